@@ -1,0 +1,1 @@
+//! The executor that runs and checks kernel-core kernels on the CPU.

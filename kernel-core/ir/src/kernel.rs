@@ -1,0 +1,237 @@
+//! A compiled kernel: its parameters, memories and source positions.
+
+use crate::{BinaryOp, Block, Message, Scalar};
+use serde::{Deserialize, Serialize};
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            /// The position in its table.
+            #[inline]
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+
+ids! {
+    /// An index into [`Kernel::values`]. One statement defines it, and it is visible in the rest of that statement's
+    /// block, nested blocks included.
+    ValueId
+    /// An index into [`Kernel::variables`].
+    VariableId
+    /// An index into [`Kernel::memories`].
+    MemoryId
+    /// An index into [`Kernel::parameters`].
+    ParameterId
+    /// An index into [`Kernel::sites`].
+    SiteId
+    /// An index into [`Kernel::messages`].
+    MessageId
+    /// What a [`Break`](crate::Action::Break) names. Less than [`Kernel::labels`], and unique in a kernel.
+    Label
+}
+
+/// One kernel, with every call inlined and every aggregate split into scalars.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The function's name, with its generic arguments.
+    pub name: String,
+    /// Invocations in a workgroup along x, y and z.
+    pub workgroup_size: [Extent; 3],
+    /// The scalars of the by-value parameters, in the order that a launch supplies them.
+    pub parameters: Vec<Parameter>,
+    /// The buffers come first, in the order that a launch supplies them. Passes never remove or reorder those.
+    pub memories: Vec<Memory>,
+    /// The type of each value.
+    pub values: Vec<Type>,
+    /// Mutable registers. Each is zero when the kernel starts.
+    pub variables: Vec<Variable>,
+    /// Source positions. The first is the kernel's name. Passes never renumber them.
+    pub sites: Vec<Site>,
+    /// What checks and prints say. Passes never renumber them.
+    pub messages: Vec<Message>,
+    /// How many labels have been given out.
+    pub labels: u32,
+    /// What each invocation does.
+    pub body: Block,
+}
+
+impl Kernel {
+    /// The form that the macro embeds. Only the same version of this crate can read it.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        postcard::to_allocvec(self).expect("a kernel is plain data")
+    }
+
+    /// Reads what [`to_bytes`](Self::to_bytes) wrote.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, postcard::Error> {
+        postcard::from_bytes(bytes)
+    }
+
+    /// A value that no statement defines yet.
+    pub fn add_value(&mut self, ty: impl Into<Type>) -> ValueId {
+        self.values.push(ty.into());
+        ValueId(self.values.len() as u32 - 1)
+    }
+
+    /// A new variable.
+    pub fn add_variable(&mut self, name: &str, ty: impl Into<Type>) -> VariableId {
+        self.variables.push(Variable { name: name.to_owned(), ty: ty.into() });
+        VariableId(self.variables.len() as u32 - 1)
+    }
+
+    /// A new memory.
+    pub fn add_memory(&mut self, memory: Memory) -> MemoryId {
+        self.memories.push(memory);
+        MemoryId(self.memories.len() as u32 - 1)
+    }
+
+    /// A label that nothing uses yet.
+    pub fn add_label(&mut self) -> Label {
+        self.labels += 1;
+        Label(self.labels - 1)
+    }
+
+    /// The workgroup size, unless it still depends on specialised parameters.
+    pub fn fixed_workgroup_size(&self) -> Option<[u32; 3]> {
+        match self.workgroup_size {
+            [Extent::Fixed(x), Extent::Fixed(y), Extent::Fixed(z)] => Some([x, y, z]),
+            _ => None,
+        }
+    }
+}
+
+/// One dimension of a workgroup.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Extent {
+    /// A known size.
+    Fixed(u32),
+    /// A specialised `U32` parameter.
+    Parameter(ParameterId),
+    /// Arithmetic on sizes.
+    Binary(BinaryOp, Box<Extent>, Box<Extent>),
+}
+
+impl Default for Extent {
+    fn default() -> Self {
+        Self::Fixed(1)
+    }
+}
+
+/// One scalar of a by-value parameter.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parameter {
+    /// Its path in the source, such as `shape.rows` or `taps[2]`.
+    pub name: String,
+    /// A launch supplies the bits of a [`Constant`](crate::Constant) of this type.
+    pub ty: Scalar,
+    /// Whether it becomes a constant of the pipeline.
+    pub specialize: bool,
+}
+
+/// The type of a value or a variable.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Type {
+    /// One number for each invocation.
+    Scalar(Scalar),
+    /// One matrix for each subgroup.
+    Matrix(MatrixType),
+}
+
+impl From<Scalar> for Type {
+    fn from(scalar: Scalar) -> Self {
+        Self::Scalar(scalar)
+    }
+}
+
+/// A cooperative matrix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct MatrixType {
+    /// 8 or 16.
+    pub rows: u8,
+    /// 8 or 16.
+    pub columns: u8,
+    /// Whether the elements are `f16` rather than `f32`.
+    pub half: bool,
+    /// Its place in `A · B + C`.
+    pub role: MatrixRole,
+}
+
+/// A place in `A · B + C`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum MatrixRole {
+    /// The left factor.
+    A,
+    /// The right factor.
+    B,
+    /// The sum.
+    C,
+}
+
+/// A mutable register.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Variable {
+    /// Its name in the source, or empty.
+    pub name: String,
+    /// What it holds.
+    pub ty: Type,
+}
+
+/// Bytes that can be indexed at run time, laid out as `#[repr(C)]` does on a little-endian host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    /// The parameter or variable that names it in the source.
+    pub name: String,
+    /// Where it is declared.
+    pub site: SiteId,
+    /// Who shares it.
+    pub space: Space,
+    /// The bytes that an [`Address`](crate::Address) counts in: 1, 2 or 4, and no more than the smallest cell.
+    pub unit: u32,
+    /// The bytes in one element: of the slice for a buffer, of the innermost array otherwise.
+    pub element_bytes: u32,
+}
+
+/// Who shares a memory.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Space {
+    /// A view of a buffer. Address 0 is the view's first element.
+    Buffer {
+        /// Whether the kernel may write to it, atomically or not.
+        writable: bool,
+        /// Whether the view must hold exactly one element, as for `&T`.
+        single: bool,
+    },
+    /// One for each workgroup, zero at the start.
+    Shared {
+        /// Its size.
+        bytes: u32,
+        /// Whether the source says that races on it are meant.
+        racy: bool,
+    },
+    /// One for each invocation, zero at the start.
+    Private {
+        /// Its size.
+        bytes: u32,
+    },
+}
+
+/// A position in the user's source. Code from the built-in library has the position of the user's call.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Site {
+    /// The file, as `file!()` gives it.
+    pub file: String,
+    /// From 1.
+    pub line: u32,
+    /// From 1.
+    pub column: u32,
+    /// The line's text without its indentation, or empty if the file could not be read.
+    pub text: String,
+    /// The call through which a helper's code was inlined.
+    pub caller: Option<SiteId>,
+}

@@ -1,0 +1,20 @@
+//! The compiled form of a kernel, and the passes over it. An internal part of `kernel-core`, with no stable interface.
+//!
+//! A [`Kernel`] is one function with every call inlined, on scalars alone. The macro builds it, [`simplify`]s and
+//! [`check`]s it, proves that [`emit`] turns it into a valid naga module, and embeds it. When a pipeline is made,
+//! [`specialize`] settles what depends on the device or the launch. This crate knows neither syn nor wgpu.
+
+pub mod check;
+pub mod emit;
+mod eval;
+mod kernel;
+mod message;
+mod optimize;
+mod scalar;
+mod statement;
+
+pub use kernel::*;
+pub use message::*;
+pub use optimize::{Specialization, SpecializeError, evaluate_constants, simplify, specialize};
+pub use scalar::*;
+pub use statement::*;

@@ -1,0 +1,1 @@
+//! GPU kernels in plain Rust, with typed launches over wgpu.

@@ -1,0 +1,152 @@
+// What the compiler lowers itself, in `src/lower/intrinsics.rs`. `kernel_ir` gives each operation's exact meaning.
+
+// Control
+
+// A counted loop: `body(0)` to `body(count - 1)`. It unrolls when `count` is a small constant.
+fn counted_loop<F: FnMut(usize)>(count: usize, body: F);
+// A fact for range analysis. It must hold even after a panic, because a GPU runs on.
+fn assume(fact: bool);
+// Evaluates both sides, so it makes no branch.
+fn select<T>(condition: bool, accept: T, reject: T) -> T;
+// Refuses the kernel, at the user's call, if this is reached outside a branch on a constant.
+fn compile_error<T>(message: &str) -> T;
+// Makes the executor report an overflow here if asked to look for them.
+fn report_overflow(overflowed: bool);
+fn debug_assertions() -> bool;
+
+// Types
+
+// A copy, whether or not `T` is `Copy`.
+fn read<T>(place: &T) -> T;
+fn zeroed<T>() -> T;
+fn size_of_type<T>() -> usize;
+// Between scalars of one size.
+fn bitcast<T, U>(value: T) -> U;
+// Applies the trait's method to each field.
+fn structural_clone<T>(value: &T) -> T;
+fn structural_default<T>() -> T;
+fn structural_eq<T>(left: &T, right: &T) -> bool;
+// -1, 0 or 1, and 2 where `partial_cmp` gives `None`.
+fn structural_compare<T>(left: &T, right: &T) -> i32;
+
+// Slices
+
+fn slice_len<T>(slice: &[T]) -> usize;
+// Unchecked: the caller has made sure, in a way that holds after a panic too.
+fn slice_element<T>(slice: &[T], index: usize) -> &mut T;
+fn slice_part<T>(slice: &[T], start: usize, len: usize) -> &mut [T];
+// Panics unless `start <= end <= len`.
+fn slice_range<T>(slice: &[T], start: usize, end: usize) -> &mut [T];
+// For `get_unchecked`: only the executor checks.
+fn slice_element_trusted<T>(slice: &[T], index: usize) -> &mut T;
+fn slice_range_trusted<T>(slice: &[T], start: usize, end: usize) -> &mut [T];
+// The same memory as `len` elements of another type, such as `[T; 4]`. Unchecked.
+fn slice_cast<T, U>(slice: &[T], len: usize) -> &mut [U];
+// `[element(0), .., element(N - 1)]`, with each call inlined apart.
+fn array_from_fn<T, const N: usize, F: FnMut(usize) -> T>(element: F) -> [T; N];
+
+// Arithmetic
+
+fn raw_min<T>(a: T, b: T) -> T;
+fn raw_max<T>(a: T, b: T) -> T;
+// With no check: a zero divisor gives `a`, and 0 for the remainder.
+fn raw_divide<T>(a: T, b: T) -> T;
+fn raw_remainder<T>(a: T, b: T) -> T;
+fn raw_mul_add<T>(a: T, b: T, c: T) -> T;
+fn raw_convert<T, U>(float: T) -> U;
+fn raw_half_to_float(bits: u32) -> f32;
+fn raw_float_to_half(x: f32) -> u32;
+fn raw_count_ones(x: u32) -> u32;
+fn raw_leading_zeros(x: u32) -> u32;
+fn raw_trailing_zeros(x: u32) -> u32;
+fn raw_reverse_bits(x: u32) -> u32;
+fn raw_dot_u8(a: u32, b: u32) -> u32;
+fn raw_dot_i8(a: i32, b: i32) -> i32;
+fn raw_abs<T>(x: T) -> T;
+fn raw_floor<T>(x: T) -> T;
+fn raw_ceil<T>(x: T) -> T;
+fn raw_trunc<T>(x: T) -> T;
+fn raw_round_ties_even<T>(x: T) -> T;
+fn raw_sqrt<T>(x: T) -> T;
+fn raw_inverse_sqrt(x: f32) -> f32;
+fn raw_exp(x: f32) -> f32;
+fn raw_exp2(x: f32) -> f32;
+fn raw_ln(x: f32) -> f32;
+fn raw_log2(x: f32) -> f32;
+fn raw_sin(x: f32) -> f32;
+fn raw_cos(x: f32) -> f32;
+fn raw_tan(x: f32) -> f32;
+fn raw_asin(x: f32) -> f32;
+fn raw_acos(x: f32) -> f32;
+fn raw_atan(x: f32) -> f32;
+fn raw_atan2(y: f32, x: f32) -> f32;
+fn raw_pow(base: f32, exponent: f32) -> f32;
+
+// The launch. `axis` is a constant.
+
+fn builtin_local_index() -> usize;
+fn builtin_local_id(axis: u32) -> usize;
+fn builtin_workgroup_id(axis: u32) -> usize;
+fn builtin_workgroup_count(axis: u32) -> usize;
+fn builtin_workgroup_size(axis: u32) -> usize;
+fn builtin_subgroup_size() -> usize;
+fn builtin_subgroup_lane() -> usize;
+fn builtin_subgroup_id() -> usize;
+fn builtin_subgroup_count() -> usize;
+fn builtin_has_subgroups() -> bool;
+
+// The workgroup
+
+#[rust(crate::shared, bare)]
+fn shared<T>() -> &mut T;
+#[rust(crate::barrier, bare)]
+fn barrier();
+// A barrier that gives every invocation the value of invocation 0. `T` is any plain data.
+#[rust(crate::workgroup_broadcast, bare)]
+fn workgroup_broadcast<T>(value: T) -> T;
+
+// Atomics, on the only field of a struct whose name starts with `Atomic`. Each gives the old value.
+
+// Refuses the kernel unless `variant` is the constant 0, which is `Relaxed`.
+fn require_relaxed(variant: u32);
+fn atomic_load<T>(cell: &T) -> T;
+fn atomic_store<T>(cell: &T, value: T);
+fn atomic_swap<T>(cell: &T, value: T) -> T;
+fn atomic_add<T>(cell: &T, value: T) -> T;
+fn atomic_subtract<T>(cell: &T, value: T) -> T;
+fn atomic_and<T>(cell: &T, value: T) -> T;
+fn atomic_or<T>(cell: &T, value: T) -> T;
+fn atomic_xor<T>(cell: &T, value: T) -> T;
+fn atomic_min<T>(cell: &T, value: T) -> T;
+fn atomic_max<T>(cell: &T, value: T) -> T;
+fn atomic_compare_exchange<T>(cell: &T, expected: T, value: T) -> T;
+
+// Subgroups. Reductions and scans take a 32-bit number (`and` and `or` a `bool` too); the rest take any plain data.
+
+fn lanes_add<T>(value: T) -> T;
+fn lanes_multiply<T>(value: T) -> T;
+fn lanes_min<T>(value: T) -> T;
+fn lanes_max<T>(value: T) -> T;
+fn lanes_and<T>(value: T) -> T;
+fn lanes_or<T>(value: T) -> T;
+fn lanes_xor<T>(value: T) -> T;
+fn lanes_inclusive_add<T>(value: T) -> T;
+fn lanes_exclusive_add<T>(value: T) -> T;
+fn lanes_inclusive_multiply<T>(value: T) -> T;
+fn lanes_exclusive_multiply<T>(value: T) -> T;
+fn lanes_ballot(vote: bool) -> [u32; 4];
+fn lanes_first<T>(value: T) -> T;
+fn lanes_shuffle<T>(value: T, lane: usize) -> T;
+fn lanes_shuffle_up<T>(value: T, distance: usize) -> T;
+fn lanes_shuffle_down<T>(value: T, distance: usize) -> T;
+fn lanes_shuffle_xor<T>(value: T, mask: usize) -> T;
+
+// Cooperative matrices
+
+// `T` is `f16` or `f32`. `ROLE` is 0, 1 or 2, for A, B or C in `A · B + C`.
+struct RawMatrix<T, const ROLE: usize, const ROWS: usize, const COLUMNS: usize>;
+fn matrix_zero<M>() -> M;
+// Unchecked: `slice` holds the whole tile, or came from a `slice_range` that failed. `row_major` is a constant.
+fn matrix_load<M, T>(slice: &[T], stride: usize, row_major: bool) -> M;
+fn matrix_store<M, T>(matrix: M, slice: &[T], stride: usize, row_major: bool);
+fn matrix_mul_add<A, B, C>(a: A, b: B, c: C) -> C;

@@ -1,0 +1,1 @@
+//! Fast, portable GPU algorithms written in plain Rust.

@@ -1,0 +1,4 @@
+//! The examples and tests, which use the crates as an outsider does.
+
+#[cfg(doctest)]
+mod docs;
