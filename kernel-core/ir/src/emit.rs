@@ -1,6 +1,88 @@
-//! Turns a kernel into a naga module.
+//! Turns a kernel into a naga module, and describes how to launch it.
+//!
+//! This module owns both ends of what a host and a GPU agree on: the [`ParameterBlock`] and the [`ReportBuffer`].
+//! The module that it makes checks its own accesses and ends its own loops, so wgpu's checks can all be off.
+
+mod parameters;
+mod report;
+mod target;
+
+pub use parameters::{Field, LaunchValues, ParameterBlock, Source, ViewRange};
+pub use report::{Panic, Printed, ReportBuffer, Reports};
+pub use target::{BufferTarget, Dialect, Feature, GridMode, MatrixShape, Target, ViewTarget, required_features};
 
 use crate::Kernel;
+
+/// A module with one compute entry point, and all that a host must know to launch it. Every binding is in group 0.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    /// The code.
+    pub module: naga::Module,
+    /// How to launch it, which outlives the module once a pipeline is made.
+    pub interface: Interface,
+}
+
+/// How to launch a [`Shader`].
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    /// The entry point's name in the module.
+    pub entry_point: String,
+    /// The size that the module declares: the kernel's, or that flattened to one axis if it uses subgroups.
+    pub workgroup_size: [u32; 3],
+    /// A binding's number is its position here. A buffer that is never accessed has none, and one may have several.
+    pub bindings: Vec<Binding>,
+    /// What each dispatch passes by value.
+    pub parameters: ParameterBlock,
+    /// What its panics and prints mean.
+    pub reports: Reports,
+    /// Workgroup memory, as devices count it against their limit.
+    pub shared_bytes: u32,
+    /// The cooperative matrix products, each of which the device must offer.
+    pub matrix_shapes: Vec<MatrixShape>,
+}
+
+/// One entry of the bind group.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    /// Its name in the module.
+    pub name: String,
+    /// What to bind.
+    pub resource: Resource,
+}
+
+/// What a [`Binding`] takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Resource {
+    /// One of [`Target::buffers`], as a uniform buffer if it says so and otherwise as a storage buffer.
+    Buffer {
+        /// Its position there.
+        buffer: usize,
+        /// Whether the binding is read-write. All bindings of one buffer agree.
+        writable: bool,
+        /// The least size of the binding, even for an empty view: at most 16 for a storage buffer.
+        min_bytes: u32,
+    },
+    /// The [`ParameterBlock`], as a uniform buffer.
+    Parameters,
+    /// The whole [`ReportBuffer`], as a read-write storage buffer.
+    Reports,
+}
+
+/// Why a kernel cannot be emitted for a target. Each reads on from "kernel `name` cannot run here: ".
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum EmitError {
+    /// The target lacks a feature.
+    #[error("it needs {0}")]
+    Missing(Feature),
+    /// The kernel uses something in a way that the target cannot express.
+    #[error("{0}")]
+    Unsupported(String),
+}
+
+/// Emits a specialised kernel.
+pub fn emit(_kernel: &Kernel, _target: &Target) -> Result<Shader, EmitError> {
+    Err(EmitError::Unsupported("the emitter is not written yet".to_owned()))
+}
 
 /// Emits a simplified kernel, its specialised parameters read as ordinary ones, and has naga validate the module.
 ///

@@ -1,0 +1,91 @@
+//! The words that each dispatch passes by value.
+
+use crate::Scalar;
+
+/// The 32-bit words that a shader reads from its dispatch. It holds only those that the kernel uses.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct ParameterBlock {
+    /// One for each word, in order.
+    pub fields: Vec<Field>,
+    /// Whether they are immediates. If not, and there are any, a binding takes them.
+    pub immediate: bool,
+}
+
+/// One word of a [`ParameterBlock`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// Its name in the module.
+    pub name: String,
+    /// `U32`, `I32` or `F32`.
+    pub ty: Scalar,
+    /// What it holds.
+    pub source: Source,
+}
+
+/// What a [`Field`] holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[expect(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Source {
+    /// The low or the high word of one of the kernel's parameters.
+    Scalar { parameter: usize, high: bool },
+    /// Where a view starts in its binding, counted in `unit` bytes.
+    Offset { view: usize, unit: u32 },
+    /// The number of elements in a view.
+    Length { view: usize },
+    /// Where the dispatch starts in its grid, along an axis.
+    FirstWorkgroup(usize),
+    /// The size of the whole grid along an axis.
+    Workgroups(usize),
+    /// The launch's slot in the report buffer.
+    Slot,
+}
+
+/// What one dispatch supplies.
+#[derive(Clone, Copy, Debug)]
+pub struct LaunchValues<'a> {
+    /// The bits of each of the kernel's parameters, the specialised ones too.
+    pub scalars: &'a [u64],
+    /// One for each of the kernel's buffer memories.
+    pub views: &'a [ViewRange],
+    /// Where this dispatch starts in the grid.
+    pub first_workgroup: [u32; 3],
+    /// The size of the whole grid.
+    pub workgroups: [u32; 3],
+    /// The launch's slot in the report buffer. All dispatches of one launch share it.
+    pub slot: u32,
+}
+
+/// The part of a binding that a view covers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ViewRange {
+    /// From the start of the binding.
+    pub offset_bytes: u32,
+    /// In elements.
+    pub len: u32,
+}
+
+impl ParameterBlock {
+    /// The size of the immediates, or of the uniform binding. 0 if there is nothing to pass.
+    pub fn bytes(&self) -> u32 {
+        let bytes = 4 * self.fields.len() as u32;
+        if self.immediate { bytes } else { bytes.next_multiple_of(16) }
+    }
+
+    /// Appends [`bytes`](Self::bytes) bytes.
+    #[inline]
+    pub fn encode(&self, launch: &LaunchValues<'_>, out: &mut Vec<u8>) {
+        let end = out.len() + self.bytes() as usize;
+        for field in &self.fields {
+            let word = match field.source {
+                Source::Scalar { parameter, high } => (launch.scalars[parameter] >> (32 * u32::from(high))) as u32,
+                Source::Offset { view, unit } => launch.views[view].offset_bytes / unit,
+                Source::Length { view } => launch.views[view].len,
+                Source::FirstWorkgroup(axis) => launch.first_workgroup[axis],
+                Source::Workgroups(axis) => launch.workgroups[axis],
+                Source::Slot => launch.slot,
+            };
+            out.extend_from_slice(&word.to_le_bytes());
+        }
+        out.resize(end, 0);
+    }
+}
