@@ -1,0 +1,59 @@
+//! The atomic that `core` lacks.
+
+use core::fmt;
+use core::sync::atomic::{AtomicU32, Ordering};
+
+/// An `f32` that invocations can add to at once. A kernel's `&[AtomicF32]` takes a `&mut Buffer<f32>`.
+///
+/// It works on every device. The order of the additions varies, so the last bits of a sum do too.
+///
+/// ```
+/// use kernel_core::prelude::*;
+///
+/// let total = AtomicF32::new(1.0);
+/// assert_eq!(total.fetch_add(0.5, Relaxed), 1.0);
+/// assert_eq!(total.load(Relaxed), 1.5);
+/// ```
+#[derive(Default)]
+#[repr(transparent)]
+pub struct AtomicF32(AtomicU32);
+
+impl AtomicF32 {
+    /// An atomic that holds `value`.
+    pub const fn new(value: f32) -> Self {
+        Self(AtomicU32::new(value.to_bits()))
+    }
+
+    /// Reads the value.
+    pub fn load(&self, order: Ordering) -> f32 {
+        f32::from_bits(self.0.load(order))
+    }
+
+    /// Writes `value`.
+    pub fn store(&self, value: f32, order: Ordering) {
+        self.0.store(value.to_bits(), order);
+    }
+
+    /// Writes `value`, and returns the old value.
+    pub fn swap(&self, value: f32, order: Ordering) -> f32 {
+        f32::from_bits(self.0.swap(value.to_bits(), order))
+    }
+
+    /// Adds `value`, and returns the old value.
+    pub fn fetch_add(&self, value: f32, order: Ordering) -> f32 {
+        let add = |bits| Some((f32::from_bits(bits) + value).to_bits());
+        let (Ok(old) | Err(old)) = self.0.fetch_update(order, Ordering::Relaxed, add);
+        f32::from_bits(old)
+    }
+
+    /// Subtracts `value`, and returns the old value.
+    pub fn fetch_sub(&self, value: f32, order: Ordering) -> f32 {
+        self.fetch_add(-value, order)
+    }
+}
+
+impl fmt::Debug for AtomicF32 {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.load(Ordering::Relaxed).fmt(formatter)
+    }
+}

@@ -1,0 +1,76 @@
+//! The device's own instructions, where Rust's exact result takes a few more.
+//!
+//! Each names the inputs for which its result is unspecified: some value of the type, which may differ between devices.
+//! For all other inputs the host computes the same.
+//!
+//! ```
+//! use kernel_core::prelude::*;
+//!
+//! assert_eq!(fast::max(-1.5, 0.0), 0.0);
+//! assert_eq!(fast::round(2.5), 2.0);
+//! assert_eq!(fast::to_i32(-7.9), -7);
+//! ```
+
+use half::f16;
+
+/// The lesser of two floats. Unspecified if either is NaN, and between `0.0` and `-0.0`.
+#[inline]
+pub fn min(a: f32, b: f32) -> f32 {
+    a.min(b)
+}
+
+/// The greater of two floats. Unspecified if either is NaN, and between `0.0` and `-0.0`.
+#[inline]
+pub fn max(a: f32, b: f32) -> f32 {
+    a.max(b)
+}
+
+/// `min(max(x, low), high)`, with no check that `low <= high`.
+#[inline]
+pub fn clamp(x: f32, low: f32, high: f32) -> f32 {
+    min(max(x, low), high)
+}
+
+/// The nearest integer. Halves go to the even one, where [`f32::round`] takes them away from zero.
+#[inline]
+pub fn round(x: f32) -> f32 {
+    x.round_ties_even()
+}
+
+/// `x as u32`. Unspecified for NaN, and where `as` would saturate.
+#[inline]
+pub fn to_u32(x: f32) -> u32 {
+    x as u32
+}
+
+/// `x as i32`. Unspecified for NaN, and where `as` would saturate.
+#[inline]
+pub fn to_i32(x: f32) -> i32 {
+    x as i32
+}
+
+/// `f16::from_f32(x)`, except that a device may round to either neighbour, and may give zero for a subnormal result.
+/// Unspecified for NaN and past the range of `f16`.
+#[inline]
+pub fn to_f16(x: f32) -> f16 {
+    f16::from_f32(x)
+}
+
+/// `x.to_f32()`, except that a device may give zero for a subnormal `x`. Unspecified for NaN and the infinities.
+#[inline]
+pub fn from_f16(x: f16) -> f32 {
+    x.to_f32()
+}
+
+/// `1.0 / x.sqrt()`, within 2 ULP. Unspecified unless `x` is positive and finite.
+#[inline]
+pub fn inverse_sqrt(x: f32) -> f32 {
+    x.sqrt().recip()
+}
+
+/// `base.powf(exponent)`, as precise as `(exponent * base.log2()).exp2()`. Unspecified unless both are finite and
+/// `base` is positive.
+#[inline]
+pub fn powf(base: f32, exponent: f32) -> f32 {
+    base.powf(exponent)
+}
