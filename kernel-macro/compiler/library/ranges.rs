@@ -1,0 +1,116 @@
+// Ranges, and the counted loops that they make.
+
+#[rust(core::ops::Range)]
+#[derive(Clone, PartialEq, Default, Debug)]
+struct Range<T> { start: T, end: T }
+#[rust(core::ops::RangeInclusive)]
+#[derive(Clone, PartialEq, Debug)]
+struct RangeInclusive<T> { start: T, end: T, exhausted: bool }
+#[rust(core::ops::RangeFrom)]
+#[derive(Clone, PartialEq, Debug)]
+struct RangeFrom<T> { start: T }
+#[rust(core::ops::RangeTo)]
+#[derive(Clone, Copy, PartialEq, Debug)]
+struct RangeTo<T> { end: T }
+#[rust(core::ops::RangeToInclusive)]
+#[derive(Clone, Copy, PartialEq, Debug)]
+struct RangeToInclusive<T> { end: T }
+#[rust(core::ops::RangeFull)]
+#[derive(Clone, Copy, PartialEq, Debug)]
+struct RangeFull;
+
+impl<T> Range<T> {
+    fn contains(&self, item: &T) -> bool { (self.start <= *item) & (*item < self.end) }
+    fn is_empty(&self) -> bool { !(self.start < self.end) }
+}
+impl<T> RangeInclusive<T> {
+    fn new(start: T, end: T) -> RangeInclusive<T> { RangeInclusive { start, end, exhausted: false } }
+    fn start(&self) -> &T { &self.start }
+    fn end(&self) -> &T { &self.end }
+    fn into_inner(self) -> (T, T) { (self.start, self.end) }
+    fn contains(&self, item: &T) -> bool { !self.exhausted & (self.start <= *item) & (*item <= self.end) }
+    fn is_empty(&self) -> bool { self.exhausted | !(self.start <= self.end) }
+}
+impl<T> RangeFrom<T> {
+    fn contains(&self, item: &T) -> bool { self.start <= *item }
+}
+impl<T> RangeTo<T> {
+    fn contains(&self, item: &T) -> bool { *item < self.end }
+}
+impl<T> RangeToInclusive<T> {
+    fn contains(&self, item: &T) -> bool { *item <= self.end }
+}
+
+// A loop's counter has 32 bits. After the panic there are no turns, so what the items assume still holds.
+fn turns_that_fit(fits: bool, turns: usize) -> usize {
+    assert!(fits, "a range in a kernel must have fewer than 2^32 items: use `start..` or a `while` loop");
+    select(fits, turns, 0)
+}
+
+impl<T> Iterator for Range<T> {
+    type Item = T;
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize {
+        let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
+        if T::BITS == 64 { turns_that_fit(span as u64 >> 32 == 0, span as usize) } else { span as usize }
+    }
+    fn __at(&mut self, turn: usize) -> T {
+        let item = self.start + turn as T;
+        assume(self.start <= item);
+        assume(item < self.end);
+        item
+    }
+    fn __drop_front(&mut self, count: usize) { self.start += count as T; }
+    fn __drop_back(&mut self, count: usize) { self.end -= count as T; }
+    // As the default, with fewer calls to inline: nearly every kernel has one.
+    fn drive<F: FnMut(T)>(self, mut body: F) {
+        let (start, end) = (self.start, self.end);
+        counted_loop(self.__turns(), |turn: usize| {
+            let item = start + turn as T;
+            assume(start <= item);
+            assume(item < end);
+            body(item);
+        });
+    }
+}
+impl<T> DoubleEndedIterator for Range<T> {}
+impl<T> ExactSizeIterator for Range<T> {}
+
+impl<T> Iterator for RangeInclusive<T> {
+    type Item = T;
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize {
+        let empty = self.exhausted | (self.end < self.start);
+        let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
+        let turns = select(empty, 0, span as usize + 1);
+        if T::BITS < 32 { turns } else { turns_that_fit(span < u32::MAX as T::Unsigned, turns) }
+    }
+    fn __at(&mut self, turn: usize) -> T {
+        let item = self.start + turn as T;
+        assume(self.start <= item);
+        assume(item <= self.end);
+        item
+    }
+    fn __drop_front(&mut self, count: usize) {
+        let last = (count > 0) & (count == self.__turns());
+        self.start += (count - last as usize) as T;
+        self.exhausted |= last;
+    }
+    fn __drop_back(&mut self, count: usize) {
+        let last = (count > 0) & (count == self.__turns());
+        self.end -= (count - last as usize) as T;
+        self.exhausted |= last;
+    }
+}
+impl<T> DoubleEndedIterator for RangeInclusive<T> {}
+impl<T> ExactSizeIterator for RangeInclusive<T> {}
+
+impl<T> Iterator for RangeFrom<T> {
+    type Item = T;
+    fn next(&mut self) -> Option<T> {
+        let item = self.start;
+        report_overflow(item == T::MAX);
+        self.start = item + 1;
+        Some(item)
+    }
+}

@@ -1,0 +1,114 @@
+// Iterators over slices and arrays. All are counted, so no element needs a bounds check.
+
+// Without its first `count` elements, of which it has that many.
+fn without_front<T>(slice: &[T], count: usize) -> &[T] { slice_part(slice, count, slice_len(slice) - count) }
+
+#[derive(Clone)]
+struct SliceIter<T> { slice: &[T] }
+
+impl<T> SliceIter<T> {
+    fn as_slice(&self) -> &[T] { self.slice }
+}
+impl<T> Iterator for SliceIter<T> {
+    type Item = &T;
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize { slice_len(self.slice) }
+    fn __at(&mut self, turn: usize) -> &T { slice_element(self.slice, turn) }
+    fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, count); }
+    fn __drop_back(&mut self, count: usize) { self.slice = slice_part(self.slice, 0, slice_len(self.slice) - count); }
+}
+impl<T> DoubleEndedIterator for SliceIter<T> {}
+impl<T> ExactSizeIterator for SliceIter<T> {}
+
+impl<T> IntoIterator for &[T] {
+    type Item = &T;
+    type IntoIter = SliceIter<T>;
+    fn into_iter(self) -> SliceIter<T> { SliceIter { slice: self } }
+}
+impl<T, const N: usize> IntoIterator for &[T; N] {
+    type Item = &T;
+    type IntoIter = SliceIter<T>;
+    fn into_iter(self) -> SliceIter<T> { SliceIter { slice: self.as_slice() } }
+}
+
+#[rust(core::array::IntoIter)]
+#[derive(Clone)]
+struct ArrayIter<T, const N: usize> { items: [T; N], start: usize, count: usize }
+
+impl<T, const N: usize> IntoIterator for [T; N] {
+    type Item = T;
+    type IntoIter = ArrayIter<T, N>;
+    fn into_iter(self) -> ArrayIter<T, N> { ArrayIter { items: self, start: 0, count: N } }
+}
+impl<T, const N: usize> Iterator for ArrayIter<T, N> {
+    type Item = T;
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize { self.count }
+    fn __at(&mut self, turn: usize) -> T { read(slice_element::<T>(&self.items, self.start + turn)) }
+    fn __drop_front(&mut self, count: usize) {
+        self.start += count;
+        self.count -= count;
+    }
+    fn __drop_back(&mut self, count: usize) { self.count -= count; }
+}
+impl<T, const N: usize> DoubleEndedIterator for ArrayIter<T, N> {}
+impl<T, const N: usize> ExactSizeIterator for ArrayIter<T, N> {}
+
+#[derive(Clone)]
+struct ChunksExact<T> { slice: &[T], size: usize, count: usize, remainder: &[T] }
+
+impl<T> ChunksExact<T> {
+    fn remainder(&self) -> &[T] { self.remainder }
+    fn into_remainder(self) -> &mut [T] { self.remainder }
+}
+impl<T> Iterator for ChunksExact<T> {
+    type Item = &[T];
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize { self.count }
+    fn __at(&mut self, turn: usize) -> &[T] { slice_part(self.slice, turn * self.size, self.size) }
+    fn __drop_front(&mut self, count: usize) {
+        self.slice = without_front(self.slice, count * self.size);
+        self.count -= count;
+    }
+    fn __drop_back(&mut self, count: usize) { self.count -= count; }
+}
+impl<T> DoubleEndedIterator for ChunksExact<T> {}
+impl<T> ExactSizeIterator for ChunksExact<T> {}
+
+#[derive(Clone)]
+struct Chunks<T> { slice: &[T], size: usize }
+
+impl<T> Chunks<T> {
+    fn __elements_in(&self, chunks: usize) -> usize {
+        select(chunks == self.__turns(), slice_len(self.slice), chunks * self.size)
+    }
+}
+impl<T> Iterator for Chunks<T> {
+    type Item = &[T];
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize { steps_in(slice_len(self.slice), self.size) }
+    fn __at(&mut self, turn: usize) -> &[T] {
+        let start = turn * self.size;
+        slice_part(self.slice, start, raw_min(self.size, slice_len(self.slice) - start))
+    }
+    fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, self.__elements_in(count)); }
+    fn __drop_back(&mut self, count: usize) {
+        self.slice = slice_part(self.slice, 0, self.__elements_in(self.__turns() - count));
+    }
+}
+impl<T> DoubleEndedIterator for Chunks<T> {}
+impl<T> ExactSizeIterator for Chunks<T> {}
+
+#[derive(Clone)]
+struct Windows<T> { slice: &[T], size: usize }
+
+impl<T> Iterator for Windows<T> {
+    type Item = &[T];
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize { slice_len(self.slice).saturating_sub(self.size - 1) }
+    fn __at(&mut self, turn: usize) -> &[T] { slice_part(self.slice, turn, self.size) }
+    fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, count); }
+    fn __drop_back(&mut self, count: usize) { self.slice = slice_part(self.slice, 0, slice_len(self.slice) - count); }
+}
+impl<T> DoubleEndedIterator for Windows<T> {}
+impl<T> ExactSizeIterator for Windows<T> {}

@@ -1,0 +1,253 @@
+// Slices and arrays. A `_mut` method is its twin, because `&` and `&mut` are one thing here.
+
+// The first `N` elements, unchecked.
+fn leading_array<T, const N: usize>(slice: &[T]) -> &mut [T; N] { slice_element(slice_cast::<T, [T; N]>(slice, 1), 0) }
+
+impl<T> [T] {
+    fn len(&self) -> usize { slice_len(self) }
+    fn is_empty(&self) -> bool { slice_len(self) == 0 }
+
+    fn get<I: SliceIndex<T>>(&self, index: I) -> Option<&I::Output> { index.__get(self) }
+    fn get_mut<I: SliceIndex<T>>(&mut self, index: I) -> Option<&mut I::Output> { index.__get(self) }
+    unsafe fn get_unchecked<I: SliceIndex<T>>(&self, index: I) -> &I::Output { index.__trusted(self) }
+    unsafe fn get_unchecked_mut<I: SliceIndex<T>>(&mut self, index: I) -> &mut I::Output { index.__trusted(self) }
+    fn first(&self) -> Option<&T> { if slice_len(self) > 0 { Some(slice_element(self, 0)) } else { None } }
+    fn first_mut(&mut self) -> Option<&mut T> { self.first() }
+    fn last(&self) -> Option<&T> {
+        if slice_len(self) > 0 { Some(slice_element(self, slice_len(self) - 1)) } else { None }
+    }
+    fn last_mut(&mut self) -> Option<&mut T> { self.last() }
+    fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> {
+        if slice_len(self) >= N { Some(leading_array::<T, N>(self)) } else { None }
+    }
+    fn first_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> { self.first_chunk::<N>() }
+    fn last_chunk<const N: usize>(&self) -> Option<&[T; N]> {
+        let len = slice_len(self);
+        if len >= N { Some(leading_array::<T, N>(slice_part(self, len - N, N))) } else { None }
+    }
+    fn last_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> { self.last_chunk::<N>() }
+
+    fn split_at(&self, middle: usize) -> (&[T], &[T]) {
+        (slice_range(self, 0, middle), slice_range(self, middle, slice_len(self)))
+    }
+    fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) { self.split_at(middle) }
+    fn split_at_checked(&self, middle: usize) -> Option<(&[T], &[T])> {
+        let len = slice_len(self);
+        if middle <= len { Some((slice_part(self, 0, middle), slice_part(self, middle, len - middle))) } else { None }
+    }
+    fn split_at_mut_checked(&mut self, middle: usize) -> Option<(&mut [T], &mut [T])> { self.split_at_checked(middle) }
+    fn split_first(&self) -> Option<(&T, &[T])> {
+        let len = slice_len(self);
+        if len > 0 { Some((slice_element(self, 0), slice_part(self, 1, len - 1))) } else { None }
+    }
+    fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> { self.split_first() }
+    fn split_last(&self) -> Option<(&T, &[T])> {
+        let len = slice_len(self);
+        if len > 0 { Some((slice_element(self, len - 1), slice_part(self, 0, len - 1))) } else { None }
+    }
+    fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> { self.split_last() }
+    fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]) {
+        assert!(N != 0, "chunk size must be non-zero");
+        let len = slice_len(self);
+        let chunks = raw_divide(len, N);
+        (slice_cast::<T, [T; N]>(self, chunks), slice_part(self, chunks * N, raw_remainder(len, N)))
+    }
+    fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) { self.as_chunks::<N>() }
+
+    fn iter(&self) -> SliceIter<T> { SliceIter { slice: self } }
+    fn iter_mut(&mut self) -> SliceIter<T> { SliceIter { slice: self } }
+    fn chunks(&self, size: usize) -> Chunks<T> { Chunks { slice: self, size: piece_size(size) } }
+    fn chunks_mut(&mut self, size: usize) -> Chunks<T> { self.chunks(size) }
+    fn chunks_exact(&self, size: usize) -> ChunksExact<T> {
+        let (len, size) = (slice_len(self), piece_size(size));
+        let count = raw_divide(len, size);
+        ChunksExact { slice: self, size, count, remainder: slice_part(self, count * size, raw_remainder(len, size)) }
+    }
+    fn chunks_exact_mut(&mut self, size: usize) -> ChunksExact<T> { self.chunks_exact(size) }
+    fn windows(&self, size: usize) -> Windows<T> { Windows { slice: self, size: piece_size(size) } }
+
+    fn swap(&mut self, a: usize, b: usize) { swap(&mut self[a], &mut self[b]); }
+    fn fill(&mut self, value: T) {
+        counted_loop(slice_len(self), |index: usize| *slice_element(self, index) = <T as Clone>::clone(&value));
+    }
+    fn fill_with<F: FnMut() -> T>(&mut self, mut f: F) {
+        counted_loop(slice_len(self), |index: usize| *slice_element(self, index) = f());
+    }
+    fn copy_from_slice(&mut self, source: &[T]) {
+        counted_loop(equal_len(self, source), |index: usize| {
+            *slice_element(self, index) = read(slice_element(source, index));
+        });
+    }
+    fn clone_from_slice(&mut self, source: &[T]) {
+        counted_loop(equal_len(self, source), |index: usize| {
+            *slice_element(self, index) = <T as Clone>::clone(slice_element(source, index));
+        });
+    }
+    fn swap_with_slice(&mut self, other: &mut [T]) {
+        counted_loop(equal_len(self, other), |index: usize| {
+            swap(slice_element(self, index), slice_element(other, index));
+        });
+    }
+    fn reverse(&mut self) {
+        let len = slice_len(self);
+        counted_loop(len / 2, |index: usize| swap(slice_element(self, index), slice_element(self, len - 1 - index)));
+    }
+    fn rotate_left(&mut self, count: usize) {
+        let (front, back) = self.split_at(count);
+        front.reverse();
+        back.reverse();
+        self.reverse();
+    }
+    fn rotate_right(&mut self, count: usize) {
+        assert!(count <= slice_len(self), "cannot rotate {} elements by {}", slice_len(self), count);
+        self.rotate_left(slice_len(self).saturating_sub(count));
+    }
+
+    fn contains(&self, wanted: &T) -> bool { self.iter().any(|item: &T| *item == *wanted) }
+    fn starts_with(&self, start: &[T]) -> bool {
+        slice_len(start) <= slice_len(self) && slices_equal(slice_part(self, 0, slice_len(start)), start)
+    }
+    fn ends_with(&self, end: &[T]) -> bool {
+        let (len, wanted) = (slice_len(self), slice_len(end));
+        wanted <= len && slices_equal(slice_part(self, len - wanted, wanted), end)
+    }
+    fn is_sorted(&self) -> bool { self.windows(2).all(|pair: &[T]| pair[0] <= pair[1]) }
+    fn binary_search(&self, wanted: &T) -> Result<usize, usize> {
+        self.binary_search_by(|item: &T| total_order(item, wanted))
+    }
+    fn binary_search_by_key<K, F: FnMut(&T) -> K>(&self, wanted: &K, mut key: F) -> Result<usize, usize> {
+        self.binary_search_by(|item: &T| total_order(&key(item), wanted))
+    }
+    // The answer stays within `size` of `base`, and each turn halves `size`, rounding up.
+    fn binary_search_by<F: FnMut(&T) -> Ordering>(&self, mut order: F) -> Result<usize, usize> {
+        let (mut base, mut size) = (0usize, slice_len(self));
+        if size == 0 {
+            return Err(0);
+        }
+        counted_loop((usize::BITS - (size - 1).leading_zeros()) as usize, |_: usize| {
+            let middle = base + size / 2;
+            base = select(order(slice_element(self, middle)).is_gt(), base, middle);
+            size -= size / 2;
+        });
+        let last = order(slice_element(self, base));
+        if last.is_eq() { Ok(base) } else { Err(base + last.is_lt() as usize) }
+    }
+    fn partition_point<P: FnMut(&T) -> bool>(&self, mut before: P) -> usize {
+        match self.binary_search_by(|item: &T| select(before(item), Ordering::Less, Ordering::Greater)) {
+            Ok(index) => index,
+            Err(index) => index,
+        }
+    }
+
+    // An insertion sort with no early exit: on a small array it unrolls to a sorting network in registers.
+    fn sort_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut order: F) {
+        counted_loop(slice_len(self), |sorted: usize| {
+            counted_loop(sorted, |step: usize| {
+                let (left, right) = (slice_element(self, sorted - step - 1), slice_element(self, sorted - step));
+                if order(right, left).is_lt() {
+                    swap(left, right);
+                }
+            });
+        });
+    }
+    fn sort(&mut self) { self.sort_by(|a: &T, b: &T| total_order(a, b)); }
+    fn sort_by_key<K, F: FnMut(&T) -> K>(&mut self, mut key: F) {
+        self.sort_by(|a: &T, b: &T| total_order(&key(a), &key(b)));
+    }
+    fn sort_unstable(&mut self) { self.sort(); }
+    fn sort_unstable_by<F: FnMut(&T, &T) -> Ordering>(&mut self, order: F) { self.sort_by(order); }
+    fn sort_unstable_by_key<K, F: FnMut(&T) -> K>(&mut self, key: F) { self.sort_by_key(key); }
+}
+
+impl<T, const N: usize> [[T; N]] {
+    fn as_flattened(&self) -> &[T] { slice_cast::<[T; N], T>(self, slice_len(self) * N) }
+    fn as_flattened_mut(&mut self) -> &mut [T] { self.as_flattened() }
+}
+
+// After the panic, it is still a length that both have.
+fn equal_len<T>(a: &[T], b: &[T]) -> usize {
+    let (to, from) = (slice_len(a), slice_len(b));
+    assert!(to == from, "source slice length ({}) does not match destination slice length ({})", from, to);
+    raw_min(to, from)
+}
+
+fn piece_size(size: usize) -> usize {
+    assert!(size != 0, "the size of a chunk or a window must not be zero");
+    raw_max(size, 1)
+}
+
+impl<T, const N: usize> [T; N] {
+    fn map<F: FnMut(T) -> U, U>(self, mut f: F) -> [U; N] { array_from_fn(|index: usize| f(self[index])) }
+    fn as_slice(&self) -> &[T] { self }
+    fn as_mut_slice(&mut self) -> &mut [T] { self }
+}
+
+#[rust(core::array::from_fn)]
+fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(element: F) -> [T; N] { array_from_fn(element) }
+
+// Indices
+
+trait SliceIndex<T> {
+    type Output;
+    fn index(self, slice: &[T]) -> &mut Self::Output;
+    fn __get(self, slice: &[T]) -> Option<&mut Self::Output>;
+    fn __trusted(self, slice: &[T]) -> &mut Self::Output;
+}
+
+fn part_if_inside<T>(slice: &[T], start: usize, end: usize) -> Option<&mut [T]> {
+    if start <= end && end <= slice_len(slice) { Some(slice_part(slice, start, end - start)) } else { None }
+}
+
+// One past an inclusive end. It saturates, and no slice is that long.
+fn after(last: usize) -> usize { raw_min(last, usize::MAX - 1) + 1 }
+
+impl<T> SliceIndex<T> for usize {
+    type Output = T;
+    fn index(self, slice: &[T]) -> &mut T { &mut slice[self] }
+    fn __get(self, slice: &[T]) -> Option<&mut T> {
+        if self < slice_len(slice) { Some(slice_element(slice, self)) } else { None }
+    }
+    fn __trusted(self, slice: &[T]) -> &mut T { slice_element_trusted(slice, self) }
+}
+impl<T> SliceIndex<T> for Range<usize> {
+    type Output = [T];
+    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, self.start, self.end) }
+    fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, self.start, self.end) }
+    fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, self.start, self.end) }
+}
+impl<T> SliceIndex<T> for RangeFrom<usize> {
+    type Output = [T];
+    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, self.start, slice_len(slice)) }
+    fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, self.start, slice_len(slice)) }
+    fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, self.start, slice_len(slice)) }
+}
+impl<T> SliceIndex<T> for RangeTo<usize> {
+    type Output = [T];
+    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, 0, self.end) }
+    fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, 0, self.end) }
+    fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, 0, self.end) }
+}
+impl<T> SliceIndex<T> for RangeFull {
+    type Output = [T];
+    fn index(self, slice: &[T]) -> &mut [T] { slice }
+    fn __get(self, slice: &[T]) -> Option<&mut [T]> { Some(slice) }
+    fn __trusted(self, slice: &[T]) -> &mut [T] { slice }
+}
+impl<T> SliceIndex<T> for RangeInclusive<usize> {
+    type Output = [T];
+    fn index(self, slice: &[T]) -> &mut [T] {
+        slice_range(slice, self.start + self.exhausted as usize, after(self.end))
+    }
+    fn __get(self, slice: &[T]) -> Option<&mut [T]> {
+        part_if_inside(slice, self.start + self.exhausted as usize, after(self.end))
+    }
+    fn __trusted(self, slice: &[T]) -> &mut [T] {
+        slice_range_trusted(slice, self.start + self.exhausted as usize, after(self.end))
+    }
+}
+impl<T> SliceIndex<T> for RangeToInclusive<usize> {
+    type Output = [T];
+    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, 0, after(self.end)) }
+    fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, 0, after(self.end)) }
+    fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, 0, after(self.end)) }
+}
