@@ -3,8 +3,22 @@
 //! This module owns both ends of what a host and a GPU agree on: the [`ParameterBlock`] and the [`ReportBuffer`].
 //! The module that it makes checks its own accesses and ends its own loops, so wgpu's checks can all be off.
 
+mod access;
+mod arithmetic;
+mod atomics;
+mod builder;
+mod collectives;
+mod control;
+mod emitter;
+mod inputs;
+mod loops;
+mod packing;
+mod panics;
 mod parameters;
 mod report;
+mod steering;
+mod storage;
+mod survey;
 mod target;
 
 pub use parameters::{Field, LaunchValues, ParameterBlock, Source, ViewRange};
@@ -12,6 +26,7 @@ pub use report::{Panic, Printed, ReportBuffer, Reports};
 pub use target::{BufferTarget, Dialect, Feature, GridMode, MatrixShape, Target, ViewTarget, required_features};
 
 use crate::Kernel;
+use std::error::Error;
 
 /// A module with one compute entry point, and all that a host must know to launch it. Every binding is in group 0.
 #[derive(Clone, Debug)]
@@ -80,13 +95,33 @@ pub enum EmitError {
 }
 
 /// Emits a specialised kernel.
-pub fn emit(_kernel: &Kernel, _target: &Target) -> Result<Shader, EmitError> {
-    Err(EmitError::Unsupported("the emitter is not written yet".to_owned()))
+pub fn emit(kernel: &Kernel, target: &Target) -> Result<Shader, EmitError> {
+    let Some(workgroup_size) = kernel.fixed_workgroup_size() else {
+        return Err(EmitError::Unsupported("its workgroup size has not been specialised".to_owned()));
+    };
+    emitter::translate(kernel, target, workgroup_size, Vec::new())
 }
 
 /// Emits a simplified kernel, its specialised parameters read as ordinary ones, and has naga validate the module.
 ///
-/// An error is a bug in this crate or in the compiler, never in the user's code.
-pub fn validate(_kernel: &Kernel) -> Result<(), String> {
-    Ok(())
+/// An error is a bug in this crate or in the compiler, never in the user's code. What [`emit`] calls unsupported
+/// passes here, since specialising may yet remove it.
+pub fn validate(kernel: &Kernel) -> Result<(), String> {
+    let target =
+        Target { features: Feature::ALL.to_vec(), zeroes_shared: true, ..Target::plain(kernel, Dialect::SpirV) };
+    match emitter::translate(kernel, &target, kernel.fixed_workgroup_size().unwrap_or([64, 1, 1]), Vec::new()) {
+        Ok(shader) => shader.validate(naga::valid::Capabilities::all()).map(drop),
+        Err(_) => Ok(()),
+    }
+}
+
+impl Shader {
+    /// Has naga validate the module, and gives what its back ends need or the whole chain of causes.
+    pub fn validate(&self, capabilities: naga::valid::Capabilities) -> Result<naga::valid::ModuleInfo, String> {
+        let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), capabilities);
+        validator.validate(&self.module).map_err(|error| {
+            let causes = std::iter::successors(Some(error.as_inner() as &dyn Error), |&error| error.source());
+            causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+        })
+    }
 }

@@ -1,0 +1,203 @@
+//! Branches and labelled breaks, in a language that has no labels.
+//!
+//! A scope makes no construct of its own. A break out of one becomes the other side of its `if` where it can, and
+//! otherwise sets the label's flag, which skips what follows. Some drivers miscompile deep nesting, so past
+//! [`MAX_DEPTH`] blocks come one after another instead, each under the condition that control would have reached it.
+
+use super::builder::{Local, Nest, Value};
+use super::emitter::Emitter;
+use crate::{Action, Label, Operand, Scalar, Statement};
+
+const MAX_DEPTH: u32 = 24;
+
+/// An open scope or loop.
+pub(super) struct Frame {
+    label: Label,
+    is_loop: bool,
+    /// True from a break until control reaches the end of the frame.
+    flag: Option<Local>,
+    /// For a loop: the outer frames whose flags may be set when it ends.
+    leaving: Flagged,
+}
+
+/// The positions of the frames whose flags may be set here. All are scopes within the innermost loop.
+type Flagged = Vec<usize>;
+
+fn merge(into: &mut Flagged, more: Flagged) {
+    into.extend(more);
+    into.sort_unstable();
+    into.dedup();
+}
+
+impl<'a> Emitter<'a> {
+    /// Writes a block that nothing follows within any open scope.
+    pub fn body(&mut self, block: &'a [Statement]) {
+        self.block(block, self.frames.len());
+    }
+
+    /// The frames from `tail` on end where this block does, so a break to one of them needs only to stop.
+    fn block(&mut self, block: &'a [Statement], tail: usize) -> Flagged {
+        self.sequence(&block.iter().collect::<Vec<_>>(), tail)
+    }
+
+    fn sequence(&mut self, statements: &[&'a Statement], tail: usize) -> Flagged {
+        if self.b.depth >= MAX_DEPTH {
+            return self.flat(statements, true.into());
+        }
+        for (position, statement) in statements.iter().enumerate() {
+            let rest = &statements[position + 1..];
+            let own_tail = if rest.is_empty() { tail } else { self.frames.len() };
+            let mut flagged = match &statement.action {
+                Action::If { condition, accept, reject } => {
+                    let mut sides = [accept, reject].map(|side| side.iter().collect::<Vec<_>>());
+                    if let Some(leaving) = [accept, reject].iter().position(|side| self.ends_by_leaving_scope(side)) {
+                        sides[1 - leaving].extend(rest);
+                        return self.two_ways(*condition, &sides, tail);
+                    }
+                    self.two_ways(*condition, &sides, own_tail)
+                }
+                Action::Scope { label, body } => self.scope(*label, |this| this.block(body, own_tail)),
+                Action::Break(label) => return self.leave(*label, tail),
+                _ => self.undivided(statement),
+            };
+            if !flagged.is_empty() {
+                if !rest.is_empty() {
+                    let goes_on = self.unless_flagged(true.into(), &flagged);
+                    self.when(goes_on, |this| merge(&mut flagged, this.sequence(rest, tail)));
+                }
+                return flagged;
+            }
+        }
+        Flagged::new()
+    }
+
+    fn two_ways(&mut self, condition: Operand, sides: &[Vec<&'a Statement>; 2], tail: usize) -> Flagged {
+        let condition = self.operand(condition);
+        let condition = self.b.expr(condition);
+        let (accept, mut flagged) = self.nested(|this| this.sequence(&sides[0], tail));
+        let (reject, more) = self.nested(|this| this.sequence(&sides[1], tail));
+        self.b.push(naga::Statement::If { condition, accept, reject });
+        merge(&mut flagged, more);
+        flagged
+    }
+
+    /// Writes statements without nesting, to run where `active` is true.
+    fn flat(&mut self, statements: &[&'a Statement], mut active: Value) -> Flagged {
+        let divides = |statement: &Statement| matches!(statement.action, Action::If { .. } | Action::Scope { .. });
+        let is_simple = |statement: &Statement| statement.action.blocks().next().is_none();
+        let mut all = Flagged::new();
+        for run in statements.chunk_by(|a, b| is_simple(a) && !divides(b)) {
+            let mut flagged = Flagged::new();
+            match &run[0].action {
+                Action::If { condition, accept, reject } => {
+                    let taken = self.operand(*condition);
+                    let not_taken = self.b.not(taken);
+                    let sides = [(accept, self.b.and(active, taken)), (reject, self.b.and(active, not_taken))];
+                    for (side, active) in sides {
+                        merge(&mut flagged, self.flat(&side.iter().collect::<Vec<_>>(), active));
+                    }
+                }
+                Action::Scope { label, body } => {
+                    flagged = self.scope(*label, |this| this.flat(&body.iter().collect::<Vec<_>>(), active));
+                }
+                _ => self.when(active, |this| {
+                    for statement in run {
+                        flagged = match statement.action {
+                            Action::Break(label) => this.leave(label, this.frames.len()),
+                            _ => this.undivided(statement),
+                        };
+                        this.spill_results(&statement.action);
+                    }
+                }),
+            }
+            active = self.unless_flagged(active, &flagged);
+            merge(&mut all, flagged);
+        }
+        all
+    }
+
+    /// A loop, or a statement that holds no other.
+    fn undivided(&mut self, statement: &'a Statement) -> Flagged {
+        let (Action::Loop { label, .. } | Action::For { label, .. }) = statement.action else {
+            self.statement(statement);
+            return Flagged::new();
+        };
+        self.frames.push(Frame { label, is_loop: true, flag: None, leaving: Flagged::new() });
+        self.write_loop(statement);
+        let leaving = self.end_frame().leaving;
+        let innermost = self.innermost_loop();
+        let (further, scopes): (Flagged, Flagged) = leaving.iter().partition(|&&frame| Some(frame) <= innermost);
+        if let Some(innermost) = innermost
+            && !further.is_empty()
+        {
+            let flagged = self.any_flag(&further);
+            self.b.break_if(flagged);
+            merge(
+                &mut self.frames[innermost].leaving,
+                further.into_iter().filter(|&frame| frame < innermost).collect(),
+            );
+        }
+        scopes
+    }
+
+    fn scope(&mut self, label: Label, body: impl FnOnce(&mut Self) -> Flagged) -> Flagged {
+        self.frames.push(Frame { label, is_loop: false, flag: None, leaving: Flagged::new() });
+        let mut flagged = body(self);
+        self.end_frame();
+        flagged.retain(|&frame| frame < self.frames.len());
+        flagged
+    }
+
+    fn end_frame(&mut self) -> Frame {
+        let frame = self.frames.pop().expect("a frame is open");
+        if let Some(flag) = frame.flag {
+            self.b.set(flag, false);
+        }
+        frame
+    }
+
+    fn leave(&mut self, label: Label, tail: usize) -> Flagged {
+        let (target, innermost) = (self.frame_of(label), self.innermost_loop());
+        if target >= tail {
+            return Flagged::new();
+        }
+        if Some(target) != innermost {
+            let flag = *self.frames[target].flag.get_or_insert_with(|| self.b.local("leaving", Scalar::Bool));
+            self.b.set(flag, true);
+        }
+        let Some(innermost) = innermost.filter(|&innermost| target <= innermost) else { return vec![target] };
+        if target < innermost {
+            merge(&mut self.frames[innermost].leaving, vec![target]);
+        }
+        self.b.push(naga::Statement::Break);
+        Flagged::new()
+    }
+
+    fn ends_by_leaving_scope(&self, block: &[Statement]) -> bool {
+        matches!(block.last(), Some(Statement { action: Action::Break(label), .. })
+            if Some(self.frame_of(*label)) > self.innermost_loop())
+    }
+
+    fn any_flag(&mut self, frames: &[usize]) -> Value {
+        let mut any = false.into();
+        for flag in frames.iter().filter_map(|&frame| self.frames[frame].flag) {
+            let set = self.b.get(flag);
+            any = self.b.or(any, set);
+        }
+        any
+    }
+
+    fn unless_flagged(&mut self, condition: Value, frames: &[usize]) -> Value {
+        let flagged = self.any_flag(frames);
+        let clear = self.b.not(flagged);
+        self.b.and(condition, clear)
+    }
+
+    fn frame_of(&self, label: Label) -> usize {
+        self.frames.iter().rposition(|frame| frame.label == label).expect("a break is inside what it leaves")
+    }
+
+    fn innermost_loop(&self) -> Option<usize> {
+        self.frames.iter().rposition(|frame| frame.is_loop)
+    }
+}

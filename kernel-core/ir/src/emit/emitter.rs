@@ -1,0 +1,297 @@
+//! The state of one translation, and the statements that hold no others.
+
+use super::builder::{Builder, Expr, Nest, Value};
+use super::collectives::Tile;
+use super::control::Frame;
+use super::inputs::{Inputs, identifier};
+use super::packing::Origin;
+use super::panics::{Panics, is_reported};
+use super::report::Cause;
+use super::steering::steering_loops;
+use super::storage::{Backing, Storage};
+use super::survey::Survey;
+use super::{Binding, EmitError, Feature, GridMode, Interface, Resource, Shader, Source, Target, required_features};
+use crate::{
+    Action, AtomicOp, Expression, Kernel, MatrixType, Operand, Scalar, Statement, Type, UnaryOp, ValueId, VariableId,
+};
+use rustc_hash::FxHashMap;
+
+/// Where one of the kernel's values is.
+#[derive(Clone, Copy, Debug)]
+enum Definition {
+    Pending,
+    Scalar(Value),
+    Matrix(Expr),
+    /// In this variable, because the block that computed it has ended.
+    Spilled(Expr),
+}
+
+pub(super) struct Emitter<'a> {
+    pub kernel: &'a Kernel,
+    pub target: &'a Target,
+    pub survey: Survey<'a>,
+    /// By label. Empty if no loop can steer.
+    pub steering: Vec<bool>,
+    /// The kernel's own, which the module may flatten.
+    pub workgroup_size: [u32; 3],
+    pub b: Builder,
+    pub interface: Interface,
+    pub inputs: Inputs,
+    pub panics: Panics,
+    /// By memory.
+    pub backings: Vec<Backing>,
+    /// The workgroup memory that broadcasts pass through.
+    pub mailbox: Option<Storage>,
+    pub frames: Vec<Frame>,
+    pub origins: FxHashMap<Value, Origin>,
+    definitions: Vec<Definition>,
+    variables: Vec<Option<Expr>>,
+}
+
+impl Nest for Emitter<'_> {
+    fn builder(&mut self) -> &mut Builder {
+        &mut self.b
+    }
+}
+
+pub(super) fn translate(
+    kernel: &Kernel,
+    target: &Target,
+    workgroup_size: [u32; 3],
+    trailing_zeros: Vec<u8>,
+) -> Result<Shader, EmitError> {
+    let features = required_features(kernel);
+    if let Some(&missing) = features.iter().find(|&&feature| !target.has(feature)) {
+        return Err(EmitError::Missing(missing));
+    }
+    let invocations = workgroup_size.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
+    let Some(invocations @ 1..) = invocations else {
+        return Err(EmitError::Unsupported(format!("no workgroup has the size {workgroup_size:?}")));
+    };
+    let survey = Survey::new(kernel, target, trailing_zeros);
+    let mut emitter = Emitter {
+        kernel,
+        target,
+        steering: if survey.converges { steering_loops(kernel) } else { Vec::new() },
+        survey,
+        workgroup_size,
+        b: Builder::new(target.dialect),
+        interface: Interface {
+            entry_point: identifier(&kernel.name),
+            // naga gives subgroup ids only to a workgroup of one axis.
+            workgroup_size: if features.contains(&Feature::Subgroups) { [invocations, 1, 1] } else { workgroup_size },
+            ..Interface::default()
+        },
+        inputs: Inputs::default(),
+        panics: Panics::default(),
+        backings: vec![Backing::default(); kernel.memories.len()],
+        mailbox: None,
+        frames: Vec::new(),
+        origins: FxHashMap::default(),
+        definitions: vec![Definition::Pending; kernel.values.len()],
+        variables: vec![None; kernel.variables.len()],
+    };
+    if target.grid == GridMode::Folded {
+        emitter.leave_if_beyond_grid();
+    }
+    emitter.declare_memories()?;
+    if !target.zeroes_shared {
+        emitter.zero_shared();
+    }
+    emitter.body(&kernel.body);
+    emitter.report_panic();
+    emitter.finish_parameters();
+    emitter.bind_reports();
+    let Emitter { b, interface, .. } = emitter;
+    Ok(Shader { module: b.finish(interface.entry_point.clone(), interface.workgroup_size), interface })
+}
+
+impl Emitter<'_> {
+    /// Gives a global the next binding.
+    pub fn bind(&mut self, global: naga::Handle<naga::GlobalVariable>, resource: Resource) {
+        let variable = &mut self.b.module.global_variables[global];
+        variable.binding = Some(naga::ResourceBinding { group: 0, binding: self.interface.bindings.len() as u32 });
+        self.interface.bindings.push(Binding { name: variable.name.clone().unwrap_or_default(), resource });
+    }
+
+    pub fn statement(&mut self, statement: &Statement) {
+        let site = statement.site;
+        match &statement.action {
+            &Action::Let(result, Expression::MatrixZero) => {
+                let zero = self.matrix_zero(self.kernel.values[result.index()]);
+                self.define_expr(result, zero);
+            }
+            &Action::Let(result, Expression::MatrixMulAdd(a, b, c)) => {
+                let sum = self.matrix_mul_add(a, b, c);
+                self.define_expr(result, sum);
+            }
+            &Action::Let(result, expression) => {
+                let value = self.expression(expression);
+                self.define(result, value);
+            }
+            &Action::Get(result, variable) => {
+                let pointer = self.variable(variable);
+                let loaded = self.b.load(pointer);
+                self.define_expr(result, loaded);
+            }
+            &Action::Set(variable, value) => {
+                let (pointer, value) = (self.variable(variable), self.any_operand(value));
+                self.b.push(naga::Statement::Store { pointer, value });
+            }
+            Action::Load { results, address, cell } => {
+                let values = self.load(address, *cell, results.len());
+                self.define_all(results, values);
+            }
+            Action::Store { address, cell, values } => {
+                let values = self.operands(values);
+                self.store(address, *cell, &values);
+            }
+            &Action::Atomic { result, op, ref address, value } => {
+                let ty = self.scalar_of(result);
+                let value = if op == AtomicOp::Load { Value::zero(ty) } else { self.operand(value) };
+                let old = self.atomic(ty, op, address, value);
+                self.define(result, old);
+            }
+            Action::Barrier => self.barrier(self.survey.orders_buffers(statement)),
+            Action::Broadcast { results, values } => {
+                let values = self.operands(values);
+                let values = self.broadcast(self.survey.orders_buffers(statement), &values);
+                self.define_all(results, values);
+            }
+            Action::Subgroup { results, op, value } => {
+                let value = self.operand(*value);
+                let values = self.subgroup(*op, value);
+                self.define_all(results, values);
+            }
+            &Action::MatrixLoad { result, ref address, stride, row_major } => {
+                let matrix = self.matrix_load(result, &Tile { site, address, stride, row_major });
+                self.define_expr(result, matrix);
+            }
+            &Action::MatrixStore { value, ref address, stride, row_major } => {
+                self.matrix_store(value, &Tile { site, address, stride, row_major });
+            }
+            &Action::Check { condition, kind, message, ref arguments } if is_reported(condition, kind) => {
+                let condition = self.operand(condition);
+                self.check(site, condition, Cause::Check(kind, message), arguments);
+            }
+            Action::Print { message, arguments } => self.print(site, *message, arguments),
+            Action::Check { .. } | Action::Assume(_) | Action::Overflow { .. } => {}
+            Action::If { .. } | Action::Scope { .. } | Action::Loop { .. } | Action::For { .. } | Action::Break(_) => {
+                unreachable!("control flow is written by `sequence`")
+            }
+        }
+    }
+
+    pub fn expression(&mut self, expression: Expression) -> Value {
+        match expression {
+            Expression::Unary(op, x) => {
+                let x = self.operand(x);
+                if op == UnaryOp::HalfToFloat { self.half_to_float(x) } else { self.b.unary(op, x) }
+            }
+            Expression::Binary(op, a, b) => {
+                let (a, b) = (self.operand(a), self.operand(b));
+                self.b.binary(op, a, b)
+            }
+            Expression::Select(condition, accept, reject) => {
+                let (condition, accept, reject) = (self.operand(condition), self.operand(accept), self.operand(reject));
+                self.choose(condition, accept, reject)
+            }
+            Expression::MulAdd(a, b, c) => {
+                let (a, b, c) = (self.operand(a), self.operand(b), self.operand(c));
+                self.b.mul_add(a, b, c)
+            }
+            Expression::Builtin(builtin) => self.builtin(builtin),
+            Expression::Parameter(parameter) => self.parameter(parameter),
+            Expression::Length(memory) => self.field(Source::Length { view: memory.index() }),
+            Expression::MatrixZero | Expression::MatrixMulAdd(..) => unreachable!("a matrix is no scalar"),
+        }
+    }
+
+    pub fn operand(&mut self, operand: Operand) -> Value {
+        match operand {
+            Operand::Constant(constant) => Value::Known(constant),
+            Operand::Value(id) => match self.definitions[id.index()] {
+                Definition::Scalar(value) => value,
+                _ => Value::Held(self.any_operand(operand), self.scalar_of(id)),
+            },
+        }
+    }
+
+    fn operands(&mut self, operands: &[Operand]) -> Vec<Value> {
+        operands.iter().map(|&operand| self.operand(operand)).collect()
+    }
+
+    pub fn matrix(&mut self, operand: Operand) -> (Expr, MatrixType) {
+        let Operand::Value(id) = operand else { unreachable!("no constant is a matrix") };
+        (self.any_operand(operand), self.matrix_type(id))
+    }
+
+    fn any_operand(&mut self, operand: Operand) -> Expr {
+        match operand {
+            Operand::Constant(constant) => self.b.expr(constant),
+            Operand::Value(id) => match self.definitions[id.index()] {
+                Definition::Scalar(value) => self.b.expr(value),
+                Definition::Matrix(matrix) => matrix,
+                Definition::Spilled(pointer) => self.b.load(pointer),
+                Definition::Pending => unreachable!("{id:?} is used before it is defined"),
+            },
+        }
+    }
+
+    pub fn define(&mut self, id: ValueId, value: Value) {
+        self.definitions[id.index()] = Definition::Scalar(value);
+    }
+
+    fn define_all(&mut self, ids: &[ValueId], values: Vec<Value>) {
+        ids.iter().zip(values).for_each(|(&id, value)| self.define(id, value));
+    }
+
+    fn define_expr(&mut self, id: ValueId, expr: Expr) {
+        self.definitions[id.index()] = match self.kernel.values[id.index()] {
+            Type::Scalar(ty) => Definition::Scalar(Value::Held(expr, ty)),
+            Type::Matrix(_) => Definition::Matrix(expr),
+        };
+    }
+
+    /// Moves what a statement has just defined to variables, so that it outlives the block being written.
+    pub fn spill_results(&mut self, action: &Action) {
+        let results = match action {
+            Action::Let(result, _)
+            | Action::Get(result, _)
+            | Action::Atomic { result, .. }
+            | Action::MatrixLoad { result, .. } => std::slice::from_ref(result),
+            Action::Load { results, .. } | Action::Broadcast { results, .. } | Action::Subgroup { results, .. } => {
+                results
+            }
+            _ => &[],
+        };
+        for &id in results {
+            let (ty, value) = (self.b.value_type(self.kernel.values[id.index()]), self.any_operand(id.into()));
+            let pointer = self.b.variable("kept", ty, None);
+            self.b.push(naga::Statement::Store { pointer, value });
+            self.definitions[id.index()] = Definition::Spilled(pointer);
+        }
+    }
+
+    fn variable(&mut self, id: VariableId) -> Expr {
+        *self.variables[id.index()].get_or_insert_with(|| {
+            let variable = &self.kernel.variables[id.index()];
+            let ty = self.b.value_type(variable.ty);
+            self.b.variable(&variable.name, ty, None)
+        })
+    }
+
+    fn scalar_of(&self, id: ValueId) -> Scalar {
+        match self.kernel.values[id.index()] {
+            Type::Scalar(scalar) => scalar,
+            Type::Matrix(_) => unreachable!("a matrix is no scalar"),
+        }
+    }
+
+    pub fn matrix_type(&self, id: ValueId) -> MatrixType {
+        match self.kernel.values[id.index()] {
+            Type::Matrix(matrix) => matrix,
+            Type::Scalar(_) => unreachable!("a scalar is no matrix"),
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! Finds the loops that an invocation may not leave alone after a panic.
+//!
+//! A loop steers if it holds a barrier or a cooperative matrix operation, or computes something that decides whether
+//! one is reached. Were one invocation to leave it early, they would no longer all arrive together.
+
+use crate::{Action, Address, Expression, Kernel, Label, Operand, Space, Statement};
+
+/// Whether each label's loop steers.
+pub(super) fn steering_loops(kernel: &Kernel) -> Vec<bool> {
+    let mut slice = Slice {
+        kernel,
+        values: vec![false; kernel.values.len()],
+        variables: vec![false; kernel.variables.len()],
+        memories: vec![false; kernel.memories.len()],
+        loops: vec![false; kernel.labels as usize],
+        enclosing: Vec::new(),
+        found: 0,
+    };
+    loop {
+        let before = std::mem::take(&mut slice.found);
+        slice.block(&kernel.body);
+        if slice.found == before {
+            return slice.loops;
+        }
+    }
+}
+
+/// All that a barrier depends on. It grows by walks from the kernel's end to its start.
+struct Slice<'a> {
+    kernel: &'a Kernel,
+    values: Vec<bool>,
+    variables: Vec<bool>,
+    memories: Vec<bool>,
+    loops: Vec<bool>,
+    /// Each open label, and what `found` was at its end.
+    enclosing: Vec<(Label, usize)>,
+    /// The statements of the slice that this walk has met.
+    found: usize,
+}
+
+impl Slice<'_> {
+    /// Gives whether any statement of the block is in the slice.
+    fn block(&mut self, block: &[Statement]) -> bool {
+        let before = self.found;
+        for statement in block.iter().rev() {
+            if self.statement(&statement.action) {
+                self.found += 1;
+            }
+        }
+        self.found > before
+    }
+
+    fn statement(&mut self, action: &Action) -> bool {
+        match action {
+            // A broadcast's results are the same everywhere, whatever went in.
+            Action::Barrier | Action::Broadcast { .. } | Action::Let(_, Expression::MatrixMulAdd(..)) => {}
+            Action::MatrixLoad { address, stride, .. } | Action::MatrixStore { address, stride, .. } => {
+                self.address(address);
+                self.operand(*stride);
+            }
+            Action::Let(value, expression) if self.values[value.index()] => {
+                { *expression }.operands_mut(|operand| self.operand(*operand));
+            }
+            Action::Get(value, variable) if self.values[value.index()] => self.variables[variable.index()] = true,
+            Action::Set(variable, value) if self.variables[variable.index()] => self.operand(*value),
+            Action::Load { results, address, .. } if results.iter().any(|result| self.values[result.index()]) => {
+                let memory = address.memory.index();
+                self.memories[memory] = matches!(self.kernel.memories[memory].space, Space::Private { .. });
+                self.address(address);
+            }
+            Action::Store { address, values, .. } if self.memories[address.memory.index()] => {
+                self.address(address);
+                values.iter().for_each(|&value| self.operand(value));
+            }
+            Action::If { condition, accept, reject } => {
+                if !(self.block(reject) | self.block(accept)) {
+                    return false;
+                }
+                self.operand(*condition);
+            }
+            Action::Scope { label, body } => return self.labelled(*label, body),
+            Action::Loop { label, body } | Action::For { label, body, .. } => {
+                if !self.labelled(*label, body) {
+                    return false;
+                }
+                self.loops[label.index()] = true;
+                if let Action::For { count, .. } = action {
+                    self.operand(*count);
+                }
+            }
+            Action::Break(target) => return self.skips_some(*target),
+            _ => return false,
+        }
+        true
+    }
+
+    fn labelled(&mut self, label: Label, body: &[Statement]) -> bool {
+        self.enclosing.push((label, self.found));
+        let any = self.block(body);
+        self.enclosing.pop();
+        any
+    }
+
+    /// Whether a break from here passes over part of the slice, later in the source or in a later turn.
+    fn skips_some(&self, target: Label) -> bool {
+        for &(label, found_at_end) in self.enclosing.iter().rev() {
+            if self.loops[label.index()] || self.found > found_at_end {
+                return true;
+            }
+            if label == target {
+                break;
+            }
+        }
+        false
+    }
+
+    fn address(&mut self, address: &Address) {
+        self.operand(address.index);
+        self.operand(address.guard);
+    }
+
+    fn operand(&mut self, operand: Operand) {
+        if let Operand::Value(value) = operand {
+            self.values[value.index()] = true;
+        }
+    }
+}
