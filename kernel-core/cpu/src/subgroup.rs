@@ -1,0 +1,69 @@
+//! Operations across a subgroup, which here is a run of consecutive lanes. The last one may be short.
+
+use crate::program::{Program, Register};
+use crate::workgroup::Workgroup;
+use kernel_ir::{BinaryOp, Constant, Scalar, SubgroupOp, UnaryOp};
+use std::ops::Range;
+
+/// What a shuffle from an absent lane gives: a large integer or a NaN, so that relying on it shows.
+const UNSPECIFIED: u64 = 0x7fba_dbad;
+
+impl Workgroup {
+    /// The lanes of each subgroup that may have a running lane.
+    pub fn subgroups(&self, program: &Program) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (size, lanes, span) = (program.subgroup_lanes(), program.lanes, self.active.span());
+        (span.start / size..span.end.div_ceil(size)).map(move |number| number * size..lanes.min((number + 1) * size))
+    }
+
+    pub fn subgroup(
+        &self,
+        program: &Program,
+        results: &[Register],
+        op: SubgroupOp,
+        value: Register,
+        selector: Register,
+    ) {
+        let (registers, mask) = (&self.registers, self.active.mask());
+        let get = |lane| registers.get(value, lane);
+        let set = |lane, value: Constant| registers.set(results[0], lane, value.bits);
+        for group in self.subgroups(program) {
+            let present = || group.clone().filter(|&lane| mask.contains(lane));
+            let Some(first) = present().next() else { continue };
+            let shuffle = |source: fn(u32, u32) -> Option<u32>| {
+                for lane in present() {
+                    let source = source((lane - group.start) as u32, registers.get(selector, lane).bits as u32);
+                    let source = source.filter(|&source| (source as usize) < group.len());
+                    let source = source.map(|source| group.start + source as usize).filter(|&lane| mask.contains(lane));
+                    set(lane, source.map_or(Constant::new(value.ty, UNSPECIFIED), get));
+                }
+            };
+            match op {
+                SubgroupOp::Reduce(op) => {
+                    let total = present().skip(1).fold(get(first), |total, lane| op.apply(total, get(lane)));
+                    present().for_each(|lane| set(lane, total));
+                }
+                SubgroupOp::InclusiveScan(combine) | SubgroupOp::ExclusiveScan(combine) => {
+                    let identity = Constant::new(Scalar::U32, (combine == BinaryOp::Multiply).into());
+                    let mut before = UnaryOp::Convert(value.ty).apply(identity);
+                    for lane in present() {
+                        let after = if lane == first { get(lane) } else { combine.apply(before, get(lane)) };
+                        set(lane, if matches!(op, SubgroupOp::InclusiveScan(_)) { after } else { before });
+                        before = after;
+                    }
+                }
+                SubgroupOp::Ballot => {
+                    let votes =
+                        present().fold(0, |votes, lane| votes | u128::from(get(lane).bits) << (lane - group.start));
+                    for (word, &result) in results.iter().enumerate() {
+                        present().for_each(|lane| registers.set(result, lane, (votes >> (32 * word)) as u64));
+                    }
+                }
+                SubgroupOp::First => present().for_each(|lane| set(lane, get(first))),
+                SubgroupOp::Shuffle(_) => shuffle(|_, source| Some(source)),
+                SubgroupOp::ShuffleUp(_) => shuffle(u32::checked_sub),
+                SubgroupOp::ShuffleDown(_) => shuffle(u32::checked_add),
+                SubgroupOp::ShuffleXor(_) => shuffle(|lane, bits| Some(lane ^ bits)),
+            }
+        }
+    }
+}
