@@ -1,0 +1,426 @@
+//! Finds barriers that only some invocations may reach, and likewise cooperative matrix operations in a subgroup.
+
+use super::{Finding, beside, quote, quote_with_call};
+use crate::{
+    Action, Address, Block, Builtin, Expression, Extent, Kernel, Label, MemoryId, Operand, SiteId, Space, Statement,
+    SubgroupOp, ValueId, walk,
+};
+use rustc_hash::FxHashMap;
+
+pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
+    let mut any = false;
+    walk(&kernel.body, &mut |statement| any |= tolerance(&statement.action).is_some());
+    if !any || kernel.fixed_workgroup_size() == Some([1; 3]) {
+        return Vec::new();
+    }
+    let mut analysis = Analysis {
+        kernel,
+        values: vec![Spread::UNIFORM; kernel.values.len()],
+        sources: vec![Source::Id; kernel.variables.len()],
+        private: FxHashMap::default(),
+        private_changes: 0,
+        heads: vec![None; kernel.labels as usize],
+        frames: Vec::new(),
+        faults: Vec::new(),
+    };
+    analysis.block(&kernel.body, Variables(vec![0; kernel.variables.len().div_ceil(32)]));
+    analysis.faults.iter().map(|fault| fault.describe(kernel)).collect()
+}
+
+/// Among whom a value may differ. Each level includes the bits of the one before.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Level {
+    Nobody = 0,
+    Subgroups = 1,
+    Invocations = 3,
+}
+
+/// Why a value differs.
+#[derive(Clone, Copy, Debug)]
+enum Source {
+    Id,
+    Subgroup,
+    Mutable(MemoryId),
+    Atomic(MemoryId),
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Spread {
+    level: Level,
+    source: Source,
+}
+
+impl Spread {
+    const UNIFORM: Self = Self { level: Level::Nobody, source: Source::Id };
+
+    fn varying(source: Source) -> Self {
+        Self { level: Level::Invocations, source }
+    }
+
+    fn join(self, other: Self) -> Self {
+        if other.level as u8 > self.level as u8 { other } else { self }
+    }
+}
+
+/// The [`Level`] of each variable, in two bits.
+#[derive(Clone, Debug)]
+struct Variables(Vec<u64>);
+
+impl Variables {
+    fn get(&self, variable: usize) -> Level {
+        match self.0[variable / 32] >> (variable % 32 * 2) & 3 {
+            0 => Level::Nobody,
+            1 => Level::Subgroups,
+            _ => Level::Invocations,
+        }
+    }
+
+    fn set(&mut self, variable: usize, level: Level) {
+        let (word, shift) = (&mut self.0[variable / 32], variable % 32 * 2);
+        *word = *word & !(3 << shift) | (level as u64) << shift;
+    }
+
+    /// Gives whether anything changed.
+    fn absorb(&mut self, other: &Self) -> bool {
+        let mut changed = false;
+        for (word, other) in self.0.iter_mut().zip(&other.0) {
+            changed |= other & !*word != 0;
+            *word |= other;
+        }
+        changed
+    }
+
+    /// Where two paths meet. `None` is a path that nobody takes.
+    fn merge(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+        match (a, b) {
+            (Some(mut a), Some(b)) => {
+                a.absorb(&b);
+                Some(a)
+            }
+            (a, b) => a.or(b),
+        }
+    }
+}
+
+/// A place where invocations part.
+#[derive(Clone, Copy, Debug)]
+struct Split {
+    spread: Spread,
+    /// The test.
+    branch: SiteId,
+    /// Whether the test is a loop's count.
+    counted: bool,
+    /// The `return`, `break` or `continue` that it leads to.
+    exit: Option<SiteId>,
+}
+
+impl Split {
+    fn join(self, other: Self) -> Self {
+        if other.spread.level as u8 > self.spread.level as u8 { other } else { self }
+    }
+}
+
+/// An open block.
+struct Frame {
+    label: Option<Label>,
+    /// What keeps some of the invocations that reached the block from the statement under way.
+    split: Split,
+    /// The variables at its breaks.
+    exits: Option<Variables>,
+}
+
+struct Analysis<'a> {
+    kernel: &'a Kernel,
+    values: Vec<Spread>,
+    /// Why each variable last differed.
+    sources: Vec<Source>,
+    /// All that has been stored so far in each part of each private memory.
+    private: FxHashMap<(MemoryId, Part), Spread>,
+    private_changes: usize,
+    /// What each loop settled on last time. Starting from there keeps nested loops from taking exponential time.
+    heads: Vec<Option<(Variables, Split)>>,
+    frames: Vec<Frame>,
+    faults: Vec<Fault>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Part {
+    /// Stores to this constant position.
+    At(u32),
+    /// Stores to a computed position.
+    Computed,
+    All,
+}
+
+/// How far the flow may be split at an action that needs company.
+fn tolerance(action: &Action) -> Option<Level> {
+    match action {
+        Action::Barrier | Action::Broadcast { .. } => Some(Level::Nobody),
+        Action::MatrixLoad { .. } | Action::MatrixStore { .. } | Action::Let(_, Expression::MatrixMulAdd(..)) => {
+            Some(Level::Subgroups)
+        }
+        _ => None,
+    }
+}
+
+impl Analysis<'_> {
+    /// Gives the variables at its end, if that can be reached.
+    fn block(&mut self, block: &Block, mut variables: Variables) -> Option<Variables> {
+        for statement in block {
+            variables = self.statement(statement, variables)?;
+        }
+        Some(variables)
+    }
+
+    fn statement(
+        &mut self,
+        &Statement { site, ref action }: &Statement,
+        mut variables: Variables,
+    ) -> Option<Variables> {
+        if let Some(tolerance) = tolerance(action) {
+            self.require(site, tolerance);
+        }
+        let split = |spread, counted| Split { spread, branch: site, counted, exit: None };
+        match *action {
+            Action::Let(value, expression) => self.values[value.index()] = self.expression(expression),
+            Action::Get(value, variable) => {
+                let (level, source) = (variables.get(variable.index()), self.sources[variable.index()]);
+                self.values[value.index()] = Spread { level, source };
+            }
+            Action::Set(variable, value) => {
+                let spread = self.operand(value).join(self.flow());
+                variables.set(variable.index(), spread.level);
+                if spread.level != Level::Nobody {
+                    self.sources[variable.index()] = spread.source;
+                }
+            }
+            Action::Load { ref results, address, cell } => self.load(results, address, cell.bytes),
+            Action::Store { address, cell, ref values } => self.store(values, address, cell.bytes),
+            Action::Atomic { result, address, value, .. } => {
+                let spread = Spread::varying(Source::Atomic(address.memory));
+                self.values[result.index()] = spread;
+                self.store_anywhere(address.memory, self.operand(value).join(spread));
+            }
+            Action::MatrixStore { address, .. } => {
+                self.store_anywhere(address.memory, Spread::varying(Source::Subgroup))
+            }
+            Action::Subgroup { ref results, op, .. } => {
+                let level = match op {
+                    SubgroupOp::Reduce(_) | SubgroupOp::Ballot | SubgroupOp::First => Level::Subgroups,
+                    SubgroupOp::Shuffle(lane) => self.operand(lane).level.max(Level::Subgroups),
+                    _ => Level::Invocations,
+                };
+                results
+                    .iter()
+                    .for_each(|result| self.values[result.index()] = Spread { level, source: Source::Subgroup });
+            }
+            Action::If { condition, ref accept, ref reject } => {
+                self.frames.push(Frame { label: None, split: split(self.operand(condition), false), exits: None });
+                let ends = (self.block(accept, variables.clone()), self.block(reject, variables));
+                self.frames.pop();
+                return Variables::merge(ends.0, ends.1);
+            }
+            Action::Scope { label, ref body } => {
+                self.frames.push(Frame { label: Some(label), split: split(Spread::UNIFORM, false), exits: None });
+                let end = self.block(body, variables);
+                return Variables::merge(end, self.frames.pop()?.exits);
+            }
+            Action::Loop { label, ref body } => {
+                return Some(self.repeat(label, body, split(Spread::UNIFORM, false), variables));
+            }
+            Action::For { label, count, ref body, .. } => {
+                return Some(self.repeat(label, body, split(self.operand(count), true), variables));
+            }
+            Action::Break(label) => {
+                let target = self.frames.iter().rposition(|frame| frame.label == Some(label))?;
+                let inside = self.frames[target + 1..].iter().map(|frame| frame.split).reduce(Split::join);
+                let frame = &mut self.frames[target];
+                if let Some(inside) = inside {
+                    frame.split = frame.split.join(Split { exit: inside.exit.or(Some(site)), ..inside });
+                }
+                frame.exits = Variables::merge(frame.exits.take(), Some(variables));
+                return None;
+            }
+            // The results of a broadcast keep the uniformity that every value starts with.
+            _ => {}
+        }
+        Some(variables)
+    }
+
+    fn repeat(&mut self, label: Label, body: &Block, mut split: Split, mut head: Variables) -> Variables {
+        if let Some((earlier_head, earlier_split)) = self.heads[label.index()].take() {
+            head.absorb(&earlier_head);
+            split = split.join(earlier_split);
+        }
+        loop {
+            let before = self.outside_loop();
+            self.frames.push(Frame { label: Some(label), split, exits: None });
+            let end = self.block(body, head.clone());
+            let frame = self.frames.pop().expect("pushed above");
+            // If nobody comes round again, those who left early are missed by nothing before their exit.
+            let changed = end.is_some_and(|end| {
+                head.absorb(&end) || frame.split.spread.level != split.spread.level || before != self.outside_loop()
+            });
+            if !changed {
+                self.heads[label.index()] = Some((head.clone(), split));
+                // A count can run out at the head, and so can any loop after a panic.
+                if let Some(exits) = &frame.exits {
+                    head.absorb(exits);
+                }
+                return head;
+            }
+            split = frame.split;
+        }
+    }
+
+    /// Grows whenever a turn taints a private memory or lets some invocations out of an enclosing block.
+    fn outside_loop(&self) -> usize {
+        self.private_changes + self.frames.iter().map(|frame| frame.split.spread.level as usize).sum::<usize>()
+    }
+
+    fn require(&mut self, site: SiteId, tolerance: Level) {
+        let Some(frame) = self.frames.iter().find(|frame| frame.split.spread.level > tolerance) else { return };
+        let position = |site: SiteId| {
+            let site = &self.kernel.sites[site.index()];
+            (&site.file, site.line, site.column)
+        };
+        // One test is one mistake, however many barriers it guards and however often it is inlined.
+        if !self.faults.iter().any(|fault| position(fault.split.branch) == position(frame.split.branch)) {
+            self.faults.push(Fault { site, barrier: tolerance == Level::Nobody, split: frame.split });
+        }
+    }
+
+    fn flow(&self) -> Spread {
+        let mut spread = Spread::UNIFORM;
+        for frame in &self.frames {
+            spread = spread.join(frame.split.spread);
+        }
+        spread
+    }
+
+    fn operand(&self, operand: Operand) -> Spread {
+        match operand {
+            Operand::Value(value) => self.values[value.index()],
+            Operand::Constant(_) => Spread::UNIFORM,
+        }
+    }
+
+    fn expression(&self, expression: Expression) -> Spread {
+        match expression {
+            Expression::Unary(_, a) => self.operand(a),
+            Expression::Binary(_, a, b) => self.operand(a).join(self.operand(b)),
+            Expression::Select(a, b, c) | Expression::MulAdd(a, b, c) => {
+                self.operand(a).join(self.operand(b)).join(self.operand(c))
+            }
+            Expression::Builtin(Builtin::LocalId(axis))
+                if self.kernel.workgroup_size[usize::from(axis)] == Extent::Fixed(1) =>
+            {
+                Spread::UNIFORM
+            }
+            Expression::Builtin(Builtin::LocalIndex | Builtin::LocalId(_) | Builtin::SubgroupLane) => {
+                Spread::varying(Source::Id)
+            }
+            Expression::Builtin(Builtin::SubgroupId) => Spread { level: Level::Subgroups, source: Source::Subgroup },
+            _ => Spread::UNIFORM,
+        }
+    }
+
+    /// The units that one of the cells at an address covers, if the address is constant.
+    fn units(&self, address: Address, cell: usize, bytes: u8) -> Option<std::ops::Range<u32>> {
+        let count = u32::from(bytes) / self.kernel.memories[address.memory.index()].unit;
+        let start =
+            (address.index.constant()?.bits as u32).wrapping_add(address.offset).wrapping_add(cell as u32 * count);
+        Some(start..start.saturating_add(count))
+    }
+
+    fn load(&mut self, results: &[ValueId], address: Address, bytes: u8) {
+        let position = self.operand(address.index).join(self.operand(address.guard));
+        for (cell, result) in results.iter().enumerate() {
+            let stored = |part| self.private.get(&(address.memory, part)).copied().unwrap_or(Spread::UNIFORM);
+            let contents = match (self.kernel.memories[address.memory.index()].space, self.units(address, cell, bytes))
+            {
+                (Space::Buffer { writable: false, .. }, _) => Spread::UNIFORM,
+                (Space::Buffer { .. } | Space::Shared { .. }, _) => Spread::varying(Source::Mutable(address.memory)),
+                (Space::Private { .. }, Some(units)) => {
+                    units.map(Part::At).map(stored).fold(stored(Part::Computed), Spread::join)
+                }
+                (Space::Private { .. }, None) => stored(Part::All),
+            };
+            self.values[result.index()] = position.join(contents);
+        }
+    }
+
+    fn store(&mut self, values: &[Operand], address: Address, bytes: u8) {
+        if !matches!(self.kernel.memories[address.memory.index()].space, Space::Private { .. }) {
+            return;
+        }
+        let position = self.operand(address.index).join(self.operand(address.guard)).join(self.flow());
+        for (cell, &value) in values.iter().enumerate() {
+            let spread = self.operand(value).join(position);
+            match self.units(address, cell, bytes) {
+                Some(units) => {
+                    units.map(Part::At).chain([Part::All]).for_each(|part| self.taint(address.memory, part, spread))
+                }
+                None => self.store_anywhere(address.memory, spread),
+            }
+        }
+    }
+
+    fn store_anywhere(&mut self, memory: MemoryId, spread: Spread) {
+        self.taint(memory, Part::Computed, spread);
+        self.taint(memory, Part::All, spread);
+    }
+
+    fn taint(&mut self, memory: MemoryId, part: Part, spread: Spread) {
+        if spread.level != Level::Nobody {
+            let stored = self.private.entry((memory, part)).or_insert(Spread::UNIFORM);
+            self.private_changes += usize::from(spread.level > stored.level);
+            *stored = stored.join(spread);
+        }
+    }
+}
+
+struct Fault {
+    site: SiteId,
+    barrier: bool,
+    split: Split,
+}
+
+impl Fault {
+    /// Points at the barrier, or at the call that leads to it if the test is outside its function.
+    fn describe(&self, kernel: &Kernel) -> Finding {
+        let Split { spread, branch, counted, exit } = self.split;
+        let site = beside(kernel, self.site, branch);
+        let (what, group) =
+            if self.barrier { ("barrier", "workgroup") } else { ("cooperative matrix operation", "subgroup") };
+        let mut message = if site == self.site {
+            format!("only some invocations of a {group} may reach this {what}")
+        } else {
+            let inside = quote(kernel, self.site, site);
+            format!(
+                "only some invocations of a {group} may reach the {what} inside this call\nthe {what} is at {inside}"
+            )
+        };
+        message += if counted { "\nthey take different numbers of turns at " } else { "\nthey part ways at " };
+        message += &quote_with_call(kernel, branch, site);
+        let line = |site: SiteId| kernel.sites[site.index()].line;
+        if let Some(exit) = exit.filter(|&exit| line(exit) != line(branch)) {
+            message += &format!("\nand some leave at {}", quote(kernel, exit, site));
+        }
+        let name = |memory: MemoryId| &kernel.memories[memory.index()].name;
+        message += &match spread.source {
+            Source::Id => "\nthat depends on the invocation's id".to_owned(),
+            Source::Subgroup => "\nthat depends on the subgroup".to_owned(),
+            Source::Mutable(memory) => format!("\nthat depends on `{}`, which invocations can change", name(memory)),
+            Source::Atomic(memory) => format!("\nthat depends on an atomic operation on `{}`", name(memory)),
+        };
+        message += match spread.source {
+            _ if !self.barrier => "\nhelp: test only what a whole subgroup shares, such as `subgroup::id()`",
+            Source::Id | Source::Subgroup => {
+                "\nhelp: let every invocation reach the barrier, and put only the work under the test"
+            }
+            _ => "\nhelp: pass the value through `workgroup_broadcast`, so that every invocation tests the same one",
+        };
+        Finding { site, message }
+    }
+}
