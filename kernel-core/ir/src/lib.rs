@@ -5,6 +5,7 @@
 //! [`specialize`] settles what depends on the device or the launch. This crate knows neither syn nor wgpu.
 
 pub mod check;
+mod display;
 pub mod emit;
 mod eval;
 mod kernel;
@@ -15,6 +16,6 @@ mod statement;
 
 pub use kernel::*;
 pub use message::*;
-pub use optimize::{Specialization, SpecializeError, evaluate_constants, simplify, specialize};
+pub use optimize::{Ranges, Specialization, SpecializeError, evaluate_constants, simplify, specialize};
 pub use scalar::*;
 pub use statement::*;

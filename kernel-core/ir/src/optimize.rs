@@ -1,15 +1,49 @@
 //! Passes that make a kernel smaller and faster without changing what it does.
+//!
+//! A round is one forward [`rewrite`], which folds, numbers values, proves conditions and unrolls, and then the removal
+//! of [`dead`] code. Between rounds, [`promote`], [`scopes`] and [`branches`] change the kernel's shape so that the next
+//! rewrite sees more.
+//!
+//! A GPU runs on after a failed check, and may then leave any loop between two turns. So neither a check's condition nor
+//! the way a loop ended is ever taken as a fact.
 
-use crate::{Constant, Kernel};
+mod algebra;
+mod branches;
+mod compact;
+mod constants;
+mod dead;
+mod facts;
+mod indices;
+mod inputs;
+mod interpret;
+mod linear;
+mod loops;
+mod promote;
+mod prove;
+mod range;
+mod ranges;
+mod rewrite;
+mod scopes;
+#[cfg(test)]
+mod tests;
+mod unroll;
+mod variables;
+mod visit;
+
+pub use constants::evaluate_constants;
+pub use ranges::Ranges;
+pub(crate) use visit::visit_operands;
+
+use crate::{BinaryOp, Constant, Extent, Kernel, ParameterId};
+use rewrite::Plan;
+
+/// Kernels settle in three or four rounds. Stopping early only leaves one less simple.
+const MOST_ROUNDS: usize = 8;
 
 /// Folds constants, forwards variables, and drops proved checks and dead code. Loops stay rolled, so it is quick.
-pub fn simplify(_kernel: &mut Kernel) {}
-
-/// Runs a kernel that only computes and ends in one [`Print`](crate::Action::Print), and gives that print's arguments.
-///
-/// This is how the compiler evaluates a `const`. `None` if it reads anything unknown, panics or runs too long.
-pub fn evaluate_constants(_kernel: &Kernel) -> Option<Vec<Constant>> {
-    None
+pub fn simplify(kernel: &mut Kernel) {
+    scopes::remove_scopes(kernel);
+    run_rounds(kernel, Plan::default());
 }
 
 /// What is settled when a pipeline is made.
@@ -35,9 +69,67 @@ pub enum SpecializeError {
     WorkgroupSize,
 }
 
+impl Specialization {
+    /// The value of a parameter, if it is a specialised one.
+    fn value(&self, kernel: &Kernel, id: ParameterId) -> Option<Constant> {
+        let parameter = kernel.parameters.get(id.index()).filter(|parameter| parameter.specialize)?;
+        let position = kernel.parameters[..id.index()].iter().filter(|earlier| earlier.specialize).count();
+        Some(Constant::new(parameter.ty, *self.values.get(position)?))
+    }
+
+    fn extent(&self, kernel: &Kernel, extent: &Extent) -> Option<u32> {
+        match extent {
+            Extent::Fixed(size) => Some(*size),
+            Extent::Parameter(id) => u32::try_from(self.value(kernel, *id)?.integer()).ok(),
+            Extent::Binary(op, a, b) => {
+                let (a, b) = (self.extent(kernel, a)?, self.extent(kernel, b)?);
+                match op {
+                    BinaryOp::Add => a.checked_add(b),
+                    BinaryOp::Subtract => a.checked_sub(b),
+                    BinaryOp::Multiply => a.checked_mul(b),
+                    BinaryOp::Divide => a.checked_div(b),
+                    BinaryOp::Remainder => a.checked_rem(b),
+                    BinaryOp::ShiftLeft => a.checked_mul(1u32.checked_shl(b)?),
+                    BinaryOp::ShiftRight => a.checked_shr(b),
+                    _ => Some(op.apply(a.into(), b.into()).bits as u32),
+                }
+            }
+        }
+    }
+}
+
 /// Settles specialised values and the workgroup size, then unrolls, moves small arrays to registers and simplifies.
 ///
 /// Parameters and buffers keep their numbers. What the values rule out is gone, and so is its need for any feature.
-pub fn specialize(kernel: &Kernel, _settings: &Specialization) -> Result<Kernel, SpecializeError> {
-    Ok(kernel.clone())
+pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, SpecializeError> {
+    let mut specialized = kernel.clone();
+    for extent in &mut specialized.workgroup_size {
+        let size = settings.extent(kernel, extent).filter(|&size| size > 0);
+        *extent = Extent::Fixed(size.ok_or(SpecializeError::WorkgroupSize)?);
+    }
+    let plan = Plan { settings: Some(settings), loop_ranges: true, unroll: true, finish: false };
+    run_rounds(&mut specialized, plan);
+    round(&mut specialized, Plan { unroll: false, finish: true, ..plan });
+    Ok(specialized)
+}
+
+fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {
+    let mut again = round(kernel, plan) || !plan.loop_ranges;
+    plan.loop_ranges = true;
+    for _ in 1..MOST_ROUNDS {
+        again |= promote::promote_arrays(kernel) | scopes::remove_scopes(kernel) | branches::simplify_branches(kernel);
+        if !again {
+            break;
+        }
+        again = round(kernel, plan);
+    }
+}
+
+/// Returns whether another round may find more: a loop was unrolled, or a variable went.
+fn round(kernel: &mut Kernel, plan: Plan) -> bool {
+    let variables = kernel.variables.len();
+    let unrolled = rewrite::rewrite(kernel, plan);
+    dead::remove_dead_code(kernel, plan.settings.is_none_or(|settings| settings.for_executor));
+    compact::compact(kernel);
+    unrolled || kernel.variables.len() < variables
 }

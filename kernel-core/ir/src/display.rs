@@ -1,0 +1,161 @@
+//! A kernel as text, for reading while debugging and for tests. Nothing parses it.
+
+use crate::optimize::visit_operands;
+use crate::{Action, Address, BinaryOp, Constant, Expression, Kernel, Operand, Scalar, Statement, Type, ValueId};
+use crate::{MemoryId, VariableId};
+use std::fmt::{Display, Formatter, Result};
+
+impl Display for Kernel {
+    fn fmt(&self, f: &mut Formatter<'_>) -> Result {
+        writeln!(f, "kernel {} {:?}", self.name, self.workgroup_size)?;
+        let listing = Listing(self);
+        for (id, memory) in (0..).zip(&self.memories) {
+            writeln!(f, "memory {}: {:?}, unit {}", listing.memory(MemoryId(id)), memory.space, memory.unit)?;
+        }
+        listing.block(f, &self.body, 0)
+    }
+}
+
+struct Listing<'a>(&'a Kernel);
+
+impl Listing<'_> {
+    fn block(&self, f: &mut Formatter<'_>, block: &[Statement], depth: usize) -> Result {
+        let indent = "  ".repeat(depth);
+        for Statement { action, .. } in block {
+            write!(f, "{indent}{}", self.heading(action))?;
+            for (position, inner) in action.blocks().enumerate() {
+                if position == 0 || !inner.is_empty() {
+                    f.write_str(if position == 0 { " {\n" } else { " else {\n" })?;
+                    self.block(f, inner, depth + 1)?;
+                    write!(f, "{indent}}}")?;
+                }
+            }
+            writeln!(f)?;
+        }
+        Ok(())
+    }
+
+    fn heading(&self, action: &Action) -> String {
+        match action {
+            Action::Let(result, expression) => format!("{} = {}", self.define(&[*result]), self.expression(expression)),
+            Action::Get(result, variable) => format!("{} = {}", self.define(&[*result]), self.variable(*variable)),
+            Action::Set(variable, value) => format!("{} <- {}", self.variable(*variable), operand(value)),
+            Action::Load { results, address, cell } => {
+                format!("{} = load{} {}", self.define(results), cell.bytes * 8, self.address(address))
+            }
+            Action::Store { address, cell, values } => {
+                format!("store{} {} <- {}", cell.bytes * 8, self.address(address), list(values))
+            }
+            Action::Atomic { result, op, address, value } => {
+                format!("{} = atomic {op:?} {}, {}", self.define(&[*result]), self.address(address), operand(value))
+            }
+            Action::Barrier => "barrier".to_owned(),
+            Action::Broadcast { results, values } => format!("{} = broadcast {}", self.define(results), list(values)),
+            Action::Subgroup { results, op, .. } => {
+                let mut operands = Vec::new();
+                visit_operands(action, |operand| operands.push(*operand));
+                let op = format!("{op:?}");
+                let name = if operands.len() > 1 { op.split('(').next().unwrap_or(&op) } else { &op };
+                format!("{} = subgroup {name} {}", self.define(results), list(&operands))
+            }
+            Action::MatrixLoad { result, address, stride, row_major } => {
+                let (result, address) = (self.define(&[*result]), self.address(address));
+                format!("{result} = load matrix {address}, stride {}, row major {row_major}", operand(stride))
+            }
+            Action::MatrixStore { value, address, stride, row_major } => {
+                let (address, stride) = (self.address(address), operand(stride));
+                format!("store matrix {address}, stride {stride}, row major {row_major} <- {}", operand(value))
+            }
+            Action::If { condition, .. } => format!("if {}", operand(condition)),
+            Action::Scope { label, .. } => format!("'{}: scope", label.0),
+            Action::Loop { label, .. } => format!("'{}: loop", label.0),
+            Action::For { label, index, count, .. } => format!("'{}: for v{} < {}", label.0, index.0, operand(count)),
+            Action::Break(label) => format!("break '{}", label.0),
+            Action::Check { condition, kind, arguments, .. } => {
+                format!("check {kind:?} {} ({})", operand(condition), list(arguments))
+            }
+            Action::Assume(condition) => format!("assume {}", operand(condition)),
+            Action::Overflow { op, left, right, bits } => {
+                format!("overflow{bits} {op:?} {}, {}", operand(left), operand(right))
+            }
+            Action::Print { message, arguments } => format!("print #{} ({})", message.0, list(arguments)),
+        }
+    }
+
+    fn expression(&self, expression: &Expression) -> String {
+        match *expression {
+            Expression::Unary(op, a) => format!("{op:?}({})", operand(&a)),
+            Expression::Binary(op, a, b) => match symbol(op) {
+                Some(symbol) => format!("{} {symbol} {}", operand(&a), operand(&b)),
+                None => format!("{op:?}({})", list(&[a, b])),
+            },
+            Expression::Select(a, b, c) => format!("{} ? {} : {}", operand(&a), operand(&b), operand(&c)),
+            Expression::MulAdd(a, b, c) => format!("MulAdd({})", list(&[a, b, c])),
+            Expression::Builtin(builtin) => format!("{builtin:?}"),
+            Expression::Parameter(id) => format!("parameter {}", self.0.parameters[id.index()].name),
+            Expression::Length(memory) => format!("length {}", self.memory(memory)),
+            Expression::MatrixZero => "MatrixZero".to_owned(),
+            Expression::MatrixMulAdd(a, b, c) => format!("MatrixMulAdd({})", list(&[a, b, c])),
+        }
+    }
+
+    fn define(&self, results: &[ValueId]) -> String {
+        let names: Vec<_> = results.iter().map(|value| format!("v{}", value.0)).collect();
+        let ty = match results.first().map(|value| self.0.values[value.index()]) {
+            Some(Type::Scalar(scalar)) => format!("{scalar:?}").to_lowercase(),
+            Some(Type::Matrix(matrix)) => format!("{:?}{}x{}", matrix.role, matrix.rows, matrix.columns),
+            None => "()".to_owned(),
+        };
+        format!("{}: {ty}", names.join(", "))
+    }
+
+    fn variable(&self, id: VariableId) -> String {
+        format!("{}%{}", self.0.variables[id.index()].name, id.0)
+    }
+
+    fn memory(&self, id: MemoryId) -> String {
+        format!("{}@{}", self.0.memories[id.index()].name, id.0)
+    }
+
+    fn address(&self, address: &Address) -> String {
+        let offset = if address.offset == 0 { String::new() } else { format!(" + {}", address.offset) };
+        let guard =
+            if address.guard == true.into() { String::new() } else { format!(" if {}", operand(&address.guard)) };
+        format!("{}[{}{offset}{guard}]", self.memory(address.memory), operand(&address.index))
+    }
+}
+
+fn symbol(op: BinaryOp) -> Option<&'static str> {
+    Some(match op {
+        BinaryOp::Add => "+",
+        BinaryOp::Subtract => "-",
+        BinaryOp::Multiply => "*",
+        BinaryOp::Divide => "/",
+        BinaryOp::Remainder => "%",
+        BinaryOp::And => "&",
+        BinaryOp::Or => "|",
+        BinaryOp::Xor => "^",
+        BinaryOp::ShiftLeft => "<<",
+        BinaryOp::ShiftRight => ">>",
+        BinaryOp::Equal => "==",
+        BinaryOp::Less => "<",
+        BinaryOp::LessEqual => "<=",
+        _ => return None,
+    })
+}
+
+fn operand(operand: &Operand) -> String {
+    match *operand {
+        Operand::Value(value) => format!("v{}", value.0),
+        Operand::Constant(Constant { ty: Scalar::Bool, bits }) => (bits != 0).to_string(),
+        Operand::Constant(Constant { ty: Scalar::U32, bits }) => bits.to_string(),
+        Operand::Constant(number) if number.ty.is_float() => {
+            format!("{:?}{:?}", number.float(), number.ty).to_lowercase()
+        }
+        Operand::Constant(number) => format!("{}{:?}", number.integer(), number.ty).to_lowercase(),
+    }
+}
+
+fn list(operands: &[Operand]) -> String {
+    operands.iter().map(operand).collect::<Vec<_>>().join(", ")
+}

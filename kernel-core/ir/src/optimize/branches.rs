@@ -1,0 +1,152 @@
+//! Replaces short branches by selects, and joins neighbouring branches on one condition.
+
+use super::visit::{always_breaks, visit_blocks_mut};
+use crate::{Action, BinaryOp, Block, Expression, Kernel, Operand, SiteId, Statement, Type, UnaryOp, VariableId};
+
+/// The most work that is done needlessly to save a branch, in simple instructions.
+const FLATTENED_COST: usize = 12;
+
+/// Returns whether anything changed.
+pub(super) fn simplify_branches(kernel: &mut Kernel) -> bool {
+    let mut body = std::mem::take(&mut kernel.body);
+    let mut pass = Branches { kernel, changed: false };
+    pass.block(&mut body);
+    let changed = pass.changed;
+    kernel.body = body;
+    changed
+}
+
+struct Branches<'a> {
+    kernel: &'a mut Kernel,
+    changed: bool,
+}
+
+/// The last value that an arm gives each variable.
+type Assignments = Vec<(VariableId, Operand)>;
+
+impl Branches<'_> {
+    fn block(&mut self, block: &mut Block) {
+        let mut has_branch = false;
+        for Statement { action, .. } in block.iter_mut() {
+            has_branch |= matches!(action, Action::If { .. });
+            visit_blocks_mut(action, |inner| self.block(inner));
+        }
+        if !has_branch {
+            return;
+        }
+        for Statement { site, action } in std::mem::take(block) {
+            match action {
+                Action::If { condition, accept, reject } if self.is_short(&accept, &reject) => {
+                    self.flatten(block, site, condition, [accept, reject]);
+                }
+                Action::If { condition, accept, reject } => self.join(block, site, condition, [accept, reject]),
+                action => block.push(Statement { site, action }),
+            }
+        }
+    }
+
+    /// Whether the arms only assign variables, and so cheaply that both may run.
+    fn is_short(&self, accept: &[Statement], reject: &[Statement]) -> bool {
+        let scalar = |variable: &VariableId| matches!(self.kernel.variables[variable.index()].ty, Type::Scalar(_));
+        let (mut total, mut assigns) = (0, false);
+        for Statement { action, .. } in accept.iter().chain(reject) {
+            assigns |= matches!(action, Action::Set(..));
+            total += match action {
+                Action::Let(_, expression) => cost(expression),
+                Action::Get(_, variable) if scalar(variable) => 0,
+                Action::Set(variable, _) if scalar(variable) => 1,
+                action if only_observes(action) => 0,
+                _ => return false,
+            };
+            if total > FLATTENED_COST {
+                return false;
+            }
+        }
+        assigns
+    }
+
+    /// No expression can trap, so it is safe to compute both arms. Checks and marks stay under the condition.
+    fn flatten(&mut self, output: &mut Block, site: SiteId, condition: Operand, arms: [Block; 2]) {
+        self.changed = true;
+        let [(accepted, accept), (rejected, reject)] = arms.map(|arm| hoist(arm, output));
+        let mut emit = |action| output.push(Statement { site, action });
+        if !accept.is_empty() || !reject.is_empty() {
+            emit(Action::If { condition, accept, reject });
+        }
+        let only_rejected = rejected.iter().filter(|(variable, _)| assigned(&accepted, *variable).is_none());
+        for &(variable, _) in accepted.iter().chain(only_rejected) {
+            let ty = self.kernel.variables[variable.index()].ty;
+            let (old, new) = (self.kernel.add_value(ty), self.kernel.add_value(ty));
+            let [a, b] = [&accepted, &rejected].map(|arm| assigned(arm, variable).unwrap_or(old.into()));
+            emit(Action::Get(old, variable));
+            emit(Action::Let(new, Expression::Select(condition, a, b)));
+            emit(Action::Set(variable, new.into()));
+        }
+    }
+
+    /// Appends an `If`. If one on the same condition comes just before, it takes in the arms, so that an `Option` made by
+    /// the first is never built for the second to take apart.
+    fn join(&mut self, output: &mut Block, site: SiteId, condition: Operand, [accept, reject]: [Block; 2]) {
+        let earlier = output.iter().rposition(|statement| !matches!(statement.action, Action::Let(..)));
+        let joinable = earlier.filter(|&position| {
+            matches!(&output[position].action, Action::If { condition: same, accept, reject }
+                if *same == condition && !always_breaks(accept) && !always_breaks(reject))
+        });
+        let Some(position) = joinable else {
+            return output.push(Statement { site, action: Action::If { condition, accept, reject } });
+        };
+        // The values in between cannot depend on the first `If`, so they can be computed before it.
+        let mut first = output.remove(position);
+        let mut arms = [accept, reject].into_iter();
+        visit_blocks_mut(&mut first.action, |arm| arm.extend(arms.next().into_iter().flatten()));
+        output.push(first);
+        self.changed = true;
+    }
+}
+
+/// Moves an arm's computations to `output`, and returns its assignments and what must stay in it.
+fn hoist(arm: Block, output: &mut Block) -> (Assignments, Block) {
+    let (mut assignments, mut kept) = (Assignments::new(), Block::new());
+    for mut statement in arm {
+        match statement.action {
+            Action::Set(variable, value) => {
+                assignments.retain(|assignment| assignment.0 != variable);
+                assignments.push((variable, value));
+            }
+            Action::Get(result, variable) => {
+                if let Some(value) = assigned(&assignments, variable) {
+                    statement.action = Action::Let(result, Expression::Select(true.into(), value, value));
+                }
+                output.push(statement);
+            }
+            Action::Let(..) => output.push(statement),
+            _ => kept.push(statement),
+        }
+    }
+    (assignments, kept)
+}
+
+fn assigned(assignments: &Assignments, variable: VariableId) -> Option<Operand> {
+    assignments.iter().find(|assignment| assignment.0 == variable).map(|assignment| assignment.1)
+}
+
+fn only_observes(action: &Action) -> bool {
+    match action {
+        Action::Check { .. } | Action::Assume(_) | Action::Overflow { .. } => true,
+        Action::If { accept, reject, .. } => accept.iter().chain(reject).all(|inner| only_observes(&inner.action)),
+        _ => false,
+    }
+}
+
+fn cost(expression: &Expression) -> usize {
+    use UnaryOp::{Acos, Asin, Atan, Cos, Exp, Exp2, InverseSqrt, Ln, Log2, Sin, Sqrt, Tan};
+    match expression {
+        Expression::Builtin(_) | Expression::Parameter(_) | Expression::Length(_) => 0,
+        Expression::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, Operand::Constant(_)) => 3,
+        Expression::Binary(BinaryOp::Divide | BinaryOp::Remainder | BinaryOp::Pow | BinaryOp::Atan2, ..)
+        | Expression::Unary(Sqrt | InverseSqrt | Exp | Exp2 | Ln | Log2 | Sin | Cos | Tan | Asin | Acos | Atan, _)
+        | Expression::MatrixZero
+        | Expression::MatrixMulAdd(..) => FLATTENED_COST + 1,
+        _ => 1,
+    }
+}

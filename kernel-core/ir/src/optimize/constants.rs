@@ -1,0 +1,37 @@
+//! Evaluates `const` items.
+
+use super::interpret::{Interpreter, Surroundings};
+use crate::{Action, Constant, Expression, Kernel, Operand};
+
+/// Enough to build a lookup table, yet no more than a second or two in an unoptimised macro.
+const STEPS: usize = 10_000_000;
+
+/// Runs a kernel that only computes and ends in one [`Print`](crate::Action::Print), and gives that print's arguments.
+///
+/// This is how the compiler evaluates a `const`. `None` if it reads anything unknown, panics or runs too long.
+pub fn evaluate_constants(kernel: &Kernel) -> Option<Vec<Constant>> {
+    let mut printed = Printed(None);
+    Interpreter::new(kernel, &mut printed, STEPS).run()?;
+    printed.0
+}
+
+struct Printed(Option<Vec<Constant>>);
+
+impl Surroundings for Printed {
+    fn input(&mut self, _: Expression) -> Option<Constant> {
+        None
+    }
+
+    fn effect(&mut self, action: Action) -> Option<()> {
+        match action {
+            Action::Print { arguments, .. } if self.0.is_none() => {
+                self.0 = arguments.into_iter().map(Operand::constant).collect();
+                Some(())
+            }
+            Action::Check { condition, .. } => (condition == true.into()).then_some(()),
+            // rustc reports a constant that overflows.
+            Action::Assume(_) | Action::Overflow { .. } => Some(()),
+            _ => None,
+        }
+    }
+}

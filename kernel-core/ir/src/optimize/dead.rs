@@ -1,0 +1,155 @@
+//! Removes what has no effect: unused values, stores that nothing reads, and the control flow around them.
+
+use super::visit::{results, visit_operands};
+use crate::{Action, Block, Kernel, Label, Operand, Space, VariableId};
+
+/// A set of variables.
+#[derive(Clone, Default)]
+struct Live(Vec<u64>);
+
+impl Live {
+    fn insert(&mut self, variable: VariableId) {
+        self.0[variable.index() / 64] |= 1 << (variable.0 % 64);
+    }
+
+    /// Returns whether it was there.
+    fn remove(&mut self, variable: VariableId) -> bool {
+        let (word, bit) = (&mut self.0[variable.index() / 64], 1 << (variable.0 % 64));
+        let present = *word & bit != 0;
+        *word &= !bit;
+        present
+    }
+
+    /// Returns whether anything was new.
+    fn extend(&mut self, other: &Self) -> bool {
+        let mut grew = false;
+        for (own, &word) in self.0.iter_mut().zip(&other.0) {
+            grew |= word & !*own != 0;
+            *own |= word;
+        }
+        grew
+    }
+}
+
+struct Liveness {
+    used: Vec<bool>,
+    /// For each memory, whether its stores matter.
+    observed: Vec<bool>,
+    /// For each memory, whether a load stays even if nothing uses it.
+    watched: Vec<bool>,
+    /// The variables read after each scope, or from the head of each loop on.
+    at_head: Vec<Live>,
+    at_exit: Vec<Live>,
+    grew: bool,
+    removing: bool,
+}
+
+/// `keep_accesses` spares loads from shared and buffer memory, which the race checks look at.
+pub(super) fn remove_dead_code(kernel: &mut Kernel, keep_accesses: bool) {
+    let observed: Vec<_> =
+        kernel.memories.iter().map(|memory| !matches!(memory.space, Space::Private { .. })).collect();
+    let mut liveness = Liveness {
+        used: vec![false; kernel.values.len()],
+        watched: observed.iter().map(|&shared| shared && keep_accesses).collect(),
+        observed,
+        at_head: vec![Live::default(); kernel.labels as usize],
+        at_exit: vec![Live::default(); kernel.labels as usize],
+        grew: true,
+        removing: false,
+    };
+    // Everything is taken for dead until shown otherwise, so a variable that only feeds itself goes too.
+    while !liveness.removing {
+        liveness.removing = !std::mem::take(&mut liveness.grew);
+        liveness.block(&mut kernel.body, &mut Live(vec![0; kernel.variables.len().div_ceil(64)]));
+    }
+}
+
+impl Liveness {
+    /// Turns the variables live after a block into those live before it, and returns whether it does anything.
+    fn block(&mut self, block: &mut Block, live: &mut Live) -> bool {
+        let mut first_kept = block.len();
+        for position in (0..block.len()).rev() {
+            let action = &mut block[position].action;
+            if self.is_needed(action, live) {
+                visit_operands(action, |operand| {
+                    if let Operand::Value(value) = operand {
+                        self.used[value.0 as usize] = true;
+                    }
+                });
+                first_kept -= 1;
+                if self.removing && position != first_kept {
+                    block.swap(position, first_kept);
+                }
+            }
+        }
+        let any = first_kept < block.len();
+        if self.removing {
+            block.drain(..first_kept);
+        }
+        any
+    }
+
+    fn is_needed(&mut self, action: &mut Action, live: &mut Live) -> bool {
+        match action {
+            Action::Let(result, _) => self.used[result.0 as usize],
+            Action::Get(result, variable) => {
+                if self.used[result.index()] {
+                    live.insert(*variable);
+                }
+                self.used[result.index()]
+            }
+            Action::Set(variable, _) => live.remove(*variable),
+            Action::Load { address, .. } | Action::MatrixLoad { address, .. } | Action::Atomic { address, .. } => {
+                let memory = address.memory.index();
+                let needed = matches!(action, Action::Atomic { .. }) || self.watched[memory] || self.is_used(action);
+                self.grew |= needed && !self.observed[memory];
+                self.observed[memory] |= needed;
+                needed
+            }
+            Action::Store { address, .. } => self.observed[address.memory.index()],
+            Action::Subgroup { .. } => self.is_used(action),
+            Action::If { accept, reject, .. } => {
+                let mut otherwise = live.clone();
+                let needed = self.block(accept, live) | self.block(reject, &mut otherwise);
+                live.extend(&otherwise);
+                needed
+            }
+            Action::Scope { label, body } => {
+                self.at_exit[label.index()].clone_from(live);
+                self.block(body, live)
+            }
+            Action::For { label, body, .. } => self.repeat(*label, body, live),
+            Action::Loop { label, body } => {
+                // Even an empty one may never end.
+                self.repeat(*label, body, live);
+                true
+            }
+            Action::Break(label) => {
+                live.clone_from(&self.at_exit[label.index()]);
+                true
+            }
+            Action::Barrier
+            | Action::Broadcast { .. }
+            | Action::MatrixStore { .. }
+            | Action::Check { .. }
+            | Action::Assume(_)
+            | Action::Overflow { .. }
+            | Action::Print { .. } => true,
+        }
+    }
+
+    fn is_used(&self, action: &Action) -> bool {
+        results(action).iter().any(|result| self.used[result.index()])
+    }
+
+    /// Any loop can end between two turns, as a GPU leaves it there after a panic.
+    fn repeat(&mut self, label: Label, body: &mut Block, live: &mut Live) -> bool {
+        self.at_exit[label.index()].clone_from(live);
+        live.extend(&self.at_head[label.index()]);
+        let mut before_turn = live.clone();
+        let needed = self.block(body, &mut before_turn);
+        self.grew |= live.extend(&before_turn);
+        self.at_head[label.index()].clone_from(live);
+        needed
+    }
+}

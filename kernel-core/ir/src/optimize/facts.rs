@@ -1,0 +1,284 @@
+//! What is known of each value at the current point of a rewrite.
+//!
+//! A value never changes, so a fact about it holds in all the code that its source dominates. Facts go on a trail, and
+//! leaving a block takes back those made inside. What is recorded when a value is defined holds wherever it is visible.
+
+use super::linear::Linear;
+use super::range::{Range, is_tracked, is_word};
+use crate::{BinaryOp, Constant, Expression, Operand, Scalar, Type, UnaryOp, ValueId};
+use rustc_hash::FxHashMap;
+
+/// How deep into a condition's `&&` and `||` its consequences are followed.
+const CONDITION_DEPTH: u32 = 32;
+
+pub(super) struct Value {
+    pub ty: Type,
+    pub definition: Option<Expression>,
+    pub range: Range,
+    /// The sum that it equals, if its operation is linear and cannot wrap.
+    pub sum: Option<Box<Linear>>,
+    /// The positions in [`Facts::inequalities`] that mention it.
+    pub inequalities: Vec<usize>,
+    /// Whether a check on it has run.
+    checked: bool,
+    /// The [`Facts::epoch`] in which an attempt to decide it failed.
+    pub undecided_in: u32,
+}
+
+enum Undo {
+    Range(ValueId, Range),
+    Checked(ValueId),
+    Number(Expression),
+    Inequality,
+}
+
+#[derive(Default)]
+pub(super) struct Facts {
+    pub values: Vec<Value>,
+    /// Each is at most zero.
+    pub inequalities: Vec<Linear>,
+    /// Grows with every assumption, so that a failed proof is only tried again when there is more to go on.
+    pub epoch: u32,
+    numbers: FxHashMap<Expression, ValueId>,
+    trail: Vec<Undo>,
+}
+
+impl Facts {
+    pub fn mark(&self) -> usize {
+        self.trail.len()
+    }
+
+    pub fn roll_back(&mut self, mark: usize) {
+        for undo in self.trail.drain(mark..).rev() {
+            match undo {
+                Undo::Range(value, range) => self.values[value.index()].range = range,
+                Undo::Checked(value) => self.values[value.index()].checked = false,
+                Undo::Number(expression) => drop(self.numbers.remove(&expression)),
+                Undo::Inequality => {
+                    let inequality = self.inequalities.pop().expect("the trail has an entry for each");
+                    for (value, _) in inequality.terms() {
+                        self.values[value.index()].inequalities.pop();
+                    }
+                }
+            }
+        }
+    }
+
+    /// The number that the next value will have. Those below it were defined earlier.
+    pub fn next_value(&self) -> ValueId {
+        ValueId(self.values.len() as u32)
+    }
+
+    /// A new value of which only the range is known.
+    pub fn opaque(&mut self, ty: Type, range: Range) -> ValueId {
+        let value = self.next_value();
+        let undecided_in = u32::MAX;
+        self.values.push(Value {
+            ty,
+            definition: None,
+            range,
+            sum: None,
+            inequalities: Vec::new(),
+            checked: false,
+            undecided_in,
+        });
+        value
+    }
+
+    /// A new value, which stands for its expression until the current block ends.
+    pub fn define(&mut self, expression: Expression, ty: Scalar, range: Range, sum: Option<Linear>) -> ValueId {
+        let value = self.opaque(ty.into(), range);
+        let entry = &mut self.values[value.index()];
+        entry.definition = Some(expression);
+        entry.sum = sum.map(Box::new);
+        self.numbers.insert(expression, value);
+        self.trail.push(Undo::Number(expression));
+        value
+    }
+
+    /// The visible value that computes this expression.
+    pub fn find(&self, expression: &Expression) -> Option<ValueId> {
+        self.numbers.get(expression).copied()
+    }
+
+    pub fn range(&self, operand: Operand) -> Range {
+        match operand {
+            Operand::Value(value) => self.values[value.index()].range,
+            Operand::Constant(constant) => Range::of_constant(constant),
+        }
+    }
+
+    pub fn scalar(&self, operand: Operand) -> Scalar {
+        match operand {
+            Operand::Constant(constant) => constant.ty,
+            Operand::Value(value) => match self.values[value.index()].ty {
+                Type::Scalar(scalar) => scalar,
+                Type::Matrix(_) => unreachable!("scalar operations take no matrices"),
+            },
+        }
+    }
+
+    pub fn definition(&self, operand: Operand) -> Option<Expression> {
+        match operand {
+            Operand::Value(value) => self.values[value.index()].definition,
+            Operand::Constant(_) => None,
+        }
+    }
+
+    /// Whether a condition is already known to be true or false.
+    pub fn truth(&self, condition: Operand) -> Option<bool> {
+        self.range(condition).single().map(|value| value != 0)
+    }
+
+    /// The simplest operand that equals this one here.
+    pub fn resolve(&self, mut operand: Operand) -> Operand {
+        while let Operand::Value(id) = operand {
+            let value = &self.values[id.0 as usize];
+            if value.range.min == value.range.max {
+                return Constant::new(self.scalar(operand), value.range.min as u64).into();
+            }
+            operand = match value.definition {
+                Some(Expression::Select(condition, a, b)) => match self.truth(condition) {
+                    Some(true) => a,
+                    Some(false) => b,
+                    None => break,
+                },
+                _ => break,
+            };
+        }
+        operand
+    }
+
+    /// Whether an earlier check has reported this condition, if it is false.
+    pub fn is_checked(&self, condition: ValueId) -> bool {
+        self.values[condition.index()].checked
+    }
+
+    pub fn set_checked(&mut self, condition: ValueId) {
+        self.values[condition.index()].checked = true;
+        self.trail.push(Undo::Checked(condition));
+    }
+
+    /// Takes a condition's value as given.
+    pub fn assume(&mut self, condition: Operand, truth: bool) {
+        self.epoch += 1;
+        self.follow(condition, truth, CONDITION_DEPTH);
+    }
+
+    /// Takes `index < count` as given.
+    pub fn assume_less(&mut self, index: Operand, count: Operand) {
+        self.epoch += 1;
+        self.order(index, count, true, CONDITION_DEPTH);
+    }
+
+    fn follow(&mut self, condition: Operand, truth: bool, depth: u32) {
+        if depth == 0 || !self.restrict(condition, Range::exactly(truth.into())) {
+            return;
+        }
+        let depth = depth - 1;
+        match self.definition(condition) {
+            Some(Expression::Unary(UnaryOp::Not, a)) => self.follow(a, !truth, depth),
+            Some(Expression::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b)) => {
+                let both = truth == matches!(op, BinaryOp::And);
+                if both || self.truth(b) == Some(!truth) {
+                    self.follow(a, truth, depth);
+                }
+                if both || self.truth(a) == Some(!truth) {
+                    self.follow(b, truth, depth);
+                }
+            }
+            Some(Expression::Binary(op, a, b)) if is_word(self.scalar(a)) => match (op, truth) {
+                (BinaryOp::Less, true) => self.order(a, b, true, depth),
+                (BinaryOp::Less, false) => self.order(b, a, false, depth),
+                (BinaryOp::LessEqual, true) => self.order(a, b, false, depth),
+                (BinaryOp::LessEqual, false) => self.order(b, a, true, depth),
+                (BinaryOp::Equal, true) => self.equate(a, b, depth),
+                (BinaryOp::Equal, false) if self.is_at_most(a, b) => self.order(a, b, true, depth),
+                (BinaryOp::Equal, false) if self.is_at_most(b, a) => self.order(b, a, true, depth),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn equate(&mut self, a: Operand, b: Operand, depth: u32) {
+        self.order(a, b, false, depth);
+        self.order(b, a, false, depth);
+        if let Some(Expression::Binary(BinaryOp::And, x, Operand::Constant(mask))) = self.definition(a)
+            && self.range(b).single() == Some(0)
+        {
+            self.restrict(x, Range { zeros: mask.bits.trailing_ones(), ..self.range(x) });
+        }
+    }
+
+    /// Records `a < b` or `a <= b`.
+    fn order(&mut self, a: Operand, b: Operand, strict: bool, depth: u32) {
+        let (left, right) = (self.range(a), self.range(b));
+        // Multiples of a power of two that differ do so by at least that much.
+        let gap = if strict { 1 << left.zeros.min(right.zeros) } else { 0 };
+        self.narrow(a, Range::between(left.min, right.max - gap), depth);
+        self.narrow(b, Range::between(left.min + gap, right.max), depth);
+
+        let Some(inequality) = self.sum(a).minus(&self.sum(b)).and_then(|sum| sum.plus(gap)) else { return };
+        match *inequality.terms() {
+            [] => {}
+            [(value, coefficient)] => {
+                let range = self.range(value.into());
+                let limit = (-i128::from(inequality.constant)).div_euclid(i128::from(coefficient).abs());
+                let limit = limit.clamp(-(1 << 33), 1 << 33) as i64;
+                let (min, max) = if coefficient > 0 { (range.min, limit) } else { (-limit, range.max) };
+                self.narrow(value.into(), Range::between(min, max), depth);
+            }
+            ref terms => {
+                for (value, _) in terms {
+                    self.values[value.index()].inequalities.push(self.inequalities.len());
+                }
+                self.inequalities.push(inequality);
+                self.trail.push(Undo::Inequality);
+            }
+        }
+    }
+
+    /// Restricts a value, and draws what follows for the values that it was made from.
+    fn narrow(&mut self, operand: Operand, range: Range, depth: u32) {
+        if !self.restrict(operand, range) || depth == 0 {
+            return;
+        }
+        let range = self.range(operand);
+        match self.definition(operand) {
+            Some(Expression::Select(condition, a, b)) if self.range(a).intersection(range).is_none() => {
+                self.follow(condition, false, depth - 1);
+                self.narrow(b, range, depth - 1);
+            }
+            Some(Expression::Select(condition, a, b)) if self.range(b).intersection(range).is_none() => {
+                self.follow(condition, true, depth - 1);
+                self.narrow(a, range, depth - 1);
+            }
+            // These bits mean the same number with either sign.
+            Some(Expression::Unary(UnaryOp::Bitcast(_), source))
+                if is_word(self.scalar(source)) && range.min >= 0 && range.max <= i32::MAX.into() =>
+            {
+                self.equate(source, operand, depth - 1);
+            }
+            _ => {}
+        }
+    }
+
+    /// Records that a value lies in a range, and returns whether that is news. A contradiction means that the code is
+    /// never run, and is ignored.
+    pub fn restrict(&mut self, operand: Operand, range: Range) -> bool {
+        let Operand::Value(id) = operand else { return false };
+        let value = &mut self.values[id.index()];
+        if !matches!(value.ty, Type::Scalar(scalar) if is_tracked(scalar)) {
+            return false;
+        }
+        match value.range.intersection(range) {
+            Some(narrower) if narrower != value.range => {
+                self.trail.push(Undo::Range(id, value.range));
+                value.range = narrower;
+                true
+            }
+            _ => false,
+        }
+    }
+}

@@ -1,0 +1,150 @@
+//! The algebra of indices: sums that cancel, indices split into rows and columns, and the constant part of an address.
+
+use super::linear::Linear;
+use super::prove::as_term;
+use super::range::is_word;
+use super::rewrite::Rewriter;
+use crate::BinaryOp::{Add, And, Divide, Multiply, Or, Remainder, ShiftLeft, ShiftRight, Subtract, Xor};
+use crate::{Address, BinaryOp, Constant, Expression, Operand, Scalar};
+
+/// How many operations deep a sum is taken apart to see whether its terms cancel.
+const CANCEL_DEPTH: u32 = 3;
+/// How many operations deep the constant part of an address is looked for.
+const OFFSET_DEPTH: u32 = 7;
+
+impl Rewriter<'_> {
+    /// A sum or difference whose terms cancel, such as the length `(start + 4) - start`.
+    pub fn cancel(&mut self, op: BinaryOp, a: Operand, b: Operand, ty: Scalar) -> Option<Operand> {
+        let subtracts = |operand| matches!(self.facts.definition(operand), Some(Expression::Binary(Subtract, ..)));
+        if !(op == Subtract || (op == Add && (subtracts(a) || subtracts(b)))) {
+            return None;
+        }
+        let sum = self.facts.congruent(Expression::Binary(op, a, b), |operand| self.modular(operand, CANCEL_DEPTH))?;
+        let constant = Constant::new(ty, sum.constant as u64).into();
+        match *sum.terms() {
+            [] => Some(constant),
+            [(value, 1)] if self.facts.scalar(value.into()) == ty => Some(self.binary(Add, value.into(), constant)),
+            _ => None,
+        }
+    }
+
+    /// The sum that a 32-bit integer equals modulo 2^32.
+    fn modular(&self, operand: Operand, depth: u32) -> Linear {
+        let definition = self.facts.definition(operand).filter(|_| depth > 0);
+        definition
+            .and_then(|definition| self.facts.congruent(definition, |inner| self.modular(inner, depth - 1)))
+            .unwrap_or_else(|| as_term(operand))
+    }
+
+    /// Masks, shifts and divisions of a 32-bit integer by a constant, where some part of it cannot matter.
+    pub fn on_digits(&mut self, op: BinaryOp, a: Operand, b: Constant, ty: Scalar) -> Option<Operand> {
+        let range = self.facts.range(a);
+        if !is_word(ty) || range.min < 0 {
+            return None;
+        }
+        let bits = b.bits as i64;
+        let possible = ((range.max as u64 + 1).next_power_of_two() as i64 - 1) >> range.zeros << range.zeros;
+        let (divisor, quotient) = match op {
+            And if possible & !bits == 0 => return Some(a),
+            Or | Xor if possible & bits == 0 => return Some(self.binary(Add, a, b.into())),
+            And if (b.bits + 1).is_power_of_two() => (bits + 1, false),
+            ShiftRight => (1 << bits, true),
+            Divide | Remainder if b.integer() > 0 => (bits, op == Divide),
+            _ => return None,
+        };
+        if !quotient && range.max < divisor {
+            return Some(a);
+        }
+        if ty != Scalar::U32 {
+            return None;
+        }
+        // Wrapping keeps the remainder by a power of two, and nothing else.
+        let Operand::Value(value) = a else { return None };
+        if self.facts.values[value.index()].sum.is_none() && op != And {
+            return None;
+        }
+        match self.facts.definition(a)? {
+            Expression::Binary(Add, x, y) => {
+                let (multiple, rest) = if self.is_multiple(y, divisor) { (y, x) } else { (x, y) };
+                // A sum that does not wrap reads such a constant as negative, and division does not.
+                let negative = matches!(y, Operand::Constant(constant) if (constant.bits as i32) < 0);
+                if !self.is_multiple(multiple, divisor) || (negative && op != And) {
+                    return None;
+                }
+                if !quotient {
+                    return Some(self.binary(op, rest, b.into()));
+                }
+                if multiple.constant().is_none() && self.facts.range(rest).max >= divisor {
+                    return None;
+                }
+                let [multiple, rest] = [multiple, rest].map(|part| self.binary(op, part, b.into()));
+                Some(self.binary(Add, multiple, rest))
+            }
+            _ => {
+                let (x, factor) = self.scaled(a).filter(|(_, factor)| factor % divisor == 0)?;
+                Some(if quotient { self.binary(Multiply, x, ((factor / divisor) as u32).into()) } else { 0u32.into() })
+            }
+        }
+    }
+
+    /// The parts of `x * factor`, if that does not wrap.
+    fn scaled(&self, operand: Operand) -> Option<(Operand, i64)> {
+        let Operand::Value(value) = operand else { return None };
+        self.facts.values[value.index()].sum.as_ref()?;
+        match self.facts.definition(operand)? {
+            Expression::Binary(Multiply, x, Operand::Constant(c)) if (c.bits as i32) > 0 => Some((x, c.bits as i64)),
+            Expression::Binary(ShiftLeft, x, Operand::Constant(amount)) => Some((x, 1 << amount.bits)),
+            _ => None,
+        }
+    }
+
+    fn is_multiple(&self, operand: Operand, divisor: i64) -> bool {
+        match operand {
+            Operand::Constant(constant) => constant.bits as i64 % divisor == 0,
+            Operand::Value(_) => {
+                (1i64 << self.facts.range(operand).zeros) % divisor == 0
+                    || self.scaled(operand).is_some_and(|(_, factor)| factor % divisor == 0)
+            }
+        }
+    }
+
+    /// Moves the constant part of an index into the offset, so that neighbouring accesses share one base and the driver
+    /// can put the rest in the instruction.
+    pub fn separate_offset(&mut self, address: &mut Address) {
+        let addend = self.addend(address.index, OFFSET_DEPTH);
+        let Some(offset) = address.offset.checked_add(addend) else { return };
+        if addend == 0 || offset > i32::MAX as u32 {
+            return;
+        }
+        let base = self.without_addend(address.index, OFFSET_DEPTH);
+        // The two add up to the index modulo 2^32, so they do exactly unless that sum wraps.
+        let limit = Operand::from(u32::MAX - addend);
+        if self.facts.is_at_most(base, limit) || self.facts.is_at_most(addend.into(), address.index) {
+            (address.index, address.offset) = (base, offset);
+        }
+    }
+
+    /// The constant that a `U32` exceeds [`without_addend`](Self::without_addend) by, modulo 2^32.
+    fn addend(&self, operand: Operand, depth: u32) -> u32 {
+        if let Operand::Constant(constant) = operand {
+            return constant.bits as u32;
+        }
+        let Some(Expression::Binary(op, a, b)) = self.facts.definition(operand).filter(|_| depth > 0) else { return 0 };
+        match (op, b) {
+            (Add, _) => self.addend(a, depth - 1).wrapping_add(self.addend(b, depth - 1)),
+            (Subtract, _) if a.constant().is_none() => self.addend(a, depth - 1),
+            (Multiply | ShiftLeft, Operand::Constant(b)) => op.apply(self.addend(a, depth - 1).into(), b).bits as u32,
+            _ => 0,
+        }
+    }
+
+    fn without_addend(&mut self, operand: Operand, depth: u32) -> Operand {
+        if self.addend(operand, depth) == 0 {
+            return operand;
+        }
+        let Some(Expression::Binary(op, a, b)) = self.facts.definition(operand) else { return 0u32.into() };
+        let a = self.without_addend(a, depth - 1);
+        let b = if op == Add { self.without_addend(b, depth - 1) } else { b };
+        self.binary(op, a, b)
+    }
+}

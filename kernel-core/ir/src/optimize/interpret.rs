@@ -1,0 +1,173 @@
+//! Runs one invocation directly. It evaluates `const` items, and is the reference that the passes are tested against.
+
+use super::visit::visit_operands_mut;
+use crate::{
+    Action, Address, Cell, Constant, Expression, Kernel, Label, Operand, Scalar, Space, Statement, Type, ValueId,
+};
+
+/// What lies outside the invocation. Giving `None` stops the run.
+pub(super) trait Surroundings {
+    /// A builtin, a parameter or a length.
+    fn input(&mut self, input: Expression) -> Option<Constant>;
+
+    /// A print, a check, a mark, a barrier, or a store that is not private. Its operands are all constants.
+    fn effect(&mut self, action: Action) -> Option<()>;
+
+    /// Whether to leave a loop before its next turn, as a GPU does after a panic.
+    fn leaves_loop(&mut self) -> bool {
+        false
+    }
+}
+
+pub(super) struct Interpreter<'a, S> {
+    kernel: &'a Kernel,
+    surroundings: &'a mut S,
+    /// The bytes of each memory. Those that are not private start as `None`, and stop the run unless they are given.
+    pub memories: Vec<Option<Vec<u8>>>,
+    values: Vec<Constant>,
+    variables: Vec<Constant>,
+    steps: usize,
+}
+
+/// How a block ended: at its end, or by a break to a label.
+type Ending = Option<Label>;
+
+impl<'a, S: Surroundings> Interpreter<'a, S> {
+    pub fn new(kernel: &'a Kernel, surroundings: &'a mut S, steps: usize) -> Self {
+        let zero = |ty| match ty {
+            Type::Scalar(scalar) => Constant::new(scalar, 0),
+            Type::Matrix(_) => false.into(),
+        };
+        let bytes = |space| if let Space::Private { bytes } = space { Some(vec![0; bytes as usize]) } else { None };
+        Self {
+            kernel,
+            surroundings,
+            memories: kernel.memories.iter().map(|memory| bytes(memory.space)).collect(),
+            values: kernel.values.iter().map(|&ty| zero(ty)).collect(),
+            variables: kernel.variables.iter().map(|variable| zero(variable.ty)).collect(),
+            steps,
+        }
+    }
+
+    /// `None` if it needs other invocations, leaves a memory, runs out of steps or is stopped by its surroundings.
+    pub fn run(&mut self) -> Option<()> {
+        self.block(&self.kernel.body).map(drop)
+    }
+
+    fn block(&mut self, block: &[Statement]) -> Option<Ending> {
+        self.steps = self.steps.checked_sub(block.len() + 1)?;
+        for statement in block {
+            if let Some(label) = self.action(&statement.action)? {
+                return Some(Some(label));
+            }
+        }
+        Some(None)
+    }
+
+    fn read(&self, operand: Operand) -> Constant {
+        match operand {
+            Operand::Value(value) => self.values[value.index()],
+            Operand::Constant(constant) => constant,
+        }
+    }
+
+    fn action(&mut self, action: &Action) -> Option<Ending> {
+        match *action {
+            Action::Let(result, expression) => self.values[result.index()] = self.expression(expression)?,
+            Action::Get(result, variable) => self.values[result.index()] = self.variables[variable.index()],
+            Action::Set(variable, value) => self.variables[variable.index()] = self.read(value),
+            Action::Load { ref results, address, cell } => {
+                for (position, result) in results.iter().enumerate() {
+                    self.values[result.index()] = self.load(address, cell, position)?;
+                }
+            }
+            Action::Store { address, cell, ref values } => {
+                if self.read(address.guard).bits != 0 {
+                    for (position, &value) in values.iter().enumerate() {
+                        let bytes = self.read(value).bits.to_le_bytes();
+                        self.cell(address, cell, position)?.copy_from_slice(&bytes[..cell.bytes.into()]);
+                    }
+                    if !matches!(self.kernel.memories[address.memory.index()].space, Space::Private { .. }) {
+                        self.effect(action)?;
+                    }
+                }
+            }
+            Action::If { condition, ref accept, ref reject } => {
+                return self.block(if self.read(condition).bits != 0 { accept } else { reject });
+            }
+            Action::Scope { label, ref body } => return Some(self.block(body)?.filter(|&target| target != label)),
+            Action::Loop { label, ref body } => return self.repeat(label, None, u64::MAX, body),
+            Action::For { label, index, count, ref body } => {
+                return self.repeat(label, Some(index), self.read(count).bits, body);
+            }
+            Action::Break(label) => return Some(Some(label)),
+            Action::Barrier
+            | Action::Check { .. }
+            | Action::Assume(_)
+            | Action::Overflow { .. }
+            | Action::Print { .. } => {
+                self.effect(action)?;
+            }
+            Action::Atomic { .. }
+            | Action::Broadcast { .. }
+            | Action::Subgroup { .. }
+            | Action::MatrixLoad { .. }
+            | Action::MatrixStore { .. } => return None,
+        }
+        Some(None)
+    }
+
+    fn effect(&mut self, action: &Action) -> Option<()> {
+        let mut action = action.clone();
+        visit_operands_mut(&mut action, |operand| *operand = self.read(*operand).into());
+        self.surroundings.effect(action)
+    }
+
+    fn repeat(&mut self, label: Label, index: Option<ValueId>, turns: u64, body: &[Statement]) -> Option<Ending> {
+        for turn in 0..turns {
+            if self.surroundings.leaves_loop() {
+                break;
+            }
+            if let Some(index) = index {
+                self.values[index.index()] = (turn as u32).into();
+            }
+            if let Some(target) = self.block(body)? {
+                return Some((target != label).then_some(target));
+            }
+        }
+        Some(None)
+    }
+
+    fn expression(&mut self, expression: Expression) -> Option<Constant> {
+        Some(match expression {
+            Expression::Unary(op, a) => op.apply(self.read(a)),
+            Expression::Binary(op, a, b) => op.apply(self.read(a), self.read(b)),
+            Expression::Select(condition, a, b) => self.read(if self.read(condition).bits != 0 { a } else { b }),
+            Expression::MulAdd(a, b, c) => self.read(a).mul_add(self.read(b), self.read(c)),
+            Expression::Builtin(_) | Expression::Parameter(_) | Expression::Length(_) => {
+                self.surroundings.input(expression)?
+            }
+            Expression::MatrixZero | Expression::MatrixMulAdd(..) => return None,
+        })
+    }
+
+    fn load(&mut self, address: Address, cell: Cell, position: usize) -> Option<Constant> {
+        let mut bytes = [0; 8];
+        if self.read(address.guard).bits != 0 {
+            bytes[..cell.bytes.into()].copy_from_slice(self.cell(address, cell, position)?);
+        }
+        let (bits, spare) = (u64::from_le_bytes(bytes), 64 - 8 * u32::from(cell.bytes));
+        Some(match cell.ty {
+            Scalar::Bool => (bits != 0).into(),
+            ty if ty.is_signed() => Constant::new(ty, ((bits << spare) as i64 >> spare) as u64),
+            ty => Constant::new(ty, bits),
+        })
+    }
+
+    fn cell(&mut self, address: Address, cell: Cell, position: usize) -> Option<&mut [u8]> {
+        let unit = u64::from(self.kernel.memories[address.memory.index()].unit);
+        let start = usize::try_from((self.read(address.index).bits + u64::from(address.offset)) * unit).ok()?;
+        let size = usize::from(cell.bytes);
+        self.memories[address.memory.index()].as_mut()?.get_mut(start..)?.get_mut(position * size..)?.get_mut(..size)
+    }
+}

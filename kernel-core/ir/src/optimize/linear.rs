@@ -1,0 +1,76 @@
+//! Sums of values with whole coefficients, over the mathematical integers.
+
+use crate::ValueId;
+
+/// The most values in one sum.
+const CAPACITY: usize = 6;
+
+/// A constant plus multiples of values. Whatever would outgrow it gives `None`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Linear {
+    pub constant: i64,
+    len: usize,
+    /// The newest value comes first, and no coefficient is zero.
+    terms: [(ValueId, i64); CAPACITY],
+}
+
+impl Linear {
+    pub const fn constant(constant: i64) -> Self {
+        Self { constant, len: 0, terms: [(ValueId(0), 0); CAPACITY] }
+    }
+
+    pub fn value(value: ValueId) -> Self {
+        let mut sum = Self::constant(0);
+        sum.len = 1;
+        sum.terms[0] = (value, 1);
+        sum
+    }
+
+    pub fn terms(&self) -> &[(ValueId, i64)] {
+        &self.terms[..self.len]
+    }
+
+    pub fn coefficient(&self, value: ValueId) -> i64 {
+        self.terms().iter().find(|term| term.0.0 == value.0).map_or(0, |term| term.1)
+    }
+
+    pub fn plus(mut self, constant: i64) -> Option<Self> {
+        self.constant = self.constant.checked_add(constant)?;
+        Some(self)
+    }
+
+    pub fn times(&self, factor: i64) -> Option<Self> {
+        self.combine(factor, &Self::constant(0), 0)
+    }
+
+    pub fn minus(&self, other: &Self) -> Option<Self> {
+        self.combine(1, other, -1)
+    }
+
+    /// `self * own + other * theirs`.
+    pub fn combine(&self, own: i64, other: &Self, theirs: i64) -> Option<Self> {
+        let mut sum = Self::constant(self.constant.checked_mul(own)?.checked_add(other.constant.checked_mul(theirs)?)?);
+        let (mut i, mut j) = (0, 0);
+        while i < self.len || j < other.len {
+            let from_self = i < self.len && (j == other.len || self.terms[i].0.0 >= other.terms[j].0.0);
+            let from_other = j < other.len && (i == self.len || self.terms[i].0.0 <= other.terms[j].0.0);
+            let mut term = (ValueId(0), 0);
+            if from_self {
+                term = (self.terms[i].0, self.terms[i].1.checked_mul(own)?);
+                i += 1;
+            }
+            if from_other {
+                term = (other.terms[j].0, other.terms[j].1.checked_mul(theirs)?.checked_add(term.1)?);
+                j += 1;
+            }
+            if term.1 != 0 {
+                if sum.len == CAPACITY {
+                    return None;
+                }
+                sum.terms[sum.len] = term;
+                sum.len += 1;
+            }
+        }
+        Some(sum)
+    }
+}

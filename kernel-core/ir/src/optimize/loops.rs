@@ -1,0 +1,107 @@
+//! What a rewrite must know of a loop before it enters it.
+
+use super::variables::distinct;
+use super::visit::{address, results, visit_operands};
+use crate::{Action, Kernel, Label, Operand, Space, Statement, VariableId};
+
+/// An array of more bytes than this would not fit in registers, so nothing is gained by unrolling the loops over it.
+const REGISTER_BYTES: u32 = 2048;
+
+#[derive(Clone, Default)]
+pub(super) struct Loop {
+    /// The variables that its body sets.
+    pub written: Vec<VariableId>,
+    /// Whether the address of a small private array changes from turn to turn.
+    pub indexes_registers: bool,
+}
+
+/// Describes each loop, by label.
+pub(super) fn survey(kernel: &Kernel, for_unrolling: bool) -> Vec<Loop> {
+    let mut loops = vec![Loop::default(); kernel.labels as usize];
+    find_writes(&kernel.body, &mut Vec::new(), &mut loops);
+    if for_unrolling {
+        let varies = vec![0; kernel.values.len()];
+        Indexing { kernel, loops: &mut loops, enclosing: Vec::new(), varies }.block(&kernel.body);
+    }
+    loops
+}
+
+fn find_writes(block: &[Statement], written: &mut Vec<VariableId>, loops: &mut [Loop]) {
+    for statement in block {
+        match &statement.action {
+            Action::Set(variable, _) => written.push(*variable),
+            Action::If { accept, reject, .. } => {
+                find_writes(accept, written, loops);
+                find_writes(reject, written, loops);
+            }
+            Action::Scope { body, .. } => find_writes(body, written, loops),
+            Action::Loop { label, body } | Action::For { label, body, .. } => {
+                let start = written.len();
+                find_writes(body, written, loops);
+                loops[label.index()].written = distinct(written[start..].iter().copied());
+            }
+            _ => {}
+        }
+    }
+}
+
+struct Indexing<'a> {
+    kernel: &'a Kernel,
+    loops: &'a mut [Loop],
+    enclosing: Vec<Label>,
+    /// For each value, a bit for each enclosing loop with whose turns it changes.
+    varies: Vec<u64>,
+}
+
+impl Indexing<'_> {
+    fn block(&mut self, block: &[Statement]) {
+        for Statement { action, .. } in block {
+            let mut varies = 0;
+            match action {
+                Action::Get(_, variable) => {
+                    for (depth, label) in self.enclosing.iter().enumerate() {
+                        if self.loops[label.index()].written.binary_search(variable).is_ok() {
+                            varies |= bit(depth);
+                        }
+                    }
+                }
+                Action::Let(..) => visit_operands(action, |operand| varies |= self.varies(*operand)),
+                Action::For { count, .. } => varies = bit(self.enclosing.len()) | self.varies(*count),
+                _ => varies = self.access(action),
+            }
+            results(action).iter().for_each(|result| self.varies[result.index()] = varies);
+
+            if let Action::Loop { label, body } | Action::For { label, body, .. } = action {
+                self.enclosing.push(*label);
+                self.block(body);
+                self.enclosing.pop();
+            } else {
+                action.blocks().for_each(|inner| self.block(inner));
+            }
+        }
+    }
+
+    /// Marks the loops that move an access to a small private array, and returns them.
+    fn access(&mut self, action: &Action) -> u64 {
+        let Some(address) = address(action) else { return 0 };
+        let Space::Private { bytes: ..=REGISTER_BYTES } = self.kernel.memories[address.memory.index()].space else {
+            return 0;
+        };
+        let varies = self.varies(address.index);
+        for (depth, label) in self.enclosing.iter().enumerate() {
+            self.loops[label.index()].indexes_registers |= varies & bit(depth) != 0;
+        }
+        varies
+    }
+
+    fn varies(&self, operand: Operand) -> u64 {
+        match operand {
+            Operand::Value(value) => self.varies[value.index()],
+            Operand::Constant(_) => 0,
+        }
+    }
+}
+
+fn bit(depth: usize) -> u64 {
+    1 << depth.min(63)
+}

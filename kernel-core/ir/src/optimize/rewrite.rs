@@ -1,0 +1,453 @@
+//! The forward pass. It copies a kernel statement by statement, and simplifies each by what is known at that point.
+//!
+//! Every `Set` that changes a variable is kept, so the variables always hold what the original's did. Those that nobody
+//! reads any more go in the [`dead`](super::dead) pass.
+
+use super::facts::Facts;
+use super::inputs::Inputs;
+use super::loops::{self, Loop};
+use super::range::Range;
+use super::unroll::Effort;
+use super::variables::{Changes, Entry, Held, Leaving, Variables, changed_on};
+use super::visit::{address_mut, always_breaks, results_mut, visit_operands_mut};
+use super::{Ranges, Specialization};
+use crate::{Action, BinaryOp, Block, CheckKind, Expression, Kernel, Label, Operand, Scalar, SiteId, Space, Statement};
+use crate::{Type, ValueId, VariableId};
+
+/// What one rewrite may do.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Plan<'a> {
+    pub settings: Option<&'a Specialization>,
+    /// Whether to work out the ranges of variables in loops, which is not worth it on unsimplified code.
+    pub loop_ranges: bool,
+    pub unroll: bool,
+    /// Whether this is the last rewrite, which shapes addresses for the driver and drops assumptions.
+    pub finish: bool,
+}
+
+/// How a block ends.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Flow {
+    Continues,
+    Breaks,
+}
+
+/// What became of a label of the original.
+#[derive(Clone, Copy, Default)]
+struct Target {
+    label: Label,
+    /// Where it began, unless it is still a loop. A GPU leaves a loop between any two turns after a panic, so nothing is
+    /// learnt from the way a loop ends.
+    entry: Option<Entry>,
+}
+
+pub(super) struct Rewriter<'a> {
+    pub kernel: &'a Kernel,
+    pub plan: Plan<'a>,
+    pub facts: Facts,
+    pub variables: Variables,
+    pub loops: Vec<Loop>,
+    pub effort: Effort,
+    /// The new statements of all the blocks that are open, outermost first.
+    pub output: Block,
+    /// The breaks emitted so far whose target is still open.
+    pub exits: Vec<(Label, Changes)>,
+    /// What each value of the original has become.
+    pub renamed: Vec<Operand>,
+    pub site: SiteId,
+    inputs: Inputs<'a>,
+    ranges: Ranges,
+    targets: Vec<Target>,
+    labels: u32,
+}
+
+/// Rewrites a kernel, and returns whether it unrolled a loop.
+pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> bool {
+    let mut rewriter = Rewriter {
+        kernel,
+        plan,
+        facts: Facts::default(),
+        variables: Variables::new(kernel),
+        loops: loops::survey(kernel, plan.unroll),
+        effort: Effort::new(kernel),
+        output: Vec::new(),
+        exits: Vec::new(),
+        renamed: vec![false.into(); kernel.values.len()],
+        site: SiteId(0),
+        inputs: Inputs::new(kernel, plan.settings),
+        ranges: if plan.loop_ranges { Ranges::specialized(kernel, plan.settings) } else { Ranges::of_types(kernel) },
+        targets: vec![Target::default(); kernel.labels as usize],
+        labels: 0,
+    };
+    rewriter.block(&kernel.body);
+    let Rewriter { facts, output, labels, effort, .. } = rewriter;
+    kernel.values = facts.values.iter().map(|value| value.ty).collect();
+    kernel.body = output;
+    kernel.labels = labels;
+    effort.unrolled
+}
+
+impl Rewriter<'_> {
+    pub fn block(&mut self, block: &[Statement]) -> Flow {
+        self.effort.visited += block.len();
+        for statement in block {
+            self.site = statement.site;
+            if let Flow::Breaks = self.action(&statement.action) {
+                return Flow::Breaks;
+            }
+        }
+        Flow::Continues
+    }
+
+    pub fn emit(&mut self, action: Action) {
+        self.output.push(Statement { site: self.site, action });
+    }
+
+    fn operand(&self, operand: Operand) -> Operand {
+        match operand {
+            Operand::Value(value) => self.facts.resolve(self.renamed[value.0 as usize]),
+            constant => constant,
+        }
+    }
+
+    fn condition(&mut self, operand: Operand) -> Operand {
+        self.facts.decide(self.operand(operand))
+    }
+
+    fn action(&mut self, action: &Action) -> Flow {
+        match *action {
+            Action::Let(result, expression) => self.renamed[result.index()] = self.expression(result, expression),
+            Action::Get(result, variable) => self.renamed[result.index()] = self.get(variable),
+            Action::Set(variable, value) => self.set(variable, self.operand(value)),
+            Action::If { condition, ref accept, ref reject } => {
+                let condition = self.operand(condition);
+                // The arm that leaves goes first, so that the other can follow the `If` and keep all that it learns.
+                return if always_breaks(reject) && !always_breaks(accept) {
+                    self.branch(condition, false, |this| this.block(reject), |this| this.block(accept))
+                } else {
+                    self.branch(condition, true, |this| this.block(accept), |this| this.block(reject))
+                };
+            }
+            Action::Scope { label, ref body } => return self.scope(label, |this| this.block(body)),
+            Action::Loop { label, ref body } => {
+                if let Some(flow) = self.unroll_loop(label, body) {
+                    return flow;
+                }
+                self.keep_loop(label, None, body);
+            }
+            Action::For { label, index, count, ref body } => {
+                let count = self.operand(count);
+                if let Some(flow) = self.unroll_for(label, index, count, body) {
+                    return flow;
+                }
+                self.keep_loop(label, Some((index, count)), body);
+            }
+            Action::Break(label) => {
+                let Target { label, entry } = self.targets[label.index()];
+                let changes = entry.map(|entry| self.variables.changes_since(entry, &self.facts));
+                self.exits.push((label, changes.unwrap_or_default()));
+                self.emit(Action::Break(label));
+                return Flow::Breaks;
+            }
+            Action::Check { condition, kind, .. } => {
+                if self.needs_check(condition, kind) {
+                    self.copy(action);
+                }
+            }
+            Action::Assume(condition) => {
+                let condition = self.operand(condition);
+                if let Operand::Value(_) = condition {
+                    self.facts.assume(condition, true);
+                    if !self.plan.finish {
+                        self.emit(Action::Assume(condition));
+                    }
+                }
+            }
+            Action::Overflow { op, left, right, bits } => {
+                let wanted = self.plan.settings.is_none_or(|settings| settings.overflow_checks);
+                if wanted && self.may_overflow(op, self.operand(left), self.operand(right), bits) {
+                    self.copy(action);
+                }
+            }
+            _ => self.copy(action),
+        }
+        Flow::Continues
+    }
+
+    fn expression(&mut self, result: ValueId, mut expression: Expression) -> Operand {
+        match expression {
+            Expression::Unary(op, a) => self.unary(op, self.operand(a)),
+            Expression::Binary(op, a, b) => self.binary(op, self.operand(a), self.operand(b)),
+            Expression::Select(condition, a, b) => {
+                self.select(self.operand(condition), self.operand(a), self.operand(b))
+            }
+            Expression::MulAdd(a, b, c) => self.mul_add(self.operand(a), self.operand(b), self.operand(c)),
+            _ => match self.kernel.values[result.index()] {
+                Type::Scalar(ty) => self.input(self.inputs.canonical(expression), ty),
+                matrix => {
+                    expression.operands_mut(|operand| *operand = self.operand(*operand));
+                    let value = self.facts.opaque(matrix, Range::UNTRACKED);
+                    self.effort.operations += 1;
+                    self.emit(Action::Let(value, expression));
+                    value.into()
+                }
+            },
+        }
+    }
+
+    fn input(&mut self, input: Expression, ty: Scalar) -> Operand {
+        if let Some(constant) = self.inputs.settled(input) {
+            return constant.into();
+        }
+        let value = self.facts.find(&input).unwrap_or_else(|| {
+            let value = self.facts.define(input, ty, self.inputs.range(input, ty), None);
+            self.emit(Action::Let(value, input));
+            value
+        });
+        self.facts.resolve(value.into())
+    }
+
+    fn get(&mut self, variable: VariableId) -> Operand {
+        match self.variables.get(variable) {
+            Held::Known(operand) => operand,
+            Held::Unknown(range) => {
+                let value = self.facts.opaque(self.kernel.variables[variable.index()].ty, range);
+                self.emit(Action::Get(value, variable));
+                self.variables.set(variable, Held::Known(value.into()));
+                value.into()
+            }
+        }
+    }
+
+    fn set(&mut self, variable: VariableId, value: Operand) {
+        if !matches!(self.variables.get(variable), Held::Known(held) if held == value) {
+            self.variables.set(variable, Held::Known(value));
+            self.emit(Action::Set(variable, value));
+        }
+    }
+
+    fn needs_check(&mut self, condition: Operand, kind: CheckKind) -> bool {
+        let unchecked = matches!(kind, CheckKind::UncheckedBounds);
+        if unchecked && self.plan.settings.is_some_and(|settings| !settings.for_executor) {
+            return false;
+        }
+        match self.condition(condition) {
+            Operand::Constant(holds) => holds.bits == 0,
+            Operand::Value(condition) if self.facts.is_checked(condition) => false,
+            Operand::Value(condition) => {
+                if !unchecked {
+                    self.facts.set_checked(condition);
+                }
+                true
+            }
+        }
+    }
+
+    fn may_overflow(&self, op: BinaryOp, left: Operand, right: Operand, bits: u8) -> bool {
+        let (a, b) = (self.facts.range(left), self.facts.range(right));
+        if let BinaryOp::ShiftLeft | BinaryOp::ShiftRight = op {
+            return b.min < 0 || b.max >= bits.into();
+        }
+        let (low, high) = match op {
+            _ if a == Range::UNTRACKED || b == Range::UNTRACKED => return true,
+            BinaryOp::Add => (a.min + b.min, a.max + b.max),
+            BinaryOp::Subtract => (a.min - b.max, a.max - b.min),
+            BinaryOp::Multiply if a.min >= 0 && b.min >= 0 => (0, a.max.saturating_mul(b.max)),
+            _ => return true,
+        };
+        let size = 1i64 << bits.min(32);
+        let least = if self.facts.scalar(left).is_signed() { -size / 2 } else { 0 };
+        low < least || high >= least + size
+    }
+
+    /// Copies an action that has no blocks, and whose results say nothing of its operands.
+    fn copy(&mut self, original: &Action) {
+        let mut action = original.clone();
+        visit_operands_mut(&mut action, |operand| *operand = self.operand(*operand));
+        let mut free = matches!(action, Action::Overflow { .. });
+        if let Some(address) = address_mut(&mut action) {
+            address.guard = self.facts.decide(address.guard);
+            if self.plan.finish {
+                self.separate_offset(address);
+            }
+            let private = matches!(self.kernel.memories[address.memory.index()].space, Space::Private { .. });
+            free = private && address.index.constant().is_some();
+        }
+        self.effort.operations += usize::from(!free);
+        self.effort.stalls += usize::from(matches!(action, Action::Barrier | Action::Broadcast { .. }));
+
+        let cell = if let Action::Load { cell, .. } = action { Some(cell) } else { None };
+        for result in results_mut(&mut action) {
+            let ty = self.kernel.values[result.index()];
+            let value = self.facts.opaque(ty, cell.map_or(Range::of_type(ty), Range::of_cell));
+            self.renamed[result.index()] = value.into();
+            *result = value;
+        }
+        self.emit(action);
+    }
+
+    /// An `If` that runs `first` when the condition is `truth`, and `second` otherwise.
+    pub fn branch(
+        &mut self,
+        condition: Operand,
+        truth: bool,
+        first: impl FnOnce(&mut Self) -> Flow,
+        second: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
+        let (condition, truth) = match self.facts.decide(condition) {
+            Operand::Constant(known) => return if (known.bits != 0) == truth { first(self) } else { second(self) },
+            condition => self.negated(condition).map_or((condition, truth), |inner| (inner, !truth)),
+        };
+        let site = self.site;
+        let entry = self.variables.enter(&self.facts);
+        let emit_if = |this: &mut Self, first, second| {
+            let (accept, reject) = if truth { (first, second) } else { (second, first) };
+            this.site = site;
+            this.effort.operations += 1;
+            this.emit(Action::If { condition, accept, reject });
+        };
+
+        let (first, after_first) = self.arm(condition, truth, entry, first);
+        let Some(after_first) = after_first else {
+            emit_if(self, first, Vec::new());
+            self.facts.assume(condition, !truth);
+            return second(self);
+        };
+        let (second, after_second) = self.arm(condition, !truth, entry, second);
+        emit_if(self, first, second);
+        match after_second {
+            Some(after_second) if truth => self.choose(condition, [after_first, after_second], entry),
+            Some(after_second) => self.choose(condition, [after_second, after_first], entry),
+            None => {
+                self.facts.assume(condition, truth);
+                self.join(&[after_first], entry);
+            }
+        }
+        Flow::Continues
+    }
+
+    /// One arm of an `If`, and what it changed if it reaches its end.
+    fn arm(
+        &mut self,
+        condition: Operand,
+        truth: bool,
+        entry: Entry,
+        body: impl FnOnce(&mut Self) -> Flow,
+    ) -> (Block, Option<Changes>) {
+        let (start, mark) = (self.output.len(), self.facts.mark());
+        self.facts.assume(condition, truth);
+        let changes = (body(self) == Flow::Continues).then(|| self.variables.changes_since(entry, &self.facts));
+        self.facts.roll_back(mark);
+        self.variables.roll_back(entry);
+        (self.output.split_off(start), changes)
+    }
+
+    /// Joins the two arms of an `If`. Stating a variable in terms of the condition is what lets a later test of an
+    /// `Option`'s tag, or of `a && b`, recover the facts.
+    fn choose(&mut self, condition: Operand, paths: [Changes; 2], entry: Entry) {
+        for variable in changed_on(&paths) {
+            let [a, b] = [0, 1].map(|arm| self.variables.after(&paths[arm], variable, entry, &self.facts));
+            self.variables.set(variable, either(a, b));
+            let Type::Scalar(ty) = self.kernel.variables[variable.index()].ty else { continue };
+            let fixed = |side: Leaving| matches!(side.operand, Some(Operand::Constant(_)));
+            let chosen = match (a.operand, b.operand) {
+                (Some(a), Some(b)) => self.select(condition, a, b),
+                // `a && b` or `a || b`, where the variable is still needed for `b`.
+                _ if ty == Scalar::Bool && (fixed(a) || fixed(b)) => {
+                    let held = self.get(variable);
+                    self.select(condition, a.operand.unwrap_or(held), b.operand.unwrap_or(held))
+                }
+                _ => continue,
+            };
+            self.variables.set(variable, Held::Known(chosen));
+        }
+    }
+
+    /// Keeps what is true of the variables on all the paths that meet here.
+    fn join(&mut self, paths: &[Changes], entry: Entry) {
+        for variable in changed_on(paths) {
+            let all =
+                paths.iter().map(|path| self.variables.after(path, variable, entry, &self.facts)).reduce(|a, b| {
+                    Leaving { operand: a.operand.filter(|_| a.operand == b.operand), range: a.range.union(b.range) }
+                });
+            let all = all.expect("a variable changed on some path");
+            self.variables.set(variable, either(all, all));
+        }
+    }
+
+    fn open(&mut self, original: Label, entry: Option<Entry>) -> Label {
+        let label = Label(self.labels);
+        self.labels += 1;
+        self.targets[original.index()] = Target { label, entry };
+        label
+    }
+
+    /// Takes the breaks to a label out of those emitted since there were `start` of them.
+    fn close(&mut self, label: Label, start: usize) -> Vec<Changes> {
+        self.exits.extract_if(start.., |exit| exit.0 == label).map(|exit| exit.1).collect()
+    }
+
+    /// A `Scope`, or only its statements if nothing leaves it early.
+    pub fn scope(&mut self, original: Label, body: impl FnOnce(&mut Self) -> Flow) -> Flow {
+        let (site, start, mark, exits) = (self.site, self.output.len(), self.facts.mark(), self.exits.len());
+        let entry = self.variables.enter(&self.facts);
+        let label = self.open(original, Some(entry));
+        let mut flow = body(self);
+        if matches!(self.output[start..].last(), Some(Statement { action: Action::Break(last), .. }) if *last == label)
+        {
+            self.output.pop();
+            self.exits.pop();
+            flow = Flow::Continues;
+        }
+        let mut paths = self.close(label, exits);
+        if paths.is_empty() {
+            return flow;
+        }
+        if flow == Flow::Continues {
+            paths.push(self.variables.changes_since(entry, &self.facts));
+        }
+        self.facts.roll_back(mark);
+        self.variables.roll_back(entry);
+        self.join(&paths, entry);
+        let body = self.output.split_off(start);
+        self.site = site;
+        self.emit(Action::Scope { label, body });
+        Flow::Continues
+    }
+
+    /// A `Loop`, or a `For` if it has an index and a count.
+    fn keep_loop(&mut self, original: Label, counted: Option<(ValueId, Operand)>, body: &[Statement]) {
+        for &variable in &self.loops[original.index()].written {
+            self.variables.set(variable, Held::Unknown(self.ranges.variable(variable)));
+        }
+        let (site, start, mark, exits) = (self.site, self.output.len(), self.facts.mark(), self.exits.len());
+        let entry = self.variables.enter(&self.facts);
+        let label = self.open(original, None);
+        let counted = counted.map(|(original, count)| {
+            let index = self.facts.opaque(Scalar::U32.into(), Range::of_scalar(Scalar::U32));
+            self.renamed[original.index()] = index.into();
+            self.facts.assume_less(index.into(), count);
+            (index, count)
+        });
+        self.block(body);
+        self.close(label, exits);
+        self.facts.roll_back(mark);
+        self.variables.roll_back(entry);
+        self.effort.stalls += 1;
+
+        let body = self.output.split_off(start);
+        self.site = site;
+        self.emit(match counted {
+            Some((index, count)) => Action::For { label, index, count, body },
+            None => Action::Loop { label, body },
+        });
+    }
+}
+
+/// What a variable holds where two paths meet.
+fn either(a: Leaving, b: Leaving) -> Held {
+    match a.operand {
+        Some(operand) if a.operand == b.operand => Held::Known(operand),
+        _ => Held::Unknown(a.range.union(b.range)),
+    }
+}

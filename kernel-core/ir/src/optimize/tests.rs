@@ -1,0 +1,8 @@
+//! Tests of the passes on kernels built as IR. Those on kernels written in Rust are the compiler's.
+
+mod builder;
+mod differential;
+mod generator;
+mod proofs;
+mod shapes;
+mod well_formed;

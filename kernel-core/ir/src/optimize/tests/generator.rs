@@ -1,0 +1,290 @@
+//! Writes random kernels that end. They lean towards what the passes reason about: related indices, comparisons,
+//! early exits and small arrays.
+
+use super::builder::{Builder, WORD};
+use crate::BinaryOp::*;
+use crate::Scalar::*;
+use crate::*;
+use fastrand::Rng;
+
+pub const SHARED_WORDS: u32 = 40;
+const ARRAY_BYTES: u32 = 24;
+
+/// A value that is small, or near the edge of its type.
+pub fn edge_value(rng: &mut Rng, ty: Scalar) -> Constant {
+    let floats = [0.0, -0.0, 1.0, -1.0, 0.5, 4.0, 3.0, 1e-40, 1e30, f64::INFINITY, f64::NAN];
+    if ty.is_float() {
+        return UnaryOp::Convert(ty).apply(floats[rng.usize(..floats.len())].into());
+    }
+    let bits = match rng.u32(..12) {
+        0..=5 => rng.u64(..6),
+        6 | 7 => rng.u64(..40),
+        8 => rng.u64(1..6).wrapping_neg(),
+        9 => (1u64 << rng.u32(..ty.bits())) - rng.u64(..2),
+        10 => (1u64 << (ty.bits() - 1) >> rng.u32(..3)).wrapping_add(rng.u64(..5)).wrapping_sub(2),
+        _ => rng.u64(..),
+    };
+    Constant::new(ty, bits)
+}
+
+pub fn generate(seed: u64) -> Kernel {
+    let mut rng = Rng::with_seed(seed);
+    let mut builder = Builder::new([1, 8, 32][rng.usize(..3)]);
+    let buffer = builder.buffer();
+    let shared = builder.memory(Space::Shared { bytes: 4 * SHARED_WORDS, racy: false }, 4);
+    let arrays = [(); 2].map(|()| builder.memory(Space::Private { bytes: ARRAY_BYTES }, 1));
+    let mut visible = vec![buffer.1];
+    for ty in [F32, U64, I64, Bool, I32, I32, U32, U32, U32] {
+        visible.push(builder.parameter(ty, rng.u32(..6) == 0));
+    }
+    for builtin in [Builtin::WorkgroupId(0), Builtin::LocalId(0), Builtin::SubgroupSize, Builtin::DebugAssertions] {
+        visible.insert(rng.usize(..visible.len()), builder.builtin(builtin));
+    }
+    let variables = [U32, U32, U32, I32, Bool, F32].map(|ty| builder.kernel.add_variable("", ty)).to_vec();
+    // Some kernels keep to index arithmetic, so that long chains of related facts arise.
+    let indices_only = rng.bool();
+    let labels = Vec::new();
+    let mut generator = Generator { builder, rng, visible, variables, labels, buffer, shared, arrays, indices_only };
+    let body = generator.block(4, |_| {});
+    let mut builder = generator.builder;
+    builder.kernel.body.extend(body);
+    let kept = generator.variables.iter().filter(|_| generator.rng.bool());
+    let results: Vec<_> = kept.map(|&variable| builder.get(variable)).collect();
+    builder.print(&results);
+    builder.kernel
+}
+
+struct Generator {
+    builder: Builder,
+    rng: Rng,
+    visible: Vec<Operand>,
+    variables: Vec<VariableId>,
+    labels: Vec<Label>,
+    buffer: (MemoryId, Operand),
+    shared: MemoryId,
+    arrays: [MemoryId; 2],
+    indices_only: bool,
+}
+
+impl Generator {
+    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
+        choices[self.rng.usize(..choices.len())]
+    }
+
+    fn ty(&mut self) -> Scalar {
+        if self.indices_only {
+            self.pick(&[U32, U32, U32, U32, U32, I32])
+        } else {
+            self.pick(&[U32, U32, I32, I32, Bool, F32, U64, I64])
+        }
+    }
+
+    /// A visible value, most likely a recent one.
+    fn value(&mut self, ty: Scalar) -> Operand {
+        let candidates: Vec<_> =
+            self.visible.iter().rev().filter(|&&x| self.builder.scalar(x) == ty).copied().collect();
+        let reach = self.pick(&[2, 4, 8, usize::MAX]).min(candidates.len());
+        self.pick(&candidates[..reach])
+    }
+
+    fn operand(&mut self, ty: Scalar) -> Operand {
+        if self.rng.u32(..5) < 2 { edge_value(&mut self.rng, ty).into() } else { self.value(ty) }
+    }
+
+    fn condition(&mut self) -> Operand {
+        let condition = match self.rng.u32(..8) {
+            0 => self.value(Bool),
+            1 => {
+                let (op, a, b) = (self.pick(&[And, And, Or, Or, Xor, Equal]), self.condition(), self.condition());
+                self.builder.op(op, a, b)
+            }
+            2 => {
+                let inner = self.condition();
+                self.builder.unary(UnaryOp::Not, inner)
+            }
+            _ => {
+                let ty = Some(self.ty()).filter(|&ty| ty != Bool).unwrap_or(U32);
+                let (op, a, b) = (self.pick(&[Less, Less, LessEqual, Equal]), self.value(ty), self.operand(ty));
+                if self.rng.bool() { self.builder.op(op, a, b) } else { self.builder.op(op, b, a) }
+            }
+        };
+        self.visible.push(condition);
+        condition
+    }
+
+    fn expression(&mut self, ty: Scalar) -> Operand {
+        let (a, b) = (self.value(ty), self.operand(ty));
+        let value = match (ty, self.rng.u32(..20)) {
+            (_, 0 | 1) => {
+                let condition = self.condition();
+                let a = if self.rng.bool() { a } else { self.operand(ty) };
+                self.builder.select(condition, a, b)
+            }
+            (Bool, _) => self.condition(),
+            (_, 2 | 3) => {
+                let from = self.ty();
+                let (x, cast) = (self.value(from), from.bits() == ty.bits() && self.rng.bool());
+                self.builder.unary(if cast { UnaryOp::Bitcast(ty) } else { UnaryOp::Convert(ty) }, x)
+            }
+            (F32, 4) => self.builder.unary(UnaryOp::Negate, a),
+            (F32, _) => {
+                let op = self.pick(&[Add, Subtract, Multiply, Divide]);
+                let result = self.builder.op(op, a, b);
+                // Rust leaves the bits of a NaN open, and a bit cast would show them.
+                let is_number = self.builder.op(Equal, result, result);
+                self.builder.select(is_number, result, f32::NAN.into())
+            }
+            (_, 4) => {
+                use UnaryOp::{CountOnes, LeadingZeros, Negate, Not, TrailingZeros};
+                let op =
+                    self.pick(&[Negate, Not, CountOnes, LeadingZeros, TrailingZeros][..if ty == U32 { 5 } else { 2 }]);
+                self.builder.unary(op, a)
+            }
+            (_, 5) => self.builder.saturating_sub(a, b),
+            (_, 6 | 7) => {
+                let (op, amount) = (self.pick(&[ShiftLeft, ShiftRight]), self.operand(U32));
+                self.builder.op(op, a, amount)
+            }
+            _ => {
+                let op = self.pick(&[
+                    Add, Add, Add, Add, Subtract, Subtract, Multiply, Multiply, Divide, Remainder, And, Or, Xor, Min,
+                    Max,
+                ]);
+                if matches!(op, Add | Subtract | Multiply) && self.rng.u32(..8) == 0 {
+                    let bits = self.pick(&[8, 32]);
+                    self.builder.emit(Action::Overflow { op, left: a, right: b, bits });
+                }
+                if self.rng.u32(..5) == 0 { self.builder.op(op, b, a) } else { self.builder.op(op, a, b) }
+            }
+        };
+        self.visible.push(value);
+        value
+    }
+
+    fn block(&mut self, depth: u32, start: impl FnOnce(&mut Self)) -> Block {
+        let (statements, visible) = (self.builder.kernel.body.len(), self.visible.len());
+        start(self);
+        for _ in 0..self.rng.u32(..4 + 4 * depth) {
+            self.statement(depth);
+        }
+        self.visible.truncate(visible);
+        self.builder.kernel.body.split_off(statements)
+    }
+
+    fn arm(&mut self, depth: u32) -> Block {
+        let mut arm = if self.rng.u32(..4) == 0 { Vec::new() } else { self.block(depth, |_| {}) };
+        if !self.labels.is_empty() && self.rng.u32(..4) == 0 {
+            let label = self.pick(&self.labels.clone());
+            arm.push(Statement { site: SiteId(0), action: Action::Break(label) });
+        }
+        arm
+    }
+
+    fn statement(&mut self, depth: u32) {
+        match self.rng.u32(..if depth > 0 { 27 } else { 20 }) {
+            0..=6 => {
+                let ty = self.ty();
+                self.expression(ty);
+            }
+            7..=9 => {
+                let (condition, ty) = (self.condition(), self.ty());
+                let value = self.value(ty);
+                self.builder.print(&[condition, value]);
+            }
+            10..=14 => {
+                let variable = self.pick(&self.variables.clone());
+                let old = self.builder.get(variable);
+                self.visible.push(old);
+                let ty = self.builder.scalar(old);
+                if self.rng.u32(..3) > 0 {
+                    let new = if self.rng.bool() { self.expression(ty) } else { self.operand(ty) };
+                    self.builder.set(variable, new);
+                }
+            }
+            15 => {
+                let (condition, argument) = (self.condition(), self.operand(U32));
+                self.builder.check(CheckKind::Panic, condition, &[argument]);
+            }
+            16..=19 => self.access(),
+            20..=23 => {
+                let condition = self.condition();
+                let inner = self.pick(&[0, depth - 1]);
+                let (accept, reject) = (self.arm(inner), self.arm(inner));
+                self.builder.emit(Action::If { condition, accept, reject });
+            }
+            _ => self.labelled(depth - 1),
+        }
+    }
+
+    fn access(&mut self) {
+        let (address, cell, cells) = match self.rng.u32(..4) {
+            0 => {
+                let index = self.operand(U32);
+                (self.builder.index(self.buffer.0, index, self.buffer.1), WORD, 1)
+            }
+            1 => {
+                let index = self.expression(U32);
+                (self.builder.index(self.shared, index, SHARED_WORDS), WORD, 1)
+            }
+            array => {
+                let memory = self.arrays[array as usize - 2];
+                let narrow = [(U32, 1), (I32, 1), (I32, 2)]
+                    [self.builder.kernel.parameters.iter().filter(|p| p.specialize).count() % 3];
+                let (ty, bytes) =
+                    if array == 2 && self.rng.u32(..8) > 0 { narrow } else { (self.pick(&[U32, I32]), 4) };
+                let cells = self.rng.u32(1..=2);
+                let index = if self.rng.u32(..6) == 0 { self.value(U32) } else { self.rng.u32(..7).into() };
+                let mut address = self.builder.index(memory, index, ARRAY_BYTES / bytes + 1 - cells);
+                address.index = self.builder.op(Multiply, index, bytes);
+                if self.rng.u32(..4) == 0 {
+                    let outer = self.condition();
+                    address.guard = self.builder.op(And, outer, address.guard);
+                }
+                (address, Cell { ty, bytes: bytes as u8 }, cells)
+            }
+        };
+        if self.rng.bool() {
+            let values = (0..cells).map(|_| self.operand(cell.ty)).collect();
+            self.builder.emit(Action::Store { address, cell, values });
+        } else {
+            let results: Vec<_> = (0..cells).map(|_| self.builder.kernel.add_value(cell.ty)).collect();
+            self.visible.extend(results.iter().map(|&result| Operand::from(result)));
+            self.builder.emit(Action::Load { results, address, cell });
+        }
+    }
+
+    fn labelled(&mut self, depth: u32) {
+        let label = self.builder.kernel.add_label();
+        self.labels.push(label);
+        let action = match self.rng.u32(..4) {
+            0 | 1 => Action::Scope { label, body: self.block(depth, |_| {}) },
+            2 => {
+                let (start, end, most) = (self.operand(U32), self.operand(U32), self.rng.u32(..5));
+                let start = self.pick(&[start, 0u32.into()]);
+                let all = self.builder.saturating_sub(end, start);
+                let (count, index) = (self.builder.op(Min, all, most), self.builder.kernel.add_value(U32));
+                let body = self.block(depth, |this| {
+                    let item = this.builder.item(start, end, index.into());
+                    this.visible.extend([index.into(), item]);
+                });
+                Action::For { label, index, count, body }
+            }
+            _ => {
+                let start = if self.rng.bool() { self.operand(U32) } else { 11u32.into() };
+                let start = self.builder.op(Remainder, start, 12u32);
+                let left = self.builder.variable(start);
+                let body = self.block(depth, |this| {
+                    let old = this.builder.get(left);
+                    let done = this.builder.op(Equal, old, 0u32);
+                    this.builder.when(done, |builder| builder.emit(Action::Break(label)));
+                    let new = this.builder.op(Divide, old, 3u32);
+                    this.builder.set(left, new);
+                    this.visible.push(old);
+                });
+                Action::Loop { label, body }
+            }
+        };
+        self.labels.pop();
+        self.builder.emit(action);
+    }
+}

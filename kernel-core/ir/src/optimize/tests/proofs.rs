@@ -1,0 +1,180 @@
+//! Which checks are proved away, and which must stay.
+
+use super::builder::{Builder, count};
+use crate::BinaryOp::*;
+use crate::*;
+
+/// What a test's kernel starts with.
+#[derive(Clone, Copy)]
+struct Start {
+    data: MemoryId,
+    len: Operand,
+    /// Two parameters that may be anything.
+    i: Operand,
+    n: Operand,
+}
+
+/// The checks and the guards that are left.
+fn unproved(build: impl FnOnce(&mut Builder, Start)) -> (usize, usize) {
+    let mut b = Builder::new(64);
+    let (data, len) = b.buffer();
+    let start = Start { data, len, i: b.parameter(Scalar::U32, false), n: b.parameter(Scalar::U32, false) };
+    build(&mut b, start);
+    let kernel = b.simplified();
+    assert!(count!(kernel, Action::Store { .. }) > 0, "{kernel}");
+    (
+        count!(kernel, Action::Check { .. }),
+        count!(kernel, Action::Store { address, .. } if address.guard != true.into()),
+    )
+}
+
+const NONE: (usize, usize) = (0, 0);
+
+#[test]
+fn an_early_return_proves_the_code_after_it() {
+    let left = unproved(|b, Start { data, len, i, .. }| {
+        b.scope(|b, end| {
+            let outside = b.op(LessEqual, len, i);
+            b.when(outside, |b| b.emit(Action::Break(end)));
+            b.touch(data, i, len);
+        });
+    });
+    assert_eq!(left, NONE);
+}
+
+#[test]
+fn a_short_circuit_gives_both_facts() {
+    let left = unproved(|b, Start { data, len, i, n }| {
+        let (both, first) = (b.variable(false), b.op(Less, i, n));
+        b.when(first, |b| {
+            let second = b.op(LessEqual, n, len);
+            b.set(both, second);
+        });
+        let both = b.get(both);
+        b.when(both, |b| b.touch(data, i, len));
+    });
+    assert_eq!(left, NONE);
+}
+
+#[test]
+fn an_option_carries_the_condition_that_made_it() {
+    let left = unproved(|b, Start { data, len, i, .. }| {
+        let (tag, payload, inside) = (b.variable(0u32), b.variable(0u32), b.op(Less, i, len));
+        b.when(inside, |b| {
+            b.emit(Action::Barrier);
+            let half = b.op(Divide, i, 2u32);
+            b.set(tag, 1u32);
+            b.set(payload, half);
+        });
+        let tag = b.get(tag);
+        let is_some = b.op(Equal, tag, 1u32);
+        b.when(is_some, |b| {
+            let index = b.get(payload);
+            b.touch(data, index, len);
+        });
+    });
+    assert_eq!(left, NONE);
+}
+
+#[test]
+fn chunks_and_windows_stay_inside_their_slice() {
+    for (width, expected) in [(3u32, NONE), (4, NONE), (5, (1, 1))] {
+        let chunks = unproved(|b, Start { data, len, .. }| {
+            let chunks = b.op(Divide, len, width.min(4));
+            b.count(chunks, |b, chunk| {
+                let start = b.op(Multiply, chunk, width.min(4));
+                let last = b.op(Add, start, width - 1);
+                b.touch(data, last, len);
+            });
+        });
+        let windows = unproved(|b, Start { data, len, .. }| {
+            let windows = b.saturating_sub(len, 3u32.into());
+            b.count(windows, |b, start| {
+                b.count(width, |b, tap| {
+                    let index = b.op(Add, start, tap);
+                    b.touch(data, index, len);
+                });
+            });
+        });
+        assert_eq!((chunks, windows), (expected, expected), "width {width}");
+    }
+}
+
+#[test]
+fn clamped_wrapped_and_reversed_indices_need_a_slice_that_is_not_empty() {
+    let accesses = |b: &mut Builder, Start { data, len, i, .. }| {
+        let last = b.op(Subtract, len, 1u32);
+        let clamped = b.op(Min, i, last);
+        for index in [clamped, b.op(Remainder, i, len), b.op(Subtract, last, clamped)] {
+            b.touch(data, index, len);
+        }
+    };
+    assert_eq!(unproved(accesses), (3, 3));
+    let left = unproved(|b, start| {
+        let empty = b.op(Equal, start.len, 0u32);
+        b.either(empty, |_| {}, |b| accesses(b, start));
+    });
+    assert_eq!(left, NONE);
+}
+
+#[test]
+fn a_sum_that_may_wrap_says_nothing_of_its_parts() {
+    for (bounded, expected) in [(false, (1, 1)), (true, NONE)] {
+        let left = unproved(|b, Start { data, len, i, .. }| {
+            let i = if bounded { b.op(ShiftRight, i, 1u32) } else { i };
+            let end = b.op(Add, i, 3u32);
+            let inside = b.op(Less, end, len);
+            b.when(inside, |b| b.touch(data, i, len));
+        });
+        assert_eq!(left, expected);
+    }
+}
+
+#[test]
+fn a_signed_index_is_proved_by_both_of_its_bounds() {
+    let left = unproved(|b, Start { data, len, i, .. }| {
+        let [x, width] = [i, len].map(|unsigned| b.unary(UnaryOp::Convert(Scalar::I32), unsigned));
+        let (above, below) = (b.op(LessEqual, 0i32, x), b.op(Less, x, width));
+        let inside = b.op(And, above, below);
+        b.when(inside, |b| {
+            let index = b.unary(UnaryOp::Convert(Scalar::U32), x);
+            b.touch(data, index, len);
+        });
+    });
+    assert_eq!(left, NONE);
+}
+
+#[test]
+fn a_check_is_no_fact_but_is_made_only_once() {
+    let left = unproved(|b, Start { data, len, i, .. }| {
+        b.touch(data, i, len);
+        b.touch(data, i, len);
+    });
+    assert_eq!(left, (1, 2));
+}
+
+#[test]
+fn the_way_a_loop_ends_is_no_fact() {
+    let left = unproved(|b, Start { data, len, i, .. }| {
+        b.repeat(|b| b.op(LessEqual, len, i), |b| b.emit(Action::Barrier));
+        b.touch(data, i, len);
+    });
+    assert_eq!(left, (1, 1));
+}
+
+#[test]
+fn a_stage_that_cycles_stays_in_range() {
+    for stages in [2u32, 7] {
+        let left = unproved(|b, Start { data, n, .. }| {
+            let stage = b.variable(0u32);
+            b.count(n, |b, _| {
+                let current = b.get(stage);
+                b.touch(data, current, stages);
+                let next = b.op(Add, current, 1u32);
+                let next = b.op(Remainder, next, stages);
+                b.set(stage, next);
+            });
+        });
+        assert_eq!(left, NONE);
+    }
+}

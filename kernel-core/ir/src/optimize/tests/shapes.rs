@@ -1,0 +1,208 @@
+//! The code that comes out: what is unrolled, what lives in registers, and what is kept for the checks.
+
+use super::builder::{Builder, WORD, count};
+use crate::BinaryOp::*;
+use crate::*;
+
+const FLOAT: Cell = Cell { ty: Scalar::F32, bytes: 4 };
+
+fn loops(kernel: &Kernel) -> usize {
+    count!(kernel, Action::For { .. } | Action::Loop { .. })
+}
+
+/// The main loop of a matrix product with 16 by 8 sums for each invocation.
+fn matrix_product() -> Builder {
+    let mut b = Builder::new(128);
+    let (output, len) = b.buffer();
+    let tile = b.memory(Space::Shared { bytes: 4 * 8 * 256, racy: false }, 4);
+    let [sums, left, right] = [128, 16, 8].map(|cells| b.memory(Space::Private { bytes: 4 * cells }, 4));
+    let local = b.builtin(Builtin::LocalIndex);
+    let (row, column) = (b.op(Divide, local, 16u32), b.op(Remainder, local, 16u32));
+    let flat = |b: &mut Builder, outer: Operand, width: u32, inner: Operand| {
+        let start = b.op(Multiply, outer, width);
+        b.op(Add, start, inner)
+    };
+    b.count(512u32, |b, _| {
+        b.count(8u32, |b, step| {
+            for (registers, cells, owner) in [(left, 16, row), (right, 8, column)] {
+                b.count(cells, |b, i| {
+                    let within = flat(b, owner, cells, i);
+                    let index = flat(b, step, 256, within);
+                    let (from, address) = (b.index(tile, index, 8 * 256u32), b.index(registers, i, cells));
+                    let values = vec![b.load(from, FLOAT)];
+                    b.emit(Action::Store { address, cell: FLOAT, values });
+                });
+            }
+            b.count(16u32, |b, i| {
+                b.count(8u32, |b, j| {
+                    let index = flat(b, i, 8, j);
+                    let addresses = [b.index(left, i, 16u32), b.index(right, j, 8u32), b.index(sums, index, 128u32)];
+                    let [x, y, sum] = addresses.map(|address| b.load(address, FLOAT));
+                    let values = vec![b.compute(Scalar::F32, Expression::MulAdd(x, y, sum))];
+                    b.emit(Action::Store { address: addresses[2], cell: FLOAT, values });
+                });
+            });
+        });
+        b.emit(Action::Barrier);
+    });
+    b.count(128u32, |b, i| {
+        let (from, address) = (b.index(sums, i, 128u32), b.index(output, i, len));
+        let values = vec![b.load(from, FLOAT)];
+        b.emit(Action::Store { address, cell: FLOAT, values });
+    });
+    b
+}
+
+#[test]
+fn a_matrix_product_is_straight_code_on_registers_inside_one_loop() {
+    let kernel = matrix_product().specialized(&Specialization::default());
+    assert_eq!((loops(&kernel), kernel.memories.len(), kernel.variables.len()), (1, 2, 128));
+    let Some(body) = kernel.body.iter().find_map(|statement| statement.action.blocks().next()) else { panic!() };
+    let body = Kernel { body: body.clone(), ..kernel };
+    assert_eq!(count!(body, Action::Let(_, Expression::MulAdd(..))), 1024);
+    assert_eq!(count!(body, Action::Let(..)), 1024 + 2, "one base for each factor");
+    assert_eq!(count!(body, Action::Load { address, .. } if address.guard == true.into()), 8 * 24);
+    assert_eq!(count!(body, Action::Set(..)), 128);
+    assert_eq!(count!(body, Action::Check { .. } | Action::If { .. }), 0);
+}
+
+#[test]
+fn simplifying_leaves_loops_rolled() {
+    assert_eq!(loops(&matrix_product().simplified()), 7);
+}
+
+#[test]
+fn a_doubling_loop_unrolls_once_its_limit_is_known() {
+    for (sizes, expected) in [((32, 32), (0, 5)), ((4, 128), (1, 1))] {
+        let mut b = Builder::new(256);
+        let (step, limit) = (b.variable(1u32), b.builtin(Builtin::SubgroupSize));
+        let below = |b: &mut Builder| {
+            let step = b.get(step);
+            b.op(Less, step, limit)
+        };
+        b.repeat(below, |b| {
+            let old = b.get(step);
+            let new = b.op(Multiply, old, 2u32);
+            b.set(step, new);
+            b.emit(Action::Barrier);
+        });
+        let kernel = b.specialized(&Specialization { subgroup_sizes: Some(sizes), ..Specialization::default() });
+        assert_eq!((loops(&kernel), count!(kernel, Action::Barrier)), expected);
+    }
+}
+
+#[test]
+fn the_turns_of_a_tile_load_share_one_row_and_one_column() {
+    let mut b = Builder::new(64);
+    let tile = b.memory(Space::Shared { bytes: 4 * 16 * 17, racy: false }, 4);
+    let local = b.builtin(Builtin::LocalIndex);
+    b.count(4u32, |b, turn| {
+        let skipped = b.op(Multiply, turn, 64u32);
+        let item = b.op(Add, local, skipped);
+        let (row, column) = (b.op(Divide, item, 16u32), b.op(Remainder, item, 16u32));
+        let start = b.op(Multiply, row, 17u32);
+        let index = b.op(Add, start, column);
+        b.touch(tile, index, 16 * 17u32);
+    });
+    let kernel = b.specialized(&Specialization::default());
+    assert_eq!(count!(kernel, Action::Let(..)), 5, "{kernel}");
+    assert_eq!(count!(kernel, Action::Store { address, .. } if address.offset == 3 * 4 * 17), 1);
+}
+
+#[test]
+fn an_index_that_may_wrap_keeps_its_constant() {
+    let mut b = Builder::new(1);
+    let ((data, len), i) = (b.buffer(), b.parameter(Scalar::U32, false));
+    let index = b.op(Add, i, 1u32);
+    b.touch(data, index, len);
+    assert_eq!(
+        count!(b.specialized(&Specialization::default()), Action::Store { address, .. } if address.offset == 0),
+        1
+    );
+}
+
+#[test]
+fn what_only_the_executor_looks_at_is_kept_for_it_alone() {
+    for wanted in [false, true] {
+        let mut b = Builder::new(1);
+        let ((memory, len), index) = (b.buffer(), b.parameter(Scalar::U32, false));
+        let inside = b.op(Less, index, len);
+        b.check(CheckKind::UncheckedBounds, inside, &[index, len]);
+        b.load(Address { memory, index, offset: 0, guard: true.into() }, WORD);
+        b.emit(Action::Overflow { op: Add, left: index, right: len, bits: 32 });
+        let kernel =
+            b.specialized(&Specialization { for_executor: wanted, overflow_checks: wanted, ..Default::default() });
+        let kept = count!(kernel, Action::Check { .. } | Action::Load { .. } | Action::Overflow { .. });
+        assert_eq!(kept, if wanted { 3 } else { 0 });
+    }
+}
+
+#[test]
+fn a_branch_that_is_ruled_out_takes_its_types_and_memory_with_it() {
+    let mut b = Builder::new(1);
+    let (data, len) = b.buffer();
+    let scratch = b.memory(Space::Shared { bytes: 4, racy: false }, 4);
+    let precise = b.parameter(Scalar::Bool, true);
+    b.when(precise, |b| {
+        let wide = b.unary(UnaryOp::Convert(Scalar::F64), len);
+        b.print(&[wide]);
+        b.touch(scratch, 0u32, 1u32);
+    });
+    b.touch(data, 0u32, len);
+    let kernel = b.specialized(&Specialization { values: vec![0], ..Specialization::default() });
+    assert!(!kernel.values.contains(&Scalar::F64.into()));
+    assert_eq!((kernel.memories.len(), kernel.parameters.len()), (1, 1));
+}
+
+#[test]
+fn a_workgroup_size_is_worked_out_or_refused() {
+    let mut b = Builder::new(1);
+    b.parameter(Scalar::U32, false);
+    b.parameter(Scalar::U32, true);
+    b.kernel.workgroup_size[1] =
+        Extent::Binary(Multiply, Extent::Parameter(ParameterId(1)).into(), Extent::Fixed(4).into());
+    let size = |value| {
+        let settings = Specialization { values: vec![value], ..Specialization::default() };
+        specialize(&b.kernel, &settings).map(|kernel| kernel.fixed_workgroup_size())
+    };
+    assert_eq!(size(8), Ok(Some([1, 32, 1])));
+    assert_eq!(
+        [size(0), size((1 << 30) + 1)],
+        [Err(SpecializeError::WorkgroupSize), Err(SpecializeError::WorkgroupSize)]
+    );
+}
+
+#[test]
+fn ranges_follow_a_variable_round_a_loop() {
+    let mut b = Builder::new(64);
+    let (turns, local) = (b.parameter(Scalar::U32, false), b.builtin(Builtin::LocalIndex));
+    let start = b.op(Multiply, local, 4u32);
+    let (position, mut seen) = (b.variable(start), start);
+    b.count(turns, |b, _| {
+        seen = b.get(position);
+        let next = b.op(Add, seen, 256u32);
+        b.set(position, next);
+    });
+    let ranges = Ranges::of(&b.kernel);
+    assert_eq!((ranges.divisor(seen), ranges.divisor(turns), ranges.max(start)), (4, 1, 252));
+}
+
+#[test]
+fn constants_are_evaluated_unless_they_panic_or_depend_on_the_launch() {
+    let sum_below = |limit: fn(&mut Builder) -> Operand| {
+        let mut b = Builder::new(1);
+        let (sum, limit) = (b.variable(0u32), limit(&mut b));
+        b.count(limit, |b, i| {
+            let (old, small) = (b.get(sum), b.op(Less, i, 100u32));
+            b.check(CheckKind::Panic, small, &[]);
+            let new = b.op(Add, old, i);
+            b.set(sum, new);
+        });
+        let sum = b.get(sum);
+        b.print(&[sum]);
+        evaluate_constants(&b.kernel)
+    };
+    assert_eq!(sum_below(|_| 100u32.into()), Some(vec![4950u32.into()]));
+    assert_eq!(sum_below(|_| 101u32.into()), None);
+    assert_eq!(sum_below(|b| b.builtin(Builtin::LocalIndex)), None);
+}

@@ -1,0 +1,88 @@
+//! Checks the IR's own rules: visibility, types and labels.
+
+use crate::optimize::visit::{address, results, visit_operands};
+use crate::{Action, BinaryOp, Expression, Kernel, Label, Operand, Scalar, Statement, Type};
+use std::collections::HashSet;
+
+pub fn verify(kernel: &Kernel) {
+    let visible = vec![false; kernel.values.len()];
+    Verifier { kernel, defined: visible.clone(), visible, open: Vec::new(), labels: HashSet::new() }
+        .block(&kernel.body);
+}
+
+struct Verifier<'a> {
+    kernel: &'a Kernel,
+    visible: Vec<bool>,
+    defined: Vec<bool>,
+    open: Vec<Label>,
+    labels: HashSet<Label>,
+}
+
+impl Verifier<'_> {
+    fn block(&mut self, block: &[Statement]) {
+        let kernel = self.kernel;
+        for (position, Statement { action, .. }) in block.iter().enumerate() {
+            visit_operands(action, |operand| {
+                if let Operand::Value(value) = operand {
+                    assert!(self.visible[value.index()], "{value:?} is not visible in {action:?}\n{kernel}");
+                }
+            });
+            assert!(self.is_typed(action), "{action:?} is ill typed\n{kernel}");
+            for result in results(action) {
+                assert!(!std::mem::replace(&mut self.defined[result.index()], true), "{result:?} is defined twice");
+                self.visible[result.index()] = true;
+            }
+            match action {
+                Action::Break(label) => assert!(self.open.contains(label) && position + 1 == block.len(), "{kernel}"),
+                Action::Scope { label, body } | Action::Loop { label, body } | Action::For { label, body, .. } => {
+                    assert!(label.0 < kernel.labels && self.labels.insert(*label), "{label:?} is not unique");
+                    self.open.push(*label);
+                    self.block(body);
+                    self.open.pop();
+                    self.hide(action);
+                }
+                _ => action.blocks().for_each(|inner| self.block(inner)),
+            }
+        }
+        block.iter().for_each(|statement| self.hide(&statement.action));
+    }
+
+    fn hide(&mut self, action: &Action) {
+        results(action).iter().for_each(|result| self.visible[result.index()] = false);
+    }
+
+    fn ty(&self, operand: impl Into<Operand>) -> Type {
+        match operand.into() {
+            Operand::Value(value) => self.kernel.values[value.index()],
+            Operand::Constant(constant) => constant.ty.into(),
+        }
+    }
+
+    fn is_typed(&self, action: &Action) -> bool {
+        let is = |operand: Operand, scalar: Scalar| self.ty(operand) == scalar.into();
+        if address(action).is_some_and(|address| !is(address.index, Scalar::U32) || !is(address.guard, Scalar::Bool)) {
+            return false;
+        }
+        match *action {
+            Action::Let(result, Expression::Unary(op, a)) => {
+                matches!(self.ty(a), Type::Scalar(ty) if is(result.into(), op.result(ty)))
+            }
+            Action::Let(result, Expression::Binary(op, a, b)) => {
+                let shifts = matches!(op, BinaryOp::ShiftLeft | BinaryOp::ShiftRight);
+                matches!(self.ty(a), Type::Scalar(ty)
+                    if is(result.into(), op.result(ty)) && is(b, if shifts { Scalar::U32 } else { ty }))
+            }
+            Action::Let(result, Expression::Select(condition, a, b)) => {
+                is(condition, Scalar::Bool) && self.ty(a) == self.ty(result) && self.ty(b) == self.ty(result)
+            }
+            Action::Get(result, variable) => self.ty(result) == self.kernel.variables[variable.index()].ty,
+            Action::Set(variable, value) => self.ty(value) == self.kernel.variables[variable.index()].ty,
+            Action::Store { cell, ref values, .. } => values.iter().all(|&value| is(value, cell.ty)),
+            Action::If { condition, .. } | Action::Check { condition, .. } | Action::Assume(condition) => {
+                is(condition, Scalar::Bool)
+            }
+            Action::For { count, .. } => is(count, Scalar::U32),
+            _ => true,
+        }
+    }
+}

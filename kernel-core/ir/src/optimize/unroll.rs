@@ -1,0 +1,159 @@
+//! Unrolls loops by trial: rewrites turn after turn, and takes it all back if the result grows too large.
+//!
+//! What counts is the size after folding, so index arithmetic and proved checks are free.
+
+use super::rewrite::{Flow, Rewriter};
+use crate::{BinaryOp, Kernel, Label, Operand, Statement, ValueId};
+
+/// The most turns, and the most operations that they may add up to.
+#[derive(Clone, Copy)]
+struct Budget {
+    turns: usize,
+    operations: usize,
+}
+
+/// For a loop that keeps an array out of registers, which costs far more than long code does.
+const OVER_REGISTERS: Budget = Budget { turns: 512, operations: 8192 };
+/// For a few turns of straight code, such as the steps of a matrix product through one tile.
+const FEW_TURNS: Budget = Budget { turns: 32, operations: 4608 };
+/// For more turns, if they are short.
+const SHORT_TURNS: Budget = Budget { turns: 64, operations: 512 };
+/// For turns that hold a barrier or a loop, beside which counting turns costs little.
+const STALLING_TURNS: Budget = Budget { turns: 16, operations: 512 };
+
+/// The most turns that may or may not run, when no array gains from it.
+const OPTIONAL_TURNS: usize = 1;
+/// The most breaks left in an unrolled loop. Drivers nest the code after each, and some miscompile deep nesting.
+const MOST_BREAKS: usize = 32;
+/// Nothing more is unrolled once the kernel has this many operations.
+const KERNEL_OPERATIONS: usize = 40_000;
+/// Nor once this many statements have been rewritten, trials included.
+const KERNEL_VISITS: usize = 1_000_000;
+
+/// How much a rewrite has done so far.
+pub(super) struct Effort {
+    /// The operations emitted that will be instructions.
+    pub operations: usize,
+    /// The barriers and loops emitted.
+    pub stalls: usize,
+    pub visited: usize,
+    pub unrolled: bool,
+    /// The loops that failed a trial. Trying again in each turn of the loops around them would take exponential time.
+    refused: Vec<bool>,
+}
+
+impl Effort {
+    pub fn new(kernel: &Kernel) -> Self {
+        Self { operations: 0, stalls: 0, visited: 0, unrolled: false, refused: vec![false; kernel.labels as usize] }
+    }
+}
+
+/// Where a trial began.
+#[derive(Clone, Copy)]
+struct Trial {
+    over_registers: bool,
+    operations: usize,
+    stalls: usize,
+    exits: usize,
+}
+
+impl Rewriter<'_> {
+    /// Replaces a `For` by its turns, if that is worth it.
+    pub fn unroll_for(&mut self, label: Label, index: ValueId, count: Operand, body: &[Statement]) -> Option<Flow> {
+        let range = self.facts.range(count);
+        let (certain, turns) = (range.min as usize, range.max as usize);
+        if turns == 0 {
+            return Some(Flow::Continues);
+        }
+        let over_registers = self.loops[label.index()].indexes_registers;
+        let optional = if over_registers { MOST_BREAKS } else { OPTIONAL_TURNS };
+        let most = if over_registers { OVER_REGISTERS.turns } else { SHORT_TURNS.turns };
+        if turns > most || turns - certain > optional {
+            return None;
+        }
+        let site = self.site;
+        self.attempt(label, |this, trial| {
+            for turn in 0..turns {
+                let before = this.effort.operations;
+                let number = Operand::from(turn as u32);
+                this.renamed[index.index()] = number;
+                this.site = site;
+                let runs = this.binary(BinaryOp::Less, number, count);
+                if this.branch(runs, true, |this| this.block(body), |_| Flow::Continues) == Flow::Breaks {
+                    return this.affordable(trial, turn + 1, 0).then_some(Flow::Breaks);
+                }
+                // The first turn also computes what all of them share.
+                let each = (this.effort.operations - before) / if turn == 0 { 2 } else { 1 };
+                if !this.affordable(trial, turns, each * (turns - turn - 1)) {
+                    return None;
+                }
+            }
+            Some(Flow::Continues)
+        })
+    }
+
+    /// Replaces a `Loop` by its turns, if one of them certainly leaves it.
+    pub fn unroll_loop(&mut self, label: Label, body: &[Statement]) -> Option<Flow> {
+        self.attempt(label, |this, trial| {
+            for turns in 1.. {
+                let flow = this.block(body);
+                // A break that may or may not be taken usually means that the data decides how long the loop runs.
+                let undecided = this.exits.len() - trial.exits > usize::from(flow == Flow::Breaks) + OPTIONAL_TURNS;
+                if !this.affordable(trial, turns.max(2) - 1, 0) || (undecided && !trial.over_registers) {
+                    break;
+                }
+                if flow == Flow::Breaks {
+                    return Some(flow);
+                }
+            }
+            None
+        })
+    }
+
+    fn affordable(&self, trial: Trial, turns: usize, operations_to_come: usize) -> bool {
+        let operations = self.effort.operations - trial.operations + operations_to_come;
+        let fits = |budget: Budget| turns <= budget.turns && operations <= budget.operations;
+        let small = match trial.over_registers {
+            _ if turns == 1 => true,
+            true => fits(OVER_REGISTERS),
+            false if self.effort.stalls > trial.stalls => fits(STALLING_TURNS),
+            false => fits(FEW_TURNS) || fits(SHORT_TURNS),
+        };
+        small && self.exits.len() - trial.exits <= MOST_BREAKS && self.has_time()
+    }
+
+    fn has_time(&self) -> bool {
+        self.effort.operations <= KERNEL_OPERATIONS && self.effort.visited <= KERNEL_VISITS
+    }
+
+    /// Runs `turns` in a scope that stands for the loop, and undoes it if it gives `None`.
+    fn attempt(&mut self, label: Label, turns: impl FnOnce(&mut Self, Trial) -> Option<Flow>) -> Option<Flow> {
+        if !self.plan.unroll || self.effort.refused[label.index()] || !self.has_time() {
+            return None;
+        }
+        let Effort { operations, stalls, unrolled, .. } = self.effort;
+        let over_registers = self.loops[label.index()].indexes_registers;
+        let trial = Trial { over_registers, operations, stalls, exits: self.exits.len() };
+        let (site, start, mark) = (self.site, self.output.len(), self.facts.mark());
+        let entry = self.variables.enter(&self.facts);
+
+        let mut kept = false;
+        let flow = self.scope(label, |this| {
+            let flow = turns(this, trial);
+            kept = flow.is_some();
+            flow.unwrap_or(Flow::Breaks)
+        });
+        if kept {
+            self.effort.unrolled = true;
+            return Some(flow);
+        }
+        self.site = site;
+        self.output.truncate(start);
+        self.exits.truncate(trial.exits);
+        self.facts.roll_back(mark);
+        self.variables.roll_back(entry);
+        (self.effort.operations, self.effort.stalls, self.effort.unrolled) = (operations, stalls, unrolled);
+        self.effort.refused[label.index()] = true;
+        None
+    }
+}
