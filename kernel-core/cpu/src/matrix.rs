@@ -68,6 +68,12 @@ impl Workgroup {
             if end > extent as u64 {
                 return Err(self.out_of_bounds(machine, memory, lane, end - 1));
             }
+            let view = machine.bindings.get(memory.index()).map_or(0, |binding| binding.bytes.start as u64);
+            if !((view + first) | pitch).is_multiple_of(16) {
+                let message =
+                    "a cooperative matrix must start at a multiple of 16 bytes, and its stride must be one too";
+                return Err(self.stop(machine, lane, FaultKind::Panic { message: message.to_owned() }));
+            }
             let leader = Lanes::new(Mask::only(lane));
             for line in 0..lines {
                 let start = (first + pitch * line as u64) as usize + lane * lane_stride;

@@ -168,5 +168,6 @@ fn each_subgroup_has_its_own_matrix() {
         let (row, column) = (i / 8 * 8, i / 64 * 64 + i % 8 * 8);
         assert_eq!(f32::from_bits(word), (0..8).map(|k| ((row + k) * (column + k)) as f32).sum::<f32>());
     }
-    assert!(matches!(k.run(&mut words, 129, 1, &Options::default()), Some(FaultKind::BadIndex { .. })));
+    assert!(matches!(k.run(&mut words, 132, 1, &Options::default()), Some(FaultKind::BadIndex { .. })));
+    assert!(matches!(k.run(&mut words, 127, 1, &Options::default()), Some(FaultKind::Panic { .. })), "misaligned");
 }
