@@ -1,4 +1,81 @@
-//! The examples and tests, which use the crates as an outsider does.
+//! The examples and tests, which use the crates as an outsider does. This library gives the tests their devices.
+//!
+//! | Variable | Effect |
+//! |---|---|
+//! | `KERNEL_TEST_DEVICES` | `gpu` or `cpu` leaves out the other kind |
+//! | `KERNEL_TEST_STRICT` | If set, a missing adapter or feature fails the test that would be skipped |
 
 #[cfg(doctest)]
 mod docs;
+
+use kernel_core::wgpu::{Backend, Features};
+use kernel_core::{Adapter, Device};
+use std::sync::OnceLock;
+
+/// The executor, finding races, and then each of [`gpus`]. There is always at least one.
+pub fn devices() -> Vec<Device> {
+    devices_with(Features::empty())
+}
+
+/// Those of [`devices`] that have these features. The executor has all that kernels can use.
+pub fn devices_with(features: Features) -> Vec<Device> {
+    let executor = wanted("cpu").then(Device::cpu);
+    executor.into_iter().chain(gpus_with(features)).collect()
+}
+
+/// A device on each of [`adapters`].
+///
+/// An adapter is opened once, but each call gives devices with queues of their own, so that tests that run side by
+/// side do not hear of each other's panics.
+pub fn gpus() -> Vec<Device> {
+    gpus_with(Features::empty())
+}
+
+/// Those of [`gpus`] that have these features.
+pub fn gpus_with(features: Features) -> Vec<Device> {
+    static OPENED: OnceLock<Vec<Device>> = OnceLock::new();
+    let opened = OPENED.get_or_init(|| adapters().iter().map(|adapter| adapter.open().unwrap()).collect());
+    let capable = opened.iter().filter(|device| device.info().features.contains(features));
+    let capable: Vec<_> = capable.map(|device| device.isolated().unwrap()).collect();
+    if capable.is_empty() && !opened.is_empty() {
+        skip(&format!("no adapter has {features:?}"));
+    }
+    capable
+}
+
+/// Each sound adapter, for a test that opens a device of its own.
+pub fn adapters() -> &'static [Adapter] {
+    static FOUND: OnceLock<Vec<Adapter>> = OnceLock::new();
+    if !wanted("gpu") {
+        return &[];
+    }
+    let found = FOUND.get_or_init(|| {
+        let mut adapters = Adapter::all().unwrap();
+        adapters.retain(|adapter| {
+            adapter.defect().inspect(|why| eprintln!("passing over {}: {why}", adapter.info().name)).is_none()
+        });
+        // OpenGL is a second way to a GPU that is tested already, unless it is the only one.
+        if adapters.iter().any(|adapter| adapter.info().backend != Backend::Gl) {
+            adapters.retain(|adapter| adapter.info().backend != Backend::Gl);
+        }
+        adapters
+    });
+    if found.is_empty() {
+        skip("there is no sound adapter");
+    }
+    found
+}
+
+fn wanted(kind: &str) -> bool {
+    match std::env::var("KERNEL_TEST_DEVICES").unwrap_or_default().as_str() {
+        "" => true,
+        only @ ("gpu" | "cpu") => only == kind,
+        other => panic!("KERNEL_TEST_DEVICES is `{other}`, but it can only be `gpu` or `cpu`"),
+    }
+}
+
+fn skip(why: &str) {
+    let strict = std::env::var_os("KERNEL_TEST_STRICT").is_some_and(|value| !value.is_empty());
+    assert!(!strict && wanted("cpu"), "this test must run on a GPU, but {why}");
+    eprintln!("not run on a GPU: {why}");
+}

@@ -1,10 +1,62 @@
 //! GPU kernels in plain Rust, with typed launches over wgpu.
+//!
+//! A [`Device`] makes [`Buffer`]s and runs [`Launch`]es over a [`Grid`]. The [`prelude`] has all that most programs
+//! need.
 
+mod adapter;
+mod buffer;
+mod builtin;
+mod cache;
+mod cpu;
+mod device;
+mod error;
+mod gpu;
+mod grid;
+mod info;
+mod interop;
 mod lang;
+mod launch;
+mod ledger;
+mod parameter;
+mod readback;
+mod recorder;
+mod scratch;
+mod storage;
+mod timing;
+mod transfer;
+mod view;
 
+pub use adapter::Adapter;
+pub use buffer::Buffer;
+pub use cpu::CpuOptions;
+pub use device::Device;
+pub use error::{Error, Fault, FaultKind, Result};
+pub use grid::{Grid, GridSize, IndirectGrid};
+pub use info::DeviceInfo;
+pub use interop::Recording;
+pub use kernel_ir::emit::MatrixShape;
 pub use lang::*;
+pub use launch::{Instance, Launch};
+pub use parameter::{Parameter, Stored};
+pub use recorder::Recorder;
+pub use timing::KernelTime;
+pub use view::{View, ViewMut};
+
+#[cfg(feature = "glam")]
+pub use glam;
+pub use {bytemuck, half, wgpu};
 
 /// What a program that defines and launches kernels needs.
 pub mod prelude {
     pub use crate::lang::prelude::*;
+    pub use crate::{Buffer, Device, Grid, IndirectGrid, Recorder, View, ViewMut};
+    // The derives name the crate `bytemuck`, so with it in scope they need no second dependency.
+    pub use bytemuck::{self, Pod, Zeroable};
+}
+
+/// What generated code needs. It is no part of the stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::launch::{Arguments, Compiled, launch};
+    pub use crate::{Instance, Launch, Parameter, Stored, View, ViewMut};
 }

@@ -1,0 +1,251 @@
+//! The back end that runs launches on the built-in executor, each as it is dispatched.
+
+use crate::cache::Cache;
+use crate::info::{flag_of, kernel_features};
+use crate::launch::Few;
+use crate::ledger::{self, Access, Ledger, PRINT_BYTES};
+use crate::storage::{Memory, Storage, lock};
+use crate::view::Span;
+use crate::{DeviceInfo, Error, Fault, Launch, MatrixShape, Result};
+use kernel_cpu::{Bytes, Program};
+use kernel_ir::emit::Feature;
+use kernel_ir::{Action, Expression, Kernel, Operand, Space, Specialization, Type};
+use std::sync::{Arc, Mutex};
+
+/// How the executor runs kernels, and what device it pretends to be. See [`Device::cpu_with`](crate::Device::cpu_with).
+///
+/// ```
+/// use kernel_core::{CpuOptions, Device, wgpu};
+///
+/// let hostile = CpuOptions::default().subgroup_size(None).limits(wgpu::Limits::default()).seed(7);
+/// assert_eq!(Device::cpu_with(hostile)?.info().subgroup_sizes, None);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CpuOptions {
+    run: kernel_cpu::Options,
+    overflow_checks: bool,
+    subgroup_size: Option<usize>,
+    limits: wgpu::Limits,
+    features: wgpu::Features,
+    matrix_shapes: Vec<MatrixShape>,
+}
+
+/// Finds races, has subgroups of 32 and every feature, and has limits as wide as those of any GPU.
+impl Default for CpuOptions {
+    fn default() -> Self {
+        let mut matrix_shapes = Vec::new();
+        for [m, n, k] in (0..8).map(|bits| [4, 2, 1].map(|bit| if bits & bit == 0 { 16 } else { 8 })) {
+            for (half_factors, half_sums) in [(true, false), (true, true), (false, false)] {
+                matrix_shapes.push(MatrixShape { m, n, k, half_factors, half_sums });
+            }
+        }
+        Self {
+            run: kernel_cpu::Options { output_bytes: PRINT_BYTES as usize, ..kernel_cpu::Options::default() },
+            overflow_checks: false,
+            subgroup_size: Some(32),
+            limits: wgpu::Limits {
+                max_buffer_size: 1 << 40,
+                max_storage_buffer_binding_size: u32::MAX.into(),
+                max_storage_buffers_per_shader_stage: 1024,
+                max_compute_workgroup_storage_size: 64 << 10,
+                max_compute_invocations_per_workgroup: kernel_cpu::MAX_INVOCATIONS,
+                max_compute_workgroup_size_x: kernel_cpu::MAX_INVOCATIONS,
+                max_compute_workgroup_size_y: kernel_cpu::MAX_INVOCATIONS,
+                max_compute_workgroup_size_z: kernel_cpu::MAX_INVOCATIONS,
+                ..wgpu::Limits::default()
+            },
+            features: kernel_features(),
+            matrix_shapes,
+        }
+    }
+}
+
+impl CpuOptions {
+    /// Whether to look for data races, which costs time and memory.
+    pub fn find_races(mut self, on: bool) -> Self {
+        self.run.find_races = on;
+        self
+    }
+
+    /// Whether integer overflow is a panic, as in a debug build. Otherwise it wraps, as on a GPU.
+    pub fn overflow_checks(mut self, on: bool) -> Self {
+        self.overflow_checks = on;
+        self
+    }
+
+    /// Interleaves and stalls workgroups as this seed decides. Without one they run in order.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.run.seed = Some(seed);
+        self
+    }
+
+    /// The turns that a workgroup's open-ended loops may take before the launch is said to make no progress.
+    pub fn turn_limit(mut self, turns: u64) -> Self {
+        self.run.turn_limit = turns;
+        self
+    }
+
+    /// A power of two from 4 to 128, or `None` for a device without subgroup operations.
+    pub fn subgroup_size(mut self, size: Option<usize>) -> Self {
+        self.subgroup_size = size;
+        self
+    }
+
+    /// The limits to hold launches to. `wgpu::Limits::default()` is what every browser offers.
+    pub fn limits(mut self, limits: wgpu::Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// The features to offer. Subgroups need both their feature and a size.
+    pub fn features(mut self, features: wgpu::Features) -> Self {
+        self.features = features;
+        self
+    }
+
+    /// The cooperative matrix products to offer, if their feature is on.
+    pub fn matrix_shapes(mut self, shapes: &[MatrixShape]) -> Self {
+        self.matrix_shapes = shapes.to_vec();
+        self
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        match self.subgroup_size {
+            Some(size) if !(size.is_power_of_two() && (4..=128).contains(&size)) => {
+                Err(Error::InvalidArgument(format!("a subgroup's size is a power of two from 4 to 128, not {size}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn info(&self) -> DeviceInfo {
+        let (subgroups, matrices) = (flag_of(Feature::Subgroups), flag_of(Feature::CooperativeMatrices));
+        let size = self.subgroup_size.filter(|_| self.features.contains(subgroups));
+        let mut features = if size.is_some() { self.features } else { self.features - subgroups - matrices };
+        features.set(wgpu::Features::TIMESTAMP_QUERY, cfg!(not(target_family = "wasm")));
+        let mut limits = self.limits.clone();
+        limits.max_compute_invocations_per_workgroup =
+            limits.max_compute_invocations_per_workgroup.min(kernel_cpu::MAX_INVOCATIONS);
+        let halves = features.contains(flag_of(Feature::Float16));
+        let offered = |shape: &MatrixShape| features.contains(matrices) && (halves || !shape.half_factors);
+        DeviceInfo {
+            name: if self.run.find_races { "CPU executor, finding races" } else { "CPU executor" }.to_owned(),
+            adapter: None,
+            limits,
+            features,
+            subgroup_sizes: size.map(|size| (size, size)),
+            matrix_shapes: self.matrix_shapes.iter().copied().filter(offered).collect(),
+        }
+    }
+}
+
+pub(crate) struct Cpu {
+    pub options: CpuOptions,
+    pub ledger: Ledger,
+    programs: Mutex<Cache<Arc<Program>>>,
+    /// Held while work touches buffers, so that it runs in one order and cannot deadlock over them.
+    turn: Mutex<()>,
+}
+
+impl Cpu {
+    pub fn new(options: CpuOptions) -> Self {
+        Self { options, ledger: Ledger::default(), programs: Mutex::new(Cache::new(512)), turn: Mutex::new(()) }
+    }
+
+    pub fn allocate(bytes: u64) -> Result<Arc<Storage>> {
+        let zeros = usize::try_from(bytes).ok().and_then(|bytes| bytemuck::allocation::try_zeroed_vec(bytes).ok());
+        let zeros = zeros.ok_or_else(|| Error::OutOfMemory { what: format!("a buffer of {bytes} bytes") })?;
+        Ok(Storage::new(bytes, Memory::Host(Mutex::new(zeros))))
+    }
+
+    pub fn program(&self, info: &DeviceInfo, launch: &Launch<'_>) -> Result<Arc<Program>> {
+        let key = launch.key();
+        if let Some(program) = lock(&self.programs).get(&key) {
+            return Ok(program);
+        }
+        let overflow_checks = self.options.overflow_checks;
+        let settings = Specialization { for_executor: true, overflow_checks, ..launch.specialization() };
+        let kernel = info.specialize(launch.kernel(), settings)?;
+        let shared = kernel.memories.iter().map(|memory| match memory.space {
+            Space::Shared { bytes, .. } => u64::from(bytes).next_multiple_of(16),
+            _ => 0,
+        });
+        info.check_shared(launch.name(), shared.sum())?;
+        info.check_matrix_shapes(launch.name(), &matrix_products(&kernel))?;
+        let program = Arc::new(Program::new(kernel, info.subgroup_sizes.map(|(size, _)| size as u32)));
+        lock(&self.programs).insert(&key, program.clone());
+        Ok(program)
+    }
+
+    /// Runs a launch. `grid` is a further buffer whose poison it takes on.
+    pub fn run(
+        &self,
+        info: &DeviceInfo,
+        program: &Program,
+        launch: &Launch<'_>,
+        workgroups: [u32; 3],
+        grid: Option<Span<'_>>,
+    ) -> Result<()> {
+        let (buffers, positions) = launch.distinct_buffers();
+        info.check_bindings(launch.name(), buffers.len() + 1)?;
+        let arguments = || launch.arguments.views.iter().zip(positions.iter().copied());
+        let views: Few<_> = arguments()
+            .map(|(view, buffer)| kernel_cpu::View { buffer, byte_offset: view.span.offset, len: view.len() })
+            .collect();
+        let _turn = lock(&self.turn);
+        let outcome = if workgroups.contains(&0) {
+            kernel_cpu::Outcome::default()
+        } else {
+            let mut guards: Vec<_> = buffers.iter().map(|span| span.storage().host()).collect();
+            let contents = guards.iter_mut().enumerate().map(|(position, bytes)| {
+                let written = arguments().any(|(view, buffer)| buffer == position && view.writable);
+                if written { Bytes::Write(bytes) } else { Bytes::Read(bytes) }
+            });
+            let (scalars, buffers) = (&launch.arguments.scalars, &mut contents.collect::<Vec<_>>());
+            program.run(kernel_cpu::Launch { scalars, buffers, views: &views, workgroups }, &self.options.run)
+        };
+        let failure = outcome.fault.map(|fault| self.ledger.fail(Fault::error(*fault)));
+        let uses: Few<_> = grid.map(|grid| grid.used(Access::Read)).into_iter().chain(launch.uses()).collect();
+        ledger::spread(&uses, failure.as_ref());
+        self.ledger.print(launch.name(), outcome.output, outcome.dropped);
+        Ok(())
+    }
+
+    /// Changes the bytes of a view, and leaves its poison as it is.
+    pub fn edit(&self, to: Span<'_>, edit: impl FnOnce(&mut [u8])) -> Result<()> {
+        let _turn = lock(&self.turn);
+        edit(&mut to.storage().host()[to.range()]);
+        Ok(())
+    }
+
+    pub fn copy(&self, from: Span<'_>, to: Span<'_>) -> Result<()> {
+        let _turn = lock(&self.turn);
+        if from.storage().is(to.storage()) {
+            to.storage().host().copy_within(from.range(), to.offset);
+        } else {
+            to.storage().host()[to.range()].copy_from_slice(&from.storage().host()[from.range()]);
+        }
+        ledger::spread(&[from.used(Access::Read), to.used(Access::Write)], None);
+        Ok(())
+    }
+
+    /// Waits for a launch that another thread is running.
+    pub fn sync(&self) {
+        drop(lock(&self.turn));
+    }
+}
+
+fn matrix_products(kernel: &Kernel) -> Vec<MatrixShape> {
+    let mut shapes = Vec::new();
+    kernel_ir::walk(&kernel.body, &mut |statement| {
+        if let Action::Let(sum, Expression::MatrixMulAdd(Operand::Value(left), ..)) = statement.action
+            && let (Type::Matrix(left), Type::Matrix(sum)) = (kernel.values[left.index()], kernel.values[sum.index()])
+        {
+            let [m, n, k] = [sum.rows, sum.columns, left.columns].map(u32::from);
+            shapes.push(MatrixShape { m, n, k, half_factors: left.half, half_sums: sum.half });
+        }
+    });
+    shapes
+}

@@ -1,0 +1,220 @@
+//! What can go wrong.
+
+use std::fmt;
+use std::sync::Arc;
+
+/// What every fallible call returns.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. The device stays usable after any of these but [`DeviceLost`](Self::DeviceLost).
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A kernel panicked, or the executor found a bug in it.
+    #[error("{0}")]
+    Fault(Fault),
+    /// No adapter could be opened.
+    #[error("no GPU can be used: {0}")]
+    NoAdapter(String),
+    /// Something is larger than the device allows.
+    #[error("{what} is {requested}, past this device's limit of {allowed} ({limit})")]
+    #[non_exhaustive]
+    Limit {
+        /// What was measured.
+        what: String,
+        /// The limit's name: that of its field, if it is one of [`wgpu::Limits`].
+        limit: &'static str,
+        /// How much was asked for, or `u64::MAX` if that overflows.
+        requested: u64,
+        /// How much is allowed.
+        allowed: u64,
+    },
+    /// The device lacks a feature, or the app did not enable it.
+    #[error("{what} needs {feature}, which this device lacks or was opened without")]
+    #[non_exhaustive]
+    MissingFeature {
+        /// The kernel or the call that needs it.
+        what: String,
+        /// The feature, with wgpu's name for it.
+        feature: String,
+    },
+    /// A kernel does something that this device cannot express.
+    #[error("kernel `{kernel}` cannot run here: {reason}")]
+    #[non_exhaustive]
+    Unsupported {
+        /// The kernel's name.
+        kernel: String,
+        /// What it does.
+        reason: String,
+    },
+    /// Two lengths or shapes that must agree do not. Nothing was written.
+    #[error("{operation}: the shapes do not agree: {left}, but {right}")]
+    #[non_exhaustive]
+    ShapeMismatch {
+        /// The call.
+        operation: &'static str,
+        /// One side.
+        left: String,
+        /// The other.
+        right: String,
+    },
+    /// An argument makes no sense. Nothing was written.
+    #[error("{0}")]
+    InvalidArgument(String),
+    /// A buffer was given to a device that did not make it.
+    #[error("{what} is a buffer of another device; read it with `to_vec` and upload it to this one")]
+    #[non_exhaustive]
+    ForeignBuffer {
+        /// The parameter that took it.
+        what: String,
+    },
+    /// The device has no room. Other buffers are unharmed.
+    #[error("the device is out of memory: there is no room for {what}")]
+    #[non_exhaustive]
+    OutOfMemory {
+        /// What was asked for.
+        what: String,
+    },
+    /// The device is gone, with all its buffers. Every later call on it gives this.
+    #[error("the device is lost: {0}")]
+    DeviceLost(String),
+    /// A call would have had to block a browser.
+    #[error("`{0}` has to wait, which a browser does not allow; await `{0}_async` instead")]
+    WouldBlock(&'static str),
+    /// wgpu refused some work, for example because the app destroyed or mapped a buffer that it uses.
+    #[error("wgpu refused the work: {0}")]
+    Backend(String),
+}
+
+impl Error {
+    /// A [`ShapeMismatch`](Self::ShapeMismatch), for libraries of kernels.
+    ///
+    /// ```
+    /// let error = kernel_core::Error::shape_mismatch("add", "`a` is 2×3", "`b` is 3×2");
+    /// assert_eq!(error.to_string(), "add: the shapes do not agree: `a` is 2×3, but `b` is 3×2");
+    /// ```
+    pub fn shape_mismatch(operation: &'static str, left: impl fmt::Display, right: impl fmt::Display) -> Self {
+        Self::ShapeMismatch { operation, left: left.to_string(), right: right.to_string() }
+    }
+
+    /// An [`InvalidArgument`](Self::InvalidArgument). The message says what is wrong and what to do.
+    pub fn invalid_argument(message: impl fmt::Display) -> Self {
+        Self::InvalidArgument(message.to_string())
+    }
+
+    /// Gives a [`Limit`](Self::Limit) if `requested` is more than `allowed`.
+    #[inline]
+    pub fn check_limit(
+        requested: impl TryInto<u64>,
+        allowed: impl Into<u64>,
+        limit: &'static str,
+        what: impl FnOnce() -> String,
+    ) -> Result<()> {
+        let (requested, allowed) = (requested.try_into().unwrap_or(u64::MAX), allowed.into());
+        if requested <= allowed { Ok(()) } else { Err(Self::Limit { what: what(), limit, requested, allowed }) }
+    }
+
+    /// The fault, if a kernel caused this error.
+    pub fn fault(&self) -> Option<&Fault> {
+        match self {
+            Self::Fault(fault) => Some(fault),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn missing_feature(kernel: &str, feature: impl fmt::Display) -> Self {
+        Self::MissingFeature { what: format!("kernel `{kernel}`"), feature: feature.to_string() }
+    }
+
+    pub(crate) fn unsupported(kernel: &str, reason: impl fmt::Display) -> Self {
+        Self::Unsupported { kernel: kernel.to_owned(), reason: reason.to_string() }
+    }
+}
+
+/// The message itself, since this is what `unwrap` and a `main` that returns `Err` show.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}
+
+/// A bug that a launch ran into. Its `Display` tells the whole story, with the source text.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Fault(Arc<kernel_cpu::Fault>);
+
+/// The kind of a [`Fault`]. A GPU reports the first three, and [`Device::cpu`](crate::Device::cpu) all of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FaultKind {
+    /// A failed assertion, a `panic!` or a bad divisor.
+    Panic,
+    /// An index or a range out of bounds.
+    BadIndex,
+    /// A loop that does not end.
+    NoProgress,
+    /// Arithmetic at which a debug build would panic.
+    Overflow,
+    /// Two accesses to one place, one of them a write, that nothing orders.
+    Race,
+    /// A barrier that only some invocations reach.
+    Divergence,
+}
+
+impl Fault {
+    /// What went wrong.
+    pub fn kind(&self) -> FaultKind {
+        match self.0.kind {
+            kernel_cpu::FaultKind::Panic { .. } => FaultKind::Panic,
+            kernel_cpu::FaultKind::BadIndex { .. } => FaultKind::BadIndex,
+            kernel_cpu::FaultKind::NoProgress { .. } => FaultKind::NoProgress,
+            kernel_cpu::FaultKind::Overflow { .. } => FaultKind::Overflow,
+            kernel_cpu::FaultKind::Race { .. } => FaultKind::Race,
+            kernel_cpu::FaultKind::Divergence { .. } => FaultKind::Divergence,
+        }
+    }
+
+    /// The kernel's name.
+    pub fn kernel(&self) -> &str {
+        &self.0.kernel
+    }
+
+    /// The source file, as `file!()` gives it.
+    pub fn file(&self) -> &str {
+        &self.0.location.file
+    }
+
+    /// The line, from 1.
+    pub fn line(&self) -> u32 {
+        self.0.location.line
+    }
+
+    /// The column, from 1.
+    pub fn column(&self) -> u32 {
+        self.0.location.column
+    }
+
+    /// The position in the grid of the workgroup that ran into it.
+    pub fn workgroup(&self) -> [usize; 3] {
+        self.0.invocation.workgroup.map(|id| id as usize)
+    }
+
+    /// The flat position in that workgroup of the invocation that ran into it.
+    pub fn local_index(&self) -> usize {
+        self.0.invocation.local_index as usize
+    }
+
+    #[doc(hidden)]
+    pub fn details(&self) -> &kernel_cpu::Fault {
+        &self.0
+    }
+
+    pub(crate) fn error(fault: kernel_cpu::Fault) -> Error {
+        Error::Fault(Self(Arc::new(fault)))
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

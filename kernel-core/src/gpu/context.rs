@@ -1,0 +1,168 @@
+//! A wgpu device, with what every stream on it shares.
+
+use super::pipeline::Pipeline;
+use super::signal::{Signal, Watcher};
+use crate::cache::Cache;
+use crate::info::flag_of;
+use crate::storage::lock;
+use crate::{DeviceInfo, Error, MatrixShape, Result};
+use futures::FutureExt;
+use kernel_ir::emit::Feature;
+use std::sync::{Arc, Mutex};
+use wgpu::{BufferUsages, CooperativeScalarType, ErrorFilter};
+
+const MOST_PIPELINES: usize = 1024;
+
+pub(crate) struct Context {
+    pub device: wgpu::Device,
+    pub queue: wgpu::Queue,
+    pub info: DeviceInfo,
+    pub backend: wgpu::Backend,
+    pub signal: Arc<Signal>,
+    pub(super) pipelines: Mutex<Cache<Arc<Pipeline>>>,
+    watcher: Mutex<Option<Watcher>>,
+}
+
+impl Context {
+    pub fn new(adapter: Option<&wgpu::Adapter>, device: wgpu::Device, queue: wgpu::Queue) -> Self {
+        let about = adapter.map_or_else(|| device.adapter_info(), wgpu::Adapter::get_info);
+        if let Some(defect) = crate::adapter::defect(&about.name, &about.driver_info) {
+            log::warn!("results from {} cannot be trusted: {defect}", about.name);
+        }
+        let (backend, features) = (about.backend, Self::usable(device.features(), about.backend));
+        let has = |feature| features.contains(flag_of(feature));
+        let properties = adapter.filter(|_| has(Feature::CooperativeMatrices) && has(Feature::Subgroups));
+        let properties = properties.map(wgpu::Adapter::cooperative_matrix_properties).unwrap_or_default();
+        let shapes = properties.iter().filter_map(matrix_shape);
+        let info = DeviceInfo {
+            name: about.name.clone(),
+            limits: device.limits(),
+            features,
+            subgroup_sizes: has(Feature::Subgroups)
+                .then_some((about.subgroup_min_size as usize, about.subgroup_max_size as usize)),
+            matrix_shapes: shapes.filter(|shape| has(Feature::Float16) || !shape.half_factors).collect(),
+            adapter: Some(about),
+        };
+        let pipelines = Mutex::new(Cache::new(MOST_PIPELINES));
+        Self { device, queue, info, backend, signal: Arc::default(), pipelines, watcher: Mutex::new(None) }
+    }
+
+    /// Leaves out what a browser may list but wgpu cannot drive there.
+    pub fn usable(features: wgpu::Features, backend: wgpu::Backend) -> wgpu::Features {
+        match backend {
+            wgpu::Backend::BrowserWebGpu => features - wgpu::Features::IMMEDIATES - flag_of(Feature::Subgroups),
+            _ => features,
+        }
+    }
+
+    /// A device has one such callback, so this is not for an app's. There a loss shows when a batch fails.
+    pub fn watch_for_loss(&self) {
+        let signal = self.signal.clone();
+        self.device.set_device_lost_callback(move |reason, message| {
+            signal.lose(if message.is_empty() { format!("{reason:?}").to_lowercase() } else { message });
+        });
+    }
+
+    pub(super) fn watch(&self, submission: wgpu::SubmissionIndex) -> Result<()> {
+        match &mut *lock(&self.watcher) {
+            Some(watcher) => watcher.watch(submission),
+            none => none.insert(Watcher::spawn(self.device.clone(), self.signal.clone())?).watch(submission),
+        }
+        Ok(())
+    }
+
+    /// Makes wgpu calls whose errors would otherwise panic. `what` is what there may be no room for.
+    pub(super) fn guarded<T>(&self, what: impl FnOnce() -> String, calls: impl FnOnce() -> T) -> Result<T> {
+        let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
+        let [validation, internal, memory] = filters.map(|filter| self.device.push_error_scope(filter));
+        let value = calls();
+        let errors = [memory, internal, validation].map(|scope| self.verdict(scope.pop()));
+        self.signal.check_alive()?;
+        match errors.into_iter().flatten().next() {
+            None => Ok(value),
+            Some(wgpu::Error::OutOfMemory { .. }) => Err(Error::OutOfMemory { what: what() }),
+            Some(error) => Err(Error::Backend(error.to_string().trim_end().to_owned())),
+        }
+    }
+
+    #[cfg(not(target_family = "wasm"))]
+    fn verdict(&self, scope: impl Future<Output = Option<wgpu::Error>>) -> Option<wgpu::Error> {
+        scope.now_or_never().flatten()
+    }
+
+    /// A browser answers later, when nobody can say which results are sound. So an error there ends the device.
+    #[cfg(target_family = "wasm")]
+    fn verdict(&self, scope: impl Future<Output = Option<wgpu::Error>> + 'static) -> Option<wgpu::Error> {
+        use std::sync::atomic::Ordering::SeqCst;
+        let signal = self.signal.clone();
+        signal.scopes[0].fetch_add(1, SeqCst);
+        wasm_bindgen_futures::spawn_local(scope.map(move |error| {
+            if let Some(error) = error {
+                signal.lose(format!("the browser refused some work: {error}"));
+            }
+            signal.scopes[1].fetch_add(1, SeqCst);
+            signal.wake();
+        }));
+        None
+    }
+
+    pub(super) fn buffer(&self, label: &str, size: u64, usage: BufferUsages) -> Result<wgpu::Buffer> {
+        let mapped_at_creation = usage.contains(BufferUsages::MAP_WRITE);
+        let descriptor = wgpu::BufferDescriptor { label: Some(label), size, usage, mapped_at_creation };
+        self.guarded(|| format!("a buffer of {size} bytes"), || self.device.create_buffer(&descriptor))
+    }
+
+    /// A source for copies. wgpu's own staging would lose the device if memory ran out.
+    pub(super) fn staged(&self, parts: &[&[u8]]) -> Result<wgpu::Buffer> {
+        let size = parts.iter().map(|part| part.len() as u64).sum::<u64>().next_multiple_of(4);
+        let buffer = self.buffer("kernel-core upload", size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
+        // Creation reported no error, which leaves only one reason for it to have failed.
+        let mut mapped = buffer.get_mapped_range_mut(..).map_err(|_| self.lost())?;
+        let mut start = 0;
+        for part in parts {
+            mapped.slice(start..start + part.len()).copy_from_slice(part);
+            start += part.len();
+        }
+        drop(mapped);
+        self.guarded(String::new, || buffer.unmap())?;
+        Ok(buffer)
+    }
+
+    pub(super) fn readable(&self, size: u64) -> Result<wgpu::Buffer> {
+        self.buffer("kernel-core download", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
+    }
+
+    /// For when wgpu fails without an error, as it does on a lost device. A poll lets it say why, if it will.
+    pub(super) fn lost(&self) -> Error {
+        self.signal.poll(&self.device, wgpu::PollType::Poll);
+        self.signal.lose("it was destroyed, or its driver failed")
+    }
+
+    /// Tries an app's buffer in a command that is never submitted, since a bad one would take a whole batch with it.
+    pub fn check_owns(&self, buffer: &wgpu::Buffer) -> Result<()> {
+        let trial = self.guarded(String::new, || {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            let transition = wgpu::BufferTransition { buffer, state: wgpu::BufferUses::COPY_SRC };
+            encoder.transition_resources([transition].into_iter(), std::iter::empty());
+            encoder.finish()
+        });
+        match trial {
+            Err(Error::Backend(why)) if why.contains("doesn't match") => {
+                Err(Error::ForeignBuffer { what: "the argument of `wrap`".to_owned() })
+            }
+            other => other.map(drop),
+        }
+    }
+}
+
+fn matrix_shape(properties: &wgpu::CooperativeMatrixProperties) -> Option<MatrixShape> {
+    let is_half = |ty| match ty {
+        CooperativeScalarType::F16 => Some(true),
+        CooperativeScalarType::F32 => Some(false),
+        _ => None,
+    };
+    let [m, n, k] = [properties.m_size, properties.n_size, properties.k_size];
+    let (half_factors, half_sums) = (is_half(properties.ab_type)?, is_half(properties.cr_type)?);
+    let expressible = [m, n, k].iter().all(|side| matches!(side, 8 | 16)) && !properties.saturating_accumulation;
+    expressible.then_some(MatrixShape { m, n, k, half_factors, half_sums })
+}

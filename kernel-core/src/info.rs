@@ -1,0 +1,108 @@
+//! What a device can do.
+
+use crate::{Error, MatrixShape, Result};
+use kernel_ir::emit::Feature;
+use kernel_ir::{Kernel, Specialization};
+use std::fmt;
+
+/// What a [`Device`](crate::Device) is and what it can do. For the executor, what it pretends to be able to do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The adapter's name, or the executor's.
+    pub name: String,
+    /// What wgpu knows of the adapter, or `None` for the executor.
+    pub adapter: Option<wgpu::AdapterInfo>,
+    /// The limits that launches are held to.
+    pub limits: wgpu::Limits,
+    /// The features that are enabled.
+    pub features: wgpu::Features,
+    /// The least and the greatest size that a subgroup may have, or `None` without subgroup operations.
+    pub subgroup_sizes: Option<(usize, usize)>,
+    /// The cooperative matrix products on offer.
+    pub matrix_shapes: Vec<MatrixShape>,
+}
+
+impl DeviceInfo {
+    /// Whether this is the built-in executor.
+    pub fn is_cpu(&self) -> bool {
+        self.adapter.is_none()
+    }
+
+    pub(crate) fn has(&self, feature: Feature) -> bool {
+        self.features.contains(flag_of(feature))
+    }
+
+    /// The most bytes that a kernel can reach in one buffer. Addresses in kernels are 32 bits wide.
+    pub(crate) fn binding_bytes(&self) -> u64 {
+        self.limits.max_storage_buffer_binding_size.min(u32::MAX.into()) & !15
+    }
+
+    /// Specialises a kernel, and checks what it then needs against this device.
+    pub(crate) fn specialize(&self, kernel: &Kernel, mut settings: Specialization) -> Result<Kernel> {
+        let name = &kernel.name;
+        settings.subgroup_sizes = self.subgroup_sizes.map(|(least, most)| (least as u32, most as u32));
+        let kernel = kernel_ir::specialize(kernel, &settings).map_err(|why| Error::unsupported(name, why))?;
+        match kernel_ir::emit::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
+            Some(feature) => Err(Error::missing_feature(name, feature)),
+            None => Ok(kernel),
+        }
+    }
+
+    pub(crate) fn check_workgroup(&self, kernel: &str, size: [u32; 3]) -> Result<()> {
+        let limits = &self.limits;
+        let invocations = size.iter().fold(1, |product: u64, &side| product.saturating_mul(side.into()));
+        let allowed = limits.max_compute_invocations_per_workgroup;
+        Error::check_limit(invocations, allowed, "max_compute_invocations_per_workgroup", || {
+            format!("the workgroup size of kernel `{kernel}`")
+        })?;
+        let sides = [
+            ("x", limits.max_compute_workgroup_size_x, "max_compute_workgroup_size_x"),
+            ("y", limits.max_compute_workgroup_size_y, "max_compute_workgroup_size_y"),
+            ("z", limits.max_compute_workgroup_size_z, "max_compute_workgroup_size_z"),
+        ];
+        size.into_iter().zip(sides).try_for_each(|(side, (axis, allowed, limit))| {
+            Error::check_limit(side, allowed, limit, || format!("the workgroup size of kernel `{kernel}` along {axis}"))
+        })
+    }
+
+    pub(crate) fn check_shared(&self, kernel: &str, bytes: u64) -> Result<()> {
+        let allowed = self.limits.max_compute_workgroup_storage_size;
+        Error::check_limit(bytes, allowed, "max_compute_workgroup_storage_size", || {
+            format!("the shared memory of kernel `{kernel}`, in bytes,")
+        })
+    }
+
+    pub(crate) fn check_bindings(&self, kernel: &str, count: usize) -> Result<()> {
+        let allowed = self.limits.max_storage_buffers_per_shader_stage;
+        Error::check_limit(count, allowed, "max_storage_buffers_per_shader_stage", || {
+            format!("the number of buffers that kernel `{kernel}` binds, with the one that reports its panics,")
+        })
+    }
+
+    pub(crate) fn check_matrix_shapes(&self, kernel: &str, used: &[MatrixShape]) -> Result<()> {
+        let Some(shape) = used.iter().find(|shape| !self.matrix_shapes.contains(shape)) else { return Ok(()) };
+        let MatrixShape { m, n, k, half_factors, half_sums } = *shape;
+        let [factors, sums] = [half_factors, half_sums].map(|half| if half { "f16" } else { "f32" });
+        Err(Error::missing_feature(kernel, format!("{m}×{n}×{k} cooperative matrices of {factors} with {sums} sums")))
+    }
+}
+
+impl fmt::Display for DeviceInfo {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.adapter {
+            Some(adapter) if adapter.driver_info.is_empty() => write!(f, "{} ({:?})", self.name, adapter.backend),
+            Some(adapter) => write!(f, "{} ({:?}, {})", self.name, adapter.backend, adapter.driver_info),
+            None => f.write_str(&self.name),
+        }
+    }
+}
+
+pub(crate) fn flag_of(feature: Feature) -> wgpu::Features {
+    wgpu::Features::from_name(feature.wgpu_name()).expect("every feature has a flag in wgpu")
+}
+
+/// Every feature that a kernel can use.
+pub(crate) fn kernel_features() -> wgpu::Features {
+    Feature::ALL.into_iter().map(flag_of).fold(wgpu::Features::empty(), wgpu::Features::union)
+}

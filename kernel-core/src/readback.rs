@@ -1,0 +1,64 @@
+//! Reading a buffer's contents back to the host.
+
+use crate::gpu::Download;
+use crate::storage::lock;
+use crate::view::Span;
+use crate::{Device, Error, Result};
+use bytemuck::Pod;
+
+/// A read that has been queued.
+pub(crate) enum Reading<T> {
+    Done(Vec<T>),
+    Queued(Device, Download),
+}
+
+impl Device {
+    pub(crate) fn read<T: Pod>(&self, span: Span<'_>) -> Result<Reading<T>> {
+        match self.stream() {
+            Some(stream) => Ok(Reading::Queued(self.clone(), stream.download(span)?)),
+            None => {
+                let poison = lock(&span.storage().poison).clone();
+                poison.map_or(Ok(()), |failure| Err(failure.report()))?;
+                elements(&span.storage().host()[span.range()]).map(Reading::Done)
+            }
+        }
+    }
+}
+
+impl<T: Pod> Reading<T> {
+    pub fn block(self) -> Result<Vec<T>> {
+        match self {
+            Self::Done(values) => Ok(values),
+            Self::Queued(device, download) => {
+                device.stream().map_or(Ok(()), |stream| stream.block(&download.fence))?;
+                download.contents(elements)
+            }
+        }
+    }
+
+    /// Has the GPU watched from now on, so that a render loop may just poll the future once a frame.
+    pub fn watch(self) -> impl Future<Output = Result<Vec<T>>> {
+        let watched = match &self {
+            Self::Queued(device, download) => device.stream().map(|stream| stream.watch(download.fence.clone())),
+            Self::Done(_) => None,
+        };
+        async move {
+            match self {
+                Self::Done(values) => Ok(values),
+                Self::Queued(device, download) => {
+                    if let (Some(stream), Some(fence)) = (device.stream(), watched) {
+                        stream.settled(&fence?).await?;
+                    }
+                    download.contents(elements)
+                }
+            }
+        }
+    }
+}
+
+fn elements<T: Pod>(bytes: &[u8]) -> Result<Vec<T>> {
+    let mut values = bytemuck::allocation::try_zeroed_vec(bytes.len() / size_of::<T>())
+        .map_err(|()| Error::OutOfMemory { what: format!("the host's copy of {} bytes", bytes.len()) })?;
+    bytemuck::cast_slice_mut(&mut values).copy_from_slice(bytes);
+    Ok(values)
+}

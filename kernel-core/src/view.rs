@@ -1,0 +1,242 @@
+//! Borrowed ranges of buffers.
+
+use crate::buffer::Owner;
+use crate::ledger::{Access, Use};
+use crate::storage::Storage;
+use crate::{Buffer, Device, Error, Result};
+use bytemuck::Pod;
+use std::any::type_name;
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Bound, Range, RangeBounds};
+
+/// A view without its type.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    pub owner: &'a Owner,
+    pub offset: usize,
+    pub bytes: usize,
+}
+
+impl<'a> Span<'a> {
+    pub fn storage(self) -> &'a Storage {
+        &self.owner.storage
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.offset..self.offset + self.bytes
+    }
+
+    pub fn part(self, bytes: Range<usize>) -> Self {
+        Self { owner: self.owner, offset: self.offset + bytes.start, bytes: bytes.len() }
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.offset.max(other.offset) < self.range().end.min(other.range().end) && self.storage().is(other.storage())
+    }
+
+    pub fn is_whole(self) -> bool {
+        self.bytes == self.owner.bytes
+    }
+
+    pub fn used(self, access: Access) -> Use {
+        (self.owner.storage.clone(), access)
+    }
+}
+
+/// Some consecutive elements of a [`Buffer`], which a kernel takes as a `&[T]`.
+pub struct View<'a, T> {
+    pub(crate) span: Span<'a>,
+    element: PhantomData<fn() -> T>,
+}
+
+/// Some consecutive elements of a [`Buffer`], which a kernel takes as a `&mut [T]` or a slice of atomics.
+///
+/// Pass `&mut view` to use it again afterwards.
+pub struct ViewMut<'a, T> {
+    pub(crate) view: View<'a, T>,
+}
+
+impl<'a, T: Pod> View<'a, T> {
+    pub(crate) fn new(span: Span<'a>) -> Self {
+        Self { span, element: PhantomData }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.span.bytes / size_of::<T>()
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.span.bytes == 0
+    }
+
+    /// The bytes of the buffer before its first element. Kernels can use wide accesses if this is a multiple of 16.
+    pub fn byte_offset(&self) -> usize {
+        self.span.offset
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &'a Device {
+        &self.span.owner.device
+    }
+
+    /// A view of some of its elements.
+    ///
+    /// # Panics
+    /// If the range is out of bounds, as for a slice.
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
+        let range = checked((range.start_bound().cloned(), range.end_bound().cloned()), self.len());
+        Self::new(self.span.part(range.start * size_of::<T>()..range.end * size_of::<T>()))
+    }
+
+    /// The elements before `middle`, and the rest.
+    ///
+    /// # Panics
+    /// If `middle` is past the end.
+    #[track_caller]
+    pub fn split_at(&self, middle: usize) -> (Self, Self) {
+        (self.slice(..middle), self.slice(middle..))
+    }
+
+    /// The same bytes as elements of another type. They must be aligned for it, and make whole elements.
+    pub fn cast<U: Pod>(self) -> Result<View<'a, U>> {
+        let (Span { offset, bytes, .. }, name) = (self.span, type_name::<U>());
+        let (size, alignment) = (size_of::<U>(), align_of::<U>());
+        if size == 0 || !bytes.is_multiple_of(size) {
+            Err(Error::InvalidArgument(format!("{bytes} bytes are not a whole number of `{name}`, which takes {size}")))
+        } else if !offset.is_multiple_of(alignment) {
+            let problem = format!("a view of `{name}` must start at a multiple of {alignment} bytes, not at {offset}");
+            Err(Error::InvalidArgument(problem))
+        } else {
+            Ok(View::new(self.span))
+        }
+    }
+
+    /// Waits for the work queued so far, and reads the elements.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.device().check_may_block("to_vec")?;
+        self.device().read(self.span)?.block()
+    }
+
+    /// Queues a read at once, and gives a future of the elements that does not borrow the buffer.
+    pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
+        let reading = self.device().read(self.span).map(|reading| reading.watch());
+        async { reading?.await }
+    }
+}
+
+/// Has a slice of the same length check the range, so that the panics are a slice's own.
+#[track_caller]
+fn checked(range: (Bound<usize>, Bound<usize>), len: usize) -> Range<usize> {
+    let slice = &[(); usize::MAX][..len];
+    let count = slice[range].len();
+    let start = len - slice[(range.0, Bound::Unbounded)].len();
+    start..start + count
+}
+
+impl<'a, T: Pod> ViewMut<'a, T> {
+    pub(crate) fn new(span: Span<'a>) -> Self {
+        Self { view: View::new(span) }
+    }
+
+    /// The number of elements.
+    pub fn len(&self) -> usize {
+        self.view.len()
+    }
+
+    /// Whether it has no elements.
+    pub fn is_empty(&self) -> bool {
+        self.view.is_empty()
+    }
+
+    /// See [`View::byte_offset`].
+    pub fn byte_offset(&self) -> usize {
+        self.view.byte_offset()
+    }
+
+    /// The device that holds it.
+    pub fn device(&self) -> &'a Device {
+        self.view.device()
+    }
+
+    /// See [`View::slice`].
+    #[track_caller]
+    pub fn slice(&self, range: impl RangeBounds<usize>) -> View<'_, T> {
+        self.view.slice(range)
+    }
+
+    /// A mutable view of some of its elements.
+    ///
+    /// # Panics
+    /// If the range is out of bounds, as for a slice.
+    #[track_caller]
+    pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> ViewMut<'_, T> {
+        ViewMut { view: self.view.slice(range) }
+    }
+
+    /// See [`Buffer::split_at_mut`].
+    #[track_caller]
+    pub fn split_at_mut(self, middle: usize) -> (Self, Self) {
+        let (before, after) = self.view.split_at(middle);
+        (Self { view: before }, Self { view: after })
+    }
+
+    /// See [`View::cast`].
+    pub fn cast<U: Pod>(self) -> Result<ViewMut<'a, U>> {
+        Ok(ViewMut { view: self.view.cast()? })
+    }
+
+    /// See [`View::to_vec`].
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.view.to_vec()
+    }
+
+    /// See [`View::to_vec_async`].
+    pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
+        self.view.to_vec_async()
+    }
+}
+
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<'_, T> {}
+
+impl<T: Pod> fmt::Debug for View<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("View").field("byte_offset", &self.byte_offset()).field("len", &self.len()).finish()
+    }
+}
+
+impl<T: Pod> fmt::Debug for ViewMut<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ViewMut").field("byte_offset", &self.byte_offset()).field("len", &self.len()).finish()
+    }
+}
+
+macro_rules! conversions {
+    ($($from:ty => $to:ident, |$source:ident| $span:expr;)*) => {$(
+        impl<'a, T: Pod> From<$from> for $to<'a, T> {
+            fn from($source: $from) -> Self {
+                Self::new($span)
+            }
+        }
+    )*};
+}
+
+conversions! {
+    &'a Buffer<T> => View, |buffer| buffer.owner.span();
+    &'a mut Buffer<T> => View, |buffer| buffer.owner.span();
+    &View<'a, T> => View, |view| view.span;
+    ViewMut<'a, T> => View, |mutable| mutable.view.span;
+    &'a ViewMut<'_, T> => View, |mutable| mutable.view.span;
+    &'a mut ViewMut<'_, T> => View, |mutable| mutable.view.span;
+    &'a mut Buffer<T> => ViewMut, |buffer| buffer.owner.span();
+    &'a mut ViewMut<'_, T> => ViewMut, |mutable| mutable.view.span;
+}
