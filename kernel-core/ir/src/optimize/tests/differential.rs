@@ -1,6 +1,6 @@
 //! Random kernels must do the same before and after the passes. `KERNEL_FUZZ=first..last` runs other seeds.
 
-use super::generator::{SHARED_WORDS, edge_value, generate};
+use super::generator::{SHARED_WORDS, edge_value, generate, generate_comparisons};
 use super::well_formed::verify;
 use crate::optimize::interpret::{Interpreter, Surroundings};
 use crate::optimize::range::Range;
@@ -130,6 +130,20 @@ fn random_kernels_do_the_same_once_optimised() {
             assert_within_ranges(seed, &original, &ranges, &expected);
             // An unrolled loop cannot be left between turns, so this way of going on is only the same without them.
             launch.leaves_loops = true;
+            compare(seed, &launch, &original, &[&simplified]);
+        }
+    }
+}
+
+#[test]
+fn random_comparisons_are_decided_rightly() {
+    for seed in seeds().start * 4..seeds().end * 4 {
+        let mut rng = Rng::with_seed(!seed);
+        let original = generate_comparisons(seed);
+        let mut simplified = original.clone();
+        simplify(&mut simplified);
+        for _ in 0..48 {
+            let launch = Launch::random(&mut rng, &original, &Specialization::default());
             compare(seed, &launch, &original, &[&simplified]);
         }
     }

@@ -54,6 +54,54 @@ pub fn generate(seed: u64) -> Kernel {
     builder.kernel
 }
 
+/// A few operations on two integers, and every comparison among them under a few conditions. Most are false claims that
+/// differ from a true one by an edge case, which large kernels seldom hit.
+pub fn generate_comparisons(seed: u64) -> Kernel {
+    let mut rng = Rng::with_seed(seed);
+    let mut b = Builder::new(1);
+    let mut ty = [U32, U32, I32][rng.usize(..3)];
+    let mut values = vec![b.parameter(ty, false), b.parameter(ty, false)];
+    let end = b.kernel.add_label();
+    let body = b.block(|b| {
+        let mut constant = edge_value(&mut rng, U32).bits;
+        for _ in 0..rng.u32(2..9) {
+            // Sharing a constant makes pairs such as `x / 3` and `y * 3`.
+            if rng.bool() {
+                constant = edge_value(&mut rng, U32).bits;
+            }
+            let [x, y, z] = [(); 3].map(|()| values[rng.usize(..values.len())]);
+            let x = if rng.u32(..3) == 0 { values[values.len() - 1] } else { x };
+            let y = if rng.bool() { y } else { Constant::new(ty, constant).into() };
+            let (left, right) = if rng.u32(..4) == 0 { (y, x) } else { (x, y) };
+            let comparison = b.op([Less, Less, LessEqual, Equal][rng.usize(..4)], left, right);
+            match rng.u32(..16) {
+                0..=3 => {
+                    let leaves = if rng.bool() { comparison } else { b.unary(UnaryOp::Not, comparison) };
+                    b.when(leaves, |b| b.emit(Action::Break(end)));
+                }
+                4 => values.push(b.select(comparison, z, y)),
+                5 => values.push(b.op([ShiftLeft, ShiftRight][rng.usize(..2)], x, constant as u32)),
+                6 => {
+                    ty = if ty == U32 { I32 } else { U32 };
+                    values.iter_mut().for_each(|value| *value = b.unary(UnaryOp::Convert(ty), *value));
+                }
+                _ => {
+                    let ops =
+                        [Add, Add, Add, Subtract, Subtract, Multiply, Divide, Divide, Remainder, And, Or, Min, Max];
+                    values.push(b.op(ops[rng.usize(..ops.len())], left, right));
+                }
+            }
+        }
+        let mut results = values.clone();
+        for &x in &values {
+            results.extend(values.iter().filter(|&&y| y != x).map(|&y| b.op(Less, x, y)));
+        }
+        b.print(&results);
+    });
+    b.emit(Action::Scope { label: end, body });
+    b.kernel
+}
+
 struct Generator {
     builder: Builder,
     rng: Rng,
@@ -206,7 +254,8 @@ impl Generator {
                 self.builder.check(CheckKind::Panic, condition, &[argument]);
             }
             16..=19 => self.access(),
-            20..=23 => {
+            20 => self.assignments(2),
+            21..=23 => {
                 let condition = self.condition();
                 let inner = self.pick(&[0, depth - 1]);
                 let (accept, reject) = (self.arm(inner), self.arm(inner));
@@ -214,6 +263,25 @@ impl Generator {
             }
             _ => self.labelled(depth - 1),
         }
+    }
+
+    /// Branches that are short enough to become selects.
+    fn assignments(&mut self, depth: u32) {
+        let condition = self.condition();
+        let [accept, reject] = [(); 2].map(|()| {
+            let (statements, visible) = (self.builder.kernel.body.len(), self.visible.len());
+            for _ in 0..self.rng.u32(..3) {
+                if depth > 0 && self.rng.bool() {
+                    self.assignments(depth - 1);
+                } else {
+                    let (variable, value) = (self.variables[self.rng.usize(..2)], self.expression(U32));
+                    self.builder.set(variable, value);
+                }
+            }
+            self.visible.truncate(visible);
+            self.builder.kernel.body.split_off(statements)
+        });
+        self.builder.emit(Action::If { condition, accept, reject });
     }
 
     fn access(&mut self) {

@@ -206,3 +206,28 @@ fn constants_are_evaluated_unless_they_panic_or_depend_on_the_launch() {
     assert_eq!(sum_below(|_| 101u32.into()), None);
     assert_eq!(sum_below(|b| b.builtin(Builtin::LocalIndex)), None);
 }
+
+#[test]
+fn a_byte_stored_inside_a_word_changes_that_word() {
+    let mut b = Builder::new(1);
+    let memory = b.memory(Space::Private { bytes: 4 }, 1);
+    let at = |byte: u32| Address { memory, index: byte.into(), offset: 0, guard: true.into() };
+    b.emit(Action::Store { address: at(0), cell: WORD, values: vec![0x1111_1111u32.into()] });
+    b.emit(Action::Store { address: at(1), cell: Cell { ty: Scalar::U32, bytes: 1 }, values: vec![0x22u32.into()] });
+    let word = b.load(at(0), WORD);
+    b.print(&[word]);
+    assert_eq!(evaluate_constants(&b.simplified()), Some(vec![0x1111_2211u32.into()]));
+}
+
+#[test]
+fn a_subtracted_constant_is_not_divided_as_a_large_one() {
+    let mut b = Builder::new(1);
+    b.count(9u32, |b, i| {
+        let last = b.op(Equal, i, 8u32);
+        let at_least = b.op(Max, i, 4u32);
+        let lowered = b.op(Subtract, at_least, 4u32);
+        let quotient = b.op(Divide, lowered, 4u32);
+        b.when(last, |b| b.print(&[quotient]));
+    });
+    assert_eq!(evaluate_constants(&b.simplified()), Some(vec![1u32.into()]));
+}
