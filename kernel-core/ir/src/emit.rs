@@ -25,7 +25,7 @@ pub use parameters::{Field, LaunchValues, ParameterBlock, Source, ViewRange};
 pub use report::{Panic, Printed, ReportBuffer, Reports};
 pub use target::{BufferTarget, Dialect, Feature, GridMode, MatrixShape, Target, ViewTarget, required_features};
 
-use crate::Kernel;
+use crate::{Kernel, Ranges};
 use std::error::Error;
 
 /// A module with one compute entry point, and all that a host must know to launch it. Every binding is in group 0.
@@ -99,7 +99,7 @@ pub fn emit(kernel: &Kernel, target: &Target) -> Result<Shader, EmitError> {
     let Some(workgroup_size) = kernel.fixed_workgroup_size() else {
         return Err(EmitError::Unsupported("its workgroup size has not been specialised".to_owned()));
     };
-    emitter::translate(kernel, target, workgroup_size, Vec::new())
+    emitter::translate(kernel, target, workgroup_size, Some(Ranges::of(kernel)))
 }
 
 /// Emits a simplified kernel, its specialised parameters read as ordinary ones, and has naga validate the module.
@@ -109,7 +109,7 @@ pub fn emit(kernel: &Kernel, target: &Target) -> Result<Shader, EmitError> {
 pub fn validate(kernel: &Kernel) -> Result<(), String> {
     let target =
         Target { features: Feature::ALL.to_vec(), zeroes_shared: true, ..Target::plain(kernel, Dialect::SpirV) };
-    match emitter::translate(kernel, &target, kernel.fixed_workgroup_size().unwrap_or([64, 1, 1]), Vec::new()) {
+    match emitter::translate(kernel, &target, kernel.fixed_workgroup_size().unwrap_or([64, 1, 1]), None) {
         Ok(shader) => shader.validate(naga::valid::Capabilities::all()).map(drop),
         Err(_) => Ok(()),
     }

@@ -12,7 +12,8 @@ use super::storage::{Backing, Storage};
 use super::survey::Survey;
 use super::{Binding, EmitError, Feature, GridMode, Interface, Resource, Shader, Source, Target, required_features};
 use crate::{
-    Action, AtomicOp, Expression, Kernel, MatrixType, Operand, Scalar, Statement, Type, UnaryOp, ValueId, VariableId,
+    Action, AtomicOp, Expression, Kernel, MatrixType, Operand, Ranges, Scalar, Statement, Type, UnaryOp, ValueId,
+    VariableId,
 };
 use rustc_hash::FxHashMap;
 
@@ -58,7 +59,7 @@ pub(super) fn translate(
     kernel: &Kernel,
     target: &Target,
     workgroup_size: [u32; 3],
-    trailing_zeros: Vec<u8>,
+    ranges: Option<Ranges>,
 ) -> Result<Shader, EmitError> {
     let features = required_features(kernel);
     if let Some(&missing) = features.iter().find(|&&feature| !target.has(feature)) {
@@ -68,7 +69,7 @@ pub(super) fn translate(
     let Some(invocations @ 1..) = invocations else {
         return Err(EmitError::Unsupported(format!("no workgroup has the size {workgroup_size:?}")));
     };
-    let survey = Survey::new(kernel, target, trailing_zeros);
+    let survey = Survey::new(kernel, target, ranges);
     let mut emitter = Emitter {
         kernel,
         target,

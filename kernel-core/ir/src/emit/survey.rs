@@ -2,7 +2,9 @@
 
 use super::Target;
 use super::panics::is_reported;
-use crate::{Action, Address, AtomicOp, Cell, Expression, Kernel, Operand, Scalar, Space, Statement, Type, ValueId};
+use crate::{
+    Action, Address, AtomicOp, Cell, Expression, Kernel, Operand, Ranges, Scalar, Space, Statement, Type, ValueId,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
@@ -95,8 +97,8 @@ pub(super) struct Contents {
 pub(super) struct Survey<'a> {
     kernel: &'a Kernel,
     target: &'a Target,
-    /// Known low zero bits, by value. Those past the end have none.
-    trailing_zeros: Vec<u8>,
+    /// `None` where the module is only validated, so that its speed is of no account.
+    ranges: Option<Ranges>,
     /// By memory.
     pub uses: Vec<Uses>,
     /// By label.
@@ -119,11 +121,11 @@ pub(super) struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(kernel: &'a Kernel, target: &'a Target, trailing_zeros: Vec<u8>) -> Self {
+    pub fn new(kernel: &'a Kernel, target: &'a Target, ranges: Option<Ranges>) -> Self {
         let mut survey = Self {
             kernel,
             target,
-            trailing_zeros,
+            ranges,
             uses: vec![Uses::default(); kernel.memories.len()],
             loops: vec![Contents::default(); kernel.labels as usize],
             invariants: Vec::new(),
@@ -173,9 +175,18 @@ impl<'a> Survey<'a> {
     fn divisor(&self, count: Operand, bytes: u32) -> u32 {
         let zeros = match count {
             Operand::Constant(constant) => constant.bits.trailing_zeros(),
-            Operand::Value(value) => self.trailing_zeros.get(value.index()).map_or(0, |&zeros| zeros.into()),
+            value => self.ranges.as_ref().map_or(0, |ranges| ranges.divisor(value).trailing_zeros()),
         };
         (bytes << zeros.min(4)).min(VECTOR_BYTES)
+    }
+
+    /// A bound on a `U32`.
+    pub fn max(&self, operand: Operand) -> u32 {
+        match (operand, &self.ranges) {
+            (Operand::Constant(constant), _) => constant.bits as u32,
+            (_, Some(ranges)) => ranges.max(operand),
+            (_, None) => u32::MAX,
+        }
     }
 
     /// Whether a matrix is certainly laid out as Vulkan demands.
