@@ -30,6 +30,16 @@ pub struct CpuOptions {
     limits: wgpu::Limits,
     features: wgpu::Features,
     matrix_shapes: Vec<MatrixShape>,
+    edit: Option<Edit>,
+}
+
+#[derive(Clone)]
+struct Edit(Arc<dyn Fn(&mut Kernel) + Send + Sync>);
+
+impl std::fmt::Debug for Edit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Edit")
+    }
 }
 
 /// Finds races, has subgroups of 32 and every feature, and has limits as wide as those of any GPU.
@@ -58,6 +68,7 @@ impl Default for CpuOptions {
             },
             features: kernel_features(),
             matrix_shapes,
+            edit: None,
         }
     }
 }
@@ -108,6 +119,13 @@ impl CpuOptions {
     /// The cooperative matrix products to offer, if their feature is on.
     pub fn matrix_shapes(mut self, shapes: &[MatrixShape]) -> Self {
         self.matrix_shapes = shapes.to_vec();
+        self
+    }
+
+    /// Changes each kernel once it is specialised, so that tests can plant bugs. No part of the stable interface.
+    #[doc(hidden)]
+    pub fn edit_kernels(mut self, edit: impl Fn(&mut Kernel) + Send + Sync + 'static) -> Self {
+        self.edit = Some(Edit(Arc::new(edit)));
         self
     }
 
@@ -167,7 +185,10 @@ impl Cpu {
         }
         let overflow_checks = self.options.overflow_checks;
         let settings = Specialization { for_executor: true, overflow_checks, ..launch.specialization() };
-        let kernel = info.specialize(launch.kernel(), settings)?;
+        let mut kernel = info.specialize(launch.kernel(), settings)?;
+        if let Some(Edit(edit)) = &self.options.edit {
+            edit(&mut kernel);
+        }
         let shared = kernel.memories.iter().map(|memory| match memory.space {
             Space::Shared { bytes, .. } => u64::from(bytes).next_multiple_of(16),
             _ => 0,
