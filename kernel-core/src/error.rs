@@ -1,5 +1,6 @@
 //! What can go wrong.
 
+use kernel_ir::{CheckKind, Kernel, emit};
 use std::fmt;
 use std::sync::Arc;
 
@@ -45,6 +46,17 @@ pub enum Error {
         /// The kernel's name.
         kernel: String,
         /// What it does.
+        reason: String,
+    },
+    /// A shading language cannot express a kernel.
+    #[error("kernel `{kernel}` cannot be exported as {language}: {reason}")]
+    #[non_exhaustive]
+    Export {
+        /// The kernel's name.
+        kernel: String,
+        /// The language's name.
+        language: String,
+        /// What it lacks.
         reason: String,
     },
     /// Two lengths or shapes that must agree do not. Nothing was written.
@@ -210,6 +222,24 @@ impl Fault {
 
     pub(crate) fn error(fault: kernel_cpu::Fault) -> Error {
         Error::Fault(Self(Arc::new(fault)))
+    }
+
+    /// A GPU's panic in the executor's form, so that both read alike.
+    pub(crate) fn of_panic(kernel: &Kernel, panic: emit::Panic) -> Error {
+        use kernel_cpu::FaultKind::{BadIndex, NoProgress, Panic};
+        let kind = match panic.kind {
+            Some(CheckKind::Bounds | CheckKind::UncheckedBounds) => {
+                BadIndex { message: panic.message, unchecked: false }
+            }
+            Some(CheckKind::Division | CheckKind::Panic) => Panic { message: panic.message },
+            None => NoProgress { waits_on: None, turn_limit: Some(emit::Target::LOOP_TURNS.into()) },
+        };
+        Self::error(kernel_cpu::Fault {
+            kernel: kernel.name.clone(),
+            kind,
+            location: kernel_cpu::Location::new(kernel, panic.site),
+            invocation: kernel_cpu::Invocation { workgroup: panic.workgroup, local_index: panic.local_index },
+        })
     }
 }
 

@@ -143,8 +143,9 @@ impl<'a> Launch<'a> {
         self.compiled.kernel()
     }
 
-    /// Checks the arguments, and gives the workgroup size.
-    pub(crate) fn check(&self, device: &Device) -> Result<[u32; 3]> {
+    /// Checks what is true of the arguments on any device.
+    #[inline]
+    pub(crate) fn check_arguments(&self) -> Result<()> {
         let Decoded { kernel, buffers, .. } = self.compiled.decoded();
         let (name, Arguments { scalars, views, too_wide }) = (&kernel.name, &self.arguments);
         if (scalars.len(), views.len()) != (kernel.parameters.len(), *buffers) {
@@ -161,6 +162,14 @@ impl<'a> Launch<'a> {
                 kernel.parameters[position].name
             )));
         }
+        Ok(())
+    }
+
+    /// Checks the arguments, and gives the workgroup size.
+    pub(crate) fn check(&self, device: &Device) -> Result<[u32; 3]> {
+        self.check_arguments()?;
+        let (kernel, Arguments { scalars, views, .. }) = (self.kernel(), &self.arguments);
+        let name = &kernel.name;
         for (position, (view, memory)) in views.iter().zip(&kernel.memories).enumerate() {
             check_view(view, memory, name, device)?;
             // The borrow checker cannot see that an app wrapped one wgpu buffer twice.

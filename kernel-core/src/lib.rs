@@ -10,6 +10,8 @@ mod cache;
 mod cpu;
 mod device;
 mod error;
+#[cfg(feature = "export")]
+pub mod export;
 mod gpu;
 mod grid;
 mod info;

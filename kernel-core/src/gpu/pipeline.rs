@@ -85,6 +85,7 @@ impl Context {
             zeroes_shared: dialect == Dialect::Wgsl,
             loop_turns: Target::LOOP_TURNS,
             reports: REPORTS,
+            view_offsets: true,
             grid: shape.grid,
             buffers: shape.buffers.to_vec(),
             views: shape.views.to_vec(),

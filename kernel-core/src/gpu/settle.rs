@@ -3,12 +3,9 @@
 use super::Stream;
 use super::batch::{Journal, Outcome, REPORTS};
 use super::encode::LAP_BYTES;
-use super::pipeline::Pipeline;
 use crate::Fault;
 use crate::ledger::{self, Failure};
 use crate::timing::Lap;
-use kernel_cpu::{FaultKind, Invocation, Location};
-use kernel_ir::CheckKind;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -27,8 +24,9 @@ impl Stream {
                         self.ledger.print(&pipeline.kernel.name, printed.messages.concat(), printed.dropped.into());
                     }
                     launch_failure = launch_failure.filter(|_| *continues);
-                    let fail = |fault| self.ledger.fail(Fault::error(fault));
-                    fault(bytes, *slot, pipeline).map(|fault| &*launch_failure.get_or_insert_with(|| fail(fault)))
+                    let fail = |panic| self.ledger.fail(Fault::of_panic(pipeline.kernel, panic));
+                    let panic = REPORTS.panic(bytes, *slot, pipeline.kernel, &pipeline.interface.reports);
+                    panic.map(|panic| &*launch_failure.get_or_insert_with(|| fail(panic)))
                 }
                 (Outcome::None | Outcome::Read(_), Ok(_)) => None,
             };
@@ -53,24 +51,4 @@ impl Stream {
             stopwatch.add(Lap { name, start, end });
         }
     }
-}
-
-/// A GPU's panic in the executor's form, so that both read alike.
-fn fault(reports: &[u8], slot: u32, pipeline: &Pipeline) -> Option<kernel_cpu::Fault> {
-    let kernel = pipeline.kernel;
-    let panic = REPORTS.panic(reports, slot, kernel, &pipeline.interface.reports)?;
-    let kind = match panic.kind {
-        Some(CheckKind::Bounds | CheckKind::UncheckedBounds) => {
-            FaultKind::BadIndex { message: panic.message, unchecked: false }
-        }
-        Some(CheckKind::Division | CheckKind::Panic) => FaultKind::Panic { message: panic.message },
-        None => FaultKind::NoProgress { waits_on: None, turn_limit: Some(kernel_ir::emit::Target::LOOP_TURNS.into()) },
-    };
-    let invocation = Invocation { workgroup: panic.workgroup, local_index: panic.local_index };
-    Some(kernel_cpu::Fault {
-        kernel: kernel.name.clone(),
-        kind,
-        location: Location::new(kernel, panic.site),
-        invocation,
-    })
 }

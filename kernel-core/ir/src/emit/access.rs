@@ -102,7 +102,7 @@ impl Emitter<'_> {
         let view = address.memory.index();
         let memory = &self.kernel.memories[view];
         let mut dynamic = if address.index.constant().is_some() { 0u32.into() } else { self.operand(address.index) };
-        if matches!(memory.space, Space::Buffer { .. }) {
+        if matches!(memory.space, Space::Buffer { .. }) && self.target.view_offsets {
             let offset = self.field(Source::Offset { view, unit: memory.unit });
             dynamic = self.b.add(dynamic, offset);
         }

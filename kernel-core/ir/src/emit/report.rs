@@ -112,9 +112,14 @@ impl ReportBuffer {
         header::WORDS + self.slots * slot::WORDS
     }
 
+    /// The byte at which a `u32` is not zero if the launch in `slot` panicked.
+    pub fn panic_offset(self, slot: u32) -> u32 {
+        4 * (header::WORDS + slot * slot::WORDS + slot::CLAIMED)
+    }
+
     /// Whether the launch in `slot` panicked. `bytes` is a copy of the buffer's head.
     pub fn panicked(self, bytes: &[u8], slot: u32) -> bool {
-        word(bytes, header::WORDS + slot * slot::WORDS + slot::CLAIMED) != 0
+        word(bytes, self.panic_offset(slot) / 4) != 0
     }
 
     /// The panic of the launch in `slot`, which ran `kernel` (specialised or not) through a shader with `reports`.

@@ -21,6 +21,8 @@ pub struct Target {
     pub loop_turns: u32,
     /// The shape of the buffer that takes panics and prints.
     pub reports: ReportBuffer,
+    /// Whether the parameters say where each view starts. If not, each starts its binding.
+    pub view_offsets: bool,
     /// How a dispatch relates to the launch's grid.
     pub grid: GridMode,
     /// The distinct buffers of the launch.
@@ -44,6 +46,7 @@ impl Target {
             zeroes_shared: false,
             loop_turns: Self::LOOP_TURNS,
             reports: ReportBuffer { slots: 1, print_bytes: 1 << 16 },
+            view_offsets: true,
             grid: GridMode::Whole,
             buffers: vec![BufferTarget::default(); views],
             views: (0..views).map(|buffer| ViewTarget { buffer, aligned: false }).collect(),

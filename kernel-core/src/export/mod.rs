@@ -1,0 +1,120 @@
+//! Kernels as shaders for other engines. It needs the Cargo feature `export`.
+//!
+//! [`Launch::export`] gives an [`Export`]: the code, and all that a host must know to launch it.
+
+mod description;
+mod write;
+
+pub use description::{Binding, BindingKind, Export, Parameter, ParameterType, ParameterValue};
+
+use crate::info::flag_of;
+use crate::{DeviceInfo, Error, Launch, Result};
+use kernel_ir::emit::{self, BufferTarget, Dialect, EmitError, Feature, GridMode, Target};
+use kernel_ir::{Kernel, Specialization};
+use std::fmt;
+
+/// The subgroup sizes that any device may have.
+const ANY_SUBGROUP: (u32, u32) = (4, 128);
+
+/// A shading language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Language {
+    /// WGSL as browsers take it.
+    Wgsl,
+    /// Metal Shading Language 2.3.
+    Msl,
+    /// GLSL 4.50, for OpenGL.
+    Glsl,
+    /// HLSL for shader model 6.0, or 6.6 with 64-bit atomics.
+    Hlsl,
+    /// SPIR-V 1.3, for Vulkan 1.1.
+    SpirV,
+}
+
+impl Language {
+    fn dialect(self) -> Dialect {
+        match self {
+            Self::Wgsl => Dialect::Wgsl,
+            Self::Msl => Dialect::Msl,
+            Self::Glsl => Dialect::Glsl,
+            Self::Hlsl => Dialect::Hlsl,
+            Self::SpirV => Dialect::SpirV,
+        }
+    }
+
+    /// What naga can write in it and other compilers accept.
+    fn can_express(self, feature: Feature) -> bool {
+        use Feature::{CooperativeMatrices, Float16, Float64, Int64, Int64Atomics, Subgroups};
+        match self {
+            Self::Wgsl | Self::Glsl => feature == Subgroups,
+            Self::Msl => matches!(feature, Int64 | Subgroups | CooperativeMatrices | Float16),
+            Self::Hlsl => matches!(feature, Int64 | Float64 | Int64Atomics | Subgroups),
+            Self::SpirV => true,
+        }
+    }
+}
+
+impl fmt::Display for Language {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Wgsl => "WGSL",
+            Self::Msl => "MSL",
+            Self::Glsl => "GLSL",
+            Self::Hlsl => "HLSL",
+            Self::SpirV => "SPIR-V",
+        })
+    }
+}
+
+impl Launch<'_> {
+    /// The kernel as a shader that asks as little of a device as it can: it uses subgroups only if it has no other way.
+    ///
+    /// Only the `#[specialize]` arguments shape the code, so the buffers may be empty ones of [`Device::cpu`].
+    ///
+    /// [`Device::cpu`]: crate::Device::cpu
+    pub fn export(&self, language: Language) -> Result<Export> {
+        let mut kernel = self.specialized(None)?;
+        if emit::required_features(&kernel).contains(&Feature::Subgroups) {
+            kernel = self.specialized(Some(ANY_SUBGROUP))?;
+        }
+        self.export_specialized(language, &kernel)
+    }
+
+    /// As [`export`](Self::export), for devices with the subgroup sizes and the features of this one.
+    pub fn export_for(&self, language: Language, device: &DeviceInfo) -> Result<Export> {
+        self.check_arguments()?;
+        self.export_specialized(language, &device.specialize(self.kernel(), self.specialization())?)
+    }
+
+    fn specialized(&self, subgroup_sizes: Option<(u32, u32)>) -> Result<Kernel> {
+        self.check_arguments()?;
+        kernel_ir::specialize(self.kernel(), &Specialization { subgroup_sizes, ..self.specialization() })
+            .map_err(|why| Error::unsupported(self.name(), why))
+    }
+
+    fn export_specialized(&self, language: Language, kernel: &Kernel) -> Result<Export> {
+        let refuse =
+            |reason: String| Error::Export { kernel: self.name().to_owned(), language: language.to_string(), reason };
+        let mut target = Target::plain(kernel, language.dialect());
+        target.features = emit::required_features(kernel);
+        target.features.retain(|&feature| language.can_express(feature));
+        target.zeroes_shared = language == Language::Wgsl;
+        target.view_offsets = false;
+        target.views.iter_mut().for_each(|view| view.aligned = true);
+        target.buffers.fill(BufferTarget { whole_vectors: true, uniform_bytes: None });
+        if language == Language::Hlsl {
+            // HLSL cannot ask for the size of its dispatch, so the parameters must give it.
+            target.grid = GridMode::Split;
+        }
+        let shader = emit::emit(kernel, &target).map_err(|error| match error {
+            EmitError::Missing(feature) => {
+                refuse(format!("it needs {feature}, for which {language} has no portable form"))
+            }
+            EmitError::Unsupported(reason) => refuse(reason),
+        })?;
+        let features = target.features.iter().fold(wgpu::Features::empty(), |all, &feature| all | flag_of(feature));
+        let code = write::write(&shader, language, &target.features).map_err(refuse)?;
+        Ok(Export::new(self.kernel(), kernel, &target, shader.interface, language, features, code))
+    }
+}

@@ -1,0 +1,162 @@
+//! Runs naga's back ends, with their checks off as on our own devices, and mends what other tools refuse.
+
+use super::Language;
+use kernel_ir::emit::{Feature, Shader};
+use naga::back::{glsl, hlsl, msl, spv, wgsl};
+use naga::valid::{Capabilities, ModuleInfo};
+use naga::{ResourceBinding, ShaderStage};
+use std::collections::HashSet;
+
+/// A shader, and the name that its entry point ended up with.
+pub(super) struct Code {
+    pub bytes: Vec<u8>,
+    pub entry_point: String,
+}
+
+pub(super) fn write(shader: &Shader, language: Language, features: &[Feature]) -> Result<Code, String> {
+    // Some back ends panic on what they lack, so validation must refuse it first.
+    let info = shader.validate(match language {
+        Language::Wgsl => Capabilities::all(),
+        Language::Msl => msl::supported_capabilities(),
+        Language::Glsl => glsl::supported_capabilities(),
+        Language::Hlsl => hlsl::supported_capabilities(),
+        Language::SpirV => spv::supported_capabilities(),
+    })?;
+    let written = match language {
+        Language::Wgsl => write_wgsl(shader, &info, features),
+        Language::Msl => write_msl(shader, &info),
+        Language::Glsl => write_glsl(shader, &info),
+        Language::Hlsl => write_hlsl(shader, &info, features),
+        Language::SpirV => write_spirv(shader, &info),
+    };
+    written.map_err(|error| error.to_string())
+}
+
+type Written = Result<Code, Box<dyn std::error::Error>>;
+
+fn bindings(shader: &Shader) -> impl Iterator<Item = (ResourceBinding, &naga::GlobalVariable)> {
+    shader.module.global_variables.iter().filter_map(|(_, global)| Some((global.binding?, global)))
+}
+
+fn write_wgsl(shader: &Shader, info: &ModuleInfo, features: &[Feature]) -> Written {
+    let mut text = wgsl::write_string(&shader.module, info, wgsl::WriterFlags::empty())?;
+    if features.contains(&Feature::Subgroups) {
+        // An operation is among the invocations that reach it, which need not be all.
+        text.insert_str(0, "enable subgroups;\ndiagnostic(off, subgroup_uniformity);\n\n");
+    }
+    // This back end does not say how it renamed the entry point.
+    let signature = text.split_once("@compute").and_then(|(_, rest)| rest.split_once("fn ")?.1.split_once('('));
+    let entry_point = signature.ok_or("naga wrote no entry point")?.0.to_owned();
+    Ok(Code { bytes: text.into_bytes(), entry_point })
+}
+
+fn write_msl(shader: &Shader, info: &ModuleInfo) -> Written {
+    let count = u8::try_from(shader.interface.bindings.len()).ok().filter(|&count| count < 31);
+    let count = count.ok_or("Metal binds at most 31 buffers, and one is kept for their sizes")?;
+    let target = |(binding, global): (ResourceBinding, &naga::GlobalVariable)| {
+        let slot = Some(binding.binding as u8);
+        let mutable = matches!(global.space, naga::AddressSpace::Storage { access } if access.contains(naga::StorageAccess::STORE));
+        (binding, msl::BindTarget { buffer: slot, mutable, ..Default::default() })
+    };
+    let resources = msl::EntryPointResources {
+        resources: bindings(shader).map(target).collect(),
+        immediates_buffer: None,
+        sizes_buffer: Some(count),
+    };
+    let options = msl::Options {
+        lang_version: (2, 3),
+        per_entry_point_map: [(shader.interface.entry_point.clone(), resources)].into(),
+        fake_missing_bindings: false,
+        zero_initialize_workgroup_memory: false,
+        force_loop_bounding: false,
+        emit_int_div_checks: false,
+        ..Default::default()
+    };
+    let (text, mut written) = msl::write_string(&shader.module, info, &options, &Default::default())?;
+    Ok(Code { bytes: text.into_bytes(), entry_point: written.entry_point_names.swap_remove(0)? })
+}
+
+fn write_glsl(shader: &Shader, info: &ModuleInfo) -> Written {
+    let slot = |(binding, _): (ResourceBinding, _)| u8::try_from(binding.binding).map(|slot| (binding, slot));
+    let options = glsl::Options {
+        version: glsl::Version::Desktop(450),
+        writer_flags: glsl::WriterFlags::empty(),
+        binding_map: bindings(shader).map(slot).collect::<Result<_, _>>().map_err(|_| "it has too many bindings")?,
+        zero_initialize_workgroup_memory: false,
+    };
+    let entry_point = shader.interface.entry_point.clone();
+    let pipeline = glsl::PipelineOptions { shader_stage: ShaderStage::Compute, entry_point, multiview: None };
+    let mut text = String::new();
+    glsl::Writer::new(&mut text, &shader.module, info, &options, &pipeline, Default::default())?.write()?;
+    Ok(Code { bytes: text.into_bytes(), entry_point: "main".to_owned() })
+}
+
+fn write_hlsl(shader: &Shader, info: &ModuleInfo, features: &[Feature]) -> Written {
+    let wide_atomics = features.contains(&Feature::Int64Atomics);
+    // With no map, each binding's register has its number.
+    let options = hlsl::Options {
+        shader_model: if wide_atomics { hlsl::ShaderModel::V6_6 } else { hlsl::ShaderModel::V6_0 },
+        zero_initialize_workgroup_memory: false,
+        restrict_indexing: false,
+        force_loop_bounding: false,
+        ..Default::default()
+    };
+    let (mut text, pipeline) = (String::new(), hlsl::PipelineOptions::default());
+    let mut written = hlsl::Writer::new(&mut text, &options, &pipeline).write(&shader.module, info, None)?;
+    Ok(Code { bytes: text.into_bytes(), entry_point: written.entry_point_names.swap_remove(0)? })
+}
+
+fn write_spirv(shader: &Shader, info: &ModuleInfo) -> Written {
+    let options = spv::Options {
+        lang_version: (1, 3),
+        flags: spv::WriterFlags::DEBUG,
+        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
+        force_loop_bounding: false,
+        emit_int_div_checks: false,
+        // Without the dot product's capabilities, naga writes those in plain arithmetic.
+        capabilities: Some(SPIRV_CAPABILITIES.into_iter().collect()),
+        ..Default::default()
+    };
+    let words = without_private_strides(&spv::write_vec(&shader.module, info, &options, None)?);
+    Ok(Code { bytes: bytemuck::cast_slice(&words).to_vec(), entry_point: shader.interface.entry_point.clone() })
+}
+
+/// Those that every Vulkan device has, and those that a [`Feature`] stands for.
+const SPIRV_CAPABILITIES: [spv::Capability; 19] = {
+    use spv::Capability::*;
+    [
+        Shader,
+        ImageQuery,
+        StorageImageExtendedFormats,
+        Int64,
+        Int64Atomics,
+        Float64,
+        Float16,
+        StorageBuffer16BitAccess,
+        UniformAndStorageBuffer16BitAccess,
+        GroupNonUniform,
+        GroupNonUniformVote,
+        GroupNonUniformArithmetic,
+        GroupNonUniformBallot,
+        GroupNonUniformShuffle,
+        GroupNonUniformShuffleRelative,
+        GroupNonUniformQuad,
+        CooperativeMatrixKHR,
+        VulkanMemoryModel,
+        VulkanMemoryModelDeviceScope,
+    ]
+};
+
+/// Vulkan allows `ArrayStride` only in buffers, but naga puts it on every array. No buffer here has a sized one.
+fn without_private_strides(words: &[u32]) -> Vec<u32> {
+    const HEADER_WORDS: usize = 5;
+    const OP_TYPE_ARRAY: u32 = 28;
+    const OP_DECORATE: u32 = 71;
+    const ARRAY_STRIDE: u32 = 6;
+    let (header, mut rest) = words.split_at(HEADER_WORDS);
+    let instructions: Vec<_> = std::iter::from_fn(|| rest.split_off(..(*rest.first()? >> 16) as usize)).collect();
+    let is = |instruction: &[u32], opcode| instruction[0] & 0xffff == opcode;
+    let sized: HashSet<_> = instructions.iter().filter(|one| is(one, OP_TYPE_ARRAY)).map(|array| array[1]).collect();
+    let is_refused = |one: &[u32]| is(one, OP_DECORATE) && one[2] == ARRAY_STRIDE && sized.contains(&one[1]);
+    [header].into_iter().chain(instructions.into_iter().filter(|one| !is_refused(one))).flatten().copied().collect()
+}
