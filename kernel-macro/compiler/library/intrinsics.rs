@@ -18,6 +18,8 @@ fn debug_assertions() -> bool;
 
 // A copy, whether or not `T` is `Copy`.
 fn read<T>(place: &T) -> T;
+// The same value, as a type that differs only in which of its references are mutable.
+fn relabel<T, U>(value: T) -> U;
 fn zeroed<T>() -> T;
 fn size_of_type<T>() -> usize;
 // Between scalars of one size.

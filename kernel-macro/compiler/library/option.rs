@@ -72,6 +72,9 @@ impl<T> Option<&T> {
     fn copied(self) -> Option<T> { match self { Some(x) => Some(read(x)), None => None } }
     fn cloned(self) -> Option<T> { match self { Some(x) => Some(<T as Clone>::clone(x)), None => None } }
 }
+impl<T> Option<&mut T> {
+    fn copied(self) -> Option<T> { match self { Some(x) => Some(read(x)), None => None } }
+}
 impl<T> Option<Option<T>> {
     fn flatten(self) -> Option<T> { match self { Some(inner) => inner, None => None } }
 }

@@ -1,34 +1,46 @@
 // Iterators over slices and arrays. All are counted, so no element needs a bounds check.
+//
+// `R` is the type of an item, which is a shared or a mutable reference.
 
 // Without its first `count` elements, of which it has that many.
 fn without_front<T>(slice: &[T], count: usize) -> &[T] { slice_part(slice, count, slice_len(slice) - count) }
 
 #[derive(Clone)]
-struct SliceIter<T> { slice: &[T] }
+struct SliceIter<T, R> { slice: &[T], item: PhantomData<R> }
 
-impl<T> SliceIter<T> {
+impl<T, R> SliceIter<T, R> {
     fn as_slice(&self) -> &[T] { self.slice }
 }
-impl<T> Iterator for SliceIter<T> {
-    type Item = &T;
+impl<T, R> Iterator for SliceIter<T, R> {
+    type Item = R;
     const __COUNTED: bool = true;
     fn __turns(&self) -> usize { slice_len(self.slice) }
-    fn __at(&mut self, turn: usize) -> &T { slice_element(self.slice, turn) }
+    fn __at(&mut self, turn: usize) -> R { slice_element(self.slice, turn) }
     fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, count); }
     fn __drop_back(&mut self, count: usize) { self.slice = slice_part(self.slice, 0, slice_len(self.slice) - count); }
 }
-impl<T> DoubleEndedIterator for SliceIter<T> {}
-impl<T> ExactSizeIterator for SliceIter<T> {}
+impl<T, R> DoubleEndedIterator for SliceIter<T, R> {}
+impl<T, R> ExactSizeIterator for SliceIter<T, R> {}
 
 impl<T> IntoIterator for &[T] {
     type Item = &T;
-    type IntoIter = SliceIter<T>;
-    fn into_iter(self) -> SliceIter<T> { SliceIter { slice: self } }
+    type IntoIter = SliceIter<T, &T>;
+    fn into_iter(self) -> SliceIter<T, &T> { SliceIter { slice: self, item: PhantomData } }
+}
+impl<T> IntoIterator for &mut [T] {
+    type Item = &mut T;
+    type IntoIter = SliceIter<T, &mut T>;
+    fn into_iter(self) -> SliceIter<T, &mut T> { SliceIter { slice: self, item: PhantomData } }
 }
 impl<T, const N: usize> IntoIterator for &[T; N] {
     type Item = &T;
-    type IntoIter = SliceIter<T>;
-    fn into_iter(self) -> SliceIter<T> { SliceIter { slice: self.as_slice() } }
+    type IntoIter = SliceIter<T, &T>;
+    fn into_iter(self) -> SliceIter<T, &T> { SliceIter { slice: self, item: PhantomData } }
+}
+impl<T, const N: usize> IntoIterator for &mut [T; N] {
+    type Item = &mut T;
+    type IntoIter = SliceIter<T, &mut T>;
+    fn into_iter(self) -> SliceIter<T, &mut T> { SliceIter { slice: self, item: PhantomData } }
 }
 
 #[rust(core::array::IntoIter)]
@@ -55,39 +67,39 @@ impl<T, const N: usize> DoubleEndedIterator for ArrayIter<T, N> {}
 impl<T, const N: usize> ExactSizeIterator for ArrayIter<T, N> {}
 
 #[derive(Clone)]
-struct ChunksExact<T> { slice: &[T], size: usize, count: usize, remainder: &[T] }
+struct ChunksExact<T, R> { slice: &[T], size: usize, count: usize, remainder: R }
 
-impl<T> ChunksExact<T> {
+impl<T, R> ChunksExact<T, R> {
     fn remainder(&self) -> &[T] { self.remainder }
     fn into_remainder(self) -> &mut [T] { self.remainder }
 }
-impl<T> Iterator for ChunksExact<T> {
-    type Item = &[T];
+impl<T, R> Iterator for ChunksExact<T, R> {
+    type Item = R;
     const __COUNTED: bool = true;
     fn __turns(&self) -> usize { self.count }
-    fn __at(&mut self, turn: usize) -> &[T] { slice_part(self.slice, turn * self.size, self.size) }
+    fn __at(&mut self, turn: usize) -> R { slice_part(self.slice, turn * self.size, self.size) }
     fn __drop_front(&mut self, count: usize) {
         self.slice = without_front(self.slice, count * self.size);
         self.count -= count;
     }
     fn __drop_back(&mut self, count: usize) { self.count -= count; }
 }
-impl<T> DoubleEndedIterator for ChunksExact<T> {}
-impl<T> ExactSizeIterator for ChunksExact<T> {}
+impl<T, R> DoubleEndedIterator for ChunksExact<T, R> {}
+impl<T, R> ExactSizeIterator for ChunksExact<T, R> {}
 
 #[derive(Clone)]
-struct Chunks<T> { slice: &[T], size: usize }
+struct Chunks<T, R> { slice: &[T], size: usize, item: PhantomData<R> }
 
-impl<T> Chunks<T> {
+impl<T, R> Chunks<T, R> {
     fn __elements_in(&self, chunks: usize) -> usize {
         select(chunks == self.__turns(), slice_len(self.slice), chunks * self.size)
     }
 }
-impl<T> Iterator for Chunks<T> {
-    type Item = &[T];
+impl<T, R> Iterator for Chunks<T, R> {
+    type Item = R;
     const __COUNTED: bool = true;
     fn __turns(&self) -> usize { steps_in(slice_len(self.slice), self.size) }
-    fn __at(&mut self, turn: usize) -> &[T] {
+    fn __at(&mut self, turn: usize) -> R {
         let start = turn * self.size;
         slice_part(self.slice, start, raw_min(self.size, slice_len(self.slice) - start))
     }
@@ -96,8 +108,8 @@ impl<T> Iterator for Chunks<T> {
         self.slice = slice_part(self.slice, 0, self.__elements_in(self.__turns() - count));
     }
 }
-impl<T> DoubleEndedIterator for Chunks<T> {}
-impl<T> ExactSizeIterator for Chunks<T> {}
+impl<T, R> DoubleEndedIterator for Chunks<T, R> {}
+impl<T, R> ExactSizeIterator for Chunks<T, R> {}
 
 #[derive(Clone)]
 struct Windows<T> { slice: &[T], size: usize }

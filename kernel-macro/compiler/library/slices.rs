@@ -1,4 +1,4 @@
-// Slices and arrays. A `_mut` method is its twin, because `&` and `&mut` are one thing here.
+// Slices and arrays. `&` and `&mut` convert to each other freely here, and inside another type by `relabel`.
 
 // The first `N` elements, unchecked.
 fn leading_array<T, const N: usize>(slice: &[T]) -> &mut [T; N] { slice_element(slice_cast::<T, [T; N]>(slice, 1), 0) }
@@ -7,63 +7,68 @@ impl<T> [T] {
     fn len(&self) -> usize { slice_len(self) }
     fn is_empty(&self) -> bool { slice_len(self) == 0 }
 
-    fn get<I: SliceIndex<T>>(&self, index: I) -> Option<&I::Output> { index.__get(self) }
+    fn get<I: SliceIndex<T>>(&self, index: I) -> Option<&I::Output> { relabel(index.__get(self)) }
     fn get_mut<I: SliceIndex<T>>(&mut self, index: I) -> Option<&mut I::Output> { index.__get(self) }
     unsafe fn get_unchecked<I: SliceIndex<T>>(&self, index: I) -> &I::Output { index.__trusted(self) }
     unsafe fn get_unchecked_mut<I: SliceIndex<T>>(&mut self, index: I) -> &mut I::Output { index.__trusted(self) }
     fn first(&self) -> Option<&T> { if slice_len(self) > 0 { Some(slice_element(self, 0)) } else { None } }
-    fn first_mut(&mut self) -> Option<&mut T> { self.first() }
+    fn first_mut(&mut self) -> Option<&mut T> { relabel(self.first()) }
     fn last(&self) -> Option<&T> {
         if slice_len(self) > 0 { Some(slice_element(self, slice_len(self) - 1)) } else { None }
     }
-    fn last_mut(&mut self) -> Option<&mut T> { self.last() }
+    fn last_mut(&mut self) -> Option<&mut T> { relabel(self.last()) }
     fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> {
         if slice_len(self) >= N { Some(leading_array::<T, N>(self)) } else { None }
     }
-    fn first_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> { self.first_chunk::<N>() }
+    fn first_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> { relabel(self.first_chunk::<N>()) }
     fn last_chunk<const N: usize>(&self) -> Option<&[T; N]> {
         let len = slice_len(self);
         if len >= N { Some(leading_array::<T, N>(slice_part(self, len - N, N))) } else { None }
     }
-    fn last_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> { self.last_chunk::<N>() }
+    fn last_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> { relabel(self.last_chunk::<N>()) }
 
     fn split_at(&self, middle: usize) -> (&[T], &[T]) {
         (slice_range(self, 0, middle), slice_range(self, middle, slice_len(self)))
     }
-    fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) { self.split_at(middle) }
+    fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) { relabel(self.split_at(middle)) }
     fn split_at_checked(&self, middle: usize) -> Option<(&[T], &[T])> {
         let len = slice_len(self);
         if middle <= len { Some((slice_part(self, 0, middle), slice_part(self, middle, len - middle))) } else { None }
     }
-    fn split_at_mut_checked(&mut self, middle: usize) -> Option<(&mut [T], &mut [T])> { self.split_at_checked(middle) }
+    fn split_at_mut_checked(&mut self, middle: usize) -> Option<(&mut [T], &mut [T])> {
+        relabel(self.split_at_checked(middle))
+    }
     fn split_first(&self) -> Option<(&T, &[T])> {
         let len = slice_len(self);
         if len > 0 { Some((slice_element(self, 0), slice_part(self, 1, len - 1))) } else { None }
     }
-    fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> { self.split_first() }
+    fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> { relabel(self.split_first()) }
     fn split_last(&self) -> Option<(&T, &[T])> {
         let len = slice_len(self);
         if len > 0 { Some((slice_element(self, len - 1), slice_part(self, 0, len - 1))) } else { None }
     }
-    fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> { self.split_last() }
+    fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> { relabel(self.split_last()) }
     fn as_chunks<const N: usize>(&self) -> (&[[T; N]], &[T]) {
         assert!(N != 0, "chunk size must be non-zero");
         let len = slice_len(self);
         let chunks = raw_divide(len, N);
         (slice_cast::<T, [T; N]>(self, chunks), slice_part(self, chunks * N, raw_remainder(len, N)))
     }
-    fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) { self.as_chunks::<N>() }
+    fn as_chunks_mut<const N: usize>(&mut self) -> (&mut [[T; N]], &mut [T]) { relabel(self.as_chunks::<N>()) }
 
-    fn iter(&self) -> SliceIter<T> { SliceIter { slice: self } }
-    fn iter_mut(&mut self) -> SliceIter<T> { SliceIter { slice: self } }
-    fn chunks(&self, size: usize) -> Chunks<T> { Chunks { slice: self, size: piece_size(size) } }
-    fn chunks_mut(&mut self, size: usize) -> Chunks<T> { self.chunks(size) }
-    fn chunks_exact(&self, size: usize) -> ChunksExact<T> {
+    fn iter(&self) -> SliceIter<T, &T> { SliceIter { slice: self, item: PhantomData } }
+    fn iter_mut(&mut self) -> SliceIter<T, &mut T> { SliceIter { slice: self, item: PhantomData } }
+    fn chunks(&self, size: usize) -> Chunks<T, &[T]> {
+        Chunks { slice: self, size: piece_size(size), item: PhantomData }
+    }
+    fn chunks_mut(&mut self, size: usize) -> Chunks<T, &mut [T]> { relabel(self.chunks(size)) }
+    fn chunks_exact(&self, size: usize) -> ChunksExact<T, &[T]> {
         let (len, size) = (slice_len(self), piece_size(size));
         let count = raw_divide(len, size);
-        ChunksExact { slice: self, size, count, remainder: slice_part(self, count * size, raw_remainder(len, size)) }
+        let remainder: &[T] = slice_part(self, count * size, raw_remainder(len, size));
+        ChunksExact { slice: self, size, count, remainder }
     }
-    fn chunks_exact_mut(&mut self, size: usize) -> ChunksExact<T> { self.chunks_exact(size) }
+    fn chunks_exact_mut(&mut self, size: usize) -> ChunksExact<T, &mut [T]> { relabel(self.chunks_exact(size)) }
     fn windows(&self, size: usize) -> Windows<T> { Windows { slice: self, size: piece_size(size) } }
 
     fn swap(&mut self, a: usize, b: usize) { swap(&mut self[a], &mut self[b]); }

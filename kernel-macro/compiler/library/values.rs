@@ -108,6 +108,12 @@ impl<T, const N: usize> TryFrom<&[T]> for &[T; N] {
         if slice_len(slice) == N { Ok(leading_array::<T, N>(slice)) } else { Err(TryFromSliceError) }
     }
 }
+impl<T, const N: usize> TryFrom<&mut [T]> for &mut [T; N] {
+    type Error = TryFromSliceError;
+    fn try_from(slice: &mut [T]) -> Result<Self, TryFromSliceError> {
+        if slice_len(slice) == N { Ok(leading_array::<T, N>(slice)) } else { Err(TryFromSliceError) }
+    }
+}
 
 #[rust(core::convert::TryInto, bare)]
 trait TryInto<U> {
