@@ -82,7 +82,7 @@ impl Device {
         Ok(value)
     }
 
-    fn stream_for(&self, call: &str) -> Result<&Stream> {
+    pub(crate) fn stream_for(&self, call: &str) -> Result<&Stream> {
         self.check_alive()?;
         self.stream().ok_or_else(|| {
             Error::InvalidArgument(format!("`{call}` needs a GPU, not the executor; see `Device::from_wgpu`"))

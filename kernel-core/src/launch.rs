@@ -1,10 +1,12 @@
 //! A kernel with its arguments, and the checks that every device makes of them.
 
 use crate::cache::Key;
+use crate::image::{ImageArgument, check_images};
 use crate::ledger::{Access, Use};
 use crate::view::Span;
 use crate::{Device, Error, Result, View, ViewMut};
 use bytemuck::Pod;
+use kernel_ir::emit::TextureTarget;
 use kernel_ir::{Extent, Kernel, Memory, Space, Specialization};
 use smallvec::SmallVec;
 use std::fmt;
@@ -66,6 +68,7 @@ pub trait Instance<A = (), B = (), C = (), D = (), E = (), F = ()> {
 pub struct Arguments<'a> {
     pub(crate) scalars: SmallVec<[u64; 16]>,
     pub(crate) views: Few<ViewArgument<'a>>,
+    pub(crate) images: Vec<ImageArgument<'a>>,
     /// The position and the value of the first size that does not fit 32 bits.
     too_wide: Option<Box<(usize, i128)>>,
 }
@@ -147,7 +150,7 @@ impl<'a> Launch<'a> {
     #[inline]
     pub(crate) fn check_arguments(&self) -> Result<()> {
         let Decoded { kernel, buffers, .. } = self.compiled.decoded();
-        let (name, Arguments { scalars, views, too_wide }) = (&kernel.name, &self.arguments);
+        let (name, Arguments { scalars, views, too_wide, .. }) = (&kernel.name, &self.arguments);
         if (scalars.len(), views.len()) != (kernel.parameters.len(), *buffers) {
             return Err(Error::InvalidArgument(format!(
                 "kernel `{name}` was compiled for {} scalars and {buffers} buffers, but was given {} and {}",
@@ -182,6 +185,7 @@ impl<'a> Launch<'a> {
                 )));
             }
         }
+        check_images(&self.arguments.images, kernel, device)?;
         let size = kernel.workgroup_size.each_ref().map(|extent| evaluate(extent, scalars));
         if size.contains(&0) {
             return Err(Error::unsupported(name, kernel_ir::SpecializeError::WorkgroupSize));
@@ -218,6 +222,10 @@ impl<'a> Launch<'a> {
         });
         let positions = positions.collect();
         (buffers, positions)
+    }
+
+    pub(crate) fn texture_targets(&self) -> Result<Vec<TextureTarget>> {
+        self.arguments.images.iter().map(|image| image.target(self.kernel())).collect()
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use> {

@@ -68,7 +68,9 @@ pub(crate) fn visit_operands(action: &Action, mut visit: impl FnMut(Operand)) {
         Action::Atomic { op, address, value, .. } => {
             [address.index, *value, expected(*op).unwrap_or(*value)].into_iter().for_each(visit);
         }
-        Action::Broadcast { values, .. } | Action::Print { arguments: values, .. } => {
+        Action::Broadcast { values, .. }
+        | Action::Texture { operands: values, .. }
+        | Action::Print { arguments: values, .. } => {
             values.iter().copied().for_each(visit);
         }
         Action::Subgroup { op, value, .. } => [*value, selector(*op).unwrap_or(*value)].into_iter().for_each(visit),
@@ -267,6 +269,8 @@ impl Builder<'_> {
                 message,
                 arguments: self.operands(arguments),
             },
+            // The executor has no textures, so this lies under an absent `Option` or the like, and never runs.
+            Action::Texture { ref results, .. } => return results.iter().for_each(|&result| _ = self.define(result)),
             Action::Assume(condition) => Instruction::Assume { condition: self.operand(condition) },
             Action::Overflow { op, left, right, bits } => {
                 Instruction::Overflow { op, left: self.operand(left), right: self.operand(right), bits }

@@ -51,6 +51,9 @@ impl Listing<'_> {
             }
             Action::Barrier => "barrier".to_owned(),
             Action::Broadcast { results, values } => format!("{} = broadcast {}", self.define(results), list(values)),
+            Action::Texture { results, op, operands } => {
+                format!("{} = texture {op:?} {}", self.define(results), list(operands))
+            }
             Action::Subgroup { results, op, .. } => {
                 let mut operands = Vec::new();
                 visit_operands(action, |operand| operands.push(*operand));

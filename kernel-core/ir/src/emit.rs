@@ -20,10 +20,14 @@ mod steering;
 mod storage;
 mod survey;
 mod target;
+mod textures;
 
 pub use parameters::{Field, LaunchValues, ParameterBlock, Source, ViewRange};
 pub use report::{Panic, Printed, ReportBuffer, Reports};
-pub use target::{BufferTarget, Dialect, Feature, GridMode, MatrixShape, Target, ViewTarget, required_features};
+pub use target::{
+    BufferTarget, Dialect, Feature, GridMode, MatrixShape, Target, TextureAccess, TextureTarget, ViewTarget,
+    required_features,
+};
 
 use crate::{Kernel, Ranges};
 use std::error::Error;
@@ -77,6 +81,10 @@ pub enum Resource {
         /// The least size of the binding, even for an empty view: at most 16 for a storage buffer.
         min_bytes: u32,
     },
+    /// One of [`Target::textures`].
+    Texture(usize),
+    /// The sampler of one of those.
+    Sampler(usize),
     /// The [`ParameterBlock`], as a uniform buffer.
     Parameters,
     /// The whole [`ReportBuffer`], as a read-write storage buffer.

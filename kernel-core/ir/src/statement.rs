@@ -149,6 +149,8 @@ pub enum Action {
     MatrixLoad { result: ValueId, address: Address, stride: Operand, row_major: bool },
     /// Writes a cooperative matrix, laid out as for [`MatrixLoad`](Self::MatrixLoad).
     MatrixStore { value: Operand, address: Address, stride: Operand, row_major: bool },
+    /// Accesses a texture. The first operand is its position among the launch's textures, and `op` gives the rest.
+    Texture { results: Vec<ValueId>, op: TextureOp, operands: Vec<Operand> },
     /// Runs one of two blocks.
     If { condition: Operand, accept: Block, reject: Block },
     /// Runs `body` once. `return` and `continue` are breaks out of one of these.
@@ -222,6 +224,17 @@ pub enum SubgroupOp {
     ShuffleDown(Operand),
     /// The value of the lane whose number differs in those bits.
     ShuffleXor(Operand),
+}
+
+/// An access to a two-dimensional texture, which a launch either only reads or only writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum TextureOp {
+    /// Takes x, y and a mip level, all in range even after a failed check. Its results are four channels.
+    Load,
+    /// Takes u, v and a mip level, as `F32`. Its results are four channels.
+    Sample,
+    /// Takes x and y, in range as for a load, and four channels.
+    Store,
 }
 
 impl Expression {

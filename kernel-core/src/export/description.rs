@@ -2,7 +2,7 @@
 
 use super::Language;
 use super::write::Code;
-use crate::{Fault, MatrixShape, Result};
+use crate::{Fault, Launch, MatrixShape, Result};
 use kernel_ir::emit::{Field, Interface, ReportBuffer, Reports, Resource, Source, Target};
 use kernel_ir::{Kernel, Scalar};
 use std::fmt;
@@ -61,6 +61,11 @@ pub enum BindingKind {
         /// The binding's size must be rounded up to a multiple of this, and not be zero.
         size_multiple: u32,
     },
+    /// A texture, with wgpu's description of it. The parameters `width`, `height` and `last_level` under its name give
+    /// its size, and the shader trusts them.
+    Texture(wgpu::BindingType),
+    /// The sampler of the texture whose name it extends. GLSL has none: there a texture unit takes both.
+    Sampler(wgpu::BindingType),
     /// A uniform buffer that holds [`Export::parameters`].
     #[non_exhaustive]
     Parameters {
@@ -111,13 +116,13 @@ pub enum ParameterValue {
     Length(String),
     /// The number of workgroups dispatched along the axis 0, 1 or 2.
     Workgroups(usize),
-    /// Zero.
-    Zero,
+    /// This number.
+    Constant(u32),
 }
 
 impl Export {
     pub(super) fn new(
-        kernel: &'static Kernel,
+        launch: &Launch<'_>,
         specialized: &Kernel,
         target: &Target,
         interface: Interface,
@@ -125,12 +130,15 @@ impl Export {
         features: wgpu::Features,
         code: Code,
     ) -> Self {
+        let (kernel, images) = (launch.kernel(), &launch.arguments.images);
         let binding = |(number, binding): (u32, &kernel_ir::emit::Binding)| {
             let kind = match binding.resource {
                 Resource::Buffer { buffer, writable, min_bytes } => {
                     let element_bytes = kernel.memories[buffer].element_bytes;
                     BindingKind::Buffer { writable, element_bytes, size_multiple: min_bytes }
                 }
+                Resource::Texture(image) => BindingKind::Texture(images[image].texture_binding()),
+                Resource::Sampler(image) => BindingKind::Sampler(images[image].sampler_binding()),
                 Resource::Parameters => BindingKind::Parameters { bytes: interface.parameters.bytes() },
                 Resource::Reports => BindingKind::Reports {
                     bytes: target.reports.bytes() as u32,
@@ -139,7 +147,7 @@ impl Export {
             };
             Binding { number, name: binding.name.clone(), kind }
         };
-        let parameter = |(offset, field)| Parameter::new(offset, field, kernel);
+        let parameter = |(offset, field)| Parameter::new(offset, field, kernel, target);
         let mut export = Self {
             language,
             entry_point: code.entry_point,
@@ -199,15 +207,20 @@ impl Export {
 }
 
 impl Parameter {
-    fn new(offset: u32, field: &Field, kernel: &Kernel) -> Self {
+    fn new(offset: u32, field: &Field, kernel: &Kernel, target: &Target) -> Self {
         let value = match field.source {
+            Source::Scalar { parameter, .. }
+                if let Some(number) = target.textures.iter().position(|texture| texture.parameter == parameter) =>
+            {
+                ParameterValue::Constant(number as u32)
+            }
             Source::Scalar { parameter, high } => {
                 let path = kernel.parameters[parameter].name.clone();
                 if high { ParameterValue::HighHalf(path) } else { ParameterValue::Argument(path) }
             }
             Source::Length { view } => ParameterValue::Length(kernel.memories[view].name.clone()),
             Source::Workgroups(axis) => ParameterValue::Workgroups(axis),
-            Source::Offset { .. } | Source::FirstWorkgroup(_) | Source::Slot => ParameterValue::Zero,
+            Source::Offset { .. } | Source::FirstWorkgroup(_) | Source::Slot => ParameterValue::Constant(0),
         };
         let ty = match field.ty {
             Scalar::I32 => ParameterType::I32,
@@ -256,6 +269,7 @@ impl fmt::Display for BindingKind {
                     "{access} storage of {element_bytes}-byte elements, padded to a multiple of {size_multiple} bytes"
                 )
             }
+            Self::Texture(ty) | Self::Sampler(ty) => write!(f, "{ty:?}"),
             Self::Parameters { bytes } => write!(f, "a uniform buffer of {bytes} bytes"),
             Self::Reports { bytes, panic_offset } => {
                 write!(
@@ -275,7 +289,7 @@ impl fmt::Display for Parameter {
             ParameterValue::HighHalf(path) => write!(f, "the high half of `{path}`"),
             ParameterValue::Length(name) => write!(f, "the number of elements in `{name}`"),
             ParameterValue::Workgroups(axis) => write!(f, "the workgroups dispatched along axis {axis}"),
-            ParameterValue::Zero => f.write_str("zero"),
+            ParameterValue::Constant(number) => write!(f, "{number}"),
         }
     }
 }

@@ -101,6 +101,7 @@ impl Launch<'_> {
         target.features.retain(|&feature| language.can_express(feature));
         target.zeroes_shared = language == Language::Wgsl;
         target.view_offsets = false;
+        target.textures = self.texture_targets()?;
         target.views.iter_mut().for_each(|view| view.aligned = true);
         target.buffers.fill(BufferTarget { whole_vectors: true, uniform_bytes: None });
         if language == Language::Hlsl {
@@ -115,6 +116,6 @@ impl Launch<'_> {
         })?;
         let features = target.features.iter().fold(wgpu::Features::empty(), |all, &feature| all | flag_of(feature));
         let code = write::write(&shader, language, &target.features).map_err(refuse)?;
-        Ok(Export::new(self.kernel(), kernel, &target, shader.interface, language, features, code))
+        Ok(Export::new(self, kernel, &target, shader.interface, language, features, code))
     }
 }

@@ -4,7 +4,7 @@ use super::Language;
 use kernel_ir::emit::{Feature, Shader};
 use naga::back::{glsl, hlsl, msl, spv, wgsl};
 use naga::valid::{Capabilities, ModuleInfo};
-use naga::{ResourceBinding, ShaderStage};
+use naga::{ResourceBinding, ShaderStage, TypeInner};
 use std::collections::HashSet;
 
 /// A shader, and the name that its entry point ended up with.
@@ -56,7 +56,18 @@ fn write_msl(shader: &Shader, info: &ModuleInfo) -> Written {
     let target = |(binding, global): (ResourceBinding, &naga::GlobalVariable)| {
         let slot = Some(binding.binding as u8);
         let mutable = matches!(global.space, naga::AddressSpace::Storage { access } if access.contains(naga::StorageAccess::STORE));
-        (binding, msl::BindTarget { buffer: slot, mutable, ..Default::default() })
+        let target = match shader.module.types[global.ty].inner {
+            TypeInner::Image { class, .. } => msl::BindTarget {
+                texture: slot,
+                mutable: matches!(class, naga::ImageClass::Storage { .. }),
+                ..Default::default()
+            },
+            TypeInner::Sampler { .. } => {
+                msl::BindTarget { sampler: slot.map(msl::BindSamplerTarget::Resource), ..Default::default() }
+            }
+            _ => msl::BindTarget { buffer: slot, mutable, ..Default::default() },
+        };
+        (binding, target)
     };
     let resources = msl::EntryPointResources {
         resources: bindings(shader).map(target).collect(),

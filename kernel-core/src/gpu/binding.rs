@@ -12,6 +12,7 @@ use crate::view::Span;
 use crate::{Error, Launch, Result};
 use kernel_ir::emit::{BufferTarget, GridMode, Resource, ViewRange, ViewTarget};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use wgpu::BufferUsages;
 
 /// The size of a launch, in workgroups.
@@ -26,7 +27,16 @@ pub(crate) enum Size<'a> {
 pub(super) struct Bound {
     pub pipeline: Arc<Pipeline>,
     pub group: wgpu::BindGroup,
-    pub storages: Vec<Arc<Storage>>,
+    storages: Vec<Arc<Storage>>,
+    released_images: Vec<Arc<AtomicBool>>,
+}
+
+impl Bound {
+    /// Whether it holds a buffer or an image that has been dropped.
+    pub fn is_stale(&self) -> bool {
+        self.storages.iter().any(|storage| storage.released.load(SeqCst))
+            || self.released_images.iter().any(|released| released.load(SeqCst))
+    }
 }
 
 /// The part of a buffer that is bound: all of it if that is allowed, so that every view of it shares a bind group.
@@ -67,6 +77,7 @@ impl Stream {
             },
             buffers: windows.iter().map(Window::target).collect(),
             views: views.iter().zip(&positions).map(view_target).collect(),
+            textures: launch.texture_targets()?,
         };
         let bound = self.bind(launch, context.pipeline(launch, &shape)?, &windows)?;
 
@@ -84,21 +95,27 @@ impl Stream {
         let mut key = Key::new();
         key.push(pipeline.id);
         windows.iter().for_each(|window| key.extend_from_slice(&[window.storage.id, window.start]));
+        let images = &launch.arguments.images;
+        key.extend(images.iter().map(|argument| argument.image.id));
         if let Some(bound) = lock(&self.bind_groups).get(&key) {
             return Ok(bound);
         }
+        let part = |buffer, offset, bytes| {
+            wgpu::BindingResource::Buffer(wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(bytes) })
+        };
         let mut entries = Vec::new();
         for (binding, number) in pipeline.interface.bindings.iter().zip(0..) {
-            let (buffer, offset, bytes) = match binding.resource {
+            let resource = match binding.resource {
                 Resource::Buffer { buffer, .. } => {
                     let Window { storage, start, bytes, .. } = windows[buffer];
-                    (storage.raw(), start, bytes)
+                    part(storage.raw(), start, bytes)
                 }
-                Resource::Parameters => (&self.parameters, 0, pipeline.interface.parameters.bytes().into()),
-                Resource::Reports => (&self.reports, 0, REPORTS.bytes()),
+                Resource::Parameters => part(&self.parameters, 0, pipeline.interface.parameters.bytes().into()),
+                Resource::Reports => part(&self.reports, 0, REPORTS.bytes()),
+                Resource::Texture(image) => wgpu::BindingResource::TextureView(&images[image].image.view),
+                Resource::Sampler(image) => wgpu::BindingResource::Sampler(&images[image].image.sampler),
             };
-            let range = wgpu::BufferBinding { buffer, offset, size: wgpu::BufferSize::new(bytes) };
-            entries.push(wgpu::BindGroupEntry { binding: number, resource: wgpu::BindingResource::Buffer(range) });
+            entries.push(wgpu::BindGroupEntry { binding: number, resource });
         }
         let descriptor =
             wgpu::BindGroupDescriptor { label: Some(launch.name()), layout: &pipeline.layout, entries: &entries };
@@ -107,7 +124,8 @@ impl Stream {
             || self.context.device.create_bind_group(&descriptor),
         )?;
         let storages = windows.iter().map(|window| window.storage.clone()).collect();
-        let bound = Arc::new(Bound { pipeline, group, storages });
+        let released_images = images.iter().map(|argument| argument.image.released.clone()).collect();
+        let bound = Arc::new(Bound { pipeline, group, storages, released_images });
         lock(&self.bind_groups).insert(&key, bound.clone());
         Ok(bound)
     }

@@ -72,7 +72,7 @@ impl Context {
     }
 
     /// Makes wgpu calls whose errors would otherwise panic. `what` is what there may be no room for.
-    pub(super) fn guarded<T>(&self, what: impl FnOnce() -> String, calls: impl FnOnce() -> T) -> Result<T> {
+    pub fn guarded<T>(&self, what: impl FnOnce() -> String, calls: impl FnOnce() -> T) -> Result<T> {
         let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
         let [validation, internal, memory] = filters.map(|filter| self.device.push_error_scope(filter));
         let value = calls();
@@ -149,6 +149,22 @@ impl Context {
         match trial {
             Err(Error::Backend(why)) if why.contains("doesn't match") => {
                 Err(Error::ForeignBuffer { what: "the argument of `wrap`".to_owned() })
+            }
+            other => other.map(drop),
+        }
+    }
+
+    /// As [`check_owns`](Self::check_owns). An error in making a view would go to the texture's own device.
+    pub fn check_owns_texture(&self, texture: &wgpu::Texture) -> Result<()> {
+        let trial = self.guarded(String::new, || {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            let transition = wgpu::TextureTransition { texture, selector: None, state: wgpu::TextureUses::RESOURCE };
+            encoder.transition_resources(std::iter::empty(), [transition].into_iter());
+            encoder.finish()
+        });
+        match trial {
+            Err(Error::Backend(why)) if why.contains("doesn't match") => {
+                Err(Error::invalid_argument("the argument of `wrap_texture` is a texture of another device"))
             }
             other => other.map(drop),
         }

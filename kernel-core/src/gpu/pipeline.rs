@@ -2,12 +2,14 @@
 
 use super::Context;
 use super::batch::{PARAMETER_BYTES, REPORTS};
+use crate::image::ImageArgument;
 use crate::launch::Few;
 use crate::storage::{lock, unique_id};
 use crate::{Error, Launch, Result};
 use kernel_ir::Kernel;
 use kernel_ir::emit::{
-    self, BufferTarget, Dialect, EmitError, Feature, GridMode, Interface, Resource, Target, ViewTarget,
+    self, BufferTarget, Dialect, EmitError, Feature, GridMode, Interface, Resource, Target, TextureAccess,
+    TextureTarget, ViewTarget,
 };
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -27,6 +29,7 @@ pub(super) struct Shape {
     pub grid: GridMode,
     pub buffers: Few<BufferTarget>,
     pub views: Few<ViewTarget>,
+    pub textures: Vec<TextureTarget>,
 }
 
 impl Context {
@@ -37,6 +40,14 @@ impl Context {
             let BufferTarget { whole_vectors, uniform_bytes } = shape.buffers[view.buffer];
             let flags = u64::from(whole_vectors) << 1 | u64::from(view.aligned);
             u64::from(uniform_bytes.unwrap_or(0)) << 32 | (view.buffer as u64) << 2 | flags
+        }));
+        key.extend(shape.textures.iter().zip(&launch.arguments.images).map(|(texture, argument)| {
+            let access = match texture.access {
+                TextureAccess::Read => u64::from(argument.is_filterable()),
+                TextureAccess::ReadDepth => 2,
+                TextureAccess::Write(format) => 3 + format as u64,
+            };
+            (texture.parameter as u64) << 32 | access
         }));
         if let Some(pipeline) = lock(&self.pipelines).get(&key) {
             return Ok(pipeline);
@@ -55,7 +66,7 @@ impl Context {
             EmitError::Unsupported(reason) => Error::unsupported(name, reason),
         })?;
         let interface = shader.interface;
-        let entries = layout_entries(&interface, shape);
+        let entries = layout_entries(&interface, shape, &launch.arguments.images);
         self.check_limits(name, &interface, &entries)?;
         let create = || self.create(name, shader.module, &interface, &entries);
         let (layout, raw) = self.guarded(|| format!("kernel `{name}`"), create).map_err(|error| match error {
@@ -89,6 +100,7 @@ impl Context {
             grid: shape.grid,
             buffers: shape.buffers.to_vec(),
             views: shape.views.to_vec(),
+            textures: shape.textures.clone(),
         }
     }
 
@@ -101,7 +113,9 @@ impl Context {
         info.check_workgroup(name, interface.workgroup_size)?;
         info.check_shared(name, interface.shared_bytes.into())?;
         info.check_matrix_shapes(name, &interface.matrix_shapes)?;
-        info.check_bindings(name, entries.len() - uniforms)?;
+        let buffers = entries.iter().filter(|entry| matches!(entry.ty, BindingType::Buffer { .. })).count();
+        info.check_bindings(name, buffers - uniforms)?;
+        check_texture_limits(name, limits, entries)?;
         let allowed = limits.max_uniform_buffers_per_shader_stage;
         Error::check_limit(uniforms, allowed, "max_uniform_buffers_per_shader_stage", || {
             format!("the number of uniform buffers that kernel `{name}` binds")
@@ -145,10 +159,34 @@ impl Context {
     }
 }
 
+fn check_texture_limits(name: &str, limits: &wgpu::Limits, entries: &[wgpu::BindGroupLayoutEntry]) -> Result<()> {
+    let check = |is_counted: fn(&BindingType) -> bool, allowed: u32, limit, verb| {
+        let count = entries.iter().filter(|entry| is_counted(&entry.ty)).count();
+        Error::check_limit(count, allowed, limit, || format!("the number of textures that kernel `{name}` {verb}"))
+    };
+    let (read, sampled) = (limits.max_sampled_textures_per_shader_stage, limits.max_samplers_per_shader_stage);
+    check(|ty| matches!(ty, BindingType::Texture { .. }), read, "max_sampled_textures_per_shader_stage", "reads")?;
+    check(|ty| matches!(ty, BindingType::Sampler(_)), sampled, "max_samplers_per_shader_stage", "samples")?;
+    let (written, limit) = (limits.max_storage_textures_per_shader_stage, "max_storage_textures_per_shader_stage");
+    check(|ty| matches!(ty, BindingType::StorageTexture { .. }), written, limit, "writes")
+}
+
 /// Every binding states its least size, so that wgpu has nothing left to check at each dispatch.
-fn layout_entries(interface: &Interface, shape: &Shape) -> Vec<wgpu::BindGroupLayoutEntry> {
+fn layout_entries(
+    interface: &Interface,
+    shape: &Shape,
+    images: &[ImageArgument<'_>],
+) -> Vec<wgpu::BindGroupLayoutEntry> {
     let entry = |(binding, number): (&emit::Binding, u32)| {
+        let of_type = |ty| wgpu::BindGroupLayoutEntry {
+            binding: number,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty,
+            count: None,
+        };
         let (ty, least) = match binding.resource {
+            Resource::Texture(image) => return of_type(images[image].texture_binding()),
+            Resource::Sampler(image) => return of_type(images[image].sampler_binding()),
             Resource::Buffer { buffer, writable, min_bytes } => match shape.buffers[buffer].uniform_bytes {
                 Some(bytes) => (BufferBindingType::Uniform, bytes.into()),
                 None => (BufferBindingType::Storage { read_only: !writable }, min_bytes.into()),
@@ -157,8 +195,7 @@ fn layout_entries(interface: &Interface, shape: &Shape) -> Vec<wgpu::BindGroupLa
             Resource::Reports => (BufferBindingType::Storage { read_only: false }, REPORTS.bytes()),
         };
         let has_dynamic_offset = binding.resource == Resource::Parameters;
-        let ty = BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: wgpu::BufferSize::new(least) };
-        wgpu::BindGroupLayoutEntry { binding: number, visibility: wgpu::ShaderStages::COMPUTE, ty, count: None }
+        of_type(BindingType::Buffer { ty, has_dynamic_offset, min_binding_size: wgpu::BufferSize::new(least) })
     };
     interface.bindings.iter().zip(0..).map(entry).collect()
 }

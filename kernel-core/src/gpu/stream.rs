@@ -137,7 +137,7 @@ impl Stream {
     /// Tells that a buffer is gone, so that only queued work keeps its memory.
     pub fn release(&self, storage: &Storage) {
         storage.released.store(true, SeqCst);
-        self.stale_bind_groups.store(true, SeqCst);
+        self.mark_bind_groups_stale();
         if !storage.is_wrapped() {
             self.released_bytes.fetch_add(storage.bytes, Relaxed);
         }
@@ -146,9 +146,13 @@ impl Stream {
         }
     }
 
+    pub fn mark_bind_groups_stale(&self) {
+        self.stale_bind_groups.store(true, SeqCst);
+    }
+
     fn purge_bind_groups(&self) {
         if self.stale_bind_groups.swap(false, SeqCst) {
-            lock(&self.bind_groups).retain(|bound| !bound.storages.iter().any(|storage| storage.released.load(SeqCst)));
+            lock(&self.bind_groups).retain(|bound| !bound.is_stale());
         }
     }
 

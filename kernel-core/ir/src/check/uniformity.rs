@@ -204,6 +204,10 @@ impl Analysis<'_> {
             Action::MatrixStore { address, .. } => {
                 self.store_anywhere(address.memory, Spread::varying(Source::Subgroup))
             }
+            Action::Texture { ref results, ref operands, .. } => {
+                let spread = operands.iter().fold(Spread::UNIFORM, |all, &operand| all.join(self.operand(operand)));
+                results.iter().for_each(|result| self.values[result.index()] = spread);
+            }
             Action::Subgroup { ref results, op, .. } => {
                 let level = match op {
                     SubgroupOp::Reduce(_) | SubgroupOp::Ballot | SubgroupOp::First => Level::Subgroups,

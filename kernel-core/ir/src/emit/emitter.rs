@@ -43,6 +43,7 @@ pub(super) struct Emitter<'a> {
     pub backings: Vec<Backing>,
     /// The workgroup memory that broadcasts pass through.
     pub mailbox: Option<Storage>,
+    pub texture_globals: Vec<(Resource, Expr)>,
     pub frames: Vec<Frame>,
     pub origins: FxHashMap<Value, Origin>,
     definitions: Vec<Definition>,
@@ -87,6 +88,7 @@ pub(super) fn translate(
         panics: Panics::default(),
         backings: vec![Backing::default(); kernel.memories.len()],
         mailbox: None,
+        texture_globals: Vec::new(),
         frames: Vec::new(),
         origins: FxHashMap::default(),
         definitions: vec![Definition::Pending; kernel.values.len()],
@@ -175,6 +177,14 @@ impl Emitter<'_> {
                 let condition = self.operand(condition);
                 self.check(site, condition, Cause::Check(kind, message), arguments);
             }
+            Action::Texture { results, op, operands } => {
+                let channel = match (results.first(), operands[operands.len() - 1]) {
+                    (Some(&id), _) | (None, Operand::Value(id)) => self.scalar_of(id),
+                    (None, Operand::Constant(constant)) => constant.ty,
+                };
+                let values = self.texture(*op, channel, operands);
+                self.define_all(results, values);
+            }
             Action::Print { message, arguments } => self.print(site, *message, arguments),
             Action::Check { .. } | Action::Assume(_) | Action::Overflow { .. } => {}
             Action::If { .. } | Action::Scope { .. } | Action::Loop { .. } | Action::For { .. } | Action::Break(_) => {
@@ -218,7 +228,7 @@ impl Emitter<'_> {
         }
     }
 
-    fn operands(&mut self, operands: &[Operand]) -> Vec<Value> {
+    pub fn operands(&mut self, operands: &[Operand]) -> Vec<Value> {
         operands.iter().map(|&operand| self.operand(operand)).collect()
     }
 
@@ -261,9 +271,10 @@ impl Emitter<'_> {
             | Action::Get(result, _)
             | Action::Atomic { result, .. }
             | Action::MatrixLoad { result, .. } => std::slice::from_ref(result),
-            Action::Load { results, .. } | Action::Broadcast { results, .. } | Action::Subgroup { results, .. } => {
-                results
-            }
+            Action::Load { results, .. }
+            | Action::Broadcast { results, .. }
+            | Action::Subgroup { results, .. }
+            | Action::Texture { results, .. } => results,
             _ => &[],
         };
         for &id in results {

@@ -72,6 +72,9 @@ impl Slice<'_> {
                 self.address(address);
                 values.iter().for_each(|&value| self.operand(value));
             }
+            Action::Texture { results, operands, .. } if results.iter().any(|result| self.values[result.index()]) => {
+                operands.iter().for_each(|&operand| self.operand(operand));
+            }
             Action::If { condition, accept, reject } => {
                 if !(self.block(reject) | self.block(accept)) {
                     return false;

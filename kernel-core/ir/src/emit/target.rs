@@ -4,7 +4,7 @@ use super::ReportBuffer;
 use crate::{Action, Builtin, Expression, Kernel, Scalar, Space, Type, walk};
 use std::fmt;
 
-/// All that a shader depends on beside its kernel. Only the last three fields differ between launches on one device.
+/// All that a shader depends on beside its kernel. Only the last four fields differ between launches on one device.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Target {
     /// The language that naga will write.
@@ -29,6 +29,8 @@ pub struct Target {
     pub buffers: Vec<BufferTarget>,
     /// One for each of the kernel's buffer memories.
     pub views: Vec<ViewTarget>,
+    /// The launch's textures.
+    pub textures: Vec<TextureTarget>,
 }
 
 impl Target {
@@ -50,6 +52,7 @@ impl Target {
             grid: GridMode::Whole,
             buffers: vec![BufferTarget::default(); views],
             views: (0..views).map(|buffer| ViewTarget { buffer, aligned: false }).collect(),
+            textures: Vec::new(),
         }
     }
 
@@ -102,6 +105,36 @@ pub struct ViewTarget {
     pub buffer: usize,
     /// Whether it starts at a multiple of 16 bytes. If not, it starts at a multiple of its elements' alignment.
     pub aligned: bool,
+}
+
+/// A texture that a launch supplies.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureTarget {
+    /// The parameter that holds its position in [`Target::textures`].
+    pub parameter: usize,
+    /// `F32`, `U32` or `I32`.
+    pub channel: Scalar,
+    /// What the kernel may do with it.
+    pub access: TextureAccess,
+}
+
+impl TextureTarget {
+    /// The kernel's name for it, of which its parameter is a field.
+    pub fn name(self, kernel: &Kernel) -> &str {
+        let path = &kernel.parameters[self.parameter].name;
+        path.rsplit_once('.').map_or(path, |(owner, _)| owner)
+    }
+}
+
+/// How a texture is bound.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum TextureAccess {
+    /// As a sampled texture.
+    Read,
+    /// A depth, as a sampled texture of floats.
+    ReadDepth,
+    /// As a write-only storage texture.
+    Write(naga::StorageFormat),
 }
 
 /// Something that only some devices have.

@@ -1,7 +1,7 @@
 //! Removes what has no effect: unused values, stores that nothing reads, and the control flow around them.
 
 use super::visit::{results, visit_operands};
-use crate::{Action, Block, Kernel, Label, Operand, Space, VariableId};
+use crate::{Action, Block, Kernel, Label, Operand, Space, TextureOp, VariableId};
 
 /// A set of variables.
 #[derive(Clone, Default)]
@@ -107,7 +107,8 @@ impl Liveness {
                 needed
             }
             Action::Store { address, .. } => self.observed[address.memory.index()],
-            Action::Subgroup { .. } => self.is_used(action),
+            Action::Texture { op: TextureOp::Store, .. } => true,
+            Action::Subgroup { .. } | Action::Texture { .. } => self.is_used(action),
             Action::If { accept, reject, .. } => {
                 let mut otherwise = live.clone();
                 let needed = self.block(accept, live) | self.block(reject, &mut otherwise);

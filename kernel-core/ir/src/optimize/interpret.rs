@@ -111,6 +111,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
             Action::Atomic { .. }
             | Action::Broadcast { .. }
             | Action::Subgroup { .. }
+            | Action::Texture { .. }
             | Action::MatrixLoad { .. }
             | Action::MatrixStore { .. } => return None,
         }

@@ -49,6 +49,7 @@ macro_rules! operand_visitor {
                 }
                 Action::Store { values, .. }
                 | Action::Broadcast { values, .. }
+                | Action::Texture { operands: values, .. }
                 | Action::Print { arguments: values, .. } => values.into_iter().for_each(visit),
                 Action::Check { condition, arguments, .. } => {
                     visit(condition);
@@ -82,7 +83,7 @@ macro_rules! results_accessor {
                 | Action::Atomic { result, .. }
                 | Action::MatrixLoad { result, .. }
                 | Action::For { index: result, .. } => std::slice::$one(result),
-                Action::Load { results, .. } | Action::Broadcast { results, .. } | Action::Subgroup { results, .. } => {
+                Action::Load { results, .. } | Action::Broadcast { results, .. } | Action::Subgroup { results, .. } | Action::Texture { results, .. } => {
                     results
                 }
                 _ => &$($mut)? [],

@@ -1,0 +1,98 @@
+//! Loads, samples and stores of the launch's textures.
+
+use super::builder::{Expr, Nest, Value, naga_scalar};
+use super::emitter::Emitter;
+use super::inputs::identifier;
+use super::{Resource, TextureAccess};
+use crate::{Expression, Operand, Scalar, TextureOp};
+use naga::{AddressSpace, ImageClass, ImageDimension, SampleLevel, StorageAccess, TypeInner};
+
+impl Emitter<'_> {
+    /// Gives the four channels of a load or a sample, which are of type `channel`.
+    pub fn texture(&mut self, op: TextureOp, channel: Scalar, operands: &[Operand]) -> Vec<Value> {
+        let suits = |number: &usize| {
+            let texture = &self.target.textures[*number];
+            texture.channel == channel && matches!(texture.access, TextureAccess::Write(_)) == (op == TextureOp::Store)
+        };
+        let candidates: Vec<_> = (0..self.target.textures.len()).filter(suits).collect();
+        let source = if let Operand::Value(id) = operands[0] { self.survey.launch_values.get(&id) } else { None };
+        let named = candidates.iter().copied().find(|&number| {
+            matches!(source, Some(Expression::Parameter(id)) if id.index() == self.target.textures[number].parameter)
+        });
+        let values = self.operands(&operands[1..]);
+        if let Some(number) = named {
+            return self.access_texture(number, op, &values);
+        }
+        // The kernel chooses its texture as it runs, which a shader can only do by branching.
+        let count = if op == TextureOp::Store { 0 } else { 4 };
+        let channels: Vec<_> = (0..count).map(|_| self.b.local("channel", channel)).collect();
+        let chosen = self.operand(operands[0]);
+        for number in candidates {
+            let is_chosen = self.b.equal(chosen, number as u32);
+            self.when(is_chosen, |this| {
+                let results = this.access_texture(number, op, &values);
+                channels.iter().zip(results).for_each(|(&channel, result)| this.b.set(channel, result));
+            });
+        }
+        channels.into_iter().map(|channel| self.b.get(channel)).collect()
+    }
+
+    fn access_texture(&mut self, number: usize, op: TextureOp, values: &[Value]) -> Vec<Value> {
+        let texture = self.target.textures[number];
+        let image = self.texture_global(Resource::Texture(number), number);
+        let coordinate = self.b.vector(&values[..2]);
+        let texel = match op {
+            TextureOp::Load => {
+                let level = Some(self.b.expr(values[2]));
+                naga::Expression::ImageLoad { image, coordinate, array_index: None, sample: None, level }
+            }
+            TextureOp::Sample => naga::Expression::ImageSample {
+                image,
+                sampler: self.texture_global(Resource::Sampler(number), number),
+                gather: None,
+                coordinate,
+                array_index: None,
+                offset: None,
+                level: SampleLevel::Exact(self.b.expr(values[2])),
+                depth_ref: None,
+                clamp_to_edge: false,
+            },
+            TextureOp::Store => {
+                let (value, healthy) = (self.b.vector(&values[2..]), self.healthy());
+                let store = naga::Statement::ImageStore { image, coordinate, array_index: None, value };
+                self.b.when(healthy, |b| b.push(store));
+                return Vec::new();
+            }
+        };
+        let texel = self.b.emit(texel);
+        if texture.access == TextureAccess::ReadDepth {
+            // Devices differ in the other channels of a depth.
+            return vec![self.b.lane(texel, 0, Scalar::F32), 0f32.into(), 0f32.into(), 1f32.into()];
+        }
+        (0..4).map(|lane| self.b.lane(texel, lane, texture.channel)).collect()
+    }
+
+    /// A texture or its sampler, which is bound on first use.
+    fn texture_global(&mut self, resource: Resource, number: usize) -> Expr {
+        if let Some(&(_, global)) = self.texture_globals.iter().find(|(known, _)| *known == resource) {
+            return global;
+        }
+        let texture = self.target.textures[number];
+        let mut name = identifier(texture.name(self.kernel));
+        let inner = if resource == Resource::Sampler(number) {
+            name.push_str("_sampler");
+            TypeInner::Sampler { comparison: false }
+        } else {
+            let class = match texture.access {
+                TextureAccess::Write(format) => ImageClass::Storage { format, access: StorageAccess::STORE },
+                _ => ImageClass::Sampled { kind: naga_scalar(texture.channel).kind, multi: false },
+            };
+            TypeInner::Image { dim: ImageDimension::D2, arrayed: false, class }
+        };
+        let ty = self.b.ty(inner);
+        let (handle, global) = self.b.global(&name, AddressSpace::Handle, ty);
+        self.bind(handle, resource);
+        self.texture_globals.push((resource, global));
+        global
+    }
+}
