@@ -12,6 +12,7 @@ mod device;
 mod error;
 #[cfg(feature = "export")]
 pub mod export;
+mod generated;
 mod gpu;
 mod grid;
 mod image;
@@ -20,6 +21,7 @@ mod interop;
 mod lang;
 mod launch;
 mod ledger;
+mod macros;
 mod parameter;
 mod readback;
 mod recorder;
@@ -41,6 +43,7 @@ pub use interop::Recording;
 pub use kernel_ir::emit::MatrixShape;
 pub use lang::*;
 pub use launch::{Instance, Launch};
+pub use macros::{device, instantiate, kernel};
 pub use parameter::{Parameter, Stored};
 pub use recorder::Recorder;
 pub use timing::KernelTime;
@@ -53,6 +56,7 @@ pub use {bytemuck, half, wgpu};
 /// What a program that defines and launches kernels needs.
 pub mod prelude {
     pub use crate::lang::prelude::*;
+    pub use crate::macros::{device, instantiate, kernel};
     pub use crate::{Buffer, Device, Grid, IndirectGrid, Recorder, View, ViewMut};
     // The derives name the crate `bytemuck`, so with it in scope they need no second dependency.
     pub use bytemuck::{self, Pod, Zeroable};
@@ -61,6 +65,8 @@ pub mod prelude {
 /// What generated code needs. It is no part of the stable interface.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::generated::{Bounds, Element, Signature, is, meets_bounds};
     pub use crate::launch::{Arguments, Compiled, launch};
     pub use crate::{Instance, Launch, Parameter, Stored, View, ViewMut};
+    pub use kernel_macro::{compile, define, missing_dependency};
 }

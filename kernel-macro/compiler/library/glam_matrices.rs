@@ -54,7 +54,7 @@ impl<M: SquareMatrix> Neg for M {
     fn neg(self) -> M { self.__zip(self, |a, _| -a) }
 }
 
-#[rust(glam::Mat2)]
+#[rust(glam::Mat2, bare)]
 #[derive(Clone, Copy, PartialEq, Debug)]
 struct Mat2 { x_axis: Vec2, y_axis: Vec2 }
 
@@ -106,7 +106,7 @@ impl Mat2 {
     fn from_mat3(m: Mat3) -> Mat2 { Mat2::from_cols(m.x_axis.truncate(), m.y_axis.truncate()) }
 }
 
-#[rust(glam::Mat3)]
+#[rust(glam::Mat3, bare)]
 #[derive(Clone, Copy, PartialEq, Debug)]
 struct Mat3 { x_axis: Vec3, y_axis: Vec3, z_axis: Vec3 }
 
@@ -184,7 +184,7 @@ impl Mat3 {
     fn transform_point2(&self, p: Vec2) -> Vec2 { self.transform_vector2(p) + self.z_axis.truncate() }
 }
 
-#[rust(glam::Mat4)]
+#[rust(glam::Mat4, bare)]
 #[derive(Clone, Copy, PartialEq, Debug)]
 struct Mat4 { x_axis: Vec4, y_axis: Vec4, z_axis: Vec4, w_axis: Vec4 }
 

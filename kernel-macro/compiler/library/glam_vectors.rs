@@ -4,53 +4,53 @@
 
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
 struct Vector2<T> { x: T, y: T }
-#[rust(glam::Vec2)]
+#[rust(glam::Vec2, bare)]
 type Vec2 = Vector2<f32>;
-#[rust(glam::vec2)]
+#[rust(glam::vec2, bare)]
 fn vec2(x: f32, y: f32) -> Vec2 { Vector2 { x, y } }
-#[rust(glam::IVec2)]
+#[rust(glam::IVec2, bare)]
 type IVec2 = Vector2<i32>;
-#[rust(glam::ivec2)]
+#[rust(glam::ivec2, bare)]
 fn ivec2(x: i32, y: i32) -> IVec2 { Vector2 { x, y } }
-#[rust(glam::UVec2)]
+#[rust(glam::UVec2, bare)]
 type UVec2 = Vector2<u32>;
-#[rust(glam::uvec2)]
+#[rust(glam::uvec2, bare)]
 fn uvec2(x: u32, y: u32) -> UVec2 { Vector2 { x, y } }
-#[rust(glam::BVec2)]
+#[rust(glam::BVec2, bare)]
 type BVec2 = Vector2<bool>;
 
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
 struct Vector3<T> { x: T, y: T, z: T }
-#[rust(glam::Vec3)]
+#[rust(glam::Vec3, bare)]
 type Vec3 = Vector3<f32>;
-#[rust(glam::vec3)]
+#[rust(glam::vec3, bare)]
 fn vec3(x: f32, y: f32, z: f32) -> Vec3 { Vector3 { x, y, z } }
-#[rust(glam::IVec3)]
+#[rust(glam::IVec3, bare)]
 type IVec3 = Vector3<i32>;
-#[rust(glam::ivec3)]
+#[rust(glam::ivec3, bare)]
 fn ivec3(x: i32, y: i32, z: i32) -> IVec3 { Vector3 { x, y, z } }
-#[rust(glam::UVec3)]
+#[rust(glam::UVec3, bare)]
 type UVec3 = Vector3<u32>;
-#[rust(glam::uvec3)]
+#[rust(glam::uvec3, bare)]
 fn uvec3(x: u32, y: u32, z: u32) -> UVec3 { Vector3 { x, y, z } }
-#[rust(glam::BVec3)]
+#[rust(glam::BVec3, bare)]
 type BVec3 = Vector3<bool>;
 
 #[derive(Clone, Copy, PartialEq, Default, Debug)]
 struct Vector4<T> { x: T, y: T, z: T, w: T }
-#[rust(glam::Vec4)]
+#[rust(glam::Vec4, bare)]
 type Vec4 = Vector4<f32>;
-#[rust(glam::vec4)]
+#[rust(glam::vec4, bare)]
 fn vec4(x: f32, y: f32, z: f32, w: f32) -> Vec4 { Vector4 { x, y, z, w } }
-#[rust(glam::IVec4)]
+#[rust(glam::IVec4, bare)]
 type IVec4 = Vector4<i32>;
-#[rust(glam::ivec4)]
+#[rust(glam::ivec4, bare)]
 fn ivec4(x: i32, y: i32, z: i32, w: i32) -> IVec4 { Vector4 { x, y, z, w } }
-#[rust(glam::UVec4)]
+#[rust(glam::UVec4, bare)]
 type UVec4 = Vector4<u32>;
-#[rust(glam::uvec4)]
+#[rust(glam::uvec4, bare)]
 fn uvec4(x: u32, y: u32, z: u32, w: u32) -> UVec4 { Vector4 { x, y, z, w } }
-#[rust(glam::BVec4)]
+#[rust(glam::BVec4, bare)]
 type BVec4 = Vector4<bool>;
 
 // What the methods that all lengths share are made from.

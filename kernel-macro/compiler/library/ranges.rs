@@ -1,6 +1,6 @@
 // Ranges, and the counted loops that they make.
 
-#[rust(core::ops::Range)]
+#[rust(core::ops::Range, bare)]
 #[derive(Clone, PartialEq, Default, Debug)]
 struct Range<T> { start: T, end: T }
 #[rust(core::ops::RangeInclusive)]

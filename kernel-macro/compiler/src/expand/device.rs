@@ -1,0 +1,201 @@
+//! `#[device]`: the item as it stands, and a macro that carries its tokens to the kernels that use it.
+
+use super::{compile_error, core_path, guards::guards, report::report, twin, witness::witness};
+use crate::error::{Error, ErrorKind, Result, refuse};
+use crate::forward::{self, Linked, Placement};
+use crate::items::{ItemId, Program, is_reserved};
+use crate::syntax::name_of;
+use crate::typed::Callee;
+use crate::types::Ty;
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::{ParseStream, Parser};
+
+/// A device item defines a macro of its own name, which must not hide one of these.
+const MACRO_NAMES: &str = "assert assert_eq assert_ne cfg column concat dbg debug_assert derive device env eprint eprintln file format include \
+    instantiate kernel line matches panic print println stringify test todo unimplemented unreachable vec write writeln Debug Hash Pod Zeroable";
+
+pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    // The host gets the very tokens that were written: printing them anew could change what they mean.
+    let original = forward::without_attribute(input.clone(), "racy");
+    let parsed = syn::parse2::<syn::Item>(input);
+    let additions = match (&parsed, arguments.into_iter().next()) {
+        // rustc reports what does not parse.
+        (Err(_), _) => return original,
+        (_, Some(argument)) => compile_error(&Error::new(argument.span(), "`#[device]` takes no arguments")),
+        (Ok(item), None) => additions(item).unwrap_or_else(|error| compile_error(&error)),
+    };
+    if !matches!(parsed, Ok(syn::Item::Mod(syn::ItemMod { content: Some(_), .. }))) {
+        return quote!(#original #additions);
+    }
+    let mut trees: Vec<_> = original.into_iter().collect();
+    if let Some(TokenTree::Group(body)) = trees.last_mut() {
+        let (span, items) = (body.span(), body.stream());
+        *body = Group::new(body.delimiter(), quote!(#items #additions));
+        body.set_span(span);
+    }
+    trees.into_iter().collect()
+}
+
+fn declaration(item: &syn::Item) -> Option<(&syn::Visibility, &syn::Ident)> {
+    match item {
+        syn::Item::Fn(item) => Some((&item.vis, &item.sig.ident)),
+        syn::Item::Const(item) if item.ident != "_" => Some((&item.vis, &item.ident)),
+        syn::Item::Struct(item) => Some((&item.vis, &item.ident)),
+        syn::Item::Enum(item) => Some((&item.vis, &item.ident)),
+        syn::Item::Type(item) => Some((&item.vis, &item.ident)),
+        syn::Item::Trait(item) => Some((&item.vis, &item.ident)),
+        _ => None,
+    }
+}
+
+/// Whether an item of a device module is for the host, or is expanded by a macro of ours apart.
+fn is_left_alone(item: &syn::Item) -> bool {
+    let is_named = |path: &syn::Path, name| crate::syntax::last_segment(path).ident == name;
+    match item {
+        syn::Item::Fn(item) => item.attrs.iter().any(|attribute| is_named(attribute.path(), "kernel")),
+        syn::Item::Impl(item) => {
+            item.unsafety.is_some()
+                || item
+                    .trait_
+                    .iter()
+                    .any(|(path, _)| ["Debug", "Display", "Error", "Hash"].iter().any(|name| is_named(path, name)))
+        }
+        syn::Item::Macro(item) => is_named(&item.mac.path, "instantiate"),
+        syn::Item::Mod(item) => item
+            .attrs
+            .iter()
+            .any(|attribute| attribute.to_token_stream().to_string().replace(' ', "") == "#[cfg(test)]"),
+        syn::Item::Const(item) => item.ident == "_",
+        _ => false,
+    }
+}
+
+fn check_name(item: &syn::Item, name: &syn::Ident, is_exported: bool) -> Result<()> {
+    let text = name_of(name);
+    if is_exported && (is_reserved(&text) || MACRO_NAMES.split_whitespace().any(|taken| taken == text)) {
+        refuse!(
+            name.span(),
+            "`{text}` already has a meaning in device code or as a standard macro: give this item another name"
+        );
+    }
+    let is_capitalized = text.trim_start_matches('_').starts_with(char::is_uppercase);
+    if !is_capitalized && !matches!(item, syn::Item::Fn(_)) {
+        refuse!(
+            name.span(),
+            "device code tells constants and types from variables and modules by their capitals: start this name with one"
+        );
+    }
+    Ok(())
+}
+
+fn additions(item: &syn::Item) -> Result<TokenStream> {
+    let (items, is_module): (Vec<_>, _) = match item {
+        syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
+            (items.iter().filter(|item| !is_left_alone(item)).collect(), true)
+        }
+        syn::Item::Impl(syn::ItemImpl { impl_token: syn::token::Impl { span }, .. })
+        | syn::Item::Trait(syn::ItemTrait { trait_token: syn::token::Trait { span }, .. }) => {
+            refuse!(
+                *span,
+                "an `impl` reaches kernels together with its type or its trait: put them in one `#[device] mod`, and remove this attribute"
+            )
+        }
+        _ if declaration(item).is_some() => (vec![item], false),
+        _ => {
+            refuse!(Span::call_site(), "`#[device]` goes on a `fn`, `const`, `struct`, `enum`, `type` or inline `mod`")
+        }
+    };
+    let has_others =
+        matches!(item, syn::Item::Mod(syn::ItemMod { content: Some((_, all)), .. }) if all.len() > items.len());
+    let (core, mut exports, mut companions) = (core_path(), TokenStream::new(), TokenStream::new());
+    for &item in &items {
+        let Some((visibility, name)) = declaration(item) else { continue };
+        let is_exported = !is_module || has_others || !matches!(visibility, syn::Visibility::Inherited);
+        check_name(item, name, is_exported)?;
+        if !is_exported {
+            continue;
+        }
+        exports.extend(quote!(#visibility #name));
+        companions.extend(match item {
+            syn::Item::Struct(item) => twin::for_struct(item, &core),
+            syn::Item::Enum(item) => twin::for_enum(item, &core),
+            syn::Item::Fn(_) => {
+                // The guards find the function again through this module. One in a body is out of `super`'s sight, and a glob forgives that.
+                let import = if is_module { quote!(#name) } else { quote!(*) };
+                let inner = if is_module && !matches!(visibility, syn::Visibility::Public(_)) { visibility_one_level_down(visibility) } else { quote!(pub) };
+                let allow = super::allow_everything();
+                quote!(#[doc(hidden)] #allow #[allow(unreachable_pub)] #visibility mod #name { #inner use super::#import; })
+            }
+            _ => TokenStream::new(),
+        });
+    }
+    let chain = forward::normalize(quote!(#(#items)*))
+        .and_then(|unit| forward::chain(&unit, "define", &exports, Placement::Module));
+    // After an error the macros still exist, so that the kernels which use them add no second error.
+    let chain = chain.or_else(|error| {
+        let (stand_in, error) =
+            (forward::chain(&TokenStream::new(), "define", &exports, Placement::Module)?, compile_error(&error));
+        Ok::<_, Error>(quote!(#error #stand_in))
+    })?;
+    Ok(quote!(#companions #chain))
+}
+
+/// The same visibility, as written inside a child module.
+fn visibility_one_level_down(visibility: &syn::Visibility) -> TokenStream {
+    match visibility {
+        syn::Visibility::Restricted(syn::VisRestricted { path, .. }) if path.segments[0].ident == "super" => {
+            quote!(pub(in super::#path))
+        }
+        syn::Visibility::Restricted(syn::VisRestricted { path, .. }) if path.segments[0].ident != "self" => {
+            quote!(#visibility)
+        }
+        _ => quote!(pub(super)),
+    }
+}
+
+/// The last link of a device item's chain. Its header lists the visibility and name of each item to export.
+pub fn define(input: TokenStream) -> Result<TokenStream> {
+    let (linked, core) = (Linked::new(input)?, core_path());
+    let parse_exports = |input: ParseStream| {
+        std::iter::from_fn(|| (!input.is_empty()).then(|| Ok((input.parse()?, input.parse()?)))).collect()
+    };
+    let exports: Vec<(syn::Visibility, syn::Ident)> = parse_exports.parse2(linked.header.clone())?;
+    let items = linked.program.items_in(linked.scope);
+    let (mut output, mut is_broken) = (TokenStream::new(), linked.has_broken_dependency || items.is_empty());
+    if !is_broken {
+        output = guards(&linked, &core);
+        for id in items {
+            match check(&linked.program, id, &core) {
+                Ok(witness) => output.extend(witness),
+                Err(errors) => {
+                    output.extend(errors);
+                    is_broken = true;
+                }
+            }
+        }
+    }
+    output.extend(exports.iter().map(|(visibility, name)| linked.export(name, visibility, is_broken)));
+    Ok(output)
+}
+
+/// Infers an item where it is defined, since only here can a witness name what it names. Gives the witness or the errors.
+fn check(program: &Program, id: ItemId, core: &TokenStream) -> Result<TokenStream, TokenStream> {
+    let item = program.item(id);
+    let has_body =
+        item.as_function().is_some_and(|function| function.body.is_some() && function.workgroup_size.is_empty());
+    if !has_body {
+        return Ok(TokenStream::new());
+    }
+    let count =
+        item.parent.into_iter().chain([id]).map(|owner| crate::infer::own_argument_count(&program.item(owner))).sum();
+    match crate::infer::body(program, &Callee { item: id, arguments: vec![Ty::Unknown; count] }) {
+        Ok(body) => Ok(witness(program, id, &body, core)),
+        // A generic function's mistakes show when a kernel gives it types.
+        Err(_) if count > 0 => Ok(TokenStream::new()),
+        Err(errors) if item.parent.is_some() && errors.iter().all(|error| error.kind != ErrorKind::Refused) => {
+            Ok(TokenStream::new())
+        }
+        Err(errors) => Err(report(&errors, &item)),
+    }
+}

@@ -1,0 +1,95 @@
+//! Makes rustc confirm that each name means to it what it meant to us.
+//!
+//! A plain item can shadow a device item that came in by a glob, without shadowing its macro. And any item can
+//! take a name that we read as the library's. Either would have the host run one thing and the device another.
+
+use crate::forward::{Dependencies, LibraryUse, Linked};
+use crate::items::{ItemId, ItemKind, Program, Segment};
+use crate::lower::{Value, constant_value};
+use crate::typed::Callee;
+use crate::types::Ty;
+use proc_macro2::{Literal, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+
+/// How many elements of a constant array are compared.
+const COMPARED_ELEMENTS: usize = 64;
+
+pub fn guards(linked: &Linked, core: &TokenStream) -> TokenStream {
+    let library = Dependencies::of(&linked.program, linked.scope).map(|found| found.library).unwrap_or_default();
+    let library = library.iter().map(|used| library_guard(used, core));
+    let items = linked.outside.iter().filter_map(|(path, item)| item_guard(&linked.program, path, (*item)?));
+    let allow = super::allow_everything();
+    quote!(#allow const _: () = { #({ #library })* #({ #items })* };)
+}
+
+/// While it resolves an import, rustc rejects a name that a glob and an outer scope give to different items.
+fn same_item(written: &[Segment], name: &str, module: &TokenStream) -> TokenStream {
+    let span = written[written.len() - 1].span;
+    let (path, name) = (Segment::tokens(written), format_ident!("r#{name}", span = span));
+    quote_spanned!(span=> use #path as #name; { use #module::*; use #name as _; })
+}
+
+fn library_guard(used: &LibraryUse, core: &TokenStream) -> TokenStream {
+    let [root, modules @ .., name] = used.path else { return TokenStream::new() };
+    let (modules, root_name) = (modules.iter().map(|module| format_ident!("{module}")), format_ident!("{root}"));
+    let root = match *root {
+        "core" => quote!(::core),
+        "crate" => core.clone(),
+        _ => quote!(#core::#root_name),
+    };
+    same_item(&used.written, name, &quote!(#root #(::#modules)*))
+}
+
+fn item_guard(program: &Program, written: &[Segment], id: ItemId) -> Option<TokenStream> {
+    let (item, path, span) = (program.item(id), Segment::tokens(written), written[written.len() - 1].span);
+    match &item.kind {
+        ItemKind::Function(function) if function.workgroup_size.is_empty() => {
+            let same = same_item(written, &item.name, &quote!(__device_function));
+            Some(quote!(use #path as __device_function; #same))
+        }
+        ItemKind::Adt(_) if item.parameters().next().is_none() => {
+            Some(quote_spanned!(span=> let () = <#path>::__IS_A_DEVICE_TYPE;))
+        }
+        ItemKind::Const { .. } => {
+            let callee = Callee { item: id, arguments: Vec::new() };
+            let body = crate::infer::body(program, &callee).ok()?;
+            let (ty, mut tests) = (&body.types[body.function.result], Vec::new());
+            (!ty.contains(&|part| matches!(part, Ty::Ref(..)))).then_some(())?;
+            comparisons(&path, &constant_value(program, &callee, span).ok()?, ty, &mut tests);
+            let message = format!(
+                "`{}` has another value in device code: a plain constant shadows the device one, or it depends on the size of `usize`",
+                item.name
+            );
+            Some(quote_spanned!(span=> ::core::assert!(true #(& #tests)*, #message);))
+        }
+        _ => None,
+    }
+}
+
+fn comparisons(host: &TokenStream, value: &Value, ty: &Ty, tests: &mut Vec<TokenStream>) {
+    match (ty, value.constant()) {
+        (Ty::F32 | Ty::F64, Some(constant)) if !constant.float().is_nan() => {
+            let bits = Literal::u64_suffixed(constant.bits);
+            tests.push(quote!((#host.to_bits() as u64 == #bits)));
+        }
+        (Ty::Int(_) | Ty::Bool, Some(constant)) => {
+            let (bits, width) = (
+                Literal::u64_suffixed(constant.bits),
+                if constant.ty.bits() == 64 { quote!(u64) } else { quote!(u32) },
+            );
+            tests.push(quote!((#host as #width as u64 == #bits)));
+        }
+        (Ty::Tuple(parts), _) => parts.iter().enumerate().for_each(|(i, part)| {
+            let field = syn::Index::from(i);
+            comparisons(&quote!(#host.#field), &value.part(i), part, tests);
+        }),
+        _ => {
+            let Some((element, len)) = ty.as_array() else { return };
+            for i in 0..len {
+                if tests.len() < COMPARED_ELEMENTS {
+                    comparisons(&quote!(#host[#i]), &value.part(i), element, tests);
+                }
+            }
+        }
+    }
+}

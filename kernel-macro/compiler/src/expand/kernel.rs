@@ -1,0 +1,324 @@
+//! `#[kernel]`: a function that makes a launch, a type that holds the compiled kernel, and the body for rustc to check.
+
+use super::parameter::{HostSide, host_side, launch_lifetime, mentions_type_parameter};
+use super::witness::{without_our_attributes, witness};
+use super::{compile_error, core_path, guards::guards, report::report, twin};
+use crate::error::{Error, Result, refuse};
+use crate::forward::{self, Linked, Placement};
+use crate::items::{ItemId, ItemKind};
+use crate::syntax::{KernelOptions, bare_type, last_segment};
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::spanned::Spanned;
+
+/// `kernel_core::Instance` has this many parameters.
+const MAX_TYPE_PARAMETERS: usize = 6;
+
+pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    let function = match syn::parse2::<syn::Item>(input.clone()) {
+        Ok(syn::Item::Fn(function)) => function,
+        Ok(_) => {
+            return [compile_error(&Error::new(Span::call_site(), "`#[kernel]` goes on a function")), input]
+                .into_iter()
+                .collect();
+        }
+        // rustc reports what does not parse.
+        Err(_) => return input,
+    };
+    if let Some(receiver) = function.sig.receiver() {
+        return compile_error(&Error::new(
+            receiver.self_token.span,
+            "a kernel is a free function: take the value as an ordinary parameter",
+        ));
+    }
+    let (core, options) = (core_path(), syn::parse2::<KernelOptions>(arguments));
+    let sizes = options.as_ref().map_or(&[][..], |options| &options.workgroup_size);
+    let checked_body = checked_body(&function, sizes);
+    let compiled = options.map_err(Error::from).and_then(|options| chains(&function, &options));
+    let (launcher, compiled) = match compiled {
+        Ok(chains) => (launcher(&function, &core), chains),
+        Err(error) => (stand_in(&function, &core), compile_error(&error)),
+    };
+    quote!(#launcher #checked_body #compiled)
+}
+
+fn parameters(function: &syn::Signature) -> impl Iterator<Item = &syn::PatType> {
+    function
+        .inputs
+        .iter()
+        .filter_map(|input| if let syn::FnArg::Typed(parameter) = input { Some(parameter) } else { None })
+}
+
+/// The names that a launch function gives to its parameters.
+pub fn parameter_names(signature: &syn::Signature) -> Vec<syn::Ident> {
+    let name = |(i, parameter): (usize, &syn::PatType)| match &*parameter.pat {
+        syn::Pat::Ident(binding) => binding.ident.clone(),
+        _ => format_ident!("parameter_{}", i + 1),
+    };
+    parameters(signature).enumerate().map(name).collect()
+}
+
+fn is_lint(attribute: &syn::Attribute) -> bool {
+    ["allow", "expect", "warn", "deny", "forbid"].iter().any(|level| attribute.path().is_ident(level))
+}
+
+/// The body as Rust, for rustc and editors. Nothing can call it: every invocation holds the same `&mut`.
+fn checked_body(function: &syn::ItemFn, sizes: &[syn::Expr]) -> TokenStream {
+    let (lints, block) = (function.attrs.iter().filter(|attribute| is_lint(attribute)), &function.block);
+    let (signature, statements) =
+        (syn::Signature { ident: format_ident!("__kernel_body"), ..function.sig.clone() }, &block.stmts);
+    let mut body = proc_macro2::Group::new(
+        proc_macro2::Delimiter::Brace,
+        quote!(#(#[allow(unused_parens, unused_braces)] let _ = #sizes;)* #(#statements)*),
+    );
+    body.set_span(block.brace_token.span.join());
+    without_our_attributes(quote! {
+        const _: () = {
+            #[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value, clippy::extra_unused_type_parameters)]
+            #[allow(clippy::items_after_statements, clippy::trivially_copy_pass_by_ref)]
+            #(#lints)*
+            #signature #body
+        };
+    })
+}
+
+/// Refuses what the launch function could not even be declared with.
+fn check_signature(function: &syn::ItemFn, options: &KernelOptions) -> Result<()> {
+    let (signature, generics) = (&function.sig, &function.sig.generics);
+    if let syn::ReturnType::Type(arrow, _) = &signature.output {
+        refuse!(
+            arrow.span(),
+            "a kernel returns nothing, since it runs many times at once: write its results to a `&mut [T]`"
+        );
+    }
+    if let Some(extra) = generics.type_params().nth(MAX_TYPE_PARAMETERS) {
+        refuse!(
+            extra.ident.span(),
+            "a kernel has at most {MAX_TYPE_PARAMETERS} type parameters: gather some as the associated types of one"
+        );
+    }
+    if let Some(instance) = options.instances.first().filter(|_| !is_generic(generics)) {
+        refuse!(instance.lt_token.span, "only a generic kernel has instances: remove the list");
+    }
+    for parameter in parameters(signature) {
+        let ty = bare_type(&parameter.ty);
+        if matches!(ty, syn::Type::ImplTrait(_)) {
+            refuse!(
+                ty.span(),
+                "a kernel is compiled for types that can be named: make this a type parameter, with a device trait for its bound"
+            );
+        }
+        let syn::Type::Reference(reference) = ty else { continue };
+        let mut element = bare_type(&reference.elem);
+        while let syn::Type::Slice(syn::TypeSlice { elem, .. }) | syn::Type::Array(syn::TypeArray { elem, .. }) =
+            element
+        {
+            element = bare_type(elem);
+        }
+        let (name, advice) = match element {
+            syn::Type::Path(path) if path.path.is_ident("bool") => ("`bool`", "use `u32` or `u8`"),
+            syn::Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize") => {
+                ("`usize` or `isize`", "use `u32` or `i32`")
+            }
+            syn::Type::Path(path) if last_segment(&path.path).ident == "Option" => {
+                ("an enum", "store a number for the variant")
+            }
+            syn::Type::Tuple(_) => ("a tuple", "use an array or a `#[repr(C)]` struct"),
+            syn::Type::Reference(_) => ("a reference", "pass each slice as a parameter of its own"),
+            _ => continue,
+        };
+        refuse!(element.span(), "a buffer cannot hold {name}, whose bytes differ between the host and a GPU: {advice}");
+    }
+    Ok(())
+}
+
+fn is_generic(generics: &syn::Generics) -> bool {
+    generics.type_params().next().is_some() || generics.const_params().next().is_some()
+}
+
+/// The chain that compiles the listed instances, and for a generic kernel, the one that exports it to `instantiate!`.
+fn chains(function: &syn::ItemFn, options: &KernelOptions) -> Result<TokenStream> {
+    check_signature(function, options)?;
+    let (syn::ItemFn { vis, sig, block, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
+    let sizes = forward::normalize(quote!([#(#sizes),*]))?;
+    let definition = forward::normalize(quote!(#sig #block))?;
+    let kernel = quote!(#[kernel(workgroup_size = #sizes)] #definition);
+    if !is_generic(&sig.generics) {
+        return forward::chain(
+            &quote!(#kernel type __Instance = #name;),
+            "compile",
+            &TokenStream::new(),
+            Placement::Block,
+        );
+    }
+    let mut chains = forward::chain(&kernel, "define", &quote!(#vis #name), Placement::Module)?;
+    if !options.instances.is_empty() {
+        let (instances, aliases) =
+            (&options.instances, (0..options.instances.len()).map(|i| format_ident!("__Instance{i}")));
+        let aliases = forward::normalize(quote!(#(type #aliases = #name #instances;)*))?;
+        chains.extend(forward::chain(&quote!(#kernel #aliases), "compile", &TokenStream::new(), Placement::Block)?);
+    }
+    Ok(chains)
+}
+
+/// The kernel's type, which has its name and its generic parameters without their bounds.
+fn marker(function: &syn::ItemFn) -> (TokenStream, TokenStream) {
+    let (visibility, name) = (&function.vis, &function.sig.ident);
+    let (declared, used): (Vec<_>, Vec<_>) = function
+        .sig
+        .generics
+        .params
+        .iter()
+        .filter_map(|parameter| match parameter {
+            syn::GenericParam::Type(syn::TypeParam { ident, .. }) => Some((quote!(#ident), ident)),
+            syn::GenericParam::Const(syn::ConstParam { ident, ty, .. }) => Some((quote!(const #ident: #ty), ident)),
+            syn::GenericParam::Lifetime(_) => None,
+        })
+        .unzip();
+    let types = function.sig.generics.type_params().map(|parameter| &parameter.ident);
+    let definition = quote! {
+        #[doc(hidden)]
+        #[allow(non_camel_case_types, dead_code, unreachable_pub, missing_debug_implementations, missing_copy_implementations, clippy::type_complexity)]
+        #visibility struct #name<#(#declared),*> { types: ::core::marker::PhantomData<fn() -> (#(#types,)*)> }
+    };
+    (definition, quote!(#name<#(#used),*>))
+}
+
+/// After an error, a function that takes anything, so that its callers add no second one.
+fn stand_in(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
+    let (visibility, name, names, (definition, _)) =
+        (&function.vis, &function.sig.ident, parameter_names(&function.sig), marker(function));
+    let (generics, allow) = (&function.sig.generics, super::allow_everything());
+    quote!(#definition #allow #visibility fn #name #generics(#(#names: impl ::core::marker::Sized),*) -> #core::Launch<'static> { ::core::unreachable!() })
+}
+
+fn launcher(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
+    let (syn::ItemFn { vis, sig, .. }, lifetime) = (function, launch_lifetime());
+    let (name, safety, names, (definition, marker)) = (&sig.ident, &sig.safety, parameter_names(sig), marker(function));
+    let sides: Vec<HostSide> =
+        parameters(sig).map(|parameter| host_side(&parameter.ty, &sig.generics, &lifetime, false, core)).collect();
+    let is_open = |ty: &syn::Type| mentions_type_parameter(ty, &sig.generics);
+    let bounds: Vec<_> = parameters(sig)
+        .zip(&sides)
+        .filter(|(parameter, _)| is_open(&parameter.ty))
+        .map(|(_, side)| &side.bound)
+        .collect();
+    let types = sig.generics.type_params().map(|parameter| &parameter.ident);
+    let instance = quote!(#core::Instance<#(#types),*>);
+    let is_compiled = is_generic(&sig.generics).then(|| quote!(#marker: #instance));
+    let generics = twin::with_lifetime(&sig.generics, &lifetime, bounds.iter().copied().chain(&is_compiled));
+    let (generic_parameters, _, where_clause) = generics.split_for_impl();
+
+    let tys = sides.iter().map(
+        |HostSide { ty, is_view, .. }| if *is_view { quote!(impl ::core::convert::Into<#ty>) } else { ty.clone() },
+    );
+    let values = sides
+        .iter()
+        .zip(&names)
+        .map(|(side, name)| if side.is_view { quote!(::core::convert::Into::into(#name)) } else { quote!(#name) });
+    let (encoders, arguments) =
+        (sides.iter().map(|side| &side.encode), syn::Ident::new("__arguments", Span::mixed_site()));
+    let attributes = function.attrs.iter().filter(|attribute| !attribute.path().is_ident("expect"));
+    let for_instances = is_generic(&sig.generics)
+        .then(|| signature_impls(&twin::with_lifetime(&sig.generics, &lifetime, bounds), &marker, &sides, core));
+    quote! {
+        #(#attributes)*
+        #[allow(unused_mut, private_bounds, private_interfaces, clippy::all, clippy::pedantic, clippy::nursery)]
+        #vis #safety fn #name #generic_parameters(#(#names: #tys),*) -> #core::Launch<#lifetime> #where_clause {
+            let mut #arguments = #core::__private::Arguments::new();
+            #(#encoders(#values, &mut #arguments);)*
+            #core::__private::launch(<#marker as #instance>::compiled(), #arguments)
+        }
+        #definition
+        #for_instances
+    }
+}
+
+/// Tells `instantiate!` in other crates the host type of each parameter, which it could not name itself.
+fn signature_impls(
+    generics: &syn::Generics,
+    marker: &TokenStream,
+    sides: &[HostSide],
+    core: &TokenStream,
+) -> TokenStream {
+    let ((parameters, _, bounds), lifetime, allow) =
+        (generics.split_for_impl(), launch_lifetime(), super::allow_everything());
+    let impls = sides.iter().enumerate().map(|(i, HostSide { ty, encode, .. })| {
+        quote! {
+            impl #parameters #core::__private::Signature<#lifetime, #i> for #marker #bounds {
+                type Host = #ty;
+                fn encode(host: Self::Host, arguments: &mut #core::__private::Arguments<#lifetime>) { #encode(host, arguments); }
+            }
+        }
+    });
+    quote!(#allow const _: () = { #(#impls)* impl #parameters #core::__private::Bounds<#lifetime> for #marker #bounds {} };)
+}
+
+/// The last link of a kernel's or an instance's chain. A header names a function to launch the one instance with.
+pub fn compile(input: TokenStream) -> Result<TokenStream> {
+    let (linked, core) = (Linked::new(input)?, core_path());
+    let program = &linked.program;
+    let (mut output, mut errors, mut is_witnessed) = (guards(&linked, &core), Vec::new(), false);
+    let items = program.items_in(linked.scope);
+    for &alias in items.iter().filter(|&&id| matches!(program.item(id).kind, ItemKind::Alias(_))) {
+        let instance = crate::infer::instance(program, alias);
+        let compiled = match &instance {
+            _ if linked.has_broken_dependency => Err(Vec::new()),
+            Ok(callee) => crate::compile_instance(program, callee),
+            Err(error) => Err(vec![error.clone()]),
+        };
+        if let (Ok(callee), Ok(_), false) = (&instance, &compiled, is_witnessed)
+            && items.contains(&callee.item)
+            && let Ok(body) = crate::infer::body(program, callee)
+        {
+            output.extend(witness(program, callee.item, &body, &core));
+            is_witnessed = true;
+        }
+        let bytes = compiled.map(|kernel| kernel.to_bytes()).map_err(|found| errors.extend(found)).unwrap_or_default();
+        if let Ok(callee) = instance {
+            output.extend(holder(&linked, alias, callee.item, &bytes, &core)?);
+        }
+    }
+    output.extend(report(&errors, &program.item(items[0])));
+    Ok(output)
+}
+
+/// What holds one instance's compiled form, and hands it to launches.
+fn holder(linked: &Linked, alias: ItemId, kernel: ItemId, bytes: &[u8], core: &TokenStream) -> Result<TokenStream> {
+    let (alias, kernel) = (linked.program.item(alias), linked.program.item(kernel));
+    let (ItemKind::Alias(Some(marker)), Some(function)) = (&alias.kind, kernel.as_function()) else {
+        return Err(Error::internal(alias.span, "no instance"));
+    };
+    let bytes = Literal::byte_string(bytes);
+    let compiled = quote! {{
+        // SAFETY: the compiler made these bytes, with a check on every access that needs one.
+        #[allow(clippy::undocumented_unsafe_blocks)]
+        static COMPILED: #core::__private::Compiled = unsafe { #core::__private::Compiled::new(#bytes, ::core::cfg!(debug_assertions)) };
+        &COMPILED
+    }};
+    let bounds = kernel.parameters().next().map(|_| quote!(const _: () = #core::__private::meets_bounds::<#marker>();));
+    if !linked.header.is_empty() {
+        let launcher = super::instantiate::named_launcher(&linked.header, marker, &function.signature, &compiled, core);
+        return Ok(quote!(#bounds #launcher));
+    }
+    let written = match &**marker {
+        syn::Type::Path(path)
+            if let syn::PathArguments::AngleBracketed(written) = &last_segment(&path.path).arguments =>
+        {
+            written.args.iter().collect()
+        }
+        _ => Vec::new(),
+    };
+    let types = kernel
+        .parameters()
+        .zip(written)
+        .filter(|(parameter, _)| matches!(parameter, syn::GenericParam::Type(_)))
+        .map(|(_, argument)| argument);
+    Ok(quote! {
+        #bounds
+        #[allow(non_local_definitions, unused_braces)]
+        impl #core::Instance<#(#types),*> for #marker {
+            fn compiled() -> &'static #core::__private::Compiled #compiled
+        }
+    })
+}

@@ -1,0 +1,45 @@
+//! The Rust that the macros write.
+
+mod device;
+mod guards;
+mod instantiate;
+mod kernel;
+mod parameter;
+mod report;
+mod twin;
+mod witness;
+
+pub use device::{define, device};
+pub use instantiate::instantiate;
+pub use kernel::{compile, kernel};
+pub use report::compile_error;
+
+use proc_macro_crate::FoundCrate;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+/// The path of kernel-core in the crate being compiled, which may have renamed it.
+pub fn core_path() -> TokenStream {
+    // Asking `proc_macro_crate` starts Cargo, which takes longer than compiling a kernel.
+    let manifest = std::env::var_os("CARGO_MANIFEST_DIR")
+        .and_then(|folder| std::fs::read_to_string(std::path::Path::new(&folder).join("Cargo.toml")).ok());
+    let has_usual_name = manifest
+        .is_none_or(|manifest| manifest.contains("\nkernel-core") || manifest.contains("name = \"kernel-core\""));
+    match (!has_usual_name).then(|| proc_macro_crate::crate_name("kernel-core")) {
+        Some(Ok(FoundCrate::Name(name))) => {
+            let name = format_ident!("{name}");
+            quote!(::#name)
+        }
+        _ => quote!(::kernel_core),
+    }
+}
+
+/// For copies of the user's code, whose original gets the lints.
+fn allow_everything() -> TokenStream {
+    quote! {
+        #[allow(
+            warnings, unused, nonstandard_style, non_local_definitions, overflowing_literals, arithmetic_overflow,
+            unconditional_panic, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+        )]
+    }
+}

@@ -1,0 +1,120 @@
+//! What the host passes for a type that a kernel takes, worked out from the type's syntax.
+
+use crate::syntax::bare_type;
+use crate::types::Ty;
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::visit_mut::VisitMut;
+
+pub struct HostSide {
+    pub ty: TokenStream,
+    /// Whether it is a view, which callers may give as anything that converts to one.
+    pub is_view: bool,
+    /// What must hold for `ty` and `encode`. Each names a lifetime, so that a false one is no error until it is used.
+    pub bound: TokenStream,
+    /// A function from the value and `&mut Arguments`.
+    pub encode: TokenStream,
+    pub scalars: TokenStream,
+}
+
+/// The lifetime of a launch's borrows.
+pub fn launch_lifetime() -> syn::Lifetime {
+    syn::Lifetime::new("'launch", Span::call_site())
+}
+
+pub fn mentions(tokens: &impl ToTokens, test: &impl Fn(&TokenTree) -> bool) -> bool {
+    tokens.to_token_stream().into_iter().any(|tree| match &tree {
+        TokenTree::Group(group) => mentions(&group.stream(), test),
+        other => test(other),
+    })
+}
+
+pub fn mentions_atomics(ty: &syn::Type) -> bool {
+    mentions(ty, &|tree| {
+        ["AtomicU32", "AtomicI32", "AtomicU64", "AtomicI64", "AtomicF32"].contains(&tree.to_string().as_str())
+    })
+}
+
+pub fn mentions_type_parameter(ty: &syn::Type, generics: &syn::Generics) -> bool {
+    mentions(
+        ty,
+        &|tree| matches!(tree, TokenTree::Ident(ident) if generics.type_params().any(|parameter| parameter.ident == *ident)),
+    )
+}
+
+/// Gives every lifetime one name.
+pub struct OneLifetime<'a>(pub &'a syn::Lifetime);
+
+impl VisitMut for OneLifetime<'_> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        if lifetime.ident != "static" {
+            *lifetime = self.0.clone();
+        }
+    }
+}
+
+/// Whether a type is a number or an array of them, so that it is certainly its own host type.
+fn is_numbers(ty: &syn::Type) -> bool {
+    match bare_type(ty) {
+        syn::Type::Array(array) => is_numbers(&array.elem),
+        syn::Type::Path(path) => {
+            path.path.get_ident().is_some_and(|name| name == "f16" || Ty::primitive(&name.to_string()).is_some())
+        }
+        _ => false,
+    }
+}
+
+/// `plain` says that the type holds no references unless it shows a lifetime, as is so of a struct's fields.
+pub fn host_side(
+    ty: &syn::Type,
+    generics: &syn::Generics,
+    lifetime: &syn::Lifetime,
+    plain: bool,
+    core: &TokenStream,
+) -> HostSide {
+    let mut ty = bare_type(ty).clone();
+    OneLifetime(lifetime).visit_type_mut(&mut ty);
+    let syn::Type::Reference(reference) = &ty else {
+        let parameter = quote!(#core::Parameter<#lifetime>);
+        let shows_lifetime =
+            mentions(&ty, &|tree| matches!(tree, TokenTree::Punct(punct) if matches!(punct.as_char(), '\'' | '&')));
+        let (encode, scalars) = (quote!(<#ty as #parameter>::encode), quote!(<#ty as #parameter>::SCALARS));
+        return if !shows_lifetime && (plain || is_numbers(&ty) || mentions_type_parameter(&ty, generics)) {
+            HostSide {
+                ty: quote!(#ty),
+                is_view: false,
+                bound: quote!(#ty: #core::Parameter<#lifetime, Host = #ty>),
+                encode,
+                scalars,
+            }
+        } else {
+            HostSide {
+                ty: quote!(<#ty as #parameter>::Host),
+                is_view: false,
+                bound: quote!(#ty: #parameter),
+                encode,
+                scalars,
+            }
+        };
+    };
+    let element =
+        if let syn::Type::Slice(slice) = bare_type(&reference.elem) { &*slice.elem } else { &*reference.elem };
+    let (is_atomic, is_mutable) = (mentions_atomics(element), reference.mutability.is_some());
+    let view = |ty, bound, encode| HostSide { ty, is_view: true, bound, encode, scalars: quote!(0) };
+    let (kind, method) =
+        if is_mutable || is_atomic { (quote!(ViewMut), quote!(write)) } else { (quote!(View), quote!(read)) };
+    let encode = quote!((|view, arguments: &mut #core::__private::Arguments<#lifetime>| arguments.#method(view)));
+    if is_atomic {
+        view(
+            quote!(#core::ViewMut<#lifetime, <#element as #core::Stored>::Element>),
+            quote!(for<'any> #element: #core::Stored),
+            encode,
+        )
+    } else if is_numbers(element) || mentions_type_parameter(element, generics) {
+        view(quote!(#core::#kind<#lifetime, #element>), quote!(for<'any> #element: #core::bytemuck::Pod), encode)
+    } else {
+        // Only its trait tells whether a struct holds atomics, and so must be lent mutably.
+        let bound = quote!(#core::__private::Element<#lifetime>);
+        view(quote!(<#element as #bound>::#kind), quote!(#element: #bound), quote!(<#element as #bound>::#method))
+    }
+}

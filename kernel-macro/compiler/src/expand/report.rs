@@ -1,0 +1,56 @@
+//! Turns errors into tokens, so that one mistake gives one message.
+
+use crate::error::{Error, ErrorKind};
+use crate::items::Item;
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
+
+pub fn compile_error(error: &Error) -> TokenStream {
+    syn::Error::new(error.span, &error.message).into_compile_error()
+}
+
+/// The errors found in `function`, or in what it calls.
+pub fn report(errors: &[Error], function: &Item) -> TokenStream {
+    let mut seen = Vec::new();
+    let mut distinct = errors.iter().filter(|error| error.kind != ErrorKind::Consequence).filter_map(|error| {
+        let key = (error.span.file(), error.span.start(), &error.message);
+        (!seen.contains(&key)).then(|| {
+            seen.push(key);
+            located(error, function.span)
+        })
+    });
+    let (refused, invalid): (Vec<_>, Vec<_>) = distinct.by_ref().partition(|error| error.kind == ErrorKind::Refused);
+    if refused.is_empty() && invalid.is_empty() {
+        return errors.iter().take(1).map(compile_error).collect();
+    }
+    refused.iter().map(compile_error).chain(invalid.iter().map(|error| unless_rustc_objects(error, function))).collect()
+}
+
+/// rustc shows a token of another crate at some unrelated place, so the message says where it is.
+fn located(error: &Error, home: Span) -> Error {
+    let file = error.span.file();
+    let place = if file == home.file() { String::new() } else { format!("\n(at {file}:{})", error.span.start().line) };
+    Error { message: format!("{}{place}", error.message), ..error.clone() }
+}
+
+/// A constant whose evaluation fails with the message. It holds a copy of the function, and rustc evaluates no
+/// constant that has a type error; the copy's errors are those of the original, which rustc shows once.
+fn unless_rustc_objects(error: &Error, item: &Item) -> TokenStream {
+    let Some(function) = item.as_function().filter(|_| item.parent.is_none() && item.generics.params.is_empty()) else {
+        return compile_error(error);
+    };
+    let (inputs, output, body) = (&function.signature.inputs, &function.signature.output, &function.body);
+    let fits_a_closure = !inputs.to_token_stream().to_string().contains("impl ")
+        && !["&", "'", "impl "].iter().any(|text| output.to_token_stream().to_string().contains(text));
+    if !fits_a_closure {
+        return compile_error(error);
+    }
+    let output = if matches!(output, syn::ReturnType::Default) { quote!(-> ()) } else { quote!(#output) };
+    let (copy, message, allow) = (
+        super::witness::without_our_attributes(quote!(|#inputs| #output #body)),
+        &error.message,
+        super::allow_everything(),
+    );
+    let panic = quote_spanned!(error.span=> ::core::panic!("{}", #message));
+    quote!(#allow const _: () = { let _ = #copy; #panic };)
+}

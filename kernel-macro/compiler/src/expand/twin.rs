@@ -1,0 +1,210 @@
+//! Lets a `#[device]` struct or enum be a kernel's parameter, and writes its host twin where it needs one.
+
+use super::parameter::{HostSide, OneLifetime, host_side, launch_lifetime, mentions, mentions_atomics};
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::visit_mut::VisitMut;
+
+const LINTS: &str =
+    "private_bounds, private_interfaces, dead_code, unused_variables, clippy::all, clippy::pedantic, clippy::nursery";
+
+fn allow() -> TokenStream {
+    format!("#[allow({LINTS})]").parse().expect("a list of lints")
+}
+
+/// What [`guards`](super::guards) looks for.
+fn mark(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
+    let (parameters, arguments, bounds) = generics.split_for_impl();
+    quote!(#[allow(dead_code)] impl #parameters #name #arguments #bounds { #[doc(hidden)] pub const __IS_A_DEVICE_TYPE: () = (); })
+}
+
+/// The generics with `lifetime` as their only one, and with more bounds.
+pub fn with_lifetime<'a>(
+    generics: &syn::Generics,
+    lifetime: &syn::Lifetime,
+    bounds: impl IntoIterator<Item = &'a TokenStream>,
+) -> syn::Generics {
+    let mut generics = generics.clone();
+    let others = generics.params.into_iter().filter(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_)));
+    generics.params = [syn::parse_quote!(#lifetime)].into_iter().chain(others).collect();
+    OneLifetime(lifetime).visit_generics_mut(&mut generics);
+    generics
+        .make_where_clause()
+        .predicates
+        .extend(bounds.into_iter().filter_map(|bound| syn::parse2::<syn::WherePredicate>(bound.clone()).ok()));
+    generics
+}
+
+/// A pattern for the fields, and the code that encodes what it binds.
+fn encode_fields(fields: &syn::Fields, sides: &[HostSide]) -> (TokenStream, TokenStream) {
+    let (members, encoders) = (fields.members(), sides.iter().map(|side| &side.encode));
+    let names: Vec<_> = (0..fields.len()).map(|i| format_ident!("__field_{i}")).collect();
+    (quote!({ #(#members: #names,)* }), quote!(#(#encoders(#names, __arguments);)*))
+}
+
+fn sum_of_scalars<'a>(sides: impl IntoIterator<Item = &'a HostSide>) -> TokenStream {
+    let counts = sides.into_iter().map(|side| &side.scalars);
+    quote!(0 #(+ #counts)*)
+}
+
+fn parameter_impl(
+    generics: &syn::Generics,
+    ty: &TokenStream,
+    host: &TokenStream,
+    scalars: &TokenStream,
+    body: &TokenStream,
+    core: &TokenStream,
+) -> TokenStream {
+    let (lifetime, allow) = (generics.lifetimes().next().map(|parameter| &parameter.lifetime), allow());
+    let (parameters, _, bounds) = generics.split_for_impl();
+    quote! {
+        #allow
+        impl #parameters #core::Parameter<#lifetime> for #ty #bounds {
+            type Host = #host;
+            const SCALARS: usize = #scalars;
+            fn encode(__host: Self::Host, __arguments: &mut #core::__private::Arguments<#lifetime>) { #body }
+        }
+    }
+}
+
+pub fn for_enum(item: &syn::ItemEnum, core: &TokenStream) -> TokenStream {
+    let (name, lifetime, mark) = (&item.ident, launch_lifetime(), mark(&item.ident, &item.generics));
+    if item.generics.lifetimes().next().is_some() {
+        return mark;
+    }
+    let sides = item.variants.iter().map(|variant| {
+        variant.fields.iter().map(|field| host_side(&field.ty, &item.generics, &lifetime, true, core)).collect()
+    });
+    let sides: Vec<Vec<_>> = sides.collect();
+    let arms = item.variants.iter().enumerate().map(|(i, variant)| {
+        let ((pattern, encode), variant, tag) = (encode_fields(&variant.fields, &sides[i]), &variant.ident, i as u64);
+        let [before, after] = [&sides[..i], &sides[i + 1..]].map(|others| sum_of_scalars(others.iter().flatten()));
+        quote!(Self::#variant #pattern => { __arguments.scalar(#tag); __arguments.skip(#before); #encode __arguments.skip(#after); })
+    });
+    let (generics, (_, arguments, _)) = (
+        with_lifetime(&item.generics, &lifetime, sides.iter().flatten().map(|side| &side.bound)),
+        item.generics.split_for_impl(),
+    );
+    let scalars = sum_of_scalars(sides.iter().flatten());
+    let implementation = parameter_impl(
+        &generics,
+        &quote!(#name #arguments),
+        &quote!(Self),
+        &quote!(1 + #scalars),
+        &quote!(match __host { #(#arms)* }),
+        core,
+    );
+    quote!(#mark #implementation)
+}
+
+pub fn for_struct(item: &syn::ItemStruct, core: &TokenStream) -> TokenStream {
+    let (name, mark) = (&item.ident, mark(&item.ident, &item.generics));
+    let own_lifetime = item.generics.lifetimes().next().map(|parameter| parameter.lifetime.clone());
+    let lifetime = own_lifetime.clone().unwrap_or_else(launch_lifetime);
+    let holds_static_reference =
+        own_lifetime.is_none() && item.fields.iter().any(|field| matches!(field.ty, syn::Type::Reference(_)));
+    if holds_static_reference {
+        return mark;
+    }
+    let sides: Vec<_> =
+        item.fields.iter().map(|field| host_side(&field.ty, &item.generics, &lifetime, true, core)).collect();
+    let mut generics = with_lifetime(&item.generics, &lifetime, sides.iter().map(|side| &side.bound));
+    let ((pattern, encode), scalars) = (encode_fields(&item.fields, &sides), sum_of_scalars(&sides));
+    if own_lifetime.is_none() {
+        let (_, arguments, _) = item.generics.split_for_impl();
+        let implementation = parameter_impl(
+            &generics,
+            &quote!(#name #arguments),
+            &quote!(Self),
+            &scalars,
+            &quote!(let Self #pattern = __host; #encode),
+            core,
+        );
+        let atomic_twin = atomic_twin(item, core);
+        return quote!(#mark #implementation #atomic_twin);
+    }
+    let twin = format_ident!("{name}Host");
+    let doc =
+        format!("What the host passes for a [`{name}`]: the same fields, with a view of a buffer for each reference.");
+    let definition = definition(item, &twin, &generics, sides.iter().map(|side| side.ty.clone()), &doc);
+    let (_, arguments, _) = generics.split_for_impl();
+    let host = quote!(#twin #arguments);
+    // The kernel's signature may leave the struct's lifetimes out, so they must be free to differ from the launch's.
+    let mut free = item.generics.clone();
+    for (i, parameter) in free.lifetimes_mut().enumerate() {
+        *parameter = syn::LifetimeParam::new(syn::Lifetime::new(&format!("'free_{i}"), name.span()));
+        generics.params.insert(1, syn::GenericParam::Lifetime(parameter.clone()));
+    }
+    let (_, arguments, _) = free.split_for_impl();
+    let implementation = parameter_impl(
+        &generics,
+        &quote!(#name #arguments),
+        &host,
+        &scalars,
+        &quote!(let #twin #pattern = __host; #encode),
+        core,
+    );
+    quote!(#mark #definition #implementation)
+}
+
+/// A struct with the same fields as `item` but for their types.
+fn definition(
+    item: &syn::ItemStruct,
+    name: &syn::Ident,
+    generics: &syn::Generics,
+    tys: impl Iterator<Item = TokenStream>,
+    doc: &str,
+) -> TokenStream {
+    let mut fields = item.fields.clone();
+    for (field, ty) in fields.iter_mut().zip(tys) {
+        field.attrs.retain(|attribute| attribute.path().is_ident("doc"));
+        field.ty = syn::Type::Verbatim(ty);
+    }
+    let (twin, allow) = (
+        syn::ItemStruct { attrs: Vec::new(), ident: name.clone(), generics: generics.clone(), fields, ..item.clone() },
+        allow(),
+    );
+    quote!(#[doc = #doc] #allow #twin)
+}
+
+/// A `#[repr(C)]` struct with atomics in it is not `Pod`, so the host holds a twin that has plain numbers for them.
+fn atomic_twin(item: &syn::ItemStruct, core: &TokenStream) -> Option<TokenStream> {
+    let is_ordered = item
+        .attrs
+        .iter()
+        .any(|attribute| attribute.path().is_ident("repr") && mentions(attribute, &|tree| tree.to_string() == "C"));
+    if !is_ordered || !item.generics.params.is_empty() || !item.fields.iter().any(|field| mentions_atomics(&field.ty)) {
+        return None;
+    }
+    let (name, twin) = (&item.ident, format_ident!("{}Host", item.ident));
+    let tys = item.fields.iter().map(|syn::Field { ty, .. }| {
+        if mentions_atomics(ty) { quote!(<#ty as #core::Stored>::Element) } else { quote!(#ty) }
+    });
+    let tys: Vec<_> = tys.collect();
+    let doc = format!(
+        "The element of a buffer that kernels see as [`{name}`]: the same fields, with a number for each atomic."
+    );
+    let definition = definition(item, &twin, &item.generics, tys.iter().cloned(), &doc);
+    let padded = format!("`{name}` has padding, so it cannot be in a buffer: reorder its fields or add some");
+    let arguments = quote!(#core::__private::Arguments<'a>);
+    Some(quote! {
+        #[repr(C)]
+        #[derive(Clone, Copy)]
+        #definition
+        const _: () = {
+            const fn size_of_pod<T: #core::bytemuck::Pod>() -> usize { ::core::mem::size_of::<T>() }
+            ::core::assert!(::core::mem::size_of::<#twin>() == 0 #(+ size_of_pod::<#tys>())*, #padded);
+        };
+        // SAFETY: the constant above compiles only if every field is `Pod` and there is no padding.
+        #[allow(clippy::undocumented_unsafe_blocks)]
+        unsafe impl #core::bytemuck::Zeroable for #twin {}
+        #[allow(clippy::undocumented_unsafe_blocks)]
+        unsafe impl #core::bytemuck::Pod for #twin {}
+        impl<'a> #core::__private::Element<'a> for #name {
+            type View = #core::ViewMut<'a, #twin>;
+            type ViewMut = Self::View;
+            fn read(view: Self::View, arguments: &mut #arguments) { arguments.write(view); }
+            fn write(view: Self::View, arguments: &mut #arguments) { arguments.write(view); }
+        }
+    })
+}

@@ -1,0 +1,132 @@
+//! The tokens that a chain carries.
+//!
+//! ```text
+//! input  = { id { header } { items } } bundle*        one bundle for each outside path, in order
+//! bundle = { id "name" unit* } | { }                  the item, its unit and all that the unit needs; or unmarked
+//! unit   = ( id is_broken { items } [ ("path" id "name")* ] )
+//! ```
+
+use super::Dependencies;
+use crate::error::{Error, Result};
+use crate::items::{ItemId, Program, ScopeId, Segment};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+
+/// A unit with everything that it depends on.
+pub struct Linked {
+    pub program: Program,
+    pub scope: ScopeId,
+    pub header: TokenStream,
+    /// Each outside path, and its item if it has a marked one.
+    pub outside: Vec<(Vec<Segment>, Option<ItemId>)>,
+    /// Whether a dependency has an error, which was reported where it is defined.
+    pub has_broken_dependency: bool,
+    id: TokenTree,
+    items: TokenStream,
+    links: TokenStream,
+    dependencies: Vec<TokenTree>,
+}
+
+fn contents(tree: &TokenTree) -> TokenStream {
+    if let TokenTree::Group(group) = tree { group.stream() } else { TokenStream::new() }
+}
+
+fn parts(tree: &TokenTree) -> Vec<TokenTree> {
+    contents(tree).into_iter().collect()
+}
+
+fn text(tree: &TokenTree) -> String {
+    tree.to_string().trim_matches('"').to_owned()
+}
+
+fn malformed() -> Error {
+    Error::new(
+        Span::call_site(),
+        "a device item here was compiled by another version of kernel-core: use one version throughout",
+    )
+}
+
+/// The link that stands in for an item that is not marked.
+pub fn missing_dependency(input: TokenStream) -> TokenStream {
+    let mut input = input.into_iter();
+    let next = input.next().as_ref().map(contents);
+    quote!(#next! { #(#input)* {} })
+}
+
+impl Linked {
+    /// Reads what the last link of a chain was given.
+    pub fn new(input: TokenStream) -> Result<Self> {
+        let input: Vec<_> = input.into_iter().collect();
+        let (own, bundles) = input.split_first().ok_or_else(malformed)?;
+        let [id, header, items] = &parts(own)[..] else { return Err(malformed()) };
+        let program = Program::new();
+        let (scope, Dependencies { outside, .. }) = super::load(&program, &contents(items))?;
+        let bundles: Vec<_> = bundles.iter().map(parts).collect();
+
+        let mut units: Vec<(String, ScopeId, Vec<TokenTree>)> = Vec::new();
+        let (mut dependencies, mut has_broken_dependency) = (Vec::new(), false);
+        for unit in bundles.iter().flat_map(|bundle| bundle.iter().skip(2)) {
+            let [id, is_broken, items, links] = &parts(unit)[..] else { return Err(malformed()) };
+            if units.iter().all(|(known, ..)| *known != text(id)) {
+                units.push((
+                    text(id),
+                    program.add_scope(None, syn::parse2::<syn::File>(contents(items))?.items)?,
+                    parts(links),
+                ));
+                dependencies.push(unit.clone());
+                has_broken_dependency |= text(is_broken) == "true";
+            }
+        }
+        let find = |id: &TokenTree, name: &TokenTree| {
+            let id = text(id);
+            program.declared(units.iter().find(|(known, ..)| *known == id)?.1, &text(name))
+        };
+        for (_, scope, links) in &units {
+            links.as_chunks().0.iter().for_each(|[path, id, name]| program.link(*scope, text(path), find(id, name)));
+        }
+
+        let mut links = TokenStream::new();
+        let outside = outside.into_iter().zip(&bundles).map(|(path, bundle)| {
+            let key = Segment::join(&path);
+            let item = bundle.first_chunk().and_then(|[id, name]| {
+                links.extend(quote!(#key #id #name));
+                find(id, name)
+            });
+            program.link(scope, key, item);
+            (path, item)
+        });
+        let outside = outside.collect();
+        Ok(Self {
+            program,
+            scope,
+            header: contents(header),
+            outside,
+            has_broken_dependency,
+            id: id.clone(),
+            items: contents(items),
+            links,
+            dependencies,
+        })
+    }
+
+    /// The macro through which later code finds one of this unit's items.
+    pub fn export(&self, name: &syn::Ident, visibility: &syn::Visibility, is_broken: bool) -> TokenStream {
+        let Self { id, items, links, dependencies, .. } = self;
+        let text = crate::syntax::name_of(name);
+        let hidden = format_ident!("__device_{text}_{}", id.to_string());
+        let export = matches!(visibility, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
+        quote! {
+            #[doc(hidden)]
+            #[allow(unused_macros, non_local_definitions, clippy::crate_in_macro_def)]
+            #export
+            macro_rules! #hidden {
+                ([$($next:tt)*] $($rest:tt)*) => {
+                    $($next)*! { $($rest)* { #id #text (#id #is_broken { #items } [#links]) #(#dependencies)* } }
+                };
+            }
+            #[doc(hidden)]
+            #[allow(unused_imports, unreachable_pub)]
+            #visibility use #hidden as #name;
+        }
+    }
+}

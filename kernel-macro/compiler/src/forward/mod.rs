@@ -1,0 +1,78 @@
+//! Token forwarding: how one macro call comes to see items that are defined elsewhere.
+//!
+//! Each `#[device]` item also defines a `macro_rules!` macro of its own name, so whatever imports the item imports
+//! the macro. Code that uses items expands to a *chain*, in which each item's macro appends its *bundle* and calls the
+//! next. The last link is one of our procedural macros, which then holds the source of everything that it needs.
+
+mod bundle;
+mod dependencies;
+mod normalize;
+
+pub use bundle::{Linked, missing_dependency};
+pub use dependencies::{Dependencies, LibraryUse};
+pub use normalize::{normalize, without_attribute};
+
+use crate::error::{Result, refuse};
+use crate::items::{Program, ScopeId, Segment};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+/// Each link costs one level of rustc's default `recursion_limit` of 128.
+const MAX_LINKS: usize = 110;
+
+/// Declares a unit's items, and finds the paths that leave it.
+fn load(program: &Program, unit: &TokenStream) -> Result<(ScopeId, Dependencies)> {
+    let scope = program.add_scope(None, syn::parse2::<syn::File>(unit.clone())?.items)?;
+    Ok((scope, Dependencies::of(program, scope)?))
+}
+
+/// Tells apart the units of one crate graph, even two that a `macro_rules!` stamped from the same tokens.
+fn fingerprint(unit: &TokenStream) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    let site = Span::call_site();
+    (unit.to_string(), format!("{site:?}"), std::env::var("CARGO_CRATE_NAME").ok()).hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Where a chain's last link puts its output.
+#[derive(Clone, Copy)]
+pub enum Placement {
+    /// Beside the item, where it can define names. An unmarked dependency is then rustc's "cannot find macro".
+    Module,
+    /// In a block, where an unmarked dependency can fall back to an empty bundle, and get a message of ours.
+    Block,
+}
+
+/// The chain that ends by calling `kernel_core::__private::last` with `header`, the unit and its dependencies.
+pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Placement) -> Result<TokenStream> {
+    let (_, Dependencies { outside, .. }) = load(&Program::new(), unit)?;
+    if let Some(path) = outside.get(MAX_LINKS) {
+        refuse!(
+            path[0].span,
+            "this names more than {MAX_LINKS} device items from outside itself: move part of it to a `#[device] fn`"
+        );
+    }
+    let (core, id, last) = (crate::expand::core_path(), fingerprint(unit), format_ident!("{last}"));
+    // rustc's error for a missing macro shows this name, so it says what to do.
+    let names = outside.iter().enumerate().map(|(i, path)| {
+        let item = &path[path.len() - 1];
+        format_ident!("mark_{}_as_device_code_{:x}{i}", item.name, id as u16, span = item.span)
+    });
+    let names: Vec<_> = names.collect();
+    let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);
+    let (first, paths) = (links.next(), outside.iter().map(|path| Segment::tokens(path)));
+    let call = quote!(#first! { #([#links])* { #id { #header } { #unit } } });
+    let allow = quote!(#[allow(unused_imports, clippy::single_component_path_imports)]);
+    Ok(match placement {
+        Placement::Module => quote!(#(#allow use #paths as #names;)* #call),
+        // The call needs a block of its own, or rustc cannot tell which import it means.
+        Placement::Block => quote! {
+            #allow
+            const _: () = {
+                #(use #core::__private::missing_dependency as #names;)*
+                { #(use #paths as #names;)* { #call } }
+            };
+        },
+    })
+}

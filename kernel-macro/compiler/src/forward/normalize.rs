@@ -1,0 +1,104 @@
+//! Makes an item's tokens fit to be forwarded and parsed.
+
+use crate::error::{Result, refuse};
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+
+/// syn recurses once for each level, on the stack of an unoptimised macro.
+const MAX_NESTING: usize = 64;
+
+fn attribute_name(tree: Option<&TokenTree>) -> Option<proc_macro2::Ident> {
+    let TokenTree::Group(group) = tree? else { return None };
+    match group.stream().into_iter().next()? {
+        TokenTree::Ident(name) if group.delimiter() == Delimiter::Bracket => Some(name),
+        _ => None,
+    }
+}
+
+fn is_pound(tree: &TokenTree) -> bool {
+    matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '#')
+}
+
+fn regroup(group: &Group, delimiter: Delimiter, stream: TokenStream) -> TokenTree {
+    let mut copy = Group::new(delimiter, stream);
+    copy.set_span(group.span());
+    copy.into()
+}
+
+/// Drops doc comments, and puts real parentheses around what a `macro_rules!` passed as an `$expr`, because
+/// the invisible ones are lost on the way.
+pub fn normalize(tokens: TokenStream) -> Result<TokenStream> {
+    normalize_at(tokens, 0)
+}
+
+fn normalize_at(tokens: TokenStream, depth: usize) -> Result<TokenStream> {
+    let (mut trees, mut output) = (tokens.into_iter().peekable(), Vec::new());
+    while let Some(tree) = trees.next() {
+        match &tree {
+            _ if is_pound(&tree) => match attribute_name(trees.peek()) {
+                Some(name) if name == "doc" => drop(trees.next()),
+                Some(name) if name == "cfg" => {
+                    refuse!(
+                        name.span(),
+                        "device code cannot tell whether a `#[cfg]` inside an item holds: put it on the whole item, above its attribute"
+                    )
+                }
+                Some(_) => output.extend([tree].into_iter().chain(trees.next())),
+                None => output.push(tree),
+            },
+            TokenTree::Group(group) if depth >= MAX_NESTING => {
+                refuse!(
+                    group.span_open(),
+                    "brackets nest more than {MAX_NESTING} deep here: move part of this to a function"
+                )
+            }
+            TokenTree::Group(group) => {
+                let stream = normalize_at(group.stream(), depth + 1)?;
+                let needs_parentheses = group.delimiter() == Delimiter::None && has_operators(&stream);
+                output.push(regroup(
+                    group,
+                    if needs_parentheses { Delimiter::Parenthesis } else { group.delimiter() },
+                    stream,
+                ));
+            }
+            _ => output.push(tree),
+        }
+    }
+    Ok(output.into_iter().collect())
+}
+
+fn has_operators(tokens: &TokenStream) -> bool {
+    use syn::Expr::{Assign, Binary, Cast, Closure, If, Match, Range, Reference, Struct, Unary};
+    matches!(
+        syn::parse2(tokens.clone()),
+        Ok(Assign(_)
+            | Binary(_)
+            | Cast(_)
+            | Closure(_)
+            | If(_)
+            | Match(_)
+            | Range(_)
+            | Reference(_)
+            | Struct(_)
+            | Unary(_))
+    )
+}
+
+/// Removes an attribute that only this compiler knows. Groups without one stay the very tokens that they were.
+pub fn without_attribute(tokens: TokenStream, name: &str) -> TokenStream {
+    if !tokens.to_string().contains(name) {
+        return tokens;
+    }
+    let (mut trees, mut output) = (tokens.into_iter().peekable(), Vec::new());
+    while let Some(tree) = trees.next() {
+        match &tree {
+            _ if is_pound(&tree) && attribute_name(trees.peek()).is_some_and(|found| found == name) => {
+                drop(trees.next())
+            }
+            TokenTree::Group(group) if group.to_string().contains(name) => {
+                output.push(regroup(group, group.delimiter(), without_attribute(group.stream(), name)));
+            }
+            _ => output.push(tree),
+        }
+    }
+    output.into_iter().collect()
+}

@@ -1,0 +1,470 @@
+//! Infers expressions that make, convert and combine values.
+
+use super::Inference;
+use super::traits::Obligation;
+use super::unify::Class;
+use crate::error::{Result, invalid, refuse};
+use crate::syntax::{member_name, span_of, without_parentheses};
+use crate::typed::{Callee, Expr, Kind, Operator, Statement};
+use crate::types::{IntTy, Ty};
+use proc_macro2::Span;
+use quote::{format_ident, quote};
+use syn::BinOp;
+use syn::parse::Parser;
+
+impl Inference<'_> {
+    /// `expected` only guides coercions and closures. The caller still has to [`coerce`](Self::coerce).
+    pub fn expr(&mut self, expr: &syn::Expr, expected: Option<&Ty>) -> Result<Expr> {
+        let expr = without_parentheses(expr);
+        let span = span_of(expr);
+        let typed = self.program.nested(span, || self.dispatch(expr, expected, span))?;
+        self.diverges |= self.types[typed.ty].0 == Ty::Never;
+        Ok(typed)
+    }
+
+    fn dispatch(&mut self, expr: &syn::Expr, expected: Option<&Ty>, span: Span) -> Result<Expr> {
+        use syn::Expr as E;
+        match expr {
+            E::Lit(literal) => self.literal(literal),
+            E::Path(path) => self.path(path, span),
+            E::Call(call) => self.call(call, expected, span),
+            E::MethodCall(call) => self.method_call(call, span),
+            E::Closure(closure) => self.closure(closure, expected, span),
+            E::Field(field) => self.field(field),
+            E::Index(index) => self.index(index, span),
+            E::Reference(reference) => self.reference(reference, expected, span),
+            E::Unary(unary) => self.unary(unary, span),
+            E::Binary(binary) => self.binary(binary, span),
+            E::Assign(assign) => self.assign(assign, span),
+            E::Cast(cast) => self.cast(cast, span),
+            E::Tuple(tuple) => self.tuple(tuple, expected, span),
+            E::Array(array) => self.array(array, expected, span),
+            E::Repeat(repeat) => self.repeat(repeat, span),
+            E::Struct(literal) => self.struct_literal(literal, expected, span),
+            E::Range(range) => self.range(range, span),
+            E::Block(block) => self.labelled_block(block, expected, span),
+            E::Unsafe(syn::ExprUnsafe { block, .. }) | E::Const(syn::ExprConst { block, .. }) => {
+                self.block(block, expected)
+            }
+            E::If(branch) => self.branch(branch, expected, span),
+            E::Match(choice) => self.choice(choice, expected, span),
+            E::Loop(syn::ExprLoop { label, body, .. }) => self.open_loop(label.as_ref(), None, body, span),
+            E::While(syn::ExprWhile { label, cond, body, .. }) => {
+                self.open_loop(label.as_ref(), Some(cond), body, span)
+            }
+            E::ForLoop(for_loop) => self.for_loop(for_loop, span),
+            E::Break(jump) => self.break_out(jump, span),
+            E::Continue(jump) => self.continue_loop(jump, span),
+            E::Return(jump) => self.leave(0, jump.expr.as_deref(), span),
+            E::Try(attempt) => self.question_mark(attempt, span),
+            E::Macro(call) => self.macro_call(&call.mac),
+            E::Async(_) | E::Await(_) => refuse!(span, "device code cannot be `async`: await the launch on the host"),
+            E::RawAddr(_) => refuse!(span, "kernels have no raw pointers: use a reference or an index"),
+            _ => invalid!(span, "kernels do not have this kind of expression"),
+        }
+    }
+
+    pub fn expr_as(&mut self, expr: &syn::Expr, ty: &Ty) -> Result<Expr> {
+        let typed = self.expr(expr, Some(ty))?;
+        self.coerce(typed, ty)
+    }
+
+    pub fn coerce(&mut self, expr: Expr, to: &Ty) -> Result<Expr> {
+        let (from, span) = (self.ty_of(&expr), expr.span);
+        match (self.solver.shallow(&from), self.solver.shallow(to)) {
+            (Ty::Never, _) => self.fed_by_never.push(to.clone()),
+            (Ty::Ref(pointee, _), Ty::Ref(target, _)) => {
+                match (self.solver.shallow(&pointee), self.solver.shallow(&target)) {
+                    (Ty::Array(array), Ty::Slice(element)) => {
+                        self.solver.unify(&element, &array[0], span)?;
+                        return Ok(self.node(Kind::Unsize(Box::new(expr)), to.clone(), span));
+                    }
+                    (Ty::Ref(..), target) if !matches!(target, Ty::Ref(..)) && !self.solver.is_open(&target) => {
+                        let inner = self.node(Kind::Deref(Box::new(expr)), (*pointee).clone(), span);
+                        return self.coerce(inner, to);
+                    }
+                    _ => {
+                        self.solver.unify(&target, &pointee, span)?;
+                        self.types[expr.ty].0 = to.clone();
+                    }
+                }
+            }
+            _ => self.solver.unify(to, &from, span)?,
+        }
+        Ok(expr)
+    }
+
+    fn literal(&mut self, literal: &syn::ExprLit) -> Result<Expr> {
+        let span = literal.lit.span();
+        let (kind, class) = match &literal.lit {
+            syn::Lit::Int(int) if int.suffix().starts_with('f') => {
+                (Kind::Float(int.base10_digits().to_owned()), Class::Float)
+            }
+            syn::Lit::Int(int) => (Kind::Integer(int.base10_parse()?), Class::Integer),
+            syn::Lit::Float(float) => (Kind::Float(float.base10_digits().to_owned()), Class::Float),
+            syn::Lit::Bool(flag) => return Ok(self.node(Kind::Integer(flag.value.into()), Ty::Bool, span)),
+            syn::Lit::Byte(byte) => {
+                return Ok(self.node(Kind::Integer(byte.value().into()), Ty::Int(IntTy::new(8, false)), span));
+            }
+            syn::Lit::Str(text) => {
+                return Ok(self.node(Kind::Text(text.value().into()), Ty::Str.reference(false), span));
+            }
+            _ => refuse!(span, "kernels have no `char` or byte strings: use `u8` literals such as `b'a'`"),
+        };
+        let suffix = literal.lit.suffix();
+        if !suffix.is_empty() {
+            let Some(ty) = Ty::primitive(suffix) else {
+                refuse!(span, "kernels have no `{suffix}`: use a type of at most 64 bits")
+            };
+            return Ok(self.node(kind, ty, span));
+        }
+        let ty = self.solver.fresh_of(class);
+        let typed = self.node(kind, ty, span);
+        self.literals.push((literal, typed.ty));
+        Ok(typed)
+    }
+
+    pub fn borrow(&mut self, mut place: Expr, mutable: bool) -> Expr {
+        if mutable {
+            self.make_mutable(&mut place);
+        }
+        let (ty, span) = (self.ty_of(&place).reference(mutable), place.span);
+        self.node(Kind::Borrow(Box::new(place), mutable), ty, span)
+    }
+
+    fn reference(&mut self, reference: &syn::ExprReference, expected: Option<&Ty>, span: Span) -> Result<Expr> {
+        let expected = expected.map(|ty| self.solver.peel(ty));
+        let place = self.expr(&reference.expr, expected.as_ref())?;
+        Ok(Expr { span, ..self.borrow(place, reference.mutability.is_some()) })
+    }
+
+    /// Overloaded indexing is `index` until its use shows that it must be `index_mut`.
+    pub fn make_mutable(&mut self, place: &mut Expr) {
+        match &mut place.kind {
+            Kind::Field(base, _) | Kind::Index(base, _) | Kind::Deref(base) => self.make_mutable(base),
+            Kind::Call(callee, arguments) => {
+                let item = self.callees[*callee].item;
+                let owner = self.program.parent(item).and_then(|parent| self.program.library_name(parent));
+                let position = match owner {
+                    Some("Index") => 0,
+                    Some("SliceIndex") => 1,
+                    _ => return,
+                };
+                if position == 0 {
+                    self.callees[*callee].item = self.program.known_member("IndexMut", "index_mut");
+                }
+                self.make_mutable(&mut arguments[position]);
+            }
+            Kind::Unsize(inner) => self.make_mutable(inner),
+            Kind::Borrow(inner, mutable) => {
+                *mutable = true;
+                self.make_mutable(inner);
+            }
+            _ => {}
+        }
+    }
+
+    /// Follows references to the place at the end of them.
+    pub fn dereference_fully(&mut self, mut expr: Expr) -> Result<(Expr, Ty)> {
+        loop {
+            let span = expr.span;
+            match self.known(&self.ty_of(&expr), span)? {
+                Ty::Ref(pointee, _) => expr = self.node(Kind::Deref(Box::new(expr)), (*pointee).clone(), span),
+                ty => return Ok((expr, ty)),
+            }
+        }
+    }
+
+    fn field(&mut self, field: &syn::ExprField) -> Result<Expr> {
+        let base = self.expr(&field.base, None)?;
+        let (base, ty) = self.dereference_fully(base)?;
+        let (name, span) = member_name(&field.member);
+        let found = match &ty {
+            Ty::Tuple(parts) => name.parse().ok().and_then(|index: usize| Some((index, parts.get(index)?.clone()))),
+            Ty::Adt(id, arguments) => {
+                let item = self.program.item(*id);
+                match item.variants() {
+                    [only]
+                        if item.variant(&only.name).is_none()
+                            && let Some(index) = only.field(&name) =>
+                    {
+                        Some((index, self.solver.ty(&self.solver.env(*id, arguments), &only.fields[index].1)?))
+                    }
+                    _ => None,
+                }
+            }
+            _ => None,
+        };
+        let Some((index, ty)) = found else {
+            invalid!(span, "`{}` has no field `{name}` in device code", self.solver.describe(&ty))
+        };
+        Ok(self.node(Kind::Field(Box::new(base), index), ty, span))
+    }
+
+    fn index(&mut self, index: &syn::ExprIndex, span: Span) -> Result<Expr> {
+        let base = self.expr(&index.expr, None)?;
+        let (base, base_ty) = self.dereference_fully(base)?;
+        let position = self.expr(&index.index, None)?;
+        let position_ty = self.solver.settle(&self.ty_of(&position))?;
+        let (item, operands) = match base_ty.element() {
+            Some(element) if !matches!(position_ty, Ty::Adt(..)) => {
+                let position = self.coerce(position, &Ty::USIZE)?;
+                return Ok(self.node(Kind::Index(Box::new(base), Box::new(position)), element.clone(), span));
+            }
+            Some(element) => {
+                let (slice, borrowed) = (Ty::Slice(element.clone().into()), self.borrow(base, false));
+                let borrowed = self.coerce(borrowed, &slice.clone().reference(false))?;
+                // Every range of a slice gives a slice, which spares looking at `SliceIndex`'s signature.
+                position_ty.parts().iter().try_for_each(|bound| self.solver.unify(&Ty::USIZE, bound, span))?;
+                let (call, _) = self.trait_call("SliceIndex", "index", vec![position, borrowed], span)?;
+                self.types[call.ty].0 = slice.clone().reference(false);
+                return Ok(self.node(Kind::Deref(Box::new(call)), slice, span));
+            }
+            None => (self.program.known_member("Index", "index"), vec![self.borrow(base, false), position]),
+        };
+        let arguments = vec![base_ty, position_ty];
+        let output = self.solver.project(self.program.known("Index"), arguments.clone(), "Output".to_owned(), span)?;
+        let callee = self.add_callee(Callee { item, arguments });
+        let call = self.node(Kind::Call(callee, operands), output.clone().reference(false), span);
+        Ok(self.node(Kind::Deref(Box::new(call)), output, span))
+    }
+
+    fn unary(&mut self, unary: &syn::ExprUnary, span: Span) -> Result<Expr> {
+        let operand = self.expr(&unary.expr, None)?;
+        let written_ty = self.ty_of(&operand);
+        let ty = self.known(&written_ty, span)?;
+        let negates = matches!(unary.op, syn::UnOp::Neg(_));
+        if matches!(unary.op, syn::UnOp::Deref(_)) {
+            let Ty::Ref(pointee, _) = ty else { invalid!(span, "in device code only references can be dereferenced") };
+            return Ok(self.node(Kind::Deref(Box::new(operand)), (*pointee).clone(), span));
+        }
+        if !self.solver.is_scalar(&self.solver.peel(&ty)) {
+            let (name, method) = if negates { ("Neg", "neg") } else { ("Not", "not") };
+            return Ok(self.trait_call(name, method, vec![operand], span)?.0);
+        }
+        let (operand, _) = self.dereference_fully(operand)?;
+        let ty = self.ty_of(&operand);
+        Ok(self.node(if negates { Kind::Negate(Box::new(operand)) } else { Kind::Not(Box::new(operand)) }, ty, span))
+    }
+
+    fn binary(&mut self, binary: &syn::ExprBinary, span: Span) -> Result<Expr> {
+        let Some((operator, assigns)) = operator_of(&binary.op) else {
+            let left = Box::new(self.expr_as(&binary.left, &Ty::Bool)?);
+            let diverged = self.diverges;
+            let right = Box::new(self.expr_as(&binary.right, &Ty::Bool)?);
+            self.diverges = diverged;
+            let kind = if matches!(binary.op, BinOp::And(_)) { Kind::And(left, right) } else { Kind::Or(left, right) };
+            return Ok(self.node(kind, Ty::Bool, span));
+        };
+        let (mut left, right) = (self.expr(&binary.left, None)?, self.expr(&binary.right, None)?);
+        if !assigns {
+            return self.operation(operator, left, right, span);
+        }
+        self.make_mutable(&mut left);
+        self.solver.oblige(
+            Obligation::Operator { operator, left: self.ty_of(&left), right: self.ty_of(&right), result: None },
+            span,
+        )?;
+        Ok(self.node(Kind::Update(operator, Box::new(left), Box::new(right)), Ty::unit(), span))
+    }
+
+    pub fn operation(&mut self, operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+        let ty = if operator.compares() { Ty::Bool } else { self.solver.fresh() };
+        self.solver.oblige(
+            Obligation::Operator {
+                operator,
+                left: self.ty_of(&left),
+                right: self.ty_of(&right),
+                result: Some(ty.clone()),
+            },
+            span,
+        )?;
+        Ok(self.node(Kind::Binary(operator, Box::new(left), Box::new(right)), ty, span))
+    }
+
+    fn assign(&mut self, assign: &syn::ExprAssign, span: Span) -> Result<Expr> {
+        let mut targets = Vec::new();
+        let pattern = assignee_pattern(&assign.left, &mut targets);
+        if let [target] = targets[..]
+            && std::ptr::eq(target, without_parentheses(&assign.left))
+        {
+            let place = self.expr(target, None)?;
+            let value = self.expr(&assign.right, Some(&self.ty_of(&place)))?;
+            return self.assignment(place, value, span);
+        }
+        let value = self.expr(&assign.right, None)?;
+        let visible = self.visible.len();
+        let pattern = self.pattern(&syn::Pat::parse_single.parse2(pattern)?, &self.ty_of(&value))?;
+        let parts = self.visible.split_off(visible);
+        let mut statements = vec![Statement::Let { pattern, value: Some(value), otherwise: None, racy: false }];
+        for (target, part) in targets.into_iter().zip(parts) {
+            let (place, value) = (self.expr(target, None)?, self.local(part, span));
+            statements.push(Statement::Run(self.assignment(place, value, span)?));
+        }
+        Ok(self.node(Kind::Block(statements, None), Ty::unit(), span))
+    }
+
+    fn assignment(&mut self, mut place: Expr, value: Expr, span: Span) -> Result<Expr> {
+        self.make_mutable(&mut place);
+        let value = self.coerce(value, &self.ty_of(&place))?;
+        Ok(self.node(Kind::Assign(Box::new(place), Box::new(value)), Ty::unit(), span))
+    }
+
+    fn cast(&mut self, cast: &syn::ExprCast, span: Span) -> Result<Expr> {
+        let ty = self.solver.ty(&self.env, &cast.ty)?;
+        let value = self.expr(&cast.expr, None)?;
+        if matches!(self.solver.shallow(&ty), Ty::Ref(..)) {
+            return self.coerce(value, &ty);
+        }
+        // rustc gives a literal the type that it is cast to, but looks through nothing except signs and blocks.
+        let mut inner = &value;
+        while let Kind::Negate(next) | Kind::Not(next) | Kind::Block(_, Some(next)) = &inner.kind {
+            inner = next;
+        }
+        if matches!(inner.kind, Kind::Integer(_) | Kind::Float(_)) && !self.solver.is_open(&ty) {
+            self.solver.try_unify(&self.ty_of(inner), &ty);
+            // A witness around it would hide the cast from it.
+            self.literals.retain(|&(_, literal)| literal != inner.ty);
+        }
+        Ok(self.node(Kind::Cast(Box::new(value)), ty, span))
+    }
+
+    /// An element of a tuple or an array. Only references coerce, so other expectations are left to the caller.
+    fn element(&mut self, expr: &syn::Expr, expected: Option<&Ty>) -> Result<Expr> {
+        let typed = self.expr(expr, expected)?;
+        match expected {
+            Some(ty) if matches!(self.solver.shallow(ty), Ty::Ref(..)) => self.coerce(typed, ty),
+            _ => Ok(typed),
+        }
+    }
+
+    fn tuple(&mut self, tuple: &syn::ExprTuple, expected: Option<&Ty>, span: Span) -> Result<Expr> {
+        let expected = expected.map(|ty| self.solver.shallow(ty)).filter(|ty| matches!(ty, Ty::Tuple(_)));
+        let parts = tuple
+            .elems
+            .iter()
+            .enumerate()
+            .map(|(i, part)| self.element(part, expected.as_ref().and_then(|ty| ty.parts().get(i))));
+        let parts = parts.collect::<Result<Vec<_>>>()?;
+        let ty = Ty::Tuple(parts.iter().map(|part| self.ty_of(part)).collect());
+        Ok(self.node(Kind::List(parts), ty, span))
+    }
+
+    fn array(&mut self, array: &syn::ExprArray, expected: Option<&Ty>, span: Span) -> Result<Expr> {
+        let expected = expected.and_then(|ty| self.solver.shallow(ty).element().cloned());
+        let element = expected.unwrap_or_else(|| self.solver.fresh());
+        let parts = array.elems.iter().map(|part| self.expr_as(part, &element)).collect::<Result<Vec<_>>>()?;
+        let ty = Ty::array(element, Ty::Const(parts.len() as i128));
+        Ok(self.node(Kind::List(parts), ty, span))
+    }
+
+    fn repeat(&mut self, repeat: &syn::ExprRepeat, span: Span) -> Result<Expr> {
+        let value = self.expr(&repeat.expr, None)?;
+        let ty = Ty::array(self.ty_of(&value), self.solver.const_argument(&self.env, &repeat.len, &Ty::USIZE)?);
+        Ok(self.node(Kind::Repeat(Box::new(value)), ty, span))
+    }
+
+    fn struct_literal(&mut self, literal: &syn::ExprStruct, expected: Option<&Ty>, span: Span) -> Result<Expr> {
+        let (ty, variant) = self.variant_path(literal.qself.as_ref(), &literal.path)?;
+        self.hint(&ty, expected);
+        let (item, field_tys) = self.variant_fields(&ty, variant, span)?;
+        let mut fields = Vec::new();
+        for field in &literal.fields {
+            let (name, span) = member_name(&field.member);
+            let Some(index) = item.variants()[variant].field(&name) else {
+                invalid!(span, "`{}` has no field `{name}`", item.name)
+            };
+            fields.push((index, self.expr_as(&field.expr, &field_tys[index])?));
+        }
+        let base = literal.rest.as_ref().map(|base| self.expr_as(base, &ty).map(Box::new)).transpose()?;
+        if base.is_none() && fields.len() != field_tys.len() {
+            invalid!(span, "some fields of `{}` are missing", item.name);
+        }
+        Ok(self.node(Kind::Construct { variant, fields, base }, ty, span))
+    }
+
+    /// Lets the type that a struct or a call is expected to have guide its arguments. No coercion applies to it.
+    pub fn hint(&mut self, ty: &Ty, expected: Option<&Ty>) {
+        if let Some(expected) = expected
+            && matches!((self.solver.shallow(ty), self.solver.shallow(expected)), (Ty::Adt(..), Ty::Adt(..)))
+            && self.solver.try_out(|solver| solver.try_unify(ty, expected)).0
+        {
+            self.solver.try_unify(ty, expected);
+        }
+    }
+
+    fn range(&mut self, range: &syn::ExprRange, span: Span) -> Result<Expr> {
+        let bound = self.solver.fresh();
+        let ends =
+            range.start.iter().chain(&range.end).map(|end| self.expr_as(end, &bound)).collect::<Result<Vec<_>>>()?;
+        let name =
+            match (range.start.is_some(), range.end.is_some(), matches!(range.limits, syn::RangeLimits::Closed(_))) {
+                (true, true, false) => "Range",
+                (true, true, true) => "RangeInclusive",
+                (true, false, _) => "RangeFrom",
+                (false, true, false) => "RangeTo",
+                (false, true, true) => "RangeToInclusive",
+                (false, false, _) => "RangeFull",
+            };
+        let ty = Ty::Adt(self.program.known(name), ends.first().map(|_| bound).into_iter().collect());
+        if name == "RangeInclusive" {
+            let new = self.associated(&ty, "new", None, span)?;
+            let new = self.add_callee(new);
+            return Ok(self.node(Kind::Call(new, ends), ty, span));
+        }
+        Ok(self.node(
+            Kind::Construct { variant: 0, fields: ends.into_iter().enumerate().collect(), base: None },
+            ty,
+            span,
+        ))
+    }
+}
+
+/// The operator, and whether it assigns. `None` for `&&` and `||`.
+fn operator_of(op: &BinOp) -> Option<(Operator, bool)> {
+    macro_rules! operators {
+        ($($plain:ident $assigning:ident,)* ; $($comparison:ident)*) => {
+            match op {
+                $(BinOp::$plain(_) => Some((Operator::$plain, false)), BinOp::$assigning(_) => Some((Operator::$plain, true)),)*
+                $(BinOp::$comparison(_) => Some((Operator::$comparison, false)),)*
+                _ => None,
+            }
+        };
+    }
+    operators! {
+        Add AddAssign, Sub SubAssign, Mul MulAssign, Div DivAssign, Rem RemAssign, BitAnd BitAndAssign,
+        BitOr BitOrAssign, BitXor BitXorAssign, Shl ShlAssign, Shr ShrAssign, ; Eq Ne Lt Le Gt Ge
+    }
+}
+
+/// The left of a destructuring assignment as a pattern, with a new variable for each place in `targets`.
+fn assignee_pattern<'a>(assignee: &'a syn::Expr, targets: &mut Vec<&'a syn::Expr>) -> proc_macro2::TokenStream {
+    let mut list = |parts: &mut dyn Iterator<Item = &'a syn::Expr>| {
+        parts.map(|part| assignee_pattern(part, targets)).collect::<Vec<_>>()
+    };
+    match without_parentheses(assignee) {
+        syn::Expr::Tuple(tuple) => {
+            let parts = list(&mut tuple.elems.iter());
+            quote!((#(#parts,)*))
+        }
+        syn::Expr::Array(array) => {
+            let parts = list(&mut array.elems.iter());
+            quote!([#(#parts,)*])
+        }
+        syn::Expr::Call(syn::ExprCall { func, args, .. }) => {
+            let parts = list(&mut args.iter());
+            quote!(#func(#(#parts,)*))
+        }
+        syn::Expr::Struct(syn::ExprStruct { path, fields, .. }) => {
+            let (members, parts) =
+                (fields.iter().map(|field| &field.member), list(&mut fields.iter().map(|field| &field.expr)));
+            quote!(#path { #(#members: #parts,)* .. })
+        }
+        skipped @ (syn::Expr::Infer(_) | syn::Expr::Range(_)) => quote!(#skipped),
+        place => {
+            targets.push(place);
+            let name = format_ident!("assigned_{}", targets.len());
+            quote!(#name)
+        }
+    }
+}

@@ -1,0 +1,272 @@
+//! Type inference: from syn's tree of one function to a [`Body`].
+//!
+//! A generic function is inferred once for each set of concrete arguments. rustc checks the same source, so this
+//! phase need not reject what is invalid; it must only agree with rustc on what is valid.
+
+mod call;
+mod control;
+mod expr;
+mod macros;
+mod pattern;
+mod signature;
+mod traits;
+mod unify;
+
+pub use macros::captured_names;
+pub use signature::{own_argument_count, parameter_name, unresolved};
+pub use traits::implementation;
+
+use crate::error::{Error, ErrorKind, Result, invalid, refuse};
+use crate::items::{ItemId, ItemKind, Namespace, Program, Resolved, ScopeId, segments_of};
+use crate::syntax::{last_segment, span_of};
+use crate::typed::{Body, Callee, CalleeId, Expr, Function, Kind, Local, LocalId, TypeId};
+use crate::types::Ty;
+use control::Exit;
+use proc_macro2::Span;
+use signature::{Env, written_arguments};
+use std::rc::Rc;
+use unify::{Class, Solver};
+
+struct Inference<'p> {
+    program: &'p Program,
+    solver: Solver<'p>,
+    env: Env,
+    types: Vec<(Ty, Span)>,
+    callees: Vec<Callee>,
+    locals: Vec<Local>,
+    /// The variables in scope, innermost last.
+    visible: Vec<LocalId>,
+    /// For each closure being inferred, outermost first: its first own variable, and what it captures.
+    closures: Vec<(LocalId, Vec<LocalId>)>,
+    /// What can be left from here, innermost last. The first is the function or closure.
+    exits: Vec<Exit>,
+    exit_count: usize,
+    /// Whether the code inferred so far in this branch never finishes.
+    diverges: bool,
+    /// Types that only `!` has flowed into so far.
+    fed_by_never: Vec<Ty>,
+    literals: Vec<(*const syn::ExprLit, TypeId)>,
+    errors: Vec<Error>,
+}
+
+/// The typed form of a function or a constant.
+pub fn body(program: &Program, callee: &Callee) -> Result<Rc<Body>, Vec<Error>> {
+    if let Some(known) = program.bodies.borrow().get(callee) {
+        return known.clone();
+    }
+    let in_library = program.in_library(callee.item);
+    let marked = callee.arguments.iter().map(|ty| match ty {
+        Ty::Const(_) => ty.clone(),
+        _ if in_library => ty.clone(),
+        _ => Ty::Parameter(Rc::new(ty.clone())),
+    });
+    let arguments: Vec<_> = marked.collect();
+    let mut inference = Inference::new(program, Solver::new(program).env(callee.item, &arguments));
+    let result = match inference.item(&arguments) {
+        Ok((function, workgroup_size)) => inference.finish(function, workgroup_size),
+        Err(error) => Err(inference.errors.into_iter().chain([error]).collect()),
+    };
+    program.bodies.borrow_mut().insert(callee.clone(), result.clone());
+    result
+}
+
+/// The types of the fields of one variant.
+pub fn field_types(program: &Program, adt: ItemId, arguments: &[Ty], variant: usize) -> Result<Vec<Ty>> {
+    let mut solver = Solver::new(program);
+    let fields = solver.field_tys(adt, arguments, variant)?;
+    solver.solve()?;
+    Ok(fields.iter().map(|field| solver.deep(field)).collect())
+}
+
+/// The value of an enum's discriminant expression.
+pub fn discriminant(program: &Program, adt: ItemId, value: &syn::Expr) -> Result<i128> {
+    let repr = program.item(adt).as_adt().and_then(|adt| adt.repr.iter().find_map(|word| Ty::primitive(word)));
+    let widest = Ty::primitive("isize").expect("a primitive");
+    evaluate_integer(program, Solver::new(program).env(adt, &[]), value, repr.unwrap_or(widest))
+}
+
+/// The kernel and the arguments that an alias of the form `type Instance = kernel<..>;` names.
+pub fn instance(program: &Program, alias: ItemId) -> Result<Callee> {
+    let item = program.item(alias);
+    let ItemKind::Alias(Some(ty)) = &item.kind else {
+        return Err(Error::internal(item.span, "an instance is no alias"));
+    };
+    let syn::Type::Path(syn::TypePath { path, .. }) = &**ty else {
+        return Err(Error::internal(item.span, "an instance is no path"));
+    };
+    let last = last_segment(path);
+    let span = last.ident.span();
+    let kernel = match program.resolve(item.scope, &segments_of(path), Namespace::Value) {
+        Resolved::Item(id, 0)
+            if program.item(id).as_function().is_some_and(|function| !function.workgroup_size.is_empty()) =>
+        {
+            id
+        }
+        _ => refuse!(span, "`{}` is not a generic `#[kernel]`, so there is nothing to instantiate", last.ident),
+    };
+    let mut solver = Solver::new(program);
+    let arguments = solver.arguments(&solver.env(alias, &[]), kernel, Vec::new(), written_arguments(last), false)?;
+    solver.solve()?;
+    if !arguments.iter().all(|argument| solver.is_known(argument)) {
+        invalid!(span, "an instance of `{}` needs all {} of its generic arguments", last.ident, arguments.len());
+    }
+    Ok(Callee { item: kernel, arguments: arguments.iter().map(|argument| solver.deep(argument)).collect() })
+}
+
+fn evaluate_integer(program: &Program, env: Env, value: &syn::Expr, ty: Ty) -> Result<i128> {
+    let mut inference = Inference::new(program, env);
+    let function = inference.constant(value, ty)?;
+    let body = inference.finish(function, Vec::new()).map_err(|errors| errors[0].clone())?;
+    let constant = crate::lower::evaluate(program, &body, span_of(value))?.constant();
+    constant
+        .map(kernel_ir::Constant::integer)
+        .ok_or_else(|| Error::invalid(span_of(value), "expected an integer constant"))
+}
+
+impl<'p> Inference<'p> {
+    fn new(program: &'p Program, env: Env) -> Self {
+        Self {
+            program,
+            solver: Solver::new(program),
+            env,
+            types: Vec::new(),
+            callees: Vec::new(),
+            locals: Vec::new(),
+            visible: Vec::new(),
+            closures: Vec::new(),
+            exits: Vec::new(),
+            exit_count: 0,
+            diverges: false,
+            fed_by_never: Vec::new(),
+            literals: Vec::new(),
+            errors: Vec::new(),
+        }
+    }
+
+    fn in_library(&self) -> bool {
+        self.env.scope == ScopeId::LIBRARY
+    }
+
+    fn item(&mut self, arguments: &[Ty]) -> Result<(Function, Vec<Expr>)> {
+        let (item, env) = (self.program.item(self.env.item), self.env.clone());
+        if !self.in_library() {
+            for owner in item.parent.into_iter().chain([env.item]) {
+                if self.program.is_trait(owner) {
+                    self.solver
+                        .assume_trait(owner, arguments[..own_argument_count(&self.program.item(owner))].to_vec())?;
+                }
+                self.solver.each_bound(&env, owner, |solver, ty, bound| solver.assume(&env, ty, bound))?;
+            }
+        }
+        match &item.kind {
+            ItemKind::Const { ty, value: Some(value) } => {
+                let ty = self.solver.ty(&env, ty)?;
+                Ok((self.constant(value, ty)?, Vec::new()))
+            }
+            ItemKind::Function(function) if let Some(block) = &function.body => {
+                let parameters =
+                    function.signature.inputs.iter().map(|input| self.parameter(input)).collect::<Result<_>>()?;
+                let sizes =
+                    function.workgroup_size.iter().map(|size| self.workgroup_extent(size)).collect::<Result<_>>()?;
+                let result = self.solver.result_ty(&env, &function.signature.output)?;
+                Ok((
+                    self.function(parameters, result, item.span, |this, result| this.block(block, Some(result)))?,
+                    sizes,
+                ))
+            }
+            _ => invalid!(item.span, "`{}` has no definition", item.name),
+        }
+    }
+
+    fn workgroup_extent(&mut self, size: &syn::Expr) -> Result<Expr> {
+        let size = self.expr(size, None)?;
+        if self.solver.shallow(&self.ty_of(&size)) != Ty::U32 && !self.solver.try_unify(&self.ty_of(&size), &Ty::USIZE)
+        {
+            refuse!(size.span, "a workgroup size is a `usize` or a `u32`");
+        }
+        Ok(size)
+    }
+
+    fn constant(&mut self, value: &syn::Expr, ty: Ty) -> Result<Function> {
+        self.function(Vec::new(), ty, span_of(value), |this, ty| this.expr(value, Some(ty)))
+    }
+
+    fn intern(&mut self, ty: Ty, span: Span) -> TypeId {
+        self.types.push((ty, span));
+        self.types.len() - 1
+    }
+
+    fn add_callee(&mut self, callee: Callee) -> CalleeId {
+        self.callees.push(callee);
+        self.callees.len() - 1
+    }
+
+    fn node(&mut self, kind: Kind, ty: Ty, span: Span) -> Expr {
+        Expr { kind, ty: self.intern(ty, span), span }
+    }
+
+    fn ty_of(&self, expr: &Expr) -> Ty {
+        self.types[expr.ty].0.clone()
+    }
+
+    /// The outermost layer of a type that must be known by now.
+    fn known(&mut self, ty: &Ty, span: Span) -> Result<Ty> {
+        match self.solver.settle(ty)? {
+            Ty::Unknown => Err(Error::consequence(span)),
+            ty if self.solver.is_open(&ty) && !self.errors.is_empty() => Err(Error::consequence(span)),
+            ty if self.solver.is_open(&ty) => {
+                invalid!(span, "device code needs to know this type here: write it out where the value is made")
+            }
+            ty => Ok(ty),
+        }
+    }
+
+    /// Applies rustc's fallbacks to whatever is still unknown.
+    fn apply_defaults(&mut self) -> Result<()> {
+        self.solver.solve()?;
+        self.solver.default_class(Class::Integer, &Ty::I32);
+        self.solver.solve()?;
+        let is_unsettled_float = |ty: &Ty| self.solver.class(ty) == Some(Class::Float);
+        if let Some((_, span)) = self.types.iter().find(|(ty, _)| is_unsettled_float(ty)).filter(|_| !self.in_library())
+        {
+            refuse!(
+                *span,
+                "nothing fixes the type of this float, so Rust makes it an `f64`, which many GPUs lack: add the suffix `f32`, or `f64` if you mean it"
+            );
+        }
+        self.solver.default_class(Class::Float, &Ty::F64);
+        for ty in std::mem::take(&mut self.fed_by_never) {
+            if self.solver.is_open(&ty) {
+                self.solver.try_unify(&ty, &Ty::Never);
+            }
+        }
+        self.solver.solve()?;
+        if let Some((_, span)) = self.types.iter().find(|(ty, _)| !self.solver.is_known(ty)) {
+            invalid!(*span, "device code cannot work out this type: write it out");
+        }
+        self.solver.default_class(Class::Any, &Ty::unit());
+        Ok(())
+    }
+
+    fn finish(mut self, function: Function, workgroup_size: Vec<Expr>) -> Result<Rc<Body>, Vec<Error>> {
+        if self.errors.is_empty()
+            && let Err(error) = self.apply_defaults()
+        {
+            self.errors.push(error);
+        }
+        if !self.errors.is_empty() {
+            if self.errors.iter().any(|error| error.kind != ErrorKind::Consequence) {
+                self.errors.retain(|error| error.kind != ErrorKind::Consequence);
+            }
+            return Err(self.errors);
+        }
+        let in_library = self.in_library();
+        let Self { solver, types, mut callees, locals, literals, exit_count: exits, .. } = self;
+        callees
+            .iter_mut()
+            .flat_map(|callee| &mut callee.arguments)
+            .for_each(|argument| *argument = solver.deep(argument));
+        let types = types.iter().map(|(ty, _)| solver.deep(ty)).collect();
+        Ok(Rc::new(Body { function, workgroup_size, types, callees, locals, exits, in_library, literals }))
+    }
+}

@@ -1,0 +1,466 @@
+//! From written types, generics and bounds to [`Ty`].
+
+use super::traits::Obligation;
+use super::unify::Solver;
+use crate::error::{Result, invalid, refuse};
+use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment, segments_of};
+use crate::syntax::{bare_type, last_segment, name_of, span_of, without_parentheses};
+use crate::typed::Callee;
+use crate::types::Ty;
+use proc_macro2::Span;
+use std::rc::Rc;
+use syn::spanned::Spanned;
+use syn::visit::Visit;
+use syn::{GenericArgument, GenericParam, PathArguments, Type, TypeParamBound};
+
+/// What the generic names mean inside one item.
+#[derive(Clone)]
+pub struct Env {
+    pub item: ItemId,
+    pub scope: ScopeId,
+    names: Vec<(String, Ty)>,
+    /// The parameters written as `impl Trait`, by the address of their syntax.
+    anonymous: Vec<(*const syn::TypeImplTrait, Ty)>,
+}
+
+impl Env {
+    pub fn get(&self, name: &str) -> Option<&Ty> {
+        self.names.iter().rev().find(|(known, _)| known == name).map(|(_, ty)| ty)
+    }
+}
+
+pub fn parameter_name(parameter: &GenericParam) -> String {
+    match parameter {
+        GenericParam::Type(parameter) => name_of(&parameter.ident),
+        GenericParam::Const(parameter) => name_of(&parameter.ident),
+        GenericParam::Lifetime(parameter) => parameter.lifetime.to_string(),
+    }
+}
+
+pub fn anonymous_parameters(item: &Item) -> Vec<&syn::TypeImplTrait> {
+    struct Finder<'a>(Vec<&'a syn::TypeImplTrait>);
+    impl<'a> Visit<'a> for Finder<'a> {
+        fn visit_type_impl_trait(&mut self, ty: &'a syn::TypeImplTrait) {
+            self.0.push(ty);
+            syn::visit::visit_type_impl_trait(self, ty);
+        }
+    }
+    let mut finder = Finder(Vec::new());
+    item.as_function()
+        .iter()
+        .flat_map(|function| &function.signature.inputs)
+        .for_each(|input| finder.visit_fn_arg(input));
+    finder.0
+}
+
+/// How many generic arguments an item takes, not counting its parent's.
+pub fn own_argument_count(item: &Item) -> usize {
+    usize::from(item.is_trait()) + item.parameters().count() + anonymous_parameters(item).len()
+}
+
+/// The bounds written for a type parameter, in its declaration and in the `where` clause.
+pub fn bounds_of<'a>(item: &'a Item, name: &'a str) -> impl Iterator<Item = &'a syn::Path> {
+    let declared = item
+        .generics
+        .type_params()
+        .filter(move |parameter| parameter.ident == name)
+        .flat_map(|parameter| &parameter.bounds);
+    let is_named = move |ty: &Type| matches!(ty, Type::Path(path) if path.path.is_ident(name));
+    trait_paths(declared.chain(
+        where_clauses(item).filter(move |clause| is_named(&clause.bounded_ty)).flat_map(|clause| &clause.bounds),
+    ))
+}
+
+fn where_clauses(item: &Item) -> impl Iterator<Item = &syn::PredicateType> {
+    item.generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| match predicate {
+        syn::WherePredicate::Type(predicate) => Some(predicate),
+        _ => None,
+    })
+}
+
+pub fn trait_paths<'a>(bounds: impl IntoIterator<Item = &'a TypeParamBound>) -> impl Iterator<Item = &'a syn::Path> {
+    bounds.into_iter().filter_map(|bound| match bound {
+        TypeParamBound::Trait(bound) if bound.maybe.is_none() => Some(&bound.path),
+        _ => None,
+    })
+}
+
+pub fn written_arguments(segment: &syn::PathSegment) -> Option<&syn::AngleBracketedGenericArguments> {
+    match &segment.arguments {
+        PathArguments::AngleBracketed(arguments) => Some(arguments),
+        _ => None,
+    }
+}
+
+/// Why a path names nothing that device code can use.
+pub fn unresolved(path: &[Segment], resolved: &Resolved) -> crate::Error {
+    let (name, span) = (Segment::join(path), path[path.len() - 1].span);
+    let message = match resolved {
+        Resolved::Outside(item) | Resolved::Unmarked(item) => {
+            let item = Segment::join(item);
+            format!(
+                "`{item}` is not marked for device code: put `#[device]` on its definition, or on the inline module around it"
+            )
+        }
+        _ => format!(
+            "`{name}` is not among the parts of the standard library that kernels have: write a `#[device]` function for it"
+        ),
+    };
+    crate::Error::new(span, message)
+}
+
+impl Solver<'_> {
+    pub fn env(&self, id: ItemId, arguments: &[Ty]) -> Env {
+        let item = self.program.item(id);
+        let mut env = Env { item: id, scope: item.scope, names: Vec::new(), anonymous: Vec::new() };
+        let mut arguments = arguments.iter().cloned();
+        for owner in item.parent.map(|parent| self.program.item(parent)).iter().chain([&item]) {
+            let names =
+                owner.is_trait().then(|| "Self".to_owned()).into_iter().chain(owner.parameters().map(parameter_name));
+            env.names.extend(names.zip(arguments.by_ref()));
+        }
+        if arguments.len() > 0 {
+            env.anonymous.extend(anonymous_parameters(&item).into_iter().map(std::ptr::from_ref).zip(arguments));
+        }
+        env
+    }
+
+    pub fn self_ty(&mut self, env: &Env, span: Span) -> Result<Ty> {
+        if let Some(ty) = env.get("Self") {
+            return Ok(ty.clone());
+        }
+        match &self.program.item(self.program.parent(env.item).unwrap_or(env.item)).kind {
+            ItemKind::Impl { self_ty, .. } => self.ty(env, self_ty),
+            ItemKind::Adt(_) => Ok(Ty::Adt(env.item, env.names.iter().map(|(_, ty)| ty.clone()).collect())),
+            _ => invalid!(span, "`Self` has no meaning here"),
+        }
+    }
+
+    pub fn ty(&mut self, env: &Env, ty: &Type) -> Result<Ty> {
+        Ok(match bare_type(ty) {
+            Type::Path(path) => return self.path_ty(env, path.qself.as_ref(), &path.path, path.path.segments.len()),
+            Type::Reference(reference) => self.ty(env, &reference.elem)?.reference(reference.mutability.is_some()),
+            Type::Slice(slice) => Ty::Slice(Rc::new(self.ty(env, &slice.elem)?)),
+            Type::Array(array) => {
+                Ty::array(self.ty(env, &array.elem)?, self.const_argument(env, &array.len, &Ty::USIZE)?)
+            }
+            Type::Tuple(tuple) => {
+                Ty::Tuple(tuple.elems.iter().map(|element| self.ty(env, element)).collect::<Result<_>>()?)
+            }
+            Type::Never(_) => Ty::Never,
+            Type::Infer(_) => self.fresh(),
+            Type::ImplTrait(bounds) => match env.anonymous.iter().find(|(syntax, _)| std::ptr::eq(*syntax, bounds)) {
+                Some((_, ty)) => ty.clone(),
+                None => {
+                    let hidden = self.fresh();
+                    trait_paths(&bounds.bounds)
+                        .try_for_each(|bound| self.require(env, &hidden, bound, bounds.impl_token.span))?;
+                    hidden
+                }
+            },
+            Type::Ptr(ty) => refuse!(ty.star_token.span, "kernels have no raw pointers: use a reference or an index"),
+            Type::FnPtr(ty) => {
+                refuse!(ty.fn_token.span, "kernels have no function pointers: take `impl Fn(..)` instead")
+            }
+            Type::TraitObject(ty) => refuse!(ty.span(), "kernels have no `dyn`: use a type parameter or an enum"),
+            other => refuse!(other.span(), "device code cannot see through a macro: write the type out"),
+        })
+    }
+
+    /// The type that the first `len` segments of a path name.
+    pub fn path_ty(&mut self, env: &Env, qself: Option<&syn::QSelf>, path: &syn::Path, len: usize) -> Result<Ty> {
+        let first = &path.segments[0].ident;
+        let (mut ty, mut used) = if let Some(qself) = qself {
+            let ty = self.ty(env, &qself.ty)?;
+            if qself.position == 0 || qself.position == len {
+                (ty, qself.position)
+            } else {
+                let (trait_id, arguments) = self.qualified_trait(env, ty, path, qself.position)?;
+                let name = &path.segments[qself.position].ident;
+                (self.project(trait_id, arguments, name_of(name), name.span())?, qself.position + 1)
+            }
+        } else if first == "Self" {
+            (self.self_ty(env, first.span())?, 1)
+        } else if let Some(ty) = env.get(&name_of(first)) {
+            (ty.clone(), 1)
+        } else {
+            let mut segments = segments_of(path);
+            segments.truncate(segments.len() + len - path.segments.len());
+            match self.program.resolve(env.scope, &segments, Namespace::Type) {
+                Resolved::Primitive(ty, rest) => (ty, len - rest),
+                Resolved::Item(item, rest) | Resolved::Library { item, rest, .. } => {
+                    (self.named_ty(env, item, &path.segments[len - rest - 1])?, len - rest)
+                }
+                other => return Err(unresolved(&segments, &other)),
+            }
+        };
+        while used < len {
+            let name = &path.segments[used].ident;
+            let bounded = (used == 1 && qself.is_none()).then(|| name_of(first));
+            ty = self.associated_ty(env, ty, bounded, name_of(name), name.span())?;
+            used += 1;
+        }
+        Ok(ty)
+    }
+
+    /// The trait and its arguments in `<ty as Trait<..>>::..`.
+    pub fn qualified_trait(&mut self, env: &Env, ty: Ty, path: &syn::Path, len: usize) -> Result<(ItemId, Vec<Ty>)> {
+        let trait_path = syn::Path {
+            leading_colon: path.leading_colon,
+            segments: path.segments.iter().take(len).cloned().collect(),
+        };
+        let Some(trait_id) = self.program.resolve_trait(env.scope, &trait_path) else {
+            let segments = segments_of(&trait_path);
+            return Err(unresolved(&segments, &Resolved::Outside(segments.clone())));
+        };
+        Ok((trait_id, self.arguments(env, trait_id, vec![ty], written_arguments(&path.segments[len - 1]), true)?))
+    }
+
+    fn named_ty(&mut self, env: &Env, id: ItemId, segment: &syn::PathSegment) -> Result<Ty> {
+        let span = segment.ident.span();
+        let arguments = self.arguments(env, id, Vec::new(), written_arguments(segment), true)?;
+        match &self.program.item(id).kind {
+            ItemKind::Adt(_) => Ok(Ty::Adt(id, arguments.into())),
+            ItemKind::Alias(Some(ty)) => self.program.nested(span, || self.ty(&self.env(id, &arguments), ty)),
+            _ => invalid!(span, "`{}` is not a type", segment.ident),
+        }
+    }
+
+    /// Completes an item's generic arguments from those written. The rest are inferred, or take their defaults.
+    pub fn arguments(
+        &mut self,
+        env: &Env,
+        id: ItemId,
+        mut arguments: Vec<Ty>,
+        written: Option<&syn::AngleBracketedGenericArguments>,
+        use_defaults: bool,
+    ) -> Result<Vec<Ty>> {
+        let item = self.program.item(id);
+        let written = written.iter().flat_map(|written| &written.args);
+        let mut written =
+            written.filter(|argument| matches!(argument, GenericArgument::Type(_) | GenericArgument::Const(_)));
+        for parameter in item.parameters() {
+            let argument = match (parameter, written.next()) {
+                (GenericParam::Const(parameter), Some(argument)) => {
+                    let ty = self.ty(&self.env(id, &arguments), &parameter.ty)?;
+                    match argument {
+                        GenericArgument::Const(value) => self.const_argument(env, value, &ty)?,
+                        GenericArgument::Type(Type::Infer(_)) => self.fresh(),
+                        other => self.const_argument(env, &syn::parse2(quote::quote!(#other))?, &ty)?,
+                    }
+                }
+                (_, Some(GenericArgument::Type(ty))) => self.ty(env, ty)?,
+                (_, Some(other)) => invalid!(other.span(), "expected a type"),
+                (GenericParam::Type(syn::TypeParam { default: Some((_, ty)), .. }), None) if use_defaults => {
+                    self.ty(&self.env(id, &arguments), ty)?
+                }
+                (GenericParam::Const(syn::ConstParam { default: Some((_, value)), ty, .. }), None) if use_defaults => {
+                    let inner = self.env(id, &arguments);
+                    let ty = self.ty(&inner, ty)?;
+                    self.const_argument(&inner, value, &ty)?
+                }
+                (_, None) => self.fresh(),
+            };
+            arguments.push(argument);
+        }
+        arguments.extend(self.fresh_list(anonymous_parameters(&item).len()));
+        Ok(arguments)
+    }
+
+    pub fn const_argument(&mut self, env: &Env, value: &syn::Expr, ty: &Ty) -> Result<Ty> {
+        match without_parentheses(value) {
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(int), .. }) => return Ok(Ty::Const(int.base10_parse()?)),
+            syn::Expr::Infer(_) => return Ok(self.fresh()),
+            syn::Expr::Path(path) => {
+                if let Some(known) = path.path.get_ident().and_then(|ident| env.get(&name_of(ident))) {
+                    return Ok(known.clone());
+                }
+            }
+            syn::Expr::Block(block) if let [syn::Stmt::Expr(inner, None)] = &block.block.stmts[..] => {
+                return self.const_argument(env, inner, ty);
+            }
+            _ => {}
+        }
+        let mut env = env.clone();
+        for (_, ty) in &mut env.names {
+            *ty = if self.is_known(ty) { self.deep(ty) } else { Ty::Unknown };
+        }
+        Ok(Ty::Const(
+            self.program.nested(span_of(value), || super::evaluate_integer(self.program, env, value, self.deep(ty)))?,
+        ))
+    }
+
+    /// `ty::name`, where `bounded` is the type parameter (or `Self`) that `ty` was written as.
+    fn associated_ty(&mut self, env: &Env, ty: Ty, bounded: Option<String>, name: String, span: Span) -> Result<Ty> {
+        let owners = [Some(env.item), self.program.parent(env.item)];
+        for (id, bounded) in owners.into_iter().flatten().zip(bounded.iter().cycle()) {
+            let owner = self.program.item(id);
+            let mut paths: Vec<_> = bounds_of(&owner, bounded).collect();
+            match &owner.kind {
+                ItemKind::Trait { supertraits } if bounded == "Self" => {
+                    if self.program.member(id, &name).is_some() {
+                        let arguments = env.names[..own_argument_count(&owner)].iter().map(|(_, ty)| ty.clone());
+                        return self.project(id, arguments.collect(), name, span);
+                    }
+                    paths.extend(trait_paths(supertraits));
+                }
+                ItemKind::Impl { trait_path, .. } if bounded == "Self" => {
+                    if let Some(member) = self.program.member(id, &name)
+                        && let ItemKind::Alias(Some(alias)) = &self.program.item(member).kind
+                    {
+                        return self.program.nested(span, || self.ty(env, alias));
+                    }
+                    paths.extend(trait_path);
+                }
+                _ => {}
+            }
+            for path in paths {
+                if let Some((trait_id, arguments)) = self.declaring_trait(env, &ty, path, &name)? {
+                    return self.project(trait_id, arguments, name, span);
+                }
+            }
+        }
+        let result = self.fresh();
+        self.oblige(Obligation::AnyProjection { ty, name, result: result.clone(), from: env.scope }, span)?;
+        Ok(result)
+    }
+
+    /// The trait of a bound, or the supertrait, that has the member `name`.
+    fn declaring_trait(
+        &mut self,
+        env: &Env,
+        ty: &Ty,
+        bound: &syn::Path,
+        name: &str,
+    ) -> Result<Option<(ItemId, Vec<Ty>)>> {
+        let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(None) };
+        let item = self.program.item(trait_id);
+        let ItemKind::Trait { supertraits } = &item.kind else { return Ok(None) };
+        let declares = self.program.member(trait_id, name).is_some();
+        if !declares && supertraits.is_empty() {
+            return Ok(None);
+        }
+        self.program.nested(item.span, || {
+            let arguments =
+                self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last_segment(bound)), true)?;
+            if declares {
+                return Ok(Some((trait_id, arguments)));
+            }
+            let env = self.env(trait_id, &arguments);
+            trait_paths(supertraits)
+                .find_map(|bound| self.declaring_trait(&env, ty, bound, name).transpose())
+                .transpose()
+        })
+    }
+
+    /// Visits each bound of an item with the type that it is on.
+    pub fn each_bound(
+        &mut self,
+        env: &Env,
+        id: ItemId,
+        mut visit: impl FnMut(&mut Self, &Ty, &syn::Path) -> Result<()>,
+    ) -> Result<()> {
+        let item = self.program.item(id);
+        for parameter in item.generics.type_params().filter(|parameter| !parameter.bounds.is_empty()) {
+            let Some(ty) = env.get(&name_of(&parameter.ident)) else { continue };
+            trait_paths(&parameter.bounds).try_for_each(|bound| visit(self, ty, bound))?;
+        }
+        for clause in where_clauses(&item) {
+            let ty = self.ty(env, &clause.bounded_ty)?;
+            trait_paths(&clause.bounds).try_for_each(|bound| visit(self, &ty, bound))?;
+        }
+        if id == env.item && !env.anonymous.is_empty() {
+            for (syntax, (_, ty)) in anonymous_parameters(&item).into_iter().zip(&env.anonymous) {
+                trait_paths(&syntax.bounds).try_for_each(|bound| visit(self, ty, bound))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Learns what it can from `ty: bound`. Whether the bound holds is for rustc to say.
+    pub fn require(&mut self, env: &Env, ty: &Ty, bound: &syn::Path, span: Span) -> Result<()> {
+        let last = last_segment(bound);
+        if let PathArguments::Parenthesized(function) = &last.arguments {
+            let mut signature =
+                function.inputs.iter().map(|input| self.ty(env, &input.ty)).collect::<Result<Vec<_>>>()?;
+            signature.push(self.result_ty(env, &function.output)?);
+            return self
+                .oblige(Obligation::Callable { ty: ty.clone(), signature: Ty::Function(signature.into()) }, span);
+        }
+        let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(()) };
+        let arguments = self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last), true)?;
+        for argument in written_arguments(last).iter().flat_map(|written| &written.args) {
+            if let GenericArgument::AssocType(binding) = argument
+                && let Some((owner, arguments)) = self.declaring_trait(env, ty, bound, &name_of(&binding.ident))?
+            {
+                let result = self.ty(env, &binding.ty)?;
+                self.oblige(
+                    Obligation::Projection { trait_id: owner, arguments, name: name_of(&binding.ident), result },
+                    span,
+                )?;
+            }
+        }
+        if arguments.len() > 1 || !self.program.in_library(trait_id) {
+            self.oblige(Obligation::Implements { trait_id, arguments }, span)?;
+        }
+        Ok(())
+    }
+
+    pub fn result_ty(&mut self, env: &Env, output: &syn::ReturnType) -> Result<Ty> {
+        match output {
+            syn::ReturnType::Default => Ok(Ty::unit()),
+            syn::ReturnType::Type(_, ty) => self.ty(env, ty),
+        }
+    }
+
+    pub fn parameter_ty(&mut self, env: &Env, input: &syn::FnArg) -> Result<Ty> {
+        let receiver = match input {
+            syn::FnArg::Typed(parameter) => return self.ty(env, &parameter.ty),
+            syn::FnArg::Receiver(receiver) => receiver,
+        };
+        let span = receiver.self_token.span;
+        match &receiver.kind {
+            syn::ReceiverKind::Value => self.self_ty(env, span),
+            syn::ReceiverKind::Reference(_, _, mutability) => {
+                Ok(self.self_ty(env, span)?.reference(mutability.is_some()))
+            }
+            _ => refuse!(span, "write this receiver as `self`, `&self` or `&mut self`"),
+        }
+    }
+
+    /// The type of a use of a constant, or the [`Ty::Function`] of a use of a function.
+    pub fn instantiate(&mut self, callee: &Callee, span: Span) -> Result<Ty> {
+        let (item, env) = (self.program.item(callee.item), self.env(callee.item, &callee.arguments));
+        let function = match &item.kind {
+            ItemKind::Function(function) => function,
+            ItemKind::Const { ty, .. } => return self.ty(&env, ty),
+            _ => invalid!(span, "`{}` is not a value", item.name),
+        };
+        self.each_bound(&env, callee.item, |solver, ty, bound| solver.require(&env, ty, bound, span))?;
+        let mut signature =
+            function.signature.inputs.iter().map(|input| self.parameter_ty(&env, input)).collect::<Result<Vec<_>>>()?;
+        let result = self.result_ty(&env, &function.signature.output)?;
+        if hides_result(&function.signature.output) {
+            self.oblige(Obligation::Result { callee: callee.clone(), result: result.clone() }, span)?;
+        }
+        signature.push(result);
+        Ok(Ty::Function(signature.into()))
+    }
+
+    pub fn field_tys(&mut self, adt: ItemId, arguments: &[Ty], variant: usize) -> Result<Vec<Ty>> {
+        let (item, env) = (self.program.item(adt), self.env(adt, arguments));
+        item.variants()[variant].fields.iter().map(|(_, ty)| self.ty(&env, ty)).collect()
+    }
+}
+
+fn hides_result(output: &syn::ReturnType) -> bool {
+    struct Finder(bool);
+    impl Visit<'_> for Finder {
+        fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
+            self.0 = true;
+        }
+    }
+    let mut finder = Finder(false);
+    finder.visit_return_type(output);
+    finder.0
+}

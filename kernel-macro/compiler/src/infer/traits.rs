@@ -1,0 +1,502 @@
+//! Chooses impls, and settles the questions that had to wait for a type.
+
+use super::signature::{Env, own_argument_count, trait_paths, written_arguments};
+use super::unify::{Class, Solver};
+use crate::error::{Error, Result, refuse};
+use crate::items::{ItemId, ItemKind, Program, ScopeId};
+use crate::syntax::last_segment;
+use crate::typed::{Callee, Operator};
+use crate::types::{IntTy, Ty};
+use proc_macro2::Span;
+
+/// A trait's arguments start with `Self`.
+pub enum Obligation {
+    Implements {
+        trait_id: ItemId,
+        arguments: Vec<Ty>,
+    },
+    Projection {
+        trait_id: ItemId,
+        arguments: Vec<Ty>,
+        name: String,
+        result: Ty,
+    },
+    /// `ty::name` with no bound to say which trait it is from, as the library may write.
+    AnyProjection {
+        ty: Ty,
+        name: String,
+        result: Ty,
+        from: ScopeId,
+    },
+    Callable {
+        ty: Ty,
+        signature: Ty,
+    },
+    /// What a function that returns `impl Trait` really returns.
+    Result {
+        callee: Callee,
+        result: Ty,
+    },
+    /// A compound assignment has no result.
+    Operator {
+        operator: Operator,
+        left: Ty,
+        right: Ty,
+        result: Option<Ty>,
+    },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Fit {
+    No,
+    Maybe,
+    Yes,
+}
+
+enum Selection {
+    None,
+    Undecided,
+    One(ItemId),
+}
+
+const OPERATOR_TRAITS: [&str; 12] =
+    ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr", "Neg", "Not"];
+
+impl Solver<'_> {
+    pub fn oblige(&mut self, obligation: Obligation, span: Span) -> Result<()> {
+        if !self.program.nested(span, || self.attempt(&obligation, span))? {
+            self.pending.push((obligation, span));
+        }
+        Ok(())
+    }
+
+    /// Settles every obligation that can be.
+    pub fn solve(&mut self) -> Result<()> {
+        while !self.pending.is_empty() {
+            let before = self.progress();
+            let mut outcome = Ok(());
+            for (obligation, span) in std::mem::take(&mut self.pending) {
+                outcome = outcome.and(self.oblige(obligation, span));
+            }
+            outcome?;
+            if self.progress() == before {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// The outermost layer of a type, after learning all that can be learned.
+    pub fn settle(&mut self, ty: &Ty) -> Result<Ty> {
+        if self.class(ty).is_some() {
+            self.solve()?;
+        }
+        Ok(self.shallow(ty))
+    }
+
+    pub fn project(&mut self, trait_id: ItemId, arguments: Vec<Ty>, name: String, span: Span) -> Result<Ty> {
+        let result = self.fresh();
+        self.oblige(Obligation::Projection { trait_id, arguments, name, result: result.clone() }, span)?;
+        Ok(result)
+    }
+
+    /// The signature that some bound demands of a closure.
+    pub fn expected_signature(&self, ty: &Ty) -> Option<Ty> {
+        let ty = self.shallow(ty);
+        if matches!(ty, Ty::Function(_)) {
+            return Some(ty);
+        }
+        self.pending.iter().find_map(|(obligation, _)| match obligation {
+            Obligation::Callable { ty: callable, signature } if self.peel(callable) == ty => Some(signature.clone()),
+            _ => None,
+        })
+    }
+
+    pub fn peel(&self, ty: &Ty) -> Ty {
+        match self.shallow(ty) {
+            Ty::Ref(inner, _) => self.peel(&inner),
+            other => other,
+        }
+    }
+
+    /// False if it must wait.
+    fn attempt(&mut self, obligation: &Obligation, span: Span) -> Result<bool> {
+        match obligation {
+            Obligation::Implements { trait_id, arguments } => {
+                self.use_assumption(*trait_id, arguments);
+                if arguments.iter().all(|argument| self.is_known(argument)) {
+                    return Ok(true);
+                }
+                match self.select(*trait_id, arguments) {
+                    Selection::One(id) => self.confirm(id, arguments, span).map(|_| true),
+                    Selection::Undecided => Ok(false),
+                    Selection::None => Ok(true),
+                }
+            }
+            Obligation::Projection { trait_id, arguments, name, result } => {
+                self.attempt_projection(*trait_id, arguments, name, result, span)
+            }
+            Obligation::AnyProjection { ty, name, result, from } => {
+                self.attempt_any_projection(ty, name, result, *from, span)
+            }
+            Obligation::Callable { ty, signature } => {
+                let ty = self.peel(ty);
+                Ok(!self.is_open(&ty) && self.unify(signature, &ty, span).map(|()| true)?)
+            }
+            Obligation::Result { callee, result } => {
+                if !callee.arguments.iter().all(|argument| self.is_known(argument)) {
+                    return Ok(false);
+                }
+                let callee =
+                    Callee { item: callee.item, arguments: callee.arguments.iter().map(|ty| self.deep(ty)).collect() };
+                let callee = implementation(self.program, &callee, span)?;
+                let body = super::body(self.program, &callee).map_err(|errors| errors[0].clone())?;
+                self.unify(result, &body.types[body.function.result], span).map(|()| true)
+            }
+            Obligation::Operator { operator, left, right, result } => {
+                self.attempt_operator(*operator, left, right, result.as_ref(), span)
+            }
+        }
+    }
+
+    fn attempt_projection(
+        &mut self,
+        trait_id: ItemId,
+        arguments: &[Ty],
+        name: &str,
+        result: &Ty,
+        span: Span,
+    ) -> Result<bool> {
+        self.use_assumption(trait_id, arguments);
+        let is_operator = self.program.library_name(trait_id).is_some_and(|name| OPERATOR_TRAITS.contains(&name));
+        let ty = if is_operator && arguments.iter().all(|argument| self.is_scalar(&self.peel(argument))) {
+            self.peel(&arguments[0])
+        } else {
+            let id = match self.select(trait_id, arguments) {
+                Selection::One(id) => id,
+                Selection::Undecided => return Ok(false),
+                Selection::None => return Err(self.no_impl(trait_id, arguments, span)),
+            };
+            let impl_arguments = self.confirm(id, arguments, span)?;
+            let (member, arguments) = match (self.program.member(id, name), self.program.member(trait_id, name)) {
+                (Some(member), _) => (member, &impl_arguments[..]),
+                (None, Some(default)) => (default, arguments),
+                (None, None) => return Err(self.no_impl(trait_id, arguments, span)),
+            };
+            let ItemKind::Alias(Some(ty)) = &self.program.item(member).kind else {
+                return Err(self.no_impl(trait_id, arguments, span));
+            };
+            self.ty(&self.env(member, arguments), ty)?
+        };
+        let is_opaque = self.is_parameter(&arguments[0]) && self.is_known(&ty);
+        self.unify(result, &if is_opaque { Ty::Parameter(ty.into()) } else { ty }, span).map(|()| true)
+    }
+
+    fn attempt_any_projection(&mut self, ty: &Ty, name: &str, result: &Ty, from: ScopeId, span: Span) -> Result<bool> {
+        match self.shallow(ty) {
+            Ty::Variable(_) => return Ok(false),
+            Ty::Int(int) if matches!(name, "Signed" | "Unsigned") => {
+                return self.unify(result, &Ty::Int(IntTy { signed: name == "Signed", ..int }), span).map(|()| true);
+            }
+            _ => {}
+        }
+        for member in self.program.members_named(name, from) {
+            let Some(container) =
+                self.program.parent(member).filter(|&container| self.provides(container, ty) != Fit::No)
+            else {
+                continue;
+            };
+            let arguments = self.container_arguments(container, ty, span)?;
+            if self.program.is_trait(container) {
+                self.oblige(
+                    Obligation::Projection {
+                        trait_id: container,
+                        arguments,
+                        name: name.to_owned(),
+                        result: result.clone(),
+                    },
+                    span,
+                )?;
+            } else if let ItemKind::Alias(Some(alias)) = &self.program.item(member).kind {
+                let alias = self.ty(&self.env(member, &arguments), alias)?;
+                self.unify(result, &alias, span)?;
+            }
+            return Ok(true);
+        }
+        Err(Error::invalid(span, format!("`{}` has no associated type `{name}`", self.describe(ty))))
+    }
+
+    fn attempt_operator(
+        &mut self,
+        operator: Operator,
+        left: &Ty,
+        right: &Ty,
+        result: Option<&Ty>,
+        span: Span,
+    ) -> Result<bool> {
+        let (a, b) = (self.peel(left), self.peel(right));
+        if self.is_scalar(&a) && (self.is_scalar(&b) || (operator.compares() && self.is_open(&b))) {
+            if !operator.shifts() {
+                self.unify(&a, if self.is_open(&b) { right } else { &b }, span)?;
+            }
+            if let Some(result) = result.filter(|_| !operator.compares()) {
+                self.unify(result, if self.is_parameter(left) && self.is_scalar(left) { left } else { &a }, span)?;
+            }
+            return Ok(true);
+        }
+        if self.is_open(&a) || (self.is_open(&b) && self.is_scalar(&a)) {
+            return Ok(false);
+        }
+        let trait_id = self.program.known(&operator.overload(result.is_none()).0);
+        let mut arguments =
+            if operator.compares() { self.compared(left, right) } else { vec![left.clone(), right.clone()] };
+        if own_argument_count(&self.program.item(trait_id)) == 1 {
+            self.unify(&arguments[0], &arguments[1], span)?;
+            arguments.pop();
+        }
+        match result.filter(|_| !operator.compares()) {
+            Some(result) => self.oblige(
+                Obligation::Projection { trait_id, arguments, name: "Output".to_owned(), result: result.clone() },
+                span,
+            )?,
+            None => self.oblige(Obligation::Implements { trait_id, arguments }, span)?,
+        }
+        Ok(true)
+    }
+
+    /// Comparing references compares what they point to.
+    fn compared(&self, left: &Ty, right: &Ty) -> Vec<Ty> {
+        if self.is_open(right) { vec![left.clone(), right.clone()] } else { vec![self.peel(left), self.peel(right)] }
+    }
+
+    pub fn no_impl(&self, trait_id: ItemId, arguments: &[Ty], span: Span) -> Error {
+        if arguments.iter().any(|ty| self.mentions(ty, &|part| *part == Ty::Unknown)) {
+            return Error::consequence(span);
+        }
+        let (ty, name) = (self.describe(&arguments[0]), self.program.name(trait_id));
+        let advice = "put the `impl` in the `#[device]` module of the type or of the trait, or write `#[device]` above the `#[derive]`";
+        Error::invalid(span, format!("device code has no `impl {name} for {ty}`: {advice}"))
+    }
+
+    fn use_assumption(&mut self, trait_id: ItemId, arguments: &[Ty]) {
+        if !self.is_parameter(&arguments[0]) {
+            return;
+        }
+        let subject = self.deep(&arguments[0]);
+        let mut matching =
+            self.assumptions.iter().filter(|(id, assumed)| *id == trait_id && self.deep(&assumed[0]) == subject);
+        if let (Some((_, assumed)), None) = (matching.next().cloned(), matching.next())
+            && self.try_out(|solver| solver.unify_all(&assumed, arguments)).0
+        {
+            self.unify_all(&assumed, arguments);
+        }
+    }
+
+    fn unify_all(&mut self, a: &[Ty], b: &[Ty]) -> bool {
+        a.iter().zip(b).all(|(a, b)| self.try_unify(a, b))
+    }
+
+    /// Records a bound of the function being inferred, with its supertraits.
+    pub fn assume(&mut self, env: &Env, ty: &Ty, bound: &syn::Path) -> Result<()> {
+        let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(()) };
+        let arguments =
+            self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last_segment(bound)), true)?;
+        self.assume_trait(trait_id, arguments)
+    }
+
+    pub fn assume_trait(&mut self, trait_id: ItemId, arguments: Vec<Ty>) -> Result<()> {
+        let same = |solver: &Self, assumed: &[Ty]| {
+            assumed.iter().zip(&arguments).all(|(a, b)| solver.deep(a) == solver.deep(b))
+        };
+        if self.assumptions.iter().any(|(id, assumed)| *id == trait_id && same(self, assumed)) {
+            return Ok(());
+        }
+        let (item, env, ty) = (self.program.item(trait_id), self.env(trait_id, &arguments), arguments[0].clone());
+        self.assumptions.push((trait_id, arguments));
+        let ItemKind::Trait { supertraits } = &item.kind else { return Ok(()) };
+        self.program.nested(item.span, || trait_paths(supertraits).try_for_each(|bound| self.assume(&env, &ty, bound)))
+    }
+
+    fn select(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Selection {
+        if self.is_open(&arguments[0]) {
+            return Selection::Undecided;
+        }
+        let subject = self.shallow(&arguments[0]);
+        let mut selection = Selection::None;
+        for id in self.program.impls_of(trait_id) {
+            if !self.program.may_apply(id, &subject) {
+                continue;
+            }
+            selection = match (self.try_out(|solver| solver.fit(id, arguments)), &selection) {
+                ((Fit::No, _), _) => continue,
+                ((Fit::Yes, false), Selection::None) => return Selection::One(id),
+                (_, Selection::None) => Selection::One(id),
+                _ => return Selection::Undecided,
+            };
+        }
+        selection
+    }
+
+    /// Unifies an impl's header with `arguments`, which may stop after `Self`. `None` if they differ.
+    fn match_header(&mut self, id: ItemId, arguments: &[Ty]) -> Option<(Env, Vec<Ty>)> {
+        let item = self.program.item(id);
+        let ItemKind::Impl { trait_path, self_ty } = &item.kind else { return None };
+        let impl_arguments = self.fresh_list(own_argument_count(&item));
+        let env = self.env(id, &impl_arguments);
+        let self_ty = self.ty(&env, self_ty).ok()?;
+        let differs = matches!((&self_ty, self.shallow(&arguments[0])), (Ty::Ref(_, a), Ty::Ref(_, b)) if *a != b);
+        if (differs && !self.program.in_library(id)) || !self.try_unify(&self_ty, &arguments[0]) {
+            return None;
+        }
+        if let Some(path) = trait_path.as_ref().filter(|_| arguments.len() > 1) {
+            let header = self
+                .arguments(
+                    &env,
+                    self.program.implemented_trait(id)?,
+                    vec![self_ty],
+                    written_arguments(last_segment(path)),
+                    true,
+                )
+                .ok()?;
+            self.unify_all(&header[1..], &arguments[1..]).then_some(())?;
+        }
+        Some((env, impl_arguments))
+    }
+
+    fn fit(&mut self, id: ItemId, arguments: &[Ty]) -> Fit {
+        let Some((env, _)) = self.match_header(id, arguments) else { return Fit::No };
+        let mut fit = Fit::Yes;
+        let checked = self.program.nested(Span::call_site(), || {
+            self.each_bound(&env, id, |solver, ty, bound| {
+                if fit != Fit::No {
+                    fit = fit.min(solver.satisfies(&env, ty, bound)?);
+                }
+                Ok(())
+            })
+        });
+        if checked.is_ok() { fit } else { Fit::No }
+    }
+
+    fn satisfies(&mut self, env: &Env, ty: &Ty, bound: &syn::Path) -> Result<Fit> {
+        let last = last_segment(bound);
+        if self.is_open(ty) {
+            return Ok(if last.arguments.is_none() || written_arguments(last).is_some() {
+                Fit::Maybe
+            } else {
+                Fit::Yes
+            });
+        }
+        if env.scope == ScopeId::LIBRARY
+            && let Some(fit) = self.belongs(ty, last)
+        {
+            return Ok(fit);
+        }
+        let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(Fit::Yes) };
+        // rustc has checked the user's bounds, and we do not see every impl of the standard traits.
+        if env.scope != ScopeId::LIBRARY && self.program.in_library(trait_id) {
+            return Ok(Fit::Yes);
+        }
+        let arguments = self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last), true)?;
+        Ok(self.implements(trait_id, &arguments))
+    }
+
+    fn implements(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Fit {
+        let subject = self.shallow(&arguments[0]);
+        let mut best = Fit::No;
+        for id in self.program.impls_of(trait_id) {
+            if best != Fit::Yes && self.program.may_apply(id, &subject) {
+                let (fit, constrained) = self.try_out(|solver| solver.fit(id, arguments));
+                best = best.max(if constrained { fit.min(Fit::Maybe) } else { fit });
+            }
+        }
+        best
+    }
+
+    /// Whether a type is in one of the classes that the library's bounds can name.
+    fn belongs(&self, ty: &Ty, class: &syn::PathSegment) -> Option<Fit> {
+        let (known, unknown) = (self.shallow(ty), self.class(ty));
+        let is_int = matches!(known, Ty::Int(_)) || unknown == Some(Class::Integer);
+        let is_float = matches!(known, Ty::F32 | Ty::F64) || unknown == Some(Class::Float);
+        let holds = match class.ident.to_string().as_str() {
+            "Int" => is_int,
+            "Float" => is_float,
+            "Number" => is_int || is_float,
+            "Scalar" => is_int || is_float || known == Ty::Bool,
+            "Signed" | "Unsigned" if unknown == Some(Class::Integer) => return Some(Fit::Maybe),
+            sign @ ("Signed" | "Unsigned") => matches!(known, Ty::Int(int) if int.signed == (sign == "Signed")),
+            "Derives" => match (known, written_arguments(class)?.args.first()?) {
+                (Ty::Adt(id, _), syn::GenericArgument::Type(syn::Type::Path(name))) => {
+                    self.program.item(id).as_adt()?.derives.iter().any(|derive| name.path.is_ident(derive))
+                }
+                (other, _) => matches!(other, Ty::Tuple(_)),
+            },
+            _ => return None,
+        };
+        Some(if holds { Fit::Yes } else { Fit::No })
+    }
+
+    /// Commits to an impl, and gives its generic arguments.
+    fn confirm(&mut self, id: ItemId, arguments: &[Ty], span: Span) -> Result<Vec<Ty>> {
+        let (env, impl_arguments) =
+            self.match_header(id, arguments).ok_or_else(|| Error::internal(span, "a chosen impl does not fit"))?;
+        if !impl_arguments.iter().all(|argument| self.is_known(argument)) {
+            self.each_bound(&env, id, |solver, ty, bound| solver.require(&env, ty, bound, span))?;
+        }
+        Ok(impl_arguments)
+    }
+
+    /// Whether a trait or an inherent impl gives its members to a type.
+    pub fn provides(&mut self, container: ItemId, ty: &Ty) -> Fit {
+        let subject = std::slice::from_ref(ty);
+        if self.program.is_trait(container) {
+            self.implements(container, subject)
+        } else if self.program.may_apply(container, &self.shallow(ty)) {
+            self.try_out(|solver| solver.fit(container, subject)).0
+        } else {
+            Fit::No
+        }
+    }
+
+    /// The generic arguments of a trait or an inherent impl whose `Self` is `ty`.
+    pub fn container_arguments(&mut self, container: ItemId, ty: &Ty, span: Span) -> Result<Vec<Ty>> {
+        if !self.program.is_trait(container) {
+            return self.confirm(container, std::slice::from_ref(ty), span);
+        }
+        let mut arguments = vec![ty.clone()];
+        arguments.extend(self.fresh_list(self.program.item(container).parameters().count()));
+        self.oblige(Obligation::Implements { trait_id: container, arguments: arguments.clone() }, span)?;
+        Ok(arguments)
+    }
+}
+
+/// What really runs for a callee whose arguments are all known: for a trait's member, the impl's or the default.
+pub fn implementation(program: &Program, callee: &Callee, span: Span) -> Result<Callee> {
+    let Some(trait_id) = program.parent(callee.item).filter(|&parent| program.is_trait(parent)) else {
+        return Ok(callee.clone());
+    };
+    if let Some(known) = program.implementations.borrow().get(callee) {
+        return Ok(known.clone());
+    }
+    let mut solver = Solver::new(program);
+    let (arguments, own) = callee.arguments.split_at(own_argument_count(&program.item(trait_id)));
+    let id = match solver.select(trait_id, arguments) {
+        Selection::One(id) => id,
+        Selection::None => return Err(solver.no_impl(trait_id, arguments, span)),
+        Selection::Undecided => refuse!(
+            span,
+            "more than one `impl {}` fits `{}`: remove one",
+            program.name(trait_id),
+            solver.describe(&arguments[0])
+        ),
+    };
+    let found = match program.member(id, &program.name(callee.item)) {
+        Some(item) => {
+            let impl_arguments = solver.confirm(id, arguments, span)?;
+            solver.solve()?;
+            Callee { item, arguments: impl_arguments.iter().chain(own).map(|ty| solver.deep(ty)).collect() }
+        }
+        None => callee.clone(),
+    };
+    program.implementations.borrow_mut().insert(callee.clone(), found.clone());
+    Ok(found)
+}

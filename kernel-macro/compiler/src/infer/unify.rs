@@ -1,0 +1,177 @@
+//! Inference variables and their unification.
+
+use crate::error::{Error, Result};
+use crate::items::{ItemId, Program};
+use crate::types::Ty;
+use proc_macro2::Span;
+
+/// What an unknown type is already known to be.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Class {
+    Any,
+    Integer,
+    Float,
+}
+
+/// Solves type equations, and the [obligations](super::traits::Obligation) that wait on them.
+pub struct Solver<'p> {
+    pub program: &'p Program,
+    variables: Vec<(Class, Option<Ty>)>,
+    /// Variables in the order they were bound, so that a trial can be undone.
+    bound: Vec<u32>,
+    pub(super) pending: Vec<(super::traits::Obligation, Span)>,
+    /// The trait bounds in force, `Self` first. rustc prefers them to any `impl`.
+    pub(super) assumptions: Vec<(ItemId, Vec<Ty>)>,
+}
+
+impl<'p> Solver<'p> {
+    pub fn new(program: &'p Program) -> Self {
+        Self { program, variables: Vec::new(), bound: Vec::new(), pending: Vec::new(), assumptions: Vec::new() }
+    }
+
+    pub fn fresh(&mut self) -> Ty {
+        self.fresh_of(Class::Any)
+    }
+
+    pub fn fresh_list(&mut self, len: usize) -> Vec<Ty> {
+        (0..len).map(|_| self.fresh()).collect()
+    }
+
+    pub fn fresh_of(&mut self, class: Class) -> Ty {
+        self.variables.push((class, None));
+        Ty::Variable(self.variables.len() as u32 - 1)
+    }
+
+    fn follow<'a>(&'a self, mut ty: &'a Ty) -> &'a Ty {
+        while let Ty::Variable(id) = ty
+            && let Some(value) = &self.variables[*id as usize].1
+        {
+            ty = value;
+        }
+        ty
+    }
+
+    /// The outermost layer of a type, as far as it is known.
+    pub fn shallow(&self, ty: &Ty) -> Ty {
+        match self.follow(ty) {
+            Ty::Parameter(inner) => self.shallow(inner),
+            other => other.clone(),
+        }
+    }
+
+    pub fn deep(&self, ty: &Ty) -> Ty {
+        let ty = self.shallow(ty);
+        if ty.parts().is_empty() { ty } else { ty.map_parts(|part| self.deep(part)) }
+    }
+
+    pub fn is_parameter(&self, ty: &Ty) -> bool {
+        matches!(self.follow(ty), Ty::Parameter(_))
+    }
+
+    /// `None` unless the type is still a variable.
+    pub fn class(&self, ty: &Ty) -> Option<Class> {
+        match self.follow(ty) {
+            Ty::Variable(id) => Some(self.variables[*id as usize].0),
+            _ => None,
+        }
+    }
+
+    pub fn is_open(&self, ty: &Ty) -> bool {
+        self.class(ty) == Some(Class::Any)
+    }
+
+    pub fn is_known(&self, ty: &Ty) -> bool {
+        !self.mentions(ty, &|part| matches!(part, Ty::Variable(_)))
+    }
+
+    pub fn mentions(&self, ty: &Ty, test: &impl Fn(&Ty) -> bool) -> bool {
+        let ty = self.follow(ty);
+        test(ty) || ty.parts().iter().any(|part| self.mentions(part, test))
+    }
+
+    pub fn is_scalar(&self, ty: &Ty) -> bool {
+        self.shallow(ty).scalar().is_some() || matches!(self.class(ty), Some(Class::Integer | Class::Float))
+    }
+
+    pub fn describe(&self, ty: &Ty) -> String {
+        match self.class(ty) {
+            Some(Class::Integer) => "{integer}".to_owned(),
+            Some(Class::Float) => "{float}".to_owned(),
+            _ => self.deep(ty).describe(self.program),
+        }
+    }
+
+    pub fn unify(&mut self, expected: &Ty, found: &Ty, span: Span) -> Result<()> {
+        if self.try_unify(expected, found) {
+            return Ok(());
+        }
+        if [expected, found].iter().any(|ty| self.mentions(ty, &|part| *part == Ty::Unknown)) {
+            return Err(Error::consequence(span));
+        }
+        Err(Error::invalid(span, format!("expected `{}`, found `{}`", self.describe(expected), self.describe(found))))
+    }
+
+    /// On failure some variables may be bound already.
+    pub fn try_unify(&mut self, a: &Ty, b: &Ty) -> bool {
+        let (a, b) = (self.follow(a).clone(), self.follow(b).clone());
+        match (&a, &b) {
+            (Ty::Variable(x), Ty::Variable(y)) if x == y => true,
+            // The newer variable points to the older where it can, so that a trial leaves the older ones alone.
+            (Ty::Variable(x), Ty::Variable(y)) if x < y => self.bind(*y, &a) || self.bind(*x, &b),
+            (Ty::Variable(x), Ty::Variable(y)) => self.bind(*x, &b) || self.bind(*y, &a),
+            (Ty::Variable(id), other) | (other, Ty::Variable(id)) => self.bind(*id, other),
+            (Ty::Parameter(inner), other) | (other, Ty::Parameter(inner)) => self.try_unify(inner, other),
+            (Ty::Unknown, _) | (_, Ty::Unknown) => false,
+            (Ty::Adt(x, _), Ty::Adt(y, _)) if x != y => false,
+            // `&` and `&mut` unify, since rustc checks the difference and the library need not spell it out.
+            _ if a.parts().is_empty() => a == b,
+            _ => {
+                std::mem::discriminant(&a) == std::mem::discriminant(&b)
+                    && a.parts().len() == b.parts().len()
+                    && a.parts().iter().zip(b.parts()).all(|(x, y)| self.try_unify(x, y))
+            }
+        }
+    }
+
+    fn bind(&mut self, id: u32, ty: &Ty) -> bool {
+        let fits = match self.variables[id as usize].0 {
+            Class::Any => !self.mentions(ty, &|part| *part == Ty::Variable(id)),
+            Class::Integer => matches!(self.shallow(ty), Ty::Int(_)) || self.class(ty) == Some(Class::Integer),
+            Class::Float => matches!(self.shallow(ty), Ty::F32 | Ty::F64) || self.class(ty) == Some(Class::Float),
+        };
+        if fits {
+            self.variables[id as usize].1 = Some(ty.clone());
+            self.bound.push(id);
+        }
+        fits
+    }
+
+    /// Counts bindings, to tell whether a round of solving got anywhere.
+    pub fn progress(&self) -> usize {
+        self.bound.len()
+    }
+
+    /// Runs `trial` and undoes it. Also says whether it bound a variable that existed before.
+    pub fn try_out<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> (T, bool) {
+        let (variables, bound) = (self.variables.len(), self.bound.len());
+        let pending = std::mem::take(&mut self.pending);
+        let result = trial(self);
+        let mut constrained = false;
+        for id in self.bound.drain(bound..) {
+            self.variables[id as usize].1 = None;
+            constrained |= (id as usize) < variables;
+        }
+        self.variables.truncate(variables);
+        self.pending = pending;
+        (result, constrained)
+    }
+
+    /// Gives every variable of a class that is still unknown the same type.
+    pub fn default_class(&mut self, class: Class, ty: &Ty) {
+        for id in 0..self.variables.len() {
+            if self.variables[id].0 == class && self.variables[id].1.is_none() {
+                self.bind(id as u32, ty);
+            }
+        }
+    }
+}

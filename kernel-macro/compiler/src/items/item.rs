@@ -1,0 +1,250 @@
+//! One item, reduced from syn's form to what the compiler needs.
+
+use super::{ItemId, ScopeId};
+use crate::error::{Result, refuse};
+use crate::syntax::name_of;
+use proc_macro2::{Span, TokenTree};
+use syn::{Attribute, Expr, Generics, Type, TypeParamBound};
+
+pub struct Item {
+    pub name: String,
+    pub span: Span,
+    pub scope: ScopeId,
+    /// The `impl` or `trait` that it is a member of.
+    pub parent: Option<ItemId>,
+    pub generics: Generics,
+    pub kind: ItemKind,
+}
+
+pub enum ItemKind {
+    Function(Box<Function>),
+    Const {
+        ty: Box<Type>,
+        value: Option<Box<Expr>>,
+    },
+    /// A type alias or an associated type.
+    Alias(Option<Box<Type>>),
+    Adt(Adt),
+    Trait {
+        supertraits: Vec<TypeParamBound>,
+    },
+    Impl {
+        trait_path: Option<syn::Path>,
+        self_ty: Box<Type>,
+    },
+}
+
+pub struct Function {
+    pub signature: syn::Signature,
+    pub body: Option<syn::Block>,
+    /// Empty unless it is a kernel.
+    pub workgroup_size: Vec<Expr>,
+}
+
+/// A struct, which has one variant, or an enum.
+pub struct Adt {
+    pub is_enum: bool,
+    pub variants: Vec<Variant>,
+    /// The words inside its `derive` attributes.
+    pub derives: Vec<String>,
+    /// The words inside its `repr` attributes.
+    pub repr: Vec<String>,
+}
+
+pub struct Variant {
+    pub name: String,
+    /// Tuple fields are named by their positions.
+    pub fields: Vec<(String, Type)>,
+    pub style: FieldStyle,
+    pub discriminant: Option<Expr>,
+    pub is_default: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FieldStyle {
+    Named,
+    Tuple,
+    Unit,
+}
+
+impl Item {
+    /// Reduces an item, and hands back the members of an `impl` or a `trait` apart.
+    pub fn new(item: syn::Item, scope: ScopeId) -> Result<(Self, Vec<Self>)> {
+        let named = |ident: &syn::Ident, generics, kind| Self::named(ident, scope, generics, kind);
+        let item = match item {
+            syn::Item::Fn(item) => Self::function(&item.attrs, item.sig, Some(*item.block), scope)?,
+            syn::Item::Const(item) => {
+                named(&item.ident, item.generics, ItemKind::Const { ty: item.ty, value: Some(item.expr) })
+            }
+            syn::Item::Type(item) => named(&item.ident, item.generics, ItemKind::Alias(Some(item.ty))),
+            syn::Item::Struct(item) => {
+                let variants = vec![Variant::new(&item.ident, &[], item.fields, None)];
+                named(&item.ident, item.generics, ItemKind::Adt(Adt::new(false, variants, &item.attrs)))
+            }
+            syn::Item::Enum(item) => {
+                let variants = item.variants.into_iter();
+                let variants =
+                    variants.map(|v| Variant::new(&v.ident, &v.attrs, v.fields, v.discriminant.map(|d| d.1)));
+                let adt = Adt::new(true, variants.collect(), &item.attrs);
+                named(&item.ident, item.generics, ItemKind::Adt(adt))
+            }
+            syn::Item::Trait(item) => {
+                let members = item.items.into_iter().map(|member| Self::trait_member(member, scope));
+                let kind = ItemKind::Trait { supertraits: item.supertraits.into_iter().collect() };
+                return Ok((named(&item.ident, item.generics, kind), members.collect::<Result<_>>()?));
+            }
+            syn::Item::Impl(item) => {
+                let members = item.items.into_iter().map(|member| Self::impl_member(member, scope));
+                let span = item.impl_token.span;
+                let kind = ItemKind::Impl { trait_path: item.trait_.map(|(path, _)| path), self_ty: item.self_ty };
+                let header = Self { name: String::new(), span, scope, parent: None, generics: item.generics, kind };
+                return Ok((header, members.collect::<Result<_>>()?));
+            }
+            syn::Item::Static(item) => {
+                refuse!(item.static_token.span, "a GPU has no statics: use a `const`, or pass a buffer")
+            }
+            syn::Item::Mod(item) => {
+                refuse!(item.mod_token.span, "device modules do not nest: move this one out, and mark it `#[device]`")
+            }
+            syn::Item::Union(item) => {
+                refuse!(item.union_token.span, "kernels have no unions: use an enum, or `to_bits` and `from_bits`")
+            }
+            other => refuse!(
+                syn::spanned::Spanned::span(&other),
+                "device code cannot see through macros or `extern` items: write the items out, or have the macro write the whole `#[device]` item"
+            ),
+        };
+        Ok((item, Vec::new()))
+    }
+
+    fn named(ident: &syn::Ident, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
+        Self { name: name_of(ident), span: ident.span(), scope, parent: None, generics, kind }
+    }
+
+    fn function(
+        attrs: &[Attribute],
+        mut signature: syn::Signature,
+        body: Option<syn::Block>,
+        scope: ScopeId,
+    ) -> Result<Self> {
+        if let Some(token) = signature.asyncness {
+            refuse!(token.span, "device code cannot be `async`: remove it, and await the launch on the host");
+        }
+        let workgroup_size = match attrs.iter().find(|attribute| attribute.path().is_ident("kernel")) {
+            Some(attribute) => attribute.parse_args::<crate::syntax::KernelOptions>()?.workgroup_size,
+            None => Vec::new(),
+        };
+        let (ident, generics) = (signature.ident.clone(), std::mem::take(&mut signature.generics));
+        Ok(Self::named(
+            &ident,
+            scope,
+            generics,
+            ItemKind::Function(Box::new(Function { signature, body, workgroup_size })),
+        ))
+    }
+
+    pub fn trait_member(member: syn::TraitItem, scope: ScopeId) -> Result<Self> {
+        Ok(match member {
+            syn::TraitItem::Fn(member) => Self::function(&[], member.sig, member.default, scope)?,
+            syn::TraitItem::Const(member) => {
+                let kind = ItemKind::Const {
+                    ty: Box::new(member.ty),
+                    value: member.default.map(|(_, value)| Box::new(value)),
+                };
+                Self::named(&member.ident, scope, member.generics, kind)
+            }
+            syn::TraitItem::Type(member) => {
+                let kind = ItemKind::Alias(member.default.map(|(_, ty)| Box::new(ty)));
+                Self::named(&member.ident, scope, member.generics, kind)
+            }
+            other => refuse!(
+                syn::spanned::Spanned::span(&other),
+                "device code cannot see through macros: write the members out"
+            ),
+        })
+    }
+
+    fn impl_member(member: syn::ImplItem, scope: ScopeId) -> Result<Self> {
+        Ok(match member {
+            syn::ImplItem::Fn(member) => Self::function(&[], member.sig, Some(member.block), scope)?,
+            syn::ImplItem::Const(member) => {
+                let kind = ItemKind::Const { ty: Box::new(member.ty), value: Some(Box::new(member.expr)) };
+                Self::named(&member.ident, scope, member.generics, kind)
+            }
+            syn::ImplItem::Type(member) => {
+                Self::named(&member.ident, scope, member.generics, ItemKind::Alias(Some(Box::new(member.ty))))
+            }
+            other => refuse!(
+                syn::spanned::Spanned::span(&other),
+                "device code cannot see through macros: write the members out"
+            ),
+        })
+    }
+
+    pub fn as_function(&self) -> Option<&Function> {
+        match &self.kind {
+            ItemKind::Function(function) => Some(function),
+            _ => None,
+        }
+    }
+
+    pub fn as_adt(&self) -> Option<&Adt> {
+        match &self.kind {
+            ItemKind::Adt(adt) => Some(adt),
+            _ => None,
+        }
+    }
+
+    pub fn variants(&self) -> &[Variant] {
+        self.as_adt().map_or(&[], |adt| &adt.variants)
+    }
+
+    /// The position of an enum's variant.
+    pub fn variant(&self, name: &str) -> Option<usize> {
+        self.as_adt().filter(|adt| adt.is_enum)?.variants.iter().position(|variant| variant.name == name)
+    }
+
+    pub fn is_trait(&self) -> bool {
+        matches!(self.kind, ItemKind::Trait { .. })
+    }
+
+    /// Whether it is a function or a constant, rather than a type or a trait.
+    pub fn is_value(&self) -> bool {
+        matches!(self.kind, ItemKind::Function(_) | ItemKind::Const { .. })
+    }
+
+    /// Its type and const parameters.
+    pub fn parameters(&self) -> impl Iterator<Item = &syn::GenericParam> {
+        self.generics.params.iter().filter(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_)))
+    }
+}
+
+impl Adt {
+    fn new(is_enum: bool, variants: Vec<Variant>, attrs: &[Attribute]) -> Self {
+        let words = |name| {
+            let lists = attrs.iter().filter(|attribute| attribute.path().is_ident(name));
+            let tokens =
+                lists.filter_map(|attribute| attribute.meta.require_list().ok()).flat_map(|list| list.tokens.clone());
+            tokens.filter(|token| matches!(token, TokenTree::Ident(_))).map(|word| word.to_string()).collect()
+        };
+        Self { is_enum, variants, derives: words("derive"), repr: words("repr") }
+    }
+}
+
+impl Variant {
+    fn new(ident: &syn::Ident, attrs: &[Attribute], fields: syn::Fields, discriminant: Option<Expr>) -> Self {
+        let style = match fields {
+            syn::Fields::Named(_) => FieldStyle::Named,
+            syn::Fields::Unnamed(_) => FieldStyle::Tuple,
+            syn::Fields::Unit => FieldStyle::Unit,
+        };
+        let fields = fields.into_iter().enumerate();
+        let fields = fields.map(|(i, field)| (field.ident.as_ref().map_or_else(|| i.to_string(), name_of), field.ty));
+        let is_default = attrs.iter().any(|attribute| attribute.path().is_ident("default"));
+        Self { name: name_of(ident), fields: fields.collect(), style, discriminant, is_default }
+    }
+
+    pub fn field(&self, name: &str) -> Option<usize> {
+        self.fields.iter().position(|(field, _)| field == name)
+    }
+}

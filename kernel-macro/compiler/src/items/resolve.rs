@@ -1,0 +1,341 @@
+//! Finds what a path names.
+//!
+//! A macro sees nothing outside its own item, so a path that leaves the unit is first [`Resolved::Outside`]. The unit's
+//! dependencies are exactly those paths; once their bundles have arrived, [`Program::link`] gives each its item.
+
+use super::library::{Export, LIBRARY};
+use super::{Item, ItemId, Program, ScopeId};
+use crate::error::{Result, refuse};
+use crate::syntax::name_of;
+use crate::types::Ty;
+use proc_macro2::Span;
+use rustc_hash::FxHashMap;
+
+#[derive(Clone)]
+pub struct Segment {
+    pub name: String,
+    pub span: Span,
+    /// `None` stands for a leading `::`.
+    pub ident: Option<syn::Ident>,
+}
+
+#[derive(Default)]
+pub struct Scope {
+    /// The scope around a block.
+    parent: Option<ScopeId>,
+    items: Vec<(String, ItemId)>,
+    imports: Vec<(String, Vec<Segment>)>,
+    globs: Vec<Vec<Segment>>,
+    /// In a unit's own scope: the item behind each outside path, or `None` if it turned out not to be marked.
+    links: FxHashMap<String, Option<ItemId>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Namespace {
+    Type,
+    Value,
+    Trait,
+}
+
+/// What the start of a path names. Each `usize` counts the segments that are left over.
+pub enum Resolved {
+    Item(ItemId, usize),
+    /// A library item, how the unit reaches it, and its true path. rustc is asked to confirm that the two agree.
+    Library {
+        item: ItemId,
+        rest: usize,
+        written: Vec<Segment>,
+        path: &'static [&'static str],
+    },
+    Variant(ItemId, usize),
+    Primitive(Ty, usize),
+    /// The path of a device item that has not been linked, valid where the unit is.
+    Outside(Vec<Segment>),
+    Unmarked(Vec<Segment>),
+    Nothing,
+}
+
+pub fn segments_of(path: &syn::Path) -> Vec<Segment> {
+    let root = path.leading_colon.iter().map(|colon| Segment::root(colon.spans[0]));
+    root.chain(path.segments.iter().map(|segment| Segment::new(&segment.ident))).collect()
+}
+
+/// Whether a kernel that writes this name alone always means the library's item.
+pub fn is_reserved(name: &str) -> bool {
+    LIBRARY.exports.get(name).is_some_and(|exports| exports.iter().any(|export| export.bare))
+}
+
+impl Segment {
+    fn new(ident: &syn::Ident) -> Self {
+        Self { name: name_of(ident), span: ident.span(), ident: Some(ident.clone()) }
+    }
+
+    fn root(span: Span) -> Self {
+        Self { name: String::new(), span, ident: None }
+    }
+
+    pub fn tokens(path: &[Self]) -> proc_macro2::TokenStream {
+        let idents = path.iter().map(|segment| &segment.ident);
+        quote::quote_spanned!(path[0].span=> #(#idents)::*)
+    }
+
+    pub fn is_capitalized(&self) -> bool {
+        self.name.trim_start_matches('_').starts_with(char::is_uppercase)
+    }
+
+    pub fn join(path: &[Self]) -> String {
+        path.iter().map(|segment| segment.name.as_str()).collect::<Vec<_>>().join("::")
+    }
+}
+
+impl Program {
+    /// Declares items in a new scope: a unit's, or with a parent, a block's.
+    pub fn add_scope(&self, parent: Option<ScopeId>, items: Vec<syn::Item>) -> Result<ScopeId> {
+        let id = ScopeId(self.scopes.borrow().len());
+        let mut scope = Scope { parent, ..Scope::default() };
+        for item in items {
+            if let syn::Item::Use(item) = &item {
+                let root = item.leading_colon.iter().map(|colon| Segment::root(colon.spans[0]));
+                scope.add_use(root.collect(), &item.tree);
+                continue;
+            }
+            let (item, members) = Item::new(item, id)?;
+            let name = item.name.clone();
+            let item = self.add_item(item);
+            scope.items.push((name, item));
+            for member in members {
+                self.add_item(Item { parent: Some(item), ..member });
+            }
+        }
+        self.scopes.borrow_mut().push(scope);
+        Ok(id)
+    }
+
+    /// The scope inside a block of one of this program's items.
+    pub fn block_scope(&self, outer: ScopeId, block: &syn::Block) -> Result<ScopeId> {
+        if !block.stmts.iter().any(|statement| matches!(statement, syn::Stmt::Item(_))) {
+            return Ok(outer);
+        }
+        if let Some(&scope) = self.block_scopes.borrow().get(&std::ptr::from_ref(block)) {
+            return Ok(scope);
+        }
+        let items = block.stmts.iter().filter_map(|statement| match statement {
+            syn::Stmt::Item(item) => Some(item.clone()),
+            _ => None,
+        });
+        let scope = self.add_scope(Some(outer), items.collect())?;
+        for glob in &self.scopes.borrow()[scope.0].globs {
+            let Some(last) = glob.last() else { continue };
+            let is_known = matches!(glob[0].name.as_str(), "core" | "std" | "") || last.name == "prelude";
+            if !is_known && !last.is_capitalized() {
+                refuse!(
+                    last.span,
+                    "device code cannot see what `{}::*` brings into a body: import each item by name",
+                    last.name
+                );
+            }
+        }
+        self.block_scopes.borrow_mut().insert(std::ptr::from_ref(block), scope);
+        Ok(scope)
+    }
+
+    /// Records what an outside path of a unit names.
+    pub fn link(&self, unit: ScopeId, path: String, item: Option<ItemId>) {
+        self.scopes.borrow_mut()[unit.0].links.insert(path, item);
+    }
+
+    pub fn declared(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
+        self.scopes.borrow()[scope.0].items.iter().find(|(declared, _)| declared == name).map(|&(_, item)| item)
+    }
+
+    /// The paths that a scope imports by name, and those whose contents it imports.
+    pub fn imports(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
+        let scope = &self.scopes.borrow()[scope.0];
+        scope.imports.iter().map(|(_, path)| path).chain(&scope.globs).cloned().collect()
+    }
+
+    pub fn resolve_trait(&self, scope: ScopeId, path: &syn::Path) -> Option<ItemId> {
+        match self.resolve(scope, &segments_of(path), Namespace::Trait) {
+            Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. } if self.is_trait(item) => Some(item),
+            _ => None,
+        }
+    }
+
+    pub fn resolve(&self, scope: ScopeId, path: &[Segment], namespace: Namespace) -> Resolved {
+        if scope == ScopeId::LIBRARY {
+            return self.resolve_in_library(path);
+        }
+        self.resolve_from(scope, path, namespace, 0)
+    }
+
+    fn resolve_in_library(&self, path: &[Segment]) -> Resolved {
+        let (name, rest) = (path[0].name.as_str(), path.len() - 1);
+        if let Some(&entry) = LIBRARY.by_name.get(name) {
+            return Resolved::Item(ItemId(entry), rest);
+        }
+        Ty::primitive(name)
+            .map(|ty| Resolved::Primitive(ty, rest))
+            .or_else(|| self.prelude_variant(path))
+            .unwrap_or(Resolved::Nothing)
+    }
+
+    fn prelude_variant(&self, path: &[Segment]) -> Option<Resolved> {
+        let [only] = path else { return None };
+        let adt = match only.name.as_str() {
+            "Some" | "None" => self.known("Option"),
+            "Ok" | "Err" => self.known("Result"),
+            _ => return None,
+        };
+        Some(Resolved::Variant(adt, self.item(adt).variant(&only.name)?))
+    }
+
+    fn resolve_from(&self, id: ScopeId, path: &[Segment], namespace: Namespace, imports_followed: u32) -> Resolved {
+        let scopes = self.scopes.borrow();
+        let scope = &scopes[id.0];
+        let is_module = scope.parent.is_none() && (!scope.imports.is_empty() || scope.items.len() > 1);
+        let path = if is_module && path.len() > 1 && path[0].name == "self" { &path[1..] } else { path };
+        let (first, rest) = (&path[0], path.len() - 1);
+        let wants_value = rest == 0 && namespace == Namespace::Value;
+        let fits = |item| wants_value || !self.item(item).is_value();
+        if let Some(&(_, item)) = scope.items.iter().find(|&&(ref name, item)| *name == first.name && fits(item)) {
+            return Resolved::Item(item, rest);
+        }
+        // `use a::a;` must not lead to itself for ever.
+        let follow = |prefix: &[Segment], tail: &[Segment]| {
+            let mut whole = [prefix, tail].concat();
+            whole.iter_mut().for_each(|segment| segment.span = first.span);
+            match scope.parent {
+                _ if whole[0].name != first.name && imports_followed < 16 => {
+                    self.resolve_from(id, &whole, namespace, imports_followed + 1)
+                }
+                Some(parent) => self.resolve_from(parent, &whole, namespace, imports_followed),
+                None => self.resolve_outside(scope, &whole, namespace),
+            }
+        };
+        if let Some((_, import)) = scope.imports.iter().find(|(name, _)| *name == first.name) {
+            return follow(import, &path[1..]);
+        }
+        for glob in scope.globs.iter().filter(|_| imports_followed == 0) {
+            let of_enum = glob.last().is_some_and(Segment::is_capitalized);
+            let could_be_variant = wants_value && first.is_capitalized() && self.prelude_variant(path).is_none();
+            match follow(glob, path) {
+                found @ Resolved::Library { .. } if !of_enum => return found,
+                Resolved::Item(adt, 1) | Resolved::Library { item: adt, rest: 1, .. } if of_enum => {
+                    if let Some(variant) = self.item(adt).variant(&first.name) {
+                        return Resolved::Variant(adt, variant);
+                    }
+                }
+                // Until the enum arrives, a name that is not in capitals throughout is taken for one of its variants.
+                found @ Resolved::Outside(_) if of_enum && could_be_variant && !is_constant_name(&first.name) => {
+                    return found;
+                }
+                _ => {}
+            }
+        }
+        match scope.parent {
+            Some(parent) => self.resolve_from(parent, path, namespace, imports_followed),
+            None => self.resolve_outside(scope, path, namespace),
+        }
+    }
+
+    fn resolve_outside(&self, unit: &Scope, path: &[Segment], namespace: Namespace) -> Resolved {
+        if let Some(found) = self.prelude_variant(path).or_else(|| self.resolve_export(path, namespace)) {
+            return found;
+        }
+        let after_root =
+            path.iter().take_while(|segment| matches!(segment.name.as_str(), "" | "core" | "std" | "alloc")).count();
+        if let Some(ty) = path.get(after_root).and_then(|segment| Ty::primitive(&segment.name))
+            && (namespace != Namespace::Value || path.len() > 1)
+        {
+            return Resolved::Primitive(ty, path.len() - after_root - 1);
+        }
+        if path[..after_root].iter().any(|segment| !segment.name.is_empty()) {
+            return Resolved::Nothing;
+        }
+        // What follows a type or a trait is its member, and has no macro of its own.
+        let len = path.iter().position(Segment::is_capitalized).map_or(path.len(), |position| position + 1);
+        match unit.links.get(&Segment::join(&path[..len])) {
+            Some(&Some(item)) => Resolved::Item(item, path.len() - len),
+            // With no device item of that name, it may be one of the standard library's, imported where we cannot see.
+            Some(None) => match LIBRARY.exports.get(path[len - 1].name.as_str()).map(|exports| &exports[0]) {
+                Some(export) if len == 1 => Resolved::Library {
+                    item: ItemId(export.entry),
+                    rest: path.len() - 1,
+                    written: path[..1].to_vec(),
+                    path: &export.path,
+                },
+                _ => Resolved::Unmarked(path[..len].to_vec()),
+            },
+            None => Resolved::Outside(path[..len].to_vec()),
+        }
+    }
+
+    fn resolve_export(&self, path: &[Segment], namespace: Namespace) -> Option<Resolved> {
+        (1..=path.len()).find_map(|len| {
+            let (written, rest) = path.split_at(len);
+            let exports = LIBRARY.exports.get(written[len - 1].name.as_str())?;
+            let mut found = exports.iter().filter(|export| {
+                // A trait that is named in a bound or an `impl` was imported where we cannot see.
+                names_export(written, export)
+                    || (len == 1 && namespace == Namespace::Trait && self.is_trait(ItemId(export.entry)))
+            });
+            // `Ordering` is two enums, and the variant tells which.
+            let has_variant = |export: &&Export| {
+                rest.first().is_some_and(|next| self.item(ItemId(export.entry)).variant(&next.name).is_some())
+            };
+            let is_not_atomic = |export: &&Export| !export.path.contains(&"atomic");
+            let export = found
+                .clone()
+                .find(has_variant)
+                .or_else(|| found.clone().find(is_not_atomic))
+                .or_else(|| found.next())?;
+            Some(Resolved::Library {
+                item: ItemId(export.entry),
+                rest: rest.len(),
+                written: written.to_vec(),
+                path: &export.path,
+            })
+        })
+    }
+}
+
+fn is_constant_name(name: &str) -> bool {
+    name.len() > 1 && !name.contains(char::is_lowercase)
+}
+
+fn names_export(written: &[Segment], export: &Export) -> bool {
+    let same = |(a, b): (&Segment, &&str)| {
+        a.name == *b || (a.name == "std" && *b == "core") || (*b == "crate" && a.name == "kernel_core")
+    };
+    let matched = written.iter().rev().zip(export.path.iter().rev()).take_while(|&pair| same(pair)).count();
+    let before = &written[..written.len() - matched];
+    match before.last().map(|segment| segment.name.as_str()) {
+        None => matched > 1 || export.bare,
+        Some("prelude" | "super") => matched > 1 || export.bare,
+        // Anything may lead to `mem::swap`, but `f64::consts::PI` is not `f32`'s.
+        Some(name) => matched > 1 && (matched == export.path.len() || Ty::primitive(name).is_none()),
+    }
+}
+
+impl Scope {
+    fn add_use(&mut self, mut prefix: Vec<Segment>, tree: &syn::UseTree) {
+        let (ident, alias) = match tree {
+            syn::UseTree::Path(path) => {
+                prefix.push(Segment::new(&path.ident));
+                return self.add_use(prefix, &path.tree);
+            }
+            syn::UseTree::Group(group) => {
+                return group.items.iter().for_each(|tree| self.add_use(prefix.clone(), tree));
+            }
+            syn::UseTree::Glob(_) => return self.globs.extend(Some(prefix).filter(|prefix| !prefix.is_empty())),
+            syn::UseTree::Name(name) => (&name.ident, None),
+            syn::UseTree::Rename(rename) => (&rename.ident, Some(name_of(&rename.rename))),
+        };
+        if ident != "self" {
+            prefix.push(Segment::new(ident));
+        }
+        if let Some(last) = prefix.last() {
+            self.imports.push((alias.unwrap_or_else(|| last.name.clone()), prefix));
+        }
+    }
+}

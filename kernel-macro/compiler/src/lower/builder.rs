@@ -1,0 +1,198 @@
+//! Appends statements to the kernel, folding constants on the way.
+
+use super::{Flow, Lowering, Stop};
+use kernel_ir::{
+    Action, BinaryOp, Block, CheckKind, Constant, Expression, Message, MessageId, Operand, Scalar, Site, SiteId,
+    Statement, Type, UnaryOp,
+};
+use std::rc::Rc;
+
+impl Lowering<'_> {
+    /// The position of the user's code that is being lowered.
+    pub fn site(&mut self) -> SiteId {
+        if let Some(site) = self.position.site {
+            return site;
+        }
+        let (span, caller) = (self.position.span, self.position.caller);
+        let (file, start) = (span.file(), span.start());
+        let site = *self.sites.entry((file.clone(), start.line, start.column, caller)).or_insert_with(|| {
+            let lines = self.files.entry(file.clone()).or_insert_with(|| {
+                let source = span.local_file().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
+                source.lines().map(str::to_owned).collect::<Rc<[_]>>()
+            });
+            let text = lines
+                .get(start.line.wrapping_sub(1))
+                .map_or("", |line| line.trim())
+                .chars()
+                .take(MAX_SITE_TEXT)
+                .collect();
+            self.kernel.sites.push(Site {
+                file,
+                line: start.line as u32,
+                column: start.column as u32 + 1,
+                text,
+                caller,
+            });
+            self.spans.push(span);
+            SiteId(self.spans.len() as u32 - 1)
+        });
+        self.position.site = Some(site);
+        site
+    }
+
+    pub fn emit(&mut self, action: Action) {
+        // Nothing reports the position of plain arithmetic, and finding one costs calls into rustc.
+        let is_plain = matches!(
+            action,
+            Action::Let(_, Expression::Unary(..) | Expression::Binary(..))
+                | Action::Get(..)
+                | Action::Set(..)
+                | Action::Assume(_)
+        );
+        let site = if is_plain { self.block.last().map_or(SiteId(0), |last| last.site) } else { self.site() };
+        self.emitted += 1;
+        self.block.push(Statement { site, action });
+    }
+
+    pub fn define(&mut self, ty: impl Into<Type>, expression: Expression) -> Operand {
+        let value = self.kernel.add_value(ty);
+        self.emit(Action::Let(value, expression));
+        value.into()
+    }
+
+    pub fn scalar_of(&self, operand: Operand) -> Scalar {
+        match operand {
+            Operand::Constant(constant) => constant.ty,
+            Operand::Value(value) => match self.kernel.values[value.index()] {
+                Type::Scalar(scalar) => scalar,
+                Type::Matrix(_) => unreachable!("matrices have no scalar operations"),
+            },
+        }
+    }
+
+    pub fn unary(&mut self, op: UnaryOp, operand: Operand) -> Operand {
+        let ty = self.scalar_of(operand);
+        match (op, operand) {
+            (UnaryOp::Convert(to) | UnaryOp::Bitcast(to), _) if to == ty => operand,
+            (_, Operand::Constant(constant)) => op.apply(constant).into(),
+            _ => self.define(op.result(ty), Expression::Unary(op, operand)),
+        }
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
+        use BinaryOp::{Add, And, Multiply, Or, Subtract};
+        let ty = self.scalar_of(left);
+        let is = |operand: Operand, bits| !ty.is_float() && operand == Constant::new(ty, bits).into();
+        match (op, left, right) {
+            (_, Operand::Constant(left), Operand::Constant(right)) => op.apply(left, right).into(),
+            (Add | Or, neutral, other) | (Add | Or | Subtract, other, neutral) if is(neutral, 0) => other,
+            (Multiply, neutral, other) | (Multiply, other, neutral) if is(neutral, 1) => other,
+            (And, neutral, other) | (And, other, neutral) if is(neutral, u64::MAX) => other,
+            (And, zero, _) | (And, _, zero) if is(zero, 0) => zero,
+            (Or, ones, _) | (Or, _, ones) if is(ones, u64::MAX) => ones,
+            _ => self.define(op.result(ty), Expression::Binary(op, left, right)),
+        }
+    }
+
+    pub fn not(&mut self, condition: Operand) -> Operand {
+        self.unary(UnaryOp::Not, condition)
+    }
+
+    pub fn select(&mut self, condition: Operand, accept: Operand, reject: Operand) -> Operand {
+        match condition.constant() {
+            Some(known) if known.bits == 0 => reject,
+            None if accept != reject => {
+                self.define(self.scalar_of(accept), Expression::Select(condition, accept, reject))
+            }
+            _ => accept,
+        }
+    }
+
+    pub fn add_message(&mut self, message: Message) -> MessageId {
+        *self.messages.entry(message).or_insert_with_key(|message| {
+            self.kernel.messages.push(message.clone());
+            MessageId(self.kernel.messages.len() as u32 - 1)
+        })
+    }
+
+    pub fn check(
+        &mut self,
+        condition: Operand,
+        kind: CheckKind,
+        message: impl FnOnce() -> Message,
+        arguments: Vec<Operand>,
+    ) {
+        if condition != true.into() {
+            let message = self.add_message(message());
+            self.emit(Action::Check { condition, kind, message, arguments });
+        }
+    }
+
+    /// Collects what `fill` emits, and says whether control reaches the end of it.
+    pub fn nested_block(&mut self, fill: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<(Block, bool)> {
+        let outer = std::mem::take(&mut self.block);
+        self.depth += 1;
+        let outcome = fill(self);
+        self.depth -= 1;
+        let block = std::mem::replace(&mut self.block, outer);
+        match outcome {
+            Ok(()) => Ok((block, true)),
+            Err(Stop::Diverged) => Ok((block, false)),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Only the side that is taken is lowered, if the condition is a constant.
+    pub fn branch(
+        &mut self,
+        condition: Operand,
+        accept: impl FnOnce(&mut Self) -> Flow<()>,
+        reject: impl FnOnce(&mut Self) -> Flow<()>,
+    ) -> Flow<()> {
+        if let Some(known) = condition.constant() {
+            return if known.bits == 0 { reject(self) } else { accept(self) };
+        }
+        let ((accept, accept_ends), (reject, reject_ends)) = (self.nested_block(accept)?, self.nested_block(reject)?);
+        self.emit(Action::If { condition, accept, reject });
+        if accept_ends || reject_ends { Ok(()) } else { Err(Stop::Diverged) }
+    }
+
+    pub fn when(&mut self, condition: Operand, accept: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<()> {
+        self.branch(condition, accept, |_| Ok(()))
+    }
+
+    /// `first && rest`.
+    pub fn and_then(&mut self, first: Operand, rest: impl FnOnce(&mut Self) -> Flow<Operand>) -> Flow<Operand> {
+        self.short_circuit(first, false, rest)
+    }
+
+    /// `first`, if it is `decisive`, else `rest`.
+    pub fn short_circuit(
+        &mut self,
+        first: Operand,
+        decisive: bool,
+        rest: impl FnOnce(&mut Self) -> Flow<Operand>,
+    ) -> Flow<Operand> {
+        if let Some(known) = first.constant() {
+            return if (known.bits != 0) == decisive { Ok(first) } else { rest(self) };
+        }
+        let result = self.kernel.add_variable("", Scalar::Bool);
+        let (undecided, _) = self.nested_block(|this| rest(this).map(|value| this.emit(Action::Set(result, value))))?;
+        let (decided, _) = self.nested_block(|this| {
+            this.emit(Action::Set(result, decisive.into()));
+            Ok(())
+        })?;
+        let (accept, reject) = if decisive { (decided, undecided) } else { (undecided, decided) };
+        self.emit(Action::If { condition: first, accept, reject });
+        Ok(self.get(result))
+    }
+
+    pub fn get(&mut self, variable: kernel_ir::VariableId) -> Operand {
+        let value = self.kernel.add_value(self.kernel.variables[variable.index()].ty);
+        self.emit(Action::Get(value, variable));
+        value.into()
+    }
+}
+
+/// Generated code can have lines of any length, and every position in one would repeat it.
+const MAX_SITE_TEXT: usize = 160;

@@ -1,0 +1,185 @@
+//! Inlines functions and closures, and evaluates constants.
+
+use super::value::{Callable, Capture, Place, Value};
+use super::{Flow, Frame, Layout, Lowering, Stop};
+use crate::error::{Error, ErrorKind, Result, refuse};
+use crate::infer;
+use crate::items::Program;
+use crate::typed::{Body, Callee, Closure, Expr, Function};
+use crate::types::Ty;
+use proc_macro2::Span;
+use std::rc::Rc;
+
+/// Past this many statements or calls a driver would take minutes, if the macro finished at all.
+const MAX_KERNEL_SIZE: usize = 200_000;
+
+/// The typed body of a callee. A mistake in the library's part is shown at the user's call.
+fn body_of(program: &Program, callee: &Callee, span: Span) -> Result<Rc<Body>, Vec<Error>> {
+    infer::body(program, callee).map_err(|errors| {
+        if !program.in_library(callee.item) {
+            return errors;
+        }
+        let message = format!("{} (needed by `{}`)", errors[0].message, program.name(callee.item));
+        vec![Error {
+            span,
+            message,
+            kind: if errors[0].kind == ErrorKind::Refused { ErrorKind::Refused } else { ErrorKind::Invalid },
+        }]
+    })
+}
+
+/// The value of a constant that is plain data.
+pub fn constant_value(program: &Program, callee: &Callee, span: Span) -> Result<Value> {
+    if let Some(known) = program.constants.borrow().get(callee) {
+        return Ok(known.clone());
+    }
+    let body =
+        body_of(program, &infer::implementation(program, callee, span)?, span).map_err(|errors| errors[0].clone())?;
+    let value = program.nested(span, || super::evaluate(program, &body, span))?;
+    program.constants.borrow_mut().insert(callee.clone(), value.clone());
+    Ok(value)
+}
+
+impl Lowering<'_> {
+    pub fn is_over_budget(&self) -> bool {
+        self.emitted.max(self.calls) > MAX_KERNEL_SIZE
+    }
+
+    fn count_call(&mut self) -> Flow<()> {
+        self.calls += 1;
+        if self.is_over_budget() {
+            refuse!(
+                self.position.span,
+                "with every call inlined this kernel passes {MAX_KERNEL_SIZE} operations: turn repeated calls into a loop, or split it"
+            );
+        }
+        Ok(())
+    }
+
+    pub fn constant(&mut self, callee: &Callee, ty: &Ty) -> Flow<Value> {
+        if Layout::of(self.program, ty, self.position.span)?.is_plain {
+            return Ok(constant_value(self.program, callee, self.position.span)?);
+        }
+        self.call(callee, Vec::new())
+    }
+
+    pub fn call(&mut self, callee: &Callee, arguments: Vec<Value>) -> Flow<Value> {
+        self.count_call()?;
+        let (program, span) = (self.program, self.position.span);
+        let callee = infer::implementation(program, callee, span)?;
+        let item = program.item(callee.item);
+        let in_library = program.in_library(callee.item);
+        if in_library && item.parent.is_none() && item.as_function().is_some_and(|function| function.body.is_none()) {
+            return self.intrinsic(&item.name, &callee.arguments, &arguments);
+        }
+        if self.active.contains(&callee) {
+            refuse!(span, "`{}` calls itself, and a GPU has no call stack: write it as a loop", item.name);
+        }
+        let body = body_of(program, &callee, span).map_err(Stop::Failed)?;
+        let frame = Frame::new(body.clone(), (!in_library).then(|| self.site()));
+        self.active.push(callee);
+        let result = program.nested(span, || self.inline(&frame, &body.function, arguments));
+        self.active.pop();
+        result
+    }
+
+    /// Calls a method of one of the library's traits, whose arguments start with `types`.
+    pub fn call_trait(&mut self, trait_name: &str, method: &str, types: &[&Ty], arguments: Vec<Value>) -> Flow<Value> {
+        let count = infer::own_argument_count(&self.program.item(self.program.known(trait_name)));
+        let types = types.iter().cycle().take(count).map(|&ty| ty.clone()).collect();
+        self.call(&Callee { item: self.program.known_member(trait_name, method), arguments: types }, arguments)
+    }
+
+    pub fn inline(&mut self, frame: &Rc<Frame>, function: &Function, arguments: Vec<Value>) -> Flow<Value> {
+        for (parameter, argument) in function.parameters.iter().zip(arguments) {
+            self.bind_argument(frame, parameter, argument)?;
+        }
+        match function.exit {
+            Some(exit) => self
+                .leavable(frame, exit, &frame.body.types[function.result], |this| this.value(frame, &function.value)),
+            None => self.value(frame, &function.value),
+        }
+    }
+
+    fn bind_argument(&mut self, frame: &Rc<Frame>, parameter: &crate::typed::Pattern, argument: Value) -> Flow<()> {
+        let borrows_mutably =
+            |kind: &_| matches!(kind, crate::typed::PatternKind::Bind { by_reference: Some(true), .. });
+        let place = match argument {
+            Value::Reference(_) => Place::Fixed(argument),
+            _ if parameter.contains(&borrows_mutably) => {
+                self.spill(&argument, &*self.layout_in(frame, parameter.ty)?, "")?
+            }
+            _ => Place::Fixed(argument),
+        };
+        self.bind(frame, parameter, &place.into())
+    }
+
+    pub fn capture(&mut self, frame: &Rc<Frame>, closure: &Rc<Closure>) -> Flow<Value> {
+        let mut captures = Vec::new();
+        for &id in &closure.captures {
+            let (local, place) =
+                (&frame.body.locals[id], frame.locals.borrow()[id].clone().unwrap_or(Place::Fixed(Value::Absent)));
+            captures.push(if closure.moves && !matches!(place, Place::Fixed(_)) {
+                let layout = self.layout_in(frame, local.ty)?;
+                let value = self.load(&place, &layout)?;
+                Capture { place: self.spill(&value, &layout, &local.name)?, owned: true }
+            } else {
+                Capture { place, owned: false }
+            });
+        }
+        Ok(Value::Callable(Rc::new(Callable::Closure {
+            body: frame.body.clone(),
+            closure: closure.clone(),
+            caller: frame.caller,
+            captures,
+        })))
+    }
+
+    pub fn call_expression(&mut self, frame: &Rc<Frame>, function: &Expr, arguments: &[Expr]) -> Flow<Value> {
+        let function = self.place(frame, function, false)?.place;
+        let arguments = self.values(frame, arguments)?;
+        self.call_place(&function, arguments)
+    }
+
+    /// Calls the closure or function in a place, through any references.
+    pub fn call_place(&mut self, function: &Place, arguments: Vec<Value>) -> Flow<Value> {
+        match function {
+            Place::Fixed(value) => self.call_value(value, arguments),
+            Place::Static(slot) => self.call_value(&slot.value(), arguments),
+            _ => refuse!(
+                self.position.span,
+                "a GPU cannot choose between functions or closures as it runs: branch around the calls, or use an enum"
+            ),
+        }
+    }
+
+    pub fn call_value(&mut self, function: &Value, arguments: Vec<Value>) -> Flow<Value> {
+        let callable = match function {
+            Value::Callable(callable) => callable,
+            Value::Reference(pointer) => return self.call_place(&pointer.place, arguments),
+            _ => return Ok(Value::Absent),
+        };
+        self.count_call()?;
+        // One function may well be active twice with a closure between, as `drive` is in nested loops.
+        let active = std::mem::take(&mut self.active);
+        let result = self.program.nested(self.position.span, || match &**callable {
+            Callable::Function(callee) => self.call(callee, arguments),
+            Callable::Constructor(ty, variant) => Ok(self.variant_value(ty, *variant, arguments.into())),
+            Callable::Closure { body, closure, caller, captures } => {
+                let frame = Frame::new(body.clone(), *caller);
+                closure
+                    .captures
+                    .iter()
+                    .zip(captures)
+                    .for_each(|(&id, capture)| frame.locals.borrow_mut()[id] = Some(capture.place.clone()));
+                self.inline(&frame, &closure.function, arguments)
+            }
+            Callable::Turn(frame, turn) => {
+                arguments.into_iter().try_for_each(|item| self.bind_argument(frame, &turn.pattern, item))?;
+                self.value(frame, &turn.body)
+            }
+        });
+        self.active = active;
+        result
+    }
+}

@@ -1,0 +1,190 @@
+//! Lowers assertions and prints to messages that the host will format.
+
+use super::value::{Place, Pointer, Value};
+use super::{Flow, Frame, Lowering};
+use crate::error::refuse;
+use crate::items::FieldStyle;
+use crate::typed::{Expr, Format, FormatPiece};
+use crate::types::Ty;
+use kernel_ir::{Action, CheckKind, Message, Operand, Piece, Scalar};
+use std::rc::Rc;
+
+/// The most numbers in one message.
+const MAX_ARGUMENTS: usize = 256;
+
+#[derive(Default)]
+struct Draft {
+    pieces: Vec<Piece>,
+    arguments: Vec<Operand>,
+}
+
+impl Draft {
+    fn text(&mut self, text: &str) {
+        match self.pieces.last_mut() {
+            Some(Piece::Text(last)) => last.push_str(text),
+            _ => self.pieces.push(Piece::Text(text.to_owned())),
+        }
+    }
+}
+
+impl Lowering<'_> {
+    pub fn assertion(&mut self, frame: &Rc<Frame>, condition: Option<&Expr>, format: &Format) -> Flow<Value> {
+        let condition = condition.map_or(Ok(false.into()), |condition| self.operand(frame, condition, Scalar::Bool))?;
+        let check = |this: &mut Self, condition| {
+            let Draft { pieces, arguments } = this.draft(frame, format)?;
+            this.check(condition, CheckKind::Panic, || Message { pieces }, arguments);
+            Ok(())
+        };
+        // A message's arguments are evaluated only on failure.
+        if format.arguments.is_empty() {
+            check(self, condition)
+        } else {
+            self.branch(condition, |_| Ok(()), |this| check(this, false.into()))
+        }?;
+        Ok(Value::Absent)
+    }
+
+    pub fn print(&mut self, frame: &Rc<Frame>, format: &Format) -> Flow<Value> {
+        let Draft { pieces, arguments } = self.draft(frame, format)?;
+        let message = self.add_message(Message { pieces });
+        self.emit(Action::Print { message, arguments });
+        Ok(Value::Absent)
+    }
+
+    fn draft(&mut self, frame: &Rc<Frame>, format: &Format) -> Flow<Draft> {
+        let (values, mut draft) = (self.values(frame, &format.arguments)?, Draft::default());
+        for piece in &format.pieces {
+            match piece {
+                FormatPiece::Text(text) => draft.text(text),
+                FormatPiece::Argument { index, spec } => {
+                    self.show(
+                        &mut draft,
+                        Place::Fixed(values[*index].clone()).into(),
+                        frame.ty(&format.arguments[*index]),
+                        spec,
+                    )?;
+                }
+            }
+        }
+        Ok(draft)
+    }
+
+    fn show(&mut self, draft: &mut Draft, pointer: Pointer, ty: &Ty, spec: &str) -> Flow<()> {
+        let span = self.position.span;
+        if draft.arguments.len() >= MAX_ARGUMENTS {
+            refuse!(span, "a message from a kernel holds at most {MAX_ARGUMENTS} numbers: print them in a loop");
+        }
+        let (pointer, ty) = (self.peel(pointer, ty)?, ty.without_references());
+        let layout = self.layout(ty)?;
+        let name = if let Ty::Adt(id, _) = ty { self.program.library_name(*id) } else { None };
+        if layout.scalar().is_some() || name == Some("f16") {
+            self.load(&pointer.place, &layout)?.flatten(&layout, &mut draft.arguments);
+            draft.pieces.push(Piece::Argument {
+                spec: spec.to_owned(),
+                bits: layout.bytes as u8 * 8,
+                half: name.is_some(),
+            });
+            return Ok(());
+        }
+        if *ty == Ty::Str {
+            match (&pointer.place, spec) {
+                (Place::Fixed(Value::Text(text)), "") => draft.text(text),
+                (Place::Fixed(Value::Text(text)), "?") => draft.text(&format!("{text:?}")),
+                _ => refuse!(span, "kernels show a string with `{{}}` or `{{:?}}` alone: pad it in the format string"),
+            }
+            return Ok(());
+        }
+        if !spec.ends_with('?') || spec.contains('#') {
+            refuse!(span, "kernels show a `{}` with `{{:?}}`, and without `#`", ty.describe(self.program));
+        }
+        match ty {
+            Ty::Array(_) | Ty::Slice(_) => {
+                let len =
+                    ty.as_array().map(|(_, len)| len as u64).or_else(|| Some(pointer.slice_len().constant()?.bits));
+                let Some(len) = len else {
+                    refuse!(
+                        span,
+                        "kernels cannot show a slice whose length is not a constant: print its elements in a loop"
+                    )
+                };
+                draft.text("[");
+                for i in 0..len as u32 {
+                    draft.text(if i == 0 { "" } else { ", " });
+                    let element = self.element(&pointer.place, i.into(), true.into(), layout.inner())?;
+                    self.show(draft, element.into(), &ty.parts()[0], spec)?;
+                }
+                draft.text("]");
+                Ok(())
+            }
+            Ty::Tuple(parts) => {
+                let captions = (0..parts.len()).map(|i| if i == 0 { "(" } else { ", " }.to_owned());
+                self.show_fields(draft, &pointer.place, ty, 0, captions.collect(), spec)?;
+                draft.text(["()", ",)"].get(parts.len()).unwrap_or(&")"));
+                Ok(())
+            }
+            Ty::Adt(..) if name == Some("Range") => {
+                self.show_fields(draft, &pointer.place, ty, 0, vec![String::new(), "..".to_owned()], spec)
+            }
+            _ => self.show_derived(draft, &pointer.place, ty, spec),
+        }
+    }
+
+    fn show_fields(
+        &mut self,
+        draft: &mut Draft,
+        place: &Place,
+        ty: &Ty,
+        variant: usize,
+        captions: Vec<String>,
+        spec: &str,
+    ) -> Flow<()> {
+        let (_, fields, layout) = self.as_variant(place, ty, variant)?;
+        for (i, (caption, field_ty)) in captions.iter().zip(&self.variants_of(ty)?[variant]).enumerate() {
+            draft.text(caption);
+            let field = self.field(&fields, &layout, i)?;
+            self.show(draft, field.into(), field_ty, spec)?;
+        }
+        Ok(())
+    }
+
+    fn show_derived(&mut self, draft: &mut Draft, place: &Place, ty: &Ty, spec: &str) -> Flow<()> {
+        let item =
+            if let Ty::Adt(id, _) = ty { Some((self.program.item(*id), self.program.in_library(*id))) } else { None };
+        // The library's structs stand for types that format themselves in ways of their own.
+        let is_derived = |(item, in_library): &(Rc<crate::items::Item>, bool)| {
+            item.as_adt().is_some_and(|adt| {
+                if *in_library { adt.is_enum } else { adt.derives.iter().any(|name| name == "Debug") }
+            })
+        };
+        let Some((item, _)) = item.filter(is_derived) else {
+            refuse!(
+                self.position.span,
+                "kernels cannot show a `{}`: show its fields, or put `#[derive(Debug)]` below its `#[device]`",
+                ty.describe(self.program)
+            )
+        };
+        let is_enum = self.is_enum(ty);
+        if is_enum {
+            draft.arguments.push(self.tag(place, &*self.layout(ty)?)?);
+        }
+        let mut variants = Vec::new();
+        for (position, variant) in item.variants().iter().enumerate() {
+            let outer = std::mem::take(&mut draft.pieces);
+            let is_named = variant.style == FieldStyle::Named;
+            let captions = variant.fields.iter().enumerate().map(|(i, (name, _))| match (is_named, i) {
+                (true, 0) => format!(" {{ {name}: "),
+                (true, _) => format!(", {name}: "),
+                (false, 0) => "(".to_owned(),
+                (false, _) => ", ".to_owned(),
+            });
+            draft.text(&variant.name);
+            self.show_fields(draft, place, ty, position, captions.collect(), spec)?;
+            if !variant.fields.is_empty() {
+                draft.text(if is_named { " }" } else { ")" });
+            }
+            variants.push(Message { pieces: std::mem::replace(&mut draft.pieces, outer) });
+        }
+        draft.pieces.extend(if is_enum { vec![Piece::Variants(variants)] } else { variants.remove(0).pieces });
+        Ok(())
+    }
+}

@@ -1,0 +1,171 @@
+//! Lowering: from typed bodies to one [`Kernel`], inlining every call.
+
+mod builder;
+mod call;
+mod control;
+mod entry;
+mod expr;
+mod gpu;
+mod intrinsics;
+mod layout;
+mod message;
+mod operator;
+mod pattern;
+mod slots;
+mod storage;
+mod structural;
+mod value;
+
+pub use call::constant_value;
+pub use entry::lower_kernel;
+pub use layout::Layout;
+pub use value::Value;
+
+use crate::error::{Error, Result};
+use crate::items::Program;
+use crate::typed::{Body, Callee, Expr, TypeId};
+use crate::types::Ty;
+use kernel_ir::{Action, Block, Kernel, Message, MessageId, Operand, SiteId};
+use proc_macro2::Span;
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
+use value::Place;
+
+/// Why lowering an expression gave no value.
+enum Stop {
+    /// Control left by a `break` or a `return`, so what follows is not lowered.
+    Diverged,
+    Failed(Vec<Error>),
+}
+
+type Flow<T> = Result<T, Stop>;
+
+impl From<Error> for Stop {
+    fn from(error: Error) -> Self {
+        Self::Failed(vec![error])
+    }
+}
+
+/// One inlined call.
+pub struct Frame {
+    body: Rc<Body>,
+    locals: RefCell<Vec<Option<Place>>>,
+    exits: RefCell<Vec<Option<Rc<control::Exit>>>>,
+    caller: Option<SiteId>,
+}
+
+#[derive(Clone, Copy)]
+struct Position {
+    span: Span,
+    caller: Option<SiteId>,
+    /// Found when first needed.
+    site: Option<SiteId>,
+}
+
+struct Lowering<'p> {
+    program: &'p Program,
+    kernel: Kernel,
+    /// The block that statements go to, and how deep it is nested.
+    block: Block,
+    depth: u32,
+    /// What runs before the body.
+    prologue: Block,
+    /// Counts statements. It bounds the kernel's size, and serves as a clock.
+    emitted: usize,
+    calls: usize,
+    position: Position,
+    loops: Vec<slots::OpenLoop>,
+    /// The calls that are being inlined, since the innermost closure began.
+    active: Vec<Callee>,
+    /// Constant arrays that are indexed at run time, each with its size.
+    tables: Vec<(Value, u32, Place)>,
+    /// The token behind each of the kernel's sites.
+    spans: Vec<Span>,
+    sites: FxHashMap<(String, usize, usize, Option<SiteId>), SiteId>,
+    files: FxHashMap<String, Rc<[String]>>,
+    messages: FxHashMap<Message, MessageId>,
+}
+
+/// The value of a constant expression.
+pub fn evaluate(program: &Program, body: &Rc<Body>, span: Span) -> Result<Value> {
+    let mut lowering = Lowering::new(program, span);
+    let frame = Frame::new(body.clone(), None);
+    let unknown =
+        || Error::new(span, "device code cannot work out this constant: it panics, runs too long, or is not constant");
+    let value = match lowering.inline(&frame, &body.function, Vec::new()) {
+        Ok(value) => value,
+        Err(Stop::Diverged) => return Err(unknown()),
+        Err(Stop::Failed(errors)) => return Err(errors[0].clone()),
+    };
+    if value.is_constant() && lowering.block.is_empty() {
+        return Ok(value);
+    }
+    let (layout, mut arguments) = (Layout::of(program, &body.types[body.function.result], span)?, Vec::new());
+    value.flatten(&layout, &mut arguments);
+    let message = lowering.add_message(Message::default());
+    lowering.emit(Action::Print { message, arguments });
+    let constants = kernel_ir::evaluate_constants(&lowering.finish().0).ok_or_else(unknown)?;
+    Ok(Value::assemble(&layout, &mut constants.into_iter().map(Operand::from)))
+}
+
+impl Frame {
+    fn new(body: Rc<Body>, caller: Option<SiteId>) -> Rc<Self> {
+        Rc::new(Self {
+            locals: vec![None; body.locals.len()].into(),
+            exits: vec![None; body.exits].into(),
+            body,
+            caller,
+        })
+    }
+
+    fn ty(&self, expr: &Expr) -> &Ty {
+        &self.body.types[expr.ty]
+    }
+}
+
+impl<'p> Lowering<'p> {
+    fn new(program: &'p Program, span: Span) -> Self {
+        Self {
+            program,
+            kernel: Kernel::default(),
+            block: Block::new(),
+            depth: 0,
+            prologue: Block::new(),
+            emitted: 0,
+            calls: 0,
+            position: Position { span, caller: None, site: None },
+            loops: Vec::new(),
+            active: Vec::new(),
+            tables: Vec::new(),
+            spans: Vec::new(),
+            sites: FxHashMap::default(),
+            files: FxHashMap::default(),
+            messages: FxHashMap::default(),
+        }
+    }
+
+    fn finish(mut self) -> (Kernel, Vec<Span>) {
+        self.prologue.append(&mut self.block);
+        (Kernel { body: self.prologue, ..self.kernel }, self.spans)
+    }
+
+    fn layout(&self, ty: &Ty) -> Flow<Rc<Layout>> {
+        Ok(Layout::of(self.program, ty, self.position.span)?)
+    }
+
+    fn layout_in(&self, frame: &Frame, ty: TypeId) -> Flow<Rc<Layout>> {
+        self.layout(&frame.body.types[ty])
+    }
+
+    /// Attributes what `work` emits to a token. Library code keeps the position of the user's call.
+    fn at<T>(&mut self, frame: &Frame, span: Span, work: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        if frame.body.in_library {
+            return work(self);
+        }
+        let outer = std::mem::replace(&mut self.position, Position { span, caller: frame.caller, site: None });
+        let result = self.program.nested(span, || work(self));
+        self.position = outer;
+        result
+    }
+}

@@ -1,0 +1,208 @@
+//! Mutable storage for what a GPU cannot store: references and closures.
+//!
+//! A stored reference is a number that picks one of the places it has ever been given, with an index and a length.
+
+use super::layout::{Layout, Shape};
+use super::value::{Callable, Capture, Place, Pointer, Value};
+use super::{Flow, Lowering};
+use crate::error::refuse;
+use kernel_ir::{Action, Address, BinaryOp, MemoryId, Scalar, VariableId};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
+
+pub struct ReferenceSlot {
+    targets: RefCell<Vec<Target>>,
+    selector: VariableId,
+    index: VariableId,
+    guard: VariableId,
+    len: VariableId,
+    depth: u32,
+    /// When it was last read, by [`Lowering::emitted`].
+    read_at: Cell<usize>,
+}
+
+#[derive(Clone)]
+enum Target {
+    Memory(MemoryId),
+    Window(Rc<[Place]>),
+    Place(Place),
+    /// A fixed value is visible only in its own block, so a reference that leaves the block points to a copy.
+    Copy(Value, Place),
+}
+
+/// A loop that is being lowered.
+pub struct OpenLoop {
+    pub started_at: usize,
+    pub depth: u32,
+    /// Whether its body read a reference before giving it a new target, and so must be lowered again.
+    pub is_stale: bool,
+}
+
+pub struct StaticSlot {
+    value: RefCell<Value>,
+    depth: u32,
+}
+
+impl ReferenceSlot {
+    pub(super) fn new(lowering: &mut Lowering, name: &str, depth: u32) -> Self {
+        let [selector, index, guard, len] =
+            [Scalar::U32, Scalar::U32, Scalar::Bool, Scalar::U32].map(|ty| lowering.kernel.add_variable(name, ty));
+        Self { targets: RefCell::default(), selector, index, guard, len, depth, read_at: Cell::new(0) }
+    }
+}
+
+impl StaticSlot {
+    pub fn new(depth: u32) -> Self {
+        Self { value: RefCell::new(Value::Absent), depth }
+    }
+
+    pub fn value(&self) -> Value {
+        self.value.borrow().clone()
+    }
+}
+
+impl Lowering<'_> {
+    pub fn load_reference(&mut self, slot: &ReferenceSlot, layout: &Layout) -> Pointer {
+        let (index, guard) = (self.get(slot.index), self.get(slot.guard));
+        slot.read_at.set(self.emitted);
+        let targets = slot.targets.borrow();
+        let mut places = targets.iter().map(|target| match target {
+            Target::Memory(memory) => Place::Memory(Address { memory: *memory, index, offset: 0, guard }),
+            Target::Window(places) => Place::Window(places.clone(), index),
+            Target::Place(place) | Target::Copy(_, place) => place.clone(),
+        });
+        let place = if targets.len() > 1 {
+            Place::Choice(self.get(slot.selector), places.collect())
+        } else {
+            places.next().unwrap_or(Place::Fixed(Value::Absent))
+        };
+        Pointer { place, len: matches!(layout.inner().shape, Shape::Slice(_)).then(|| self.get(slot.len)) }
+    }
+
+    pub fn store_reference(&mut self, slot: &ReferenceSlot, pointer: &Pointer, pointee: &Layout) -> Flow<()> {
+        if let Some(len) = pointer.len {
+            self.emit(Action::Set(slot.len, len));
+        }
+        self.aim(slot, &pointer.place, pointee)
+    }
+
+    fn aim(&mut self, slot: &ReferenceSlot, place: &Place, pointee: &Layout) -> Flow<()> {
+        let known = slot.targets.borrow().iter().position(|target| match (target, place) {
+            (Target::Memory(memory), Place::Memory(address)) => *memory == address.memory,
+            (Target::Window(known), Place::Window(places, _)) => Rc::ptr_eq(known, places),
+            (Target::Copy(original, _), Place::Fixed(value)) => original.is_same(value),
+            (Target::Place(known), _) => known.is_same(place),
+            _ => false,
+        });
+        let target = match (known, place) {
+            (_, Place::Choice(selector, places)) => {
+                // After a panic the selector may pick nothing, and the old index must not be used with the new length.
+                self.emit(Action::Set(slot.guard, false.into()));
+                return self.dispatch(*selector, places, |this, place| this.aim(slot, place, pointee));
+            }
+            (_, Place::Fixed(Value::Absent)) if pointee.scalars > 0 => {
+                self.emit(Action::Set(slot.guard, false.into()));
+                return Ok(());
+            }
+            (Some(known), _) => slot.targets.borrow()[known].clone(),
+            (None, Place::Memory(address)) => Target::Memory(address.memory),
+            (None, Place::Window(places, _)) => Target::Window(places.clone()),
+            (None, Place::Fixed(value)) if slot.depth < self.depth => {
+                Target::Copy(value.clone(), self.allocate_at(pointee, "", slot.depth)?)
+            }
+            (None, _) => Target::Place(place.clone()),
+        };
+        match (&target, place) {
+            (Target::Copy(value, copy), _) => self.store(copy, value, pointee)?,
+            (_, Place::Window(_, start)) => self.emit(Action::Set(slot.index, *start)),
+            (_, Place::Memory(address)) => {
+                let index = self.binary(BinaryOp::Add, address.index, address.offset.into());
+                self.emit(Action::Set(slot.index, index));
+                self.emit(Action::Set(slot.guard, address.guard));
+            }
+            _ => {}
+        }
+        let position = known.unwrap_or_else(|| {
+            let has_read = |open: &&mut OpenLoop| slot.depth <= open.depth && slot.read_at.get() > open.started_at;
+            self.loops.iter_mut().find(has_read).into_iter().for_each(|open| open.is_stale = true);
+            slot.targets.borrow_mut().push(target);
+            slot.targets.borrow().len() - 1
+        });
+        self.emit(Action::Set(slot.selector, (position as u32).into()));
+        Ok(())
+    }
+
+    pub fn store_static(&mut self, slot: &StaticSlot, value: &Value) -> Flow<()> {
+        let held = slot.value();
+        let stored = match (&held, value) {
+            (_, Value::Callable(callable)) if matches!(**callable, Callable::Closure { .. }) => {
+                self.store_closure(slot, &held, callable)?
+            }
+            (Value::Absent, _) => Some(value.clone()),
+            (Value::Callable(held), Value::Callable(new)) if matches!((&**held, &**new), (Callable::Function(a), Callable::Function(b)) if a == b) => {
+                Some(value.clone())
+            }
+            _ => held.is_same(value).then(|| value.clone()),
+        };
+        let Some(stored) = stored else {
+            refuse!(
+                self.position.span,
+                "a GPU cannot choose between functions, closures or strings as it runs: branch around their uses, or use an enum"
+            )
+        };
+        if matches!(held, Value::Absent) && self.loops.iter().any(|open| slot.depth <= open.depth) {
+            refuse!(
+                self.position.span,
+                "a GPU cannot carry a closure or a string out of a loop: make it before the loop"
+            );
+        }
+        *slot.value.borrow_mut() = stored;
+        Ok(())
+    }
+
+    /// Copies what the closure owns. `None` if the slot holds another closure.
+    fn store_closure(&mut self, slot: &StaticSlot, held: &Value, callable: &Callable) -> Flow<Option<Value>> {
+        let Callable::Closure { body, closure, caller, captures } = callable else { return Ok(None) };
+        let earlier = match held {
+            Value::Absent => None,
+            Value::Callable(held) => match &**held {
+                Callable::Closure { closure: known, captures, .. } if Rc::ptr_eq(known, closure) => Some(captures),
+                _ => return Ok(None),
+            },
+            _ => return Ok(None),
+        };
+        let mut kept = Vec::new();
+        for (i, (capture, &local)) in captures.iter().zip(&closure.captures).enumerate() {
+            let (local, earlier) = (&body.locals[local], earlier.map(|captures| &captures[i]));
+            let leaves_its_block = matches!(capture.place, Place::Fixed(_)) && slot.depth < self.depth;
+            if !capture.owned && !leaves_its_block && !earlier.is_some_and(|earlier| earlier.owned) {
+                if earlier.is_some_and(|earlier| !earlier.place.is_same(&capture.place)) {
+                    return Ok(None);
+                }
+                kept.push(capture.clone());
+                continue;
+            }
+            let layout = self.layout(&body.types[local.ty])?;
+            let place = match earlier {
+                Some(earlier) if earlier.owned && (capture.owned || matches!(capture.place, Place::Fixed(_))) => {
+                    earlier.place.clone()
+                }
+                Some(earlier) if !capture.owned && earlier.place.is_same(&capture.place) => {
+                    kept.push(capture.clone());
+                    continue;
+                }
+                Some(_) => return Ok(None),
+                None => self.allocate_at(&layout, &local.name, slot.depth)?,
+            };
+            let value = self.load(&capture.place, &layout)?;
+            self.store(&place, &value, &layout)?;
+            kept.push(Capture { place, owned: true });
+        }
+        Ok(Some(Value::Callable(Rc::new(Callable::Closure {
+            body: body.clone(),
+            closure: closure.clone(),
+            caller: *caller,
+            captures: kept,
+        }))))
+    }
+}

@@ -1,0 +1,141 @@
+//! Small readings of syn's trees that every phase needs.
+
+use crate::error::Result;
+use proc_macro2::Span;
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::{Expr, Token};
+
+/// An identifier without its `r#`.
+pub fn name_of(ident: &syn::Ident) -> String {
+    let name = ident.to_string();
+    name.strip_prefix("r#").map(str::to_owned).unwrap_or(name)
+}
+
+pub fn member_name(member: &syn::Member) -> (String, Span) {
+    match member {
+        syn::Member::Named(ident) => (name_of(ident), ident.span()),
+        syn::Member::Unnamed(index) => (index.index.to_string(), index.span),
+    }
+}
+
+pub fn last_segment(path: &syn::Path) -> &syn::PathSegment {
+    path.segments.last().expect("syn parses no empty path")
+}
+
+pub fn without_parentheses(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => without_parentheses(&inner.expr),
+        Expr::Group(inner) => without_parentheses(&inner.expr),
+        other => other,
+    }
+}
+
+pub fn bare_type(ty: &syn::Type) -> &syn::Type {
+    match ty {
+        syn::Type::Paren(inner) => bare_type(&inner.elem),
+        syn::Type::Group(inner) => bare_type(&inner.elem),
+        other => other,
+    }
+}
+
+/// The token that best stands for an expression. `Spanned` would print the whole of it, at every level.
+pub fn span_of(expr: &Expr) -> Span {
+    match expr {
+        Expr::Array(expr) => expr.bracket_token.span.join(),
+        Expr::Assign(expr) => expr.eq_token.span,
+        Expr::Binary(expr) => syn::spanned::Spanned::span(&expr.op),
+        Expr::Block(expr) => expr.block.brace_token.span.open(),
+        Expr::Break(expr) => expr.break_token.span,
+        Expr::Call(expr) => span_of(&expr.func),
+        Expr::Cast(expr) => expr.as_token.span,
+        Expr::Closure(expr) => expr.inputs_begin.span,
+        Expr::Field(expr) => member_name(&expr.member).1,
+        Expr::ForLoop(expr) => expr.for_token.span,
+        Expr::Group(expr) => span_of(&expr.expr),
+        Expr::If(expr) => expr.if_token.span,
+        Expr::Index(expr) => expr.bracket_token.span.join(),
+        Expr::Let(expr) => expr.let_token.span,
+        Expr::Lit(expr) => expr.lit.span(),
+        Expr::Loop(expr) => expr.loop_token.span,
+        Expr::Macro(expr) => last_segment(&expr.mac.path).ident.span(),
+        Expr::Match(expr) => expr.match_token.span,
+        Expr::MethodCall(expr) => expr.method.span(),
+        Expr::Paren(expr) => expr.paren_token.span.join(),
+        Expr::Path(expr) => last_segment(&expr.path).ident.span(),
+        Expr::Range(expr) => syn::spanned::Spanned::span(&expr.limits),
+        Expr::Reference(expr) => expr.and_token.span,
+        Expr::Repeat(expr) => expr.bracket_token.span.join(),
+        Expr::Return(expr) => expr.return_token.span,
+        Expr::Struct(expr) => last_segment(&expr.path).ident.span(),
+        Expr::Try(expr) => expr.question_token.span,
+        Expr::Tuple(expr) => expr.paren_token.span.join(),
+        Expr::Unary(expr) => syn::spanned::Spanned::span(&expr.op),
+        Expr::Unsafe(expr) => expr.unsafe_token.span,
+        Expr::While(expr) => expr.while_token.span,
+        other => syn::spanned::Spanned::span(other),
+    }
+}
+
+/// The arguments of a macro that takes expressions, as `assert!` and `println!` do.
+pub fn macro_arguments(mac: &syn::Macro) -> Result<Vec<Expr>> {
+    Ok(mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?.into_iter().collect())
+}
+
+/// The `match` that a `matches!` stands for.
+pub fn expand_matches(mac: &syn::Macro) -> Result<Expr> {
+    let span = last_segment(&mac.path).ident.span();
+    let (value, arm) = mac.parse_body_with(|input: ParseStream| {
+        let value: Expr = input.parse()?;
+        input.parse::<Token![,]>()?;
+        let mut arm: Vec<_> = input.parse::<proc_macro2::TokenStream>()?.into_iter().collect();
+        arm.pop_if(|last| matches!(last, proc_macro2::TokenTree::Punct(punct) if punct.as_char() == ','));
+        Ok((value, arm))
+    })?;
+    Ok(syn::parse2(quote::quote_spanned!(span=> match (#value) { #(#arm)* => true, _ => false }))?)
+}
+
+/// The arguments of `#[kernel(..)]`.
+pub struct KernelOptions {
+    /// One to three sizes.
+    pub workgroup_size: Vec<Expr>,
+    pub instances: Vec<syn::AngleBracketedGenericArguments>,
+}
+
+impl Parse for KernelOptions {
+    fn parse(input: ParseStream) -> syn::Result<Self> {
+        let mut options = Self { workgroup_size: Vec::new(), instances: Vec::new() };
+        while !input.is_empty() {
+            let key: syn::Ident = input.parse()?;
+            if key == "workgroup_size" && options.workgroup_size.is_empty() {
+                input.parse::<Token![=]>()?;
+                let size: Expr = input.parse()?;
+                options.workgroup_size = match without_parentheses(&size) {
+                    Expr::Array(sizes) if (1..=3).contains(&sizes.elems.len()) => sizes.elems.iter().cloned().collect(),
+                    Expr::Array(_) | Expr::Tuple(_) => {
+                        return Err(syn::Error::new(
+                            span_of(&size),
+                            "a workgroup size is `X`, `[X, Y]` or `[X, Y, Z]`",
+                        ));
+                    }
+                    _ => vec![size],
+                };
+            } else if key == "instances" {
+                let list;
+                syn::parenthesized!(list in input);
+                options.instances.extend(Punctuated::<_, Token![,]>::parse_terminated(&list)?);
+            } else {
+                let message =
+                    "`#[kernel]` takes `workgroup_size = ..` once, and for a generic kernel `instances(<..>, ..)`";
+                return Err(syn::Error::new(key.span(), message));
+            }
+            if !input.is_empty() {
+                input.parse::<Token![,]>()?;
+            }
+        }
+        if options.workgroup_size.is_empty() {
+            return Err(input.error("a kernel needs its workgroup size, as in `#[kernel(workgroup_size = 64)]`"));
+        }
+        Ok(options)
+    }
+}
