@@ -216,7 +216,8 @@ impl Rewriter<'_> {
         Some(self.select(condition, first, second))
     }
 
-    fn choice(&self, operand: Operand) -> Option<(Operand, Operand, Operand)> {
+    /// The condition and the two arms of a value that is one or the other.
+    pub fn choice(&self, operand: Operand) -> Option<(Operand, Operand, Operand)> {
         match self.facts.definition(operand)? {
             Expression::Select(condition, a, b) => Some((condition, a, b)),
             Expression::Unary(UnaryOp::Convert(to), condition) if self.facts.scalar(condition) == Scalar::Bool => {

@@ -5,7 +5,7 @@
 
 use super::linear::Linear;
 use super::range::{Range, is_tracked, is_word};
-use crate::{BinaryOp, Constant, Expression, Operand, Scalar, Type, UnaryOp, ValueId};
+use crate::{Address, BinaryOp, Cell, Constant, Expression, Operand, Scalar, Type, UnaryOp, ValueId};
 use rustc_hash::FxHashMap;
 
 /// How deep into a condition's `&&` and `||` its consequences are followed.
@@ -25,10 +25,14 @@ pub(super) struct Value {
     pub undecided_in: u32,
 }
 
+/// A load from memory that nothing writes, with the number of its cells.
+pub(super) type Read = (Address, Cell, usize);
+
 enum Undo {
     Range(ValueId, Range),
     Checked(ValueId),
     Number(Expression),
+    Read(Box<Read>),
     Inequality,
 }
 
@@ -40,6 +44,8 @@ pub(super) struct Facts {
     /// Grows with every assumption, so that a failed proof is only tried again when there is more to go on.
     pub epoch: u32,
     numbers: FxHashMap<Expression, ValueId>,
+    /// The first result of each. The others follow it.
+    reads: FxHashMap<Read, ValueId>,
     trail: Vec<Undo>,
 }
 
@@ -54,6 +60,7 @@ impl Facts {
                 Undo::Range(value, range) => self.values[value.index()].range = range,
                 Undo::Checked(value) => self.values[value.index()].checked = false,
                 Undo::Number(expression) => drop(self.numbers.remove(&expression)),
+                Undo::Read(read) => drop(self.reads.remove(&read)),
                 Undo::Inequality => {
                     let inequality = self.inequalities.pop().expect("the trail has an entry for each");
                     for (value, _) in inequality.terms() {
@@ -99,6 +106,16 @@ impl Facts {
     /// The visible value that computes this expression.
     pub fn find(&self, expression: &Expression) -> Option<ValueId> {
         self.numbers.get(expression).copied()
+    }
+
+    /// The first result of an equal read that is visible. Without one, the next value is taken to be that result.
+    pub fn find_read(&mut self, read: Read) -> Option<ValueId> {
+        let earlier = self.reads.get(&read).copied();
+        if earlier.is_none() {
+            self.reads.insert(read, self.next_value());
+            self.trail.push(Undo::Read(Box::new(read)));
+        }
+        earlier
     }
 
     pub fn range(&self, operand: Operand) -> Range {

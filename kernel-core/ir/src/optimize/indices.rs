@@ -4,7 +4,7 @@ use super::linear::Linear;
 use super::prove::as_term;
 use super::range::is_word;
 use super::rewrite::Rewriter;
-use crate::BinaryOp::{Add, And, Divide, Multiply, Or, Remainder, ShiftLeft, ShiftRight, Subtract, Xor};
+use crate::BinaryOp::{Add, And, Divide, Less, Max, Multiply, Or, Remainder, ShiftLeft, ShiftRight, Subtract, Xor};
 use crate::{Address, BinaryOp, Constant, Expression, Operand, Scalar};
 
 /// How many operations deep a sum is taken apart to see whether its terms cancel.
@@ -19,6 +19,11 @@ impl Rewriter<'_> {
         if !(op == Subtract || (op == Add && (subtracts(a) || subtracts(b)))) {
             return None;
         }
+        if op == Subtract
+            && let Some(length) = self.span(a, b, ty)
+        {
+            return Some(length);
+        }
         let sum = self.facts.congruent(Expression::Binary(op, a, b), |operand| self.modular(operand, CANCEL_DEPTH))?;
         let constant = Constant::new(ty, sum.constant as u64).into();
         match *sum.terms() {
@@ -26,6 +31,24 @@ impl Rewriter<'_> {
             [(value, 1)] if self.facts.scalar(value.into()) == ty => Some(self.binary(Add, value.into(), constant)),
             _ => None,
         }
+    }
+
+    /// The length of `start..start + 4`, which is `max(end, start) - start`. It is 4, unless the end wrapped.
+    fn span(&mut self, top: Operand, start: Operand, ty: Scalar) -> Option<Operand> {
+        let Expression::Binary(Max, x, y) = self.facts.definition(top)? else { return None };
+        let end = if x == start {
+            y
+        } else if y == start {
+            x
+        } else {
+            return None;
+        };
+        let length = self.modular(end, CANCEL_DEPTH).minus(&self.modular(start, CANCEL_DEPTH))?;
+        if !length.terms().is_empty() {
+            return None;
+        }
+        let ascends = self.binary(Less, start, end);
+        Some(self.select(ascends, Constant::new(ty, length.constant as u64).into(), Constant::new(ty, 0).into()))
     }
 
     /// The sum that a 32-bit integer equals modulo 2^32.
@@ -48,6 +71,12 @@ impl Rewriter<'_> {
             And if possible & !bits == 0 => return Some(a),
             Or | Xor if possible & bits == 0 => return Some(self.binary(Add, a, b.into())),
             And if (b.bits + 1).is_power_of_two() => (bits + 1, false),
+            Multiply => {
+                let Expression::Binary(ShiftRight, x, Operand::Constant(shift)) = self.facts.definition(a)? else {
+                    return None;
+                };
+                return (bits == 1 << shift.bits && u64::from(self.facts.range(x).zeros) >= shift.bits).then_some(x);
+            }
             ShiftRight => (1 << bits, true),
             Divide | Remainder if b.integer() > 0 => (bits, op == Divide),
             _ => return None,

@@ -136,11 +136,7 @@ impl Rewriter<'_> {
                 self.keep_loop(label, None, body);
             }
             Action::For { label, index, count, ref body } => {
-                let count = self.operand(count);
-                if let Some(flow) = self.unroll_for(label, index, count, body) {
-                    return flow;
-                }
-                self.keep_loop(label, Some((index, count)), body);
+                return self.counted(label, index, self.operand(count), body);
             }
             Action::Break(label) => {
                 let Target { label, entry } = self.targets[label.index()];
@@ -273,6 +269,9 @@ impl Rewriter<'_> {
             let private = matches!(self.kernel.memories[address.memory.index()].space, Space::Private { .. });
             free = private && address.index.constant().is_some();
         }
+        if self.repeats_read(&action) {
+            return;
+        }
         self.effort.operations += usize::from(!free);
         self.effort.stalls += usize::from(matches!(action, Action::Barrier | Action::Broadcast { .. }));
 
@@ -284,6 +283,20 @@ impl Rewriter<'_> {
             *result = value;
         }
         self.emit(action);
+    }
+
+    /// Whether this reads again what nothing can have written, in which case it gets the earlier results.
+    fn repeats_read(&mut self, action: &Action) -> bool {
+        let Action::Load { ref results, address, cell } = *action else { return false };
+        let space = self.kernel.memories[address.memory.index()].space;
+        if self.plan.settings.is_none() || !matches!(space, Space::Buffer { writable: false, .. }) {
+            return false;
+        }
+        let Some(first) = self.facts.find_read((address, cell, results.len())) else { return false };
+        for (earlier, result) in (first.0..).zip(results) {
+            self.renamed[result.index()] = ValueId(earlier).into();
+        }
+        true
     }
 
     /// An `If` that runs `first` when the condition is `truth`, and `second` otherwise.
@@ -413,6 +426,14 @@ impl Rewriter<'_> {
         self.site = site;
         self.emit(Action::Scope { label, body });
         Flow::Continues
+    }
+
+    /// A `For`, unrolled or not.
+    pub fn counted(&mut self, label: Label, index: ValueId, count: Operand, body: &[Statement]) -> Flow {
+        self.unroll_for(label, index, count, body).unwrap_or_else(|| {
+            self.keep_loop(label, Some((index, count)), body);
+            Flow::Continues
+        })
     }
 
     /// A `Loop`, or a `For` if it has an index and a count.

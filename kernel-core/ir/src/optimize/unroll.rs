@@ -61,11 +61,25 @@ impl Rewriter<'_> {
     /// Replaces a `For` by its turns, if that is worth it.
     pub fn unroll_for(&mut self, label: Label, index: ValueId, count: Operand, body: &[Statement]) -> Option<Flow> {
         let range = self.facts.range(count);
-        let (certain, turns) = (range.min as usize, range.max as usize);
-        if turns == 0 {
+        if range.max == 0 {
             return Some(Flow::Continues);
         }
+        if !self.plan.unroll {
+            return None;
+        }
+        // All or nothing, as for `start..start + 4` where the end might wrap.
+        if let Some((runs, all @ Operand::Constant(_), none)) = self.choice(count)
+            && none == 0u32.into()
+        {
+            return Some(self.branch(runs, true, |this| this.counted(label, index, all, body), |_| Flow::Continues));
+        }
         let over_registers = self.loops[label.index()].indexes_registers;
+        let (certain, mut turns) = (range.min as usize, range.max as usize);
+        // Such as `start..min(start + 4, end)`, whose length no interval shows.
+        let at_most = |turns: usize| self.facts.is_at_most(count, (turns as u32).into());
+        if over_registers && turns > certain && at_most(MOST_BREAKS) {
+            turns = (certain..MOST_BREAKS).find(|&turns| at_most(turns)).unwrap_or(MOST_BREAKS);
+        }
         let optional = if over_registers { MOST_BREAKS } else { OPTIONAL_TURNS };
         let most = if over_registers { OVER_REGISTERS.turns } else { SHORT_TURNS.turns };
         if turns > most || turns - certain > optional {

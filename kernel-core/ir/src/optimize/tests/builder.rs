@@ -67,7 +67,11 @@ impl Builder {
 
     /// A buffer of words, and its length.
     pub fn buffer(&mut self) -> (MemoryId, Operand) {
-        let memory = self.memory(Space::Buffer { writable: true, single: false }, 4);
+        self.view(true)
+    }
+
+    pub fn view(&mut self, writable: bool) -> (MemoryId, Operand) {
+        let memory = self.memory(Space::Buffer { writable, single: false }, 4);
         (memory, self.compute(Scalar::U32, Expression::Length(memory)))
     }
 

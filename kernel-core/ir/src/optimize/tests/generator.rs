@@ -30,7 +30,8 @@ pub fn edge_value(rng: &mut Rng, ty: Scalar) -> Constant {
 pub fn generate(seed: u64) -> Kernel {
     let mut rng = Rng::with_seed(seed);
     let mut builder = Builder::new([1, 8, 32][rng.usize(..3)]);
-    let buffer = builder.buffer();
+    let writable = rng.bool();
+    let buffer = builder.view(writable);
     let shared = builder.memory(Space::Shared { bytes: 4 * SHARED_WORDS, racy: false }, 4);
     let arrays = [(); 2].map(|()| builder.memory(Space::Private { bytes: ARRAY_BYTES }, 1));
     let mut visible = vec![buffer.1];
@@ -311,7 +312,8 @@ impl Generator {
                 (address, Cell { ty, bytes: bytes as u8 }, cells)
             }
         };
-        if self.rng.bool() {
+        let space = self.builder.kernel.memories[address.memory.index()].space;
+        if self.rng.bool() && !matches!(space, Space::Buffer { writable: false, .. }) {
             let values = (0..cells).map(|_| self.operand(cell.ty)).collect();
             self.builder.emit(Action::Store { address, cell, values });
         } else {
@@ -329,7 +331,11 @@ impl Generator {
             2 => {
                 let (start, end, most) = (self.operand(U32), self.operand(U32), self.rng.u32(..5));
                 let start = self.pick(&[start, 0u32.into()]);
-                let all = self.builder.saturating_sub(end, start);
+                let near = self.builder.op(Add, start, most);
+                let end = [end, near, self.builder.op(Min, near, end)][self.rng.usize(..3)];
+                let top = self.builder.op(Max, end, start);
+                let all = [self.builder.saturating_sub(end, start), self.builder.op(Subtract, top, start)]
+                    [self.rng.usize(..2)];
                 let (count, index) = (self.builder.op(Min, all, most), self.builder.kernel.add_value(U32));
                 let body = self.block(depth, |this| {
                     let item = this.builder.item(start, end, index.into());
