@@ -26,6 +26,7 @@ mod rewrite;
 mod scopes;
 #[cfg(test)]
 mod tests;
+mod trim;
 mod unroll;
 mod variables;
 mod visit;
@@ -110,6 +111,9 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
     let plan = Plan { settings: Some(settings), loop_ranges: true, unroll: true, finish: false };
     run_rounds(&mut specialized, plan);
     round(&mut specialized, Plan { unroll: false, finish: true, ..plan });
+    if !settings.values.is_empty() {
+        trim::trim_shared_memories(&mut specialized);
+    }
     Ok(specialized)
 }
 

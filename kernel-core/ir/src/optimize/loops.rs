@@ -2,7 +2,7 @@
 
 use super::variables::distinct;
 use super::visit::{address, results, visit_operands};
-use crate::{Action, Kernel, Label, Operand, Space, Statement, VariableId};
+use crate::{Action, Kernel, Label, Operand, Space, Statement, Type, VariableId};
 
 /// An array of more bytes than this would not fit in registers, so nothing is gained by unrolling the loops over it.
 const REGISTER_BYTES: u32 = 2048;
@@ -11,7 +11,7 @@ const REGISTER_BYTES: u32 = 2048;
 pub(super) struct Loop {
     /// The variables that its body sets.
     pub written: Vec<VariableId>,
-    /// Whether the address of a small private array changes from turn to turn.
+    /// Whether the address of a small private array, or the choice of a cooperative matrix, changes from turn to turn.
     pub indexes_registers: bool,
 }
 
@@ -21,7 +21,7 @@ pub(super) fn survey(kernel: &Kernel, for_unrolling: bool) -> Vec<Loop> {
     find_writes(&kernel.body, &mut Vec::new(), &mut loops);
     if for_unrolling {
         let varies = vec![0; kernel.values.len()];
-        Indexing { kernel, loops: &mut loops, enclosing: Vec::new(), varies }.block(&kernel.body);
+        Indexing { kernel, loops: &mut loops, enclosing: Vec::new(), varies, deciding: 0 }.block(&kernel.body);
     }
     loops
 }
@@ -51,6 +51,8 @@ struct Indexing<'a> {
     enclosing: Vec<Label>,
     /// For each value, a bit for each enclosing loop with whose turns it changes.
     varies: Vec<u64>,
+    /// Those bits for the conditions of the enclosing branches.
+    deciding: u64,
 }
 
 impl Indexing<'_> {
@@ -70,13 +72,24 @@ impl Indexing<'_> {
                 _ => varies = self.access(action),
             }
             results(action).iter().for_each(|result| self.varies[result.index()] = varies);
+            // An array of cooperative matrices is a variable for each, and an index into it is a branch.
+            if let Action::Get(_, variable) | Action::Set(variable, _) = action
+                && matches!(self.kernel.variables[variable.index()].ty, Type::Matrix(_))
+            {
+                self.mark(self.deciding);
+            }
 
             if let Action::Loop { label, body } | Action::For { label, body, .. } = action {
                 self.enclosing.push(*label);
                 self.block(body);
                 self.enclosing.pop();
             } else {
+                let outer = self.deciding;
+                if let Action::If { condition, .. } = action {
+                    self.deciding |= self.varies(*condition);
+                }
                 action.blocks().for_each(|inner| self.block(inner));
+                self.deciding = outer;
             }
         }
     }
@@ -88,10 +101,14 @@ impl Indexing<'_> {
             return 0;
         };
         let varies = self.varies(address.index);
+        self.mark(varies);
+        varies
+    }
+
+    fn mark(&mut self, varies: u64) {
         for (depth, label) in self.enclosing.iter().enumerate() {
             self.loops[label.index()].indexes_registers |= varies & bit(depth) != 0;
         }
-        varies
     }
 
     fn varies(&self, operand: Operand) -> u64 {

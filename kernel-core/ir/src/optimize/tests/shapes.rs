@@ -231,3 +231,20 @@ fn a_subtracted_constant_is_not_divided_as_a_large_one() {
     });
     assert_eq!(evaluate_constants(&b.simplified()), Some(vec![1u32.into()]));
 }
+
+#[test]
+fn a_pipeline_takes_the_shared_memory_that_its_specialised_values_reach() {
+    let bytes_with = |pitch: u64| {
+        let mut b = Builder::new(64);
+        let tile = b.memory(Space::Shared { bytes: 4096, racy: false }, 4);
+        let (step, local) = (b.parameter(Scalar::U32, true), b.builtin(Builtin::LocalIndex));
+        let index = b.op(Multiply, local, step);
+        b.touch(tile, index, 1024u32);
+        let kernel = b.specialized(&Specialization { values: vec![pitch], for_executor: true, ..Default::default() });
+        kernel.memories.iter().find_map(|memory| match memory.space {
+            Space::Shared { bytes, .. } => Some(bytes),
+            _ => None,
+        })
+    };
+    assert_eq!([1, 3, 17, u32::MAX.into()].map(bytes_with), [256, 768, 4096, 4096].map(Some));
+}
