@@ -5,6 +5,8 @@
 //! | `KERNEL_TEST_DEVICES` | `gpu` or `cpu` leaves out the other kind |
 //! | `KERNEL_TEST_STRICT` | If set, a missing adapter or feature fails the test that would be skipped |
 
+pub mod upstream;
+
 #[cfg(doctest)]
 mod docs;
 

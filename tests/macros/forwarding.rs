@@ -1,0 +1,178 @@
+//! A kernel reaches device items by every route that Rust has for names.
+
+use crate::assert_writes;
+use core::cmp::max;
+use core::mem::swap;
+use kernel_core::prelude::*;
+use kernel_workspace::upstream::{self, salted as renamed};
+
+mod left {
+    #[allow(clippy::wildcard_imports)]
+    use super::right::*;
+    use kernel_core::prelude::*;
+
+    #[device]
+    pub(crate) fn step(x: u32) -> u32 {
+        base(x) + 1
+    }
+
+    #[device]
+    pub const LEFT: u32 = 5;
+}
+
+mod right {
+    #[allow(clippy::wildcard_imports)]
+    use super::left::*;
+    use kernel_core::prelude::*;
+
+    #[device]
+    pub(super) fn other_step(x: u32) -> u32 {
+        step(x) + base(x) + LEFT
+    }
+
+    #[device]
+    pub fn base(x: u32) -> u32 {
+        x * 10
+    }
+}
+
+mod namesake {
+    #[kernel_core::device]
+    pub fn step(x: u32) -> u32 {
+        x + 7
+    }
+}
+
+#[test]
+#[allow(unused_qualifications)]
+fn paths_globs_diamonds_and_namesakes() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = left::step(x);
+        output[1] = crate::forwarding::right::other_step(x);
+        output[2] = self::namesake::step(x);
+        output[3] = defined_later(x);
+    }
+    assert_writes(&[31, 66, 10, 33], |output| run(3, output));
+}
+
+#[device]
+fn defined_later(x: u32) -> u32 {
+    x + right::base(x)
+}
+
+#[test]
+fn another_crate_brings_its_private_items() {
+    #[kernel(workgroup_size = upstream::WIDTH)]
+    fn run(output: &mut [u32]) {
+        use upstream::salted;
+        let i = local_index();
+        output[i] = if i < 2 { renamed(1) } else { salted(2) };
+    }
+    assert_writes(&[2002, 2002, 2004, 2004], |output| run(output));
+}
+
+#[test]
+fn items_in_function_bodies() {
+    #[device]
+    const SCALE: u32 = 3;
+    #[device]
+    struct Pair(u32, u32);
+    #[device]
+    fn scaled(pair: &Pair) -> u32 {
+        (pair.0 + pair.1) * SCALE
+    }
+    #[kernel(workgroup_size = 1)]
+    fn run(output: &mut [u32]) {
+        const OFFSET: u32 = SCALE + 1;
+        fn twice(x: u32) -> u32 {
+            x * 2
+        }
+        output[0] = twice(scaled(&Pair(1, 2))) + OFFSET;
+    }
+    assert_writes(&[22], |output| run(output));
+}
+
+#[test]
+fn a_kernel_sees_standard_functions_imported_around_it() {
+    #[kernel(workgroup_size = 1)]
+    fn run(mut a: u32, mut b: u32, output: &mut [u32]) {
+        swap(&mut a, &mut b);
+        output[0] = max(a, 3) * 10 + b;
+    }
+    assert_writes(&[31], |output| run(1, 2, output));
+}
+
+#[device]
+mod shapes {
+    use super::right::base;
+    use core::ops::Add;
+
+    #[derive(Clone, Copy, PartialEq)]
+    pub enum Turn {
+        Left,
+        Right = 4,
+    }
+
+    #[derive(Clone, Copy)]
+    pub struct Point {
+        pub x: u32,
+    }
+
+    pub trait Weight {
+        fn weight(self) -> u32;
+    }
+
+    impl Weight for u32 {
+        fn weight(self) -> u32 {
+            private(self)
+        }
+    }
+
+    impl Add for Point {
+        type Output = Self;
+        fn add(self, other: Self) -> Self {
+            Self { x: self.x + base(other.x) }
+        }
+    }
+
+    impl Point {
+        pub const ONE: Self = Self { x: 1 };
+
+        pub fn turned(self, turn: Turn) -> u32 {
+            use Turn::{Left, Right};
+            match turn {
+                Left => self.x,
+                Right => self.x + turn as u32,
+            }
+        }
+    }
+
+    fn private(x: u32) -> u32 {
+        x + 100
+    }
+}
+
+#[test]
+fn a_module_brings_its_impls() {
+    #[kernel(workgroup_size = 1)]
+    fn run(turn: shapes::Turn, output: &mut [u32]) {
+        #[allow(clippy::enum_glob_use)]
+        use shapes::Turn::*;
+        use shapes::{Point, Weight};
+        output[0] = (Point::ONE + Point { x: 2 }).turned(turn);
+        output[1] = output[0].weight() + u32::from(turn == Left);
+    }
+    assert_writes(&[25, 125], |output| run(shapes::Turn::Right, output));
+    assert_writes(&[21, 122], |output| run(shapes::Turn::Left, output));
+}
+
+#[test]
+fn a_variable_may_take_the_name_of_the_function_that_makes_it() {
+    #[kernel(workgroup_size = 1)]
+    fn run(kernel: u32, device: u32, r#type: u32, output: &mut [u32]) {
+        let defined_later = defined_later(kernel);
+        output[0] = defined_later + device * r#type;
+    }
+    assert_writes(&[17], |output| run(1, 2, 3, output));
+}
