@@ -2,7 +2,7 @@
 
 use crate::launch::Arguments;
 use crate::storage::unique_id;
-use crate::{Channel, Device, Error, Parameter, Result, StorageTexture, Texture};
+use crate::{Channel, Device, Error, Parameter, Result, StorageTexture2d, Texture2d};
 use kernel_ir::emit::{TextureAccess, TextureTarget};
 use kernel_ir::{Kernel, Scalar};
 use std::fmt;
@@ -13,7 +13,7 @@ use wgpu::{AddressMode, FilterMode, TextureAspect, TextureSampleType, TextureUsa
 
 /// Some mip levels of one layer of an app's texture, and how they are sampled. See [`Device::wrap_texture`].
 ///
-/// A kernel's [`Texture`] and [`StorageTexture`] parameters each take `&Image`. Keep it from frame to frame, since
+/// A kernel's [`Texture2d`] and [`StorageTexture2d`] parameters each take `&Image`. Keep it from frame to frame, since
 /// bind groups are cached by it.
 pub struct Image {
     device: Device,
@@ -259,7 +259,7 @@ fn encode<'a, T: Channel>(image: &'a Image, writable: bool, arguments: &mut Argu
     [number, width, height, image.level_count() - 1].into_iter().for_each(|field| arguments.scalar(field as u64));
 }
 
-impl<'a, T: Channel> Parameter<'a> for Texture<T> {
+impl<'a, T: Channel> Parameter<'a> for Texture2d<T> {
     type Host = &'a Image;
     const SCALARS: usize = 4;
     fn encode(image: &'a Image, arguments: &mut Arguments<'a>) {
@@ -267,7 +267,7 @@ impl<'a, T: Channel> Parameter<'a> for Texture<T> {
     }
 }
 
-impl<'a, T: Channel> Parameter<'a> for StorageTexture<T> {
+impl<'a, T: Channel> Parameter<'a> for StorageTexture2d<T> {
     type Host = &'a Image;
     const SCALARS: usize = 4;
     fn encode(image: &'a Image, arguments: &mut Arguments<'a>) {

@@ -28,55 +28,55 @@ impl Channel for i32 {}
 ///
 /// A texel is `[red, green, blue, alpha]`. A channel that the format lacks is 0, or 1 for alpha; a depth is red.
 #[derive(Clone, Copy, Debug)]
-pub struct Texture<T>(PhantomData<T>);
+pub struct Texture2d<T>(PhantomData<T>);
 
-impl<T: Channel> Texture<T> {
+impl<T: Channel> Texture2d<T> {
     /// The width and the height of a mip level. The kernel panics if there is no such level.
     #[track_caller]
     pub fn size(self, level: usize) -> [usize; 2] {
         let _ = level;
-        kernel_only("Texture::size")
+        kernel_only("Texture2d::size")
     }
 
     /// The number of mip levels.
     #[track_caller]
     pub fn levels(self) -> usize {
-        kernel_only("Texture::levels")
+        kernel_only("Texture2d::levels")
     }
 
     /// The texel at `[x, y]` of a mip level. The kernel panics if there is none.
     #[track_caller]
     pub fn load(self, at: [usize; 2], level: usize) -> [T; 4] {
         let _ = (at, level);
-        kernel_only("Texture::load")
+        kernel_only("Texture2d::load")
     }
 }
 
-impl Texture<f32> {
+impl Texture2d<f32> {
     /// The colour at `[u, v]`, where `[1.0, 1.0]` is the far corner, filtered as
     /// [`Image::sampled`](crate::Image::sampled) says. `level` may lie between two mip levels.
     #[track_caller]
     pub fn sample(self, at: [f32; 2], level: f32) -> [f32; 4] {
         let _ = (at, level);
-        kernel_only("Texture::sample")
+        kernel_only("Texture2d::sample")
     }
 }
 
 /// A parameter through which a kernel writes one mip level of a two-dimensional texture.
 #[derive(Clone, Copy, Debug)]
-pub struct StorageTexture<T>(PhantomData<T>);
+pub struct StorageTexture2d<T>(PhantomData<T>);
 
-impl<T: Channel> StorageTexture<T> {
+impl<T: Channel> StorageTexture2d<T> {
     /// The width and the height.
     #[track_caller]
     pub fn size(self) -> [usize; 2] {
-        kernel_only("StorageTexture::size")
+        kernel_only("StorageTexture2d::size")
     }
 
     /// Writes the channels that the format has to the texel at `[x, y]`. The kernel panics if there is none.
     #[track_caller]
     pub fn store(self, at: [usize; 2], texel: [T; 4]) {
         let _ = (at, texel);
-        kernel_only("StorageTexture::store")
+        kernel_only("StorageTexture2d::store")
     }
 }

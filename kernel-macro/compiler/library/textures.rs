@@ -1,4 +1,4 @@
-// `kernel_core::{Texture, StorageTexture}`. The host fills in the fields, in this order.
+// `kernel_core::{Texture2d, StorageTexture2d}`. The host fills in the fields, in this order.
 // A GPU runs on after a panic, perhaps with fields of zero, so every coordinate is also clamped.
 
 #[rust(crate::Channel)]
@@ -7,11 +7,11 @@ impl TextureChannel for f32 {}
 impl TextureChannel for u32 {}
 impl TextureChannel for i32 {}
 
-#[rust(crate::Texture)]
+#[rust(crate::Texture2d, bare)]
 #[derive(Clone, Copy)]
 struct SampledTexture<T> { number: u32, width: usize, height: usize, last_level: usize }
 
-#[rust(crate::StorageTexture)]
+#[rust(crate::StorageTexture2d, bare)]
 #[derive(Clone, Copy)]
 struct WrittenTexture<T> { number: u32, width: usize, height: usize, last_level: usize }
 

@@ -7,6 +7,9 @@ use super::report::Cause;
 use super::storage::{Element, Form, Storage};
 use super::survey::VECTOR_BYTES;
 use crate::{Address, BinaryOp, MatrixType, Operand, Scalar, SiteId, Space, SubgroupOp, Type, ValueId};
+use naga::diagnostic_filter::{
+    DiagnosticFilter, DiagnosticFilterNode, FilterableTriggeringRule, Severity, StandardFilterableTriggeringRule,
+};
 use naga::{Barrier, CollectiveOperation, Expression, GatherMode, Statement, SubgroupOperation};
 
 /// Where a cooperative matrix is in memory.
@@ -122,6 +125,19 @@ impl Emitter<'_> {
         let result = self.b.declare(Expression::SubgroupOperationResult { ty });
         self.b.push(Statement::SubgroupCollectiveOperation { op, collective_op, argument, result });
         Value::Held(result, value.ty())
+    }
+
+    /// naga wants cooperative matrices under conditions that it can show the whole workgroup shares, which rules out
+    /// every variable. The subgroup is enough, and [`check`](crate::check) has seen to that.
+    pub fn waive_uniformity(&mut self) {
+        let triggering_rule =
+            FilterableTriggeringRule::Standard(StandardFilterableTriggeringRule::DerivativeUniformity);
+        let node = DiagnosticFilterNode {
+            inner: DiagnosticFilter { new_severity: Severity::Off, triggering_rule },
+            parent: None,
+        };
+        self.b.function.diagnostic_filter_leaf =
+            Some(self.b.module.diagnostic_filters.append(node, naga::Span::UNDEFINED));
     }
 
     pub fn matrix_zero(&mut self, ty: Type) -> Expr {

@@ -97,6 +97,9 @@ pub(super) fn translate(
     if target.grid == GridMode::Folded {
         emitter.leave_if_beyond_grid();
     }
+    if features.contains(&Feature::CooperativeMatrices) {
+        emitter.waive_uniformity();
+    }
     emitter.declare_memories()?;
     if !target.zeroes_shared {
         emitter.zero_shared();

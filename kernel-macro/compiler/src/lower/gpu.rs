@@ -1,4 +1,4 @@
-//! Lowers the intrinsics that only a GPU has: ids, shared memory, barriers, atomics, subgroups and matrices.
+//! Lowers the intrinsics that only a GPU has: ids, shared memory, barriers, atomics, subgroups, matrices and textures.
 
 use super::layout::{Layout, Shape};
 use super::value::{Place, Pointer, Value};
@@ -6,7 +6,8 @@ use super::{Flow, Lowering};
 use crate::error::{Error, refuse};
 use crate::types::Ty;
 use kernel_ir::{
-    Action, Address, AtomicOp, BinaryOp, Builtin, Expression, Operand, Scalar, Space, SubgroupOp, Type, UnaryOp,
+    Action, Address, AtomicOp, BinaryOp, Builtin, Expression, Operand, Scalar, Space, SubgroupOp, TextureOp, Type,
+    UnaryOp,
 };
 use std::rc::Rc;
 
@@ -82,6 +83,9 @@ impl Lowering<'_> {
         match name {
             _ if name.starts_with("atomic_") => self.atomic(name, self.scalar_in(&tys[0])?, arguments),
             _ if name.starts_with("matrix_") => self.matrix(name, tys, arguments),
+            "texture_load" => Ok(self.texture(TextureOp::Load, self.scalar_in(&tys[0])?, arguments)),
+            "texture_sample" => Ok(self.texture(TextureOp::Sample, Scalar::F32, arguments)),
+            "texture_store" => Ok(self.texture(TextureOp::Store, self.scalar_in(&tys[0])?, arguments)),
             "shared" => self.shared(&tys[0]),
             "barrier" => {
                 self.emit(Action::Barrier);
@@ -112,6 +116,16 @@ impl Lowering<'_> {
             ),
             _ => Err(Error::internal(self.position.span, format!("no intrinsic is named `{name}`")).into()),
         }
+    }
+
+    fn texture(&mut self, op: TextureOp, channel: Scalar, arguments: &[Value]) -> Value {
+        let coordinate = if op == TextureOp::Sample { Scalar::F32 } else { Scalar::U32 };
+        let (third, channels) = if op == TextureOp::Store { (channel, 0) } else { (coordinate, 4) };
+        let types = [Scalar::U32, coordinate, coordinate, third].into_iter().chain([channel; 3]);
+        let operands = arguments.iter().zip(types).map(|(argument, ty)| argument.operand(ty)).collect();
+        let results: Vec<_> = (0..channels).map(|_| self.kernel.add_value(channel)).collect();
+        self.emit(Action::Texture { results: results.clone(), op, operands });
+        Value::Fields(results.into_iter().map(|result| Operand::from(result).into()).collect())
     }
 
     fn plain_layout(&self, ty: &Ty, purpose: &str) -> Flow<Rc<Layout>> {
