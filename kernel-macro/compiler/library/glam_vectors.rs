@@ -365,3 +365,11 @@ impl<T> Index<usize> for Vector4<T> {
 impl<T> IndexMut<usize> for Vector4<T> {
     fn index_mut(&mut self, index: usize) -> &mut T { <Self as Index<usize>>::index(self, index) }
 }
+
+// Importing these is how a user gets the swizzles, which are the vectors' own methods here.
+#[rust(glam::Vec2Swizzles)]
+trait Vec2Swizzles {}
+#[rust(glam::Vec3Swizzles)]
+trait Vec3Swizzles {}
+#[rust(glam::Vec4Swizzles)]
+trait Vec4Swizzles {}

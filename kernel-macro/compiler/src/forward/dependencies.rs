@@ -127,7 +127,8 @@ impl Finder<'_> {
         }
         match self.program.resolve(self.scope, path, namespace) {
             Resolved::Outside(_) | Resolved::Nothing
-                if let Some(heap) = path.iter().find(|segment| HEAP_TYPES.contains(&segment.name.as_str())) =>
+                if let Some(heap) = path.iter().find(|segment| segment.is_capitalized())
+                    && HEAP_TYPES.contains(&heap.name.as_str()) =>
             {
                 let message = format!(
                     "a GPU has no heap, so kernels have no `{}`: use an array, `shared()`, or a slice parameter",

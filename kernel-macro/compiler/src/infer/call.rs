@@ -422,9 +422,7 @@ impl Inference<'_> {
         };
         match known {
             _ if receiver == Receiver::Value => Some(passed.clone()),
-            Ty::Ref(pointee, mutable) if mutable || receiver == (Receiver::Reference { mutable }) => {
-                Some((*pointee).clone())
-            }
+            Ty::Ref(pointee, mutable) if receiver == (Receiver::Reference { mutable }) => Some((*pointee).clone()),
             _ => None,
         }
     }

@@ -123,7 +123,7 @@ impl<'p> Solver<'p> {
             (Ty::Parameter(inner), other) | (other, Ty::Parameter(inner)) => self.try_unify(inner, other),
             (Ty::Unknown, _) | (_, Ty::Unknown) => false,
             (Ty::Adt(x, _), Ty::Adt(y, _)) if x != y => false,
-            // `&` and `&mut` unify, since rustc checks the difference and the library need not spell it out.
+            (Ty::Ref(_, x), Ty::Ref(_, y)) if x != y => false,
             _ if a.parts().is_empty() => a == b,
             _ => {
                 std::mem::discriminant(&a) == std::mem::discriminant(&b)

@@ -219,7 +219,10 @@ impl Program {
             let of_enum = glob.last().is_some_and(Segment::is_capitalized);
             let could_be_variant = wants_value && first.is_capitalized() && self.prelude_variant(path).is_none();
             match follow(glob, path) {
-                found @ Resolved::Library { .. } if !of_enum => return found,
+                // A glob explains only what the path alone does not: `use super::*` does not bring in `Option`.
+                found @ Resolved::Library { .. } if !of_enum && self.resolve_export(path, namespace).is_none() => {
+                    return found;
+                }
                 Resolved::Item(adt, 1) | Resolved::Library { item: adt, rest: 1, .. } if of_enum => {
                     if let Some(variant) = self.item(adt).variant(&first.name) {
                         return Resolved::Variant(adt, variant);

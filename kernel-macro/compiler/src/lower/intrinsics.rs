@@ -79,6 +79,7 @@ impl Lowering<'_> {
                 Value::Absent
             }
             "read" => self.load(&place(0), &*self.layout(&tys[0])?)?,
+            "relabel" => arguments[0].clone(),
             "zeroed" => self.zeroed(&*self.layout(&tys[0])?)?,
             "size_of_type" => Operand::from(self.size_of(&tys[0])?).into(),
             "bitcast" => {
