@@ -14,6 +14,7 @@ mod constants;
 mod dead;
 mod facts;
 mod indices;
+mod induction;
 mod inputs;
 mod interpret;
 mod linear;
@@ -129,11 +130,11 @@ fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {
     }
 }
 
-/// Returns whether another round may find more: a loop was unrolled, or a variable went.
+/// Returns whether another round may find more: the rewrite has news, or a variable went.
 fn round(kernel: &mut Kernel, plan: Plan) -> bool {
     let variables = kernel.variables.len();
-    let unrolled = rewrite::rewrite(kernel, plan);
+    let has_news = rewrite::rewrite(kernel, plan);
     dead::remove_dead_code(kernel, plan.settings.is_none_or(|settings| settings.for_executor));
     compact::compact(kernel);
-    unrolled || kernel.variables.len() < variables
+    has_news || kernel.variables.len() < variables
 }

@@ -139,10 +139,28 @@ impl Rewriter<'_> {
                 Some(Expression::Binary(inner @ (And | Or), x, y)) if x == a || y == a => {
                     Some(if inner == op { b } else { a })
                 }
-                _ => None,
+                _ => self.on_related(op, a, b),
             },
             _ => None,
         }
+    }
+
+    /// `a & b` or `a | b` of two comparisons of one value, where one settles the other. `Ordering` makes many.
+    fn on_related(&mut self, op: BinaryOp, a: Operand, b: Operand) -> Option<Operand> {
+        let compared = |condition| match self.facts.definition(self.negated(condition).unwrap_or(condition)) {
+            Some(Expression::Binary(Equal | Less | LessEqual, x, y)) => Some([x, y]),
+            _ => None,
+        };
+        let (left, right) = (compared(a)?, compared(b)?);
+        if !left.iter().any(|x| x.constant().is_none() && right.contains(x)) {
+            return None;
+        }
+        // The other matters only when one has this value.
+        let open = op == And;
+        [(a, b), (b, a)].into_iter().find_map(|(one, other)| {
+            let settled = self.facts.given(one, open, |facts| facts.decide(other)).constant()?;
+            Some(if (settled.bits != 0) == open { one } else { settled.into() })
+        })
     }
 
     fn on_integers(&mut self, op: BinaryOp, a: Operand, b: Operand, ty: Scalar) -> Option<Operand> {
@@ -233,6 +251,15 @@ impl Rewriter<'_> {
                 && self.choice(operand).is_some_and(|(_, a, b)| self.is_tag(a, depth - 1) && self.is_tag(b, depth - 1)))
     }
 
+    /// The simplest operand that equals this one when a condition has the given value.
+    fn chosen_given(&mut self, operand: Operand, condition: Operand, truth: bool) -> Operand {
+        match self.facts.definition(operand) {
+            _ if operand == condition => truth.into(),
+            Some(Expression::Select(..)) => self.facts.given(condition, truth, |facts| facts.resolve(operand)),
+            _ => self.facts.resolve(operand),
+        }
+    }
+
     pub fn select(&mut self, condition: Operand, a: Operand, b: Operand) -> Operand {
         let condition = match self.facts.decide(condition) {
             Operand::Constant(known) => return if known.bits != 0 { a } else { b },
@@ -241,14 +268,7 @@ impl Rewriter<'_> {
         if let Some(inner) = self.negated(condition) {
             return self.select(inner, b, a);
         }
-        let arm = |operand, truth: bool| match self.facts.definition(operand) {
-            _ if operand == condition => truth.into(),
-            Some(Expression::Select(inner, x, y)) if inner == condition => {
-                self.facts.resolve(if truth { x } else { y })
-            }
-            _ => self.facts.resolve(operand),
-        };
-        let (a, b) = (arm(a, true), arm(b, false));
+        let (a, b) = (self.chosen_given(a, condition, true), self.chosen_given(b, condition, false));
         if a == b {
             return a;
         }

@@ -1,10 +1,14 @@
 //! Replaces short branches by selects, and joins neighbouring branches on one condition.
 
-use super::visit::{always_breaks, visit_blocks_mut};
-use crate::{Action, BinaryOp, Block, Expression, Kernel, Operand, SiteId, Statement, Type, UnaryOp, VariableId};
+use super::visit::{always_breaks, results, results_mut, visit_actions_mut, visit_blocks_mut, visit_operands_mut};
+use crate::{Action, BinaryOp, Block, Expression, Kernel, Operand, SiteId, Statement, Type, UnaryOp};
+use crate::{ValueId, VariableId};
 
 /// The most work that is done needlessly to save a branch, in simple instructions.
 const FLATTENED_COST: usize = 12;
+
+/// The most statements that are copied into both arms to join two branches.
+const MOST_COPIED: usize = 6;
 
 /// Returns whether anything changed.
 pub(super) fn simplify_branches(kernel: &mut Kernel) -> bool {
@@ -36,10 +40,15 @@ impl Branches<'_> {
         }
         for Statement { site, action } in std::mem::take(block) {
             match action {
+                Action::If { condition, accept, reject } => self.join(block, site, condition, [accept, reject]),
+                action => block.push(Statement { site, action }),
+            }
+        }
+        for Statement { site, action } in std::mem::take(block) {
+            match action {
                 Action::If { condition, accept, reject } if self.is_short(&accept, &reject) => {
                     self.flatten(block, site, condition, [accept, reject]);
                 }
-                Action::If { condition, accept, reject } => self.join(block, site, condition, [accept, reject]),
                 action => block.push(Statement { site, action }),
             }
         }
@@ -86,22 +95,66 @@ impl Branches<'_> {
 
     /// Appends an `If`. If one on the same condition comes just before, it takes in the arms, so that an `Option` made by
     /// the first is never built for the second to take apart.
-    fn join(&mut self, output: &mut Block, site: SiteId, condition: Operand, [accept, reject]: [Block; 2]) {
-        let earlier = output.iter().rposition(|statement| !matches!(statement.action, Action::Let(..)));
-        let joinable = earlier.filter(|&position| {
-            matches!(&output[position].action, Action::If { condition: same, accept, reject }
-                if *same == condition && !always_breaks(accept) && !always_breaks(reject))
-        });
-        let Some(position) = joinable else {
+    fn join(&mut self, output: &mut Block, site: SiteId, condition: Operand, mut arms: [Block; 2]) {
+        let Some(position) = joinable(output, condition) else {
+            let [accept, reject] = arms;
             return output.push(Statement { site, action: Action::If { condition, accept, reject } });
         };
-        // The values in between cannot depend on the first `If`, so they can be computed before it.
+        let mut between = output.split_off(position + 1);
         let mut first = output.remove(position);
-        let mut arms = [accept, reject].into_iter();
+        // What comes before the first `Get` cannot depend on the first `If`, so it can go before that.
+        let first_get = between.iter().position(|statement| matches!(statement.action, Action::Get(..)));
+        output.extend(between.drain(..first_get.unwrap_or(between.len())));
+
+        // The rest is copied into both arms, and variables carry its results to the code after them.
+        let carried: Vec<_> = (between.iter().map(|statement| results(&statement.action)[0]))
+            .map(|value| (value, self.kernel.add_variable("", self.kernel.values[value.index()])))
+            .collect();
+        for arm in &mut arms {
+            self.prepend_copy(arm, &between, &carried);
+        }
+        let mut arms = arms.into_iter();
         visit_blocks_mut(&mut first.action, |arm| arm.extend(arms.next().into_iter().flatten()));
         output.push(first);
+        output.extend(
+            carried.into_iter().map(|(value, variable)| Statement { site, action: Action::Get(value, variable) }),
+        );
         self.changed = true;
     }
+
+    /// Starts an arm with its own copy of some definitions, each also stored in its variable.
+    fn prepend_copy(&mut self, arm: &mut Block, definitions: &[Statement], carried: &[(ValueId, VariableId)]) {
+        if definitions.is_empty() {
+            return;
+        }
+        let (mut copy, mut renamed) = (Block::new(), Vec::new());
+        for (definition, &(original, variable)) in definitions.iter().zip(carried) {
+            let value = self.kernel.add_value(self.kernel.values[original.index()]);
+            renamed.push((Operand::from(original), Operand::from(value)));
+            let mut definition = definition.clone();
+            results_mut(&mut definition.action)[0] = value;
+            let store = Statement { site: definition.site, action: Action::Set(variable, value.into()) };
+            copy.extend([definition, store]);
+        }
+        arm.splice(..0, copy);
+        visit_actions_mut(arm, &mut |action| {
+            visit_operands_mut(action, |operand| {
+                *operand = renamed.iter().find(|pair| pair.0 == *operand).map_or(*operand, |pair| pair.1);
+            });
+        });
+    }
+}
+
+/// The position of an `If` on this condition, if only a few definitions that may depend on it follow it in the block.
+fn joinable(block: &[Statement], condition: Operand) -> Option<usize> {
+    let position =
+        block.iter().rposition(|statement| !matches!(statement.action, Action::Let(..) | Action::Get(..)))?;
+    let Action::If { condition: earlier, accept, reject } = &block[position].action else { return None };
+    let copied = block[position + 1..].iter().skip_while(|statement| matches!(statement.action, Action::Let(..)));
+    let joins = *earlier == condition && !always_breaks(accept) && !always_breaks(reject);
+    // Copies of a matrix operation would each be reached by only part of a subgroup.
+    let copyable = |statement: &Statement| !matches!(statement.action, Action::Let(_, Expression::MatrixMulAdd(..)));
+    (joins && copied.clone().count() <= MOST_COPIED && copied.clone().all(copyable)).then_some(position)
 }
 
 /// Moves an arm's computations to `output`, and returns its assignments and what must stay in it.

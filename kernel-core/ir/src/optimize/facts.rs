@@ -182,6 +182,15 @@ impl Facts {
         self.follow(condition, truth, CONDITION_DEPTH);
     }
 
+    /// Asks a question as if a condition had the given value.
+    pub fn given<T>(&mut self, condition: Operand, truth: bool, ask: impl FnOnce(&mut Self) -> T) -> T {
+        let mark = self.mark();
+        self.assume(condition, truth);
+        let answer = ask(self);
+        self.roll_back(mark);
+        answer
+    }
+
     /// Takes `index < count` as given.
     pub fn assume_less(&mut self, index: Operand, count: Operand) {
         self.epoch += 1;

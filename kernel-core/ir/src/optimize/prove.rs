@@ -102,12 +102,10 @@ impl Facts {
         if let Operand::Constant(constant) = operand {
             return Range::of_constant(constant);
         }
-        let mark = self.mark();
-        self.assume(condition, truth);
-        self.measure_again(operand, DEPTH);
-        let range = self.range(operand);
-        self.roll_back(mark);
-        range
+        self.given(condition, truth, |facts| {
+            facts.measure_again(operand, DEPTH);
+            facts.range(operand)
+        })
     }
 
     fn measure_again(&mut self, operand: Operand, depth: u32) {

@@ -61,7 +61,7 @@ pub(super) struct Rewriter<'a> {
     labels: u32,
 }
 
-/// Rewrites a kernel, and returns whether it unrolled a loop.
+/// Rewrites a kernel, and returns whether another rewrite would have more to go on.
 pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> bool {
     let mut rewriter = Rewriter {
         kernel,
@@ -84,7 +84,7 @@ pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> bool {
     kernel.values = facts.values.iter().map(|value| value.ty).collect();
     kernel.body = output;
     kernel.labels = labels;
-    effort.unrolled
+    effort.has_news
 }
 
 impl Rewriter<'_> {
@@ -203,7 +203,7 @@ impl Rewriter<'_> {
         self.facts.resolve(value.into())
     }
 
-    fn get(&mut self, variable: VariableId) -> Operand {
+    pub fn get(&mut self, variable: VariableId) -> Operand {
         match self.variables.get(variable) {
             Held::Known(operand) => operand,
             Held::Unknown(range) => {
@@ -438,6 +438,7 @@ impl Rewriter<'_> {
 
     /// A `Loop`, or a `For` if it has an index and a count.
     fn keep_loop(&mut self, original: Label, counted: Option<(ValueId, Operand)>, body: &[Statement]) {
+        let mut counters = self.counters(original);
         for &variable in &self.loops[original.index()].written {
             self.variables.set(variable, Held::Unknown(self.ranges.variable(variable)));
         }
@@ -450,7 +451,11 @@ impl Rewriter<'_> {
             self.facts.assume_less(index.into(), count);
             (index, count)
         });
-        self.block(body);
+        self.start_turn(&mut counters);
+        let turn = self.output.len();
+        if self.block(body) == Flow::Continues {
+            self.end_turn(&counters, turn);
+        }
         self.close(label, exits);
         self.facts.roll_back(mark);
         self.variables.roll_back(entry);

@@ -37,14 +37,15 @@ pub(super) struct Effort {
     /// The barriers and loops emitted.
     pub stalls: usize,
     pub visited: usize,
-    pub unrolled: bool,
+    /// Whether it unrolled a loop, or learnt something of one.
+    pub has_news: bool,
     /// The loops that failed a trial. Trying again in each turn of the loops around them would take exponential time.
     refused: Vec<bool>,
 }
 
 impl Effort {
     pub fn new(kernel: &Kernel) -> Self {
-        Self { operations: 0, stalls: 0, visited: 0, unrolled: false, refused: vec![false; kernel.labels as usize] }
+        Self { operations: 0, stalls: 0, visited: 0, has_news: false, refused: vec![false; kernel.labels as usize] }
     }
 }
 
@@ -145,7 +146,7 @@ impl Rewriter<'_> {
         if !self.plan.unroll || self.effort.refused[label.index()] || !self.has_time() {
             return None;
         }
-        let Effort { operations, stalls, unrolled, .. } = self.effort;
+        let Effort { operations, stalls, has_news, .. } = self.effort;
         let over_registers = self.loops[label.index()].indexes_registers;
         let trial = Trial { over_registers, operations, stalls, exits: self.exits.len() };
         let (site, start, mark) = (self.site, self.output.len(), self.facts.mark());
@@ -158,7 +159,7 @@ impl Rewriter<'_> {
             flow.unwrap_or(Flow::Breaks)
         });
         if kept {
-            self.effort.unrolled = true;
+            self.effort.has_news = true;
             return Some(flow);
         }
         self.site = site;
@@ -166,7 +167,7 @@ impl Rewriter<'_> {
         self.exits.truncate(trial.exits);
         self.facts.roll_back(mark);
         self.variables.roll_back(entry);
-        (self.effort.operations, self.effort.stalls, self.effort.unrolled) = (operations, stalls, unrolled);
+        (self.effort.operations, self.effort.stalls, self.effort.has_news) = (operations, stalls, has_news);
         self.effort.refused[label.index()] = true;
         None
     }

@@ -141,8 +141,8 @@ impl Generator {
     }
 
     fn condition(&mut self) -> Operand {
-        let condition = match self.rng.u32(..8) {
-            0 => self.value(Bool),
+        let condition = match self.rng.u32(..9) {
+            0 | 8 => self.value(Bool),
             1 => {
                 let (op, a, b) = (self.pick(&[And, And, Or, Or, Xor, Equal]), self.condition(), self.condition());
                 self.builder.op(op, a, b)
@@ -261,6 +261,11 @@ impl Generator {
                 let inner = self.pick(&[0, depth - 1]);
                 let (accept, reject) = (self.arm(inner), self.arm(inner));
                 self.builder.emit(Action::If { condition, accept, reject });
+                if self.rng.u32(..4) == 0 {
+                    self.statement(0);
+                    let (accept, reject) = (self.arm(0), self.arm(0));
+                    self.builder.emit(Action::If { condition, accept, reject });
+                }
             }
             _ => self.labelled(depth - 1),
         }

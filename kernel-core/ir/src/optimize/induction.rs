@@ -1,0 +1,73 @@
+//! Finds the variables that a loop moves only one way, such as a countdown or the ends of a binary search.
+//!
+//! That shows only at the end of the body, too late for the checks in it. So it is written down as an `Assume` at the
+//! start of the body, where the next round finds it.
+
+use super::range::{Range, is_word};
+use super::rewrite::Rewriter;
+use super::variables::Held;
+use super::visit::visit_actions;
+use crate::{Action, BinaryOp, CheckKind, Expression, Label, Operand, Scalar, Statement, Type, VariableId};
+
+/// A loop that sets more integers than this is summing into them rather than counting with them.
+const MOST_COUNTERS: usize = 8;
+
+#[derive(Clone, Copy)]
+pub(super) struct Counter {
+    variable: VariableId,
+    before_loop: Operand,
+    before_turn: Operand,
+}
+
+impl Rewriter<'_> {
+    /// Reads a loop's integer variables before it starts.
+    pub fn counters(&mut self, label: Label) -> Vec<Counter> {
+        let mut variables = self.loops[label.index()].written.clone();
+        variables.retain(|id| matches!(self.kernel.variables[id.index()].ty, Type::Scalar(ty) if is_word(ty)));
+        if variables.len() > MOST_COUNTERS || !self.plan.loop_ranges || self.plan.finish {
+            return Vec::new();
+        }
+        let read = |variable| {
+            let value = self.get(variable);
+            Counter { variable, before_loop: value, before_turn: value }
+        };
+        variables.into_iter().map(read).collect()
+    }
+
+    /// Reads them again at the start of a turn.
+    pub fn start_turn(&mut self, counters: &mut [Counter]) {
+        counters.iter_mut().for_each(|counter| counter.before_turn = self.get(counter.variable));
+    }
+
+    /// At the end of a turn whose statements begin at `start`, inserts there what holds at the start of every turn.
+    pub fn end_turn(&mut self, counters: &[Counter], start: usize) {
+        if counters.is_empty() || !checks_bounds(&self.output[start..]) {
+            return;
+        }
+        for &Counter { variable, before_loop, before_turn } in counters {
+            let Held::Known(after_turn) = self.variables.get(variable) else { continue };
+            let (low, high) = if self.facts.is_at_most(after_turn, before_turn) {
+                (before_turn, before_loop)
+            } else if self.facts.is_at_most(before_turn, after_turn) {
+                (before_loop, before_turn)
+            } else {
+                continue;
+            };
+            if self.facts.is_at_most(low, high) {
+                continue;
+            }
+            let holds = self.facts.opaque(Scalar::Bool.into(), Range::of_scalar(Scalar::Bool));
+            let site = self.site;
+            let actions =
+                [Action::Let(holds, Expression::Binary(BinaryOp::LessEqual, low, high)), Action::Assume(holds.into())];
+            self.output.splice(start..start, actions.map(|action| Statement { site, action }));
+            self.effort.has_news = true;
+        }
+    }
+}
+
+fn checks_bounds(block: &[Statement]) -> bool {
+    let mut found = false;
+    visit_actions(block, &mut |action| found |= matches!(action, Action::Check { kind: CheckKind::Bounds, .. }));
+    found
+}
