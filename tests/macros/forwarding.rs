@@ -2,6 +2,7 @@
 
 use crate::assert_writes;
 use core::cmp::max;
+use core::f32::consts::PI;
 use core::mem::swap;
 use kernel_core::prelude::*;
 use kernel_workspace::upstream::{self, salted as renamed};
@@ -93,12 +94,17 @@ fn items_in_function_bodies() {
     assert_writes(&[22], |output| run(output));
 }
 
+#[device]
+fn at_least_three(x: u32) -> u32 {
+    max(x, if PI > 3.0 { 3 } else { 0 })
+}
+
 #[test]
-fn a_kernel_sees_standard_functions_imported_around_it() {
+fn device_code_sees_standard_items_imported_around_it() {
     #[kernel(workgroup_size = 1)]
     fn run(mut a: u32, mut b: u32, output: &mut [u32]) {
         swap(&mut a, &mut b);
-        output[0] = max(a, 3) * 10 + b;
+        output[0] = at_least_three(a) * 10 + b;
     }
     assert_writes(&[31], |output| run(1, 2, output));
 }

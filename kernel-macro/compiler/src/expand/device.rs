@@ -125,7 +125,10 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
                 let import = if is_module { quote!(#name) } else { quote!(*) };
                 let inner = if is_module && !matches!(visibility, syn::Visibility::Public(_)) { visibility_one_level_down(visibility) } else { quote!(pub) };
                 let allow = super::allow_everything();
-                quote!(#[doc(hidden)] #allow #[allow(unreachable_pub)] #visibility mod #name { #inner use super::#import; })
+                quote!(#[doc(hidden)] #allow #[allow(unreachable_pub)] #visibility mod #name {
+                    #inner use super::#import;
+                    pub const __IS_MARKED: bool = true;
+                })
             }
             _ => TokenStream::new(),
         });

@@ -16,10 +16,17 @@ const COMPARED_ELEMENTS: usize = 64;
 
 pub fn guards(linked: &Linked, core: &TokenStream) -> TokenStream {
     let library = Dependencies::of(&linked.program, linked.scope).map(|found| found.library).unwrap_or_default();
-    let library = library.iter().map(|used| library_guard(used, core));
+    let library = library_guards(&library, core);
     let items = linked.outside.iter().filter_map(|(path, item)| item_guard(&linked.program, path, (*item)?));
     let allow = super::allow_everything();
-    quote!(#allow const _: () = { #({ #library })* #({ #items })* };)
+    quote!(#library #allow const _: () = { #({ #items })* };)
+}
+
+pub fn library_guards(uses: &[LibraryUse], core: &TokenStream) -> TokenStream {
+    // `Result` is often an alias with a default error, and a path from `core` has nothing to shadow it.
+    let needs_guard = |used: &&LibraryUse| !matches!(used.written[0].name.as_str(), "Result" | "core" | "std");
+    let (guards, allow) = (uses.iter().filter(needs_guard).map(|used| library_guard(used, core)), super::allow_everything());
+    quote!(#allow const _: () = { #({ #guards })* };)
 }
 
 /// While it resolves an import, rustc rejects a name that a glob and an outer scope give to different items.

@@ -2,7 +2,7 @@
 
 use super::parameter::{HostSide, host_side, launch_lifetime, mentions_type_parameter};
 use super::witness::{without_our_attributes, witness};
-use super::{compile_error, core_path, guards::guards, report::report, twin};
+use super::{compile_error, core_path, guards::guards, report::{report, unless_marked}, twin};
 use crate::error::{Error, Result, refuse};
 use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, ItemKind};
@@ -279,7 +279,9 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
             output.extend(holder(&linked, alias, callee.item, &bytes, &core)?);
         }
     }
-    output.extend(report(&errors, &program.item(items[0])));
+    let mut unmarked = linked.outside.iter().filter(|(_, item)| item.is_none() && !errors.is_empty());
+    let doubt = unmarked.find_map(|(path, _)| unless_marked(path));
+    output.extend(doubt.unwrap_or_else(|| report(&errors, &program.item(items[0]))));
     Ok(output)
 }
 

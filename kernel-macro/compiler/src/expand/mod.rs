@@ -10,6 +10,7 @@ mod twin;
 mod witness;
 
 pub use device::{define, device};
+pub use guards::library_guards;
 pub use instantiate::instantiate;
 pub use kernel::{compile, kernel};
 pub use report::compile_error;

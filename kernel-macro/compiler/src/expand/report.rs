@@ -1,7 +1,7 @@
 //! Turns errors into tokens, so that one mistake gives one message.
 
 use crate::error::{Error, ErrorKind};
-use crate::items::Item;
+use crate::items::{Item, Resolved, Segment};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
@@ -24,6 +24,24 @@ pub fn report(errors: &[Error], function: &Item) -> TokenStream {
         return errors.iter().take(1).map(compile_error).collect();
     }
     refused.iter().map(compile_error).chain(invalid.iter().map(|error| unless_rustc_objects(error, function))).collect()
+}
+
+/// A function that is marked still has no macro if its own chain failed, and that has been reported. If the source
+/// suggests so of this one, the result is an error only if it is not so.
+pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
+    let last = &function[function.len() - 1];
+    let source = std::fs::read_to_string(last.span.local_file()?).ok()?;
+    let (before, _) = source.split_once(&format!("fn {}(", last.name))?;
+    before.rsplit(['}', ';']).next().filter(|attributes| attributes.contains("device]"))?;
+    let (path, message) = (Segment::tokens(function), crate::infer::unresolved(function, &Resolved::Unmarked(function.to_vec())).message);
+    let test = quote_spanned!(last.span=> ::core::assert!(__function::__IS_MARKED, "{}", #message));
+    Some(quote! {
+        #[allow(unused)]
+        const _: () = {
+            mod __function { pub const __IS_MARKED: bool = false; }
+            { use #path as __function; #test; }
+        };
+    })
 }
 
 /// rustc shows a token of another crate at some unrelated place, so the message says where it is.

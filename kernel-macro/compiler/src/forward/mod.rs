@@ -6,6 +6,7 @@
 
 mod bundle;
 mod dependencies;
+mod imports;
 mod normalize;
 
 pub use bundle::{Linked, missing_dependency};
@@ -46,18 +47,28 @@ pub enum Placement {
 
 /// The chain that ends by calling `kernel_core::__private::last` with `header`, the unit and its dependencies.
 pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Placement) -> Result<TokenStream> {
-    let (_, Dependencies { outside, .. }) = load(&Program::new(), unit)?;
+    let (_, Dependencies { mut outside, .. }) = load(&Program::new(), unit)?;
+    let (core, mut unit, mut guards) = (crate::expand::core_path(), unit.clone(), TokenStream::new());
+    let standard: Vec<_> = outside.iter().filter_map(|path| imports::standard_import(path)).collect();
+    if !standard.is_empty() {
+        for used in &standard {
+            let path = used.path.iter().map(|segment| format_ident!("{}", segment.replace("crate", "kernel_core")));
+            unit.extend(quote!(use #(#path)::*;));
+        }
+        guards = crate::expand::library_guards(&standard, &core);
+        outside = load(&Program::new(), &unit)?.1.outside;
+    }
     if let Some(path) = outside.get(MAX_LINKS) {
         refuse!(
             path[0].span,
             "this names more than {MAX_LINKS} device items from outside itself: move part of it to a `#[device] fn`"
         );
     }
-    let (core, id, last) = (crate::expand::core_path(), fingerprint(unit), format_ident!("{last}"));
+    let (id, last) = (fingerprint(&unit), format_ident!("{last}"));
     // rustc's error for a missing macro shows this name, so it says what to do.
     let names = outside.iter().enumerate().map(|(i, path)| {
         let item = &path[path.len() - 1];
-        format_ident!("mark_{}_as_device_code_{:x}{i}", item.name, id as u16, span = item.span)
+        format_ident!("{}_must_be_marked_device_and_not_be_recursive_{:x}{i}", item.name, id as u32, span = item.span)
     });
     let names: Vec<_> = names.collect();
     let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);
@@ -65,9 +76,10 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
     let call = quote!(#first! { #([#links])* { #id { #header } { #unit } } });
     let allow = quote!(#[allow(unused_imports, clippy::single_component_path_imports)]);
     Ok(match placement {
-        Placement::Module => quote!(#(#allow use #paths as #names;)* #call),
+        Placement::Module => quote!(#guards #(#allow use #paths as #names;)* #call),
         // The call needs a block of its own, or rustc cannot tell which import it means.
         Placement::Block => quote! {
+            #guards
             #allow
             const _: () = {
                 #(use #core::__private::missing_dependency as #names;)*

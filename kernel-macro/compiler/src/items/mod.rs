@@ -5,7 +5,7 @@ mod library;
 mod resolve;
 
 pub use item::{FieldStyle, Item, ItemKind};
-pub use resolve::{Namespace, Resolved, Segment, is_reserved, segments_of};
+pub use resolve::{Namespace, Resolved, Segment, exported_paths, is_reserved, segments_of};
 
 use crate::error::{Error, Result};
 use crate::lower::{Layout, Value};

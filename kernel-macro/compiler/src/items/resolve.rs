@@ -65,6 +65,11 @@ pub fn is_reserved(name: &str) -> bool {
     LIBRARY.exports.get(name).is_some_and(|exports| exports.iter().any(|export| export.bare))
 }
 
+/// The Rust paths of the library's items of this name.
+pub fn exported_paths(name: &str) -> Vec<&'static [&'static str]> {
+    LIBRARY.exports.get(name).into_iter().flatten().map(|export| &export.path[..]).collect()
+}
+
 impl Segment {
     fn new(ident: &syn::Ident) -> Self {
         Self { name: name_of(ident), span: ident.span(), ident: Some(ident.clone()) }
