@@ -182,3 +182,28 @@ fn a_variable_may_take_the_name_of_the_function_that_makes_it() {
     }
     assert_writes(&[17], |output| run(1, 2, 3, output));
 }
+
+#[device]
+mod halves {
+    #[allow(clippy::wildcard_imports)]
+    use super::*;
+
+    pub fn defined_later<T: Copy>(x: T) -> Option<[T; 2]> {
+        Some(std::array::from_fn(|_| x))
+    }
+
+    pub fn widen(x: f16) -> u32 {
+        max(x.to_bits().into(), 1)
+    }
+}
+
+pub(crate) use halves::widen;
+
+#[test]
+fn a_qualified_name_may_equal_one_in_the_callers_module() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: f16, output: &mut [u32]) {
+        output.copy_from_slice(&halves::defined_later(defined_later(widen(x))).unwrap());
+    }
+    assert_writes(&[22, 22], |output| run(f16::from_bits(2), output));
+}

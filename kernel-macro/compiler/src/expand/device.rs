@@ -1,6 +1,12 @@
 //! `#[device]`: the item as it stands, and a macro that carries its tokens to the kernels that use it.
 
-use super::{compile_error, core_path, guards::guards, report::report, twin, witness::witness};
+use super::{
+    compile_error, core_path,
+    guards::{companion, guards},
+    report::report,
+    twin,
+    witness::witness,
+};
 use crate::error::{Error, ErrorKind, Result, refuse};
 use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, Program, is_reserved};
@@ -120,16 +126,7 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
         companions.extend(match item {
             syn::Item::Struct(item) => twin::for_struct(item, &core),
             syn::Item::Enum(item) => twin::for_enum(item, &core),
-            syn::Item::Fn(_) => {
-                // The guards find the function again through this module. One in a body is out of `super`'s sight, and a glob forgives that.
-                let import = if is_module { quote!(#name) } else { quote!(*) };
-                let inner = if is_module && !matches!(visibility, syn::Visibility::Public(_)) { visibility_one_level_down(visibility) } else { quote!(pub) };
-                let allow = super::allow_everything();
-                quote!(#[doc(hidden)] #allow #[allow(unreachable_pub)] #visibility mod #name {
-                    #inner use super::#import;
-                    pub const __IS_MARKED: bool = true;
-                })
-            }
+            syn::Item::Fn(_) => companion(name, visibility),
             _ => TokenStream::new(),
         });
     }
@@ -142,19 +139,6 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
         Ok::<_, Error>(quote!(#error #stand_in))
     })?;
     Ok(quote!(#companions #chain))
-}
-
-/// The same visibility, as written inside a child module.
-fn visibility_one_level_down(visibility: &syn::Visibility) -> TokenStream {
-    match visibility {
-        syn::Visibility::Restricted(syn::VisRestricted { path, .. }) if path.segments[0].ident == "super" => {
-            quote!(pub(in super::#path))
-        }
-        syn::Visibility::Restricted(syn::VisRestricted { path, .. }) if path.segments[0].ident != "self" => {
-            quote!(#visibility)
-        }
-        _ => quote!(pub(super)),
-    }
 }
 
 /// The last link of a device item's chain. Its header lists the visibility and name of each item to export.

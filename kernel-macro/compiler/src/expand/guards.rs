@@ -11,6 +11,8 @@ use crate::types::Ty;
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
+/// rustc's error says that this name is ambiguous, and points at the user's.
+const SHADOWED: &str = "an_unmarked_item_shadows_the_device_one";
 /// How many elements of a constant array are compared.
 const COMPARED_ELEMENTS: usize = 64;
 
@@ -25,33 +27,77 @@ pub fn guards(linked: &Linked, core: &TokenStream) -> TokenStream {
 pub fn library_guards(uses: &[LibraryUse], core: &TokenStream) -> TokenStream {
     // `Result` is often an alias with a default error, and a path from `core` has nothing to shadow it.
     let needs_guard = |used: &&LibraryUse| !matches!(used.written[0].name.as_str(), "Result" | "core" | "std");
-    let (guards, allow) = (uses.iter().filter(needs_guard).map(|used| library_guard(used, core)), super::allow_everything());
+    let (guards, allow) =
+        (uses.iter().filter(needs_guard).map(|used| library_guard(used, core)), super::allow_everything());
     quote!(#allow const _: () = { #({ #guards })* };)
 }
 
 /// While it resolves an import, rustc rejects a name that a glob and an outer scope give to different items.
-fn same_item(written: &[Segment], name: &str, module: &TokenStream) -> TokenStream {
+/// `module` must offer the intended item as [`SHADOWED`].
+fn same_item(written: &[Segment], module: &TokenStream) -> TokenStream {
     let span = written[written.len() - 1].span;
-    let (path, name) = (Segment::tokens(written), format_ident!("r#{name}", span = span));
+    let (path, name) = (Segment::tokens(written), syn::Ident::new(SHADOWED, span));
     quote_spanned!(span=> use #path as #name; { use #module::*; use #name as _; })
 }
 
 fn library_guard(used: &LibraryUse, core: &TokenStream) -> TokenStream {
-    let [root, modules @ .., name] = used.path else { return TokenStream::new() };
-    let (modules, root_name) = (modules.iter().map(|module| format_ident!("{module}")), format_ident!("{root}"));
+    let [root, rest @ ..] = used.path else { return TokenStream::new() };
+    let (rest, root_name) = (rest.iter().map(|segment| format_ident!("{segment}")), format_ident!("{root}"));
     let root = match *root {
         "core" => quote!(::core),
         "crate" => core.clone(),
         _ => quote!(#core::#root_name),
     };
-    same_item(&used.written, name, &quote!(#root #(::#modules)*))
+    let (intended, name) = (quote!(#root #(::#rest)*), format_ident!("{SHADOWED}"));
+    // Rust has an unstable primitive of this name, which makes any import of it ambiguous.
+    if used.path.ends_with(&["f16"]) {
+        let written = Segment::tokens(&used.written);
+        return quote!(let _: ::core::option::Option<#intended> = ::core::option::Option::None::<#written>;);
+    }
+    let same = same_item(&used.written, &quote!(__intended));
+    quote!(mod __intended { pub(super) use #intended as #name; } #same)
+}
+
+/// The module beside a device function, through which a guard finds the function again.
+pub fn companion(name: &syn::Ident, visibility: &syn::Visibility) -> TokenStream {
+    let (alias, allow) = (format_ident!("{SHADOWED}"), super::allow_everything());
+    let (inner, innermost) = (visibility_below(visibility, 1), visibility_below(visibility, 2));
+    // A function in a body is out of `super`'s sight. A glob forgives that, and then the alias is of this module alone.
+    quote! {
+        #[doc(hidden)]
+        #allow
+        #[allow(unreachable_pub)]
+        #visibility mod #name {
+            mod siblings {
+                pub use super::super::*;
+                #innermost use super as #name;
+            }
+            #inner use self::siblings::#name as #alias;
+            pub const __IS_MARKED: bool = true;
+        }
+    }
+}
+
+/// The same visibility, as written some modules further in.
+fn visibility_below(visibility: &syn::Visibility, levels: usize) -> TokenStream {
+    let supers = std::iter::repeat_n(quote!(super), levels);
+    match visibility {
+        syn::Visibility::Restricted(syn::VisRestricted { path, .. }) if path.segments[0].ident == "super" => {
+            quote!(pub(in #(#supers::)* #path))
+        }
+        syn::Visibility::Restricted(syn::VisRestricted { path, .. }) if path.segments[0].ident != "self" => {
+            quote!(#visibility)
+        }
+        syn::Visibility::Public(_) => quote!(pub),
+        _ => quote!(pub(in #(#supers)::*)),
+    }
 }
 
 fn item_guard(program: &Program, written: &[Segment], id: ItemId) -> Option<TokenStream> {
     let (item, path, span) = (program.item(id), Segment::tokens(written), written[written.len() - 1].span);
     match &item.kind {
         ItemKind::Function(function) if function.workgroup_size.is_empty() => {
-            let same = same_item(written, &item.name, &quote!(__device_function));
+            let same = same_item(written, &quote!(__device_function));
             Some(quote!(use #path as __device_function; #same))
         }
         ItemKind::Adt(_) if item.parameters().next().is_none() => {

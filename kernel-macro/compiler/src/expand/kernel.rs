@@ -2,7 +2,12 @@
 
 use super::parameter::{HostSide, host_side, launch_lifetime, mentions_type_parameter};
 use super::witness::{without_our_attributes, witness};
-use super::{compile_error, core_path, guards::guards, report::{report, unless_marked}, twin};
+use super::{
+    compile_error, core_path,
+    guards::guards,
+    report::{report, unless_marked},
+    twin,
+};
 use crate::error::{Error, Result, refuse};
 use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, ItemKind};

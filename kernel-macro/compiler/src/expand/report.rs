@@ -33,7 +33,8 @@ pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
     let source = std::fs::read_to_string(last.span.local_file()?).ok()?;
     let (before, _) = source.split_once(&format!("fn {}(", last.name))?;
     before.rsplit(['}', ';']).next().filter(|attributes| attributes.contains("device]"))?;
-    let (path, message) = (Segment::tokens(function), crate::infer::unresolved(function, &Resolved::Unmarked(function.to_vec())).message);
+    let (path, message) =
+        (Segment::tokens(function), crate::infer::unresolved(function, &Resolved::Unmarked(function.to_vec())).message);
     let test = quote_spanned!(last.span=> ::core::assert!(__function::__IS_MARKED, "{}", #message));
     Some(quote! {
         #[allow(unused)]

@@ -16,8 +16,16 @@ pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     }
     let statements = source.split("use ").skip(1).filter_map(|rest| rest.split(';').next());
     let path = statements.filter(|statement| statement.contains("::")).find_map(|statement| {
-        let has = |word: &str| statement.split(|character: char| !character.is_alphanumeric() && character != '_').any(|found| found == word);
-        let imports = |path: &[&str]| path.len() > 2 && path[1..path.len() - 1].iter().all(|module| has(module)) && (has(&name.name) || statement.ends_with('*'));
+        let has = |word: &str| {
+            statement
+                .split(|character: char| !character.is_alphanumeric() && character != '_')
+                .any(|found| found == word)
+        };
+        let imports = |path: &[&str]| {
+            path.len() > 2
+                && path[1..path.len() - 1].iter().all(|module| has(module))
+                && (has(&name.name) || statement.ends_with('*'))
+        };
         paths.iter().copied().find(|path| imports(path))
     })?;
     Some(LibraryUse { written: written.to_vec(), path })
