@@ -16,6 +16,8 @@ const MAX_ARGUMENTS: usize = 256;
 struct Draft {
     pieces: Vec<Piece>,
     arguments: Vec<Operand>,
+    /// How many lists are open.
+    depth: usize,
 }
 
 impl Draft {
@@ -25,13 +27,41 @@ impl Draft {
             _ => self.pieces.push(Piece::Text(text.to_owned())),
         }
     }
+
+    /// Begins item `position` of a list. `{:#?}` gives each a line of its own.
+    fn item(&mut self, position: usize, open: &str, spec: &str) {
+        self.depth += usize::from(position == 0);
+        match (position, is_pretty(spec)) {
+            (0, false) => self.text(open),
+            (_, false) => self.text(", "),
+            (0, true) => self.text(&format!("{}\n{}", open.trim_end(), INDENT.repeat(self.depth))),
+            (_, true) => self.text(&format!(",\n{}", INDENT.repeat(self.depth))),
+        }
+    }
+
+    /// Ends a list that has items.
+    fn close(&mut self, close: &str, spec: &str) {
+        self.depth -= 1;
+        if is_pretty(spec) {
+            self.text(&format!(",\n{}{}", INDENT.repeat(self.depth), close.trim_start_matches([' ', ','])));
+        } else {
+            self.text(close);
+        }
+    }
+}
+
+const INDENT: &str = "    ";
+
+/// Whether a format has the `#` flag, rather than `#` as its fill.
+fn is_pretty(spec: &str) -> bool {
+    spec.rsplit(['<', '^', '>']).next().is_some_and(|flags| flags.contains('#'))
 }
 
 impl Lowering<'_> {
     pub fn assertion(&mut self, frame: &Rc<Frame>, condition: Option<&Expr>, format: &Format) -> Flow<Value> {
         let condition = condition.map_or(Ok(false.into()), |condition| self.operand(frame, condition, Scalar::Bool))?;
         let check = |this: &mut Self, condition| {
-            let Draft { pieces, arguments } = this.draft(frame, format)?;
+            let Draft { pieces, arguments, .. } = this.draft(frame, format)?;
             this.check(condition, CheckKind::Panic, || Message { pieces }, arguments);
             Ok(())
         };
@@ -45,7 +75,7 @@ impl Lowering<'_> {
     }
 
     pub fn print(&mut self, frame: &Rc<Frame>, format: &Format) -> Flow<Value> {
-        let Draft { pieces, arguments } = self.draft(frame, format)?;
+        let Draft { pieces, arguments, .. } = self.draft(frame, format)?;
         let message = self.add_message(Message { pieces });
         self.emit(Action::Print { message, arguments });
         Ok(Value::Absent)
@@ -94,8 +124,8 @@ impl Lowering<'_> {
             }
             return Ok(());
         }
-        if !spec.ends_with('?') || spec.contains('#') {
-            refuse!(span, "kernels show a `{}` with `{{:?}}`, and without `#`", ty.describe(self.program));
+        if !spec.ends_with('?') {
+            refuse!(span, "kernels show a `{}` with `{{:?}}` or `{{:#?}}` alone", ty.describe(self.program));
         }
         match ty {
             Ty::Array(_) | Ty::Slice(_) => {
@@ -107,23 +137,28 @@ impl Lowering<'_> {
                         "kernels cannot show a slice whose length is not a constant: print its elements in a loop"
                     )
                 };
-                draft.text("[");
                 for i in 0..len as u32 {
-                    draft.text(if i == 0 { "" } else { ", " });
+                    draft.item(i as usize, "[", spec);
                     let element = self.element(&pointer.place, i.into(), true.into(), layout.inner())?;
                     self.show(draft, element.into(), &ty.parts()[0], spec)?;
                 }
-                draft.text("]");
+                if len == 0 {
+                    draft.text("[]")
+                } else {
+                    draft.close("]", spec)
+                }
                 Ok(())
             }
             Ty::Tuple(parts) => {
-                let captions = (0..parts.len()).map(|i| if i == 0 { "(" } else { ", " }.to_owned());
-                self.show_fields(draft, &pointer.place, ty, 0, captions.collect(), spec)?;
-                draft.text(["()", ",)"].get(parts.len()).unwrap_or(&")"));
+                self.show_fields(draft, &pointer.place, ty, 0, &|draft, i| draft.item(i, "(", spec), spec)?;
+                match parts.len() {
+                    0 => draft.text("()"),
+                    len => draft.close(if len == 1 { ",)" } else { ")" }, spec),
+                }
                 Ok(())
             }
             Ty::Adt(..) if name == Some("Range") => {
-                self.show_fields(draft, &pointer.place, ty, 0, vec![String::new(), "..".to_owned()], spec)
+                self.show_fields(draft, &pointer.place, ty, 0, &|draft, i| draft.text(["", ".."][i]), spec)
             }
             _ => self.show_derived(draft, &pointer.place, ty, spec),
         }
@@ -135,12 +170,12 @@ impl Lowering<'_> {
         place: &Place,
         ty: &Ty,
         variant: usize,
-        captions: Vec<String>,
+        caption: &dyn Fn(&mut Draft, usize),
         spec: &str,
     ) -> Flow<()> {
         let (_, fields, layout) = self.as_variant(place, ty, variant)?;
-        for (i, (caption, field_ty)) in captions.iter().zip(&self.variants_of(ty)?[variant]).enumerate() {
-            draft.text(caption);
+        for (i, field_ty) in self.variants_of(ty)?[variant].iter().enumerate() {
+            caption(draft, i);
             let field = self.field(&fields, &layout, i)?;
             self.show(draft, field.into(), field_ty, spec)?;
         }
@@ -171,16 +206,16 @@ impl Lowering<'_> {
         for (position, variant) in item.variants().iter().enumerate() {
             let outer = std::mem::take(&mut draft.pieces);
             let is_named = variant.style == FieldStyle::Named;
-            let captions = variant.fields.iter().enumerate().map(|(i, (name, _))| match (is_named, i) {
-                (true, 0) => format!(" {{ {name}: "),
-                (true, _) => format!(", {name}: "),
-                (false, 0) => "(".to_owned(),
-                (false, _) => ", ".to_owned(),
-            });
+            let caption = |draft: &mut Draft, i| {
+                draft.item(i, if is_named { " { " } else { "(" }, spec);
+                if is_named {
+                    draft.text(&format!("{}: ", variant.fields[i].0));
+                }
+            };
             draft.text(&variant.name);
-            self.show_fields(draft, place, ty, position, captions.collect(), spec)?;
+            self.show_fields(draft, place, ty, position, &caption, spec)?;
             if !variant.fields.is_empty() {
-                draft.text(if is_named { " }" } else { ")" });
+                draft.close(if is_named { " }" } else { ")" }, spec);
             }
             variants.push(Message { pieces: std::mem::replace(&mut draft.pieces, outer) });
         }
