@@ -33,11 +33,11 @@ impl Machine<'_, '_> {
                     None => return Ok(()),
                 },
             };
-            let before: u64 = self.changes.iter().sum();
+            let before = self.buffer_changes();
             match workgroup.run(self)? {
                 Pause::Finished => (spare, stuck, fruitless) = (Some(workgroup), false, 0),
                 Pause::Stuck(fault) => {
-                    fruitless = if self.changes.iter().sum::<u64>() == before { fruitless + 1 } else { 0 };
+                    fruitless = if self.buffer_changes() == before { fruitless + 1 } else { 0 };
                     stuck = true;
                     waiting.push_back(workgroup);
                     // Twice round, because a workgroup may get somewhere without changing any memory.
@@ -54,27 +54,47 @@ impl Machine<'_, '_> {
     /// stalls one until several others have finished. Whatever needs a stalled workgroup to go on makes no progress.
     fn run_hostile(&mut self, mut random: fastrand::Rng) -> Result<(), Stop> {
         let capacity = random.usize(RESIDENT / 6..=RESIDENT);
-        let stall_odds = 2 << random.u32(..5);
+        let stall_odds = 2 << random.u64(..4);
         let mut numbers = 0..self.workgroups;
-        // Each with the count of finished workgroups at which it wakes.
-        let mut resident: Vec<(Workgroup, usize)> = Vec::new();
+        let mut residents: Vec<Resident> = Vec::new();
         let (mut spare, mut finished) = (None, 0);
+        // One that only polls is ever less likely to stall, so that it outlasts the one that it waits for.
+        let waking_time = |random: &mut fastrand::Rng, finished: usize, polls: u64| {
+            let stalls = random.u64(..(polls + 1).saturating_pow(2).saturating_mul(stall_odds)) == 0;
+            if stalls { finished + random.usize(1..=2 * capacity) } else { 0 }
+        };
         loop {
-            while resident.len() < capacity
+            while residents.len() < capacity
                 && let Some(number) = numbers.next()
             {
-                resident.push((Workgroup::start(self, number, spare.take()), 0));
+                let workgroup = Workgroup::start(self, number, spare.take());
+                residents.push(Resident { workgroup, wakes: waking_time(&mut random, finished, 0), polls: 0 });
             }
-            let Some(first_waking) = resident.iter().map(|&(_, wakes)| wakes).min() else { return Ok(()) };
-            let awake = || (0..resident.len()).filter(|&slot| resident[slot].1 <= first_waking.max(finished));
+            let Some(first_waking) = residents.iter().map(|resident| resident.wakes).min() else { return Ok(()) };
+            let awake = || (0..residents.len()).filter(|&slot| residents[slot].wakes <= first_waking.max(finished));
             let slot = awake().nth(random.usize(..awake().count())).expect("counted");
-            let (workgroup, wakes) = &mut resident[slot];
-            match workgroup.run(self)? {
-                Pause::Finished => (spare, finished) = (Some(resident.swap_remove(slot).0), finished + 1),
-                Pause::Yielded if random.u32(..stall_odds) == 0 => *wakes = finished + random.usize(1..=2 * capacity),
-                Pause::Yielded => {}
+            let (resident, before) = (&mut residents[slot], self.buffer_changes());
+            match resident.workgroup.run(self)? {
+                Pause::Finished => (spare, finished) = (Some(residents.swap_remove(slot).workgroup), finished + 1),
+                Pause::Yielded => {
+                    resident.polls = if self.buffer_changes() == before { resident.polls + 1 } else { 0 };
+                    resident.wakes = waking_time(&mut random, finished, resident.polls);
+                }
                 Pause::Stuck(fault) => return Err(Stop::Fault(fault)),
             }
         }
     }
+
+    fn buffer_changes(&self) -> u64 {
+        self.changes[..self.bindings.len()].iter().sum()
+    }
+}
+
+/// A workgroup that is under way in a seeded schedule.
+struct Resident {
+    workgroup: Workgroup,
+    /// It is stalled until this many workgroups have finished, or until no other can run.
+    wakes: usize,
+    /// How often in a row it has paused with no change to a buffer.
+    polls: u64,
 }
