@@ -4,6 +4,8 @@
 //! `kernel_ir`), that crate's checks and naga's validator, and `expand` (the Rust that launches it). This crate works
 //! on `proc_macro2`, so it runs without rustc, and it knows nothing of wgpu.
 
+#[cfg(test)]
+mod check_tests;
 mod error;
 mod expand;
 mod forward;

@@ -122,14 +122,14 @@ impl Lowering<'_> {
         }
         let memories = self.kernel.memories.len();
         let subject = self.subject(frame, value, [pattern])?;
-        self.name_shared_memories(frame, pattern, memories, racy)?;
         self.at(frame, value.span, |this| {
             if let Some(otherwise) = otherwise {
                 let matched = this.test(frame, pattern, &subject)?;
                 this.branch(matched, |_| Ok(()), |this| this.value(frame, otherwise).map(drop))?;
             }
             this.bind(frame, pattern, &subject)
-        })
+        })?;
+        self.name_shared_memories(frame, pattern, memories, racy)
     }
 
     /// Names the shared memories that a `let` has made, from `first` on, after its variables.
@@ -138,9 +138,17 @@ impl Lowering<'_> {
         pattern.locals(&mut locals);
         let made = self.kernel.memories[first..]
             .iter_mut()
-            .filter(|memory| matches!(memory.space, Space::Shared { .. }) && memory.name.is_empty());
+            .zip(first..)
+            .filter(|(memory, _)| matches!(memory.space, Space::Shared { .. }) && memory.name.is_empty());
         let mut count = 0;
-        for (memory, local) in made.zip(locals.iter().cycle()) {
+        for (memory, id) in made {
+            let points_to_it = |local: &&usize| match &frame.locals.borrow()[**local] {
+                Some(Place::Fixed(Value::Reference(pointer))) => {
+                    matches!(pointer.place, Place::Memory(address) if address.memory.index() == id)
+                }
+                _ => false,
+            };
+            let Some(local) = locals.iter().find(points_to_it).or(locals.get(count)).or(locals.last()) else { break };
             memory.name.clone_from(&frame.body.locals[*local].name);
             if let Space::Shared { racy, .. } = &mut memory.space {
                 *racy = is_racy;
