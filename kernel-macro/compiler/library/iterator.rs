@@ -5,7 +5,8 @@
 // - `__search`, by way of another iterator's. A loop over it is then the loop of that one.
 // - `next`, as users' iterators do. A loop over it is open-ended.
 //
-// A type may have methods of its own with these traits' names, so calls on unknown types go by path.
+// A type may have methods of its own with these traits' names, so calls on unknown types go by path. So does
+// `__turns` on a `&mut Self`, which is an iterator itself.
 
 #[rust(core::iter::Iterator, bare)]
 trait Iterator {
@@ -20,7 +21,7 @@ trait Iterator {
     fn __turns(&self) -> usize { compile_error("this iterator does not know its length") }
     // `turn < self.__turns()`, which nothing checks. It leaves the iterator's position alone.
     fn __at(&mut self, turn: usize) -> Self::Item { compile_error("this iterator does not know its length") }
-    // `count <= self.__turns()`. The dropped items are not made.
+    // `count <= Self::__turns(self)`. The dropped items are not made.
     fn __drop_front(&mut self, count: usize) { compile_error("this iterator does not know its length") }
     fn __drop_back(&mut self, count: usize) { compile_error("this iterator does not know its length") }
 
@@ -29,7 +30,7 @@ trait Iterator {
         if Self::__COUNTED { search_counted(self, stop) } else { search_by_next(self, stop) }
     }
 
-    fn drive<F: FnMut(Self::Item)>(mut self, mut body: F) {
+    fn __drive<F: FnMut(Self::Item)>(mut self, mut body: F) {
         if Self::__COUNTED {
             counted_loop(self.__turns(), |turn: usize| body(self.__at(turn)));
         } else {
@@ -43,7 +44,7 @@ trait Iterator {
     fn next(&mut self) -> Option<Self::Item> {
         let mut first: Option<Self::Item> = None;
         if Self::__COUNTED {
-            if self.__turns() > 0 {
+            if Self::__turns(self) > 0 {
                 first = Some(self.__at(0));
                 self.__drop_front(1);
             }
@@ -106,10 +107,10 @@ trait Iterator {
 
     // Consumers
 
-    fn for_each<F: FnMut(Self::Item)>(self, f: F) { Iterator::drive(self, f); }
+    fn for_each<F: FnMut(Self::Item)>(self, f: F) { Iterator::__drive(self, f); }
     fn fold<B, F: FnMut(B, Self::Item) -> B>(self, initial: B, mut f: F) -> B {
         let mut state = initial;
-        Iterator::drive(self, |item: Self::Item| state = f(state, item));
+        Iterator::__drive(self, |item: Self::Item| state = f(state, item));
         state
     }
     fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(mut self, f: F) -> Option<Self::Item> {
@@ -125,7 +126,7 @@ trait Iterator {
     }
     fn nth(&mut self, position: usize) -> Option<Self::Item> {
         if Self::__PURE {
-            self.__drop_front(raw_min(position, self.__turns()));
+            self.__drop_front(raw_min(position, Self::__turns(self)));
             Iterator::next(self)
         } else {
             let mut seen = 0usize;
@@ -240,6 +241,9 @@ impl<I: Iterator> Iterator for &mut I {
 impl<I: DoubleEndedIterator> DoubleEndedIterator for &mut I {
     fn next_back(&mut self) -> Option<I::Item> { <I as DoubleEndedIterator>::next_back(*self) }
 }
+impl<I: ExactSizeIterator> ExactSizeIterator for &mut I {
+    fn len(&self) -> usize { <I as ExactSizeIterator>::len(*self) }
+}
 
 #[rust(core::iter::IntoIterator, bare)]
 trait IntoIterator {
@@ -260,14 +264,14 @@ trait Sum<A = Self> {
 impl<T: Int> Sum<T> for T {
     fn sum<I: Iterator<Item = T>>(items: I) -> T {
         let mut total: T = 0;
-        Iterator::drive(items, |item: T| total = reporting_overflow(total.overflowing_add(item)));
+        Iterator::__drive(items, |item: T| total = reporting_overflow(total.overflowing_add(item)));
         total
     }
 }
 impl<T: Float> Sum<T> for T {
     fn sum<I: Iterator<Item = T>>(items: I) -> T {
         let mut total: T = -0.0;
-        Iterator::drive(items, |item: T| total += item);
+        Iterator::__drive(items, |item: T| total += item);
         total
     }
 }
@@ -282,14 +286,14 @@ trait Product<A = Self> {
 impl<T: Int> Product<T> for T {
     fn product<I: Iterator<Item = T>>(items: I) -> T {
         let mut total: T = 1;
-        Iterator::drive(items, |item: T| total = reporting_overflow(total.overflowing_mul(item)));
+        Iterator::__drive(items, |item: T| total = reporting_overflow(total.overflowing_mul(item)));
         total
     }
 }
 impl<T: Float> Product<T> for T {
     fn product<I: Iterator<Item = T>>(items: I) -> T {
         let mut total: T = 1.0;
-        Iterator::drive(items, |item: T| total *= item);
+        Iterator::__drive(items, |item: T| total *= item);
         total
     }
 }

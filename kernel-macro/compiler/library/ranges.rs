@@ -63,7 +63,7 @@ impl<T> Iterator for Range<T> {
     fn __drop_front(&mut self, count: usize) { self.start += count as T; }
     fn __drop_back(&mut self, count: usize) { self.end -= count as T; }
     // As the default, with fewer calls to inline: nearly every kernel has one.
-    fn drive<F: FnMut(T)>(self, mut body: F) {
+    fn __drive<F: FnMut(T)>(self, mut body: F) {
         let (start, end) = (self.start, self.end);
         counted_loop(self.__turns(), |turn: usize| {
             let item = start + turn as T;
@@ -92,12 +92,12 @@ impl<T> Iterator for RangeInclusive<T> {
         item
     }
     fn __drop_front(&mut self, count: usize) {
-        let last = (count > 0) & (count == self.__turns());
+        let last = (count > 0) & (count == Self::__turns(self));
         self.start += (count - last as usize) as T;
         self.exhausted |= last;
     }
     fn __drop_back(&mut self, count: usize) {
-        let last = (count > 0) & (count == self.__turns());
+        let last = (count > 0) & (count == Self::__turns(self));
         self.end -= (count - last as usize) as T;
         self.exhausted |= last;
     }

@@ -26,7 +26,7 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
         self.b.__drop_front(count);
     }
     fn __drop_back(&mut self, count: usize) {
-        let kept = self.__turns() - count;
+        let kept = Self::__turns(self) - count;
         let (from_a, from_b) = (self.a.__turns() - kept, self.b.__turns() - kept);
         self.a.__drop_back(from_a);
         self.b.__drop_back(from_b);
@@ -72,7 +72,7 @@ impl<I: Iterator> Iterator for Take<I> {
         self.left -= count;
         self.inner.__drop_front(count);
     }
-    fn __drop_back(&mut self, count: usize) { self.left = self.__turns() - count; }
+    fn __drop_back(&mut self, count: usize) { self.left = Self::__turns(self) - count; }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
         if I::__COUNTED {
             search_counted(self, stop)
@@ -151,11 +151,11 @@ impl<I: Iterator> Iterator for StepBy<I> {
     fn __turns(&self) -> usize { steps_in(self.inner.__turns(), self.step) }
     fn __at(&mut self, turn: usize) -> I::Item { self.inner.__at(turn * self.step) }
     fn __drop_front(&mut self, count: usize) {
-        let dropped = select(count == self.__turns(), self.inner.__turns(), count * self.step);
+        let dropped = select(count == Self::__turns(self), self.inner.__turns(), count * self.step);
         self.inner.__drop_front(dropped);
     }
     fn __drop_back(&mut self, count: usize) {
-        let dropped = self.inner.__turns() - span_of(self.__turns() - count, self.step);
+        let dropped = self.inner.__turns() - span_of(Self::__turns(self) - count, self.step);
         self.inner.__drop_back(dropped);
     }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {

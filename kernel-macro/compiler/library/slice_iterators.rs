@@ -105,7 +105,7 @@ impl<T, R> Iterator for Chunks<T, R> {
     }
     fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, self.__elements_in(count)); }
     fn __drop_back(&mut self, count: usize) {
-        self.slice = slice_part(self.slice, 0, self.__elements_in(self.__turns() - count));
+        self.slice = slice_part(self.slice, 0, self.__elements_in(Self::__turns(self) - count));
     }
 }
 impl<T, R> DoubleEndedIterator for Chunks<T, R> {}

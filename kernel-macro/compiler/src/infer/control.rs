@@ -327,7 +327,7 @@ impl Inference<'_> {
         };
         let item = self.solver.project(iterator_trait, vec![iterator_ty.clone()], "Item".to_owned(), span)?;
         let arguments = vec![iterator_ty, Ty::Function(Rc::new([item.clone(), Ty::unit()]))];
-        let drive = self.add_callee(Callee { item: self.program.known_member("Iterator", "drive"), arguments });
+        let drive = self.add_callee(Callee { item: self.program.known_member("Iterator", "__drive"), arguments });
         let diverged = self.diverges;
         let (turn, exit) = self.with_exit(ExitKind::Loop, for_loop.label.as_ref(), Ty::unit(), |this| {
             this.scoped(|this| {
