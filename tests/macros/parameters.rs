@@ -71,6 +71,26 @@ fn a_struct_of_slices_is_one_argument() {
 }
 
 #[device]
+struct Journal<'a, T> {
+    log: Log<'a, T>,
+    note: &'a T,
+}
+
+#[kernel(workgroup_size = 1, instances(<i32>))]
+fn append<T: Copy>(journal: Journal<'_, T>) {
+    journal.log.entries[journal.log.len.fetch_add(1, Relaxed) as usize] = *journal.note;
+}
+
+#[test]
+fn a_struct_of_slices_may_be_generic() {
+    let device = Device::cpu();
+    let (note, mut entries, mut len) = (device.upload(&[-7]).unwrap(), device.zeros(1).unwrap(), device.zeros(1).unwrap());
+    let log = LogHost { entries: entries.slice_mut(..), len: len.slice_mut(..) };
+    device.dispatch(Grid::workgroups(1), append::<i32>(JournalHost { log, note: note.slice(..) })).unwrap();
+    assert_eq!(entries.to_vec().unwrap(), [-7]);
+}
+
+#[device]
 #[repr(C)]
 struct Bin {
     count: AtomicU32,

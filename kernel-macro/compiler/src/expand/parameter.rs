@@ -91,7 +91,8 @@ pub fn host_side(
             HostSide {
                 ty: quote!(<#ty as #parameter>::Host),
                 is_view: false,
-                bound: quote!(#ty: #parameter),
+                // Outliving the launch is what lets the type hold references to its own parameters.
+                bound: if shows_lifetime { quote!(#ty: #parameter + #lifetime) } else { quote!(#ty: #parameter) },
                 encode,
                 scalars,
             }
