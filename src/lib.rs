@@ -76,7 +76,8 @@ fn wanted(kind: &str) -> bool {
     }
 }
 
-fn skip(why: &str) {
+/// Says why a test leaves something out, or fails it under `KERNEL_TEST_STRICT`.
+pub fn skip(why: &str) {
     let strict = std::env::var_os("KERNEL_TEST_STRICT").is_some_and(|value| !value.is_empty());
     assert!(!strict && wanted("cpu"), "this test must run on a GPU, but {why}");
     eprintln!("not run on a GPU: {why}");

@@ -45,11 +45,11 @@ impl Language {
 
     /// What naga can write in it and other compilers accept.
     fn can_express(self, feature: Feature) -> bool {
-        use Feature::{CooperativeMatrices, Float16, Float64, Int64, Int64Atomics, Subgroups};
+        use Feature::{CooperativeMatrices, Float16, Int64, Int64Atomics, Subgroups};
         match self {
             Self::Wgsl | Self::Glsl => feature == Subgroups,
             Self::Msl => matches!(feature, Int64 | Subgroups | CooperativeMatrices | Float16),
-            Self::Hlsl => matches!(feature, Int64 | Float64 | Int64Atomics | Subgroups),
+            Self::Hlsl => matches!(feature, Int64 | Int64Atomics | Subgroups),
             Self::SpirV => true,
         }
     }

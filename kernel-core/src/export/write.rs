@@ -114,7 +114,21 @@ fn write_hlsl(shader: &Shader, info: &ModuleInfo, features: &[Feature]) -> Writt
     };
     let (mut text, pipeline) = (String::new(), hlsl::PipelineOptions::default());
     let mut written = hlsl::Writer::new(&mut text, &options, &pipeline).write(&shader.module, info, None)?;
-    Ok(Code { bytes: text.into_bytes(), entry_point: written.entry_point_names.swap_remove(0)? })
+    Ok(Code { bytes: with_plain_samplers(&text).into_bytes(), entry_point: written.entry_point_names.swap_remove(0)? })
+}
+
+/// naga reaches samplers through a heap and a table of indices, as only wgpu binds them. Each gets a register instead.
+fn with_plain_samplers(hlsl: &str) -> String {
+    let rewrite = |line: &str| {
+        let sampler = line.strip_prefix("static const SamplerState ").and_then(|rest| rest.split_once(" = "));
+        if let Some((name, source)) = sampler {
+            let register = source.rsplit('[').next()?.trim_end_matches([']', ';']);
+            return Some(format!("SamplerState {name} : register(s{register});\n"));
+        }
+        let is_heap = [" nagaSamplerHeap[", " nagaComparisonSamplerHeap[", " nagaGroup0SamplerIndexArray "];
+        (!is_heap.iter().any(|name| line.contains(name))).then(|| format!("{line}\n"))
+    };
+    hlsl.lines().filter_map(rewrite).collect()
 }
 
 fn write_spirv(shader: &Shader, info: &ModuleInfo) -> Written {

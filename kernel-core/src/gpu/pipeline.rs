@@ -148,7 +148,8 @@ impl Context {
             label,
             layout: Some(&layout),
             module: &module,
-            entry_point: Some(&interface.entry_point),
+            // There is only one, and in a browser naga may have renamed it.
+            entry_point: None,
             compilation_options: wgpu::PipelineCompilationOptions {
                 zero_initialize_workgroup_memory: false,
                 ..Default::default()

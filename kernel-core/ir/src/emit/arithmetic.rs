@@ -175,6 +175,11 @@ impl Builder {
             _ if x.ty() == Scalar::Bool => vec![self.select(x, 1u32, 0u32)],
             _ if x.ty().bits() == 32 => vec![self.bitcast(x, Scalar::U32)],
             Value::Known(Constant { bits, .. }) => vec![(bits as u32).into(), ((bits >> 32) as u32).into()],
+            // Only SPIR-V is sure to have a bitcast between a pair of words and an integer.
+            Value::Held(_, ty) if ty.is_integer() && self.dialect != Dialect::SpirV => {
+                let high = self.shift_right(x, 32u32);
+                vec![self.convert(x, Scalar::U32), self.convert(high, Scalar::U32)]
+            }
             Value::Held(expr, _) => {
                 let ty = self.vector_type(naga::Scalar::U32, 2);
                 let pair = self.emit(Expression::Bitcast { expr, ty });
@@ -195,6 +200,11 @@ impl Builder {
     pub fn join_words(&mut self, words: [Value; 2], to: Scalar) -> Value {
         if let [Some(low), Some(high)] = words.map(Value::bits) {
             return Constant::new(to, high << 32 | low).into();
+        }
+        if to.is_integer() && self.dialect != Dialect::SpirV {
+            let [low, high] = words.map(|word| self.unary(UnaryOp::Convert(to), word));
+            let high = self.shift_left(high, 32u32);
+            return self.or(low, high);
         }
         let (expr, ty) = (self.vector(&words), self.scalar_type(to));
         Value::Held(self.emit(Expression::Bitcast { expr, ty }), to)

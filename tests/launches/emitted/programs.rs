@@ -1,0 +1,68 @@
+//! Random kernels leave the same bytes on a GPU as on the executor, whichever way their memories are typed.
+
+use super::generate::{self, WORKGROUPS};
+use super::gpu::gpus;
+use fastrand::Rng;
+use kernel_ir::Kernel;
+use kernel_ir::emit::{BufferTarget, Dialect, Feature, GridMode, Target, ViewRange, ViewTarget, required_features};
+
+/// Puts the views, of these sizes and alignments, anywhere in buffers of random bytes.
+fn lay_out(rng: &mut Rng, views: &[(u32, u32)]) -> (Vec<Vec<u8>>, Vec<ViewTarget>, Vec<ViewRange>) {
+    let (mut sizes, mut targets, mut ranges) = (vec![0u32], Vec::new(), Vec::new());
+    for &(bytes, align) in views {
+        if sizes[0] > 0 && rng.u8(..4) > 0 {
+            sizes.push(0);
+        }
+        let (buffer, aligned) = (sizes.len() - 1, rng.bool());
+        let offset_bytes = (sizes[buffer] + rng.u32(..20)).next_multiple_of(if aligned { 16 } else { align });
+        sizes[buffer] = offset_bytes + bytes;
+        targets.push(ViewTarget { buffer, aligned });
+        ranges.push(ViewRange { offset_bytes, len: 0 });
+    }
+    let fill =
+        |size: u32| (0..size.next_multiple_of(if rng.u8(..4) > 0 { 16 } else { 4 })).map(|_| rng.u8(..)).collect();
+    (sizes.into_iter().map(fill).collect(), targets, ranges)
+}
+
+fn execute(kernel: &Kernel, buffers: &mut [Vec<u8>], target: &Target, ranges: &[ViewRange]) {
+    let view = |((view, range), memory): ((&ViewTarget, &ViewRange), &kernel_ir::Memory)| kernel_cpu::View {
+        buffer: view.buffer,
+        byte_offset: range.offset_bytes as usize,
+        len: (buffers[view.buffer].len() as u32 - range.offset_bytes) / memory.unit,
+    };
+    let views: Vec<_> = target.views.iter().zip(ranges).zip(&kernel.memories).map(view).collect();
+    let buffers = &mut buffers.iter_mut().map(|bytes| kernel_cpu::Bytes::Write(bytes)).collect::<Vec<_>>();
+    let launch = kernel_cpu::Launch { scalars: &[], buffers, views: &views, workgroups: [WORKGROUPS, 1, 1] };
+    let options = kernel_cpu::Options { find_races: false, ..Default::default() };
+    assert_eq!(kernel_cpu::Program::new(kernel.clone(), None).run(launch, &options).fault, None);
+}
+
+/// `EMITTED_PROGRAMS=N` runs more.
+#[test]
+fn random_programs_agree_with_the_executor() {
+    let count = std::env::var("EMITTED_PROGRAMS").map_or(6, |count| count.parse().expect("a count"));
+    for gpu in gpus() {
+        for seed in 0..count {
+            let (kernel, views) = generate::kernel(seed, gpu.features().contains(&Feature::Int64Atomics));
+            let mut rng = Rng::with_seed(!seed);
+            let (mut expected, views, ranges) = lay_out(&mut rng, &views);
+            let uniform_input = views[1].buffer > 0 && rng.u8(..6) == 0;
+            let bound = |(buffer, bytes): (usize, &Vec<u8>)| BufferTarget {
+                whole_vectors: bytes.len().is_multiple_of(16),
+                uniform_bytes: (buffer == 0 && uniform_input).then_some(bytes.len() as u32),
+            };
+            let dialects = [Dialect::SpirV, Dialect::SpirV, Dialect::SpirV, Dialect::Hlsl, Dialect::Wgsl];
+            let target = Target {
+                features: if rng.bool() { gpu.features() } else { required_features(&kernel) },
+                grid: [GridMode::Whole, GridMode::Split, GridMode::Folded][rng.usize(..3)],
+                buffers: expected.iter().enumerate().map(bound).collect(),
+                views,
+                ..Target::plain(&kernel, dialects[rng.usize(..dialects.len())])
+            };
+            let mut found = expected.clone();
+            execute(&kernel, &mut expected, &target, &ranges);
+            assert!(!gpu.run(&kernel, &target, &mut found, &ranges, WORKGROUPS), "seed {seed} panicked");
+            assert!(found == expected, "seed {seed} differs on {target:?}");
+        }
+    }
+}

@@ -1,0 +1,259 @@
+//! Exported shaders satisfy other compilers, and launch from their description alone.
+
+use kernel_core::export::{BindingKind, Export, Language, ParameterValue};
+use kernel_core::prelude::*;
+use kernel_core::wgpu::{self, util::DeviceExt};
+use kernel_core::{Error, Launch};
+use kernel_workspace::gpus;
+use std::path::Path;
+use std::process::Command;
+
+const LANGUAGES: [Language; 5] = [Language::Wgsl, Language::Msl, Language::Glsl, Language::Hlsl, Language::SpirV];
+
+#[kernel(workgroup_size = [4, 2])]
+fn weigh(#[specialize] bias: u32, weights: [u32; 2], pixels: &[u8], totals: &mut [[u32; 4]]) {
+    let tile = shared::<[u32; 8]>();
+    let (local, group) = (local_index(), workgroup_id().x);
+    tile[local] = pixels[group * 8 + local] as u32;
+    barrier();
+    if local == 0 {
+        let mut running_total = bias;
+        for i in 0..weights[1] as usize {
+            running_total += tile[i % 8] * weights[0];
+        }
+        println!("group {group} has {running_total}");
+        totals[group] = [running_total, workgroup_count().x as u32, pixels.len() as u32, tile[7]];
+    }
+}
+
+/// A little of all that back ends write in their own ways.
+#[kernel(workgroup_size = 32)]
+fn medley(scale: f32, bytes: &mut [i8], sums: &[AtomicF32], counts: &[AtomicI32], halves: &mut [f16]) {
+    let i = global_id().x;
+    let mut x = halves[i].to_f32() * scale;
+    while x > 1.0 && x < f32::INFINITY {
+        x = (x / 3.0).sqrt();
+    }
+    let first = workgroup_broadcast((x, i));
+    bytes[i] = (bytes[i] % (x as i8 | 1)) << first.1.leading_zeros();
+    sums[0].fetch_add(first.0, Relaxed);
+    let _ = counts[i % 2].compare_exchange(0, -(i.count_ones() as i32), Relaxed, Relaxed);
+    halves[i] = f16::from_f32(x);
+}
+
+#[kernel(workgroup_size = [8, 8])]
+fn by_subgroups(values: &mut [u32]) {
+    let value = values[local_index()];
+    values[local_index()] = subgroup::add(value) + subgroup::shuffle(value, 1) + subgroup::lane() as u32;
+}
+
+#[kernel(workgroup_size = 1)]
+fn doubles(value: &mut f64) {
+    *value *= 3.0;
+}
+
+#[kernel(workgroup_size = 1)]
+fn long_integers(step: i64, value: &mut u64) {
+    *value = (*value as i64 / (step | 1)) as u64 + (*value as u32 as u64);
+}
+
+#[kernel(workgroup_size = 1)]
+fn resample(from: Texture2d<f32>, to: StorageTexture2d<f32>) {
+    to.store([0, 0], from.sample([0.5; 2], from.load([0, 0], 0)[0]));
+}
+
+fn weigh_in(language: Language) -> Export {
+    let device = Device::cpu();
+    weigh(100, [0; 2], &device.zeros(0).unwrap(), &mut device.zeros(0).unwrap()).export(language).unwrap()
+}
+
+/// Has a tool that is not naga check the shader. None is at hand for MSL, and Chromium checks the golden WGSL.
+fn check_with_tools(name: &str, export: &Export) {
+    let (tool, extension, options): (_, _, &[_]) = match export.language {
+        Language::SpirV => ("spirv-val", "spv", &["--target-env", "vulkan1.1"]),
+        Language::Glsl if export.features.is_empty() => ("glslangValidator", "comp", &[]),
+        Language::Glsl => ("glslangValidator", "comp", &["-G", "--target-env", "spirv1.3", "-o", "unused.spv"]),
+        Language::Hlsl => (
+            "glslangValidator",
+            "hlsl",
+            &["-D", "-V", "--target-env", "vulkan1.1", "-S", "comp", "-o", "unused.spv", "-e", &export.entry_point],
+        ),
+        _ => return,
+    };
+    let (folder, file) = (Path::new(env!("CARGO_TARGET_TMPDIR")), format!("{name}.{extension}"));
+    std::fs::write(folder.join(&file), export.bytes()).unwrap();
+    match Command::new(tool).current_dir(folder).args(options).arg(&file).output() {
+        Ok(output) => {
+            let said = [output.stdout, output.stderr].concat();
+            assert!(output.status.success(), "{tool} refused {file}: {}", String::from_utf8_lossy(&said));
+        }
+        Err(why) => kernel_workspace::skip(&format!("{tool} cannot be run: {why}")),
+    }
+}
+
+/// `UPDATE_GOLDEN=1` rewrites the file.
+fn compare_with_golden(name: &str, export: &Export) {
+    let extension = export.language.to_string().to_lowercase();
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/{name}.{extension}"));
+    let text = export.text().unwrap();
+    if std::env::var_os("UPDATE_GOLDEN").is_some() {
+        std::fs::write(&path, text).unwrap();
+    }
+    let golden = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
+    assert!(golden == text, "{} has changed: run with UPDATE_GOLDEN=1, and read the difference", path.display());
+}
+
+/// Exports to every language, and keeps those in `golden`.
+fn check_everywhere(name: &str, launch: Launch<'_>, golden: &[Language]) {
+    for language in LANGUAGES {
+        let export = launch.export(language).unwrap();
+        check_with_tools(name, &export);
+        if golden.contains(&language) {
+            compare_with_golden(name, &export);
+        }
+    }
+}
+
+#[test]
+fn other_compilers_accept_every_language() {
+    let device = Device::cpu();
+    macro_rules! none {
+        () => {
+            &mut device.zeros(0).unwrap()
+        };
+    }
+    check_everywhere("weigh", weigh(100, [0; 2], &device.zeros(0).unwrap(), none!()), &[]);
+    check_everywhere("medley", medley(0.0, none!(), none!(), none!(), none!()), &[Language::Wgsl]);
+    check_everywhere("by_subgroups", by_subgroups(none!()), &[Language::Wgsl]);
+}
+
+#[test]
+fn textures_and_samplers_are_bindings() {
+    for device in gpus() {
+        let usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::STORAGE_BINDING;
+        let texture = crate::textures::texture(&device, wgpu::TextureFormat::Rgba8Unorm, [1; 3], 1, usage);
+        let image = device.wrap_texture(&texture).unwrap();
+        check_everywhere("resample", resample(&image, &image), &[Language::Wgsl, Language::Hlsl]);
+        let export = resample(&image, &image).export(Language::Msl).unwrap();
+        let names: Vec<_> = export.bindings.iter().map(|binding| binding.name.as_str()).collect();
+        assert_eq!(names, ["from", "from_sampler", "to", "parameters", "reports"]);
+    }
+}
+
+#[test]
+fn the_users_names_are_kept() {
+    for language in LANGUAGES {
+        let export = weigh_in(language);
+        let code = String::from_utf8_lossy(export.bytes());
+        let code: String = code.lines().filter(|line| !line.starts_with("//")).collect();
+        for name in ["tile", "running_total", "weights_1", "pixels_len"] {
+            assert!(code.contains(name), "{language} lacks `{name}`");
+        }
+        assert!(export.bindings[0].name == "pixels" && code.contains(&export.entry_point));
+    }
+}
+
+#[test]
+fn what_a_language_lacks_is_an_error() {
+    let mut value = Device::cpu().zeros(1).unwrap();
+    for language in LANGUAGES {
+        match doubles(&mut value).export(language) {
+            Ok(export) => {
+                assert_eq!((language, export.features), (Language::SpirV, wgpu::Features::SHADER_F64));
+                check_with_tools("doubles", &export);
+            }
+            Err(error) => {
+                assert!(matches!(error, Error::Export { .. }) && language != Language::SpirV, "{error}");
+                assert!(["`doubles`", "`f64`"].iter().all(|word| error.to_string().contains(word)), "{error}");
+            }
+        }
+    }
+}
+
+#[test]
+fn long_integers_are_in_three_languages() {
+    let mut value = Device::cpu().zeros(1).unwrap();
+    let able = LANGUAGES.map(|language| long_integers(1, &mut value).export(language).is_ok());
+    assert_eq!(able, [false, true, false, true, true]);
+}
+
+/// Launches `weigh` as another engine would. Gives its totals and its reports.
+fn launch_raw(device: &wgpu::Device, queue: &wgpu::Queue, export: &Export, workgroups: u32) -> [Vec<u8>; 2] {
+    let pixels: Vec<u8> = (1..=17).collect();
+    let mut parameters = vec![];
+    for parameter in &export.parameters {
+        let word: u32 = match &parameter.value {
+            ParameterValue::Argument(path) => {
+                [("weights[0]", 2), ("weights[1]", 3)].iter().find(|known| known.0 == path).unwrap().1
+            }
+            ParameterValue::Length(name) if name == "pixels" => pixels.len() as u32,
+            ParameterValue::Length(_) => 3,
+            ParameterValue::Constant(number) => *number,
+            other => panic!("unexpected {other:?}"),
+        };
+        parameters.resize(parameter.offset as usize, 0);
+        parameters.extend(word.to_le_bytes());
+    }
+    let buffer = |binding: &kernel_core::export::Binding| {
+        let (mut contents, multiple) = match binding.kind {
+            BindingKind::Buffer { writable: false, size_multiple, .. } => (pixels.clone(), size_multiple),
+            BindingKind::Buffer { element_bytes, size_multiple, .. } => {
+                (vec![0; 3 * element_bytes as usize], size_multiple)
+            }
+            BindingKind::Parameters { bytes, .. } => (parameters.clone(), bytes),
+            BindingKind::Reports { bytes, .. } => (vec![0], bytes),
+            other => panic!("unexpected {other:?}"),
+        };
+        contents.resize(contents.len().next_multiple_of(multiple as usize), 0);
+        let usage = wgpu::BufferUsages::STORAGE | wgpu::BufferUsages::UNIFORM | wgpu::BufferUsages::COPY_SRC;
+        device.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents: &contents, usage })
+    };
+    let buffers: Vec<_> = export.bindings.iter().map(|binding| (binding, buffer(binding))).collect();
+
+    let source = wgpu::ShaderSource::Wgsl(export.text().unwrap().into());
+    let pipeline = device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+        label: None,
+        layout: None,
+        module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label: None, source }),
+        entry_point: Some(&export.entry_point),
+        compilation_options: Default::default(),
+        cache: None,
+    });
+    let entries = buffers.iter().map(|(binding, buffer)| wgpu::BindGroupEntry {
+        binding: binding.number,
+        resource: buffer.as_entire_binding(),
+    });
+    let (layout, entries) = (&pipeline.get_bind_group_layout(0), &entries.collect::<Vec<_>>());
+    let mut encoder = device.create_command_encoder(&Default::default());
+    let mut pass = encoder.begin_compute_pass(&Default::default());
+    pass.set_pipeline(&pipeline);
+    pass.set_bind_group(0, &device.create_bind_group(&wgpu::BindGroupDescriptor { label: None, layout, entries }), &[]);
+    pass.dispatch_workgroups(workgroups, 1, 1);
+    drop(pass);
+    queue.submit([encoder.finish()]);
+    ["totals", "reports"].map(|name| {
+        let (_, buffer) = buffers.iter().find(|(binding, _)| binding.name == name).unwrap();
+        crate::emitted::download(device, queue, buffer)
+    })
+}
+
+#[test]
+fn plain_wgpu_launches_it_from_the_description() {
+    let export = weigh_in(Language::Wgsl);
+    for device in gpus() {
+        let (device, queue) = device.as_wgpu().unwrap();
+        let [totals, reports] = launch_raw(device, queue, &export, 2);
+        assert_eq!(bytemuck::pod_collect_to_vec::<_, [u32; 4]>(&totals), [[112, 2, 17, 8], [160, 2, 17, 16], [0; 4]]);
+        export.check(&reports).unwrap();
+        assert_eq!(export.printed(&reports).unwrap(), "group 0 has 112\ngroup 1 has 160\n");
+        assert!(export.check(&reports[..16]).is_err());
+
+        let [_, reports] = launch_raw(device, queue, &export, 3);
+        let fault = export.check(&reports).unwrap_err().fault().unwrap().clone();
+        assert_eq!((fault.file(), fault.workgroup()), (file!(), [2, 0, 0]));
+        let Some(BindingKind::Reports { panic_offset, .. }) = export.bindings.last().map(|last| last.kind) else {
+            panic!()
+        };
+        assert_ne!(reports[panic_offset as usize..][..4], [0; 4]);
+    }
+}
