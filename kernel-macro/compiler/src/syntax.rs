@@ -9,7 +9,28 @@ use syn::{Expr, Token};
 /// An identifier without its `r#`.
 pub fn name_of(ident: &syn::Ident) -> String {
     let name = ident.to_string();
-    name.strip_prefix("r#").map(str::to_owned).unwrap_or(name)
+    if let [b'r', b'#', ..] = name.as_bytes() { name[2..].to_owned() } else { name }
+}
+
+pub fn parameter_name(parameter: &syn::GenericParam) -> String {
+    match parameter {
+        syn::GenericParam::Type(parameter) => name_of(&parameter.ident),
+        syn::GenericParam::Const(parameter) => name_of(&parameter.ident),
+        syn::GenericParam::Lifetime(parameter) => parameter.lifetime.to_string(),
+    }
+}
+
+pub fn anonymous_parameters(signature: &syn::Signature) -> Vec<&syn::TypeImplTrait> {
+    struct Finder<'a>(Vec<&'a syn::TypeImplTrait>);
+    impl<'a> syn::visit::Visit<'a> for Finder<'a> {
+        fn visit_type_impl_trait(&mut self, ty: &'a syn::TypeImplTrait) {
+            self.0.push(ty);
+            syn::visit::visit_type_impl_trait(self, ty);
+        }
+    }
+    let mut finder = Finder(Vec::new());
+    signature.inputs.iter().for_each(|input| syn::visit::Visit::visit_fn_arg(&mut finder, input));
+    finder.0
 }
 
 pub fn member_name(member: &syn::Member) -> (String, Span) {

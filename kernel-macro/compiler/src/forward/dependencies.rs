@@ -1,7 +1,7 @@
 //! Finds, by syntax alone, the paths by which a unit reaches outside itself.
 
 use crate::error::{Error, Result};
-use crate::infer::{captured_names, parameter_name, unresolved};
+use crate::infer::{captured_names, unresolved};
 use crate::items::{Item, ItemKind, Namespace, Program, Resolved, ScopeId, Segment, segments_of};
 use crate::syntax::{expand_matches, last_segment, macro_arguments, name_of, without_parentheses};
 use syn::visit::{self, Visit};
@@ -68,7 +68,7 @@ impl Finder<'_> {
         for id in self.program.items_in(self.scope) {
             let item = self.program.item(id);
             let parent = item.parent.map(|parent| self.program.item(parent));
-            let generics = parent.iter().chain([&item]).flat_map(|owner| owner.parameters()).map(parameter_name);
+            let generics = parent.iter().chain([&item]).flat_map(|owner| owner.parameter_names.clone());
             let outer = (
                 std::mem::replace(&mut self.generics, generics.chain(["Self".to_owned()]).collect()),
                 std::mem::take(&mut self.variables),

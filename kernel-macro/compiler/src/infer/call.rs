@@ -1,11 +1,11 @@
 //! Infers paths, calls and method calls.
 
 use super::Inference;
-use super::signature::{parameter_name, unresolved, written_arguments};
+use super::signature::{unresolved, written_arguments};
 use super::traits::{Fit, Obligation};
 use crate::error::{Error, Result, invalid, refuse};
-use crate::items::{FieldStyle, Item, ItemId, Namespace, Resolved, segments_of};
-use crate::syntax::{last_segment, name_of, without_parentheses};
+use crate::items::{FieldStyle, Item, ItemId, Namespace, Receiver, Resolved, segments_of};
+use crate::syntax::{last_segment, name_of, parameter_name, without_parentheses};
 use crate::typed::{Callee, CalleeId, Expr, Kind, Limit, LocalId};
 use crate::types::Ty;
 use proc_macro2::Span;
@@ -16,13 +16,6 @@ pub enum Named {
     Item(Callee),
     Variant(Ty, usize),
     Value(Expr),
-}
-
-/// How a method takes `self`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Receiver {
-    Value,
-    Reference { mutable: bool },
 }
 
 impl Inference<'_> {
@@ -415,11 +408,7 @@ impl Inference<'_> {
         if !may_apply(&known) && !known.parts().first().is_some_and(may_apply) {
             return None;
         }
-        let item = self.program.item(member);
-        let receiver = match &item.as_function()?.signature.receiver()?.kind {
-            syn::ReceiverKind::Reference(_, _, mutability) => Receiver::Reference { mutable: mutability.is_some() },
-            _ => Receiver::Value,
-        };
+        let receiver = self.program.receiver(member)?;
         match known {
             _ if receiver == Receiver::Value => Some(passed.clone()),
             Ty::Ref(pointee, mutable) if receiver == (Receiver::Reference { mutable }) => Some((*pointee).clone()),

@@ -13,7 +13,7 @@ mod traits;
 mod unify;
 
 pub use macros::captured_names;
-pub use signature::{own_argument_count, parameter_name, unresolved};
+pub use signature::{own_argument_count, unresolved};
 pub use traits::implementation;
 
 use crate::error::{Error, ErrorKind, Result, invalid, refuse};
@@ -163,7 +163,11 @@ impl<'p> Inference<'p> {
                 let ty = self.solver.ty(&env, ty)?;
                 Ok((self.constant(value, ty)?, Vec::new()))
             }
-            ItemKind::Function(function) if let Some(block) = &function.body => {
+            ItemKind::Function(function) => {
+                let parsed = function.unparsed_body.map(syn::parse_str::<syn::Block>).transpose()?;
+                let Some(block) = function.body.as_ref().or(parsed.as_ref()) else {
+                    invalid!(item.span, "`{}` has no definition", item.name)
+                };
                 let parameters =
                     function.signature.inputs.iter().map(|input| self.parameter(input)).collect::<Result<_>>()?;
                 let sizes =

@@ -29,33 +29,16 @@ impl Env {
     }
 }
 
-pub fn parameter_name(parameter: &GenericParam) -> String {
-    match parameter {
-        GenericParam::Type(parameter) => name_of(&parameter.ident),
-        GenericParam::Const(parameter) => name_of(&parameter.ident),
-        GenericParam::Lifetime(parameter) => parameter.lifetime.to_string(),
-    }
-}
-
-pub fn anonymous_parameters(item: &Item) -> Vec<&syn::TypeImplTrait> {
-    struct Finder<'a>(Vec<&'a syn::TypeImplTrait>);
-    impl<'a> Visit<'a> for Finder<'a> {
-        fn visit_type_impl_trait(&mut self, ty: &'a syn::TypeImplTrait) {
-            self.0.push(ty);
-            syn::visit::visit_type_impl_trait(self, ty);
-        }
-    }
-    let mut finder = Finder(Vec::new());
-    item.as_function()
-        .iter()
-        .flat_map(|function| &function.signature.inputs)
-        .for_each(|input| finder.visit_fn_arg(input));
-    finder.0
-}
-
 /// How many generic arguments an item takes, not counting its parent's.
 pub fn own_argument_count(item: &Item) -> usize {
-    usize::from(item.is_trait()) + item.parameters().count() + anonymous_parameters(item).len()
+    item.parameter_names.len() + item.as_function().map_or(0, |function| function.anonymous_parameters)
+}
+
+fn anonymous_parameters(item: &Item) -> Vec<&syn::TypeImplTrait> {
+    match item.as_function() {
+        Some(function) if function.anonymous_parameters > 0 => crate::syntax::anonymous_parameters(&function.signature),
+        _ => Vec::new(),
+    }
 }
 
 /// The bounds written for a type parameter, in its declaration and in the `where` clause.
@@ -115,9 +98,7 @@ impl Solver<'_> {
         let mut env = Env { item: id, scope: item.scope, names: Vec::new(), anonymous: Vec::new() };
         let mut arguments = arguments.iter().cloned();
         for owner in item.parent.map(|parent| self.program.item(parent)).iter().chain([&item]) {
-            let names =
-                owner.is_trait().then(|| "Self".to_owned()).into_iter().chain(owner.parameters().map(parameter_name));
-            env.names.extend(names.zip(arguments.by_ref()));
+            env.names.extend(owner.parameter_names.iter().cloned().zip(arguments.by_ref()));
         }
         if arguments.len() > 0 {
             env.anonymous.extend(anonymous_parameters(&item).into_iter().map(std::ptr::from_ref).zip(arguments));

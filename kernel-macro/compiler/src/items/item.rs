@@ -2,7 +2,7 @@
 
 use super::{ItemId, ScopeId};
 use crate::error::{Result, refuse};
-use crate::syntax::name_of;
+use crate::syntax::{anonymous_parameters, name_of, parameter_name};
 use proc_macro2::{Span, TokenTree};
 use syn::{Attribute, Expr, Generics, Type, TypeParamBound};
 
@@ -13,6 +13,8 @@ pub struct Item {
     /// The `impl` or `trait` that it is a member of.
     pub parent: Option<ItemId>,
     pub generics: Generics,
+    /// The names of its type and const parameters, after `Self` for a trait.
+    pub parameter_names: Vec<String>,
     pub kind: ItemKind,
 }
 
@@ -37,8 +39,19 @@ pub enum ItemKind {
 pub struct Function {
     pub signature: syn::Signature,
     pub body: Option<syn::Block>,
+    /// A library function's body, left as text because most callers need only the signature.
+    pub unparsed_body: Option<&'static str>,
+    /// How many of its parameters' types are `impl Trait`.
+    pub anonymous_parameters: usize,
     /// Empty unless it is a kernel.
     pub workgroup_size: Vec<Expr>,
+}
+
+/// How a method takes `self`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Receiver {
+    Value,
+    Reference { mutable: bool },
 }
 
 /// A struct, which has one variant, or an enum.
@@ -97,7 +110,7 @@ impl Item {
                 let members = item.items.into_iter().map(|member| Self::impl_member(member, scope));
                 let span = item.impl_token.span;
                 let kind = ItemKind::Impl { trait_path: item.trait_.map(|(path, _)| path), self_ty: item.self_ty };
-                let header = Self { name: String::new(), span, scope, parent: None, generics: item.generics, kind };
+                let header = Self::with_name(String::new(), span, scope, item.generics, kind);
                 return Ok((header, members.collect::<Result<_>>()?));
             }
             syn::Item::Static(item) => {
@@ -118,7 +131,14 @@ impl Item {
     }
 
     fn named(ident: &syn::Ident, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
-        Self { name: name_of(ident), span: ident.span(), scope, parent: None, generics, kind }
+        Self::with_name(name_of(ident), ident.span(), scope, generics, kind)
+    }
+
+    fn with_name(name: String, span: Span, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
+        let mut item = Self { name, span, scope, parent: None, generics, parameter_names: Vec::new(), kind };
+        let subject = item.is_trait().then(|| "Self".to_owned());
+        item.parameter_names = subject.into_iter().chain(item.parameters().map(parameter_name)).collect();
+        item
     }
 
     fn function(
@@ -134,12 +154,19 @@ impl Item {
             Some(attribute) => attribute.parse_args::<crate::syntax::KernelOptions>()?.workgroup_size,
             None => Vec::new(),
         };
+        let anonymous_parameters = anonymous_parameters(&signature).len();
         let (ident, generics) = (signature.ident.clone(), std::mem::take(&mut signature.generics));
         Ok(Self::named(
             &ident,
             scope,
             generics,
-            ItemKind::Function(Box::new(Function { signature, body, workgroup_size })),
+            ItemKind::Function(Box::new(Function {
+                signature,
+                body,
+                unparsed_body: None,
+                anonymous_parameters,
+                workgroup_size,
+            })),
         ))
     }
 

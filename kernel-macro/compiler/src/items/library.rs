@@ -1,5 +1,6 @@
 //! An index of the built-in library, made from its lines alone. `library/README.md` gives the layout it relies on.
 
+use super::Receiver;
 use rustc_hash::FxHashMap;
 use std::sync::LazyLock;
 
@@ -51,6 +52,24 @@ pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
     FILES.iter().chain(optional).for_each(|file| library.add_file(file));
     library
 });
+
+impl Entry {
+    /// The two halves of a function that has a body. No signature in the library has a brace.
+    pub fn signature_and_body(&self) -> Option<(&'static str, &'static str)> {
+        let (signature, body) = self.text.split_at(self.text.find('{')?);
+        (signature.contains("fn ") && !signature.contains(";\n")).then_some((signature, body))
+    }
+
+    pub fn receiver(&self) -> Option<Receiver> {
+        let (before, _) = self.text[..self.text.find('{').unwrap_or(self.text.len())].split_once("self")?;
+        match before.rsplit_once('(')?.1.trim() {
+            "" | "mut" => Some(Receiver::Value),
+            "&" => Some(Receiver::Reference { mutable: false }),
+            "&mut" => Some(Receiver::Reference { mutable: true }),
+            _ => None,
+        }
+    }
+}
 
 impl Library {
     fn add_file(&mut self, file: &'static str) {

@@ -4,7 +4,7 @@ mod item;
 mod library;
 mod resolve;
 
-pub use item::{FieldStyle, Item, ItemKind};
+pub use item::{FieldStyle, Item, ItemKind, Receiver};
 pub use resolve::{Namespace, Resolved, Segment, exported_paths, is_reserved, segments_of};
 
 use crate::error::{Error, Result};
@@ -36,7 +36,8 @@ pub struct Program {
     library_items: RefCell<FxHashMap<usize, Rc<Item>>>,
     user_items: RefCell<Vec<Rc<Item>>>,
     scopes: RefCell<Vec<Scope>>,
-    block_scopes: RefCell<FxHashMap<*const syn::Block, ScopeId>>,
+    /// By the scope around the block and the text of its items.
+    block_scopes: RefCell<FxHashMap<(ScopeId, String), ScopeId>>,
     pub bodies: RefCell<FxHashMap<Callee, Result<Rc<Body>, Vec<Error>>>>,
     pub implementations: RefCell<FxHashMap<Callee, Callee>>,
     pub constants: RefCell<FxHashMap<Callee, Value>>,
@@ -137,6 +138,17 @@ impl Program {
         members
     }
 
+    /// How a member takes `self`, if it does.
+    pub fn receiver(&self, id: ItemId) -> Option<Receiver> {
+        if let Some(entry) = LIBRARY.entries.get(id.0) {
+            return entry.receiver();
+        }
+        Some(match &self.item(id).as_function()?.signature.receiver()?.kind {
+            syn::ReceiverKind::Reference(_, _, mutability) => Receiver::Reference { mutable: mutability.is_some() },
+            _ => Receiver::Value,
+        })
+    }
+
     pub fn is_trait(&self, id: ItemId) -> bool {
         LIBRARY.entries.get(id.0).map_or_else(|| self.item(id).is_trait(), |entry| entry.text.starts_with("trait "))
     }
@@ -186,7 +198,14 @@ fn parse_entry(index: usize) -> Item {
         }
         // A trait's member is the one form that may have a body or lack one.
         if entry.parent.is_some() || entry.text.starts_with("fn ") {
-            return Item::trait_member(syn::parse_str(entry.text)?, ScopeId::LIBRARY);
+            let Some((signature, body)) = entry.signature_and_body() else {
+                return Item::trait_member(syn::parse_str(entry.text)?, ScopeId::LIBRARY);
+            };
+            let mut item = Item::trait_member(syn::parse_str(&format!("{signature};"))?, ScopeId::LIBRARY)?;
+            if let ItemKind::Function(function) = &mut item.kind {
+                function.unparsed_body = Some(body);
+            }
+            return Ok(item);
         }
         whole(entry.text)
     };
@@ -202,6 +221,9 @@ mod tests {
     fn every_library_entry_parses_under_its_indexed_name() {
         for (index, entry) in LIBRARY.entries.iter().enumerate() {
             assert_eq!(parse_entry(index).name, entry.name);
+            if let Some((_, body)) = entry.signature_and_body() {
+                assert!(syn::parse_str::<syn::Block>(body).is_ok(), "{}", entry.text);
+            }
         }
     }
 }

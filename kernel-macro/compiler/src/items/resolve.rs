@@ -116,19 +116,21 @@ impl Program {
         Ok(id)
     }
 
-    /// The scope inside a block of one of this program's items.
+    /// The scope inside a block.
     pub fn block_scope(&self, outer: ScopeId, block: &syn::Block) -> Result<ScopeId> {
         if !block.stmts.iter().any(|statement| matches!(statement, syn::Stmt::Item(_))) {
             return Ok(outer);
-        }
-        if let Some(&scope) = self.block_scopes.borrow().get(&std::ptr::from_ref(block)) {
-            return Ok(scope);
         }
         let items = block.stmts.iter().filter_map(|statement| match statement {
             syn::Stmt::Item(item) => Some(item.clone()),
             _ => None,
         });
-        let scope = self.add_scope(Some(outer), items.collect())?;
+        let items: Vec<_> = items.collect();
+        let key = (outer, quote::quote!(#(#items)*).to_string());
+        if let Some(&scope) = self.block_scopes.borrow().get(&key) {
+            return Ok(scope);
+        }
+        let scope = self.add_scope(Some(outer), items)?;
         for glob in &self.scopes.borrow()[scope.0].globs {
             let Some(last) = glob.last() else { continue };
             let is_known = matches!(glob[0].name.as_str(), "core" | "std" | "") || last.name == "prelude";
@@ -140,7 +142,7 @@ impl Program {
                 );
             }
         }
-        self.block_scopes.borrow_mut().insert(std::ptr::from_ref(block), scope);
+        self.block_scopes.borrow_mut().insert(key, scope);
         Ok(scope)
     }
 

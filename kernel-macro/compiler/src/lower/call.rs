@@ -69,7 +69,10 @@ impl Lowering<'_> {
         let callee = infer::implementation(program, callee, span)?;
         let item = program.item(callee.item);
         let in_library = program.in_library(callee.item);
-        if in_library && item.parent.is_none() && item.as_function().is_some_and(|function| function.body.is_none()) {
+        if in_library
+            && item.parent.is_none()
+            && item.as_function().is_some_and(|function| function.unparsed_body.is_none())
+        {
             return self.intrinsic(&item.name, &callee.arguments, &arguments);
         }
         if self.active.contains(&callee) {
