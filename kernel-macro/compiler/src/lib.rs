@@ -6,6 +6,8 @@
 
 #[cfg(test)]
 mod check_tests;
+#[cfg(test)]
+mod cost_tests;
 mod error;
 mod expand;
 mod forward;

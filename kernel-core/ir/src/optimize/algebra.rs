@@ -272,6 +272,13 @@ impl Rewriter<'_> {
         if a == b {
             return a;
         }
+        // A variable that the same condition left holding the other arm, as in `get(i).copied().unwrap_or(0)`.
+        for (read, truth, other) in [(a, false, b), (b, true, a)] {
+            if self.facts.arm(read).is_some_and(|arm| (arm.condition, arm.truth, arm.held) == (condition, truth, other))
+            {
+                return read;
+            }
+        }
         let ty = self.facts.scalar(a);
         if ty == Scalar::Bool {
             match (self.facts.truth(a), self.facts.truth(b)) {

@@ -11,9 +11,18 @@ use rustc_hash::FxHashMap;
 /// How deep into a condition's `&&` and `||` its consequences are followed.
 const CONDITION_DEPTH: u32 = 32;
 
+/// What a variable held at the end of one arm of an `If`, which a later read equals if that arm ran.
+#[derive(Clone, Copy)]
+pub(super) struct Arm {
+    pub condition: Operand,
+    pub truth: bool,
+    pub held: Operand,
+}
+
 pub(super) struct Value {
     pub ty: Type,
     pub definition: Option<Expression>,
+    pub arm: Option<Arm>,
     pub range: Range,
     /// The sum that it equals, if its operation is linear and cannot wrap.
     pub sum: Option<Box<Linear>>,
@@ -83,6 +92,7 @@ impl Facts {
         self.values.push(Value {
             ty,
             definition: None,
+            arm: None,
             range,
             sum: None,
             inequalities: Vec::new(),
@@ -142,6 +152,13 @@ impl Facts {
         }
     }
 
+    pub fn arm(&self, operand: Operand) -> Option<Arm> {
+        match operand {
+            Operand::Value(value) => self.values[value.index()].arm,
+            Operand::Constant(_) => None,
+        }
+    }
+
     /// Whether a condition is already known to be true or false.
     pub fn truth(&self, condition: Operand) -> Option<bool> {
         self.range(condition).single().map(|value| value != 0)
@@ -160,7 +177,10 @@ impl Facts {
                     Some(false) => b,
                     None => break,
                 },
-                _ => break,
+                _ => match value.arm {
+                    Some(arm) if self.truth(arm.condition) == Some(arm.truth) => arm.held,
+                    _ => break,
+                },
             };
         }
         operand
@@ -279,6 +299,13 @@ impl Facts {
             Some(Expression::Select(condition, a, b)) if self.range(b).intersection(range).is_none() => {
                 self.follow(condition, true, depth - 1);
                 self.narrow(a, range, depth - 1);
+            }
+            None => {
+                if let Some(arm) = self.arm(operand)
+                    && self.range(arm.held).intersection(range).is_none()
+                {
+                    self.follow(arm.condition, !arm.truth, depth - 1);
+                }
             }
             // These bits mean the same number with either sign.
             Some(Expression::Unary(UnaryOp::Bitcast(_), source))

@@ -254,9 +254,17 @@ impl Facts {
             },
             Expression::Binary(op @ (BinaryOp::Min | BinaryOp::Max), a, b) => {
                 if upper == matches!(op, BinaryOp::Min) {
-                    by(a, search) || by(b, search)
-                } else {
-                    by(a, search) && by(b, search)
+                    return by(a, search) || by(b, search);
+                }
+                // It is one of the two, so each must do, unless it is known to lie beyond that one.
+                let is_beyond = |operand: Operand, search: &mut Search| {
+                    let gap = self.sum(operand).combine(sign, &Linear::value(value), -sign);
+                    self.aside(gap.and_then(|gap| gap.plus(1)), search)
+                };
+                match (by(a, search), by(b, search)) {
+                    (true, false) => is_beyond(b, search),
+                    (false, true) => is_beyond(a, search),
+                    (both, _) => both,
                 }
             }
             Expression::Binary(BinaryOp::ShiftRight, a, Operand::Constant(amount)) => {

@@ -3,7 +3,7 @@
 //! Every `Set` that changes a variable is kept, so the variables always hold what the original's did. Those that nobody
 //! reads any more go in the [`dead`](super::dead) pass.
 
-use super::facts::Facts;
+use super::facts::{Arm, Facts};
 use super::inputs::Inputs;
 use super::loops::{self, Loop};
 use super::range::Range;
@@ -206,8 +206,9 @@ impl Rewriter<'_> {
     pub fn get(&mut self, variable: VariableId) -> Operand {
         match self.variables.get(variable) {
             Held::Known(operand) => operand,
-            Held::Unknown(range) => {
+            Held::Unknown(range, arm) => {
                 let value = self.facts.opaque(self.kernel.variables[variable.index()].ty, range);
+                self.facts.values[value.index()].arm = arm;
                 self.emit(Action::Get(value, variable));
                 self.variables.set(variable, Held::Known(value.into()));
                 value.into()
@@ -370,7 +371,11 @@ impl Rewriter<'_> {
                     let held = self.get(variable);
                     self.select(condition, a.operand.unwrap_or(held), b.operand.unwrap_or(held))
                 }
-                _ => continue,
+                (first, second) => {
+                    let arm = first.or(second).map(|held| Arm { condition, truth: first.is_some(), held });
+                    self.variables.set(variable, Held::Unknown(a.range.union(b.range), arm));
+                    continue;
+                }
             };
             self.variables.set(variable, Held::Known(chosen));
         }
@@ -440,7 +445,7 @@ impl Rewriter<'_> {
     fn keep_loop(&mut self, original: Label, counted: Option<(ValueId, Operand)>, body: &[Statement]) {
         let mut counters = self.counters(original);
         for &variable in &self.loops[original.index()].written {
-            self.variables.set(variable, Held::Unknown(self.ranges.variable(variable)));
+            self.variables.set(variable, Held::Unknown(self.ranges.variable(variable), None));
         }
         let (site, start, mark, exits) = (self.site, self.output.len(), self.facts.mark(), self.exits.len());
         let entry = self.variables.enter(&self.facts);
@@ -474,6 +479,6 @@ impl Rewriter<'_> {
 fn either(a: Leaving, b: Leaving) -> Held {
     match a.operand {
         Some(operand) if a.operand == b.operand => Held::Known(operand),
-        _ => Held::Unknown(a.range.union(b.range)),
+        _ => Held::Unknown(a.range.union(b.range), None),
     }
 }

@@ -1,6 +1,6 @@
 //! What each variable holds at the current point of a rewrite.
 
-use super::facts::Facts;
+use super::facts::{Arm, Facts};
 use super::range::Range;
 use crate::{Constant, Kernel, Operand, Type, ValueId, VariableId};
 
@@ -9,7 +9,7 @@ pub(super) enum Held {
     /// An operand that is visible here.
     Known(Operand),
     /// Something in a range, which takes a `Get` to read.
-    Unknown(Range),
+    Unknown(Range, Option<Arm>),
 }
 
 /// One variable as a path leaves a block.
@@ -40,7 +40,7 @@ impl Variables {
     pub fn new(kernel: &Kernel) -> Self {
         let start = |ty| match ty {
             Type::Scalar(scalar) => Held::Known(Constant::new(scalar, 0).into()),
-            Type::Matrix(_) => Held::Unknown(Range::UNTRACKED),
+            Type::Matrix(_) => Held::Unknown(Range::UNTRACKED, None),
         };
         Self { held: kernel.variables.iter().map(|variable| start(variable.ty)).collect(), trail: Vec::new() }
     }
@@ -79,7 +79,7 @@ impl Variables {
 
     fn leaving(&self, variable: VariableId, entry: Entry, facts: &Facts) -> Leaving {
         match self.get(variable) {
-            Held::Unknown(range) => Leaving { operand: None, range },
+            Held::Unknown(range, _) => Leaving { operand: None, range },
             Held::Known(operand) => {
                 let inner = matches!(operand, Operand::Value(value) if value.0 >= entry.first_value.0);
                 Leaving { operand: (!inner).then_some(operand), range: facts.range(operand) }
