@@ -22,6 +22,7 @@ fn read<T>(place: &T) -> T;
 fn relabel<T, U>(value: T) -> U;
 fn zeroed<T>() -> T;
 fn size_of_type<T>() -> usize;
+fn align_of_type<T>() -> usize;
 // Between scalars of one size.
 fn bitcast<T, U>(value: T) -> U;
 // Applies the trait's method to each field.

@@ -152,3 +152,27 @@ fn drop<T>(value: T) {}
 
 #[rust(core::mem::size_of, bare)]
 fn size_of<T>() -> usize { size_of_type::<T>() }
+
+// `bytemuck`, for kernels that are generic over their elements. rustc sees to the bounds.
+
+#[rust(bytemuck::Pod)]
+trait Pod {}
+impl<T> Pod for T {}
+
+#[rust(bytemuck::Zeroable)]
+trait Zeroable {
+    fn zeroed() -> Self { zeroed::<Self>() }
+}
+impl<T> Zeroable for T {}
+
+// The host also checks the address. A kernel cannot, so it refuses every cast that might fail that check.
+#[rust(bytemuck::cast_slice)]
+fn cast_slice<T, U>(slice: &[T]) -> &[U] {
+    assert!(align_of_type::<T>() >= align_of_type::<U>(), "kernels cannot cast a slice to a type of greater alignment");
+    let bytes = slice_len(slice) * size_of_type::<T>();
+    assert!(bytes % size_of_type::<U>() == 0, "{} bytes are not a whole number of elements", bytes);
+    slice_cast::<T, U>(slice, bytes / size_of_type::<U>())
+}
+
+#[rust(bytemuck::cast_slice_mut)]
+fn cast_slice_mut<T, U>(slice: &mut [T]) -> &mut [U] { relabel(cast_slice::<T, U>(slice)) }

@@ -82,6 +82,7 @@ impl Lowering<'_> {
             "relabel" => arguments[0].clone(),
             "zeroed" => self.zeroed(&*self.layout(&tys[0])?)?,
             "size_of_type" => Operand::from(self.size_of(&tys[0])?).into(),
+            "align_of_type" => Operand::from(self.layout(&tys[0])?.align).into(),
             "bitcast" => {
                 let (from, to) = (self.scalar_in(&tys[0])?, self.scalar_in(&tys[1])?);
                 let bits = self.unary(UnaryOp::Bitcast(to), arguments[0].operand(from));

@@ -12,7 +12,7 @@ use std::rc::Rc;
 pub struct Layout {
     pub shape: Shape,
     pub bytes: u32,
-    align: u32,
+    pub align: u32,
     pub scalars: u64,
     /// The bytes that its addresses count in.
     pub unit: u32,
