@@ -1,1 +1,48 @@
-//! Fast, portable GPU algorithms written in plain Rust.
+//! Fast, portable GPU algorithms, written in plain Rust on `kernel-core`.
+//!
+//! Each takes a [`Recorder`](kernel_core::Recorder), such as a `&Device`, queues its work there and returns without
+//! waiting. Arguments are buffers or views, at any offset. Shapes that do not agree are an `Err`, with nothing written.
+//! Scratch memory comes from the device's pool, so a repeated call allocates nothing.
+//!
+//! None relies on one workgroup running while another waits, nor on subgroups.
+
+// An index reads as the textbook's pseudocode does, and a kernel's parameters are all of its buffers and settings.
+#![allow(clippy::needless_range_loop, clippy::too_many_arguments)]
+
+mod binning;
+pub mod blocks;
+mod fifo;
+mod input;
+#[doc(hidden)]
+pub mod knobs;
+mod look_back;
+mod operator;
+mod radix;
+pub mod reference;
+mod scan;
+mod segmented;
+mod selection;
+#[doc(hidden)]
+pub mod tiling;
+
+pub use binning::{Binning, EvenBins, HistogramBinning, histogram};
+pub use fifo::Fifo;
+pub use input::{InPlace, Input};
+pub use operator::{Max, Min, Operator, Sum};
+pub use radix::{SortKey, sort, sort_by_bits, sort_pairs, sort_pairs_by_bits};
+pub use scan::{
+    ScanOperator, exclusive_scan, exclusive_scan_in_place, exclusive_sum, inclusive_scan, inclusive_scan_in_place,
+    inclusive_sum, reduce, sum,
+};
+pub use segmented::{SegmentedOperator, exclusive_scan_segmented, inclusive_scan_segmented};
+pub use selection::{Flagged, Predicate, SelectPredicate, partition_flagged, partition_if, select_flagged, select_if};
+
+/// The generic kernels, for `instantiate!` to compile with types of your own.
+///
+/// Only their names and type parameters are stable. Launch them through the functions at the root of this crate.
+pub mod kernels {
+    pub use crate::binning::count_bins;
+    pub use crate::scan::scan;
+    pub use crate::segmented::segmented_scan;
+    pub use crate::selection::select;
+}

@@ -1,0 +1,190 @@
+//! Histograms.
+
+use crate::input::{Count, Input, counted_len};
+use crate::tiling::{Tiling, Tuning, tile_of};
+use kernel_core::prelude::*;
+use kernel_core::{Error, Instance, Parameter, Result};
+
+pub use bins::{Binning, EvenBins};
+
+#[device]
+const MOST_ITEMS: usize = 32;
+
+/// Up to this many bins, each workgroup counts in shared memory first. They fill WebGPU's default limit.
+#[device]
+const SHARED_BINS: usize = 4096;
+
+#[device]
+mod bins {
+    /// Which bin of a histogram each element falls in.
+    ///
+    /// It is passed by value, so it may carry settings. Implement it in a `#[device] mod`.
+    pub trait Binning<T>: Copy {
+        /// The bin of `element`. One past the last, such as `usize::MAX`, is not counted.
+        fn bin(self, element: T) -> usize;
+
+        /// Whether the settings make sense. The host asks before it launches.
+        fn is_valid(self) -> bool {
+            true
+        }
+    }
+
+    /// Bins of one width, for `u8`, `u32`, `i32` and `f32`: bin `n` starts at `start + n * width`.
+    ///
+    /// Integers are binned exactly. A float within a few ULP of an edge may fall on either side, unless the width is a
+    /// power of two. NaN is not counted.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct EvenBins<T> {
+        /// The least value of the first bin.
+        pub start: T,
+        /// It must be greater than zero.
+        pub width: T,
+    }
+
+    fn whole_widths(distance: u32, width: u32) -> usize {
+        (distance / width.max(1)) as usize
+    }
+
+    impl Binning<u8> for EvenBins<u8> {
+        fn bin(self, element: u8) -> usize {
+            let bin = whole_widths(element.wrapping_sub(self.start) as u32, self.width as u32);
+            if element >= self.start { bin } else { usize::MAX }
+        }
+
+        fn is_valid(self) -> bool {
+            self.width > 0
+        }
+    }
+
+    impl Binning<u32> for EvenBins<u32> {
+        fn bin(self, element: u32) -> usize {
+            let bin = whole_widths(element.wrapping_sub(self.start), self.width);
+            if element >= self.start { bin } else { usize::MAX }
+        }
+
+        fn is_valid(self) -> bool {
+            self.width > 0
+        }
+    }
+
+    impl Binning<i32> for EvenBins<i32> {
+        fn bin(self, element: i32) -> usize {
+            let bin = whole_widths(element.wrapping_sub(self.start) as u32, self.width as u32);
+            if element >= self.start { bin } else { usize::MAX }
+        }
+
+        fn is_valid(self) -> bool {
+            self.width > 0
+        }
+    }
+
+    impl Binning<f32> for EvenBins<f32> {
+        fn bin(self, element: f32) -> usize {
+            if element >= self.start { ((element - self.start) / self.width) as usize } else { usize::MAX }
+        }
+
+        fn is_valid(self) -> bool {
+            self.start.is_finite() && self.width.is_finite() && self.width > 0.0
+        }
+    }
+}
+
+/// The kernel of [`histogram`](crate::histogram), for elements `T` and the binning `B`.
+#[kernel(workgroup_size = invocations, instances(
+    <u8, EvenBins<u8>>, <u32, EvenBins<u32>>, <i32, EvenBins<i32>>, <f32, EvenBins<f32>>
+))]
+pub fn count_bins<T: Pod, B: Binning<T>>(
+    #[specialize] invocations: usize,
+    #[specialize] tiling: Tiling,
+    #[specialize] in_shared: bool,
+    binning: B,
+    input: &[T],
+    count: &[u32],
+    bins: &[AtomicU32],
+) {
+    let (tile, len) = (tile_of(tiling), counted_len(input.len(), count));
+    let own_bins = shared::<[AtomicU32; SHARED_BINS]>();
+    let add = |bin: usize, amount: u32| {
+        if in_shared && bin < SHARED_BINS {
+            own_bins[bin].fetch_add(amount, Relaxed);
+        } else if !in_shared && bin < bins.len() {
+            bins[bin].fetch_add(amount, Relaxed);
+        }
+    };
+
+    // Equal neighbours are added together, so that they do not queue up at one counter.
+    let (mut current, mut streak) = (usize::MAX, 0);
+    for number in (workgroup_id().x..len.div_ceil(tile.size())).step_by(workgroup_count().x) {
+        let (data, mut items) = (&input[number * tile.size()..len], [T::zeroed(); MOST_ITEMS]);
+        tile.load(data, &mut items);
+        for item in 0..tile.items() {
+            let bin = if tile.position(item) < data.len() { binning.bin(items[item]) } else { usize::MAX };
+            if bin != current {
+                add(current, streak);
+                streak = 0;
+            }
+            (current, streak) = (bin, streak + 1);
+        }
+    }
+    add(current, streak);
+
+    if in_shared {
+        barrier();
+        for bin in (local_index()..bins.len().min(SHARED_BINS)).step_by(invocations) {
+            let amount = own_bins[bin].load(Relaxed);
+            if amount != 0 {
+                bins[bin].fetch_add(amount, Relaxed);
+            }
+        }
+    }
+}
+
+/// A [`Binning`] for which [`kernels::count_bins`](crate::kernels::count_bins) has been compiled with elements `T`.
+///
+/// [`EvenBins`] is. For any other, write `instantiate!(kernel_std::kernels::count_bins::<T, B>);` in the crate that
+/// defines one of the two.
+pub trait HistogramBinning<T: Pod>: Binning<T> {
+    #[doc(hidden)]
+    fn queue(self, recorder: &impl Recorder, input: Input<'_, T>, bins: ViewMut<'_, u32>) -> Result<()>;
+}
+
+impl<T: Pod, B> HistogramBinning<T> for B
+where
+    B: Binning<T> + for<'a> Parameter<'a, Host = B>,
+    count_bins<T, B>: Instance<T, B>,
+{
+    fn queue(self, recorder: &impl Recorder, input: Input<'_, T>, mut bins: ViewMut<'_, u32>) -> Result<()> {
+        if !self.is_valid() {
+            let problem = "histogram: the bins are not valid: even ones need a finite start and a finite width above 0";
+            return Err(Error::invalid_argument(problem));
+        }
+        let count = Count::new(recorder, "histogram", input.count)?;
+        let tuning = Tuning::of(recorder.device().info());
+        let (tiling, in_shared) = (tuning.histogram.for_element::<T>(), bins.len() <= SHARED_BINS);
+        let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tuning.counting_workgroups));
+        recorder.fill(&mut bins, 0)?;
+        let launch = count_bins::<T, B>(tiling.invocations, tiling, in_shared, self, input.items, count.view(), bins);
+        recorder.dispatch(grid, launch)
+    }
+}
+
+/// Sets each of `bins` to the number of elements that `binning` puts there. Elements outside all of them are ignored.
+///
+/// ```
+/// use kernel_core::prelude::*;
+/// use kernel_std::{EvenBins, histogram};
+///
+/// let device = Device::new()?;
+/// let (ages, mut decades) = (device.upload(&[4u32, 25, 29, 17, 61])?, device.zeros(3)?);
+/// histogram(&device, &ages, &mut decades, EvenBins { start: 0, width: 10 })?;
+/// assert_eq!(decades.to_vec()?, [1, 1, 2]);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
+pub fn histogram<'a, T: Pod>(
+    recorder: &impl Recorder,
+    input: impl Into<Input<'a, T>>,
+    bins: impl Into<ViewMut<'a, u32>>,
+    binning: impl HistogramBinning<T>,
+) -> Result<()> {
+    binning.queue(recorder, input.into(), bins.into())
+}

@@ -1,0 +1,102 @@
+//! Moving a workgroup's share of a slice between memory and registers.
+
+use super::lanes::{full_width, invocations};
+use kernel_core::prelude::*;
+
+pub use layout::Tile;
+
+#[device]
+mod layout {
+    use super::*;
+
+    /// How the consecutive elements that one workgroup handles are dealt to its invocations, `items` to each.
+    ///
+    /// Each subgroup gets a consecutive part, and deals it in rows: a run of one or four elements to each lane in turn.
+    /// So loads and stores are coalesced, and a scan needs no shared memory to put the elements in order.
+    ///
+    /// Give it a constant or a `#[specialize]` number of items, so that they stay in registers.
+    #[derive(Clone, Copy)]
+    pub struct Tile {
+        items: usize,
+        run: usize,
+        team: usize,
+    }
+
+    impl Tile {
+        /// Runs of one element, which suit any alignment.
+        pub fn striped(items: usize) -> Self {
+            Self { items, run: 1, team: full_width() }
+        }
+
+        /// Runs of four, each one wide access if the view is aligned to 16 bytes. `items` must be a multiple of four.
+        pub fn wide(items: usize) -> Self {
+            assert!(items % 4 == 0, "a wide tile needs a multiple of 4 items for each invocation, not {}", items);
+            Self { items, run: 4, team: full_width() }
+        }
+
+        /// Deals to teams of this many invocations, whatever the size of a subgroup.
+        pub(crate) fn in_teams_of(self, team: usize) -> Self {
+            Self { items: self.items, run: self.run, team }
+        }
+
+        /// The elements that each invocation holds.
+        pub fn items(self) -> usize {
+            self.items
+        }
+
+        /// The consecutive elements that an invocation holds in each row.
+        pub fn run(self) -> usize {
+            self.run
+        }
+
+        /// The elements that the whole workgroup holds.
+        pub fn size(self) -> usize {
+            self.items * invocations()
+        }
+
+        /// Where in the tile an item of this invocation lies.
+        pub fn position(self, item: usize) -> usize {
+            let (leader, lane) = (local_index() / self.team * self.team, local_index() % self.team);
+            let width = if invocations() % self.team == 0 { self.team } else { self.team.min(invocations() - leader) };
+            leader * self.items + (item / self.run * width + lane) * self.run + item % self.run
+        }
+
+        /// Loads this invocation's items from the tile at the start of `data`. Those past its end keep their values.
+        pub fn load<T: Copy>(self, data: &[T], items: &mut [T]) {
+            if data.len() < self.size() {
+                for item in 0..self.items {
+                    if self.position(item) < data.len() {
+                        items[item] = data[self.position(item)];
+                    }
+                }
+            } else if self.run == 4 {
+                for row in 0..self.items / 4 {
+                    items.as_chunks_mut::<4>().0[row] = data.as_chunks::<4>().0[self.position(4 * row) / 4];
+                }
+            } else {
+                for item in 0..self.items {
+                    items[item] = data[self.position(item)];
+                }
+            }
+        }
+
+        /// Stores this invocation's items in the tile at the start of `data`, but for those past its end.
+        pub fn store<T: Copy>(self, items: &[T], data: &mut [T]) {
+            if data.len() < self.size() {
+                for item in 0..self.items {
+                    if self.position(item) < data.len() {
+                        data[self.position(item)] = items[item];
+                    }
+                }
+            } else if self.run == 4 {
+                for row in 0..self.items / 4 {
+                    data.as_chunks_mut::<4>().0[self.position(4 * row) / 4] = items.as_chunks::<4>().0[row];
+                }
+            } else {
+                for item in 0..self.items {
+                    data[self.position(item)] = items[item];
+                }
+            }
+        }
+    }
+}

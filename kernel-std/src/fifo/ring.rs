@@ -1,0 +1,104 @@
+//! What both queues know of a ring.
+
+use crate::blocks::lanes::invocations;
+use kernel_core::prelude::*;
+
+pub(crate) use arithmetic::{Claim, Ends};
+
+// The positions of the ends in their slice, and of the counters in theirs.
+#[device]
+pub(crate) const HEAD: usize = 0;
+#[device]
+pub(crate) const LEN: usize = 1;
+#[device]
+pub(crate) const PUSHED: usize = 0;
+#[device]
+pub(crate) const POPPED: usize = 1;
+
+#[device]
+mod arithmetic {
+    use super::*;
+
+    /// A claim of up to this many slots may overshoot its counter for a moment. It would take 3 · 2¹⁷ of them at once
+    /// to wrap it, which is more workgroups than any GPU runs.
+    const SMALL_CLAIM: usize = 1 << 13;
+
+    /// Where the elements lie in a ring when a round begins.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Ends {
+        /// The slot of the oldest.
+        pub head: usize,
+        pub len: usize,
+        pub capacity: usize,
+    }
+
+    /// Consecutive slots that one caller may use, counted from the head.
+    #[derive(Clone, Copy)]
+    pub(crate) struct Claim {
+        pub first: usize,
+        pub len: usize,
+    }
+
+    impl Ends {
+        pub fn room(self) -> usize {
+            self.capacity - self.len
+        }
+
+        /// The slot that is `distance` past the head, which is at most the capacity.
+        pub fn slot(self, distance: usize) -> usize {
+            let slot = self.head + distance;
+            if slot >= self.capacity { slot - self.capacity } else { slot }
+        }
+
+        /// The ends for the next round.
+        pub fn after(self, pushed: usize, popped: usize) -> Self {
+            let (pushed, popped) = (pushed.min(self.room()), popped.min(self.len));
+            Self { head: self.slot(popped), len: self.len + pushed - popped, capacity: self.capacity }
+        }
+
+        pub fn claim_free(self, counters: &[AtomicU32], wanted: usize) -> Claim {
+            let claim = claim(&counters[PUSHED], wanted, self.room());
+            Claim { first: self.len + claim.first, len: claim.len }
+        }
+
+        pub fn claim_full(self, counters: &[AtomicU32], wanted: usize) -> Claim {
+            claim(&counters[POPPED], wanted, self.len)
+        }
+    }
+
+    /// Takes up to `wanted` of the `available` slots that a counter hands out.
+    fn claim(counter: &AtomicU32, wanted: usize, available: usize) -> Claim {
+        let taken = if wanted <= SMALL_CLAIM {
+            counter.fetch_add(wanted as u32, Relaxed)
+        } else {
+            let add = |taken: u32| Some((taken as usize + wanted.min(available)).min(available) as u32);
+            let (Ok(taken) | Err(taken)) = counter.fetch_update(Relaxed, Relaxed, add);
+            taken
+        };
+        let first = available.min(taken as usize);
+        let len = wanted.min(available - first);
+        if len < wanted {
+            // Otherwise failed attempts would add up until the counter wrapped.
+            counter.fetch_min(available as u32, Relaxed);
+        }
+        Claim { first, len }
+    }
+}
+
+/// The elements that an invocation reads before it writes any, so that their latencies overlap.
+#[device]
+const BATCH: usize = 8;
+
+/// Has the workgroup call `write(at, read(at))` for each `at` below `len`.
+#[device]
+pub(crate) fn copy_together<T: Copy>(len: usize, read: impl Fn(usize) -> T, mut write: impl FnMut(usize, T)) {
+    for start in (local_index()..len).step_by(BATCH * invocations()) {
+        let position = |item: usize| start + item * invocations();
+        let items: [T; BATCH] = core::array::from_fn(|item| read(position(item).min(len - 1)));
+        for item in 0..BATCH {
+            if position(item) < len {
+                write(position(item), items[item]);
+            }
+        }
+    }
+}

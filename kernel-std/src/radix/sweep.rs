@@ -1,0 +1,147 @@
+//! One pass of the sort.
+
+use super::digits::{Digit, KeyOrder, RADIX};
+use super::rank::{MOST_INVOCATIONS, Ranking};
+use crate::blocks::{Tile, Workgroup};
+use crate::input::counted_len;
+use crate::look_back::take_tile;
+use crate::operator::Sum;
+use crate::tiling::Tiling;
+use kernel_core::prelude::*;
+
+// A status word is a count and one of these. A view has fewer than 2^32 bytes, so a count of keys fits the rest.
+#[device]
+const TOTAL: u32 = 1 << 30;
+#[device]
+const PREFIX: u32 = 1 << 31;
+
+// A pipeline takes only the registers and the shared memory that its tiling reaches.
+#[device]
+const MOST_ITEMS: usize = 40;
+#[device]
+const MOST_KEYS: usize = 10240;
+#[device]
+const MOST_REACH: usize = 16;
+
+/// Moves keys and values to their places in the order of one digit. `starts` is where each value of it begins.
+///
+/// A workgroup first sorts its tile in shared memory, so that keys with one digit are written side by side.
+#[kernel(workgroup_size = invocations)]
+pub(crate) fn sort_by_digit(
+    #[specialize] invocations: usize,
+    #[specialize] tiling: Tiling,
+    #[specialize] by_ballot: bool,
+    #[specialize] has_values: bool,
+    #[specialize] order: KeyOrder,
+    digit: Digit,
+    keys: &[u32],
+    values: &[u32],
+    count: &[u32],
+    starts: &[u32],
+    sorted_keys: &mut [u32],
+    sorted_values: &mut [u32],
+    ticket: &[AtomicU32],
+    statuses: &[AtomicU32],
+) {
+    let ranking = Ranking::new(by_ballot);
+    let tile = Tile::striped(tiling.items).in_teams_of(ranking.team_size());
+    let (local, len) = (local_index(), counted_len(keys.len(), count));
+    if workgroup_id().x * tile.size() >= len {
+        return;
+    }
+    let number = take_tile(ticket, tiling);
+    let start = number * tile.size();
+
+    // Padding sorts after every key, so its places are past the end.
+    let mut items = [order.greatest(); MOST_ITEMS];
+    tile.load(&keys[start..len], &mut items);
+    let mut slots = [0; MOST_ITEMS];
+    for item in 0..tile.items() {
+        slots[item] = ranking.count(digit.of(items[item], order));
+    }
+    barrier();
+
+    // From here on, each of the first invocations also looks after one value of the digit.
+    let total = if local < RADIX { ranking.total(local) } else { 0 };
+    let first_slot = Workgroup::<u32, MOST_INVOCATIONS>::new().scan(total, Sum).exclusive;
+    if local < RADIX {
+        ranking.share_out(local, first_slot);
+    }
+    barrier();
+
+    if local < RADIX {
+        statuses[number * RADIX + local].store(TOTAL | total, Relaxed);
+    }
+    let staged = shared::<[u32; MOST_KEYS]>();
+    for item in 0..tile.items() {
+        // The `min` changes nothing, and is cheaper than a bounds check.
+        slots[item] = (slots[item] + ranking.counter(digit.of(items[item], order))).min(tile.size() - 1);
+        staged[slots[item]] = items[item];
+    }
+    let slot_to_place = shared::<[u32; RADIX]>();
+    if local < RADIX {
+        let recount = |earlier: usize| {
+            let keys = &keys[earlier * tile.size()..][..tile.size()];
+            keys.iter().filter(|&&key| digit.of(key, order) == local).count() as u32
+        };
+        let before = look_back(statuses, tiling, number, local, recount);
+        statuses[number * RADIX + local].store(PREFIX | (before + total), Relaxed);
+        slot_to_place[local] = (starts[local] + before).wrapping_sub(first_slot);
+    }
+    barrier();
+
+    if has_values {
+        tile.load(&values[start..len], &mut items);
+    }
+    let mut places = [0; MOST_ITEMS];
+    for item in 0..tile.items() {
+        let slot = item * invocations + local;
+        places[item] = slot_to_place[digit.of(staged[slot], order)].wrapping_add(slot as u32) as usize;
+        if places[item] < len.min(sorted_keys.len()) {
+            sorted_keys[places[item]] = staged[slot];
+        }
+    }
+
+    if has_values {
+        barrier();
+        for item in 0..tile.items() {
+            staged[slots[item]] = items[item];
+        }
+        barrier();
+        for item in 0..tile.items() {
+            if places[item] < len.min(sorted_values.len()) {
+                sorted_values[places[item]] = staged[item * invocations + local];
+            }
+        }
+    }
+}
+
+/// The keys before a tile that have one digit. See [`look_back`](crate::look_back): here each invocation looks back
+/// alone, and falls back on `recount`.
+#[device]
+fn look_back(statuses: &[AtomicU32], tiling: Tiling, tile: usize, digit: usize, recount: impl Fn(usize) -> u32) -> u32 {
+    let (mut before, mut end, mut waits) = (0, tile, 0);
+    while end > 0 {
+        // Reading several at once hides their latency.
+        let mut words = [PREFIX; MOST_REACH];
+        for back in 0..tiling.reach {
+            if back < end {
+                words[back] = statuses[(end - 1 - back) * RADIX + digit].load(Relaxed);
+            }
+        }
+        let mut goes_on = true;
+        for back in 0..tiling.reach {
+            if goes_on && words[back] != 0 {
+                before += words[back] % TOTAL;
+                end = if words[back] >= PREFIX { 0 } else { end - 1 };
+            }
+            goes_on &= words[back] & TOTAL != 0;
+        }
+        waits = if words[0] == 0 { waits + 1 } else { 0 };
+        if waits > tiling.patience {
+            before += recount(end - 1);
+            (end, waits) = (end - 1, 0);
+        }
+    }
+    before
+}

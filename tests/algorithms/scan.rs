@@ -1,0 +1,173 @@
+//! Scans and reductions.
+
+use crate::operators::{Compose, host_scans, random_maps};
+use crate::setups::{assert_same, everywhere, on_devices, on_hostile_devices};
+use kernel_core::prelude::*;
+use kernel_std::*;
+
+fn running_sums(input: &[u32]) -> Vec<u32> {
+    let mut total = 0u32;
+    Vec::from_iter(input.iter().map(|&element| {
+        total = total.wrapping_add(element);
+        total
+    }))
+}
+
+#[test]
+fn sums_keep_all_32_bits_at_every_length_and_offset() {
+    everywhere(|setup| {
+        for (case, len) in setup.lengths(setup.tuning.scan).into_iter().enumerate() {
+            let values = setup.words(len);
+            let expected = running_sums(&values);
+            for (from, to) in [(4, 8), (1 + case % 3, 3 - case % 3)] {
+                let (input, mut output) = (setup.embed(from, &values), setup.embed(to, &values));
+                inclusive_sum(&setup.device, input.view(), output.view_mut()).unwrap();
+                assert_same(&output.read(), &expected);
+            }
+        }
+    });
+}
+
+#[test]
+fn signed_and_float_sums() {
+    on_devices(|setup| {
+        let len = setup.long_length(setup.tuning.scan);
+        let words = setup.words(len);
+        let mut output = setup.device.zeros(len).unwrap();
+        exclusive_sum(&setup.device, &setup.upload::<i32>(bytemuck::cast_slice(&words)), &mut output).unwrap();
+        assert_same(
+            &output.to_vec().unwrap(),
+            bytemuck::cast_slice(&[&[0], &running_sums(&words)[..len - 1]].concat()),
+        );
+
+        // Every partial sum of these is exact, however they are grouped.
+        let floats = Vec::from_iter(words.iter().map(|word| (word % 9) as f32 / 4.0 - 1.0));
+        let mut output = setup.device.zeros(len).unwrap();
+        inclusive_sum(&setup.device, &setup.upload(&floats), &mut output).unwrap();
+        assert_same(&output.to_vec().unwrap(), &host_scans(&floats, Sum, |_| false)[1]);
+    });
+}
+
+#[test]
+fn an_operator_need_not_commute() {
+    everywhere(|setup| {
+        let len = setup.long_length(setup.tuning.scan) / 2;
+        let maps = random_maps(&mut setup.random, len);
+        let [exclusive, inclusive] = host_scans(&maps, Compose, |_| false);
+        let (device, input, mut output) = (&setup.device, setup.upload(&maps), setup.embed(2, &maps));
+        exclusive_scan(device, &input, output.view_mut(), Compose).unwrap();
+        assert_same(&output.read(), &exclusive);
+
+        let mut total = device.zeros(1).unwrap();
+        reduce(device, &input, &mut total, Compose).unwrap();
+        assert_eq!(total.to_vec().unwrap(), [inclusive[len - 1]]);
+    });
+}
+
+#[test]
+fn scans_in_place_and_sums_at_every_length() {
+    everywhere(|setup| {
+        let tile = setup.tuning.reduce.size();
+        // Where tiles are small, one length needs three levels of them.
+        let deep = (tile <= 256).then_some(tile * tile + 1);
+        for len in setup.lengths(setup.tuning.reduce).into_iter().chain(deep) {
+            let values = setup.words(len);
+            let (expected, mut data, mut total) = (running_sums(&values), setup.embed(4, &values), setup.upload(&[7]));
+            sum(&setup.device, data.view(), &mut total).unwrap();
+            assert_eq!(total.to_vec().unwrap(), [expected.last().copied().unwrap_or(0)]);
+            inclusive_scan_in_place(&setup.device, data.view_mut(), Sum).unwrap();
+            assert_same(&data.read(), &expected);
+        }
+    });
+}
+
+#[test]
+fn least_and_greatest() {
+    on_devices(|setup| {
+        let (device, floats) = (&setup.device, [f32::NAN, -2.5, 9.0, f32::NAN, 1.0]);
+        let mut result = device.zeros(1).unwrap();
+        reduce(device, &setup.upload(&floats), &mut result, Min).unwrap();
+        assert_eq!(result.to_vec().unwrap(), [-2.5]);
+
+        let mut data = setup.upload(&[-5, -7, 3, 2, 4]);
+        exclusive_scan_in_place(device, &mut data, Max).unwrap();
+        assert_eq!(data.to_vec().unwrap(), [i32::MIN, -5, -5, 3, 3]);
+    });
+}
+
+#[test]
+fn float_sums_repeat_to_the_bit_under_any_schedule() {
+    let mut random = fastrand::Rng::with_seed(3);
+    let values = Vec::from_iter((0..40_000).map(|_| (random.f32() - 0.3) * 10f32.powi(random.i32(-3..4))));
+    let results = [(1, 0), (2, 1), (3, 0)].map(|(seed, offset)| {
+        let device = Device::cpu_with(kernel_core::CpuOptions::default().seed(seed)).unwrap();
+        let mut data = device.upload(&[&vec![0.0; offset], &values[..]].concat()).unwrap();
+        let mut total = device.zeros(1).unwrap();
+        sum(&device, data.slice(offset..), &mut total).unwrap();
+        inclusive_scan_in_place(&device, data.slice_mut(offset..), Sum).unwrap();
+        (total.to_vec().unwrap()[0], data.slice(offset..).to_vec().unwrap())
+    });
+    assert!(results[0] == results[1] && results[0] == results[2]);
+    let exact: f64 = values.iter().copied().map(f64::from).sum();
+    assert!((f64::from(results[0].0) / exact - 1.0).abs() < 1e-6);
+}
+
+#[test]
+fn segments_start_afresh() {
+    everywhere(|setup| {
+        let tiling = setup.tuning.segmented_scan;
+        for (case, len) in setup.lengths(tiling).into_iter().enumerate() {
+            let maps = random_maps(&mut setup.random, len);
+            let odds = if case % 2 == 0 { 2 * tiling.size() } else { 5 };
+            let heads = Vec::from_iter((0..len).map(|at| (setup.random.usize(..odds) == 0) as u32 * (at as u32 | 2)));
+            let expected = host_scans(&maps, Compose, |at| heads[at] != 0);
+            let (input, heads, mut output) = (setup.upload(&maps), setup.upload(&heads), setup.embed(2, &maps));
+            exclusive_scan_segmented(&setup.device, &input, &heads, output.view_mut(), Compose).unwrap();
+            assert_same(&output.read(), &expected[0]);
+        }
+    });
+    on_devices(|setup| {
+        let len = setup.long_length(setup.tuning.segmented_scan);
+        let values = setup.words(len);
+        let heads = Vec::from_iter(values.iter().map(|value| (value % 3000 == 0) as u32));
+        let (input, mut output) = (setup.upload(&values), setup.device.zeros(len).unwrap());
+        inclusive_scan_segmented(&setup.device, &input, &setup.upload(&heads), &mut output, Sum).unwrap();
+        assert_same(&output.to_vec().unwrap(), &host_scans(&values, Sum, |at| heads[at] != 0)[1]);
+    });
+}
+
+#[test]
+fn a_length_can_come_from_the_device() {
+    on_devices(|setup| {
+        let tile = setup.tuning.scan.size();
+        let values = setup.words(3 * tile + 5);
+        let (device, input) = (&setup.device, setup.upload(&values));
+        for len in [0, 1, tile, tile + 1, values.len()] {
+            let (count, sums) = (setup.upload(&[len as u32]), running_sums(&values[..len]));
+            let (mut output, mut data, mut total) = (setup.upload(&values), setup.upload(&values), setup.upload(&[7]));
+            inclusive_sum(device, Input::counted(&input, &count), &mut output).unwrap();
+            inclusive_scan_in_place(device, InPlace::counted(&mut data, &count), Sum).unwrap();
+            sum(device, Input::counted(&input, &count), &mut total).unwrap();
+            assert_same(&output.to_vec().unwrap(), &[&sums, &values[len..]].concat());
+            assert_same(&data.to_vec().unwrap(), &[&sums, &values[len..]].concat());
+            assert_eq!(total.to_vec().unwrap(), [sums.last().copied().unwrap_or(0)]);
+        }
+
+        let (count, mut output) = (setup.upload(&[values.len() as u32 + 1]), setup.upload(&values));
+        inclusive_sum(device, Input::counted(&input, &count), &mut output).unwrap();
+        assert!(device.sync().unwrap_err().to_string().contains("the count on the device is"));
+    });
+}
+
+#[test]
+fn shapes_that_do_not_agree_leave_the_output_alone() {
+    on_hostile_devices(|setup| {
+        let (device, input, mut output) = (&setup.device, setup.upload(&[1u32, 2, 3]), setup.upload(&[9, 9]));
+        let error = inclusive_sum(device, &input, &mut output).unwrap_err().to_string();
+        assert_eq!(error, "inclusive_sum: the shapes do not agree: the input has 3 elements, but `output` has 2");
+        assert!(sum(device, &input, &mut output).is_err());
+        assert!(inclusive_sum(device, Input::counted(input.slice(..2), &input), &mut output).is_err());
+        assert!(inclusive_scan_segmented(device, input.slice(..2), &input, &mut output, Sum).is_err());
+        assert_eq!(output.to_vec().unwrap(), [9, 9]);
+    });
+}

@@ -1,0 +1,58 @@
+//! Selection and partition.
+
+use crate::operators::{MultipleOf, random_maps};
+use crate::setups::{assert_same, everywhere, on_devices};
+use kernel_std::*;
+
+#[test]
+fn flags_select_and_partition_in_order() {
+    everywhere(|setup| {
+        for (case, len) in setup.lengths(setup.tuning.select).into_iter().enumerate() {
+            let (values, odds) = (setup.words(len), [2, 1, 50, u32::MAX][case % 4]);
+            let is_kept = |value: &u32| value % odds == 0;
+            let flags = setup.upload(&Vec::from_iter(values.iter().map(|value| is_kept(value) as u32 * 6)));
+            let (first, rest): (Vec<u32>, Vec<u32>) = values.iter().copied().partition(is_kept);
+            let (device, input) = (&setup.device, setup.embed(1, &values));
+
+            let (mut output, mut kept) = (setup.embed(3, &values), setup.upload(&[7]));
+            select_flagged(device, input.view(), &flags, output.view_mut(), &mut kept).unwrap();
+            assert_eq!(kept.to_vec().unwrap(), [first.len() as u32]);
+            assert_same(&output.read(), &[&first, &values[first.len()..]].concat());
+
+            partition_flagged(device, input.view(), &flags, output.view_mut(), &mut kept).unwrap();
+            assert_eq!(kept.to_vec().unwrap(), [first.len() as u32]);
+            assert_same(&output.read(), &[first, rest].concat());
+        }
+    });
+}
+
+#[test]
+fn a_predicate_of_ones_own_and_a_count_from_the_device() {
+    on_devices(|setup| {
+        let (tile, capacity) = (setup.tuning.select.size(), setup.long_length(setup.tuning.select));
+        let maps = random_maps(&mut setup.random, capacity);
+        let (device, input) = (&setup.device, setup.upload(&maps));
+        for len in [0, tile, tile + 1, capacity] {
+            let (first, rest): (Vec<_>, Vec<_>) = maps[..len].iter().copied().partition(|map| map.shift % 3 == 0);
+            let (count, mut output, mut kept) = (setup.upload(&[len as u32]), setup.upload(&maps), setup.upload(&[7]));
+            select_if(device, Input::counted(&input, &count), &mut output, &mut kept, MultipleOf(3)).unwrap();
+            assert_eq!(kept.to_vec().unwrap(), [first.len() as u32]);
+            assert_same(&output.to_vec().unwrap(), &[&first, &maps[first.len()..]].concat());
+
+            partition_if(device, Input::counted(&input, &count), &mut output, &mut kept, MultipleOf(3)).unwrap();
+            assert_same(&output.to_vec().unwrap(), &[&first, &rest, &maps[len..]].concat());
+        }
+    });
+}
+
+#[test]
+fn shapes_that_do_not_agree_leave_the_output_alone() {
+    on_devices(|setup| {
+        let (device, three) = (&setup.device, setup.upload(&[1u32, 2, 3]));
+        let (mut output, mut kept) = (setup.upload(&[9, 9, 9]), setup.upload(&[9, 9]));
+        assert!(select_flagged(device, &three, three.slice(1..), &mut output, kept.slice_mut(..1)).is_err());
+        assert!(partition_flagged(device, &three, &three, output.slice_mut(1..), kept.slice_mut(..1)).is_err());
+        assert!(partition_flagged(device, &three, &three, &mut output, &mut kept).is_err());
+        assert_eq!((output.to_vec().unwrap(), kept.to_vec().unwrap()), (vec![9; 3], vec![9; 2]));
+    });
+}

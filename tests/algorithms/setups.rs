@@ -1,0 +1,130 @@
+//! The devices, schedules and sizes that the one-dimensional algorithms are tested on.
+
+use fastrand::Rng;
+use kernel_core::prelude::*;
+use kernel_core::{CpuOptions, wgpu};
+use kernel_std::knobs;
+use kernel_std::tiling::{Tiling, Tuning};
+use std::fmt::Debug;
+use std::ops::Range;
+
+/// A device, and the tiles that the algorithms use on it.
+pub struct Setup {
+    pub device: Device,
+    pub tuning: Tuning,
+    pub random: Rng,
+    /// How many tiles a long input has.
+    many_tiles: usize,
+}
+
+/// Runs `test` on each device as users get it.
+pub fn on_devices(test: impl Fn(&mut Setup)) {
+    for device in kernel_workspace::devices() {
+        let is_hardware = device.info().adapter.as_ref().is_some_and(|info| info.device_type != wgpu::DeviceType::Cpu);
+        run(device, "", if is_hardware { 300 } else { 5 }, &test);
+    }
+}
+
+/// Runs `test` where look-backs fall back: on executors that stall workgroups, with each size of subgroup and WebGPU's
+/// default limits, and on each GPU with no patience. Small tiles make the chains long.
+pub fn on_hostile_devices(test: impl Fn(&mut Setup)) {
+    let executors = SUBGROUP_SIZES.map(|size| (stalling_executor(size), 2));
+    for (device, patience) in executors.into_iter().chain(kernel_workspace::gpus().into_iter().map(|gpu| (gpu, 0))) {
+        run(device, &format!("invocations=64,items=4,counting_workgroups=2,patience={patience}"), 80, &test);
+    }
+}
+
+/// Both of the above.
+pub fn everywhere(test: impl Fn(&mut Setup)) {
+    on_devices(&test);
+    on_hostile_devices(&test);
+}
+
+pub const SUBGROUP_SIZES: [Option<usize>; 4] = [None, Some(4), Some(32), Some(64)];
+
+/// It also reports overflow, which a debug build of the same code would panic at.
+pub fn stalling_executor(subgroup_size: Option<usize>) -> Device {
+    let options = CpuOptions::default().subgroup_size(subgroup_size).limits(wgpu::Limits::default());
+    Device::cpu_with(options.overflow_checks(true).seed(seed() + subgroup_size.unwrap_or(0) as u64)).unwrap()
+}
+
+/// Set `KERNEL_TEST_SEED` to try other data, shapes and schedules.
+fn seed() -> u64 {
+    std::env::var("KERNEL_TEST_SEED").map_or(1, |seed| seed.parse().expect("KERNEL_TEST_SEED is a number"))
+}
+
+fn run(device: Device, settings: &str, many_tiles: usize, test: &impl Fn(&mut Setup)) {
+    println!("on {}, with subgroups of {:?} and [{settings}]", device.info(), device.info().subgroup_sizes);
+    knobs::set(settings);
+    let mut setup = Setup { tuning: Tuning::of(device.info()), device, random: Rng::with_seed(seed()), many_tiles };
+    test(&mut setup);
+    knobs::set("");
+    setup.device.sync().unwrap();
+}
+
+impl Setup {
+    /// Nothing, one, either side of the edges of a run and of the first tiles, and two random lengths.
+    pub fn lengths(&mut self, tiling: Tiling) -> Vec<usize> {
+        let tile = tiling.size();
+        let random = [self.random.usize(2..tile), self.long_length(tiling)];
+        [0, 1, 3, 4, 5, tile - 1, tile, tile + 1, 2 * tile - 1, 2 * tile, 2 * tile + 1]
+            .into_iter()
+            .chain(random)
+            .collect()
+    }
+
+    pub fn long_length(&mut self, tiling: Tiling) -> usize {
+        self.many_tiles * tiling.size() - self.random.usize(..tiling.size())
+    }
+
+    pub fn words(&mut self, len: usize) -> Vec<u32> {
+        (0..len).map(|_| self.random.u32(..)).collect()
+    }
+
+    /// Uploads `values` at an offset in a larger buffer.
+    pub fn embed<T: Pod>(&self, offset: usize, values: &[T]) -> Embedded<T> {
+        let margin = |len| vec![bytemuck::pod_read_unaligned::<T>(&vec![MARGIN; size_of::<T>()]); len];
+        let buffer = self.device.upload(&[&margin(offset), values, &margin(5)].concat()).unwrap();
+        Embedded { buffer, range: offset..offset + values.len() }
+    }
+
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Buffer<T> {
+        self.device.upload(values).unwrap()
+    }
+}
+
+const MARGIN: u8 = 0x5c;
+
+/// A view with margins that nothing may write to.
+pub struct Embedded<T> {
+    buffer: Buffer<T>,
+    range: Range<usize>,
+}
+
+impl<T: Pod> Embedded<T> {
+    pub fn view(&self) -> View<'_, T> {
+        self.buffer.slice(self.range.clone())
+    }
+
+    pub fn view_mut(&mut self) -> ViewMut<'_, T> {
+        self.buffer.slice_mut(self.range.clone())
+    }
+
+    #[track_caller]
+    pub fn read(&self) -> Vec<T> {
+        let all = self.buffer.to_vec().unwrap();
+        for margin in [&all[..self.range.start], &all[self.range.end..]] {
+            assert!(bytemuck::cast_slice::<T, u8>(margin).iter().all(|&byte| byte == MARGIN), "a write left its view");
+        }
+        all[self.range.clone()].to_vec()
+    }
+}
+
+/// `assert_eq!` that shows the first difference, rather than all of two long slices.
+#[track_caller]
+pub fn assert_same<T: PartialEq + Debug>(actual: &[T], expected: &[T]) {
+    assert_eq!(actual.len(), expected.len());
+    if let Some(at) = (0..actual.len()).find(|&at| actual[at] != expected[at]) {
+        panic!("element {at} of {} is {:?}, but should be {:?}", actual.len(), actual[at], expected[at]);
+    }
+}
