@@ -25,6 +25,7 @@ mod range;
 mod ranges;
 mod rewrite;
 mod scopes;
+mod sink;
 #[cfg(test)]
 mod tests;
 mod trim;
@@ -115,6 +116,7 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
     if !settings.values.is_empty() {
         trim::trim_shared_memories(&mut specialized);
     }
+    sink::sink_past_loops(&mut specialized);
     Ok(specialized)
 }
 

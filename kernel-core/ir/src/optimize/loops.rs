@@ -61,11 +61,13 @@ impl Indexing<'_> {
             let mut varies = 0;
             match action {
                 Action::Get(_, variable) => {
-                    for (depth, label) in self.enclosing.iter().enumerate() {
-                        if self.loops[label.index()].written.binary_search(variable).is_ok() {
-                            varies |= bit(depth);
-                        }
-                    }
+                    let held = &mut self.variables[variable.index()];
+                    held.varies |= held.carried;
+                    varies = held.varies;
+                }
+                Action::Set(variable, value) => {
+                    let varies = self.variables[variable.index()].varies | self.varies(*value);
+                    self.variables[variable.index()] = Varying { varies, carried: 0 };
                 }
                 Action::Let(..) => visit_operands(action, |operand| varies |= self.varies(*operand)),
                 Action::For { count, .. } => varies = bit(self.enclosing.len()) | self.varies(*count),
@@ -80,9 +82,7 @@ impl Indexing<'_> {
             }
 
             if let Action::Loop { label, body } | Action::For { label, body, .. } = action {
-                self.enclosing.push(*label);
-                self.block(body);
-                self.enclosing.pop();
+                self.turn(*label, body);
             } else {
                 let outer = self.deciding;
                 if let Action::If { condition, .. } = action {
@@ -91,6 +91,17 @@ impl Indexing<'_> {
                 action.blocks().for_each(|inner| self.block(inner));
                 self.deciding = outer;
             }
+        }
+    }
+
+    fn turn(&mut self, label: Label, body: &[Statement]) {
+        let own = bit(self.enclosing.len());
+        self.loops[label.index()].written.iter().for_each(|variable| self.variables[variable.index()].carried |= own);
+        self.enclosing.push(label);
+        self.block(body);
+        self.enclosing.pop();
+        for variable in &self.loops[label.index()].written {
+            self.variables[variable.index()].varies &= !own;
         }
     }
 

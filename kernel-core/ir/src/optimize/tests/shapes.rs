@@ -248,3 +248,38 @@ fn a_pipeline_takes_the_shared_memory_that_its_specialised_values_reach() {
     };
     assert_eq!([1, 3, 17, u32::MAX.into()].map(bytes_with), [256, 768, 4096, 4096].map(Some));
 }
+
+#[test]
+fn a_loop_holds_no_register_for_the_code_after_it() {
+    let mut b = Builder::new(1);
+    let n = b.parameter(Scalar::U32, false);
+    let [inside, after] = [1u32, 2].map(|addend| b.op(Add, n, addend));
+    b.count(n, |b, _| b.print(&[inside]));
+    b.print(&[after]);
+    let kernel = b.specialized(&Specialization::default());
+    assert_eq!(kernel.body.iter().position(|statement| matches!(statement.action, Action::For { .. })), Some(2));
+}
+
+#[test]
+fn a_temporary_does_not_make_an_outer_loop_unroll() {
+    let mut b = Builder::new(1);
+    let array = b.memory(Space::Private { bytes: 16 }, 4);
+    let (n, swapped) = (b.parameter(Scalar::U32, false), b.parameter(Scalar::Bool, true));
+    let turns = b.op(Remainder, n, 8u32);
+    b.count(turns, |b, _| {
+        b.count(4u32, |b, i| {
+            let index = b.variable(i);
+            b.when(swapped, |b| {
+                let mirrored = b.op(Subtract, 3u32, i);
+                b.set(index, mirrored);
+                b.emit(Action::Barrier);
+            });
+            let index = b.get(index);
+            let address = b.index(array, index, 4u32);
+            let value = b.load(address, WORD);
+            b.print(&[value]);
+        });
+    });
+    let kernel = b.specialized(&Specialization { values: vec![1], ..Specialization::default() });
+    assert_eq!((loops(&kernel), kernel.memories.len()), (1, 0));
+}

@@ -1,0 +1,50 @@
+//! Moves cheap values down past the loops that do not use them.
+//!
+//! Numbering values makes the code after a loop share `base + 1`, `base + 2` and so on with the code before it. Held
+//! through the loop, each would take a register from it.
+
+use super::visit::{visit_actions, visit_blocks_mut, visit_operands};
+use crate::{Action, Block, Expression, Kernel, Operand, Statement};
+
+pub(super) fn sink_past_loops(kernel: &mut Kernel) {
+    sink(&mut kernel.body, &mut vec![0; kernel.values.len()]);
+}
+
+/// `first_use` is room for the position in this block of the first statement that needs each value.
+fn sink(block: &mut Block, first_use: &mut [usize]) {
+    block.iter_mut().for_each(|statement| visit_blocks_mut(&mut statement.action, |inner| sink(inner, first_use)));
+    let is_loop = |statement: &Statement| matches!(statement.action, Action::Loop { .. } | Action::For { .. });
+    if !block.iter().any(is_loop) {
+        return;
+    }
+    for statement in block.iter() {
+        if let Action::Let(result, _) = statement.action {
+            first_use[result.index()] = block.len();
+        }
+    }
+    let (mut placed, mut next_loop) = (Vec::with_capacity(block.len()), usize::MAX);
+    for (position, statement) in std::mem::take(block).into_iter().enumerate().rev() {
+        let place = match statement.action {
+            // With one operand that is a value, moving it never makes more values live.
+            Action::Let(result, Expression::Binary(_, _, Operand::Constant(_)))
+                if first_use[result.index()] > next_loop =>
+            {
+                first_use[result.index()]
+            }
+            _ => position,
+        };
+        visit_actions(std::slice::from_ref(&statement), &mut |action| {
+            visit_operands(action, |operand| {
+                if let Operand::Value(value) = operand {
+                    first_use[value.index()] = first_use[value.index()].min(place);
+                }
+            });
+        });
+        if is_loop(&statement) {
+            next_loop = position;
+        }
+        placed.push(((place, position), statement));
+    }
+    placed.sort_unstable_by_key(|(order, _)| *order);
+    block.extend(placed.into_iter().map(|(_, statement)| statement));
+}
