@@ -1,1 +1,7 @@
 //! Runs the code blocks of the manual as doctests.
+
+#[doc = include_str!("../README.md")]
+mod readme {}
+
+#[doc = include_str!("../docs/guide.md")]
+mod guide {}

@@ -142,10 +142,11 @@ impl Finder<'_> {
                     format!("kernels have no `{}`: use an integer of at most 64 bits", path[0].name),
                 ));
             }
-            Resolved::Outside(outside) if namespace == Namespace::Value || !is_own(self) => {
-                if self.found.outside.iter().all(|known| Segment::join(known) != Segment::join(&outside)) {
-                    self.found.outside.push(outside);
-                }
+            Resolved::Outside(outside)
+                if (namespace == Namespace::Value || !is_own(self))
+                    && self.found.outside.iter().all(|known| Segment::join(known) != Segment::join(&outside)) =>
+            {
+                self.found.outside.push(outside);
             }
             Resolved::Library { written, path, .. }
                 if self.found.library.iter().all(|known| Segment::join(&known.written) != Segment::join(&written)) =>

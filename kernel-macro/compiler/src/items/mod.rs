@@ -30,6 +30,9 @@ impl ScopeId {
     pub const LIBRARY: Self = Self(0);
 }
 
+/// A typed body, or every mistake in it.
+pub type Inferred = Result<Rc<Body>, Vec<Error>>;
+
 /// The items, and what has been worked out about them so far.
 #[derive(Default)]
 pub struct Program {
@@ -38,7 +41,7 @@ pub struct Program {
     scopes: RefCell<Vec<Scope>>,
     /// By the scope around the block and the text of its items.
     block_scopes: RefCell<FxHashMap<(ScopeId, String), ScopeId>>,
-    pub bodies: RefCell<FxHashMap<Callee, Result<Rc<Body>, Vec<Error>>>>,
+    pub bodies: RefCell<FxHashMap<Callee, Inferred>>,
     pub implementations: RefCell<FxHashMap<Callee, Callee>>,
     pub constants: RefCell<FxHashMap<Callee, Value>>,
     pub layouts: RefCell<FxHashMap<Ty, Rc<Layout>>>,
