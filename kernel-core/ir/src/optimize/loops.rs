@@ -21,7 +21,8 @@ pub(super) fn survey(kernel: &Kernel, for_unrolling: bool) -> Vec<Loop> {
     find_writes(&kernel.body, &mut Vec::new(), &mut loops);
     if for_unrolling {
         let varies = vec![0; kernel.values.len()];
-        Indexing { kernel, loops: &mut loops, enclosing: Vec::new(), varies, deciding: 0 }.block(&kernel.body);
+        let variables = vec![Varying::default(); kernel.variables.len()];
+        Indexing { kernel, loops: &mut loops, enclosing: Vec::new(), varies, variables, deciding: 0 }.block(&kernel.body);
     }
     loops
 }
@@ -45,12 +46,21 @@ fn find_writes(block: &[Statement], written: &mut Vec<VariableId>, loops: &mut [
     }
 }
 
+/// The loops with whose turns a variable changes, a bit for each.
+#[derive(Clone, Copy, Default)]
+struct Varying {
+    varies: u64,
+    /// Those that write it, and have not yet done so in this turn.
+    carried: u64,
+}
+
 struct Indexing<'a> {
     kernel: &'a Kernel,
     loops: &'a mut [Loop],
     enclosing: Vec<Label>,
     /// For each value, a bit for each enclosing loop with whose turns it changes.
     varies: Vec<u64>,
+    variables: Vec<Varying>,
     /// Those bits for the conditions of the enclosing branches.
     deciding: u64,
 }
