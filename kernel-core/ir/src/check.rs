@@ -10,6 +10,8 @@ mod known;
 mod rehearsal;
 mod uniformity;
 
+pub(crate) use uniformity::unanimous_branches;
+
 use crate::{Kernel, Site, SiteId};
 
 /// A mistake in the user's kernel.

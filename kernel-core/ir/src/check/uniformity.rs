@@ -5,7 +5,7 @@ use crate::{
     Action, Address, Block, Builtin, Expression, Extent, Kernel, Label, MemoryId, Operand, SiteId, Space, Statement,
     SubgroupOp, ValueId, walk,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
     let mut any = false;
@@ -13,6 +13,15 @@ pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
     if !any || kernel.fixed_workgroup_size() == Some([1; 3]) {
         return Vec::new();
     }
+    analyze(kernel).faults.iter().map(|fault| fault.describe(kernel)).collect()
+}
+
+/// Each `If` and `For` that a workgroup reaches together, and with one condition or count.
+pub(crate) fn unanimous_branches(kernel: &Kernel) -> FxHashSet<*const Statement> {
+    analyze(kernel).branches.into_iter().filter_map(|(branch, unanimous)| unanimous.then_some(branch)).collect()
+}
+
+fn analyze(kernel: &Kernel) -> Analysis<'_> {
     let mut analysis = Analysis {
         kernel,
         values: vec![Spread::UNIFORM; kernel.values.len()],
@@ -22,9 +31,10 @@ pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
         heads: vec![None; kernel.labels as usize],
         frames: Vec::new(),
         faults: Vec::new(),
+        branches: FxHashMap::default(),
     };
     analysis.block(&kernel.body, Variables(vec![0; kernel.variables.len().div_ceil(32)]));
-    analysis.faults.iter().map(|fault| fault.describe(kernel)).collect()
+    analysis
 }
 
 /// Among whom a value may differ. Each level includes the bits of the one before.
@@ -141,6 +151,8 @@ struct Analysis<'a> {
     heads: Vec<Option<(Variables, Split)>>,
     frames: Vec<Frame>,
     faults: Vec<Fault>,
+    /// Whether each `If` and `For` has been unanimous so far.
+    branches: FxHashMap<*const Statement, bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -172,11 +184,12 @@ impl Analysis<'_> {
         Some(variables)
     }
 
-    fn statement(
-        &mut self,
-        &Statement { site, ref action }: &Statement,
-        mut variables: Variables,
-    ) -> Option<Variables> {
+    fn statement(&mut self, statement: &Statement, mut variables: Variables) -> Option<Variables> {
+        let Statement { site, ref action } = *statement;
+        if let Action::If { condition: test, .. } | Action::For { count: test, .. } = *action {
+            let unanimous = self.operand(test).join(self.flow()).level == Level::Nobody;
+            *self.branches.entry(statement).or_insert(true) &= unanimous;
+        }
         if let Some(tolerance) = tolerance(action) {
             self.require(site, tolerance);
         }

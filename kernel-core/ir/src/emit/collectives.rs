@@ -1,11 +1,11 @@
 //! What invocations do together: barriers, broadcasts, subgroup operations and cooperative matrices.
 
-use super::MatrixShape;
 use super::builder::{Expr, Nest, Value, naga_matrix};
 use super::emitter::Emitter;
 use super::report::Cause;
 use super::storage::{Element, Form, Storage};
 use super::survey::VECTOR_BYTES;
+use super::{MatrixShape, Resource};
 use crate::{Address, BinaryOp, MatrixType, Operand, Scalar, SiteId, Space, SubgroupOp, Type, ValueId};
 use naga::diagnostic_filter::{
     DiagnosticFilter, DiagnosticFilterNode, FilterableTriggeringRule, Severity, StandardFilterableTriggeringRule,
@@ -21,15 +21,23 @@ pub(super) struct Tile<'a> {
 }
 
 impl Emitter<'_> {
+    /// A lone invocation needs no barriers, so it is allowed them anywhere, which a browser would not accept.
+    fn is_alone(&self) -> bool {
+        self.workgroup_size == [1; 3]
+    }
+
     pub fn barrier(&mut self, orders_buffers: bool) {
+        if self.is_alone() {
+            return;
+        }
         let buffers = if orders_buffers { Barrier::STORAGE } else { Barrier::empty() };
         self.b.push(Statement::ControlBarrier(Barrier::WORK_GROUP | buffers));
     }
 
     pub fn broadcast(&mut self, orders_buffers: bool, values: &[Value]) -> Vec<Value> {
-        if values.is_empty() {
+        if values.is_empty() || self.is_alone() {
             self.barrier(orders_buffers);
-            return Vec::new();
+            return values.to_vec();
         }
         let words =
             self.broadcast_words(orders_buffers, |this| values.iter().flat_map(|&value| this.b.words(value)).collect());
@@ -40,6 +48,32 @@ impl Emitter<'_> {
             self.b.of_words(own, value.ty())
         };
         values.iter().map(rebuild).collect()
+    }
+
+    /// A browser takes all that is read from a read-write binding to differ between invocations, though it be from a
+    /// read-only view there, and judges a private array as a whole. Where such data steers, it needs broadcasts as proof.
+    pub fn vouch_for_branches(&mut self) {
+        let is_doubted = |&memory: &usize| {
+            match self.kernel.memories[memory].space {
+            Space::Buffer { writable: false, .. } => self.interface.bindings.iter().any(|binding| {
+                matches!(binding.resource, Resource::Buffer { buffer, writable: true, .. } if buffer == self.target.views[memory].buffer)
+            }),
+            Space::Private { .. } => true,
+            Space::Buffer { .. } | Space::Shared { .. } => false,
+        }
+        };
+        if self.steering.memories.iter().any(is_doubted) {
+            self.vouched = &crate::check::unanimous_branches(self.kernel) & &self.steering.branches;
+        }
+    }
+
+    /// The condition of an `If`, or the count of a `For`.
+    pub fn test(&mut self, branch: &crate::Statement, test: Operand) -> Value {
+        let value = self.operand(test);
+        if value.bits().is_none() && self.vouched.contains(&std::ptr::from_ref(branch)) {
+            return self.broadcast(false, &[value])[0];
+        }
+        value
     }
 
     /// Whether a broadcast that the kernel did not ask for would fit in workgroup memory.

@@ -6,7 +6,7 @@
 
 use super::builder::{Local, Nest, Value};
 use super::emitter::Emitter;
-use crate::{Action, Label, Operand, Scalar, Statement};
+use crate::{Action, Label, Scalar, Statement};
 
 const MAX_DEPTH: u32 = 24;
 
@@ -49,12 +49,13 @@ impl<'a> Emitter<'a> {
             let own_tail = if rest.is_empty() { tail } else { self.frames.len() };
             let mut flagged = match &statement.action {
                 Action::If { condition, accept, reject } => {
+                    let condition = self.test(statement, *condition);
                     let mut sides = [accept, reject].map(|side| side.iter().collect::<Vec<_>>());
                     if let Some(leaving) = [accept, reject].iter().position(|side| self.ends_by_leaving_scope(side)) {
                         sides[1 - leaving].extend(rest);
-                        return self.two_ways(*condition, &sides, tail);
+                        return self.two_ways(condition, &sides, tail);
                     }
-                    self.two_ways(*condition, &sides, own_tail)
+                    self.two_ways(condition, &sides, own_tail)
                 }
                 Action::Scope { label, body } => self.scope(*label, |this| this.block(body, own_tail)),
                 Action::Break(label) => return self.leave(*label, tail),
@@ -71,8 +72,7 @@ impl<'a> Emitter<'a> {
         Flagged::new()
     }
 
-    fn two_ways(&mut self, condition: Operand, sides: &[Vec<&'a Statement>; 2], tail: usize) -> Flagged {
-        let condition = self.operand(condition);
+    fn two_ways(&mut self, condition: Value, sides: &[Vec<&'a Statement>; 2], tail: usize) -> Flagged {
         let condition = self.b.expr(condition);
         let (accept, mut flagged) = self.nested(|this| this.sequence(&sides[0], tail));
         let (reject, more) = self.nested(|this| this.sequence(&sides[1], tail));
@@ -90,7 +90,7 @@ impl<'a> Emitter<'a> {
             let mut flagged = Flagged::new();
             match &run[0].action {
                 Action::If { condition, accept, reject } => {
-                    let taken = self.operand(*condition);
+                    let taken = self.test(run[0], *condition);
                     let not_taken = self.b.not(taken);
                     let sides = [(accept, self.b.and(active, taken)), (reject, self.b.and(active, not_taken))];
                     for (side, active) in sides {

@@ -7,15 +7,17 @@ use super::inputs::{Inputs, identifier};
 use super::packing::Origin;
 use super::panics::{Panics, is_reported};
 use super::report::Cause;
-use super::steering::steering_loops;
+use super::steering::{Steering, steering};
 use super::storage::{Backing, Storage};
 use super::survey::Survey;
-use super::{Binding, EmitError, Feature, GridMode, Interface, Resource, Shader, Source, Target, required_features};
+use super::{
+    Binding, Dialect, EmitError, Feature, GridMode, Interface, Resource, Shader, Source, Target, required_features,
+};
 use crate::{
     Action, AtomicOp, Expression, Kernel, MatrixType, Operand, Ranges, Scalar, Statement, Type, UnaryOp, ValueId,
     VariableId,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Where one of the kernel's values is.
 #[derive(Clone, Copy, Debug)]
@@ -31,8 +33,9 @@ pub(super) struct Emitter<'a> {
     pub kernel: &'a Kernel,
     pub target: &'a Target,
     pub survey: Survey<'a>,
-    /// By label. Empty if no loop can steer.
-    pub steering: Vec<bool>,
+    pub steering: Steering,
+    /// The branches whose condition or count goes through a broadcast.
+    pub vouched: FxHashSet<*const Statement>,
     /// The kernel's own, which the module may flatten.
     pub workgroup_size: [u32; 3],
     pub b: Builder,
@@ -74,7 +77,8 @@ pub(super) fn translate(
     let mut emitter = Emitter {
         kernel,
         target,
-        steering: if survey.converges { steering_loops(kernel) } else { Vec::new() },
+        steering: if survey.converges && invocations > 1 { steering(kernel) } else { Steering::default() },
+        vouched: FxHashSet::default(),
         survey,
         workgroup_size,
         b: Builder::new(target.dialect),
@@ -101,6 +105,9 @@ pub(super) fn translate(
         emitter.waive_uniformity();
     }
     emitter.declare_memories()?;
+    if target.dialect == Dialect::Wgsl {
+        emitter.vouch_for_branches();
+    }
     if !target.zeroes_shared {
         emitter.zero_shared();
     }

@@ -6,7 +6,7 @@
 use super::builder::{Local, Nest, Value};
 use super::emitter::Emitter;
 use super::report::Cause;
-use crate::{Action, BinaryOp, Label, Operand, Scalar, SiteId, Statement, ValueId};
+use crate::{Action, BinaryOp, Label, Scalar, SiteId, Statement, ValueId};
 
 /// The turns between two looks at whether the launch has panicked. A loop of no more is never cut short.
 const PERIOD: u32 = 1024;
@@ -24,7 +24,11 @@ enum Exit {
 impl<'a> Emitter<'a> {
     pub fn write_loop(&mut self, statement: &'a Statement) {
         match &statement.action {
-            Action::For { label, index, count, body } => self.counted(*label, *index, *count, body),
+            Action::For { label, index, count, body } => {
+                let is_short = self.survey.max(*count) <= PERIOD;
+                let count = self.test(statement, *count);
+                self.counted(*label, *index, count, is_short, body);
+            }
             Action::Loop { label, body } => self.open_ended(statement.site, *label, body),
             _ => unreachable!("not a loop"),
         }
@@ -35,7 +39,7 @@ impl<'a> Emitter<'a> {
         if contents.panics {
             self.expect_panics();
         }
-        if !self.steering.get(label.index()).is_some_and(|&steers| steers) {
+        if !self.steering.loops.get(label.index()).is_some_and(|&steers| steers) {
             Exit::Alone
         } else if contents.barrier && self.can_broadcast() {
             Exit::Together
@@ -44,12 +48,12 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn counted(&mut self, label: Label, index: ValueId, count: Operand, body: &'a [Statement]) {
+    fn counted(&mut self, label: Label, index: ValueId, count: Value, is_short: bool, body: &'a [Statement]) {
         let mut exit = self.enter(label);
-        if !self.may_have_panicked() || self.survey.max(count) <= PERIOD {
+        if !self.may_have_panicked() || is_short {
             exit = Exit::Never;
         }
-        let (count, counter) = (self.operand(count), self.b.local("turn", Scalar::U32));
+        let counter = self.b.local("turn", Scalar::U32);
         self.b.set(counter, 0u32);
         self.repeat(|this| {
             let turn = this.b.get(counter);

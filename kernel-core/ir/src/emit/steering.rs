@@ -4,15 +4,25 @@
 //! one is reached. Were one invocation to leave it early, they would no longer all arrive together.
 
 use crate::{Action, Address, Expression, Kernel, Label, Operand, Space, Statement};
+use rustc_hash::FxHashSet;
 
-/// Whether each label's loop steers.
-pub(super) fn steering_loops(kernel: &Kernel) -> Vec<bool> {
+/// What decides whether barriers are reached.
+#[derive(Default)]
+pub(super) struct Steering {
+    /// By label. Those past the end do not steer.
+    pub loops: Vec<bool>,
+    /// Each `If` and `For` that steers.
+    pub branches: FxHashSet<*const Statement>,
+    /// The memories that they depend on.
+    pub memories: FxHashSet<usize>,
+}
+
+pub(super) fn steering(kernel: &Kernel) -> Steering {
     let mut slice = Slice {
         kernel,
         values: vec![false; kernel.values.len()],
         variables: vec![false; kernel.variables.len()],
-        memories: vec![false; kernel.memories.len()],
-        loops: vec![false; kernel.labels as usize],
+        steering: Steering { loops: vec![false; kernel.labels as usize], ..Steering::default() },
         enclosing: Vec::new(),
         found: 0,
     };
@@ -20,7 +30,7 @@ pub(super) fn steering_loops(kernel: &Kernel) -> Vec<bool> {
         let before = std::mem::take(&mut slice.found);
         slice.block(&kernel.body);
         if slice.found == before {
-            return slice.loops;
+            return slice.steering;
         }
     }
 }
@@ -30,8 +40,7 @@ struct Slice<'a> {
     kernel: &'a Kernel,
     values: Vec<bool>,
     variables: Vec<bool>,
-    memories: Vec<bool>,
-    loops: Vec<bool>,
+    steering: Steering,
     /// Each open label, and what `found` was at its end.
     enclosing: Vec<(Label, usize)>,
     /// The statements of the slice that this walk has met.
@@ -45,6 +54,9 @@ impl Slice<'_> {
         for statement in block.iter().rev() {
             if self.statement(&statement.action) {
                 self.found += 1;
+                if matches!(statement.action, Action::If { .. } | Action::For { .. }) {
+                    self.steering.branches.insert(statement);
+                }
             }
         }
         self.found > before
@@ -64,11 +76,10 @@ impl Slice<'_> {
             Action::Get(value, variable) if self.values[value.index()] => self.variables[variable.index()] = true,
             Action::Set(variable, value) if self.variables[variable.index()] => self.operand(*value),
             Action::Load { results, address, .. } if results.iter().any(|result| self.values[result.index()]) => {
-                let memory = address.memory.index();
-                self.memories[memory] = matches!(self.kernel.memories[memory].space, Space::Private { .. });
+                self.steering.memories.insert(address.memory.index());
                 self.address(address);
             }
-            Action::Store { address, values, .. } if self.memories[address.memory.index()] => {
+            Action::Store { address, values, .. } if self.keeps_steering_data(address.memory.index()) => {
                 self.address(address);
                 values.iter().for_each(|&value| self.operand(value));
             }
@@ -86,7 +97,7 @@ impl Slice<'_> {
                 if !self.labelled(*label, body) {
                     return false;
                 }
-                self.loops[label.index()] = true;
+                self.steering.loops[label.index()] = true;
                 if let Action::For { count, .. } = action {
                     self.operand(*count);
                 }
@@ -95,6 +106,11 @@ impl Slice<'_> {
             _ => return false,
         }
         true
+    }
+
+    /// What other invocations can write is never the same for all, so it cannot steer.
+    fn keeps_steering_data(&self, memory: usize) -> bool {
+        matches!(self.kernel.memories[memory].space, Space::Private { .. }) && self.steering.memories.contains(&memory)
     }
 
     fn labelled(&mut self, label: Label, body: &[Statement]) -> bool {
@@ -107,7 +123,7 @@ impl Slice<'_> {
     /// Whether a break from here passes over part of the slice, later in the source or in a later turn.
     fn skips_some(&self, target: Label) -> bool {
         for &(label, found_at_end) in self.enclosing.iter().rev() {
-            if self.loops[label.index()] || self.found > found_at_end {
+            if self.steering.loops[label.index()] || self.found > found_at_end {
                 return true;
             }
             if label == target {
