@@ -58,8 +58,7 @@ pub mod prelude {
     pub use crate::lang::prelude::*;
     pub use crate::macros::{device, instantiate, kernel};
     pub use crate::{Buffer, Device, Grid, IndirectGrid, Recorder, View, ViewMut};
-    // The derives name the crate `bytemuck`, so with it in scope they need no second dependency.
-    pub use bytemuck::{self, Pod, Zeroable};
+    pub use bytemuck::{Pod, Zeroable};
 }
 
 /// What generated code needs. It is no part of the stable interface.

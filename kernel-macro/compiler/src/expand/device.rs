@@ -13,7 +13,7 @@ use crate::items::{ItemId, Program, is_reserved};
 use crate::syntax::name_of;
 use crate::typed::Callee;
 use crate::types::Ty;
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
 
@@ -23,7 +23,7 @@ const MACRO_NAMES: &str = "assert assert_eq assert_ne cfg column concat dbg debu
 
 pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
     // The host gets the very tokens that were written: printing them anew could change what they mean.
-    let original = forward::without_attribute(input.clone(), "racy");
+    let original = with_bytemuck_path(forward::without_attribute(input.clone(), "racy"));
     let parsed = syn::parse2::<syn::Item>(input);
     let additions = match (&parsed, arguments.into_iter().next()) {
         // rustc reports what does not parse.
@@ -36,11 +36,30 @@ pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
     }
     let mut trees: Vec<_> = original.into_iter().collect();
     if let Some(TokenTree::Group(body)) = trees.last_mut() {
-        let (span, items) = (body.span(), body.stream());
+        let (span, items) = (body.span(), with_bytemuck_path(body.stream()));
         *body = Group::new(body.delimiter(), quote!(#items #additions));
         body.set_span(span);
     }
     trees.into_iter().collect()
+}
+
+/// Points bytemuck's derives at kernel-core's copy of that crate, so that the user need not depend on it.
+fn with_bytemuck_path(items: TokenStream) -> TokenStream {
+    let attribute = |tree: &TokenTree| match tree {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket => group.stream().to_string(),
+        _ => String::new(),
+    };
+    let derives_pod = |text: String| text.starts_with("derive") && text.contains("Zeroable");
+    let trees: Vec<_> = items.clone().into_iter().collect();
+    if !trees.iter().map(attribute).any(derives_pod) || trees.iter().any(|tree| attribute(tree).starts_with("bytemuck"))
+    {
+        return items;
+    }
+    let path = format!("{}::bytemuck", core_path());
+    let pointed = trees.iter().map(|tree| {
+        if derives_pod(attribute(tree)) { quote!(#tree #[bytemuck(crate = #path)]) } else { quote!(#tree) }
+    });
+    pointed.collect()
 }
 
 fn declaration(item: &syn::Item) -> Option<(&syn::Visibility, &syn::Ident)> {
