@@ -3,6 +3,9 @@
 //! A [`Device`] makes [`Buffer`]s and runs [`Launch`]es over a [`Grid`]. The [`prelude`] has all that most programs
 //! need.
 
+// Our own kernels name this crate as those of its users do.
+extern crate self as kernel_core;
+
 mod adapter;
 mod buffer;
 mod builtin;

@@ -1,14 +1,18 @@
 //! Reading a buffer's contents back to the host.
 
 use crate::gpu::Download;
+use crate::ledger::Failure;
 use crate::storage::lock;
 use crate::view::Span;
 use crate::{Device, Error, Result};
 use bytemuck::Pod;
+use std::sync::Arc;
 
 /// A read that has been queued.
 pub(crate) enum Reading<T> {
     Done(Vec<T>),
+    /// It counts as reported only once somebody takes the result.
+    Poisoned(Arc<Failure>),
     Queued(Device, Download),
 }
 
@@ -18,8 +22,10 @@ impl Device {
             Some(stream) => Ok(Reading::Queued(self.clone(), stream.download(span)?)),
             None => {
                 let poison = lock(&span.storage().poison).clone();
-                poison.map_or(Ok(()), |failure| Err(failure.report()))?;
-                elements(&span.storage().host()[span.range()]).map(Reading::Done)
+                match poison {
+                    Some(failure) => Ok(Reading::Poisoned(failure)),
+                    None => elements(&span.storage().host()[span.range()]).map(Reading::Done),
+                }
             }
         }
     }
@@ -29,6 +35,7 @@ impl<T: Pod> Reading<T> {
     pub fn block(self) -> Result<Vec<T>> {
         match self {
             Self::Done(values) => Ok(values),
+            Self::Poisoned(failure) => Err(failure.report()),
             Self::Queued(device, download) => {
                 device.stream().map_or(Ok(()), |stream| stream.block(&download.fence))?;
                 download.contents(elements)
@@ -40,11 +47,12 @@ impl<T: Pod> Reading<T> {
     pub fn watch(self) -> impl Future<Output = Result<Vec<T>>> {
         let watched = match &self {
             Self::Queued(device, download) => device.stream().map(|stream| stream.watch(download.fence.clone())),
-            Self::Done(_) => None,
+            Self::Done(_) | Self::Poisoned(_) => None,
         };
         async move {
             match self {
                 Self::Done(values) => Ok(values),
+                Self::Poisoned(failure) => Err(failure.report()),
                 Self::Queued(device, download) => {
                     if let (Some(stream), Some(fence)) = (device.stream(), watched) {
                         stream.settled(&fence?).await?;

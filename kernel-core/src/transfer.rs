@@ -1,6 +1,6 @@
 //! Writes, fills and copies.
 //!
-//! wgpu moves whole words between two different buffers. Whatever else is asked for is done by a kernel.
+//! wgpu moves only whole words, and only between two buffers. Kernels and scratch buffers make up the rest.
 
 use crate::device::Backend;
 use crate::gpu::Stream;
@@ -112,7 +112,7 @@ impl Sink<'_> {
             return Err(Error::invalid_argument("the source and the target of `copy` overlap in one wgpu buffer"));
         }
         let source = from.storage();
-        let direct = from.offset.is_multiple_of(4) && source.allows(BufferUsages::COPY_SRC) && !source.is(to.storage());
+        let direct = from.offset.is_multiple_of(4) && source.allows(BufferUsages::COPY_SRC);
         let size = in_words(to).filter(|_| direct);
         let bindable = source.allows(BufferUsages::STORAGE) || source.allows(BufferUsages::UNIFORM);
         if size.is_none() && !(bindable && to.storage().allows(BufferUsages::STORAGE)) {
@@ -122,6 +122,11 @@ impl Sink<'_> {
         }
         self.replace(to, || match (&self.device.0.backend, size) {
             (Backend::Cpu(cpu), _) => cpu.copy(from, to),
+            (Backend::Gpu(_), _) if source.is(to.storage()) => {
+                let between = self.scratch(from.bytes, 1)?;
+                self.copy(from, between.span())?;
+                self.copy(between.span(), to)
+            }
             (Backend::Gpu(stream), Some(size)) => self.enqueue(stream, |batch| batch.copy(from, to, size)),
             (Backend::Gpu(_), None) => builtin::repeat(self, from, to),
         })

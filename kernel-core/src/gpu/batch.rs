@@ -62,16 +62,19 @@ pub(super) struct Step {
 /// Where a step's failure comes from, or goes to.
 pub(super) enum Outcome {
     None,
-    /// A dispatch that can panic or print. It `continues` the launch of the step before, if the grid was cut.
+    /// A dispatch that can panic or print.
     Report {
         pipeline: Arc<Pipeline>,
         slot: u32,
-        continues: bool,
+        launch: Option<FirstFailure>,
     },
     Failed(Arc<Failure>),
     /// A read, which is told the poison that its buffer had just then.
     Read(Receipt),
 }
+
+/// Shared by the dispatches of a grid that was cut, so that the launch fails only once.
+pub(super) type FirstFailure = Arc<OnceLock<Arc<Failure>>>;
 
 pub(super) type Receipt = Arc<OnceLock<Option<Arc<Failure>>>>;
 
@@ -119,6 +122,7 @@ pub(super) struct Dispatch<'a, 'b> {
     /// That of uniform parameters.
     pub alignment: usize,
     pub stopwatch: Option<&'a Arc<Stopwatch>>,
+    pub failure: Option<FirstFailure>,
 }
 
 impl Dispatch<'_, '_> {
@@ -191,7 +195,7 @@ impl Batch {
         } else {
             self.journal.slots += 1;
             self.journal.prints = pipeline.prints;
-            Outcome::Report { pipeline: pipeline.clone(), slot, continues: first != [0; 3] }
+            Outcome::Report { pipeline: pipeline.clone(), slot, launch: dispatch.failure.clone() }
         };
         self.step(plan.into_iter().chain(launch.uses()), outcome);
     }

@@ -82,7 +82,8 @@ impl Stream {
         let bound = self.bind(launch, context.pipeline(launch, &shape)?, &windows)?;
 
         let alignment = context.info.limits.min_uniform_buffer_offset_alignment as usize;
-        let mut dispatch = Dispatch { launch, views: &views, size, first: [0; 3], most, alignment, stopwatch };
+        let failure = (shape.grid == GridMode::Split).then(Arc::default);
+        let mut dispatch = Dispatch { launch, views: &views, size, first: [0; 3], most, alignment, stopwatch, failure };
         loop {
             sink.enqueue(self, |batch| batch.dispatch(&bound, &dispatch))?;
             if !dispatch.advance() {

@@ -13,25 +13,24 @@ impl Stream {
     /// Replays a batch's steps with its results, or with the failure that kept it from running. Gives whether the
     /// results were all zero, and so left their buffer fit to be used again.
     pub(super) fn replay(&self, journal: &Journal, results: Result<&[u8], &Arc<Failure>>) -> bool {
-        let mut launch_failure = None;
         let mut clean = !journal.prints && journal.laps.is_empty();
         for step in &journal.steps {
             let own = match (&step.outcome, results) {
-                (_, Err(failure)) | (Outcome::Failed(failure), _) => Some(failure),
-                (Outcome::Report { pipeline, slot, continues }, Ok(bytes)) => {
+                (_, Err(failure)) | (Outcome::Failed(failure), _) => Some(failure.clone()),
+                (Outcome::Report { pipeline, slot, launch }, Ok(bytes)) => {
                     if pipeline.prints {
                         let printed = REPORTS.printed(bytes, *slot, pipeline.kernel, &pipeline.interface.reports);
                         self.ledger.print(&pipeline.kernel.name, printed.messages.concat(), printed.dropped.into());
                     }
-                    launch_failure = launch_failure.filter(|_| *continues);
-                    let fail = |panic| self.ledger.fail(Fault::of_panic(pipeline.kernel, panic));
-                    let panic = REPORTS.panic(bytes, *slot, pipeline.kernel, &pipeline.interface.reports);
-                    panic.map(|panic| &*launch_failure.get_or_insert_with(|| fail(panic)))
+                    REPORTS.panic(bytes, *slot, pipeline.kernel, &pipeline.interface.reports).map(|panic| {
+                        let fail = || self.ledger.fail(Fault::of_panic(pipeline.kernel, panic));
+                        launch.clone().unwrap_or_default().get_or_init(fail).clone()
+                    })
                 }
                 (Outcome::None | Outcome::Read(_), Ok(_)) => None,
             };
             clean &= own.is_none();
-            let poison = ledger::spread(&journal.uses[step.uses.clone()], own);
+            let poison = ledger::spread(&journal.uses[step.uses.clone()], own.as_ref());
             if let Outcome::Read(receipt) = &step.outcome {
                 _ = receipt.set(poison);
             }

@@ -5,11 +5,11 @@ use super::batch::{Batch, Deferred, Journal, PARAMETER_BUFFER_BYTES, REPORTS};
 use super::binding::Bound;
 use super::encode::{Timestamps, usual_results_bytes};
 use super::signal::{Ending, Mapping, block_on, until};
-use crate::Result;
 use crate::cache::Cache;
 use crate::ledger::{Failure, Ledger};
 use crate::scratch::Pool;
 use crate::storage::{Memory, Storage, lock};
+use crate::{Error, Result};
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -102,6 +102,9 @@ impl Flight {
 
 impl Stream {
     pub fn new(context: Arc<Context>) -> Result<Self> {
+        Error::check_limit(REPORTS.bytes(), context.info.binding_bytes(), "max_storage_buffer_binding_size", || {
+            "the size in bytes of the buffer that takes panics and prints".to_owned()
+        })?;
         let copies = BufferUsages::COPY_SRC | BufferUsages::COPY_DST;
         Ok(Self {
             reports: context.buffer("kernel-core reports", REPORTS.bytes(), BufferUsages::STORAGE | copies)?,
