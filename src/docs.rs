@@ -5,3 +5,9 @@ mod readme {}
 
 #[doc = include_str!("../docs/guide.md")]
 mod guide {}
+
+#[doc = include_str!("../docs/launching.md")]
+mod launching {}
+
+#[doc = include_str!("../docs/interop.md")]
+mod interop {}

@@ -1,0 +1,190 @@
+//! Blurs a picture and finds its edges.
+//!
+//! ```text
+//! cargo run --release --example edges -- photo.jpg blurred.png edges.png [SIGMA]
+//! ```
+//!
+//! It reads PNG and JPEG: grey or colour, with or without alpha, 8 or 16 bits deep. The blurred picture keeps that form
+//! as far as its own format allows.
+
+use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use kernel_core::prelude::*;
+use std::error::Error;
+use std::path::Path;
+
+/// What fits the 128 MiB that every device can bind. A large photo has more.
+const MOST_PIXELS: usize = (128 << 20) / size_of::<pixels::Pixel>();
+
+#[device]
+mod pixels {
+    use kernel_core::prelude::*;
+
+    /// Red, green, blue and alpha from 0 to 1. The colours are multiplied by alpha, so that none bleeds from where
+    /// it cannot be seen.
+    pub type Pixel = [f32; 4];
+
+    pub fn from_file(stored: [u16; 4]) -> Pixel {
+        let [red, green, blue, alpha] = stored.map(|channel| channel as f32 / 65535.0);
+        [red * alpha, green * alpha, blue * alpha, alpha]
+    }
+
+    pub fn to_file([red, green, blue, alpha]: Pixel) -> [u16; 4] {
+        let scale = if alpha > 0.0 { 1.0 / alpha } else { 0.0 };
+        [red * scale, green * scale, blue * scale, alpha].map(|channel| (channel * 65535.0).round() as u16)
+    }
+
+    /// The weighted sum of the pixels around `centre` in a line of `len`, whose ends repeat.
+    pub fn blur(weights: &[f32], centre: usize, len: usize, pixel: impl Fn(usize) -> Pixel) -> Pixel {
+        let mut sum = [0.0; 4];
+        for (tap, weight) in weights.iter().enumerate() {
+            let pixel = pixel((centre + tap).saturating_sub(weights.len() / 2).min(len - 1));
+            for channel in 0..4 {
+                sum[channel] += weight * pixel[channel];
+            }
+        }
+        sum
+    }
+
+    /// The invocation's column and row.
+    pub fn position() -> (usize, usize) {
+        (global_id().x, global_id().y)
+    }
+}
+
+#[kernel(workgroup_size = [16, 8])]
+fn blur_rows(width: usize, height: usize, weights: &[f32], from: &[[u16; 4]], to: &mut [[f32; 4]]) {
+    let (x, y) = pixels::position();
+    if x < width && y < height {
+        to[y * width + x] = pixels::blur(weights, x, width, |x| pixels::from_file(from[y * width + x]));
+    }
+}
+
+#[kernel(workgroup_size = [16, 8])]
+fn blur_columns(width: usize, height: usize, weights: &[f32], from: &[[f32; 4]], to: &mut [[u16; 4]]) {
+    let (x, y) = pixels::position();
+    if x < width && y < height {
+        to[y * width + x] = pixels::to_file(pixels::blur(weights, y, height, |y| from[y * width + x]));
+    }
+}
+
+/// The Sobel operator on brightness, or on alpha where that changes more.
+#[kernel(workgroup_size = [16, 8])]
+fn sobel(width: usize, height: usize, from: &[[u16; 4]], to: &mut [u8]) {
+    let (x, y) = pixels::position();
+    if x < width && y < height {
+        let columns = [x.saturating_sub(1), x, (x + 1).min(width - 1)];
+        let rows = [y.saturating_sub(1), y, (y + 1).min(height - 1)];
+        let around = rows.map(|y| columns.map(|x| pixels::from_file(from[y * width + x])));
+        let brightness = slope(around.map(|row| row.map(|[r, g, b, _]| 0.2126 * r + 0.7152 * g + 0.0722 * b)));
+        let opacity = slope(around.map(|row| row.map(|pixel| pixel[3])));
+        to[y * width + x] = (255.0 * brightness.max(opacity)).round() as u8;
+    }
+}
+
+/// 1 beside a step from 0 to 1.
+#[device]
+fn slope([[a, b, c], [d, _, f], [g, h, i]]: [[f32; 3]; 3]) -> f32 {
+    let (across, down) = ((c + 2.0 * f + i) - (a + 2.0 * d + g), (g + 2.0 * h + i) - (a + 2.0 * b + c));
+    (across * across + down * down).sqrt() / 4.0
+}
+
+fn gaussian(sigma: f32) -> Vec<f32> {
+    let radius = (3.0 * sigma).ceil() as i32;
+    let curve = (-radius..=radius).map(|x| if x == 0 { 1.0 } else { (-0.5 * (x as f32 / sigma).powi(2)).exp() });
+    let total: f32 = curve.clone().sum();
+    curve.map(|weight| weight / total).collect()
+}
+
+/// Gives the blurred pixels and the edges. It works in bands of rows, with about `most_pixels` in each.
+pub fn filter(
+    device: &Device,
+    picture: &[[u16; 4]],
+    width: usize,
+    sigma: f32,
+    most_pixels: usize,
+) -> kernel_core::Result<(Vec<[u16; 4]>, Vec<u8>)> {
+    let weights = device.upload(&gaussian(sigma))?;
+    let (rows, margin) = (picture.len() / width, weights.len() / 2 + 1);
+    let band = (most_pixels / width).saturating_sub(2 * margin).max(1);
+    let (mut all_blurred, mut all_edges) = (Vec::new(), Vec::new());
+    for first in (0..rows).step_by(band) {
+        let (top, bottom) = (first.saturating_sub(margin), rows.min(first + band + margin));
+        let (height, grid) = (bottom - top, Grid::covering([width, bottom - top]));
+        let mut pixels = device.upload(&picture[top * width..bottom * width])?;
+        let (mut halfway, mut edges) = (device.scratch(pixels.len())?, device.scratch(pixels.len())?);
+        device.dispatch(grid, blur_rows(width, height, &weights, &pixels, &mut halfway))?;
+        device.dispatch(grid, blur_columns(width, height, &weights, &halfway, &mut pixels))?;
+        device.dispatch(grid, sobel(width, height, &pixels, &mut edges))?;
+        let kept = (first - top) * width..(rows.min(first + band) - top) * width;
+        all_blurred.extend(pixels.slice(kept.clone()).to_vec()?);
+        all_edges.extend(edges.slice(kept).to_vec()?);
+    }
+    Ok((all_blurred, all_edges))
+}
+
+/// Goes by the file's contents, not its name, and turns a photo the way up that its camera noted.
+fn load(path: &Path) -> image::ImageResult<DynamicImage> {
+    let mut reader = ImageReader::open(path)?.with_guessed_format()?;
+    reader.no_limits();
+    let mut decoder = reader.into_decoder()?;
+    let orientation = decoder.orientation()?;
+    let mut picture = DynamicImage::from_decoder(decoder)?;
+    picture.apply_orientation(orientation);
+    Ok(picture)
+}
+
+fn save(picture: DynamicImage, color: ColorType, path: &Path) -> image::ImageResult<()> {
+    let format = ImageFormat::from_path(path)?;
+    let is_png = format == ImageFormat::Png;
+    let deep = color.bytes_per_pixel() > color.channel_count();
+    let converted: DynamicImage = match (color.has_color(), color.has_alpha() && is_png, deep && is_png) {
+        (false, false, false) => picture.into_luma8().into(),
+        (false, false, true) => picture.into_luma16().into(),
+        (false, true, false) => picture.into_luma_alpha8().into(),
+        (false, true, true) => picture.into_luma_alpha16().into(),
+        (true, false, false) => picture.into_rgb8().into(),
+        (true, false, true) => picture.into_rgb16().into(),
+        (true, true, false) => picture.into_rgba8().into(),
+        (true, true, true) => picture,
+    };
+    converted.save_with_format(path, format)
+}
+
+/// The whole job, from file to files.
+pub fn run(device: &Device, [input, blurred, edges]: [&Path; 3], sigma: f32) -> Result<(), Box<dyn Error>> {
+    if !(0.0..=100.0).contains(&sigma) {
+        return Err(format!("SIGMA is the blur's radius in pixels, from 0 to 100, not {sigma}").into());
+    }
+    let picture = load(input).map_err(|why| format!("cannot read {} as PNG or JPEG: {why}", input.display()))?;
+    let (width, height, color) = (picture.width(), picture.height(), picture.color());
+    let (pixels, strengths) = filter(device, picture.into_rgba16().as_chunks().0, width as usize, sigma, MOST_PIXELS)?;
+    let outputs = [
+        (ImageBuffer::from_raw(width, height, pixels.into_flattened()).map(DynamicImage::ImageRgba16), color, blurred),
+        (ImageBuffer::from_raw(width, height, strengths).map(DynamicImage::ImageLuma8), ColorType::L8, edges),
+    ];
+    for (picture, color, path) in outputs {
+        let picture = picture.expect("each output is as large as the input");
+        save(picture, color, path).map_err(|why| format!("cannot write {} as PNG or JPEG: {why}", path.display()))?;
+    }
+    Ok(())
+}
+
+fn command() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).collect();
+    let (paths, sigma) = match arguments.split_first_chunk::<3>() {
+        Some((paths, [])) => (paths, 1.0),
+        Some((paths, [sigma])) => (paths, sigma.to_string_lossy().parse().map_err(|_| "SIGMA must be a number")?),
+        _ => return Err("usage: edges PICTURE BLURRED.png EDGES.png [SIGMA]".into()),
+    };
+    let device = Device::new()?;
+    run(&device, paths.each_ref().map(Path::new), sigma)?;
+    println!("wrote {} and {} on {device}", paths[1].display(), paths[2].display());
+    Ok(())
+}
+
+fn main() {
+    if let Err(error) = command() {
+        eprintln!("{error}");
+        std::process::exit(1);
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs a test again in a process of its own, for what belongs to a whole process: its variables and its memory.
+
+use std::process::Command;
+
+const SETTING: &str = "KERNEL_TEST_CHILD";
+
+/// In the child, what it was asked to do.
+pub fn setting() -> Option<String> {
+    std::env::var(SETTING).ok()
+}
+
+/// Gives the child's output, once it has passed.
+pub fn run(test: &str, setting: &str, variables: &[(&str, &str)]) -> String {
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command.args(["--exact", test, "--nocapture"]).env(SETTING, setting).envs(variables.iter().copied());
+    let output = command.output().unwrap();
+    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && text.contains("1 passed"), "{text}");
+    text
+}

@@ -1,0 +1,45 @@
+//! Which device a program gets.
+
+use crate::child::{run, setting};
+use kernel_core::{CpuOptions, Device, Error};
+use kernel_workspace::adapters;
+
+/// Runs a program that calls `Device::new()`, with these variables, and gives what it got.
+fn chosen(variables: &[(&str, &str)]) -> String {
+    run("choosing::the_variables_steer_the_choice", "choose", variables)
+}
+
+#[test]
+fn the_variables_steer_the_choice() {
+    if setting().is_some() {
+        return println!("<{:?}>", Device::new());
+    }
+    let nowhere = ("WGPU_ADAPTER_NAME", "no such adapter");
+    assert!(chosen(&[("KERNEL_DEVICE", "check")]).contains("<Ok(Device(CPU executor, finding races))>"));
+    assert!(chosen(&[("KERNEL_DEVICE", "cpu")]).contains("<Ok(Device(CPU executor))>"));
+    assert!(chosen(&[("KERNEL_DEVICE", ""), nowhere]).contains("<Ok(Device(CPU executor))>"));
+    assert!(chosen(&[("KERNEL_DEVICE", "gpu"), nowhere]).contains("WGPU_ADAPTER_NAME=no such adapter"));
+    assert!(chosen(&[("KERNEL_DEVICE", "tpu")]).contains("<Err(KERNEL_DEVICE is `tpu`"));
+    if let Some(best) = adapters().first() {
+        assert!(chosen(&[("KERNEL_DEVICE", "")]).contains(&format!("<Ok(Device({}", best.info().name)));
+    }
+}
+
+#[test]
+fn an_opened_adapter_has_its_widest_limits() {
+    for adapter in adapters() {
+        let device = adapter.open().unwrap();
+        assert_eq!((&device.info().name, &device.info().limits), (&adapter.info().name, &adapter.as_wgpu().limits()));
+        assert!(!device.info().is_cpu());
+    }
+}
+
+#[test]
+fn the_executor_pretends_only_what_can_be() {
+    let with = |size| Device::cpu_with(CpuOptions::default().subgroup_size(size));
+    assert_eq!(with(Some(64)).unwrap().info().subgroup_sizes, Some((64, 64)));
+    assert_eq!(with(None).unwrap().info().matrix_shapes, []);
+    for size in [0, 2, 48, 256] {
+        assert!(matches!(with(Some(size)), Err(Error::InvalidArgument(_))));
+    }
+}

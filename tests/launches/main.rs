@@ -1,0 +1,23 @@
+//! The runtime: buffers, launches, errors, and life inside another program.
+
+mod app;
+mod arguments;
+mod bad_days;
+mod child;
+mod choosing;
+mod grids;
+mod indirect;
+mod interop;
+mod kernels;
+#[cfg(target_os = "linux")]
+mod memory;
+mod panics;
+#[cfg(feature = "pictures")]
+mod pictures;
+mod printing;
+mod scratch;
+mod threads;
+mod timing;
+mod transfers;
+mod views;
+mod waiting;

@@ -1,0 +1,134 @@
+//! The examples that make pictures.
+
+#![expect(dead_code, reason = "nothing calls the examples' `main`")]
+
+#[path = "../../examples/edges.rs"]
+mod edges;
+#[path = "../../examples/particles.rs"]
+mod particles;
+
+use image::{DynamicImage, GenericImageView, GrayImage, ImageBuffer, ImageFormat, Luma, Rgba};
+use kernel_core::Device;
+use kernel_workspace::{adapters, devices};
+use std::path::PathBuf;
+
+/// A folder that lasts as long as a test.
+struct Folder(PathBuf);
+
+impl Folder {
+    fn new(test: &str) -> Self {
+        let path = std::env::temp_dir().join(format!("kernel-{test}-{}", std::process::id()));
+        std::fs::create_dir_all(&path).unwrap();
+        Self(path)
+    }
+
+    /// Runs the example on a file of these bytes, and gives the two pictures that it writes.
+    fn filter(&self, device: &Device, file: &[u8], sigma: f32) -> Result<[DynamicImage; 2], String> {
+        let [input, blurred, edges] = ["input", "blurred.png", "edges.png"].map(|name| self.0.join(name));
+        std::fs::write(&input, file).unwrap();
+        edges::run(device, [&input, &blurred, &edges], sigma).map_err(|error| error.to_string())?;
+        Ok([blurred, edges].map(|path| image::open(path).unwrap()))
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        _ = std::fs::remove_dir_all(&self.0);
+    }
+}
+
+fn encoded(picture: &DynamicImage, format: ImageFormat) -> Vec<u8> {
+    let mut file = std::io::Cursor::new(Vec::new());
+    picture.write_to(&mut file, format).unwrap();
+    file.into_inner()
+}
+
+/// Black on the left, and white from column 8.
+fn step() -> DynamicImage {
+    GrayImage::from_fn(19, 5, |x, _| Luma([if x < 8 { 0 } else { 255 }])).into()
+}
+
+#[test]
+fn a_step_is_blurred_and_found_in_every_kind_of_file() {
+    let (folder, step) = (Folder::new("kinds"), step());
+    let kinds: [(DynamicImage, _); 8] = [
+        (step.clone(), ImageFormat::Png),
+        (step.to_luma16().into(), ImageFormat::Png),
+        (step.to_luma_alpha8().into(), ImageFormat::Png),
+        (step.to_rgb8().into(), ImageFormat::Png),
+        (step.to_rgb16().into(), ImageFormat::Png),
+        (step.to_rgba16().into(), ImageFormat::Png),
+        (step.clone(), ImageFormat::Jpeg),
+        (step.to_rgb8().into(), ImageFormat::Jpeg),
+    ];
+    // The running sum of a Gaussian of sigma 1, and the differences across each of its values.
+    let blurred_row = [0, 0, 0, 0, 0, 1, 15, 77, 178, 240, 254, 255, 255, 255, 255, 255, 255, 255, 255];
+    let edges_row = [0, 0, 0, 0, 1, 15, 75, 163, 163, 75, 15, 1, 0, 0, 0, 0, 0, 0, 0];
+    for device in devices() {
+        for (picture, format) in &kinds {
+            let [blurred, edges] = folder.filter(&device, &encoded(picture, *format), 1.0).unwrap();
+            assert_eq!((blurred.color(), blurred.dimensions()), (picture.color(), (19, 5)));
+            for (found, row) in [(blurred, blurred_row), (edges, edges_row)] {
+                let near = |(x, _, pixel): (u32, u32, &Luma<u8>)| pixel[0].abs_diff(row[x as usize]) <= 1;
+                assert!(found.to_luma8().enumerate_pixels().all(near), "{format:?} on {device}: {found:?}");
+            }
+        }
+    }
+}
+
+#[test]
+fn all_sixteen_bits_are_kept_and_hidden_colour_does_not_bleed() {
+    let folder = Folder::new("alpha");
+    let pixel = |x, _| if x < 6 { Rgba([12_345u16, 1, 0, 65_535]) } else { Rgba([0, 65_535, 0, 0]) };
+    let file = encoded(&ImageBuffer::from_fn(12, 1, pixel).into(), ImageFormat::Png);
+    for device in devices() {
+        let [blurred, edges] = folder.filter(&device, &file, 1.0).unwrap();
+        let [red, green, blue, alpha] = blurred.to_rgba16().get_pixel(6, 0).0;
+        assert_eq!([red, green, blue, alpha / 1000], [12_345, 1, 0, 19], "{device}");
+        assert!(edges.to_luma8().get_pixel(6, 0)[0] > 150);
+    }
+}
+
+#[test]
+fn a_photo_is_turned_as_its_camera_noted() {
+    let jpeg = encoded(&step(), ImageFormat::Jpeg);
+    let turn_right = b"\xff\xe1\0\x22Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+    let file = [&jpeg[..2], turn_right, &jpeg[2..]].concat();
+    let [blurred, _] = Folder::new("turned").filter(&Device::cpu(), &file, 0.0).unwrap();
+    assert_eq!(blurred, step().rotate90());
+}
+
+#[test]
+fn what_is_no_picture_is_named() {
+    let (folder, png) = (Folder::new("broken"), encoded(&step(), ImageFormat::Png));
+    for file in [&b""[..], b"GIF89a", &png[..png.len() / 2]] {
+        assert!(folder.filter(&Device::cpu(), file, 1.0).unwrap_err().contains("input as PNG or JPEG"));
+    }
+    assert!(folder.filter(&Device::cpu(), &png, f32::NAN).unwrap_err().contains("SIGMA"));
+}
+
+#[test]
+fn a_picture_done_in_bands_has_no_seams() {
+    let mut random = fastrand::Rng::with_seed(2);
+    let picture: Vec<_> = (0..9 * 50).map(|_| [(); 4].map(|()| random.u16(1000..))).collect();
+    for device in devices() {
+        let [banded, whole] = [9 * 20, 9 * 100].map(|pixels| edges::filter(&device, &picture, 9, 1.0, pixels).unwrap());
+        assert_eq!(banded, whole, "{device}");
+    }
+}
+
+#[test]
+fn particles_are_drawn_where_the_host_works_out_that_they_are() {
+    use particles::{SECONDS, SIDE, advanced};
+    let start = particles::spokes(20);
+    let ends = start.iter().map(|&particle| (0..10).fold(particle, |particle, _| advanced(particle, SECONDS)).position);
+    let ends: Vec<_> = ends.map(|[x, y]| [1.0 + x, 1.0 - y].map(|place| place * SIDE as f32 / 2.0)).collect();
+    for adapter in adapters() {
+        let picture = particles::animate(adapter.as_wgpu(), &start, 10).unwrap();
+        let lit = picture.chunks(4).zip(0..).filter(|(pixel, _)| pixel[..3] != [0; 3]);
+        let lit: Vec<_> = lit.map(|(_, at)| [at % SIDE, at / SIDE].map(|place| place as f32 + 0.5)).collect();
+        let is_lit =
+            |end: &[f32; 2]| lit.iter().any(|dot| (dot[0] - end[0]).abs() < 1.0 && (dot[1] - end[1]).abs() < 1.0);
+        assert!(lit.len() == ends.len() && ends.iter().all(is_lit), "{lit:?} for {ends:?}");
+    }
+}
