@@ -38,9 +38,7 @@ mod pixels {
         let mut sum = [0.0; 4];
         for (tap, weight) in weights.iter().enumerate() {
             let pixel = pixel((centre + tap).saturating_sub(weights.len() / 2).min(len - 1));
-            for channel in 0..4 {
-                sum[channel] += weight * pixel[channel];
-            }
+            sum = std::array::from_fn(|channel| sum[channel] + weight * pixel[channel]);
         }
         sum
     }

@@ -71,7 +71,7 @@ fn every_kind_of_value_arrives() -> Result<()> {
     #[kernel(workgroup_size = 1)]
     fn show(
         flag: bool,
-        small: (u8, i16, f32),
+        small: (u8, i16, f16),
         sizes: [usize; 2],
         maybe: Option<i32>,
         shape: Shape,
@@ -82,7 +82,7 @@ fn every_kind_of_value_arrives() -> Result<()> {
             Shape::Circle(radius) => radius as i32,
             Shape::Brick { wide, high } => wide as i32 * high as i32,
         };
-        let (half, maybe) = (small.2 as i32, maybe.unwrap_or(-1));
+        let (half, maybe) = (small.2.to_f32() as i32, maybe.unwrap_or(-1));
         *out = [flag as i32, small.0 as i32, small.1 as i32, half, sizes[0] as i32, sizes[1] as i32, maybe, area];
     }
     let cases = [
@@ -93,7 +93,7 @@ fn every_kind_of_value_arrives() -> Result<()> {
     for device in every_device() {
         for (shape, maybe, area) in cases {
             let (mut out, sizes) = (device.zeros(1)?, [7, u32::MAX as usize]);
-            device.dispatch(one(), show(true, (200, -300, -6.0), sizes, maybe, shape, &mut out))?;
+            device.dispatch(one(), show(true, (200, -300, f16::from_f32(-6.0)), sizes, maybe, shape, &mut out))?;
             assert_eq!(out.to_vec()?, [[1, 200, -300, -6, 7, -1, maybe.unwrap_or(-1), area]], "{device}");
         }
     }

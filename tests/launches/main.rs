@@ -5,6 +5,8 @@ mod arguments;
 mod bad_days;
 mod child;
 mod choosing;
+#[cfg(feature = "algorithms")]
+mod composed;
 mod grids;
 mod indirect;
 mod interop;

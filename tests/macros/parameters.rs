@@ -84,7 +84,8 @@ fn append<T: Copy>(journal: Journal<'_, T>) {
 #[test]
 fn a_struct_of_slices_may_be_generic() {
     let device = Device::cpu();
-    let (note, mut entries, mut len) = (device.upload(&[-7]).unwrap(), device.zeros(1).unwrap(), device.zeros(1).unwrap());
+    let (note, mut entries, mut len) =
+        (device.upload(&[-7]).unwrap(), device.zeros(1).unwrap(), device.zeros(1).unwrap());
     let log = LogHost { entries: entries.slice_mut(..), len: len.slice_mut(..) };
     device.dispatch(Grid::workgroups(1), append::<i32>(JournalHost { log, note: note.slice(..) })).unwrap();
     assert_eq!(entries.to_vec().unwrap(), [-7]);
