@@ -108,3 +108,34 @@ fn a_workgroup_size_is_made_of_const_and_specialized_parameters() {
     assert_writes(&[10, 5], |output| reversed::<2>(5, output));
     assert_writes(&[8, 4, 2], |output| reversed::<3>(2, output));
 }
+
+#[device]
+mod sided {
+    pub trait Sided {
+        type Length: Into<u32>;
+        const SIDES: u32 = 4;
+
+        fn side(&self) -> Self::Length;
+
+        fn perimeter(&self) -> u32 {
+            self.side().into() * Self::SIDES
+        }
+    }
+
+    impl Sided for u8 {
+        type Length = Self;
+
+        fn side(&self) -> Self {
+            *self
+        }
+    }
+}
+
+#[test]
+fn an_associated_type_has_the_bounds_that_its_trait_gives_it() {
+    #[kernel(workgroup_size = 1)]
+    fn run(side: u8, output: &mut [u32]) {
+        output[0] = sided::Sided::perimeter(&side);
+    }
+    assert_writes(&[800], |output| run(200, output));
+}

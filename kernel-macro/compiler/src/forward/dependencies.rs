@@ -80,6 +80,7 @@ impl Finder<'_> {
 
     fn item(&mut self, item: &Item) {
         self.visit_generics(&item.generics);
+        item.bounds.iter().for_each(|bound| self.visit_type_param_bound(bound));
         match &item.kind {
             ItemKind::Function(function) => {
                 self.variables.push("self".to_owned());

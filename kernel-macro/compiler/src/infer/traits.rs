@@ -188,8 +188,19 @@ impl Solver<'_> {
             };
             self.ty(&self.env(member, arguments), ty)?
         };
-        let is_opaque = self.is_parameter(&arguments[0]) && self.is_known(&ty);
-        self.unify(result, &if is_opaque { Ty::Parameter(ty.into()) } else { ty }, span).map(|()| true)
+        if !self.is_parameter(&arguments[0]) || !self.is_known(&ty) {
+            return self.unify(result, &ty, span).map(|()| true);
+        }
+        // rustc knows a parameter's associated type only by the bounds that the trait gives it.
+        let ty = Ty::Parameter(ty.into());
+        if let Some(member) = self.program.member(trait_id, name).filter(|_| !self.program.in_library(trait_id))
+            && !self.bounded.contains(&(member, self.deep(&ty)))
+        {
+            self.bounded.push((member, self.deep(&ty)));
+            let (item, env) = (self.program.item(member), self.env(member, arguments));
+            trait_paths(&item.bounds).try_for_each(|bound| self.assume(&env, &ty, bound))?;
+        }
+        self.unify(result, &ty, span).map(|()| true)
     }
 
     fn attempt_any_projection(&mut self, ty: &Ty, name: &str, result: &Ty, from: ScopeId, span: Span) -> Result<bool> {

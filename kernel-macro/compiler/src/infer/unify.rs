@@ -22,11 +22,20 @@ pub struct Solver<'p> {
     pub(super) pending: Vec<(super::traits::Obligation, Span)>,
     /// The trait bounds in force, `Self` first. rustc prefers them to any `impl`.
     pub(super) assumptions: Vec<(ItemId, Vec<Ty>)>,
+    /// The associated types whose bounds are among those, each with its value.
+    pub(super) bounded: Vec<(ItemId, Ty)>,
 }
 
 impl<'p> Solver<'p> {
     pub fn new(program: &'p Program) -> Self {
-        Self { program, variables: Vec::new(), bound: Vec::new(), pending: Vec::new(), assumptions: Vec::new() }
+        Self {
+            program,
+            variables: Vec::new(),
+            bound: Vec::new(),
+            pending: Vec::new(),
+            assumptions: Vec::new(),
+            bounded: Vec::new(),
+        }
     }
 
     pub fn fresh(&mut self) -> Ty {
@@ -154,8 +163,11 @@ impl<'p> Solver<'p> {
     /// Runs `trial` and undoes it. Also says whether it bound a variable that existed before.
     pub fn try_out<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> (T, bool) {
         let (variables, bound) = (self.variables.len(), self.bound.len());
-        let pending = std::mem::take(&mut self.pending);
+        let (pending, assumptions, bounded) =
+            (std::mem::take(&mut self.pending), self.assumptions.len(), self.bounded.len());
         let result = trial(self);
+        self.assumptions.truncate(assumptions);
+        self.bounded.truncate(bounded);
         let mut constrained = false;
         for id in self.bound.drain(bound..) {
             self.variables[id as usize].1 = None;

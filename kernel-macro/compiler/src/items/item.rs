@@ -15,6 +15,8 @@ pub struct Item {
     pub generics: Generics,
     /// The names of its type and const parameters, after `Self` for a trait.
     pub parameter_names: Vec<String>,
+    /// What a trait asks of this associated type.
+    pub bounds: Vec<TypeParamBound>,
     pub kind: ItemKind,
 }
 
@@ -135,7 +137,8 @@ impl Item {
     }
 
     fn with_name(name: String, span: Span, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
-        let mut item = Self { name, span, scope, parent: None, generics, parameter_names: Vec::new(), kind };
+        let mut item =
+            Self { name, span, scope, parent: None, generics, parameter_names: Vec::new(), bounds: Vec::new(), kind };
         let subject = item.is_trait().then(|| "Self".to_owned());
         item.parameter_names = subject.into_iter().chain(item.parameters().map(parameter_name)).collect();
         item
@@ -182,7 +185,10 @@ impl Item {
             }
             syn::TraitItem::Type(member) => {
                 let kind = ItemKind::Alias(member.default.map(|(_, ty)| Box::new(ty)));
-                Self::named(&member.ident, scope, member.generics, kind)
+                Self {
+                    bounds: member.bounds.into_iter().collect(),
+                    ..Self::named(&member.ident, scope, member.generics, kind)
+                }
             }
             other => refuse!(
                 syn::spanned::Spanned::span(&other),
