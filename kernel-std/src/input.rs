@@ -84,10 +84,7 @@ impl<'a> Count<'a> {
 /// How many of `capacity` items a kernel is to work on.
 #[device]
 pub(crate) fn counted_len(capacity: usize, count: &[u32]) -> usize {
-    if count.is_empty() {
-        return capacity;
-    }
-    let count = count[0] as usize;
+    let count = if count.is_empty() { capacity } else { count[0] as usize };
     assert!(count <= capacity, "the count on the device is {}, but there are only {} elements", count, capacity);
     count.min(capacity)
 }

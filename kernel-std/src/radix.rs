@@ -13,6 +13,7 @@ use crate::tiling::Tuning;
 use digits::{DIGIT_BITS, Digit, KeyOrder, MOST_PASSES, RADIX, find_digit_starts};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
+use rank::Method;
 use std::ops::Range;
 use sweep::sort_by_digit;
 
@@ -120,6 +121,9 @@ fn radix_sort<K: SortKey>(
     let tuning = Tuning::of(recorder.device().info());
     let (tiling, count) = (tuning.sort, count.view());
     let tiles = tiling.tiles(len);
+    let has_wide_subgroups = recorder.device().info().subgroup_sizes.is_some_and(|(least, _)| least >= 32);
+    let method =
+        [Method::Shared, Method::Ballots, Method::Unordered][crate::knobs::knob("ranking", has_wide_subgroups.into())];
 
     let mut spare_keys = recorder.scratch::<u32>(len)?;
     let (mut spare_values, mut no_values) = (recorder.scratch(if has_values { len } else { 0 })?, recorder.scratch(0)?);
@@ -143,12 +147,11 @@ fn radix_sort<K: SortKey>(
         let starts = starts.slice(pass * RADIX..(pass + 1) * RADIX);
         let statuses = statuses.slice_mut(pass * pass_words..(pass + 1) * pass_words);
         let (ticket, statuses) = statuses.split_at_mut(TICKET_WORDS);
-        let by_ballot = recorder.device().info().subgroup_sizes.is_some_and(|(least, _)| least >= 32) && !tiling.wide;
         let (keys, values, sorted_keys, sorted_values) = (&from.0, &from.1, &mut to.0, &mut to.1);
         let launch = sort_by_digit(
             tiling.invocations,
             tiling,
-            by_ballot,
+            method,
             has_values,
             K::ORDER,
             digit,

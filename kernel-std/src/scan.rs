@@ -40,15 +40,19 @@ pub fn scan<T: Pod, O: Operator<T>>(
     statuses: &[AtomicU32],
 ) {
     let tile = tile_of(tiling);
-    let len = counted_len(if pass == Pass::InPlace { output.len() } else { input.len() }, count);
-    if workgroup_id().x * tile.size() >= len {
+    let capacity = match pass {
+        Pass::Chained => input.len().min(output.len()),
+        Pass::Totals => input.len(),
+        Pass::InPlace => output.len(),
+    };
+    let (number, len) = (take_tile(ticket, tiling), counted_len(capacity, count));
+    let start = number * tile.size();
+    if start >= len {
         if pass == Pass::Totals && local_index() == 0 {
-            output[workgroup_id().x] = operator.identity();
+            output[number] = operator.identity();
         }
         return;
     }
-    let number = if pass == Pass::Chained { take_tile(ticket, tiling) } else { workgroup_id().x };
-    let start = number * tile.size();
 
     let mut items = [operator.identity(); MOST_ITEMS];
     if pass == Pass::InPlace {

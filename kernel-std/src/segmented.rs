@@ -55,12 +55,13 @@ pub fn segmented_scan<T: Pod, O: Operator<T>>(
     ticket: &[AtomicU32],
     statuses: &[AtomicU32],
 ) {
-    let (tile, len, restarting) = (tile_of(tiling), counted_len(input.len(), count), Restarting(operator));
-    if workgroup_id().x * tile.size() >= len {
-        return;
-    }
+    let (tile, restarting) = (tile_of(tiling), Restarting(operator));
+    let len = counted_len(input.len().min(heads.len()).min(output.len()), count);
     let number = take_tile(ticket, tiling);
     let start = number * tile.size();
+    if start >= len {
+        return;
+    }
 
     let (mut values, mut own_heads) = ([operator.identity(); MOST_ITEMS], [0; MOST_ITEMS]);
     tile.load(&input[start..len], &mut values);

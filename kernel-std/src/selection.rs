@@ -67,11 +67,14 @@ pub fn select<T: Pod, P: Predicate<T>>(
     statuses: &[AtomicU32],
 ) {
     let (tile, len) = (Tile::striped(tiling.items), counted_len(input.len(), count));
-    if workgroup_id().x > 0 && workgroup_id().x * tile.size() >= len {
-        return;
-    }
     let number = take_tile(ticket, tiling);
     let start = number * tile.size();
+    if start >= len {
+        if number == 0 && local_index() == 0 {
+            kept_count[0].store(0, Relaxed);
+        }
+        return;
+    }
     let present = len - start;
 
     let (mut items, mut own_flags) = ([T::zeroed(); MOST_ITEMS], [1; MOST_ITEMS]);
@@ -109,10 +112,10 @@ pub fn select<T: Pod, P: Predicate<T>>(
         let keeps = kept & (1 << item) != 0;
         let keepers = LaneSet::voting(keeps);
         let kept_before = row_start + keepers.count_earlier();
-        if keeps {
-            output[kept_before] = items[item];
-        } else if job == Job::Partition && tile.position(item) < present {
-            output[rest_start + (start + tile.position(item) - kept_before)] = items[item];
+        let place = if keeps { kept_before } else { rest_start + (start + tile.position(item) - kept_before) };
+        let is_written = keeps || job == Job::Partition && tile.position(item) < present;
+        if is_written && let Some(slot) = output.get_mut(place) {
+            *slot = items[item];
         }
         row_start += keepers.count();
     }

@@ -4,7 +4,7 @@ use super::digits::{DIGIT_BITS, RADIX};
 use crate::blocks::lanes::{LaneSet, from_lane, full_width, invocations, own_lane};
 use kernel_core::prelude::*;
 
-pub(crate) use ranking::Ranking;
+pub(crate) use ranking::{Method, Ranking};
 
 #[device]
 pub(crate) const MOST_INVOCATIONS: usize = 512;
@@ -16,10 +16,20 @@ mod ranking {
     /// The least size of a team.
     const TEAM: usize = 32;
 
+    /// How the members of a team find out which of them have the same digit.
+    #[derive(Clone, Copy, PartialEq)]
+    pub(crate) enum Method {
+        /// A team is a subgroup, which must have `TEAM` lanes or more.
+        Ballots,
+        /// A team is `TEAM` invocations that talk through shared memory.
+        Shared,
+        /// They do not: equal digits in one row are ranked in the order that the device runs their atomics.
+        Unordered,
+    }
+
     /// Counts the digits of a tile. Each team of invocations has consecutive keys, and takes them a row at a time.
     pub(crate) struct Ranking<'a> {
-        /// Whether a team is a subgroup. Otherwise it is `TEAM` invocations that talk through shared memory.
-        by_ballot: bool,
+        method: Method,
         /// A 16-bit counter for each team and digit. Two teams share each word.
         counters: &'a [AtomicU32],
         /// For each team, the members whose digit has each value of its low half, and then of its high half.
@@ -27,18 +37,22 @@ mod ranking {
     }
 
     impl<'a> Ranking<'a> {
-        pub fn new(by_ballot: bool) -> Self {
+        pub fn new(method: Method) -> Self {
             let counters = shared::<[AtomicU32; MOST_INVOCATIONS / (2 * TEAM) * RADIX]>();
-            Self { by_ballot, counters, members: shared::<[AtomicU32; MOST_INVOCATIONS]>() }
+            Self { method, counters, members: shared::<[AtomicU32; MOST_INVOCATIONS]>() }
         }
 
         pub fn team_size(&self) -> usize {
-            if self.by_ballot { full_width() } else { TEAM }
+            if self.method == Method::Ballots { full_width() } else { TEAM }
         }
 
         /// Counts one row. Gives the number of the team's keys that have this key's digit and come before it.
         pub fn count(&self, digit: usize) -> usize {
-            if self.by_ballot { self.count_by_ballot(digit) } else { self.count_in_shared(digit) }
+            match self.method {
+                Method::Ballots => self.count_by_ballot(digit),
+                Method::Shared => self.count_in_shared(digit),
+                Method::Unordered => self.own_half(self.add(digit, 1)),
+            }
         }
 
         fn count_by_ballot(&self, digit: usize) -> usize {

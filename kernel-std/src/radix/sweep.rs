@@ -1,7 +1,7 @@
 //! One pass of the sort.
 
 use super::digits::{Digit, KeyOrder, RADIX};
-use super::rank::{MOST_INVOCATIONS, Ranking};
+use super::rank::{MOST_INVOCATIONS, Method, Ranking};
 use crate::blocks::{Tile, Workgroup};
 use crate::input::counted_len;
 use crate::look_back::take_tile;
@@ -30,7 +30,7 @@ const MOST_REACH: usize = 16;
 pub(crate) fn sort_by_digit(
     #[specialize] invocations: usize,
     #[specialize] tiling: Tiling,
-    #[specialize] by_ballot: bool,
+    #[specialize] method: Method,
     #[specialize] has_values: bool,
     #[specialize] order: KeyOrder,
     digit: Digit,
@@ -43,14 +43,14 @@ pub(crate) fn sort_by_digit(
     ticket: &[AtomicU32],
     statuses: &[AtomicU32],
 ) {
-    let ranking = Ranking::new(by_ballot);
+    let ranking = Ranking::new(method);
     let tile = Tile::striped(tiling.items).in_teams_of(ranking.team_size());
     let (local, len) = (local_index(), counted_len(keys.len(), count));
-    if workgroup_id().x * tile.size() >= len {
-        return;
-    }
     let number = take_tile(ticket, tiling);
     let start = number * tile.size();
+    if start >= len {
+        return;
+    }
 
     // Padding sorts after every key, so its places are past the end.
     let mut items = [order.greatest(); MOST_ITEMS];
@@ -96,9 +96,10 @@ pub(crate) fn sort_by_digit(
     let mut places = [0; MOST_ITEMS];
     for item in 0..tile.items() {
         let slot = item * invocations + local;
-        places[item] = slot_to_place[digit.of(staged[slot], order)].wrapping_add(slot as u32) as usize;
+        let key = staged[slot];
+        places[item] = slot_to_place[digit.of(key, order)].wrapping_add(slot as u32) as usize;
         if places[item] < len.min(sorted_keys.len()) {
-            sorted_keys[places[item]] = staged[slot];
+            sorted_keys[places[item]] = key;
         }
     }
 
