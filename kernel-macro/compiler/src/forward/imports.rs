@@ -10,6 +10,10 @@ use crate::items::{Segment, exported_paths};
 pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     let [name] = written else { return None };
     let paths = exported_paths(&name.name);
+    // rust-analyzer names no file. It runs nothing either, so a wrong guess there costs less than a false error.
+    if name.span.file().is_empty() {
+        return Some(LibraryUse { written: written.to_vec(), path: paths.first()? });
+    }
     let source = std::fs::read_to_string(name.span.local_file().filter(|_| !paths.is_empty())?).ok()?;
     if ["fn", "const", "struct", "enum", "type"].iter().any(|keyword| defines(&source, keyword, &name.name)) {
         return None;
