@@ -11,23 +11,33 @@
 
 mod binning;
 pub mod blocks;
+mod convolution;
 mod fifo;
+mod float;
+mod gemm;
 mod input;
 #[doc(hidden)]
 pub mod knobs;
 mod look_back;
+mod matrix;
 mod operator;
 mod radix;
 pub mod reference;
 mod scan;
 mod segmented;
 mod selection;
+mod strided;
 #[doc(hidden)]
 pub mod tiling;
+mod transpose;
 
 pub use binning::{Binning, EvenBins, HistogramBinning, histogram};
+pub use convolution::{Border, ConvOptions, Padding, Sample, conv1d, conv1d_with, conv2d, conv2d_separable};
 pub use fifo::Fifo;
+pub use float::{Activation, Float};
+pub use gemm::{MatmulOptions, Precision, matmul, matmul_with};
 pub use input::{InPlace, Input};
+pub use matrix::Matrix;
 pub use operator::{Max, Min, Operator, Sum};
 pub use radix::{SortKey, sort, sort_by_bits, sort_pairs, sort_pairs_by_bits};
 pub use scan::{
@@ -36,6 +46,7 @@ pub use scan::{
 };
 pub use segmented::{SegmentedOperator, exclusive_scan_segmented, inclusive_scan_segmented};
 pub use selection::{Flagged, Predicate, SelectPredicate, partition_flagged, partition_if, select_flagged, select_if};
+pub use transpose::{Floats, transpose, transpose_with};
 
 /// The generic kernels, for `instantiate!` to compile with types of your own.
 ///

@@ -2,5 +2,8 @@
 //!
 //! For real work, call the device-wide algorithms at the root of this crate.
 
+pub mod convolution;
 pub mod fifo;
+pub mod gemm;
 pub mod scan;
+pub mod transpose;

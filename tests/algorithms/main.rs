@@ -1,11 +1,16 @@
 //! kernel-std against host references.
 
 mod blocks;
+mod convolution;
 mod fifo;
 mod histogram;
+mod matmul;
+mod matrices;
 mod operators;
 mod reference_kernels;
+mod reference_matrices;
 mod scan;
 mod select;
 mod setups;
 mod sort;
+mod transpose;

@@ -49,7 +49,7 @@ pub fn stalling_executor(subgroup_size: Option<usize>) -> Device {
 }
 
 /// Set `KERNEL_TEST_SEED` to try other data, shapes and schedules.
-fn seed() -> u64 {
+pub fn seed() -> u64 {
     std::env::var("KERNEL_TEST_SEED").map_or(1, |seed| seed.parse().expect("KERNEL_TEST_SEED is a number"))
 }
 

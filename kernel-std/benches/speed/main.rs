@@ -1,0 +1,36 @@
+//! Times the library, checks every result that it times, and prints a table.
+//!
+//! `cargo bench -p kernel-std -- [--peers FILE] [--small] [FILTER...]` runs the cases whose names contain any filter.
+//! `compare.py`, beside this directory, times the CUDA libraries first and passes their figures in.
+
+mod convolution;
+mod fifo;
+mod harness;
+mod language;
+mod launches;
+mod matmul;
+mod scan;
+mod sizes;
+mod stress;
+mod transpose;
+
+use harness::Bench;
+use kernel_core::Result;
+
+fn main() -> Result<()> {
+    if let Ok(side) = std::env::var(launches::FIRST_MATMUL) {
+        return launches::first_matmul(side.parse().expect("a number"));
+    }
+    let mut bench = Bench::from_arguments()?;
+    scan::run(&mut bench)?;
+    fifo::run(&mut bench)?;
+    transpose::run(&mut bench)?;
+    convolution::run(&mut bench)?;
+    matmul::run(&mut bench)?;
+    language::run(&mut bench)?;
+    launches::run(&mut bench)?;
+    sizes::run(&mut bench)?;
+    stress::run(&mut bench)?;
+    bench.finish();
+    Ok(())
+}

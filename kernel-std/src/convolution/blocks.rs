@@ -1,0 +1,281 @@
+//! The one convolution kernel. Each invocation keeps a block of outputs in registers, and reads each input under it once.
+//!
+//! A small filter is unrolled whole. A large one is cut into pieces, which a loop goes through.
+
+use super::Border;
+use crate::knobs::knob;
+use crate::strided::{Access, Source, SourceHost, Target, TargetHost};
+use filtering::{Arithmetic, Block, Direction, Filter, MOST_ROWS, MOST_WINDOW, PIECE_TAPS, RUN};
+use kernel_core::prelude::*;
+use kernel_core::{Instance, Result};
+
+/// How a filter moves in one direction.
+#[derive(Clone, Copy)]
+pub(super) struct Axis {
+    pub taps: usize,
+    pub stride: usize,
+    pub dilation: usize,
+    /// The padding before the first input.
+    pub before: usize,
+    /// `None` if the filter never leaves the input.
+    pub border: Option<Border>,
+}
+
+impl Axis {
+    /// One tap, which leaves this direction as it is.
+    pub const STILL: Self = Self { taps: 1, stride: 1, dilation: 1, before: 0, border: None };
+
+    fn direction(self, outputs: usize, piece: usize) -> Direction {
+        Direction { outputs, piece, stride: self.stride, dilation: self.dilation }
+    }
+}
+
+#[device]
+const GROUP: usize = 128;
+/// The most taps of one row to unroll.
+const PIECE_COLUMNS: usize = 16;
+/// Past this stride or dilation, neighbouring outputs share too few inputs for a block to be worth its registers.
+const DENSE_STEP: usize = 4;
+
+pub(super) fn launch<T: Arithmetic + Pod>(
+    recorder: &impl Recorder,
+    [down, across]: [Axis; 2],
+    input: SourceHost<T>,
+    taps: SourceHost<T>,
+    output: TargetHost<T>,
+) -> Result<()>
+where
+    convolve<T>: Instance<T>,
+{
+    let (shape, writes) = (output.shape, output.access(RUN));
+    // Stores cost least when those of a subgroup are contiguous, but a long filter gains more from shared inputs.
+    let striped = writes == Access::Scalar && across.taps <= knob("striped_taps", 8);
+    let run = if striped || across.stride > DENSE_STEP { 1 } else { RUN };
+    let room = MOST_WINDOW - (RUN - 1) - (run - 1) * across.stride;
+    let columns = across.taps.min(PIECE_COLUMNS).min((room - 1) / across.dilation + 1);
+    let dense = down.stride.max(down.dilation) <= DENSE_STEP;
+    let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
+
+    let tallest = if run == 1 { knob("striped_rows", MOST_ROWS) } else { knob("rows", MOST_ROWS / 2) };
+    let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
+    let runs = if whole && across.stride <= DENSE_STEP { (knob("outputs", 8) / (rows * run)).max(1) } else { 1 };
+    let widest = if shape.rows > rows { knob("lanes", 32) } else { GROUP };
+    let lanes = shape.columns.div_ceil(run * runs).next_power_of_two().min(widest);
+
+    let aligned = run == RUN && (columns == across.taps || (columns * across.dilation).is_multiple_of(RUN));
+    let wide = aligned && input.access(RUN) != Access::Scalar;
+    let block = Block {
+        down: down.direction(rows, if whole { down.taps } else { 1 }),
+        across: across.direction(run, columns),
+        runs,
+        lanes,
+        whole,
+        rest: across.taps % columns,
+        skew: if wide { across.before.wrapping_neg() % RUN } else { 0 },
+        wide,
+        zero_border: down.border.or(across.border) == Some(Border::Zero),
+    };
+    let grid = [shape.columns.div_ceil(lanes * run * runs), shape.rows.div_ceil(GROUP / lanes * rows), shape.batches];
+    let launch = convolve::<T>(block, writes, [down.before, across.before], input, taps, output);
+    recorder.dispatch(Grid::workgroups(grid), launch)
+}
+
+#[kernel(workgroup_size = GROUP, instances(<u32>, <f32>))]
+pub(super) fn convolve<T: Arithmetic>(
+    #[specialize] block: Block,
+    #[specialize] writes: Access,
+    before: [usize; 2],
+    input: Source<'_, T>,
+    taps: Source<'_, T>,
+    mut output: Target<'_, T>,
+) {
+    let (plane, run) = (workgroup_id().z, block.across.outputs);
+    let top = (workgroup_id().y * (GROUP / block.lanes) + local_index() / block.lanes) * block.down.outputs;
+    let left = (workgroup_id().x * block.lanes * block.runs + local_index() % block.lanes) * run;
+    if !output.contains([plane, top, left]) {
+        return;
+    }
+    let corner = [top * block.down.stride, left * block.across.stride];
+    let filter = Filter { block, before, plane, corner, input, taps };
+    // The two calls differ in a constant, so the first is compiled without any thought of borders.
+    let sums = if filter.is_inside() { filter.apply(true) } else { filter.apply(false) };
+    for y in 0..block.down.outputs {
+        for x in 0..block.runs {
+            output.write(writes, [plane, top + y, left + x * block.lanes * run], run, sums[x][y]);
+        }
+    }
+}
+
+#[device]
+mod filtering {
+    use crate::strided::{Access, Source};
+
+    pub const RUN: usize = 4;
+    pub const MOST_ROWS: usize = 8;
+    pub const MOST_RUNS: usize = 8;
+    /// The most inputs of one row that an invocation holds at once.
+    pub const MOST_WINDOW: usize = 32;
+    /// The most taps to unroll.
+    pub const PIECE_TAPS: usize = 49;
+
+    pub trait Arithmetic: Copy {
+        const ZERO: Self;
+        fn add_product(self, a: Self, b: Self) -> Self;
+    }
+
+    impl Arithmetic for u32 {
+        const ZERO: u32 = 0;
+
+        fn add_product(self, a: u32, b: u32) -> u32 {
+            self.wrapping_add(a.wrapping_mul(b))
+        }
+    }
+
+    impl Arithmetic for f32 {
+        const ZERO: f32 = 0.0;
+
+        fn add_product(self, a: f32, b: f32) -> f32 {
+            a.mul_add(b, self)
+        }
+    }
+
+    /// An invocation's work in one direction.
+    #[derive(Clone, Copy)]
+    pub struct Direction {
+        /// How many neighbouring outputs it makes.
+        pub outputs: usize,
+        /// The taps in one piece of the filter.
+        pub piece: usize,
+        pub stride: usize,
+        pub dilation: usize,
+    }
+
+    impl Direction {
+        /// From the first input that `taps` taps touch to the last.
+        fn span(self, taps: usize) -> usize {
+            (self.outputs - 1) * self.stride + (taps - 1) * self.dilation + 1
+        }
+
+        /// The tap of a piece that joins this input to this output, if one does.
+        fn tap_between(self, input: usize, output: usize) -> Option<usize> {
+            let distance = input.checked_sub(output * self.stride)?;
+            let tap = distance / self.dilation;
+            if tap * self.dilation == distance && tap < self.piece { Some(tap) } else { None }
+        }
+    }
+
+    /// An invocation's work.
+    #[derive(Clone, Copy)]
+    pub struct Block {
+        pub down: Direction,
+        pub across: Direction,
+        /// How many times it repeats along a row, with the runs of the other lanes between.
+        pub runs: usize,
+        /// The invocations side by side in a workgroup.
+        pub lanes: usize,
+        /// Whether the filter is one piece.
+        pub whole: bool,
+        /// The taps of a row that are left after its pieces.
+        pub rest: usize,
+        /// How far before its first input a window starts, to be aligned.
+        pub skew: usize,
+        /// Whether windows are aligned.
+        pub wide: bool,
+        pub zero_border: bool,
+    }
+
+    /// A filter over one block. Positions count from the start of the padding.
+    pub struct Filter<'a, T> {
+        pub block: Block,
+        pub before: [usize; 2],
+        pub plane: usize,
+        /// Where the first tap of the first output lies.
+        pub corner: [usize; 2],
+        pub input: Source<'a, T>,
+        pub taps: Source<'a, T>,
+    }
+
+    impl<T: Arithmetic> Filter<'_, T> {
+        /// Whether every window lies inside the input, with room for its alignment.
+        pub fn is_inside(&self) -> bool {
+            let (block, [top, left]) = (self.block, self.corner);
+            let height = block.down.span(self.taps.shape.rows);
+            let width = self.run_offset(block.runs - 1) + block.across.span(self.taps.shape.columns) + RUN - 1;
+            (top >= self.before[0] && top - self.before[0] + height <= self.input.shape.rows)
+                && (left >= self.before[1] + block.skew && left - self.before[1] + width <= self.input.shape.columns)
+        }
+
+        /// The outputs, by run and row.
+        pub fn apply(&self, inside: bool) -> [[[T; RUN]; MOST_ROWS]; MOST_RUNS] {
+            let (block, size) = (self.block, self.taps.shape);
+            let (rows, pieces) = if block.whole { (1, 1) } else { (size.rows, size.columns / block.across.piece) };
+            let mut sums = [[[T::ZERO; RUN]; MOST_ROWS]; MOST_RUNS];
+            for run in 0..block.runs {
+                for row in 0..rows {
+                    for piece in 0..pieces {
+                        let first = [row, piece * block.across.piece];
+                        self.add_piece(inside, run, first, block.across.piece, &mut sums[run]);
+                    }
+                    if block.rest > 0 {
+                        self.add_piece(inside, run, [row, pieces * block.across.piece], block.rest, &mut sums[run]);
+                    }
+                }
+            }
+            sums
+        }
+
+        /// Adds what the piece of `columns` taps across from tap `first` gives to one run of each row.
+        fn add_piece(&self, inside: bool, run: usize, first: [usize; 2], columns: usize, sums: &mut [[T; RUN]]) {
+            let (down, across, skew) = (self.block.down, self.block.across, self.block.skew);
+            let top = self.corner[0] + first[0] * down.dilation;
+            let left = self.corner[1] + first[1] * across.dilation + self.run_offset(run);
+            let mut taps = [T::ZERO; PIECE_TAPS];
+            for t in 0..down.piece * columns {
+                taps[t] = self.taps.get([self.plane, first[0] + t / columns, first[1] + t % columns]);
+            }
+            for row in 0..down.span(down.piece) {
+                let window = self.window(inside, top + row, left, columns);
+                for y in 0..down.outputs {
+                    let Some(i) = down.tap_between(row, y) else { continue };
+                    for j in 0..columns {
+                        for x in 0..across.outputs {
+                            let input = window[skew + x * across.stride + j * across.dilation];
+                            sums[y][x] = sums[y][x].add_product(input, taps[i * columns + j]);
+                        }
+                    }
+                }
+            }
+        }
+
+        /// The inputs of a row that `columns` taps touch from `left` on, after `skew` others.
+        fn window(&self, inside: bool, row: usize, left: usize, columns: usize) -> [T; MOST_WINDOW] {
+            let (skew, span) = (self.block.skew, self.block.across.span(columns));
+            let mut window = [T::ZERO; MOST_WINDOW];
+            if inside && self.block.wide {
+                for chunk in 0..(skew + span).div_ceil(RUN) {
+                    let at = [self.plane, row - self.before[0], left - self.before[1] - skew + chunk * RUN];
+                    window.as_chunks_mut::<RUN>().0[chunk] = self.input.read::<RUN>(Access::Wide, at, RUN);
+                }
+            } else {
+                for x in 0..span {
+                    window[skew + x] = self.sample(inside, row, left + x);
+                }
+            }
+            window
+        }
+
+        fn sample(&self, inside: bool, row: usize, column: usize) -> T {
+            let ([top, left], size) = (self.before, self.input.shape);
+            if inside {
+                return self.input.get([self.plane, row - top, column - left]);
+            }
+            let nearest = self.input.get([self.plane, row.saturating_sub(top), column.saturating_sub(left)]);
+            let outside = (row.wrapping_sub(top) >= size.rows) | (column.wrapping_sub(left) >= size.columns);
+            if self.block.zero_border && outside { T::ZERO } else { nearest }
+        }
+
+        fn run_offset(&self, run: usize) -> usize {
+            run * self.block.lanes * self.block.across.outputs * self.block.across.stride
+        }
+    }
+}

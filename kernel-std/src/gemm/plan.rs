@@ -1,0 +1,190 @@
+//! Which kernel multiplies which shapes: the tables of tilings, and the estimate that picks from them.
+
+use super::operand::{BLOCK, Factor};
+use super::output::{self, Sink};
+use super::{skinny, tensor, tiled};
+use crate::knobs::knob;
+use crate::strided::{Scratch, Shape};
+use kernel_core::prelude::*;
+use kernel_core::wgpu::DeviceType;
+
+/// A part of the inner dimension is a multiple of this, and so is a whole number of any tiling's panels.
+pub(super) const DEPTH_UNIT: usize = 64;
+
+/// Tilings for ordinary arithmetic, each with the products that one compute unit of an H100 does with it in a nanosecond.
+const TILED: [(tiled::Tiling, f64); 6] = [
+    (tiled::Tiling::new([128, 128, 8], [16, 8]), 175.0),
+    (tiled::Tiling::new([128, 64, 8], [8, 8]), 155.0),
+    (tiled::Tiling::new([64, 128, 8], [8, 8]), 155.0),
+    (tiled::Tiling::new([64, 64, 8], [8, 4]), 125.0),
+    (tiled::Tiling::new([16, 64, 16], [4, 4]), 70.0),
+    (tiled::Tiling::new([32, 32, 16], [4, 4]), 70.0),
+];
+
+/// Tilings for tensor cores, likewise. The last two are for fragments of 8×8 too.
+const TENSOR: [(tensor::Tiling, f64); 4] = [
+    (tensor::Tiling::new([128, 256, 32], [64, 64], 1), 1000.0),
+    (tensor::Tiling::new([128, 128, 32], [64, 64], 2), 900.0),
+    (tensor::Tiling::new([64, 64, 32], [32, 32], 1), 500.0),
+    (tensor::Tiling::new([32, 32, 32], [16, 16], 1), 250.0),
+];
+
+/// The depth that starting and finishing a tile cost as much as.
+const TILE_OVERHEAD: f64 = 40.0;
+/// The invocations that a compute unit needs to be half as fast as it can be.
+const HALF_BUSY: f64 = 48.0;
+/// What adding up parts costs, in nanoseconds: once, and for each sum.
+const PARTS_COST: (f64, f64) = (3000.0, 0.002);
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Problem {
+    pub batches: usize,
+    pub rows: usize,
+    pub columns: usize,
+    pub depth: usize,
+    /// Whether the factor with more lines is stored by lines.
+    pub wide_by_lines: bool,
+}
+
+impl Problem {
+    pub fn new<T: Pod>([a, b]: &[Factor<T>; 2], sink: &Sink<T>) -> Self {
+        let Shape { batches, rows, columns, .. } = sink.c.shape;
+        let depth = if sink.alpha == 0.0 { 0 } else { a.depth() };
+        Self { batches, rows, columns, depth, wide_by_lines: if columns < rows { a.by_lines } else { b.by_lines } }
+    }
+
+    fn workgroups(self, rows: usize, columns: usize) -> usize {
+        self.batches * self.rows.div_ceil(rows) * self.columns.div_ceil(columns)
+    }
+
+    /// The most parts up to `wanted` of which none is empty, and whose sums the device can hold.
+    fn parts(self, device: &Device, wanted: usize) -> usize {
+        let parts = self.depth.div_ceil(self.depth.div_ceil(wanted).next_multiple_of(DEPTH_UNIT).max(1));
+        let sums = output::shape_of_sums(Shape::dense(self.batches, self.rows, self.columns), parts);
+        if Scratch::<f32>::fits(device, sums) { parts } else { parts.min(1) }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Method {
+    Skinny,
+    Tiled(tiled::Tiling),
+    Tensor(tensor::Tiling),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Plan {
+    pub method: Method,
+    /// Into how many the inner dimension is cut, to keep a device busy with a small C. None if it is empty.
+    pub parts: usize,
+}
+
+/// A row of a table that a device can run.
+struct Candidate {
+    method: Method,
+    tile: [usize; 2],
+    invocations: usize,
+    rate: f64,
+}
+
+impl Candidate {
+    /// The time that the busiest compute unit takes.
+    fn nanoseconds(&self, problem: Problem, parts: usize, units: usize) -> f64 {
+        let tiles = (problem.workgroups(self.tile[0], self.tile[1]) * parts).div_ceil(units) as f64;
+        let depth = problem.depth.div_ceil(parts.max(1)) as f64 + TILE_OVERHEAD;
+        let busy = 1.0 / (1.0 + (HALF_BUSY / (tiles * self.invocations as f64)).powi(2));
+        let sums = (problem.batches * problem.rows * problem.columns) as f64 * parts as f64;
+        let adding = if parts > 1 { PARTS_COST.0 + PARTS_COST.1 * sums } else { 0.0 };
+        tiles * (self.tile[0] * self.tile[1]) as f64 * depth / (self.rate * busy) + adding
+    }
+}
+
+/// wgpu does not say how many a device has. The figure for a card is the H100's.
+fn compute_units(device: &Device) -> usize {
+    match device.info().adapter.as_ref().map(|adapter| adapter.device_type) {
+        Some(DeviceType::DiscreteGpu) => 132,
+        Some(DeviceType::Cpu) | None => 1,
+        Some(_) => 16,
+    }
+}
+
+fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
+    let limits = &device.info().limits;
+    let most = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize;
+    let fitting = |method, tile, invocations, bytes: usize, rate| {
+        let fits = invocations <= most && bytes <= limits.max_compute_workgroup_storage_size as usize;
+        fits.then_some(Candidate { method, tile, invocations, rate })
+    };
+    let tile = [knob("m", 0), knob("n", 0), knob("k", 0)];
+    let own = [knob("om", 0), knob("on", 0)];
+    if tile[0] > 0 {
+        let method = if on_tensor_cores {
+            Method::Tensor(tensor::Tiling::new(tile, own, knob("stages", 1)).on(device).unwrap())
+        } else {
+            Method::Tiled(tiled::Tiling::new(tile, own))
+        };
+        return vec![Candidate { method, tile: [tile[0], tile[1]], invocations: 128, rate: 150.0 }];
+    }
+    let tensor = TENSOR.iter().filter(|_| on_tensor_cores).filter_map(|&(tiling, rate)| {
+        let tiling = tiling.on(device)?;
+        fitting(
+            Method::Tensor(tiling),
+            [tiling.rows, tiling.columns],
+            tiling.invocations(),
+            tiling.shared_bytes(),
+            rate,
+        )
+    });
+    let tiled = TILED.iter().filter_map(|&(tiling, rate)| {
+        fitting(Method::Tiled(tiling), [tiling.rows, tiling.columns], tiling.invocations(), tiling.shared_bytes(), rate)
+    });
+    let tensor: Vec<_> = tensor.collect();
+    let mut candidates = if tensor.is_empty() { tiled.collect() } else { tensor };
+    let forced = knob("entry", usize::MAX);
+    if forced < candidates.len() { vec![candidates.swap_remove(forced)] } else { candidates }
+}
+
+pub(super) fn choose(device: &Device, problem: Problem, on_tensor_cores: bool) -> Plan {
+    let forced = knob("parts", 0);
+    choose_among(device, problem, on_tensor_cores, if forced > 0 { forced..=forced } else { 1..=MOST_PARTS })
+}
+
+/// The best method if the inner dimension stays in one part.
+pub(super) fn choose_whole(device: &Device, problem: Problem, on_tensor_cores: bool) -> Method {
+    choose_among(device, problem, on_tensor_cores, 1..=1).method
+}
+
+const MOST_PARTS: usize = 256;
+
+fn choose_among(
+    device: &Device,
+    problem: Problem,
+    on_tensor_cores: bool,
+    parts: std::ops::RangeInclusive<usize>,
+) -> Plan {
+    let units = compute_units(device);
+    let (thin, wide) = (problem.rows.min(problem.columns), problem.rows.max(problem.columns));
+    if thin <= BLOCK {
+        let lines = skinny::lines_per_workgroup(wide, problem.depth, problem.wide_by_lines);
+        // Each part should be worth its launch: enough workgroups to fill the device, each with a few turns of work.
+        let wanted = (2 * units / (problem.batches * wide.div_ceil(lines))).min(problem.depth * lines / (1 << 15));
+        return Plan {
+            method: Method::Skinny,
+            parts: problem.parts(device, wanted.clamp(*parts.start(), *parts.end())),
+        };
+    }
+    let mut best =
+        (f64::INFINITY, Plan { method: Method::Tiled(TILED[TILED.len() - 1].0), parts: problem.parts(device, 1) });
+    for candidate in candidates(device, on_tensor_cores) {
+        let workgroups = problem.workgroups(candidate.tile[0], candidate.tile[1]);
+        // The counts that just fill each unit with a few tiles.
+        for tiles in 0..=8 {
+            let parts = problem.parts(device, (tiles * units / workgroups).clamp(*parts.start(), *parts.end()));
+            let time = candidate.nanoseconds(problem, parts, units);
+            if time < best.0 {
+                best = (time, Plan { method: candidate.method, parts });
+            }
+        }
+    }
+    best.1
+}

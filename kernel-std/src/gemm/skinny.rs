@@ -1,0 +1,113 @@
+//! The product when one factor has at most four lines, as a vector has. Its cost is that of reading the other once.
+//!
+//! Nothing is staged. Each invocation goes through blocks of the wide factor, and those that share lines add up at the end.
+
+use super::operand::{BLOCK, Factor, Order, read_block};
+use super::output::{Epilogue, Output, Prepared};
+use crate::float::{Float, Widen};
+use crate::knobs::knob;
+use crate::strided::Source;
+use kernel_core::prelude::*;
+use kernel_core::{Instance, Result};
+
+#[device]
+pub(super) const GROUP: usize = 256;
+
+#[device]
+#[derive(Clone, Copy)]
+pub(super) struct Spread {
+    /// The thin factor's lines.
+    thin_lines: usize,
+    /// The invocations that take different lines of the wide factor. The others take different depths.
+    across: usize,
+    /// Whether the thin factor is B.
+    swapped: bool,
+    /// Whether the depth ends inside a block.
+    ragged: bool,
+}
+
+/// How many lines of the wide factor a workgroup takes. Neighbours read along the stored rows, as far as those go.
+pub(super) fn lines_per_workgroup(lines: usize, depth: usize, by_lines: bool) -> usize {
+    let blocks = |len: usize| len.div_ceil(BLOCK).next_power_of_two();
+    let across = if by_lines { knob("across_lines", 2) } else { blocks(lines).min(knob("across", 8)) };
+    across.max(GROUP / blocks(depth).min(GROUP)) * BLOCK
+}
+
+pub(super) fn multiply<T: Float>(recorder: &impl Recorder, [a, b]: [Factor<T>; 2], output: Prepared<T>) -> Result<()>
+where
+    multiply_skinny<T>: Instance<T>,
+{
+    let swapped = b.lines() < a.lines();
+    let (thin, wide) = if swapped { (b, a) } else { (a, b) };
+    let (depth, lines) = (wide.depth(), lines_per_workgroup(wide.lines(), wide.depth(), wide.by_lines));
+    let ragged = !depth.is_multiple_of(BLOCK);
+    let spread = Spread { thin_lines: thin.lines(), across: lines / BLOCK, swapped, ragged };
+    let grid = output.grid([wide.lines().div_ceil(lines), 1]);
+    let (orders, depths) = ([thin.order(BLOCK), wide.order(BLOCK)], [depth, output.part_depth(depth)]);
+    let (epilogue, output) = output.for_runs(BLOCK);
+    recorder.dispatch(grid, multiply_skinny::<T>(spread, orders, epilogue, depths, thin.source, wide.source, output))
+}
+
+/// `depths` is that of the factors, and that of a part.
+#[kernel(workgroup_size = GROUP, instances(<f32>, <f16>))]
+pub(super) fn multiply_skinny<T: Widen>(
+    #[specialize] spread: Spread,
+    #[specialize] orders: [Order; 2],
+    #[specialize] epilogue: Epilogue,
+    depths: [usize; 2],
+    thin: Source<'_, T>,
+    wide: Source<'_, T>,
+    mut output: Output<'_, T>,
+) {
+    let [batch, start, end] = output.own_part(depths[0], depths[1]);
+    let (local, along) = (local_index(), GROUP / spread.across);
+    let (lane, slot, slot_step) = if orders[1].by_lines {
+        (local / along, local % along, 1)
+    } else {
+        (local % spread.across, local / spread.across, spread.across)
+    };
+    let line = (workgroup_id().x * spread.across + lane) * BLOCK;
+
+    let mut sums = [[0.0; BLOCK]; BLOCK];
+    for k in (start + slot * BLOCK..end).step_by(along * BLOCK) {
+        let (left, right) =
+            (read_block(&thin, orders[0], [batch, 0, k]), read_block(&wide, orders[1], [batch, line, k]));
+        for step in 0..BLOCK {
+            for i in 0..spread.thin_lines {
+                for j in 0..BLOCK {
+                    let sum = left[i][step].mul_add(right[j][step], sums[i][j]);
+                    sums[i][j] = if spread.ragged && k + step >= end { sums[i][j] } else { sum };
+                }
+            }
+        }
+    }
+
+    let handed = shared::<[[[f32; BLOCK]; GROUP]; BLOCK]>();
+    for round in 1..=along.ilog2() {
+        let half = along >> round;
+        if (half..2 * half).contains(&slot) {
+            for i in 0..spread.thin_lines {
+                handed[i][local] = sums[i];
+            }
+        }
+        barrier();
+        if slot < half {
+            for i in 0..spread.thin_lines {
+                let theirs = handed[i][(local + half * slot_step) % GROUP];
+                for j in 0..BLOCK {
+                    sums[i][j] += theirs[j];
+                }
+            }
+        }
+    }
+
+    if slot == 0 && spread.swapped {
+        for j in 0..BLOCK {
+            output.write(epilogue, [workgroup_id().z, line + j, 0], sums.map(|row| row[j]));
+        }
+    } else if slot == 0 {
+        for i in 0..spread.thin_lines {
+            output.write(epilogue, [workgroup_id().z, i, line], sums[i]);
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The product of `f32` matrices on tensor cores.
+//!
+//! Each line is scaled so that its largest element is near the top of the range of `f16`, and each element is split into
+//! a high and a low half. Then `a · b ≈ low(a) · high(b) + high(a) · low(b) + high(a) · high(b)`, which is one product
+//! of halves with three times the depth.
+//!
+//! Tensor cores round their sums toward zero, so the error grows in step with the depth. The small terms therefore come
+//! first, and the depth is cut into segments whose sums are added by ordinary arithmetic.
+
+use super::operand::{BLOCK, Factor, Order, read_block};
+use super::output::{self, Destination, Epilogue, Output, Sink};
+use super::plan::{self, DEPTH_UNIT, Method, Problem};
+use super::tensor::{self, Tiling};
+use crate::float::Activation;
+use crate::knobs::knob;
+use crate::strided::{Access, Scratch, Shape, Source, SourceHost, Target, TargetHost};
+use kernel_core::Result;
+use kernel_core::prelude::*;
+
+#[device]
+const TERMS: usize = 3;
+/// The blocks that an invocation looks through before it reports to its lines.
+#[device]
+const MEASURED_BLOCKS: usize = 8;
+/// The exponent that the largest element of a line is given.
+#[device]
+const TOP_EXPONENT: i32 = 14;
+
+/// The depth of a segment, and how many there are.
+fn segments(depth: usize) -> (usize, usize) {
+    let count = depth.div_ceil(knob("segment", 1024)).max(1);
+    (depth.div_ceil(count).next_multiple_of(DEPTH_UNIT), count)
+}
+
+/// The tiling to use, if the device has tensor cores and room for the halves, and the product is not skinny.
+pub(super) fn choose(device: &Device, problem: Problem) -> Option<Tiling> {
+    let (segment, count) = segments(problem.depth);
+    let halves = |lines: usize| Shape::dense(problem.batches, lines.next_multiple_of(8), TERMS * segment * count);
+    let sums = output::shape_of_sums(Shape::dense(problem.batches, problem.rows, problem.columns), 1);
+    let has_room = Scratch::<f16>::fits(device, halves(problem.rows.max(problem.columns)));
+    match plan::choose_whole(device, Problem { depth: TERMS * segment, ..problem }, true) {
+        Method::Tensor(tiling) if problem.depth > 0 && has_room && Scratch::<f32>::fits(device, sums) => Some(tiling),
+        _ => None,
+    }
+}
+
+pub(super) fn multiply(
+    recorder: &impl Recorder,
+    tiling: Tiling,
+    [a, b]: [Factor<f32>; 2],
+    mut sink: Sink<f32>,
+) -> Result<()> {
+    let (shape, (segment, count)) = (sink.c.shape, segments(a.depth()));
+    let (a, b) = (Halves::new(recorder, &a, 0)?, Halves::new(recorder, &b, 1)?);
+    let mut sums = Scratch::new(recorder, output::shape_of_sums(shape, 1))?;
+
+    // The products go to `sums` alone, so their C is never touched.
+    let (mut no_c, no_bias) = (recorder.scratch::<f16>(0)?, recorder.scratch(0)?);
+    let c = TargetHost { data: (&mut no_c).into(), shape };
+    let mut unscaled = Sink { c, bias: None, alpha: 1.0, beta: 0.0, activation: Activation::None };
+    for number in 0..count {
+        let destination = if number == 0 { Destination::Sums } else { Destination::MoreSums };
+        let factors = [&a, &b].map(|halves| halves.part(number * TERMS * segment, TERMS * segment));
+        tensor::multiply(recorder, tiling, factors, unscaled.prepare(destination, 1, sums.target(), &no_bias))?;
+    }
+
+    let no_bias = recorder.scratch(0)?;
+    let (epilogue, output) = sink.prepare(Destination::Result, 1, sums.target(), &no_bias).for_runs(BLOCK);
+    recorder.dispatch(output::grid_of_runs(shape), unscale(epilogue, a.peaks.source(), b.peaks.source(), output))
+}
+
+/// A factor, scaled and split. It is stored in the same order, with the three terms of each segment in a row.
+struct Halves {
+    values: Scratch<f16>,
+    /// The bits of the largest magnitude of each line, in one row for each matrix.
+    peaks: Scratch<u32>,
+    by_lines: bool,
+}
+
+impl Halves {
+    /// `low_term` is the term that takes this factor's low half.
+    fn new(recorder: &impl Recorder, factor: &Factor<f32>, low_term: usize) -> Result<Self> {
+        let (order, batches) = (factor.order(BLOCK), factor.source.shape.batches);
+        let (lines, (segment, count)) = (factor.lines().next_multiple_of(8), segments(factor.depth()));
+        let grid = |depth: usize| {
+            let (rows, columns) = order.arrange(lines / BLOCK, depth);
+            Grid::covering([columns, rows, batches])
+        };
+        let mut peaks = Scratch::zeros(recorder, Shape::dense(batches, 1, lines))?;
+        let launch = find_peaks(order, factor.source.reborrow(), lines, peaks.target().data);
+        recorder.dispatch(grid(factor.depth().div_ceil(BLOCK * MEASURED_BLOCKS)), launch)?;
+
+        let (rows, columns) = order.arrange(lines, TERMS * segment * count);
+        let mut values = Scratch::new(recorder, Shape::dense(batches, rows, columns))?;
+        let launch = split(order, low_term, segment, factor.source.reborrow(), peaks.source(), values.target());
+        recorder.dispatch(grid(segment * count / BLOCK), launch)?;
+        Ok(Self { values, peaks, by_lines: factor.by_lines })
+    }
+
+    /// Some of the depth.
+    fn part(&self, start: usize, depth: usize) -> Factor<'_, f16> {
+        let SourceHost { data, shape } = self.values.source();
+        let source = if self.by_lines {
+            SourceHost { data: data.slice(start..), shape: Shape { columns: depth, ..shape } }
+        } else {
+            SourceHost { data: data.slice(start * shape.stride..), shape: Shape { rows: depth, ..shape } }
+        };
+        Factor { source, by_lines: self.by_lines }
+    }
+}
+
+#[kernel(workgroup_size = [32, 4])]
+fn find_peaks(#[specialize] order: Order, from: Source<'_, f32>, lines: usize, peaks: &[AtomicU32]) {
+    let (batch, (line, first)) = (global_id().z, order.arrange(global_id().y, global_id().x));
+    let (_, across) = order.arrange(workgroup_count().y * 4, workgroup_count().x * 32);
+    let mut largest = [0; BLOCK];
+    for turn in 0..MEASURED_BLOCKS {
+        let block = read_block(&from, order, [batch, line * BLOCK, (turn * across + first) * BLOCK]);
+        for i in 0..BLOCK {
+            largest[i] = block[i].iter().fold(largest[i], |most: u32, value| most.max(value.abs().to_bits()));
+        }
+    }
+    for i in 0..BLOCK {
+        if line * BLOCK < lines {
+            peaks[batch * lines + line * BLOCK + i].fetch_max(largest[i], Relaxed);
+        }
+    }
+}
+
+#[kernel(workgroup_size = [32, 4])]
+fn split(
+    #[specialize] order: Order,
+    low_term: usize,
+    segment: usize,
+    from: Source<'_, f32>,
+    peaks: Source<'_, u32>,
+    mut to: Target<'_, f16>,
+) {
+    let (batch, (line, k)) = (global_id().z, order.arrange(global_id().y * BLOCK, global_id().x * BLOCK));
+    let (_, depth) = order.arrange(from.shape.rows, from.shape.columns);
+    let block = read_block(&from, order, [batch, line, k]);
+    let peaks = peaks.read::<BLOCK>(Access::Wide, [batch, 0, line], BLOCK);
+    let (top, left) = order.arrange(line, k + k / segment.max(1) * (TERMS - 1) * segment);
+    for row in 0..BLOCK {
+        let (mut high, mut low) = ([f16::ZERO; BLOCK], [f16::ZERO; BLOCK]);
+        for column in 0..BLOCK {
+            let (i, step) = order.arrange(row, column);
+            let value = if k + step < depth { scaled(block[i][step], -shift_of(peaks[i])) } else { 0.0 };
+            high[column] = fast::to_f16(value);
+            low[column] = fast::to_f16(value - fast::from_f16(high[column]));
+        }
+        for term in 0..TERMS {
+            let (down, right) = order.arrange(0, term * segment);
+            to.write(
+                Access::Wide,
+                [batch, top + down + row, left + right],
+                BLOCK,
+                if term == low_term { low } else { high },
+            );
+        }
+    }
+}
+
+#[kernel(workgroup_size = 128)]
+fn unscale(
+    #[specialize] epilogue: Epilogue,
+    rows: Source<'_, u32>,
+    columns: Source<'_, u32>,
+    mut output: Output<'_, f32>,
+) {
+    let [batch, row, column] = output.own_run(BLOCK);
+    let mut sums = output.sums.as_source().read::<BLOCK>(Access::Wide, [batch, row, column], BLOCK);
+    let row_shift = shift_of(rows.get([batch, 0, row]));
+    let peaks = columns.read::<BLOCK>(Access::Wide, [batch, 0, column], BLOCK);
+    for i in 0..BLOCK {
+        sums[i] = scaled(sums[i], row_shift + shift_of(peaks[i]));
+    }
+    output.write(epilogue, [batch, row, column], sums);
+}
+
+/// The power of two that a line is divided by, from the bits of its largest magnitude.
+#[device]
+fn shift_of(peak: u32) -> i32 {
+    (peak >> 23) as i32 - 127 - TOP_EXPONENT
+}
+
+/// `value · 2^exponent`, in two steps, since that power may be no `f32`.
+#[device]
+fn scaled(value: f32, exponent: i32) -> f32 {
+    let power = |exponent: i32| f32::from_bits(((exponent.clamp(-126, 127) + 127) as u32) << 23);
+    value * power(exponent >> 1) * power(exponent - (exponent >> 1))
+}

@@ -1,0 +1,256 @@
+//! The product on ordinary arithmetic units.
+//!
+//! A workgroup makes one tile of C, and each invocation a block of that in registers. Panels of A and B pass through
+//! two stages of shared memory: while one is multiplied, the next is on its way.
+
+use super::operand::{Factor, Order, Panel};
+use super::output::{Epilogue, Output, Prepared};
+use crate::float::{Float, Widen};
+use crate::knobs::knob;
+use crate::strided::Source;
+use kernel_core::prelude::*;
+use kernel_core::{Instance, Result};
+use staging::{MOST_OWN, MOST_TURNS, RUN, STAGED, Stages, add_outer_product};
+
+pub(super) use staging::Tiling;
+
+impl Tiling {
+    pub(crate) const fn new(tile: [usize; 3], own: [usize; 2]) -> Self {
+        Self { rows: tile[0], columns: tile[1], depth: tile[2], own_rows: own[0], own_columns: own[1] }
+    }
+
+    pub(crate) fn shared_bytes(self) -> usize {
+        2 * self.depth * (self.rows + self.columns + 2 * RUN) * size_of::<f32>()
+    }
+}
+
+pub(super) fn multiply<T: Float>(
+    recorder: &impl Recorder,
+    tiling: Tiling,
+    [a, b]: [Factor<T>; 2],
+    output: Prepared<T>,
+) -> Result<()>
+where
+    multiply_tiles<T>: Instance<T>,
+{
+    let grid = output.grid([b.lines().div_ceil(tiling.columns), a.lines().div_ceil(tiling.rows)]);
+    let (orders, depths) = ([a.order(RUN), b.order(RUN)], [a.depth(), output.part_depth(a.depth())]);
+    let (invocations, (epilogue, output)) = (tiling.invocations(), output.for_runs(RUN));
+    let launch = multiply_tiles::<T>(
+        invocations,
+        knob("variant", 0),
+        tiling,
+        orders,
+        epilogue,
+        depths,
+        a.source,
+        b.source,
+        output,
+    );
+    recorder.dispatch(grid, launch)
+}
+
+/// `depths` is that of the factors, and that of a part.
+#[kernel(workgroup_size = invocations, instances(<f32>, <f16>))]
+pub(super) fn multiply_tiles<T: Widen>(
+    #[specialize] invocations: usize,
+    #[specialize] variant: usize,
+    #[specialize] tiling: Tiling,
+    #[specialize] orders: [Order; 2],
+    #[specialize] epilogue: Epilogue,
+    depths: [usize; 2],
+    a: Source<'_, T>,
+    b: Source<'_, T>,
+    mut output: Output<'_, T>,
+) {
+    let [batch, start, end] = output.own_part(depths[0], depths[1]);
+    let (top, left) = (workgroup_id().y * tiling.rows, workgroup_id().x * tiling.columns);
+    let (y, x) = tiling.own_position();
+    let mut rows = Stages {
+        cells: shared::<[f32; STAGED]>(),
+        panel: Panel::new(orders[0], tiling.rows, tiling.depth, RUN, invocations),
+        own: tiling.own_rows,
+        position: y,
+        variant,
+    };
+    let mut columns = Stages {
+        cells: shared::<[f32; STAGED]>(),
+        panel: Panel::new(orders[1], tiling.columns, tiling.depth, RUN, invocations),
+        own: tiling.own_columns,
+        position: x,
+        variant,
+    };
+    let fetch = |k: usize, rows: Panel, columns: Panel| {
+        let from_a = rows.fetch::<T, RUN, MOST_TURNS>(&a, [batch, top, k], T::narrow(0.0));
+        (from_a, columns.fetch::<T, RUN, MOST_TURNS>(&b, [batch, left, k], T::narrow(0.0)))
+    };
+
+    let (from_a, from_b) = fetch(start, rows.panel, columns.panel);
+    rows.store(0, from_a);
+    columns.store(0, from_b);
+    barrier();
+
+    let mut sums = [[0.0; MOST_OWN]; MOST_OWN];
+    let steps = (end - start) / tiling.depth;
+    if variant & 1 == 0 {
+        let mut factors = (rows.load(0, 0), columns.load(0, 0));
+        for step in 0..steps {
+            let (stage, next_stage) = (step % 2, (step + 1) % 2);
+            let (from_a, from_b) = fetch(start + (step + 1) * tiling.depth, rows.panel, columns.panel);
+            for k in 1..tiling.depth {
+                let next = (rows.load(stage, k), columns.load(stage, k));
+                add_outer_product(&mut sums, tiling, factors, variant);
+                factors = next;
+            }
+            rows.store(next_stage, from_a);
+            columns.store(next_stage, from_b);
+            barrier();
+            // The panel's last product comes after the barrier, where it hides the wait for the next panel's first factors.
+            let next = (rows.load(next_stage, 0), columns.load(next_stage, 0));
+            add_outer_product(&mut sums, tiling, factors, variant);
+            factors = next;
+        }
+    } else {
+        for step in 0..steps {
+            let (stage, next_stage) = (step % 2, (step + 1) % 2);
+            let (from_a, from_b) = fetch(start + (step + 1) * tiling.depth, rows.panel, columns.panel);
+            for k in 0..tiling.depth {
+                add_outer_product(&mut sums, tiling, (rows.load(stage, k), columns.load(stage, k)), variant);
+            }
+            rows.store(next_stage, from_a);
+            columns.store(next_stage, from_b);
+            barrier();
+        }
+    }
+    for k in 0..(end - start) % tiling.depth {
+        add_outer_product(&mut sums, tiling, (rows.load(steps % 2, k), columns.load(steps % 2, k)), variant);
+    }
+
+    for i in 0..tiling.own_rows {
+        for j in 0..tiling.own_columns / RUN {
+            let at = [workgroup_id().z, top + rows.line(i), left + columns.line(j * RUN)];
+            output.write(epilogue, at, sums[i].as_chunks::<RUN>().0[j]);
+        }
+    }
+}
+
+#[device]
+mod staging {
+    use super::super::operand::Panel;
+    use crate::float::Widen;
+    use kernel_core::prelude::*;
+
+    pub const RUN: usize = 4;
+    /// The longest side of an invocation's block.
+    pub const MOST_OWN: usize = 16;
+    /// The most runs of a panel that an invocation reads.
+    pub const MOST_TURNS: usize = 16;
+    /// Room for two of the largest panel. A pipeline takes only as much as its tiling reaches.
+    pub const STAGED: usize = 2 * 16 * (256 + RUN);
+
+    /// The shape of a workgroup's tile, and of an invocation's block. All are powers of two.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub struct Tiling {
+        pub rows: usize,
+        pub columns: usize,
+        pub depth: usize,
+        pub own_rows: usize,
+        pub own_columns: usize,
+    }
+
+    impl Tiling {
+        pub fn invocations(self) -> usize {
+            self.rows / self.own_rows * (self.columns / self.own_columns)
+        }
+
+        /// Where this invocation is among the others. Each 32 form a patch of 4×8, in which pairs of neighbours read
+        /// the same cells, so that a wide read of shared memory takes the fewest cycles.
+        pub fn own_position(self) -> (usize, usize) {
+            let (patch, lane) = (local_index() / 32, local_index() % 32);
+            let across = self.columns / self.own_columns / 8;
+            (patch / across * 4 + lane / 16 * 2 + lane % 2, patch % across * 8 + lane / 2 % 8)
+        }
+    }
+
+    /// Two panels of one factor in shared memory, each with the lines of one depth side by side.
+    pub struct Stages<'a> {
+        pub cells: &'a mut [f32; STAGED],
+        pub panel: Panel,
+        /// How many lines this invocation multiplies.
+        pub own: usize,
+        /// Its place among those that multiply other lines.
+        pub position: usize,
+        pub variant: usize,
+    }
+
+    impl Stages<'_> {
+        /// The panel's line that is this invocation's `i`th. They come in runs, between those of the others.
+        pub fn line(&self, i: usize) -> usize {
+            let (lines, _) = self.panel.order.arrange(self.panel.rows, self.panel.columns);
+            (i / RUN * (lines / self.own) + self.position) * RUN + i % RUN
+        }
+
+        /// A spare run after each depth spreads the stores of a line over the banks.
+        fn index(&self, stage: usize, line: usize, k: usize) -> usize {
+            let (lines, depth) = self.panel.order.arrange(self.panel.rows, self.panel.columns);
+            (stage * depth + k) * (lines + RUN) + line
+        }
+
+        /// Stages what `Panel::fetch` read.
+        pub fn store<T: Widen>(&mut self, stage: usize, runs: [[T; RUN]; MOST_TURNS]) {
+            let panel = self.panel;
+            if !panel.takes_part() {
+                return;
+            }
+            for turn in 0..panel.turns() {
+                let (row, column) = panel.position(turn);
+                let (line, k) = panel.order.arrange(row, column);
+                let first = self.index(stage, line, k);
+                if panel.run == RUN && !panel.order.by_lines {
+                    self.cells.as_chunks_mut::<RUN>().0[first / RUN] = runs[turn].map(|value| value.widen());
+                } else {
+                    for i in 0..panel.run {
+                        self.cells[first + self.index(0, 0, i)] = runs[turn][i].widen();
+                    }
+                }
+            }
+        }
+
+        /// This invocation's lines at one depth.
+        pub fn load(&self, stage: usize, k: usize) -> [f32; MOST_OWN] {
+            let mut values = [0.0; MOST_OWN];
+            for run in 0..self.own / RUN {
+                let first = self.index(stage, self.line(run * RUN), k);
+                if self.variant & 2 == 0 && (self.panel.order.by_lines || self.panel.run == 1) {
+                    for i in 0..RUN {
+                        values[run * RUN + i] = self.cells[first + i];
+                    }
+                } else {
+                    values.as_chunks_mut::<RUN>().0[run] = self.cells.as_chunks::<RUN>().0[first / RUN];
+                }
+            }
+            values
+        }
+    }
+
+    pub fn add_outer_product(
+        sums: &mut [[f32; MOST_OWN]; MOST_OWN],
+        tiling: Tiling,
+        (column, row): ([f32; MOST_OWN], [f32; MOST_OWN]),
+        variant: usize,
+    ) {
+        for n in 0..tiling.own_rows * tiling.own_columns {
+            let (i, j) = if variant & 8 == 0 {
+                (n / tiling.own_columns, n % tiling.own_columns)
+            } else {
+                (n % tiling.own_rows, n / tiling.own_rows)
+            };
+            let (i, j) = match variant & 12 {
+                4 if i % 2 == 1 => (i, tiling.own_columns - 1 - j),
+                12 if j % 2 == 1 => (tiling.own_rows - 1 - i, j),
+                _ => (i, j),
+            };
+            sums[i][j] = column[i].mul_add(row[j], sums[i][j]);
+        }
+    }
+}

@@ -1,0 +1,223 @@
+//! How kernels read and write a batch of strided matrices.
+//!
+//! The host checks once that a [`Shape`] fits its view. A read then clamps its position to the shape and a write is
+//! dropped outside it, so that edge tiles need no code of their own and no index needs a check.
+
+use kernel_core::Result;
+use kernel_core::prelude::*;
+
+pub(crate) use definitions::{Access, Shape, Source, SourceHost, Target, TargetHost};
+
+#[device]
+mod definitions {
+
+    /// Row-major matrices. Strides count elements.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Shape {
+        pub rows: usize,
+        pub columns: usize,
+        pub stride: usize,
+        pub batches: usize,
+        pub batch_stride: usize,
+    }
+
+    /// How runs of `N` elements move, when they start at a column that is a multiple of `N`.
+    #[derive(Clone, Copy, Debug, PartialEq)]
+    pub enum Access {
+        /// One element at a time. Such runs may start at any column.
+        Scalar,
+        /// Whole: strides and the length of a row are multiples of `N`.
+        Wide,
+        /// Whole, but for the last of each row.
+        Ragged,
+    }
+
+    impl Access {
+        /// How many neighbouring elements an invocation should move, so that those of a subgroup are contiguous.
+        pub fn run(self, wide: usize) -> usize {
+            if self == Access::Scalar { 1 } else { wide }
+        }
+
+        fn is_whole(self, fits: bool) -> bool {
+            self == Access::Wide || (self == Access::Ragged && fits)
+        }
+    }
+
+    /// Matrices to read. Their shape fits `data`, and is not empty.
+    pub struct Source<'a, T> {
+        pub data: &'a [T],
+        pub shape: Shape,
+    }
+
+    impl<T: Copy> Source<'_, T> {
+        /// The element nearest to `[batch, row, column]`.
+        pub fn get(&self, at: [usize; 3]) -> T {
+            let index = self.row_start(at) + at[2].min(self.shape.columns - 1);
+            // SAFETY: the position is clamped to the shape, which fits the data.
+            unsafe { *self.data.get_unchecked(index) }
+        }
+
+        /// The first `count` of `N` elements along a row. The rest, and those outside the shape, repeat others.
+        pub fn read<const N: usize>(&self, access: Access, at: [usize; 3], count: usize) -> [T; N] {
+            let [batch, row, column] = at;
+            if count == N && access.is_whole(column + N <= self.shape.columns) {
+                let index = self.row_start(at) + column.min(self.shape.columns - N);
+                // SAFETY: a row has at least `N` elements, so the run is clamped to the shape, which fits the data.
+                return unsafe { *self.data.as_chunks::<N>().0.get_unchecked(index / N) };
+            }
+            let mut run = [self.get(at); N];
+            for i in 1..count {
+                run[i] = self.get([batch, row, column + i]);
+            }
+            run
+        }
+
+        fn row_start(&self, at: [usize; 3]) -> usize {
+            let shape = self.shape;
+            at[0].min(shape.batches - 1) * shape.batch_stride + at[1].min(shape.rows - 1) * shape.stride
+        }
+    }
+
+    /// Matrices to write. Their shape fits `data`, and is not empty.
+    pub struct Target<'a, T> {
+        pub data: &'a mut [T],
+        pub shape: Shape,
+    }
+
+    impl<T: Copy> Target<'_, T> {
+        pub fn as_source(&self) -> Source<'_, T> {
+            Source { data: &*self.data, shape: self.shape }
+        }
+
+        pub fn contains(&self, at: [usize; 3]) -> bool {
+            at[0] < self.shape.batches && at[1] < self.shape.rows && at[2] < self.shape.columns
+        }
+
+        /// Writes those of the first `count` elements of `run` that fall inside the shape.
+        pub fn write<const N: usize>(&mut self, access: Access, at: [usize; 3], count: usize, run: [T; N]) {
+            let [batch, row, column] = at;
+            let index = batch * self.shape.batch_stride + row * self.shape.stride + column;
+            if !self.contains(at) {
+                return;
+            }
+            if count == N && access.is_whole(column + N <= self.shape.columns) {
+                // SAFETY: the chunk ends in the row where it starts, inside the shape, which fits the data.
+                unsafe { *self.data.as_chunks_mut::<N>().0.get_unchecked_mut(index / N) = run };
+                return;
+            }
+            for i in 0..count {
+                if column + i < self.shape.columns {
+                    // SAFETY: the position is inside the shape, which fits the data.
+                    unsafe { *self.data.get_unchecked_mut(index + i) = run[i] };
+                }
+            }
+        }
+    }
+}
+
+impl Shape {
+    /// Matrices with no gaps.
+    pub(crate) fn dense(batches: usize, rows: usize, columns: usize) -> Self {
+        Self { rows, columns, stride: columns, batches, batch_stride: rows.saturating_mul(columns) }
+    }
+
+    pub(crate) fn is_empty(self) -> bool {
+        self.rows == 0 || self.columns == 0 || self.batches == 0
+    }
+
+    /// The elements from the first to the last, unless that overflows.
+    pub(crate) fn extent(self) -> Option<usize> {
+        if self.is_empty() {
+            return Some(0);
+        }
+        let last_matrix = (self.batches - 1).checked_mul(self.batch_stride)?;
+        last_matrix.checked_add((self.rows - 1).checked_mul(self.stride)?)?.checked_add(self.columns)
+    }
+
+    /// Zeroes the strides that lead nowhere, so that they rule out no wide access.
+    pub(crate) fn without_idle_strides(self) -> Self {
+        let stride = if self.rows > 1 { self.stride } else { 0 };
+        Self { stride, batch_stride: if self.batches > 1 { self.batch_stride } else { 0 }, ..self }
+    }
+
+    /// The same memory, with each element counted as `parts` smaller ones.
+    pub(crate) fn subdivided(self, parts: usize) -> Self {
+        let [columns, stride, batch_stride] = [self.columns, self.stride, self.batch_stride].map(|n| n * parts);
+        Self { columns, stride, batch_stride, ..self }
+    }
+
+    fn access(self, byte_offset: usize, run: usize) -> Access {
+        let aligned = self.stride.is_multiple_of(run) && self.batch_stride.is_multiple_of(run);
+        if !aligned || !byte_offset.is_multiple_of(16) || self.columns < run {
+            Access::Scalar
+        } else if self.columns.is_multiple_of(run) {
+            Access::Wide
+        } else {
+            Access::Ragged
+        }
+    }
+}
+
+impl<'a, T: Pod> SourceHost<'a, T> {
+    /// The best way to read runs of `run` elements.
+    pub(crate) fn access(&self, run: usize) -> Access {
+        self.shape.access(self.data.byte_offset(), run)
+    }
+
+    pub(crate) fn reborrow(&self) -> Self {
+        Self { data: self.data, shape: self.shape }
+    }
+
+    /// The same matrices, with each element as one or more `U`.
+    pub(crate) fn cast<U: Pod>(self) -> Result<SourceHost<'a, U>> {
+        Ok(SourceHost { data: self.data.cast()?, shape: self.shape.subdivided(size_of::<T>() / size_of::<U>()) })
+    }
+}
+
+impl<'a, T: Pod> TargetHost<'a, T> {
+    /// The best way to write runs of `run` elements.
+    pub(crate) fn access(&self, run: usize) -> Access {
+        self.shape.access(self.data.byte_offset(), run)
+    }
+
+    pub(crate) fn reborrow(&mut self) -> TargetHost<'_, T> {
+        TargetHost { data: (&mut self.data).into(), shape: self.shape }
+    }
+
+    /// The same matrices, with each element as one or more `U`.
+    pub(crate) fn cast<U: Pod>(self) -> Result<TargetHost<'a, U>> {
+        Ok(TargetHost { data: self.data.cast()?, shape: self.shape.subdivided(size_of::<T>() / size_of::<U>()) })
+    }
+}
+
+/// Dense matrices in a scratch buffer.
+pub(crate) struct Scratch<T: Pod> {
+    buffer: Buffer<T>,
+    shape: Shape,
+}
+
+impl<T: Pod> Scratch<T> {
+    /// With unspecified contents.
+    pub fn new(recorder: &impl Recorder, shape: Shape) -> Result<Self> {
+        Ok(Self { buffer: recorder.scratch(shape.extent().unwrap_or(usize::MAX))?, shape })
+    }
+
+    pub fn zeros(recorder: &impl Recorder, shape: Shape) -> Result<Self> {
+        Ok(Self { buffer: recorder.scratch_zeros(shape.extent().unwrap_or(usize::MAX))?, shape })
+    }
+
+    /// Whether a kernel on this device could bind matrices of this shape.
+    pub fn fits(device: &Device, shape: Shape) -> bool {
+        let limits = &device.info().limits;
+        let most = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size).min(1 << 31);
+        shape.extent().is_some_and(|extent| extent as u64 <= most / size_of::<T>() as u64)
+    }
+
+    pub fn source(&self) -> SourceHost<'_, T> {
+        SourceHost { data: (&self.buffer).into(), shape: self.shape }
+    }
+
+    pub fn target(&mut self) -> TargetHost<'_, T> {
+        TargetHost { data: (&mut self.buffer).into(), shape: self.shape }
+    }
+}

@@ -1,0 +1,247 @@
+//! `matmul` and `matmul_with`, on every path.
+
+use crate::matrices::{Host, Placing, Real, cases, dot, least_device, on_each};
+use crate::setups::stalling_executor;
+use fastrand::Rng;
+use kernel_core::prelude::*;
+use kernel_std::{Activation, MatmulOptions, Matrix, Precision, knobs, matmul, matmul_with};
+use kernel_workspace::devices;
+
+#[derive(Clone, Copy, Debug)]
+struct Case {
+    /// Of A, B and C.
+    batches: [usize; 3],
+    /// `m`, `n` and `k`.
+    shape: [usize; 3],
+    placings: [Placing; 3],
+    alpha: f32,
+    beta: f32,
+    has_bias: bool,
+    activation: Activation,
+}
+
+impl Case {
+    fn plain(shape: [usize; 3], placing: Placing) -> Self {
+        let (batches, placings) = ([1; 3], [placing; 3]);
+        Self { batches, shape, placings, alpha: 1.0, beta: 0.0, has_bias: false, activation: Activation::None }
+    }
+
+    fn random(shape: [usize; 3], random: &mut Rng) -> Self {
+        let count = random.usize(1..3);
+        Self {
+            batches: [[count, count, count], [1, count, count], [count, 1, count]][random.usize(..3)],
+            shape,
+            placings: [(); 3].map(|()| Placing::random(random).transposed(random.bool())),
+            alpha: [1.0, -0.5, 0.25][random.usize(..3)],
+            beta: [0.0, 1.0, -2.0][random.usize(..3)],
+            has_bias: random.bool(),
+            activation: [Activation::None, Activation::Relu, Activation::Relu6][random.usize(..3)],
+        }
+    }
+
+    fn check<T: Real>(self, device: &Device, random: &mut Rng) {
+        self.check_with::<T>(device, random, |options| options);
+    }
+
+    fn check_with<T: Real>(self, device: &Device, random: &mut Rng, more: fn(MatmulOptions<T>) -> MatmulOptions<T>) {
+        println!("{self:?}");
+        let (Self { batches, placings, alpha, beta, .. }, [m, n, k]) = (self, self.shape);
+        let sizes = [[batches[0], m, k], [batches[1], k, n], [batches[2], m, n], [1, 1, n]];
+        let [a, b, c, bias] = sizes.map(|size| T::random(size, random));
+        let expected = Host::from_fn(c.size, |at| {
+            let bias = if self.has_bias { bias.values[at[2]].value() } else { 0.0 };
+            let sum = alpha * dot(&a, &b, at) as f32 + beta * c.at(at).value() + bias;
+            T::of(match self.activation {
+                Activation::Relu => sum.max(0.0),
+                Activation::Relu6 => sum.clamp(0.0, 6.0),
+                _ => sum,
+            })
+        });
+        let (a, b, bias) =
+            (placings[0].upload(device, &a), placings[1].upload(device, &b), Placing::ASKEW.upload(device, &bias));
+        let mut c = if beta == 0.0 { placings[2].blank(device, c.size) } else { placings[2].upload(device, &c) };
+        let options = more(MatmulOptions::default().alpha(alpha).beta(beta).activation(self.activation));
+        let options = if self.has_bias { options.bias(bias.row()) } else { options };
+        matmul_with(device, a.matrix(), b.matrix(), c.matrix_mut(), options).unwrap();
+        c.assert_holds(&expected, Real::key);
+    }
+}
+
+#[test]
+fn empty_and_single_dimensions() {
+    on_each(devices(), |device, random| {
+        for shape in [[0, 3, 3], [3, 0, 3], [3, 3, 0], [9, 9, 0], [1, 1, 1], [9, 9, 1]] {
+            let case = Case { beta: 2.0, has_bias: true, ..Case::plain(shape, Placing::ASKEW) };
+            case.check::<f32>(device, random);
+        }
+        Case::plain([9, 9, 0], Placing::ASKEW).check::<f16>(device, random);
+        Case { batches: [0, 1, 0], ..Case::plain([3, 3, 3], Placing::DENSE) }.check::<f32>(device, random);
+    });
+}
+
+/// The rows, columns and depth of each entry of the table.
+const TILES: [[usize; 3]; 6] = [[128, 128, 8], [128, 64, 8], [64, 128, 8], [64, 64, 8], [16, 64, 16], [32, 32, 16]];
+
+#[test]
+fn each_tiling_either_side_of_its_edges() {
+    on_each([vec![least_device()], kernel_workspace::gpus()].concat(), |device, random| {
+        for (entry, [m, n, k]) in TILES.into_iter().enumerate() {
+            knobs::set(&format!("entry={entry},parts=1"));
+            let (step, placing) = if entry % 2 == 0 { (4, Placing::DENSE) } else { (1, Placing::ASKEW) };
+            for shape in [[m - step, n + step, k - step], [m, n, k], [m + step, n - step, 2 * k + step]] {
+                Case::plain(shape, placing).check::<f32>(device, random);
+            }
+        }
+    });
+}
+
+#[test]
+fn each_order_of_the_factors() {
+    on_each(devices(), |device, random| {
+        knobs::set("entry=5");
+        for order in 0..4 {
+            let placings = [order & 1, order & 2, 0].map(|bit| Placing::ALIGNED.transposed(bit != 0));
+            Case { placings, ..Case::plain([36, 40, 44], Placing::DENSE) }.check::<f32>(device, random);
+        }
+    });
+}
+
+#[test]
+fn seeded_products() {
+    on_each(devices(), |device, random| {
+        for _ in 0..cases(4) {
+            let shape = [(); 3].map(|()| random.usize(5..70));
+            Case::random(shape, random).check::<f32>(device, random);
+        }
+    });
+}
+
+#[test]
+fn the_inner_dimension_in_parts() {
+    on_each(devices(), |device, random| {
+        knobs::set("parts=3");
+        for shape in [[20, 21, 150], [2, 37, 150], [37, 1, 129]] {
+            Case::random(shape, random).check::<f32>(device, random);
+        }
+        Case::random([20, 21, 150], random).check::<f16>(device, random);
+    });
+}
+
+#[test]
+fn skinny_products() {
+    on_each([devices(), vec![least_device()]].concat(), |device, random| {
+        for shape in [[1, 32, 132], [8, 1, 516], [1, 1, 1100], [4, 300, 4]] {
+            Case::plain(shape, Placing::DENSE).check::<f32>(device, random);
+        }
+        for case in 0..cases(4) {
+            let (thin, wide, k) = (random.usize(1..=4), random.usize(1..100), random.usize(1..300));
+            let check = if case % 4 == 0 { Case::check::<f16> } else { Case::check::<f32> };
+            check(Case::random(if random.bool() { [thin, wide, k] } else { [wide, thin, k] }, random), device, random);
+        }
+    });
+}
+
+fn has_tensor_cores(device: &Device) -> bool {
+    device.info().matrix_shapes.iter().any(|shape| shape.half_factors && !shape.half_sums && shape.m == shape.n)
+}
+
+fn kernels_of(device: &Device, work: impl FnOnce()) -> String {
+    let times = device.profile(|| {
+        work();
+        Ok(())
+    });
+    times.unwrap().iter().map(|time| time.kernel).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn halves_use_tensor_cores_where_there_are_any() {
+    let executors = [None, Some(4), Some(64)].map(stalling_executor);
+    on_each([devices(), executors.to_vec()].concat(), |device, random| {
+        let kernels = kernels_of(device, || Case::plain([40, 24, 72], Placing::DENSE).check::<f16>(device, random));
+        assert_eq!(kernels.contains("multiply_fragments"), has_tensor_cores(device), "{kernels}");
+    });
+}
+
+#[test]
+fn each_tiling_of_halves_either_side_of_its_edges() {
+    on_each(devices(), |device, random| {
+        for (entry, [m, n]) in [[128, 256], [128, 128], [64, 64], [32, 32]].into_iter().enumerate() {
+            knobs::set(&format!("entry={entry},parts=1"));
+            for shape in [[m - 1, n + 8, 24], [m + 1, n - 8, 72]] {
+                Case::plain(shape, Placing::DENSE).check::<f16>(device, random);
+            }
+        }
+    });
+}
+
+#[test]
+fn seeded_products_of_halves() {
+    on_each(devices(), |device, random| {
+        for _ in 0..cases(4) {
+            let shape = [(); 3].map(|()| random.usize(5..70));
+            Case::random(shape, random).check::<f16>(device, random);
+        }
+    });
+}
+
+#[test]
+fn seeded_split_products() {
+    on_each([devices(), vec![least_device()]].concat(), |device, random| {
+        knobs::set("segment=64");
+        for _ in 0..cases(2) {
+            let case = Case::random([random.usize(5..40), random.usize(5..40), random.usize(65..150)], random);
+            let kernels =
+                kernels_of(device, || case.check_with(device, random, |all| all.precision(Precision::SplitF16)));
+            assert_eq!(kernels.contains("multiply_fragments"), has_tensor_cores(device), "{kernels}");
+        }
+    });
+}
+
+#[test]
+fn a_split_product_holds_its_error_on_badly_scaled_lines() {
+    on_each(devices(), |device, random| {
+        let (side, k) = (8, if device.info().is_cpu() { 200 } else { 5000 });
+        let scales: [f32; 8] = [1e-18, 1e-9, 1e-3, 1.0, 0.0, 7e4, 1e10, 1e17];
+        // Positive terms are the worst case, since their rounding errors do not cancel.
+        let a = Host::from_fn([1, side, k], |[_, row, _]| scales[row] * random.f32());
+        let b = Host::from_fn([1, k, side], |[_, _, column]| scales[column] * random.f32());
+        let [left, right] = [&a, &b].map(|host| Placing::DENSE.upload(device, host));
+        let (mut c, split) =
+            (device.zeros(side * side).unwrap(), MatmulOptions::default().precision(Precision::SplitF16));
+        matmul_with(device, left.matrix(), right.matrix(), Matrix::new(&mut c, side, side), split).unwrap();
+        for (at, found) in c.to_vec().unwrap().into_iter().enumerate() {
+            let expected = dot(&a, &b, [0, at / side, at % side]);
+            assert!((f64::from(found) - expected).abs() <= 1e-5 * expected, "element {at} is {found}, not {expected}");
+        }
+    });
+}
+
+#[test]
+fn an_alpha_of_zero_reads_no_factor() {
+    on_each(devices(), |device, _| {
+        let (nans, mut c) = (device.upload(&[f32::NAN; 36]).unwrap(), device.upload(&[1.5; 36]).unwrap());
+        let (nans, options) = (Matrix::new(&nans, 6, 6), MatmulOptions::default().alpha(0.0).beta(2.0));
+        matmul_with(device, nans, nans, Matrix::new(&mut c, 6, 6), options).unwrap();
+        assert_eq!(c.to_vec().unwrap(), [3.0; 36]);
+    });
+}
+
+#[test]
+fn shapes_that_do_not_agree_are_refused() {
+    let device = Device::cpu();
+    let (ones, mut c) = (device.upload(&[1.0f32; 12]).unwrap(), device.upload(&[9.0; 4]).unwrap());
+    let matrix = |rows, columns| Matrix::new(&ones, rows, columns);
+    for (a, b, expected) in [
+        (matrix(2, 3), matrix(4, 2), "`a` is 2×3, but `b` is 4×2"),
+        (matrix(2, 3), matrix(3, 4), "so their product is 2×4, but `c` is 2×2"),
+        (matrix(2, 3).batch(2), matrix(3, 2), "so their product is a batch of 2 of 2×2, but `c` is 2×2"),
+        (matrix(2, 7), matrix(7, 2), "`a` is 2×7 and needs 14 elements, but its buffer has 12"),
+    ] {
+        let error = matmul(&device, a, b, Matrix::new(&mut c, 2, 2)).unwrap_err().to_string();
+        assert!(error.ends_with(expected), "{error}");
+    }
+    let options = MatmulOptions::default().bias(&ones);
+    let error = matmul_with(&device, matrix(2, 3), matrix(3, 2), Matrix::new(&mut c, 2, 2), options).unwrap_err();
+    assert!(error.to_string().ends_with("`c` is 2×2, but the bias has 12 elements"), "{error}");
+    assert_eq!(c.to_vec().unwrap(), [9.0; 4]);
+}
