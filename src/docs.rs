@@ -11,3 +11,6 @@ mod launching {}
 
 #[doc = include_str!("../docs/interop.md")]
 mod interop {}
+
+#[doc = include_str!("../docs/language.md")]
+mod language {}

@@ -18,10 +18,10 @@ impl f32 {
     }
     // Near zero it is `2 atanh(x / (2 + x))`.
     fn ln_1p(self) -> f32 {
-        let ratio = self / (2.0 + self);
-        let s = ratio * ratio;
+        let doubled = self / (1.0 + 0.5 * self);
+        let s = 0.25 * doubled * doubled;
         let tail = 1.0 / 7.0 + s * (1.0 / 9.0 + s * (1.0 / 11.0 + s * (1.0 / 13.0)));
-        let series = 2.0 * ratio * (1.0 + s * (1.0 / 3.0 + s * (1.0 / 5.0 + s * tail)));
+        let series = doubled * (1.0 + s * (1.0 / 3.0 + s * (1.0 / 5.0 + s * tail)));
         select((self > -0.5) & (self < 1.0), series, (1.0 + self).ln())
     }
 

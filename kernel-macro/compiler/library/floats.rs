@@ -17,6 +17,10 @@ impl f32 {
     fn from_bits(bits: u32) -> f32 { bitcast::<u32, f32>(bits) }
     fn is_nan(self) -> bool { bitcast::<f32, u32>(self) & 0x7fff_ffff > 0x7f80_0000 }
     fn __magnitude_bits(self) -> u32 { bitcast::<f32, u32>(self) & 0x7fff_ffff }
+    fn floor(self) -> f32 { raw_floor(self) }
+    fn ceil(self) -> f32 { raw_ceil(self) }
+    fn trunc(self) -> f32 { raw_trunc(self) }
+    fn round_ties_even(self) -> f32 { raw_round_ties_even(self) }
     fn to_degrees(self) -> f32 { self * 57.29577951308232 }
     fn to_radians(self) -> f32 { self * (F32_PI / 180.0) }
 }
@@ -38,6 +42,15 @@ impl f64 {
     fn from_bits(bits: u64) -> f64 { bitcast::<u64, f64>(bits) }
     fn is_nan(self) -> bool { self.__magnitude_bits() > 0x7ff0_0000_0000_0000 }
     fn __magnitude_bits(self) -> u64 { bitcast::<f64, u64>(self) & 0x7fff_ffff_ffff_ffff }
+    fn floor(self) -> f64 { raw_floor(self) }
+    fn ceil(self) -> f64 { raw_ceil(self) }
+    // lavapipe's own versions of these two are wrong for an `f64`.
+    fn trunc(self) -> f64 { raw_floor(raw_abs(self)).copysign(self) }
+    fn round_ties_even(self) -> f64 {
+        let below = raw_floor(raw_abs(self));
+        let (excess, odd) = (raw_abs(self) - below, raw_floor(0.5 * below) != 0.5 * below);
+        select((excess > 0.5) | ((excess == 0.5) & odd), below + 1.0, below).copysign(self)
+    }
     fn to_degrees(self) -> f64 { self * (180.0 / F64_PI) }
     fn to_radians(self) -> f64 { self * (F64_PI / 180.0) }
 }
@@ -65,13 +78,9 @@ impl<T: Float> T {
         select((self < min) | (self > max), select(self < min, min, max), self)
     }
 
-    fn floor(self) -> T { raw_floor(self) }
-    fn ceil(self) -> T { raw_ceil(self) }
-    fn trunc(self) -> T { raw_trunc(self) }
-    fn round_ties_even(self) -> T { raw_round_ties_even(self) }
     // It adds the float just below a half, or that very float would round up.
-    fn round(self) -> T { raw_trunc(self + (0.5 - 0.25 * T::EPSILON).copysign(self)) }
-    fn fract(self) -> T { self - raw_trunc(self) }
+    fn round(self) -> T { (self + (0.5 - 0.25 * T::EPSILON).copysign(self)).trunc() }
+    fn fract(self) -> T { self - self.trunc() }
 
     fn recip(self) -> T { 1.0 / self }
     fn sqrt(self) -> T { raw_sqrt(self) }

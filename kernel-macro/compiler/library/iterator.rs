@@ -5,8 +5,8 @@
 // - `__search`, by way of another iterator's. A loop over it is then the loop of that one.
 // - `next`, as users' iterators do. A loop over it is open-ended.
 //
-// A type may have methods of its own with these traits' names, so calls on unknown types go by path. So does
-// `__turns` on a `&mut Self`, which is an iterator itself.
+// A type may have methods of its own with these traits' names, so calls on unknown types go by path. So do
+// those where method lookup would confuse `I` with `&mut I`, which is an iterator too.
 
 #[rust(core::iter::Iterator, bare)]
 trait Iterator {
@@ -34,7 +34,7 @@ trait Iterator {
         if Self::__COUNTED {
             counted_loop(self.__turns(), |turn: usize| body(self.__at(turn)));
         } else {
-            self.__search(|item: Self::Item| {
+            Self::__search(&mut self, |item: Self::Item| {
                 body(item);
                 false
             });

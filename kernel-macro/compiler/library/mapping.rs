@@ -14,7 +14,7 @@ impl<I: Iterator, F, B> Iterator for Map<I, F, B> {
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
     fn __at(&mut self, turn: usize) -> B { (self.f)(self.inner.__at(turn)) }
     fn __search<S: FnMut(B) -> bool>(&mut self, mut stop: S) -> bool {
-        self.inner.__search(|item: I::Item| stop((self.f)(item)))
+        Iterator::__search(&mut self.inner, |item: I::Item| stop((self.f)(item)))
     }
 }
 impl<I: Iterator, F, B> DoubleEndedIterator for Map<I, F, B> {
@@ -39,7 +39,7 @@ impl<I: Iterator, T> Iterator for Copied<I, T> {
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
     fn __at(&mut self, turn: usize) -> T { read::<T>(self.inner.__at(turn)) }
     fn __search<S: FnMut(T) -> bool>(&mut self, mut stop: S) -> bool {
-        self.inner.__search(|item: I::Item| stop(read::<T>(item)))
+        Iterator::__search(&mut self.inner, |item: I::Item| stop(read::<T>(item)))
     }
 }
 impl<I: Iterator, T> DoubleEndedIterator for Copied<I, T> {
@@ -64,7 +64,7 @@ impl<I: Iterator, T> Iterator for Cloned<I, T> {
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
     fn __at(&mut self, turn: usize) -> T { <T as Clone>::clone(self.inner.__at(turn)) }
     fn __search<S: FnMut(T) -> bool>(&mut self, mut stop: S) -> bool {
-        self.inner.__search(|item: I::Item| stop(<T as Clone>::clone(item)))
+        Iterator::__search(&mut self.inner, |item: I::Item| stop(<T as Clone>::clone(item)))
     }
 }
 impl<I: Iterator, T> DoubleEndedIterator for Cloned<I, T> {
@@ -89,7 +89,7 @@ impl<I: Iterator, F> Iterator for Inspect<I, F> {
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
     fn __at(&mut self, turn: usize) -> I::Item { self.__show(self.inner.__at(turn)) }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
-        self.inner.__search(|item: I::Item| stop(self.__show(item)))
+        Iterator::__search(&mut self.inner, |item: I::Item| stop(self.__show(item)))
     }
 }
 impl<I: Iterator, F> DoubleEndedIterator for Inspect<I, F> {
@@ -126,7 +126,7 @@ impl<I: Iterator> Iterator for Enumerate<I> {
         if I::__COUNTED {
             search_counted(self, stop)
         } else {
-            self.inner.__search(|item: I::Item| {
+            Iterator::__search(&mut self.inner, |item: I::Item| {
                 self.count += 1;
                 stop((self.count - 1, item))
             })

@@ -36,7 +36,7 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
             search_counted(self, stop)
         } else {
             let mut found = false;
-            self.a.__search(|a: A::Item| match Iterator::next(&mut self.b) {
+            Iterator::__search(&mut self.a, |a: A::Item| match Iterator::next(&mut self.b) {
                 Some(b) => {
                     found = stop((a, b));
                     found
@@ -79,7 +79,7 @@ impl<I: Iterator> Iterator for Take<I> {
         } else {
             let mut found = false;
             if self.left > 0 {
-                self.inner.__search(|item: I::Item| {
+                Iterator::__search(&mut self.inner, |item: I::Item| {
                     self.left -= 1;
                     found = stop(item);
                     found | (self.left == 0)
@@ -116,9 +116,9 @@ impl<I: Iterator> Iterator for Skip<I> {
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
         if I::__PURE {
-            self.inner.__search(stop)
+            Iterator::__search(&mut self.inner, stop)
         } else {
-            self.inner.__search(|item: I::Item| {
+            Iterator::__search(&mut self.inner, |item: I::Item| {
                 let wanted = self.pending == 0;
                 self.pending -= !wanted as usize;
                 wanted && stop(item)
@@ -162,7 +162,7 @@ impl<I: Iterator> Iterator for StepBy<I> {
         if I::__PURE {
             search_counted(self, stop)
         } else {
-            self.inner.__search(|item: I::Item| {
+            Iterator::__search(&mut self.inner, |item: I::Item| {
                 let wanted = self.pending == 0;
                 self.pending = select(wanted, self.step, self.pending) - 1;
                 wanted && stop(item)
@@ -187,7 +187,7 @@ struct Filter<I, P> { inner: I, keep: P }
 impl<I: Iterator, P> Iterator for Filter<I, P> {
     type Item = I::Item;
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
-        self.inner.__search(|item: I::Item| (self.keep)(&item) && stop(item))
+        Iterator::__search(&mut self.inner, |item: I::Item| (self.keep)(&item) && stop(item))
     }
 }
 impl<I: Iterator, P> DoubleEndedIterator for Filter<I, P> {
@@ -202,7 +202,10 @@ struct FilterMap<I, F, B> { inner: I, f: F, item: PhantomData<B> }
 impl<I: Iterator, F, B> Iterator for FilterMap<I, F, B> {
     type Item = B;
     fn __search<S: FnMut(B) -> bool>(&mut self, mut stop: S) -> bool {
-        self.inner.__search(|item: I::Item| match (self.f)(item) { Some(mapped) => stop(mapped), None => false })
+        Iterator::__search(&mut self.inner, |item: I::Item| match (self.f)(item) {
+            Some(mapped) => stop(mapped),
+            None => false,
+        })
     }
 }
 impl<I: Iterator, F, B> DoubleEndedIterator for FilterMap<I, F, B> {
@@ -215,7 +218,7 @@ struct TakeWhile<I, P> { inner: I, keep: P, done: bool }
 impl<I: Iterator, P> Iterator for TakeWhile<I, P> {
     type Item = I::Item;
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
-        let stopped = !self.done && self.inner.__search(|item: I::Item| {
+        let stopped = !self.done && Iterator::__search(&mut self.inner, |item: I::Item| {
             self.done = !(self.keep)(&item);
             self.done || stop(item)
         });
@@ -229,7 +232,7 @@ struct SkipWhile<I, P> { inner: I, skip: P, started: bool }
 impl<I: Iterator, P> Iterator for SkipWhile<I, P> {
     type Item = I::Item;
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
-        self.inner.__search(|item: I::Item| {
+        Iterator::__search(&mut self.inner, |item: I::Item| {
             self.started = self.started || !(self.skip)(&item);
             self.started && stop(item)
         })
@@ -243,7 +246,7 @@ impl<I: Iterator, T, F, B> Iterator for Scan<I, T, F, B> {
     type Item = B;
     fn __search<S: FnMut(B) -> bool>(&mut self, mut stop: S) -> bool {
         let mut found = false;
-        self.inner.__search(|item: I::Item| match (self.f)(&mut self.state, item) {
+        Iterator::__search(&mut self.inner, |item: I::Item| match (self.f)(&mut self.state, item) {
             Some(mapped) => {
                 found = stop(mapped);
                 found

@@ -137,6 +137,13 @@ impl Inference<'_> {
                     )?;
                     return self.trait_member(item, arguments, last).map(Named::Item);
                 }
+                // The variant is what tells one `Ordering` from the other.
+                Resolved::Library { item, rest: 1, .. }
+                    if self.program.item(item).parameters().next().is_none()
+                        && let Some(variant) = self.program.item(item).variant(&name) =>
+                {
+                    return Ok(Named::Variant(Ty::Adt(item, Rc::new([])), variant));
+                }
                 // An imported variant has one segment, which stands for the enum's too.
                 Resolved::Item(item, 1) | Resolved::Library { item, rest: 1, .. } if len == 1 => {
                     let variant = self

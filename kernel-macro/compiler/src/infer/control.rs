@@ -171,6 +171,7 @@ impl Inference<'_> {
                 (None, Some(value)) if self.ty_of(value) != Ty::Never => self.ty_of(value),
                 _ => self.solver.fresh(),
             };
+            value.iter().try_for_each(|value| self.solver.limit_size(&ty, value.span))?;
             let diverged = self.diverges;
             let otherwise = local
                 .init

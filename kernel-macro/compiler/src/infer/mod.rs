@@ -150,6 +150,7 @@ impl<'p> Inference<'p> {
     fn item(&mut self, arguments: &[Ty]) -> Result<(Function, Vec<Expr>)> {
         let (item, env) = (self.program.item(self.env.item), self.env.clone());
         if !self.in_library() {
+            arguments.iter().try_for_each(|argument| self.solver.limit_size(argument, item.span))?;
             for owner in item.parent.into_iter().chain([env.item]) {
                 if self.program.is_trait(owner) {
                     self.solver

@@ -1,9 +1,11 @@
 //! Inference variables and their unification.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, refuse};
 use crate::items::{ItemId, Program};
 use crate::types::Ty;
 use proc_macro2::Span;
+
+const MAX_TYPE_PARTS: u32 = 4096;
 
 /// What an unknown type is already known to be.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -96,6 +98,18 @@ impl<'p> Solver<'p> {
     pub fn mentions(&self, ty: &Ty, test: &impl Fn(&Ty) -> bool) -> bool {
         let ty = self.follow(ty);
         test(ty) || ty.parts().iter().any(|part| self.mentions(part, test))
+    }
+
+    /// Refuses a type that has grown too large to walk, as one does that doubles at each step.
+    pub fn limit_size(&self, ty: &Ty, span: Span) -> Result<()> {
+        let parts = std::cell::Cell::new(0);
+        if self.mentions(ty, &|_| parts.replace(parts.get() + 1) >= MAX_TYPE_PARTS) {
+            refuse!(
+                span,
+                "this type has more than {MAX_TYPE_PARTS} parts: use an array or a struct, or end the recursion"
+            );
+        }
+        Ok(())
     }
 
     pub fn is_scalar(&self, ty: &Ty) -> bool {

@@ -1,0 +1,27 @@
+//! Kernels give rustc's answers. Most tests here run one `#[device]` function natively and on every device.
+//!
+//! The package is built without overflow checks, so the native side behaves as a release build does.
+
+// Ordinary style gives way to covering the language.
+#![allow(clippy::style, clippy::complexity, clippy::pedantic)]
+
+#[macro_use]
+mod differential;
+
+mod closures;
+mod control;
+mod floats;
+mod fuzz;
+mod generated;
+mod integers;
+mod items;
+mod iterators;
+mod memory;
+mod panics;
+mod patterns;
+mod pitfalls;
+mod refusals;
+mod shader_functions;
+mod slices;
+#[cfg(feature = "glam")]
+mod vectors;

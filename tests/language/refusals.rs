@@ -1,0 +1,63 @@
+//! What kernels cannot have is an error on its own line. `tests/ui/` shows how rustc presents such errors.
+
+/// Asserts that a kernel with this body, on line 2, and these items, on line 4, has an error with this text on `line`.
+#[track_caller]
+fn refused(body: &str, items: &str, line: usize, text: &str) {
+    let source = format!(
+        "#[kernel(workgroup_size = 8)] fn run(n: u32, data: &mut [u32], cell: &AtomicU32) {{\n{body}\n}}\n{items}"
+    );
+    let errors = kernel_compiler::compile_source(&source).err().unwrap_or_else(|| panic!("this compiles: {body}"));
+    let found = (errors[0].span.start().line, &errors[0].message);
+    assert!(found.0 == line && found.1.contains(text), "{body}: {found:?}");
+}
+
+#[test]
+fn what_a_gpu_cannot_do() {
+    for (body, text) in [
+        ("let v = vec![n];", "heap"),
+        ("let v = Box::new(n);", "heap"),
+        ("let s = format!(\"{n}\");", "heap"),
+        ("let f: &dyn Fn(u32) -> u32 = &|x| x;", "`dyn`"),
+        ("let f: fn(u32) -> u32 = |x| x;", "function pointers"),
+        ("let f = if n > 1 { u32::min } else { u32::max }; data[0] = f(n, 2);", "choose between functions"),
+        ("let p = &raw const n;", "raw pointers"),
+        ("data[0] = unsafe { core::mem::transmute(1.0f32) };", "transmute"),
+        ("static COUNT: u32 = 0;", "statics"),
+        ("union Bits { a: u32 }", "unions"),
+        ("let c = 'c';", "`char`"),
+        ("let wide = n as u128;", "`u128`"),
+        ("let later = async { n };", "`async`"),
+        ("data[0] = square!(n);", "`square!`"),
+        ("data[0] = core::hint::black_box(n);", "standard library"),
+        ("let half = 0.5; data[0] = half as u32;", "suffix"),
+        ("data[0] = (n as f64).exp() as u32;", "`f32` alone"),
+        ("cell.store(n, Ordering::SeqCst);", "Relaxed"),
+        ("for i in 0..n { shared::<u32>(); }", "in a loop"),
+        ("data[5_000_000_000] = 1;", "32 bits"),
+        ("cooperative::A::<f32, 8, 12>::zero();", "8 or 16"),
+    ] {
+        refused(body, "", 2, text);
+    }
+    refused("data[0] = fall(n);", "fn fall(n: u32) -> u32 { if n == 0 { 0 } else { fall(n - 1) } }", 4, "loop");
+}
+
+#[test]
+fn elements_with_no_portable_bytes() {
+    for element in ["bool", "usize", "(u32, u32)", "Option<u32>"] {
+        let source = format!("#[kernel(workgroup_size = 8)] fn run(data: &[{element}]) {{}}");
+        let errors = kernel_compiler::compile_source(&source).unwrap_err();
+        assert!(errors[0].message.contains("bytes are the same everywhere"), "{errors:?}");
+    }
+}
+
+#[test]
+fn kernels_past_the_limits() {
+    refused(&format!("data[0] = n{};", " + n".repeat(500)), "", 2, "400 deep");
+    refused("let a = [n; 5000]; let b = a; data[0] = b[n as usize];", "", 2, "4096");
+    refused("let mut a = [n; 20000]; data[0] = a[n as usize];", "", 2, "65536");
+    let doubling: String =
+        (1..30).map(|i| format!("fn f{i}(n: u32) -> u32 {{ f{0}(n) ^ f{0}(n + 1) }}", i - 1)).collect();
+    refused("data[0] = f29(n);", &format!("fn f0(n: u32) -> u32 {{ n }} {doubling}"), 4, "200000");
+    refused("grow(n);", "fn grow<T: Copy>(x: T) { grow((x, x)) }", 4, "4096 parts");
+    refused(&format!("let x = n; {}", "let x = (x, x);".repeat(40)), "", 2, "4096 parts");
+}
