@@ -10,8 +10,9 @@ use crate::items::{Segment, exported_paths};
 pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     let [name] = written else { return None };
     let paths = exported_paths(&name.name);
-    // rust-analyzer names no file. It runs nothing either, so a wrong guess there costs less than a false error.
-    if name.span.file().is_empty() {
+    // rust-analyzer names no file, and runs nothing, so there we guess. Types are more often the user's own.
+    let is_type = name.is_capitalized() && name.name.contains(char::is_lowercase);
+    if name.span.file().is_empty() && !is_type {
         return Some(LibraryUse { written: written.to_vec(), path: paths.first()? });
     }
     let source = std::fs::read_to_string(name.span.local_file().filter(|_| !paths.is_empty())?).ok()?;
