@@ -26,8 +26,8 @@ pub enum FaultKind {
     BadIndex { message: String, unchecked: bool },
     /// Arithmetic at which a debug build would panic, with its message.
     Overflow { message: String },
-    /// This invocation's `access` to `memory[index]`, and an `earlier` one that nothing orders with it.
-    Race { memory: String, index: u32, access: AccessKind, earlier: Access },
+    /// This invocation's `access` to an `element` such as `tile[3]`, and an `earlier` one that nothing orders with it.
+    Race { element: String, access: AccessKind, earlier: Access },
     /// A barrier, or a cooperative matrix operation, that `absent` does not reach, having turned away at `cause`.
     Divergence { barrier: bool, absent: Invocation, cause: Location },
     /// A loop that cannot end by itself, or was cut off after `turn_limit` turns. It may read the atomics `waits_on`.
@@ -141,14 +141,14 @@ impl fmt::Display for Fault {
                 "kernel `{kernel}` made a bad unchecked access: {message}\n  in {invocation}, at {location}\n  \
                  help: a GPU would not notice, and would touch other memory"
             ),
-            FaultKind::Race { memory, index, access, earlier } => {
-                writeln!(f, "kernel `{kernel}` has a data race on `{memory}[{index}]`")?;
+            FaultKind::Race { element, access, earlier } => {
+                writeln!(f, "kernel `{kernel}` has a data race on `{element}`")?;
                 writeln!(f, "  {} {} it at {}", earlier.invocation, earlier.kind, earlier.location)?;
                 writeln!(f, "  {invocation} {access} it at {location}")?;
                 f.write_str(if earlier.invocation.workgroup != invocation.workgroup {
                     "  help: nothing orders two workgroups of one launch; give each its own elements, use atomics, \
                      or split the work into two launches"
-                } else if earlier.location == *location && earlier.kind == *access {
+                } else if earlier.location == *location {
                     "  help: give each invocation its own element, let only one of them write, or use atomics"
                 } else {
                     "  help: put a `barrier()` between the two, or give each invocation its own element"

@@ -175,8 +175,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         let (earlier, site) = *found;
         let memory = &self.program.kernel.memories[conflict.memory.index()];
         let kind = FaultKind::Race {
-            memory: memory.name.clone(),
-            index: (conflict.byte / memory.element_bytes.max(1) as usize) as u32,
+            element: memory.element_at(conflict.byte),
             access: conflict.touch.kind,
             earlier: Access {
                 kind: earlier.kind,

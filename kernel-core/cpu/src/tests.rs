@@ -19,7 +19,14 @@ impl Sketch {
         kernel.workgroup_size[0] = Extent::Fixed(lanes);
         for name in ["a", "b"] {
             let space = Space::Buffer { writable: true, single: false };
-            kernel.add_memory(Memory { name: name.into(), site: SiteId(0), space, unit: 1, element_bytes: 4 });
+            kernel.add_memory(Memory {
+                name: name.into(),
+                site: SiteId(0),
+                space,
+                unit: 1,
+                element_bytes: 4,
+                shape: Vec::new(),
+            });
         }
         Self(kernel)
     }
@@ -109,10 +116,10 @@ fn overlapping_views_of_one_buffer_race() {
     k.store(0, lane, lane);
     k.store(1, lane, lane);
     assert_eq!(k.run(&mut [0; 8], 4, 1, &Options::default()), None);
-    let Some(FaultKind::Race { memory, index, earlier, .. }) = k.run(&mut [0; 8], 3, 1, &Options::default()) else {
+    let Some(FaultKind::Race { element, earlier, .. }) = k.run(&mut [0; 8], 3, 1, &Options::default()) else {
         panic!("no race");
     };
-    assert_eq!((&*memory, index, earlier.invocation.local_index), ("b", 0, 3));
+    assert_eq!((&*element, earlier.invocation.local_index), ("b[0]", 3));
 }
 
 #[test]

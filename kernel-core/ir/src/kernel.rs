@@ -195,6 +195,22 @@ pub struct Memory {
     pub unit: u32,
     /// The bytes in one element: of the slice for a buffer, of the innermost array otherwise.
     pub element_bytes: u32,
+    /// The lengths of the nested arrays that a shared memory is, outermost first. Only messages use them.
+    pub shape: Vec<u32>,
+}
+
+impl Memory {
+    /// The element that holds a byte, as the source would write it: `total`, `values[7]` or `tile[1][3]`.
+    pub fn element_at(&self, byte: usize) -> String {
+        let (mut rest, mut indices) = (byte / self.element_bytes.max(1) as usize, String::new());
+        for &len in self.shape.iter().skip(1).rev() {
+            indices.insert_str(0, &format!("[{}]", rest % len.max(1) as usize));
+            rest /= len.max(1) as usize;
+        }
+        let name = if self.name.is_empty() { "shared()" } else { &self.name };
+        let is_indexed = matches!(self.space, Space::Buffer { single: false, .. }) || !self.shape.is_empty();
+        if is_indexed { format!("{name}[{rest}]{indices}") } else { name.to_owned() }
+    }
 }
 
 /// Who shares a memory.

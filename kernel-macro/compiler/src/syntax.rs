@@ -155,7 +155,10 @@ impl Parse for KernelOptions {
             }
         }
         if options.workgroup_size.is_empty() {
-            return Err(input.error("a kernel needs its workgroup size, as in `#[kernel(workgroup_size = 64)]`"));
+            return Err(syn::Error::new(
+                input.span(),
+                "a kernel needs its workgroup size, as in `#[kernel(workgroup_size = 64)]`",
+            ));
         }
         Ok(options)
     }

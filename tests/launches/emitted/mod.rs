@@ -32,7 +32,14 @@ impl Draft {
     }
 
     fn memory(&mut self, name: &str, space: Space, unit: u32) -> MemoryId {
-        self.kernel.add_memory(Memory { name: name.to_owned(), site: SiteId(0), space, unit, element_bytes: unit })
+        self.kernel.add_memory(Memory {
+            name: name.to_owned(),
+            site: SiteId(0),
+            space,
+            unit,
+            element_bytes: unit,
+            shape: Vec::new(),
+        })
     }
 
     fn buffer(&mut self, name: &str, writable: bool, unit: u32) -> MemoryId {

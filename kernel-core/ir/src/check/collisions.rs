@@ -76,20 +76,23 @@ impl Collision {
     /// Points at the later access, in the function where a barrier would part the two.
     pub fn describe(&self, kernel: &Kernel, memory: MemoryId) -> Finding {
         let (memory, Self { unit, earlier, later }) = (&kernel.memories[memory.index()], self);
-        let (name, index) = (&memory.name, unit * memory.unit as usize / memory.element_bytes.max(1) as usize);
+        let element = memory.element_at(unit * memory.unit as usize);
         let site = beside(kernel, later.site, earlier.site);
         let access = |touch: &Touch| {
             let verb = if touch.writes { "writes" } else { "reads" };
             format!("invocation {} {verb} it at {}", touch.lane, quote_with_call(kernel, touch.site, site))
         };
+        let line = |site: SiteId| kernel.sites[site.index()].line;
         let remedy = if earlier.site == later.site {
             "give each invocation its own element, let only one of them write, or use atomics"
+        } else if line(beside(kernel, earlier.site, later.site)) > line(site) {
+            "the second is in a later turn of the loop, so end each turn with a `barrier()`"
         } else {
             "put a `barrier()` between the two"
         };
         let message = format!(
-            "data race on `{name}[{index}]`: two invocations touch it with no barrier between\n{}\n{}\n\
-             help: {remedy}; if the race is meant, write `#[racy]` before `let {name}`",
+            "data race on `{element}`: two invocations touch it with no barrier between\n{}\n{}\n\
+             help: {remedy}; if the race is meant, write `#[racy]` on its `let`",
             access(earlier),
             access(later),
         );

@@ -388,7 +388,12 @@ impl<'a> Rehearsal<'a> {
         if shown != site {
             message += &format!("\ninside this call, at {}", quote(self.kernel, site, shown));
         }
-        message += "\nhelp: make the array larger, or test the index first";
+        message += match arguments.first() {
+            Some(index) if (index.bits as i32) < 0 => {
+                "\nhelp: the index has wrapped round from below zero; test it first"
+            }
+            _ => "\nhelp: make the array larger, or test the index first",
+        };
         Finding { site: shown, message }
     }
 }

@@ -420,10 +420,6 @@ impl Fault {
         };
         message += if counted { "\nthey take different numbers of turns at " } else { "\nthey part ways at " };
         message += &quote_with_call(kernel, branch, site);
-        let line = |site: SiteId| kernel.sites[site.index()].line;
-        if let Some(exit) = exit.filter(|&exit| line(exit) != line(branch)) {
-            message += &format!("\nand some leave at {}", quote(kernel, exit, site));
-        }
         let name = |memory: MemoryId| &kernel.memories[memory.index()].name;
         message += &match spread.source {
             Source::Id => "\nthat depends on the invocation's id".to_owned(),
@@ -431,6 +427,10 @@ impl Fault {
             Source::Mutable(memory) => format!("\nthat depends on `{}`, which invocations can change", name(memory)),
             Source::Atomic(memory) => format!("\nthat depends on an atomic operation on `{}`", name(memory)),
         };
+        let line = |site: SiteId| kernel.sites[site.index()].line;
+        if let Some(exit) = exit.filter(|&exit| line(exit) != line(branch)) {
+            message += &format!("\nsome then leave at {}", quote(kernel, exit, site));
+        }
         message += match spread.source {
             _ if !self.barrier => "\nhelp: test only what a whole subgroup shares, such as `subgroup::id()`",
             Source::Id | Source::Subgroup => {

@@ -1,6 +1,6 @@
 //! `#[kernel]`: a function that makes a launch, a type that holds the compiled kernel, and the body for rustc to check.
 
-use super::parameter::{HostSide, host_side, launch_lifetime, mentions_type_parameter};
+use super::parameter::{HostSide, host_side, is_buffer_of_structs, launch_lifetime, mentions_type_parameter};
 use super::witness::{without_our_attributes, witness};
 use super::{
     compile_error, core_path,
@@ -202,7 +202,8 @@ fn launcher(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
     let (name, safety, names, (definition, marker)) = (&sig.ident, &sig.safety, parameter_names(sig), marker(function));
     let sides: Vec<HostSide> =
         parameters(sig).map(|parameter| host_side(&parameter.ty, &sig.generics, &lifetime, false, core)).collect();
-    let is_open = |ty: &syn::Type| mentions_type_parameter(ty, &sig.generics);
+    // With its bound stated, an element that is not `Pod` is one error at the launch rather than three in here.
+    let is_open = |ty: &syn::Type| mentions_type_parameter(ty, &sig.generics) || is_buffer_of_structs(ty);
     let bounds: Vec<_> = parameters(sig)
         .zip(&sides)
         .filter(|(parameter, _)| is_open(&parameter.ty))
@@ -217,10 +218,12 @@ fn launcher(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
     let tys = sides.iter().map(
         |HostSide { ty, is_view, .. }| if *is_view { quote!(impl ::core::convert::Into<#ty>) } else { ty.clone() },
     );
-    let values = sides
-        .iter()
-        .zip(&names)
-        .map(|(side, name)| if side.is_view { quote!(::core::convert::Into::into(#name)) } else { quote!(#name) });
+    let values = sides.iter().zip(&names).zip(parameters(sig)).map(|((side, name), parameter)| {
+        // Shown at the type, where rustc merges its errors about a type that cannot be a parameter.
+        let mut value = name.clone();
+        value.set_span(name.span().located_at(parameter.ty.span()));
+        if side.is_view { quote!(::core::convert::Into::into(#name)) } else { quote!(#value) }
+    });
     let (encoders, arguments) =
         (sides.iter().map(|side| &side.encode), syn::Ident::new("__arguments", Span::mixed_site()));
     let attributes = function.attrs.iter().filter(|attribute| !attribute.path().is_ident("expect"));

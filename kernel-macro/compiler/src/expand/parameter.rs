@@ -3,7 +3,8 @@
 use crate::syntax::bare_type;
 use crate::types::Ty;
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 
 pub struct HostSide {
@@ -64,6 +65,12 @@ fn is_numbers(ty: &syn::Type) -> bool {
     }
 }
 
+/// Whether a parameter is a buffer whose elements are not plainly numbers.
+pub fn is_buffer_of_structs(ty: &syn::Type) -> bool {
+    let syn::Type::Reference(syn::TypeReference { elem, .. }) = bare_type(ty) else { return false };
+    !is_numbers(if let syn::Type::Slice(slice) = bare_type(elem) { &slice.elem } else { elem })
+}
+
 /// `plain` says that the type holds no references unless it shows a lifetime, as is so of a struct's fields.
 pub fn host_side(
     ty: &syn::Type,
@@ -89,7 +96,7 @@ pub fn host_side(
             }
         } else {
             HostSide {
-                ty: quote!(<#ty as #parameter>::Host),
+                ty: quote_spanned!(ty.span()=> <#ty as #parameter>::Host),
                 is_view: false,
                 // Outliving the launch is what lets the type hold references to its own parameters.
                 bound: if shows_lifetime { quote!(#ty: #parameter + #lifetime) } else { quote!(#ty: #parameter) },

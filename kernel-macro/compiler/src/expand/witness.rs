@@ -30,6 +30,8 @@ pub fn witness(program: &Program, id: ItemId, body: &Body, core: &TokenStream) -
     if !rewriter.changed {
         return TokenStream::new();
     }
+    // rustc checks no borrows in unreachable code, so a mistake in one is reported for the original alone.
+    block.stmts.insert(0, syn::parse_quote!(loop {};));
     let signature = syn::Signature {
         ident: format_ident!("__witness_of_{}", item.name),
         generics: item.generics.clone(),

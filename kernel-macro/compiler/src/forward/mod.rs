@@ -68,7 +68,8 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
     // rustc's error for a missing macro shows this name, so it says what to do.
     let names = outside.iter().enumerate().map(|(i, path)| {
         let item = &path[path.len() - 1];
-        format_ident!("{}_must_be_marked_device_and_not_be_recursive_{:x}{i}", item.name, id as u32, span = item.span)
+        let unit = if let Placement::Module = placement { format!("{:x}_", id as u32) } else { String::new() };
+        format_ident!("{}_must_be_marked_device_and_not_be_recursive_{unit}{i}", item.name, span = item.span)
     });
     let names: Vec<_> = names.collect();
     let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);

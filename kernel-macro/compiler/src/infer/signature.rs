@@ -85,6 +85,12 @@ pub fn unresolved(path: &[Segment], resolved: &Resolved) -> crate::Error {
                 "`{item}` is not marked for device code: put `#[device]` on its definition, or on the inline module around it"
             )
         }
+        _ if name.ends_with("fence") => {
+            "a GPU has no portable fence: order a workgroup's accesses with `barrier()`, and the rest with a later launch".to_owned()
+        }
+        _ if name.contains("atomic::Atomic") => {
+            format!("a GPU has no `{name}`: use `AtomicU32`, `AtomicI32`, or where the device has them the 64-bit ones")
+        }
         _ => format!(
             "`{name}` is not among the parts of the standard library that kernels have: write a `#[device]` function for it"
         ),

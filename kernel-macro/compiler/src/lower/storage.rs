@@ -16,8 +16,19 @@ const MAX_PRIVATE_BYTES: u32 = 64 << 10;
 impl Lowering<'_> {
     pub fn add_memory(&mut self, name: &str, space: Space, element: &Layout, element_bytes: u32) -> Address {
         let site = self.site();
-        let memory =
-            self.kernel.add_memory(Memory { name: name.to_owned(), site, space, unit: element.unit, element_bytes });
+        let (mut shape, mut inner) = (Vec::new(), element);
+        while let (Space::Shared { .. }, Shape::Array(next, len)) = (space, &inner.shape) {
+            shape.push(*len as u32);
+            inner = next;
+        }
+        let memory = self.kernel.add_memory(Memory {
+            name: name.to_owned(),
+            site,
+            space,
+            unit: element.unit,
+            element_bytes,
+            shape,
+        });
         Address { memory, index: 0u32.into(), offset: 0, guard: true.into() }
     }
 
@@ -297,7 +308,12 @@ impl Lowering<'_> {
     pub fn name_of(&self, place: &Place) -> String {
         match place {
             Place::Memory(address) if !self.kernel.memories[address.memory.index()].name.is_empty() => {
-                format!("`{}`", self.kernel.memories[address.memory.index()].name)
+                let is_whole = address.index == 0u32.into() && address.offset == 0;
+                format!(
+                    "{}`{}`",
+                    if is_whole { "" } else { "this part of " },
+                    self.kernel.memories[address.memory.index()].name
+                )
             }
             _ => "the array".to_owned(),
         }

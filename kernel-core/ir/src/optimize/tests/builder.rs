@@ -62,7 +62,14 @@ impl Builder {
     }
 
     pub fn memory(&mut self, space: Space, unit: u32) -> MemoryId {
-        self.kernel.add_memory(Memory { name: String::new(), site: SiteId(0), space, unit, element_bytes: 4 })
+        self.kernel.add_memory(Memory {
+            name: String::new(),
+            site: SiteId(0),
+            space,
+            unit,
+            element_bytes: 4,
+            shape: Vec::new(),
+        })
     }
 
     /// A buffer of words, and its length.
