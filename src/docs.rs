@@ -14,3 +14,6 @@ mod interop {}
 
 #[doc = include_str!("../docs/language.md")]
 mod language {}
+
+#[doc = include_str!("../docs/debugging.md")]
+mod debugging {}

@@ -1,0 +1,8 @@
+use kernel_core::prelude::*;
+
+#[kernel(workgroup_size = 64)]
+fn example(output: &mut [u32]) {
+    output[0] = std::process::id();
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use kernel_core::prelude::*;
+
+#[kernel(workgroup_size = 64)]
+fn example(output: &mut [u32]) {
+    output[0] = output.as_ptr().addr() as u32;
+}
+
+fn main() {}

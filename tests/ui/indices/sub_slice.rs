@@ -1,0 +1,9 @@
+use kernel_core::prelude::*;
+
+#[kernel(workgroup_size = 64)]
+fn example(output: &mut [u32]) {
+    let tile = shared::<[u32; 64]>();
+    output[global_id().x] = tile[local_index()..local_index() + 4].iter().sum();
+}
+
+fn main() {}

@@ -1,0 +1,8 @@
+use kernel_core::prelude::*;
+
+#[kernel(workgroup_size = [2, 2, 2, 2])]
+fn example(output: &mut [u32]) {
+    output[global_id().x] = 1;
+}
+
+fn main() {}

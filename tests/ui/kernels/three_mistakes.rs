@@ -1,0 +1,11 @@
+use kernel_core::prelude::*;
+
+#[kernel(workgroup_size = 64)]
+fn example(output: &mut [u32]) {
+    let values = vec![1u32, 2];
+    output[0] = values[0];
+    output[1] = 'a' as u32;
+    eprintln!("done");
+}
+
+fn main() {}
