@@ -160,7 +160,7 @@ impl Sink<'_> {
         };
         if device.info().is_cpu() {
             // So that the executor shows up a kernel that counts on the contents.
-            storage.host()[..bytes].fill(0xA5);
+            crate::transfer::tile(&[0xA5], &mut storage.host()[..bytes]);
         }
         self.cleanse(&storage);
         Ok(Owner { device: device.clone(), storage, bytes, home: Some(home.clone()) })

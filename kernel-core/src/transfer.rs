@@ -23,6 +23,17 @@ fn in_words(to: Span<'_>) -> Option<u64> {
     (aligned && to.storage().allows(BufferUsages::COPY_DST)).then_some(to.bytes.next_multiple_of(4) as u64)
 }
 
+/// Covers a target with copies of an element. Doubling what is there is quick in a debug build too.
+pub(crate) fn tile(element: &[u8], target: &mut [u8]) {
+    let mut done = element.len().min(target.len());
+    target[..done].copy_from_slice(&element[..done]);
+    while done < target.len() {
+        let more = done.min(target.len() - done);
+        target.copy_within(..more, done);
+        done += more;
+    }
+}
+
 impl Sink<'_> {
     /// Checks a target, so that nothing is queued unless all of it can be.
     fn check_target(self, operation: &str, to: Span<'_>) -> Result<()> {
@@ -85,10 +96,7 @@ impl Sink<'_> {
             return self.write(to, &element.repeat(to.bytes / element.len()));
         }
         self.replace(to, || match &self.device.0.backend {
-            Backend::Cpu(cpu) => cpu.edit(to, |target| match element {
-                [byte] => target.fill(*byte),
-                _ => target.chunks_exact_mut(element.len()).for_each(|slot| slot.copy_from_slice(element)),
-            }),
+            Backend::Cpu(cpu) => cpu.edit(to, |target| tile(element, target)),
             Backend::Gpu(stream) => match in_words(to) {
                 Some(size) if element.iter().all(|&byte| byte == 0) => {
                     self.enqueue(stream, |batch| batch.clear(to, size))

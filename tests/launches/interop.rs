@@ -201,6 +201,39 @@ fn poison_follows_the_order_of_submission() -> Result<()> {
 }
 
 #[test]
+fn poison_follows_encoders_that_are_submitted_out_of_order() -> Result<()> {
+    for (app, panic_first) in [true, false].into_iter().flat_map(|first| apps().into_iter().zip([first])) {
+        let (device, mut values, mut derived) = (&app.device, app.device.zeros(1)?, app.device.zeros(1)?);
+        let (mut reads, mut panics) = (app.encoder(), app.encoder());
+        device.record(&mut reads, |recording| quadruple(recording, &values, &mut derived))?;
+        device.record(&mut panics, |recording| recording.dispatch(one(), poke(1, 1, &mut values)))?;
+        app.queue.submit(if panic_first { [panics, reads] } else { [reads, panics] }.map(|encoder| encoder.finish()));
+        assert_eq!((derived.to_vec().is_err(), values.to_vec().is_err()), (panic_first, true));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_panic_is_not_missed_while_another_thread_polls() -> Result<()> {
+    for app in apps() {
+        let (device, mut values) = (&app.device, app.device.zeros(1)?);
+        let (ask, asked) = std::sync::mpsc::channel();
+        std::thread::scope(|scope| {
+            scope.spawn(|| asked.into_iter().for_each(|()| app.wait()));
+            (0..50).try_for_each(move |_| {
+                let mut encoder = device.as_wgpu().unwrap().0.create_command_encoder(&Default::default());
+                device.record(&mut encoder, |recording| recording.dispatch(one(), poke(1, 1, &mut values)))?;
+                device.as_wgpu().unwrap().1.submit([encoder.finish()]);
+                ask.send(()).unwrap();
+                assert!(values.to_vec().is_err());
+                device.fill(&mut values, 0)
+            })
+        })?;
+    }
+    Ok(())
+}
+
+#[test]
 fn a_flush_puts_our_work_before_the_apps() -> Result<()> {
     for app in apps() {
         let (mut values, target) = (app.device.upload(&[1])?, app.buffer(&[0], FULL));

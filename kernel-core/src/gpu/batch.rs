@@ -46,6 +46,8 @@ pub(crate) struct Batch {
 pub(super) struct Journal {
     pub steps: Vec<Step>,
     pub uses: Vec<Use>,
+    /// What it leaves in the stream's link, if its order is in doubt: its own number if it is lent, or else zero.
+    pub link: Option<u64>,
     /// How many report slots are taken.
     pub slots: u32,
     /// Whether the last launch can print. One that can ends its batch, so that it has the whole log to itself.

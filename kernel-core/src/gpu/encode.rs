@@ -13,9 +13,11 @@ use wgpu::BufferUsages;
 /// Two timestamps.
 pub(super) const LAP_BYTES: u64 = 16;
 
+pub(super) const LINK_BYTES: u64 = 8;
+
 /// The size of the results of any batch that neither prints nor is timed.
 pub(super) fn usual_results_bytes() -> u64 {
-    REPORTS.head_bytes(MOST_STEPS)
+    REPORTS.head_bytes(MOST_STEPS) + LINK_BYTES
 }
 
 pub(super) struct Timestamps {
@@ -25,9 +27,9 @@ pub(super) struct Timestamps {
 
 /// The buffers that encoding a batch needs. They are made first, so that encoding itself cannot fail.
 pub(super) struct Prepared {
-    /// The uniforms, then the uploads.
+    /// The uniforms, then the uploads, then the link.
     inputs: Option<wgpu::Buffer>,
-    /// The reports, then the timestamps. Its mapping tells that the batch is done.
+    /// The reports, then the timestamps, then the link that the batch found. Its mapping tells that the batch is done.
     pub results: wgpu::Buffer,
 }
 
@@ -37,7 +39,7 @@ impl Journal {
     }
 
     pub fn results_bytes(&self) -> u64 {
-        self.report_bytes() + LAP_BYTES * self.laps.len() as u64
+        self.report_bytes() + LAP_BYTES * self.laps.len() as u64 + LINK_BYTES
     }
 }
 
@@ -54,7 +56,8 @@ impl Stream {
             let resolved = context.buffer(label, LAP_BYTES * u64::from(MOST_STEPS), usage)?;
             _ = self.timestamps.set(Timestamps { queries, resolved });
         }
-        let inputs = [&batch.uniforms[..], &batch.uploads];
+        let link = batch.journal.link.filter(|&link| link != 0).map(u64::to_le_bytes);
+        let inputs = [&batch.uniforms[..], &batch.uploads, link.as_ref().map_or(&[], |link| link)];
         let inputs = inputs.iter().any(|part| !part.is_empty()).then(|| context.staged(&inputs)).transpose()?;
         let bytes = batch.journal.results_bytes().max(usual_results_bytes());
         let results =
@@ -95,6 +98,16 @@ impl Stream {
 
         let journal = &batch.journal;
         encoder.copy_buffer_to_buffer(&self.reports, 0, &prepared.results, 0, journal.report_bytes());
+        if let Some(link) = journal.link {
+            let found = journal.results_bytes() - LINK_BYTES;
+            encoder.copy_buffer_to_buffer(&self.link, 0, &prepared.results, found, LINK_BYTES);
+            match prepared.inputs.as_ref().filter(|_| link != 0) {
+                Some(inputs) => {
+                    encoder.copy_buffer_to_buffer(inputs, inputs.size() - LINK_BYTES, &self.link, 0, LINK_BYTES)
+                }
+                None => encoder.clear_buffer(&self.link, 0, None),
+            }
+        }
         if journal.slots > 0 {
             encoder.clear_buffer(&self.reports, 0, Some(REPORTS.head_bytes(journal.slots)));
         }

@@ -9,6 +9,7 @@ mod binding;
 mod context;
 mod download;
 mod encode;
+mod flights;
 mod pipeline;
 mod settle;
 mod signal;

@@ -3,7 +3,7 @@
 use crate::storage::lock;
 use crate::{Error, Result};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, JoinHandle, Thread};
@@ -13,8 +13,6 @@ use std::thread::{self, JoinHandle, Thread};
 pub(crate) struct Signal {
     wakers: Mutex<Vec<Waker>>,
     lost: OnceLock<String>,
-    /// How many mappings have ended, which gives the order in which the GPU did their work.
-    endings: AtomicU64,
     /// How many error scopes a browser has been asked about, and how many it has answered.
     pub scopes: [AtomicU64; 2],
 }
@@ -57,8 +55,7 @@ impl Signal {
 /// How the mapping of a buffer ended.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Ending {
-    /// It can be read. Of two, the one with the lower number ended first.
-    Mapped(u64),
+    Mapped,
     Failed,
     /// It was in an app's encoder, which was dropped.
     Abandoned,
@@ -68,6 +65,12 @@ pub(crate) enum Ending {
 pub(crate) struct Mapping(Arc<OnceLock<Ending>>);
 
 struct Notifier(Mapping, Arc<Signal>);
+
+impl Notifier {
+    fn end(self, ending: Ending) {
+        _ = self.0.0.set(ending);
+    }
+}
 
 impl Drop for Notifier {
     fn drop(&mut self) {
@@ -84,10 +87,7 @@ impl Mapping {
     /// What to give wgpu.
     pub fn callback(&self, signal: &Arc<Signal>) -> impl FnOnce(Result<(), wgpu::BufferAsyncError>) + Send + use<> {
         let notifier = Notifier(self.clone(), signal.clone());
-        move |result| {
-            let Notifier(mapping, signal) = &notifier;
-            _ = mapping.0.set(result.map_or(Ending::Failed, |()| Ending::Mapped(signal.endings.fetch_add(1, SeqCst))));
-        }
+        move |result| notifier.end(result.map_or(Ending::Failed, |()| Ending::Mapped))
     }
 }
 

@@ -1,16 +1,16 @@
 //! One queue of batches on a GPU: submitting them, waiting for them, and settling them in order.
 
 use super::Context;
-use super::batch::{Batch, Deferred, Journal, PARAMETER_BUFFER_BYTES, REPORTS};
+use super::batch::{Batch, Deferred, PARAMETER_BUFFER_BYTES, REPORTS};
 use super::binding::Bound;
-use super::encode::{Timestamps, usual_results_bytes};
+use super::encode::{LINK_BYTES, Timestamps, usual_results_bytes};
+use super::flights::{Flight, Loan, Next, State, Submitted};
 use super::signal::{Ending, Mapping, block_on, until};
 use crate::cache::Cache;
-use crate::ledger::{Failure, Ledger};
+use crate::ledger::Ledger;
 use crate::scratch::Pool;
-use crate::storage::{Memory, Storage, lock};
+use crate::storage::{Memory, Storage, lock, unique_id};
 use crate::{Error, Result};
-use std::collections::VecDeque;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -42,6 +42,9 @@ pub(crate) struct Stream {
     pub ledger: Ledger,
     pub(super) reports: wgpu::Buffer,
     pub(super) parameters: wgpu::Buffer,
+    /// Only the GPU knows when the app submitted the batches that were lent to it. So while any is out, each batch
+    /// reports what it finds here, and leaves its own mark.
+    pub(super) link: wgpu::Buffer,
     pub(super) timestamps: OnceLock<Timestamps>,
     pub(super) bind_groups: Mutex<Cache<Arc<Bound>>>,
     /// Whether a bind group may hold a buffer that has been dropped.
@@ -53,35 +56,6 @@ pub(crate) struct Stream {
     state: Mutex<State>,
 }
 
-#[derive(Default)]
-struct State {
-    batch: Batch,
-    /// What we have submitted and not yet settled, in order.
-    submitted: VecDeque<Submitted>,
-    /// What is in the app's encoders, in the order recorded.
-    lent: Vec<(Flight, Option<Loan>)>,
-    /// How many of our own batches have been settled.
-    settled: u64,
-    spare_results: Vec<wgpu::Buffer>,
-}
-
-/// A batch that has been encoded.
-struct Flight {
-    journal: Journal,
-    /// The buffer that its results arrive in, or why it never ran.
-    results: Result<(wgpu::Buffer, Mapping), Arc<Failure>>,
-}
-
-struct Submitted {
-    flight: Flight,
-    submission: Option<wgpu::SubmissionIndex>,
-    /// The stream's count at the time.
-    released_bytes: u64,
-}
-
-/// The scratch buffers of a recording, and the pool that gets them afterwards.
-struct Loan(Arc<Pool>, Arc<Pool>);
-
 /// A point in the stream to wait for.
 #[derive(Clone)]
 pub(crate) struct Fence {
@@ -92,12 +66,6 @@ pub(crate) struct Fence {
     scopes: u64,
     /// A further mapping that must have ended.
     pub(super) mapping: Option<Mapping>,
-}
-
-impl Flight {
-    fn ending(&self) -> Option<Ending> {
-        self.results.as_ref().map_or(Some(Ending::Abandoned), |(_, mapping)| mapping.ending())
-    }
 }
 
 impl Stream {
@@ -113,6 +81,7 @@ impl Stream {
                 PARAMETER_BUFFER_BYTES,
                 BufferUsages::UNIFORM | copies,
             )?,
+            link: context.buffer("kernel-core link", LINK_BYTES, copies)?,
             context,
             ledger: Ledger::default(),
             timestamps: OnceLock::new(),
@@ -205,7 +174,8 @@ impl Stream {
 
     /// Only the loss of the device is an `Err`. Any other failure is the batch's, and poisons what it would write.
     fn submit(&self, state: &mut State) -> Result<Fence> {
-        let (context, batch) = (&self.context, std::mem::take(&mut state.batch));
+        let (context, mut batch) = (&self.context, std::mem::take(&mut state.batch));
+        batch.journal.link = (!state.lent.is_empty()).then_some(0);
         context.signal.check_alive()?;
         let released_bytes = self.released_bytes.load(Relaxed);
         self.purge_bind_groups();
@@ -226,10 +196,14 @@ impl Stream {
             Ok((prepared.results, mapping))
         });
         context.signal.check_alive()?;
-        let flight = Flight { journal: batch.journal, results: results.map_err(|error| self.ledger.fail(error)) };
+        let flight = Flight {
+            journal: batch.journal,
+            results: results.map_err(|error| self.ledger.fail(error)),
+            released_bytes,
+        };
         // A batch that never ran is done when those before it are.
         let submission = submission.or_else(|| state.submitted.back().and_then(|before| before.submission.clone()));
-        state.submitted.push_back(Submitted { flight, submission: submission.clone(), released_bytes });
+        state.submitted.push_back(Submitted { flight, submission: submission.clone() });
         let (batches, scopes) = (state.settled + state.submitted.len() as u64, context.signal.scopes[0].load(SeqCst));
 
         self.settle(state)?;
@@ -244,11 +218,13 @@ impl Stream {
 
     /// Encodes a recording into an app's encoder.
     pub fn lend(&self, work: Deferred, pool: &Arc<Pool>, encoder: &mut wgpu::CommandEncoder) -> Result<()> {
+        let released_bytes = self.released_bytes.load(Relaxed);
         self.flush()?;
         self.purge_bind_groups();
         let mut state = lock(&self.state);
         self.settle(&mut state)?;
-        let batches = work.batches.into_inner();
+        let mut batches = work.batches.into_inner();
+        batches.iter_mut().for_each(|batch| batch.journal.link = Some(unique_id() + 1));
         let prepared = batches.iter().map(|batch| self.prepare(batch, &mut state.spare_results));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
         let last = batches.len().saturating_sub(1);
@@ -258,7 +234,10 @@ impl Stream {
             let callback = mapping.callback(&self.context.signal);
             encoder.map_buffer_on_submit(&prepared.results, MapMode::Read, range, callback);
             let loan = (position == last).then(|| Loan(work.pool.clone(), pool.clone()));
-            state.lent.push((Flight { journal: batch.journal, results: Ok((prepared.results, mapping)) }, loan));
+            state.lent.push((
+                Flight { journal: batch.journal, results: Ok((prepared.results, mapping)), released_bytes },
+                loan,
+            ));
         }
         Ok(())
     }
@@ -267,28 +246,20 @@ impl Stream {
     fn settle(&self, state: &mut State) -> Result<()> {
         loop {
             self.context.signal.check_alive()?;
-            let order = |flight: &Flight| match flight.ending()? {
-                Ending::Mapped(order) => Some(order),
-                Ending::Failed | Ending::Abandoned => Some(0),
-            };
-            // Ours is looked at first: if it has ended by then, so has everything that ran before it.
-            let ours = state.submitted.front().and_then(|oldest| order(&oldest.flight));
-            let lent = state.lent.iter().enumerate().filter_map(|(at, (flight, _))| Some((order(flight)?, at))).min();
-            match (ours, lent) {
-                (None, None) => return Ok(()),
-                (_, Some((order, at))) if ours.is_none_or(|ours| order < ours) => {
-                    let (flight, loan) = state.lent.remove(at);
+            match state.next_to_settle() {
+                None => return Ok(()),
+                Some(Next::Ours) => {
+                    let oldest = state.submitted.pop_front().expect("it was just looked at");
+                    self.conclude(oldest.flight, state)?;
+                    state.settled += 1;
+                }
+                Some(Next::Lent(position)) => {
+                    let (flight, loan) = state.lent.remove(position);
                     self.conclude(flight, state)?;
                     if let Some(Loan(borrowed, home)) = loan {
                         let evicted = borrowed.drain().into_iter().filter_map(|storage| home.put(storage));
                         evicted.for_each(|storage| self.release(&storage));
                     }
-                }
-                _ => {
-                    let oldest = state.submitted.pop_front().expect("it was just looked at");
-                    self.conclude(oldest.flight, state)?;
-                    self.freed_bytes.store(oldest.released_bytes, Relaxed);
-                    state.settled += 1;
                 }
             }
         }
@@ -298,7 +269,8 @@ impl Stream {
         let (ending, journal) = (flight.ending(), &flight.journal);
         match (flight.results, ending) {
             (Err(failure), _) => _ = self.replay(journal, Err(&failure)),
-            (Ok((results, _)), Some(Ending::Mapped(_))) => {
+            (Ok((results, _)), Some(Ending::Mapped)) => {
+                self.freed_bytes.fetch_max(flight.released_bytes, Relaxed);
                 let mapped = results.get_mapped_range(..journal.results_bytes()).map_err(|_| self.context.lost())?;
                 let clean = self.replay(journal, Ok(&mapped));
                 drop(mapped);
