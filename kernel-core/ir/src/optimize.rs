@@ -114,7 +114,7 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
     run_rounds(&mut specialized, plan);
     round(&mut specialized, Plan { unroll: false, finish: true, ..plan });
     if !settings.values.is_empty() {
-        trim::trim_shared_memories(&mut specialized);
+        trim::trim_shared_memories(&mut specialized, settings);
     }
     sink::sink_past_loops(&mut specialized);
     Ok(specialized)

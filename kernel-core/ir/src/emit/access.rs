@@ -17,6 +17,8 @@ pub(super) struct Place {
     guard: Value,
     /// The part known only at run time, in `unit` bytes.
     dynamic: Value,
+    /// Where an aligned view starts, in elements. Adding it after scaling lets a driver cancel the index's own scaling.
+    start: Value,
     unit: u32,
     alignment: Alignment,
     /// The last result of `dynamic` plus some bytes, divided by an element's size: with those bytes.
@@ -37,7 +39,8 @@ impl Place {
             }
         };
         self.scaled = Some((carry, scaled));
-        let index = b.add(scaled, constant / size);
+        let index = b.add(scaled, self.start);
+        let index = b.add(index, constant / size);
         match (index.bits(), self.storage.len) {
             // This never runs, but naga would refuse it.
             (Some(index), Some(len)) if index >= len.into() => 0u32.into(),
@@ -102,15 +105,21 @@ impl Emitter<'_> {
         let view = address.memory.index();
         let memory = &self.kernel.memories[view];
         let mut dynamic = if address.index.constant().is_some() { 0u32.into() } else { self.operand(address.index) };
+        let (storage, mut start) = (self.backings[view].for_cell(cell_bytes), 0u32.into());
         if matches!(memory.space, Space::Buffer { .. }) && self.target.view_offsets {
             let offset = self.field(Source::Offset { view, unit: memory.unit });
-            dynamic = self.b.add(dynamic, offset);
+            if self.target.views[view].aligned && storage.element.bytes() > memory.unit {
+                start = self.b.shift_right(offset, (storage.element.bytes() / memory.unit).ilog2());
+            } else {
+                dynamic = self.b.add(dynamic, offset);
+            }
         }
         Place {
-            storage: self.backings[view].for_cell(cell_bytes),
+            storage,
             private: matches!(memory.space, Space::Private { .. }),
             guard,
             dynamic,
+            start,
             unit: memory.unit,
             alignment: self.survey.alignment(address, cell_bytes),
             scaled: None,

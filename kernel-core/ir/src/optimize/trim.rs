@@ -3,18 +3,18 @@
 //! An array's size cannot be specialised. So a kernel whose tile shape is declares room for the largest, and each
 //! pipeline takes what its own shape needs. A kernel with no specialised parameter keeps the sizes that it declares.
 
-use super::Ranges;
 use super::visit::{address, visit_actions};
+use super::{Ranges, Specialization};
 use crate::{Action, Kernel, Operand, Space, Type};
 
 /// Sizes stay whole vectors.
 const GRANULE: u64 = 16;
 
-pub(super) fn trim_shared_memories(kernel: &mut Kernel) {
+pub(super) fn trim_shared_memories(kernel: &mut Kernel, settings: &Specialization) {
     if !kernel.memories.iter().any(|memory| matches!(memory.space, Space::Shared { .. })) {
         return;
     }
-    let ranges = Ranges::of(kernel);
+    let ranges = Ranges::specialized(kernel, Some(settings));
     let mut ends = vec![GRANULE; kernel.memories.len()];
     visit_actions(&kernel.body, &mut |action| {
         let Some(address) = address(action) else { return };
