@@ -4,7 +4,7 @@ use kernel_core::Result;
 use kernel_core::prelude::*;
 use kernel_core::wgpu::DeviceType;
 use std::collections::HashMap;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The row that memory-bound work is compared with. It is measured when first asked for.
 pub const COPY: &str = "copy";
@@ -13,6 +13,8 @@ const SAMPLES: usize = 15;
 /// Calls run back to back for about this long in a sample, so that the clock's start and stop weigh little.
 const SAMPLE_MILLISECONDS: f64 = 2.0;
 const MOST_CALLS: f64 = 20.0;
+/// A GPU lowers its clocks while the host prepares a case, and takes a while under load to raise them.
+const WARM_UP: Duration = Duration::from_millis(100);
 
 /// What one call gets through.
 #[derive(Clone, Copy)]
@@ -90,9 +92,11 @@ impl Bench {
         sample(1)?;
         let calls = (SAMPLE_MILLISECONDS / sample(1)?).clamp(1.0, MOST_CALLS) as usize;
         let samples = if self.small { 3 } else { SAMPLES };
-        // The first third lets the clocks rise.
-        let times = (0..samples + samples / 2).map(|_| sample(calls)).collect::<Result<Vec<_>>>()?;
-        Ok(median(times[samples / 2..].to_vec()))
+        let start = Instant::now();
+        while !self.small && start.elapsed() < WARM_UP {
+            sample(calls)?;
+        }
+        Ok(median((0..samples).map(|_| sample(calls)).collect::<Result<_>>()?))
     }
 
     /// The median milliseconds by the host's clock, after one run to warm up. `run` must wait for its work.

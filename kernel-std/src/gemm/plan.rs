@@ -11,28 +11,37 @@ use kernel_core::wgpu::DeviceType;
 /// A part of the inner dimension is a multiple of this, and so is a whole number of any tiling's panels.
 pub(super) const DEPTH_UNIT: usize = 64;
 
-/// Tilings for ordinary arithmetic, each with the products that one compute unit of an H100 does with it in a nanosecond.
-const TILED: [(tiled::Tiling, f64); 6] = [
-    (tiled::Tiling::new([128, 128, 8], [16, 8]), 175.0),
-    (tiled::Tiling::new([128, 64, 8], [8, 8]), 155.0),
-    (tiled::Tiling::new([64, 128, 8], [8, 8]), 155.0),
-    (tiled::Tiling::new([64, 64, 8], [8, 4]), 125.0),
-    (tiled::Tiling::new([16, 64, 16], [4, 4]), 70.0),
-    (tiled::Tiling::new([32, 32, 16], [4, 4]), 70.0),
+/// How a compute unit of an H100 fares with a tiling.
+#[derive(Clone, Copy)]
+struct Speed {
+    /// The products that it does in a nanosecond.
+    rate: f64,
+    /// The workgroups that it holds at once.
+    resident: usize,
+}
+
+/// Tilings for ordinary arithmetic. All fit WebGPU's default limits but the first.
+const TILED: [(tiled::Tiling, Speed); 6] = [
+    (tiled::Tiling::new([128, 128, 8], [16, 8]), Speed { rate: 190.0, resident: 2 }),
+    (tiled::Tiling::new([128, 64, 8], [8, 8]), Speed { rate: 170.0, resident: 3 }),
+    (tiled::Tiling::new([64, 128, 8], [8, 8]), Speed { rate: 171.0, resident: 3 }),
+    (tiled::Tiling::new([64, 64, 8], [8, 4]), Speed { rate: 158.0, resident: 4 }),
+    (tiled::Tiling::new([16, 64, 16], [4, 4]), Speed { rate: 100.0, resident: 8 }),
+    (tiled::Tiling::new([32, 32, 16], [4, 4]), Speed { rate: 121.0, resident: 8 }),
 ];
 
-/// Tilings for tensor cores, likewise. The last two are for fragments of 8×8 too.
-const TENSOR: [(tensor::Tiling, f64); 4] = [
-    (tensor::Tiling::new([128, 256, 32], [64, 64], 1), 1000.0),
-    (tensor::Tiling::new([128, 128, 32], [64, 64], 2), 900.0),
-    (tensor::Tiling::new([64, 64, 32], [32, 32], 1), 500.0),
-    (tensor::Tiling::new([32, 32, 32], [16, 16], 1), 250.0),
+/// Tilings for tensor cores. The last two serve fragments of 8×8 too, and fit WebGPU's default limits.
+const TENSOR: [(tensor::Tiling, Speed); 4] = [
+    (tensor::Tiling::new([128, 256, 32], [64, 64], 1), Speed { rate: 1100.0, resident: 1 }),
+    (tensor::Tiling::new([128, 128, 32], [64, 64], 2), Speed { rate: 1000.0, resident: 2 }),
+    (tensor::Tiling::new([64, 64, 32], [32, 32], 1), Speed { rate: 500.0, resident: 4 }),
+    (tensor::Tiling::new([32, 32, 32], [16, 16], 1), Speed { rate: 250.0, resident: 8 }),
 ];
 
 /// The depth that starting and finishing a tile cost as much as.
 const TILE_OVERHEAD: f64 = 40.0;
 /// The invocations that a compute unit needs to be half as fast as it can be.
-const HALF_BUSY: f64 = 48.0;
+const HALF_BUSY: f64 = 85.0;
 /// What adding up parts costs, in nanoseconds: once, and for each sum.
 const PARTS_COST: (f64, f64) = (3000.0, 0.002);
 
@@ -84,18 +93,20 @@ struct Candidate {
     method: Method,
     tile: [usize; 2],
     invocations: usize,
-    rate: f64,
+    speed: Speed,
 }
 
 impl Candidate {
     /// The time that the busiest compute unit takes.
     fn nanoseconds(&self, problem: Problem, parts: usize, units: usize) -> f64 {
-        let tiles = (problem.workgroups(self.tile[0], self.tile[1]) * parts).div_ceil(units) as f64;
+        let tiles = (problem.workgroups(self.tile[0], self.tile[1]) * parts).div_ceil(units);
+        let at_once = tiles.min(self.speed.resident).max(1);
+        let tiles = tiles.next_multiple_of(at_once) as f64;
         let depth = problem.depth.div_ceil(parts.max(1)) as f64 + TILE_OVERHEAD;
-        let busy = 1.0 / (1.0 + (HALF_BUSY / (tiles * self.invocations as f64)).powi(2));
+        let busy = 1.0 / (1.0 + (HALF_BUSY / (at_once * self.invocations) as f64).powi(2));
         let sums = (problem.batches * problem.rows * problem.columns) as f64 * parts as f64;
         let adding = if parts > 1 { PARTS_COST.0 + PARTS_COST.1 * sums } else { 0.0 };
-        tiles * (self.tile[0] * self.tile[1]) as f64 * depth / (self.rate * busy) + adding
+        tiles * (self.tile[0] * self.tile[1]) as f64 * depth / (self.speed.rate * busy) + adding
     }
 }
 
@@ -111,9 +122,9 @@ fn compute_units(device: &Device) -> usize {
 fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
     let limits = &device.info().limits;
     let most = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize;
-    let fitting = |method, tile, invocations, bytes: usize, rate| {
+    let fitting = |method, tile, invocations, bytes: usize, speed| {
         let fits = invocations <= most && bytes <= limits.max_compute_workgroup_storage_size as usize;
-        fits.then_some(Candidate { method, tile, invocations, rate })
+        fits.then_some(Candidate { method, tile, invocations, speed })
     };
     let tile = [knob("m", 0), knob("n", 0), knob("k", 0)];
     let own = [knob("om", 0), knob("on", 0)];
@@ -123,20 +134,20 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
         } else {
             Method::Tiled(tiled::Tiling::new(tile, own))
         };
-        return vec![Candidate { method, tile: [tile[0], tile[1]], invocations: 128, rate: 150.0 }];
+        return vec![Candidate { method, tile: [tile[0], tile[1]], invocations: 128, speed: TILED[0].1 }];
     }
-    let tensor = TENSOR.iter().filter(|_| on_tensor_cores).filter_map(|&(tiling, rate)| {
+    let tensor = TENSOR.iter().filter(|_| on_tensor_cores).filter_map(|&(tiling, speed)| {
         let tiling = tiling.on(device)?;
         fitting(
             Method::Tensor(tiling),
             [tiling.rows, tiling.columns],
             tiling.invocations(),
             tiling.shared_bytes(),
-            rate,
+            speed,
         )
     });
-    let tiled = TILED.iter().filter_map(|&(tiling, rate)| {
-        fitting(Method::Tiled(tiling), [tiling.rows, tiling.columns], tiling.invocations(), tiling.shared_bytes(), rate)
+    let tiled = TILED.iter().filter_map(|&(tiling, speed)| {
+        fitting(Method::Tiled(tiling), [tiling.rows, tiling.columns], tiling.invocations(), tiling.shared_bytes(), speed)
     });
     let tensor: Vec<_> = tensor.collect();
     let mut candidates = if tensor.is_empty() { tiled.collect() } else { tensor };
@@ -167,7 +178,7 @@ fn choose_among(
     if thin <= BLOCK {
         let lines = skinny::lines_per_workgroup(wide, problem.depth, problem.wide_by_lines);
         // Each part should be worth its launch: enough workgroups to fill the device, each with a few turns of work.
-        let wanted = (2 * units / (problem.batches * wide.div_ceil(lines))).min(problem.depth * lines / (1 << 15));
+        let wanted = (4 * units / (problem.batches * wide.div_ceil(lines))).min(problem.depth * lines / (1 << 15));
         return Plan {
             method: Method::Skinny,
             parts: problem.parts(device, wanted.clamp(*parts.start(), *parts.end())),

@@ -38,7 +38,7 @@ where
     let (invocations, (epilogue, output)) = (tiling.invocations(), output.for_runs(RUN));
     let launch = multiply_tiles::<T>(
         invocations,
-        knob("variant", 0),
+        knob("variant", 4),
         tiling,
         orders,
         epilogue,
