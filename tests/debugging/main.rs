@@ -1,5 +1,7 @@
 //! Each kind of bug is found, by the compiler or by a device, and told in the user's terms.
 
+#[cfg(feature = "algorithms")]
+mod barrier_removal;
 mod compile_errors;
 mod faults;
 mod manual;

@@ -80,3 +80,23 @@ fn workgroups_interleave_between_atomics() {
     assert_eq!(count(Device::cpu()), 50);
     assert!(count(executor(|options| options.seed(0))) < 50);
 }
+
+#[kernel(workgroup_size = 128)]
+fn count_heads(wait: bool, seen: &mut [u32]) {
+    let count = shared::<AtomicU32>();
+    count.fetch_add(1, Relaxed);
+    if wait {
+        barrier();
+    }
+    seen[global_id().x] = count.load(Relaxed);
+}
+
+#[test]
+fn a_missing_barrier_between_atomics_gives_wrong_results() {
+    let device = executor(|options| options.seed(0));
+    for wait in [true, false] {
+        let mut seen = device.zeros::<u32>(256).unwrap();
+        run(&device, 2, count_heads(wait, &mut seen)).unwrap();
+        assert_eq!(seen.to_vec().unwrap() == [128; 256], wait);
+    }
+}

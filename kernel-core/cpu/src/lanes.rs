@@ -9,18 +9,12 @@ use std::ops::Range;
 pub(crate) struct Mask([u64; MAX_INVOCATIONS as usize / 64]);
 
 impl Mask {
-    /// The lanes below `count`.
-    pub fn below(count: usize) -> Self {
-        Self(std::array::from_fn(|word| match count.saturating_sub(word * 64) {
+    pub fn of(lanes: Range<usize>) -> Self {
+        let below = |end: usize, word: usize| match end.saturating_sub(word * 64) {
             64.. => u64::MAX,
             bits => (1 << bits) - 1,
-        }))
-    }
-
-    pub fn only(lane: usize) -> Self {
-        let mut mask = Self::default();
-        mask.0[lane / 64] = 1 << (lane % 64);
-        mask
+        };
+        Self(std::array::from_fn(|word| below(lanes.end, word) & !below(lanes.start, word)))
     }
 
     #[inline]

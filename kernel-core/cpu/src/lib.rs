@@ -16,6 +16,7 @@ mod program;
 mod progress;
 mod race;
 mod schedule;
+mod strand;
 mod subgroup;
 #[cfg(test)]
 mod tests;

@@ -31,6 +31,12 @@ impl Workgroup {
         Ok(leaders)
     }
 
+    pub fn matrix_zero(&self, program: &Program, matrix: Register) {
+        self.subgroups(program)
+            .flat_map(|group| self.elements(program, matrix, group.start))
+            .for_each(|word| word.set(0));
+    }
+
     pub fn matrix_copy(&self, program: &Program, to: Register, from: Register) {
         for mut group in self.subgroups(program) {
             if let Some(lane) = group.find(|&lane| self.active.mask().contains(lane)) {
@@ -74,7 +80,7 @@ impl Workgroup {
                     "a cooperative matrix must start at a multiple of 16 bytes, and its stride must be one too";
                 return Err(self.stop(machine, lane, FaultKind::Panic { message: message.to_owned() }));
             }
-            let leader = Lanes::new(Mask::only(lane));
+            let leader = Lanes::new(Mask::of(lane..lane + 1));
             for line in 0..lines {
                 let start = (first + pitch * line as u64) as usize + lane * lane_stride;
                 machine.starts[lane] = start;

@@ -121,8 +121,8 @@ struct Builder<'a> {
     position: usize,
     registers: Vec<Option<Register>>,
     inputs: FxHashMap<Input, Register>,
-    /// The starts of unused registers, by their size.
-    free: FxHashMap<u32, Vec<u32>>,
+    /// The starts of unused registers, by their size and whether they are of 64 bits, so that a word keeps its lane.
+    free: FxHashMap<(u32, bool), Vec<u32>>,
     /// For each open block, the values that it defined, by last use. Only that block frees them, so a value outlasts
     /// any loop that reads it.
     live: Vec<BinaryHeap<Reverse<(usize, ValueId)>>>,
@@ -146,7 +146,7 @@ impl Builder<'_> {
             while let Some(&Reverse((_, value))) = live.peek().filter(|next| next.0.0 < self.position) {
                 live.pop();
                 let register = self.registers[value.index()].expect("a live value has a register");
-                self.free.entry(register.words).or_default().push(register.start);
+                self.free.entry((register.words, register.ty.bits() == 64)).or_default().push(register.start);
             }
         }
         self.live.pop();
@@ -371,7 +371,7 @@ impl Builder<'_> {
     fn define(&mut self, value: ValueId) -> Register {
         let ty = self.kernel.values[value.index()];
         let next = self.next_register(ty);
-        let register = match self.free.get_mut(&next.words).and_then(Vec::pop) {
+        let register = match self.free.get_mut(&(next.words, next.ty.bits() == 64)).and_then(Vec::pop) {
             Some(start) => Register { start, ..next },
             None => self.fresh(ty),
         };

@@ -242,7 +242,7 @@ mod tests {
                 }
                 let kind = random.choice([Read, Read, AtomicRead, AtomicRead, AtomicRead, AtomicWrite, Write]).unwrap();
                 let touch = Touch { kind, workgroup: workgroup as u32, epoch: *epoch, lane: random.usize(..3) };
-                let lanes = Lanes::new(Mask::only(touch.lane));
+                let lanes = Lanes::new(Mask::of(touch.lane..touch.lane + 1));
                 let found = shadow.touch(kind, *ticket, &lanes, (0, &[0; 3], 4)).is_some();
                 assert_eq!(found, past.iter().any(|earlier| earlier.races_with(&touch)), "{past:?} then {touch:?}");
                 past.push(touch);

@@ -67,7 +67,8 @@ impl Machine<'_, '_> {
             while residents.len() < capacity
                 && let Some(number) = numbers.next()
             {
-                let workgroup = Workgroup::start(self, number, spare.take());
+                let mut workgroup = Workgroup::start(self, number, spare.take());
+                workgroup.split(self.program, &mut random);
                 residents.push(Resident { workgroup, wakes: waking_time(&mut random, finished, 0), polls: 0 });
             }
             let Some(first_waking) = residents.iter().map(|resident| resident.wakes).min() else { return Ok(()) };

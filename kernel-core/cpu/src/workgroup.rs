@@ -5,6 +5,7 @@ use crate::machine::{Machine, Mode, Stop};
 use crate::program::{Input, Instruction, Register};
 use crate::progress::Snapshot;
 use crate::race::{Shadow, Ticket};
+use crate::strand::Strand;
 use crate::{Fault, FaultKind, Location, arithmetic};
 use kernel_ir::{Builtin, CheckKind, Constant, MessageId, SiteId, Space};
 use std::cell::Cell;
@@ -88,7 +89,10 @@ pub(crate) struct Workgroup {
     /// Its flat position in the grid.
     pub number: u32,
     /// The instruction after the one that is running.
-    next: usize,
+    pub next: usize,
+    /// The lanes that run together: all of them, unless a seeded schedule has set some apart as the `rest`.
+    pub lanes: Range<usize>,
+    pub rest: Option<Strand>,
     pub registers: Registers,
     pub active: Lanes,
     pub frames: Vec<Frame>,
@@ -109,7 +113,8 @@ impl Workgroup {
         let program = machine.program;
         let mut this = finished.map_or_else(|| Self::allocate(machine), Self::cleared);
         (this.number, this.next, this.epoch, this.turns) = (number, 0, 0, 0);
-        this.active = Lanes::new(Mask::below(program.lanes));
+        (this.lanes, this.rest) = (0..program.lanes, None);
+        this.active = Lanes::new(Mask::of(0..program.lanes));
         this.ticket = Ticket::new(number, machine.workgroups);
         program.variables.iter().for_each(|&variable| this.registers.fill(variable, 0));
         for &(register, input) in &program.inputs {
@@ -145,6 +150,8 @@ impl Workgroup {
         Self {
             number: 0,
             next: 0,
+            lanes: 0..0,
+            rest: None,
             registers,
             active: Lanes::default(),
             frames: (0..program.depth).map(|_| Frame::default()).collect(),
@@ -210,7 +217,7 @@ impl Workgroup {
                 Instruction::Subgroup { ref results, op, value, selector } => {
                     self.subgroup(program, results, op, value, selector);
                 }
-                Instruction::MatrixZero { result } => self.registers.fill(result, 0),
+                Instruction::MatrixZero { result } => self.matrix_zero(program, result),
                 Instruction::MatrixCopy { to, from } => self.matrix_copy(program, to, from),
                 Instruction::MatrixLoad { result, tile } => self.matrix_transfer(machine, result, tile, false)?,
                 Instruction::MatrixStore { value, tile } => self.matrix_transfer(machine, value, tile, true)?,
@@ -289,7 +296,7 @@ impl Workgroup {
                 Instruction::Print { message, ref arguments } => self.print(machine, message, arguments),
             }
         }
-        Ok(Pause::Finished)
+        Ok(if self.wait_for_rest() { Pause::Yielded } else { Pause::Finished })
     }
 
     #[inline]
@@ -313,9 +320,13 @@ impl Workgroup {
     }
 
     fn barrier(&mut self, machine: &mut Machine<'_, '_>, broadcasts: &[(Register, Register)]) -> Result<(), Stop> {
-        if self.active.count() != machine.program.lanes {
-            return Err(self.divergence(machine, 0..machine.program.lanes, true));
+        if self.active.count() != self.lanes.len() {
+            return Err(self.divergence(machine, self.lanes.clone(), true));
         }
+        if self.wait_for_rest() {
+            return Ok(());
+        }
+        self.meet_rest(machine)?;
         for &(result, value) in broadcasts {
             self.registers.fill(result, self.registers.get(value, 0).bits);
         }

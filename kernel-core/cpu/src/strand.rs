@@ -1,0 +1,76 @@
+//! Lets some subgroups of a workgroup run a whole barrier ahead of the others.
+//!
+//! Atomics never race, so a barrier that is missing between two of them shows only as a wrong result, and never while
+//! all lanes run in step. A seeded schedule therefore cuts a workgroup in two. The halves share the register file, of
+//! which each touches only its own lanes' words.
+
+use crate::lanes::{Lanes, Mask};
+use crate::machine::{Machine, Stop};
+use crate::program::{Instruction, Program};
+use crate::workgroup::{Frame, Workgroup};
+use crate::{FaultKind, Location};
+use kernel_ir::SiteId;
+use std::mem::swap;
+use std::ops::Range;
+
+/// The half of a workgroup that is not running.
+pub(crate) struct Strand {
+    next: usize,
+    lanes: Range<usize>,
+    active: Lanes,
+    frames: Vec<Frame>,
+    /// Whether it is at a barrier or at its end.
+    waits: bool,
+}
+
+impl Workgroup {
+    /// Cuts a workgroup that has not begun between two subgroups, if that could change what it computes.
+    pub fn split(&mut self, program: &Program, random: &mut fastrand::Rng) {
+        let subgroups = program.lanes.div_ceil(program.subgroup_lanes());
+        if subgroups < 2 || !program.instructions.iter().any(|it| matches!(it, Instruction::Atomic { .. })) {
+            return;
+        }
+        let cut = random.usize(1..subgroups) * program.subgroup_lanes();
+        let (lanes, frames) = (cut..program.lanes, (0..program.depth).map(|_| Frame::default()).collect());
+        self.rest = Some(Strand { next: 0, active: Lanes::new(Mask::of(lanes.clone())), lanes, frames, waits: false });
+        (self.lanes, self.active) = (0..cut, Lanes::new(Mask::of(0..cut)));
+        if random.bool() {
+            self.switch(false);
+        }
+    }
+
+    fn switch(&mut self, waits: bool) {
+        if let Some(rest) = &mut self.rest {
+            swap(&mut self.next, &mut rest.next);
+            swap(&mut self.lanes, &mut rest.lanes);
+            swap(&mut self.active, &mut rest.active);
+            swap(&mut self.frames, &mut rest.frames);
+            rest.waits = waits;
+        }
+    }
+
+    /// At a barrier or at the end, hands over to the other half if it has yet to get as far.
+    pub fn wait_for_rest(&mut self) -> bool {
+        let is_behind = self.rest.as_ref().is_some_and(|rest| !rest.waits);
+        if is_behind {
+            self.switch(true);
+        }
+        is_behind
+    }
+
+    /// At a barrier that both halves have reached, picks the one that goes on first.
+    pub fn meet_rest(&mut self, machine: &mut Machine<'_, '_>) -> Result<(), Stop> {
+        let Some(rest) = &mut self.rest else { return Ok(()) };
+        if rest.next != self.next {
+            // Where whole halves parted is not recorded, so the kernel itself is named.
+            let (absent, cause) = (rest.lanes.start, Location::new(&machine.program.kernel, SiteId(0)));
+            let kind = FaultKind::Divergence { barrier: true, absent: machine.invocation(self.number, absent), cause };
+            return Err(self.stop(machine, self.lanes.start, kind));
+        }
+        rest.waits = false;
+        if machine.random.as_mut().is_some_and(fastrand::Rng::bool) {
+            self.switch(false);
+        }
+        Ok(())
+    }
+}
