@@ -122,8 +122,8 @@ fn radix_sort<K: SortKey>(
     let (tiling, count) = (tuning.sort, count.view());
     let tiles = tiling.tiles(len);
     let has_wide_subgroups = recorder.device().info().subgroup_sizes.is_some_and(|(least, _)| least >= 32);
-    let method =
-        [Method::Shared, Method::Ballots, Method::Unordered][crate::knobs::knob("ranking", has_wide_subgroups.into())];
+    let method = [Method::Shared, Method::Ballots, Method::Unordered, Method::Unchecked]
+        [crate::knobs::knob("ranking", has_wide_subgroups.into())];
 
     let mut spare_keys = recorder.scratch::<u32>(len)?;
     let (mut spare_values, mut no_values) = (recorder.scratch(if has_values { len } else { 0 })?, recorder.scratch(0)?);

@@ -25,6 +25,7 @@ mod ranking {
         Shared,
         /// They do not: equal digits in one row are ranked in the order that the device runs their atomics.
         Unordered,
+        Unchecked,
     }
 
     /// Counts the digits of a tile. Each team of invocations has consecutive keys, and takes them a row at a time.
@@ -43,7 +44,7 @@ mod ranking {
         }
 
         pub fn team_size(&self) -> usize {
-            if self.method == Method::Ballots { full_width() } else { TEAM }
+            if self.method == Method::Shared { TEAM } else { full_width() }
         }
 
         /// Counts one row. Gives the number of the team's keys that have this key's digit and come before it.
@@ -51,11 +52,11 @@ mod ranking {
             match self.method {
                 Method::Ballots => self.count_by_ballot(digit),
                 Method::Shared => self.count_in_shared(digit),
-                Method::Unordered => self.own_half(self.add(digit, 1)),
+                Method::Unordered | Method::Unchecked => self.own_half(self.add(digit, 1)),
             }
         }
 
-        fn count_by_ballot(&self, digit: usize) -> usize {
+        pub fn count_by_ballot(&self, digit: usize) -> usize {
             let peers = LaneSet::matching(digit, DIGIT_BITS);
             let (earlier, last) = (peers.count_earlier(), peers.last());
             let word = if own_lane() == last { self.add(digit, earlier + 1) } else { 0 };

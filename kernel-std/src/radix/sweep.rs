@@ -76,7 +76,8 @@ pub(crate) fn sort_by_digit(
     for item in 0..tile.items() {
         // The `min` changes nothing, and is cheaper than a bounds check.
         slots[item] = (slots[item] + ranking.counter(digit.of(items[item], order))).min(tile.size() - 1);
-        staged[slots[item]] = items[item];
+        let tag = (digit.of(items[item], order) << 16 | tile.position(item)) as u32;
+        staged[slots[item]] = if method == Method::Unordered { tag } else { items[item] };
     }
     let slot_to_place = shared::<[u32; RADIX]>();
     if local < RADIX {
@@ -89,6 +90,28 @@ pub(crate) fn sort_by_digit(
         slot_to_place[local] = (starts[local] + before).wrapping_sub(first_slot);
     }
     barrier();
+
+    if method == Method::Unordered {
+        let disordered = shared::<AtomicU32>();
+        let mut ascends = true;
+        for item in 0..tile.items() {
+            let slot = item * invocations + local;
+            ascends &= staged[slot.max(1) - 1] <= staged[slot];
+        }
+        if !ascends {
+            disordered.store(1, Relaxed);
+        }
+        barrier();
+        if disordered.load(Relaxed) != 0 {
+            for item in 0..tile.items() {
+                slots[item] = ranking.count_by_ballot(digit.of(items[item], order));
+            }
+        }
+        for item in 0..tile.items() {
+            staged[slots[item].min(tile.size() - 1)] = items[item];
+        }
+        barrier();
+    }
 
     if has_values {
         tile.load(&values[start..len], &mut items);
@@ -106,7 +129,7 @@ pub(crate) fn sort_by_digit(
     if has_values {
         barrier();
         for item in 0..tile.items() {
-            staged[slots[item]] = items[item];
+            staged[slots[item].min(tile.size() - 1)] = items[item];
         }
         barrier();
         for item in 0..tile.items() {
