@@ -1,7 +1,8 @@
 //! Histograms.
 
+use crate::blocks::Tile;
 use crate::input::{Count, Input, counted_len};
-use crate::tiling::{Tiling, Tuning, tile_of};
+use crate::tiling::{Tiling, Tuning};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Instance, Parameter, Result};
 
@@ -27,6 +28,17 @@ mod bins {
         fn is_valid(self) -> bool {
             true
         }
+
+        /// Whether `bin_by_shift` may stand for `bin`. The host asks, so that a pipeline holds only one of the two.
+        #[doc(hidden)]
+        fn shifts(self) -> bool {
+            false
+        }
+
+        #[doc(hidden)]
+        fn bin_by_shift(self, element: T) -> usize {
+            self.bin(element)
+        }
     }
 
     /// Bins of one width, for `u8`, `u32`, `i32` and `f32`: bin `n` starts at `start + n * width`.
@@ -41,40 +53,47 @@ mod bins {
         pub width: T,
     }
 
-    fn whole_widths(distance: u32, width: u32) -> usize {
-        (distance / width.max(1)) as usize
+    /// An integer of at most 32 bits.
+    pub trait Whole: Copy + PartialOrd + Default {
+        /// Its bits, extended by its sign.
+        fn word(self) -> u32;
     }
 
-    impl Binning<u8> for EvenBins<u8> {
-        fn bin(self, element: u8) -> usize {
-            let bin = whole_widths(element.wrapping_sub(self.start) as u32, self.width as u32);
-            if element >= self.start { bin } else { usize::MAX }
-        }
-
-        fn is_valid(self) -> bool {
-            self.width > 0
+    impl Whole for u8 {
+        fn word(self) -> u32 {
+            self as u32
         }
     }
 
-    impl Binning<u32> for EvenBins<u32> {
-        fn bin(self, element: u32) -> usize {
-            let bin = whole_widths(element.wrapping_sub(self.start), self.width);
-            if element >= self.start { bin } else { usize::MAX }
-        }
-
-        fn is_valid(self) -> bool {
-            self.width > 0
+    impl Whole for u32 {
+        fn word(self) -> u32 {
+            self
         }
     }
 
-    impl Binning<i32> for EvenBins<i32> {
-        fn bin(self, element: i32) -> usize {
-            let bin = whole_widths(element.wrapping_sub(self.start) as u32, self.width as u32);
-            if element >= self.start { bin } else { usize::MAX }
+    impl Whole for i32 {
+        fn word(self) -> u32 {
+            self as u32
+        }
+    }
+
+    impl<T: Whole> Binning<T> for EvenBins<T> {
+        fn bin(self, element: T) -> usize {
+            let bin = element.word().wrapping_sub(self.start.word()) / self.width.word().max(1);
+            if element >= self.start { bin as usize } else { usize::MAX }
         }
 
         fn is_valid(self) -> bool {
-            self.width > 0
+            self.width > T::default()
+        }
+
+        fn shifts(self) -> bool {
+            self.width.word().is_power_of_two()
+        }
+
+        fn bin_by_shift(self, element: T) -> usize {
+            let bin = element.word().wrapping_sub(self.start.word()) >> self.width.word().trailing_zeros();
+            if element >= self.start { bin as usize } else { usize::MAX }
         }
     }
 
@@ -97,12 +116,13 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
     #[specialize] invocations: usize,
     #[specialize] tiling: Tiling,
     #[specialize] in_shared: bool,
+    #[specialize] by_shift: bool,
     binning: B,
     input: &[T],
     count: &[u32],
     bins: &[AtomicU32],
 ) {
-    let (tile, len) = (tile_of(tiling), counted_len(input.len(), count));
+    let (tile, len) = (Tile::wide(tiling.items), counted_len(input.len(), count));
     let own_bins = shared::<[AtomicU32; SHARED_BINS]>();
     let add = |bin: usize, amount: u32| {
         if in_shared && bin < SHARED_BINS {
@@ -114,16 +134,29 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
 
     // Equal neighbours are added together, so that they do not queue up at one counter.
     let (mut current, mut streak) = (usize::MAX, 0);
-    for number in (workgroup_id().x..len.div_ceil(tile.size())).step_by(workgroup_count().x) {
-        let (data, mut items) = (&input[number * tile.size()..len], [T::zeroed(); MOST_ITEMS]);
-        tile.load(data, &mut items);
+    let mut tally = |element: T| {
+        let bin = if by_shift { binning.bin_by_shift(element) } else { binning.bin(element) };
+        if tiling.trial & 1 != 0 {
+            add(bin, 1);
+            return;
+        }
+        if bin != current {
+            add(current, streak);
+            streak = 0;
+        }
+        (current, streak) = (bin, streak + 1);
+    };
+    let whole_tiles = len / tile.size();
+    for number in (workgroup_id().x..whole_tiles).step_by(workgroup_count().x) {
+        let mut items = [T::zeroed(); MOST_ITEMS];
+        tile.load(&input[number * tile.size()..][..tile.size()], &mut items);
         for item in 0..tile.items() {
-            let bin = if tile.position(item) < data.len() { binning.bin(items[item]) } else { usize::MAX };
-            if bin != current {
-                add(current, streak);
-                streak = 0;
-            }
-            (current, streak) = (bin, streak + 1);
+            tally(items[item]);
+        }
+    }
+    if workgroup_id().x == workgroup_count().x - 1 {
+        for at in (whole_tiles * tile.size() + local_index()..len).step_by(invocations) {
+            tally(input[at]);
         }
     }
     add(current, streak);
@@ -163,7 +196,16 @@ where
         let (tiling, in_shared) = (tuning.histogram.for_element::<T>(), bins.len() <= SHARED_BINS);
         let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tuning.counting_workgroups));
         recorder.fill(&mut bins, 0)?;
-        let launch = count_bins::<T, B>(tiling.invocations, tiling, in_shared, self, input.items, count.view(), bins);
+        let launch = count_bins::<T, B>(
+            tiling.invocations,
+            tiling,
+            in_shared,
+            self.shifts(),
+            self,
+            input.items,
+            count.view(),
+            bins,
+        );
         recorder.dispatch(grid, launch)
     }
 }

@@ -49,8 +49,9 @@ const TILE: usize = 2048;
 /// ```
 pub struct Fifo<T> {
     ring: Buffer<T>,
-    /// The two ends, and then the two counters.
-    state: Buffer<u32>,
+    ends: Buffer<u32>,
+    /// In a buffer of their own: reading the ends from a cache line that they keep changing would be slow.
+    counters: Buffer<u32>,
 }
 
 #[expect(clippy::len_without_is_empty, reason = "each would wait for the device, so ask once")]
@@ -58,7 +59,7 @@ impl<T: Pod> Fifo<T> {
     /// An empty queue with room for `capacity` elements, at most 2³⁰.
     pub fn new(device: &Device, capacity: usize) -> Result<Self> {
         Error::check_limit(capacity, MOST_CAPACITY, "elements in a FIFO", || "the capacity of a FIFO".to_owned())?;
-        Ok(Self { ring: device.zeros(capacity)?, state: device.zeros(4)? })
+        Ok(Self { ring: device.zeros(capacity)?, ends: device.zeros(2)?, counters: device.zeros(2)? })
     }
 
     /// The most elements that it holds.
@@ -68,13 +69,13 @@ impl<T: Pod> Fifo<T> {
 
     /// Waits for the work queued so far, and gives the number of elements.
     pub fn len(&self) -> Result<usize> {
-        self.state.to_vec().map(|state| settled(self.capacity(), &state).len)
+        Ok(settled(self.capacity(), &self.ends.to_vec()?, &self.counters.to_vec()?).len)
     }
 
     /// See [`len`](Self::len).
     pub fn len_async(&self) -> impl Future<Output = Result<usize>> + use<T> {
-        let (capacity, state) = (self.capacity(), self.state.to_vec_async());
-        async move { state.await.map(|state| settled(capacity, &state).len) }
+        let (capacity, ends, counters) = (self.capacity(), self.ends.to_vec_async(), self.counters.to_vec_async());
+        async move { Ok(settled(capacity, &ends.await?, &counters.await?).len) }
     }
 
     /// The argument for one launch of a kernel that takes a [`Queue`](crate::blocks::Queue).
@@ -86,9 +87,8 @@ impl<T: Pod> Fifo<T> {
 
     /// As [`queue`](Self::queue), with a view of the number of elements, such as an [`IndirectGrid`] takes.
     pub fn queue_and_len(&mut self, recorder: &impl Recorder) -> Result<(QueueHost<'_, T>, View<'_, u32>)> {
-        recorder.dispatch(Grid::workgroups(1), settle(self.ring.len(), &mut self.state))?;
-        let (ends, counters) = self.state.split_at_mut(2);
-        let ends = View::from(ends);
+        recorder.dispatch(Grid::workgroups(1), settle(self.ring.len(), &mut self.ends, &mut self.counters))?;
+        let (ends, counters) = (View::from(&self.ends), (&mut self.counters).into());
         Ok((QueueHost { ring: (&mut self.ring).into(), ends, counters }, ends.slice(LEN..=LEN)))
     }
 
@@ -126,7 +126,8 @@ impl<T: Pod> Fifo<T> {
     /// Empties it. That also clears the poison that a kernel's panic leaves.
     pub fn clear(&mut self, recorder: &impl Recorder) -> Result<()> {
         self.ring.clear_poison();
-        recorder.fill(&mut self.state, 0)
+        recorder.fill(&mut self.ends, 0)?;
+        recorder.fill(&mut self.counters, 0)
     }
 
     /// The ring as words, so that one kernel serves every element type.
@@ -136,18 +137,18 @@ impl<T: Pod> Fifo<T> {
     }
 }
 
-/// The ends of the ring, once the pushes and pops that `state` counts have taken effect.
+/// The ends of the ring, once the counted pushes and pops have taken effect.
 #[device]
-fn settled(capacity: usize, state: &[u32]) -> Ends {
-    let ends = Ends { head: state[HEAD] as usize, len: state[LEN] as usize, capacity };
-    ends.after(state[2 + PUSHED] as usize, state[2 + POPPED] as usize)
+fn settled(capacity: usize, ends: &[u32], counters: &[u32]) -> Ends {
+    let ends = Ends { head: ends[HEAD] as usize, len: ends[LEN] as usize, capacity };
+    ends.after(counters[PUSHED] as usize, counters[POPPED] as usize)
 }
 
 #[kernel(workgroup_size = 1)]
-fn settle(capacity: usize, state: &mut [u32]) {
-    let ends = settled(capacity, state);
-    state.fill(0);
-    (state[HEAD], state[LEN]) = (ends.head as u32, ends.len as u32);
+fn settle(capacity: usize, ends: &mut [u32], counters: &mut [u32]) {
+    let Ends { head, len, .. } = settled(capacity, ends, counters);
+    (ends[HEAD], ends[LEN]) = (head as u32, len as u32);
+    counters.fill(0);
 }
 
 /// The ends of a ring whose elements take `words` words, in words.

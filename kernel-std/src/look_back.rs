@@ -7,29 +7,50 @@
 //!
 //! Atomics order nothing else, so a value travels inside them: 16 bits in each word, beside its state.
 
-use crate::blocks::lanes::{from_lane, full_width, greatest, own_lane, subgroup_reduce, width};
+use crate::blocks::lanes::{full_width, greatest, own_lane, subgroup_reduce, width};
 use crate::operator::Operator;
 use crate::tiling::Tiling;
 use kernel_core::Result;
 use kernel_core::prelude::*;
 
-pub(crate) use chain::{Chain, Total};
+pub(crate) use chain::{Chain, ChainHost, Total};
 
 /// The zeroed memory through which the tiles of one launch talk.
-pub(crate) struct Statuses(Buffer<u32>);
+pub(crate) struct Statuses {
+    words: Buffer<u32>,
+    long_words: bool,
+}
 
 impl Statuses {
     /// For `tiles` tiles that exchange a `T`.
     pub fn new<T>(recorder: &impl Recorder, tiling: Tiling, tiles: usize) -> Result<Self> {
         // A tile that is alone takes no ticket and tells nobody.
-        let words = if tiles > 1 { TICKET_WORDS + tiles * stride::<T>(tiling) } else { 0 };
-        recorder.scratch_zeros(words).map(Self)
+        let len = if tiles > 1 { TICKET_WORDS + tiles * stride::<T>(tiling) } else { 0 };
+        Ok(Self { words: zeroed_words(recorder, tiling, len)?, long_words: tiling.long_words })
     }
 
-    /// The counter that hands out tiles, and their statuses. They are two views because a barrier between two accesses
-    /// to one view needs a slow fence.
-    pub fn split(&mut self) -> (ViewMut<'_, u32>, ViewMut<'_, u32>) {
-        self.0.split_at_mut(TICKET_WORDS.min(self.0.len()))
+    /// The argument for the launch.
+    pub fn chain(&mut self) -> Result<ChainHost<'_>> {
+        let (ticket, statuses) = self.words.split_at_mut(TICKET_WORDS.min(self.words.len()));
+        let short_len = if self.long_words { 0 } else { statuses.len() };
+        let (short, long) = statuses.split_at_mut(short_len);
+        Ok(ChainHost { ticket, short, long: long.cast()? })
+    }
+}
+
+pub(crate) fn zeroed_words(recorder: &impl Recorder, tiling: Tiling, len: usize) -> Result<Buffer<u32>> {
+    if tiling.trial & 1 == 0 {
+        return recorder.scratch_zeros(len);
+    }
+    let mut words = recorder.scratch(len.next_multiple_of(4))?;
+    recorder.dispatch(Grid::covering(words.len() / 4), clear_words(&mut words))?;
+    Ok(words)
+}
+
+#[kernel(workgroup_size = 256)]
+fn clear_words(words: &mut [u32]) {
+    if let Some(four) = words.as_chunks_mut::<4>().0.get_mut(global_id().x) {
+        *four = [0; 4];
     }
 }
 
@@ -56,6 +77,7 @@ mod chain {
     use super::*;
 
     // The states of a status word. Two that differ have no bit in common, so `&` tells whether all words agree.
+    const MISSING: u32 = 0;
     const TOTAL: u32 = 1;
     const PREFIX: u32 = 2;
 
@@ -67,88 +89,117 @@ mod chain {
         pub complete: bool,
     }
 
-    /// The statuses of a launch's tiles.
-    pub(crate) struct Chain<'a> {
-        pub statuses: &'a [AtomicU32],
-        pub tiling: Tiling,
+    /// The statuses of a launch's tiles. They are views of their own, because a barrier between two accesses to one
+    /// view needs a slow fence.
+    pub struct Chain<'a> {
+        /// The counter that hands out tiles.
+        pub ticket: &'a [AtomicU32],
+        /// The statuses are in one of these two, as the tiling says.
+        pub short: &'a [AtomicU32],
+        pub long: &'a [AtomicU64],
     }
 
     impl<'a> Chain<'a> {
-        /// Publishes a tile's `own` total, and gives every invocation the total of the tiles before it.
+        /// Publishes a tile's own total. No barrier should come between this and [`gather`](Self::gather).
+        pub(crate) fn announce<T: Pod>(&self, tiling: Tiling, tile: usize, own: Total<T>) {
+            if self.is_in_use() {
+                self.publish(tiling, tile, own.value, if own.complete { PREFIX } else { TOTAL });
+            }
+        }
+
+        /// Gives every invocation the total of the tiles before this one. It ends with a barrier.
         ///
         /// `recompute` gives the total of an earlier tile. The lanes of one subgroup call it together.
-        pub fn exchange<T: Pod, O: Operator<T>>(
+        pub(crate) fn gather<T: Pod, O: Operator<T>>(
             &self,
+            tiling: Tiling,
             tile: usize,
             own: Total<T>,
             operator: O,
             recompute: impl Fn(usize) -> Total<T>,
         ) -> T {
             let mut before = operator.identity();
-            if local_index() < full_width() && !self.statuses.is_empty() {
-                self.publish(tile, own.value, if own.complete { PREFIX } else { TOTAL });
-                before = self.look_back(tile, operator, recompute);
+            if local_index() < full_width() && self.is_in_use() {
+                before = self.look_back(tiling, tile, operator, recompute);
                 if !own.complete {
-                    self.publish(tile, operator.combine(before, own.value), PREFIX);
+                    self.publish(tiling, tile, operator.combine(before, own.value), PREFIX);
                 }
             }
             workgroup_broadcast(before)
         }
 
-        /// The lanes read a window of the tiles before `end`, one each, and take what is there from the right.
+        /// The lanes watch a window of the tiles before `end`, one each, and take what is there from the right.
         fn look_back<T: Pod, O: Operator<T>>(
             &self,
+            tiling: Tiling,
             tile: usize,
             operator: O,
             recompute: impl Fn(usize) -> Total<T>,
         ) -> T {
-            let (mut before, mut end, mut waits) = (operator.identity(), tile, 0);
+            let (mut before, mut end) = (operator.identity(), tile);
             while end > 0 {
-                let exists = end + own_lane() >= width();
-                let (state, value) =
-                    if exists { self.read::<T>(end + own_lane() - width()) } else { (PREFIX, operator.identity()) };
-
-                // The last lane without a mere total ends what is of use: after itself if it has a prefix.
-                let past_last = greatest(if state == TOTAL { 0 } else { own_lane() + 1 });
-                let found_prefix = from_lane(state, past_last.max(1) - 1) == PREFIX;
-                let first = past_last - found_prefix as usize;
-                let gathered = subgroup_reduce(if own_lane() >= first { value } else { operator.identity() }, operator);
-                before = operator.combine(gathered, before);
-                if found_prefix {
-                    break;
+                // A lane that would watch a tile before the first has an empty prefix.
+                let (mut state, mut value) =
+                    (if end + own_lane() >= width() { MISSING } else { PREFIX }, operator.identity());
+                let (mut first_usable, mut found_prefix) = (0, false);
+                for _ in 0..=tiling.patience {
+                    if state == MISSING || tiling.trial & 2 != 0 && state == TOTAL {
+                        (state, value) = self.read::<T>(tiling, end + own_lane() - width());
+                    }
+                    // The last lane that has no mere total ends the run: with itself, if it has a prefix.
+                    let stop =
+                        greatest(if state == TOTAL { 0 } else { 2 * own_lane() + 1 + (state == MISSING) as usize });
+                    (first_usable, found_prefix) = (stop / 2, stop % 2 == 1);
+                    if found_prefix || first_usable == 0 {
+                        break;
+                    }
                 }
+                let usable = if own_lane() >= first_usable { value } else { operator.identity() };
+                before = operator.combine(subgroup_reduce(usable, operator), before);
+                end = if found_prefix { 0 } else { end - (width() - first_usable) };
 
-                end -= width() - first;
-                waits = if first == width() { waits + 1 } else { 0 };
-                if waits > self.tiling.patience {
+                if !found_prefix && first_usable > 0 {
                     let missing = recompute(end - 1);
                     before = operator.combine(missing.value, before);
                     end = if missing.complete { 0 } else { end - 1 };
-                    waits = 0;
                 }
             }
             before
         }
 
-        fn publish<T: Pod>(&self, tile: usize, value: T, state: u32) {
-            if own_lane() == 0 {
-                let (values, start) = ([value], tile * stride::<T>(self.tiling));
+        fn is_in_use(&self) -> bool {
+            !self.ticket.is_empty()
+        }
+
+        fn publish<T: Pod>(&self, tiling: Tiling, tile: usize, value: T, state: u32) {
+            if local_index() == 0 {
+                let (values, start) = ([value], tile * stride::<T>(tiling));
                 for (index, &word) in bytemuck::cast_slice::<T, u32>(&values).iter().enumerate() {
-                    self.statuses[start + 2 * index].store(state << 16 | word & 0xffff, Relaxed);
-                    self.statuses[start + 2 * index + 1].store(state << 16 | word >> 16, Relaxed);
+                    if tiling.long_words {
+                        self.long[start / 2 + index].store((state as u64) << 32 | word as u64, Relaxed);
+                    } else {
+                        self.short[start + 2 * index].store(state << 16 | word & 0xffff, Relaxed);
+                        self.short[start + 2 * index + 1].store(state << 16 | word >> 16, Relaxed);
+                    }
                 }
             }
         }
 
-        /// A tile's state and value. The state is 0 until all its words are from one publication.
-        fn read<T: Pod>(&self, tile: usize) -> (u32, T) {
-            let (mut values, start) = ([T::zeroed()], tile * stride::<T>(self.tiling));
+        /// A tile's state and value. It is missing until all its words are from one publication.
+        fn read<T: Pod>(&self, tiling: Tiling, tile: usize) -> (u32, T) {
+            let (mut values, start) = ([T::zeroed()], tile * stride::<T>(tiling));
             let mut state = TOTAL | PREFIX;
             for (index, word) in bytemuck::cast_slice_mut::<T, u32>(&mut values).iter_mut().enumerate() {
-                let low = self.statuses[start + 2 * index].load(Relaxed);
-                let high = self.statuses[start + 2 * index + 1].load(Relaxed);
-                state &= (low & high) >> 16;
-                *word = high << 16 | low & 0xffff;
+                if tiling.long_words {
+                    let both = self.long[start / 2 + index].load(Relaxed);
+                    state &= (both >> 32) as u32;
+                    *word = both as u32;
+                } else {
+                    let low = self.short[start + 2 * index].load(Relaxed);
+                    let high = self.short[start + 2 * index + 1].load(Relaxed);
+                    state &= (low & high) >> 16;
+                    *word = high << 16 | low & 0xffff;
+                }
             }
             (state, values[0])
         }

@@ -128,7 +128,7 @@ fn radix_sort<K: SortKey>(
     let mut spare_keys = recorder.scratch::<u32>(len)?;
     let (mut spare_values, mut no_values) = (recorder.scratch(if has_values { len } else { 0 })?, recorder.scratch(0)?);
     let pass_words = TICKET_WORDS + tiles * RADIX;
-    let mut control = recorder.scratch_zeros::<u32>(passes * (RADIX + pass_words))?;
+    let mut control = crate::look_back::zeroed_words(recorder, tiling, passes * (RADIX + pass_words))?;
     let (mut starts, mut statuses) = control.split_at_mut(passes * RADIX);
 
     let mut from = (keys.items.cast::<u32>()?, values.unwrap_or((&mut no_values).into()));

@@ -1,10 +1,10 @@
 //! Scans and reductions of a whole buffer.
 
-use crate::blocks::Workgroup;
+use crate::blocks::{Tile, Workgroup};
 use crate::input::{Count, InPlace, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Max, Min, Operator, Sum};
-use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning, tile_of};
+use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 
@@ -36,16 +36,15 @@ pub fn scan<T: Pod, O: Operator<T>>(
     input: &[T],
     count: &[u32],
     output: &mut [T],
-    ticket: &[AtomicU32],
-    statuses: &[AtomicU32],
+    chain: Chain<'_>,
 ) {
-    let tile = tile_of(tiling);
+    let tile = Tile::wide(tiling.items);
     let capacity = match pass {
         Pass::Chained => input.len().min(output.len()),
         Pass::Totals => input.len(),
         Pass::InPlace => output.len(),
     };
-    let (number, len) = (take_tile(ticket, tiling), counted_len(capacity, count));
+    let (number, len) = (take_tile(chain.ticket, tiling), counted_len(capacity, count));
     let start = number * tile.size();
     if start >= len {
         if pass == Pass::Totals && local_index() == 0 {
@@ -76,7 +75,9 @@ pub fn scan<T: Pod, O: Operator<T>>(
             value: reduce_in_subgroup(earlier * tile.size(), tile.size(), operator, |at| input[at]),
             complete: false,
         };
-        Chain { statuses, tiling }.exchange(number, Total { value: total, complete: false }, operator, recompute)
+        let own = Total { value: total, complete: false };
+        chain.announce(tiling, number, own);
+        chain.gather(tiling, number, own, operator, recompute)
     } else if number < input.len() {
         input[number]
     } else {
@@ -116,9 +117,8 @@ where
         let Step { tiling, pass, inclusive, input, count, output } = step;
         let tiles = tiling.tiles(if pass == Pass::InPlace { output.len() } else { input.len() });
         let mut statuses = Statuses::new::<T>(recorder, tiling, if pass == Pass::Chained { tiles } else { 0 })?;
-        let (ticket, statuses) = statuses.split();
         let launch =
-            scan::<T, O>(tiling.invocations, tiling, pass, inclusive, self, input, count, output, ticket, statuses);
+            scan::<T, O>(tiling.invocations, tiling, pass, inclusive, self, input, count, output, statuses.chain()?);
         recorder.dispatch(Grid::workgroups(tiles), launch)
     }
 }
@@ -246,9 +246,8 @@ fn scan_into<T: Pod>(
     check_same_len(operation, input.items.len(), "output", output.len())?;
     check_whole_words::<T>(operation)?;
     let count = Count::new(recorder, operation, input.count)?;
-    let tuning = Tuning::of(recorder.device().info());
-    let tiling = if output.byte_offset().is_multiple_of(16) { tuning.scan } else { tuning.unaligned_scan };
-    let (tiling, input, count) = (tiling.for_element::<T>(), input.items, count.view());
+    let tiling = Tuning::of(recorder.device().info()).scan.for_element::<T>();
+    let (input, count) = (input.items, count.view());
     operator.queue(recorder, Step { tiling, pass: Pass::Chained, inclusive, input, count, output })
 }
 

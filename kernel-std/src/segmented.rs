@@ -1,11 +1,11 @@
 //! Scans that start afresh at each segment.
 
-use crate::blocks::Workgroup;
+use crate::blocks::{Tile, Workgroup};
 use crate::input::{Count, Input, check_same_len, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Operator, Sum};
 use crate::scan::check_whole_words;
-use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning, tile_of};
+use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 use segments::{Restarting, Stretch};
@@ -52,12 +52,11 @@ pub fn segmented_scan<T: Pod, O: Operator<T>>(
     heads: &[u32],
     count: &[u32],
     output: &mut [T],
-    ticket: &[AtomicU32],
-    statuses: &[AtomicU32],
+    chain: Chain<'_>,
 ) {
-    let (tile, restarting) = (tile_of(tiling), Restarting(operator));
+    let (tile, restarting) = (Tile::wide(tiling.items), Restarting(operator));
     let len = counted_len(input.len().min(heads.len()).min(output.len()), count);
-    let number = take_tile(ticket, tiling);
+    let number = take_tile(chain.ticket, tiling);
     let start = number * tile.size();
     if start >= len {
         return;
@@ -77,7 +76,8 @@ pub fn segmented_scan<T: Pod, O: Operator<T>>(
         let element = |at: usize| Stretch { value: input[at], heads: heads[at] };
         total_of(reduce_in_subgroup(earlier * tile.size(), tile.size(), restarting, element))
     };
-    let before = Chain { statuses, tiling }.exchange(number, total_of(own), operator, recompute);
+    chain.announce(tiling, number, total_of(own));
+    let before = chain.gather(tiling, number, total_of(own), operator, recompute);
 
     for item in 0..tile.items() {
         let scanned = restarting.combine(Stretch { value: before, heads: 0 }, stretches[item]).value;
@@ -118,9 +118,8 @@ where
         let tiling = Tuning::of(recorder.device().info()).segmented_scan.for_element::<T>();
         let tiles = tiling.tiles(items.len());
         let mut statuses = Statuses::new::<T>(recorder, tiling, tiles)?;
-        let ((ticket, statuses), count, size) = (statuses.split(), count.view(), tiling.invocations);
-        let launch =
-            segmented_scan::<T, O>(size, tiling, inclusive, self, items, heads, count, output, ticket, statuses);
+        let (chain, count, size) = (statuses.chain()?, count.view(), tiling.invocations);
+        let launch = segmented_scan::<T, O>(size, tiling, inclusive, self, items, heads, count, output, chain);
         recorder.dispatch(Grid::workgroups(tiles), launch)
     }
 }

@@ -2,7 +2,7 @@
 
 use crate::blocks::Tile;
 use crate::blocks::Workgroup;
-use crate::blocks::lanes::{LaneSet, from_lane};
+use crate::blocks::lanes::{from_lane, subgroup_scan};
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::Sum;
@@ -15,6 +15,10 @@ pub use predicates::{Flagged, Predicate};
 /// An invocation notes which of its items it keeps in the bits of one word.
 #[device]
 const MOST_ITEMS: usize = 32;
+
+/// The most elements in a tile, if each takes up to 16 bytes. One of larger elements has an eighth of that at most.
+#[device]
+const MOST_STAGED: usize = 8192;
 
 #[device]
 mod predicates {
@@ -63,11 +67,10 @@ pub fn select<T: Pod, P: Predicate<T>>(
     count: &[u32],
     output: &mut [T],
     kept_count: &[AtomicU32],
-    ticket: &[AtomicU32],
-    statuses: &[AtomicU32],
+    chain: Chain<'_>,
 ) {
-    let (tile, len) = (Tile::striped(tiling.items), counted_len(input.len(), count));
-    let number = take_tile(ticket, tiling);
+    let (tile, len) = (Tile::wide(tiling.items), counted_len(input.len(), count));
+    let number = take_tile(chain.ticket, tiling);
     let start = number * tile.size();
     if start >= len {
         if number == 0 && local_index() == 0 {
@@ -95,29 +98,46 @@ pub fn select<T: Pod, P: Predicate<T>>(
         return;
     }
 
+    let own = Total { value: counts.total, complete: false };
+    chain.announce(tiling, number, own);
+
+    // While the other tiles announce theirs, this one is put in order in shared memory.
+    let staged: &mut [T] =
+        if size_of::<T>() <= 16 { shared::<[T; MOST_STAGED]>() } else { shared::<[T; MOST_STAGED / 8]>() };
+    let (total, mut row_start) = (counts.total as usize, from_lane(counts.exclusive, 0));
+    for row in 0..tile.items() / 4 {
+        let runs = subgroup_scan((kept >> (4 * row) & 0xf).count_ones(), Sum);
+        let mut kept_before = (row_start + runs.exclusive) as usize;
+        for item in 4 * row..4 * row + 4 {
+            // The `min` changes nothing, and is cheaper than a bounds check.
+            if kept & (1 << item) != 0 {
+                staged[kept_before.min(tile.size() - 1)] = items[item];
+                kept_before += 1;
+            } else if job == Job::Partition {
+                staged[(total + tile.position(item) - kept_before).min(tile.size() - 1)] = items[item];
+            }
+        }
+        row_start += runs.total;
+    }
+
     let is_kept = |at: usize| ((!has_flags || flags[at] != 0) && predicate.keeps(input[at])) as u32;
     let recompute = |earlier: usize| Total {
         value: reduce_in_subgroup(earlier * tile.size(), tile.size(), Sum, is_kept),
         complete: false,
     };
-    let own = Total { value: counts.total, complete: false };
-    let before = Chain { statuses, tiling }.exchange(number, own, Sum, recompute);
+    let before = chain.gather(tiling, number, own, Sum, recompute) as usize;
     if job == Job::Select && present <= tile.size() && local_index() == 0 {
-        kept_count[0].store(before + counts.total, Relaxed);
+        kept_count[0].store((before + total) as u32, Relaxed);
     }
 
-    let rest_start = if job == Job::Partition { kept_count[0].load(Relaxed) as usize } else { 0 };
-    let mut row_start = (before + from_lane(counts.exclusive, 0)) as usize;
+    let rest_start = if job == Job::Partition { kept_count[0].load(Relaxed) as usize + (start - before) } else { 0 };
+    let written = if job == Job::Partition { present } else { total };
     for item in 0..tile.items() {
-        let keeps = kept & (1 << item) != 0;
-        let keepers = LaneSet::voting(keeps);
-        let kept_before = row_start + keepers.count_earlier();
-        let place = if keeps { kept_before } else { rest_start + (start + tile.position(item) - kept_before) };
-        let is_written = keeps || job == Job::Partition && tile.position(item) < present;
-        if is_written && let Some(slot) = output.get_mut(place) {
-            *slot = items[item];
+        let slot = item * invocations + local_index();
+        let place = if job == Job::Select || slot < total { before + slot } else { rest_start + (slot - total) };
+        if slot < written && place < output.len() {
+            output[place] = staged[slot];
         }
-        row_start += keepers.count();
     }
 }
 
@@ -156,9 +176,8 @@ where
 
         let mut run = |job, kept: &mut ViewMut<'_, u32>| {
             let mut statuses = Statuses::new::<u32>(recorder, tiling, if job == Job::Count { 0 } else { tiles })?;
-            let ((ticket, statuses), size, output) = (statuses.split(), tiling.invocations, &mut output);
-            let launch =
-                select::<T, P>(size, tiling, job, has_flags, self, items, flags, count, output, kept, ticket, statuses);
+            let (chain, size, output) = (statuses.chain()?, tiling.invocations, &mut output);
+            let launch = select::<T, P>(size, tiling, job, has_flags, self, items, flags, count, output, kept, chain);
             recorder.dispatch(Grid::workgroups(tiles), launch)
         };
         if job == Job::Partition {

@@ -3,14 +3,13 @@
 //! The entries for large devices were measured on an NVIDIA H100. The portable ones fit WebGPU's default limits, and
 //! have not been measured.
 
-use crate::blocks::Tile;
 use crate::knobs::knob;
 use kernel_core::DeviceInfo;
 use kernel_core::prelude::*;
 
-/// The most invocations in a workgroup of any algorithm here but the sort.
+/// The most invocations in a workgroup of any algorithm here.
 #[device]
-pub(crate) const MOST_INVOCATIONS: usize = 256;
+pub(crate) const MOST_INVOCATIONS: usize = 1024;
 
 /// How one algorithm cuts its input into tiles, and how its workgroups wait for each other.
 #[device]
@@ -20,8 +19,9 @@ pub struct Tiling {
     pub invocations: usize,
     /// For each invocation.
     pub items: usize,
-    /// Whether items are read in runs of four.
-    pub wide: bool,
+    /// Whether statuses are 64-bit words.
+    pub long_words: bool,
+    pub trial: usize,
     /// How often a workgroup asks for an earlier tile's total in vain, before it works that out itself.
     pub patience: u32,
     /// For the sort, how many earlier tiles are asked at once. For the rest, the words between two tiles' statuses.
@@ -34,8 +34,6 @@ pub struct Tiling {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
     pub scan: Tiling,
-    /// For a scan whose output does not start at a multiple of 16 bytes.
-    pub unaligned_scan: Tiling,
     pub segmented_scan: Tiling,
     pub reduce: Tiling,
     pub select: Tiling,
@@ -45,36 +43,34 @@ pub struct Tuning {
     pub counting_workgroups: usize,
 }
 
-const fn wide(invocations: usize, items: usize) -> Tiling {
-    Tiling { invocations, items, wide: true, patience: 64, reach: 8, ticketed: true }
+const fn large(invocations: usize, items: usize) -> Tiling {
+    Tiling { invocations, items, long_words: false, trial: 0, patience: 64, reach: 32, ticketed: false }
 }
 
-const fn striped(invocations: usize, items: usize) -> Tiling {
-    Tiling { wide: false, ..wide(invocations, items) }
+const fn portable(invocations: usize, items: usize) -> Tiling {
+    Tiling { reach: 8, ticketed: true, ..large(invocations, items) }
 }
 
 impl Tuning {
     /// For subgroups of 32 lanes or more, and 48 KiB of shared memory.
     const LARGE: Self = Self {
-        scan: wide(256, 32),
-        unaligned_scan: striped(256, 32),
-        segmented_scan: wide(256, 16),
-        reduce: wide(256, 32),
-        select: striped(256, 32),
-        histogram: wide(256, 16),
-        sort: Tiling { patience: 256, reach: 4, ..striped(512, 16) },
+        scan: large(256, 32),
+        segmented_scan: large(256, 16),
+        reduce: large(256, 32),
+        select: large(256, 32),
+        histogram: large(256, 16),
+        sort: Tiling { patience: 256, reach: 4, ..large(512, 16) },
         counting_workgroups: 2048,
     };
 
     /// For any device.
     const PORTABLE: Self = Self {
-        scan: wide(256, 16),
-        unaligned_scan: wide(256, 16),
-        segmented_scan: wide(256, 8),
-        reduce: wide(256, 16),
-        select: striped(256, 8),
-        histogram: wide(256, 8),
-        sort: Tiling { patience: 256, reach: 2, ..striped(256, 8) },
+        scan: portable(256, 16),
+        segmented_scan: portable(256, 8),
+        reduce: portable(256, 16),
+        select: portable(256, 8),
+        histogram: portable(256, 8),
+        sort: Tiling { patience: 256, reach: 2, ..portable(256, 8) },
         counting_workgroups: 256,
     };
 
@@ -88,7 +84,6 @@ impl Tuning {
         let tried = |tiling: Tiling| tiling.with_knobs("invocations", "items");
         Self {
             scan: tried(tuned.scan),
-            unaligned_scan: tried(tuned.unaligned_scan),
             segmented_scan: tried(tuned.segmented_scan),
             reduce: tried(tuned.reduce),
             select: tried(tuned.select),
@@ -104,7 +99,8 @@ impl Tiling {
         Self {
             invocations: knob(invocations, self.invocations),
             items: knob(items, self.items),
-            wide: knob("wide", self.wide.into()) != 0,
+            long_words: knob("long_words", self.long_words.into()) != 0,
+            trial: knob("trial", self.trial),
             patience: knob("patience", self.patience as usize) as u32,
             reach: knob("reach", self.reach),
             ticketed: knob("ticketed", self.ticketed.into()) != 0,
@@ -116,19 +112,15 @@ impl Tiling {
         self.invocations * self.items
     }
 
-    /// With fewer items if they are larger than a word, so that they take no more registers.
+    /// With fewer items if they are larger than a word, and then fewer invocations, so that a tile stays as many bytes.
     pub(crate) fn for_element<T>(self) -> Self {
-        Self { items: (self.items / size_of::<T>().div_ceil(4).max(1) / 4).max(1) * 4, ..self }
+        let elements = self.size() / size_of::<T>().div_ceil(4).next_power_of_two();
+        let items = (elements / self.invocations / 4).max(1) * 4;
+        Self { items, invocations: (elements / items / 64).clamp(1, self.invocations / 64) * 64, ..self }
     }
 
     /// The tiles that cover `len` elements. Even no elements get one, which writes the result for them.
     pub(crate) fn tiles(self, len: usize) -> usize {
         len.div_ceil(self.size()).max(1)
     }
-}
-
-/// The layout that a tiling describes.
-#[device]
-pub(crate) fn tile_of(tiling: Tiling) -> Tile {
-    if tiling.wide { Tile::wide(tiling.items) } else { Tile::striped(tiling.items) }
 }

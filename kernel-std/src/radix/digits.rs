@@ -1,9 +1,9 @@
 //! The digits of a key, and where the keys with each digit start.
 
-use crate::blocks::Workgroup;
+use crate::blocks::{Tile, Workgroup};
 use crate::input::counted_len;
 use crate::operator::Sum;
-use crate::tiling::{Tiling, tile_of};
+use crate::tiling::Tiling;
 use kernel_core::prelude::*;
 use std::ops::Range;
 
@@ -80,7 +80,7 @@ pub(crate) fn find_digit_starts(
     count: &[u32],
     starts: &[AtomicU32],
 ) {
-    let (tile, len) = (tile_of(tiling), counted_len(keys.len(), count));
+    let (tile, len) = (Tile::wide(tiling.items), counted_len(keys.len(), count));
     let counts = shared::<[[AtomicU32; RADIX]; MOST_PASSES]>();
     for number in (workgroup_id().x..len.div_ceil(tile.size())).step_by(workgroup_count().x) {
         // Padding has the greatest digit, so it is less than none.

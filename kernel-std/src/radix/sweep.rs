@@ -2,6 +2,7 @@
 
 use super::digits::{Digit, KeyOrder, RADIX};
 use super::rank::{MOST_INVOCATIONS, Method, Ranking};
+use crate::blocks::lanes::invocations;
 use crate::blocks::{Tile, Workgroup};
 use crate::input::counted_len;
 use crate::look_back::take_tile;
@@ -26,9 +27,9 @@ const MOST_REACH: usize = 16;
 /// Moves keys and values to their places in the order of one digit. `starts` is where each value of it begins.
 ///
 /// A workgroup first sorts its tile in shared memory, so that keys with one digit are written side by side.
-#[kernel(workgroup_size = invocations)]
+#[kernel(workgroup_size = size)]
 pub(crate) fn sort_by_digit(
-    #[specialize] invocations: usize,
+    #[specialize] size: usize,
     #[specialize] tiling: Tiling,
     #[specialize] method: Method,
     #[specialize] has_values: bool,
@@ -45,7 +46,8 @@ pub(crate) fn sort_by_digit(
 ) {
     let ranking = Ranking::new(method);
     let tile = Tile::striped(tiling.items).in_teams_of(ranking.team_size());
-    let (local, len) = (local_index(), counted_len(keys.len(), count));
+    let capacity = if has_values { keys.len().min(values.len()) } else { keys.len() };
+    let (local, len) = (local_index(), counted_len(capacity, count));
     let number = take_tile(ticket, tiling);
     let start = number * tile.size();
     if start >= len {
@@ -55,9 +57,11 @@ pub(crate) fn sort_by_digit(
     // Padding sorts after every key, so its places are past the end.
     let mut items = [order.greatest(); MOST_ITEMS];
     tile.load(&keys[start..len], &mut items);
+    // Each slot has its key's digit in its high half, which saves a register.
     let mut slots = [0; MOST_ITEMS];
     for item in 0..tile.items() {
-        slots[item] = ranking.count(digit.of(items[item], order));
+        let digit = digit.of(items[item], order);
+        slots[item] = digit << 16 | ranking.count(digit);
     }
     barrier();
 
@@ -69,15 +73,38 @@ pub(crate) fn sort_by_digit(
     }
     barrier();
 
-    if local < RADIX {
+    let staged = shared::<[u32; MOST_KEYS]>();
+    // The `min` changes nothing, and is cheaper than a bounds check.
+    let inside = |slot: usize| slot.min(tile.size() - 1);
+    let announces_early = tiling.trial & 2 != 0;
+    if announces_early && local < RADIX {
         statuses[number * RADIX + local].store(TOTAL | total, Relaxed);
     }
-    let staged = shared::<[u32; MOST_KEYS]>();
     for item in 0..tile.items() {
-        // The `min` changes nothing, and is cheaper than a bounds check.
-        slots[item] = (slots[item] + ranking.counter(digit.of(items[item], order))).min(tile.size() - 1);
-        let tag = (digit.of(items[item], order) << 16 | tile.position(item)) as u32;
-        staged[slots[item]] = if method == Method::Unordered { tag } else { items[item] };
+        let digit = slots[item] >> 16 & (RADIX - 1);
+        slots[item] = inside((slots[item] & 0xffff) + ranking.counter(digit));
+        if method == Method::Unordered {
+            staged[slots[item]] = (digit << 16 | tile.position(item)) as u32;
+        }
+    }
+    if method == Method::Unordered && !ascends(&staged[..tile.size()]) {
+        for item in 0..tile.items() {
+            slots[item] = ranking.count_by_ballot(digit.of(items[item], order));
+        }
+    }
+
+    let mut digit_start = 0;
+    if local < RADIX {
+        if !announces_early {
+            statuses[number * RADIX + local].store(TOTAL | total, Relaxed);
+        }
+        digit_start = starts[local];
+    }
+    for item in 0..tile.items() {
+        staged[inside(slots[item])] = items[item];
+    }
+    if has_values && tiling.trial & 4 != 0 {
+        tile.load(&values[start..len], &mut items);
     }
     let slot_to_place = shared::<[u32; RADIX]>();
     if local < RADIX {
@@ -87,38 +114,16 @@ pub(crate) fn sort_by_digit(
         };
         let before = look_back(statuses, tiling, number, local, recount);
         statuses[number * RADIX + local].store(PREFIX | (before + total), Relaxed);
-        slot_to_place[local] = (starts[local] + before).wrapping_sub(first_slot);
+        slot_to_place[local] = (digit_start + before).wrapping_sub(first_slot);
     }
     barrier();
 
-    if method == Method::Unordered {
-        let disordered = shared::<AtomicU32>();
-        let mut ascends = true;
-        for item in 0..tile.items() {
-            let slot = item * invocations + local;
-            ascends &= staged[slot.max(1) - 1] <= staged[slot];
-        }
-        if !ascends {
-            disordered.store(1, Relaxed);
-        }
-        barrier();
-        if disordered.load(Relaxed) != 0 {
-            for item in 0..tile.items() {
-                slots[item] = ranking.count_by_ballot(digit.of(items[item], order));
-            }
-        }
-        for item in 0..tile.items() {
-            staged[slots[item].min(tile.size() - 1)] = items[item];
-        }
-        barrier();
-    }
-
-    if has_values {
+    if has_values && tiling.trial & 4 == 0 {
         tile.load(&values[start..len], &mut items);
     }
     let mut places = [0; MOST_ITEMS];
     for item in 0..tile.items() {
-        let slot = item * invocations + local;
+        let slot = item * size + local;
         let key = staged[slot];
         places[item] = slot_to_place[digit.of(key, order)].wrapping_add(slot as u32) as usize;
         if places[item] < len.min(sorted_keys.len()) {
@@ -129,15 +134,32 @@ pub(crate) fn sort_by_digit(
     if has_values {
         barrier();
         for item in 0..tile.items() {
-            staged[slots[item].min(tile.size() - 1)] = items[item];
+            staged[inside(slots[item])] = items[item];
         }
         barrier();
         for item in 0..tile.items() {
             if places[item] < len.min(sorted_values.len()) {
-                sorted_values[places[item]] = staged[item * invocations + local];
+                sorted_values[places[item]] = staged[item * size + local];
             }
         }
     }
+}
+
+/// Whether what the workgroup has just written is in order. It holds two barriers.
+#[device]
+fn ascends(tags: &[u32]) -> bool {
+    let descents = shared::<AtomicU32>();
+    barrier();
+    let mut in_order = true;
+    for row in 0..tags.len() / invocations() {
+        let slot = row * invocations() + local_index();
+        in_order &= tags[slot.max(1) - 1] <= tags[slot];
+    }
+    if !in_order {
+        descents.store(1, Relaxed);
+    }
+    barrier();
+    descents.load(Relaxed) == 0
 }
 
 /// The keys before a tile that have one digit. See [`look_back`](crate::look_back): here each invocation looks back
@@ -149,9 +171,8 @@ fn look_back(statuses: &[AtomicU32], tiling: Tiling, tile: usize, digit: usize, 
         // Reading several at once hides their latency.
         let mut words = [PREFIX; MOST_REACH];
         for back in 0..tiling.reach {
-            if back < end {
-                words[back] = statuses[(end - 1 - back) * RADIX + digit].load(Relaxed);
-            }
+            let word = statuses[end.saturating_sub(back + 1) * RADIX + digit].load(Relaxed);
+            words[back] = if back < end { word } else { PREFIX };
         }
         let mut goes_on = true;
         for back in 0..tiling.reach {

@@ -160,6 +160,13 @@ impl Lowering<'_> {
                         "kernels can view a slice as arrays only if its elements are plain numbers or structs of them"
                     );
                 }
+                // Addresses count in the unit of the memory's own elements, so they cannot reach anything finer.
+                if self.layout(&tys[1])?.unit < element.unit {
+                    refuse!(
+                        self.position.span,
+                        "kernels cannot cast a slice to narrower numbers: use `to_le_bytes`, or cast the view on the host"
+                    );
+                }
                 (0u32.into(), true.into(), index(1))
             }
             "slice_part" => (index(1), true.into(), index(2)),
