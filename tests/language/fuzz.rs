@@ -1,6 +1,6 @@
 //! The compiler sees a kernel before rustc does, so it must survive anything that parses.
 //!
-//! `KERNEL_TEST_MUTANTS` is the number of mutants to try. A failure shows the mutant's source.
+//! `KERNEL_TEST_MUTANTS=FIRST..END` chooses the mutants by their seeds. A failure shows the mutant's source.
 
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::ToTokens;
@@ -119,10 +119,13 @@ fn mutate(tokens: &TokenStream, words: &[TokenTree], rng: &mut fastrand::Rng) ->
 
 #[test]
 fn a_mutated_kernel_compiles_or_has_a_located_error() {
-    let count = std::env::var("KERNEL_TEST_MUTANTS").map_or(60, |count| count.parse().unwrap());
+    let numbers = std::env::var("KERNEL_TEST_MUTANTS").unwrap_or("0..60".to_owned());
+    let (first, end) = numbers.split_once("..").expect("KERNEL_TEST_MUTANTS is a range such as 0..1000");
+    let (first, end): (u64, u64) = (first.parse().unwrap(), end.parse().unwrap());
+    let count = end - first;
     let (seeds, words): (_, Vec<_>) = (seeds(), TokenStream::from_str(WORDS).unwrap().into_iter().collect());
     let (mut compiled, mut failures) = (0, 0);
-    for number in 0..count {
+    for number in first..end {
         let mut rng = fastrand::Rng::with_seed(number);
         let (fixed, tokens) = &seeds[rng.usize(..seeds.len())];
         let mutants = std::iter::repeat_with(|| mutate(tokens, &words, &mut rng).to_string());

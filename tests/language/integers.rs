@@ -130,7 +130,7 @@ macro_rules! signed {
 unsigned! { of_u8: u8 i8; of_u16: u16 i16; of_u32: u32 i32; of_u64: u64 i64; }
 signed! { of_i8: i8 u8; of_i16: i16 u16; of_i32: i32 u32; of_i64: i64 u64; }
 
-agree!(integers: conversions sizes booleans);
+agree!(integers: conversions sizes booleans wrapping_and_ascii);
 
 #[device]
 fn conversions(a: u32, b: u32, out: &mut Record) {
@@ -161,4 +161,19 @@ fn booleans(a: u32, b: u32, out: &mut Record) {
     q |= a > b;
     q &= a != 7;
     out.put((p.cmp(&q), (p.then_some(a), q.then(|| b))));
+}
+
+#[device]
+fn wrapping_and_ascii(a: u32, b: u32, out: &mut Record) {
+    use core::num::Wrapping;
+    let (x, mut y) = (Wrapping(a as i32), Wrapping(b as i32 | 1));
+    out.put([x + y, x - y, x * y, x / y, x % y, x & y | !x ^ -y, x << b as usize >> 3].map(|z| z.0));
+    y *= x;
+    y += 7;
+    y >>= 2;
+    out.put((y.0, x < y));
+    let c = (a + b) as u8;
+    out.put([c.is_ascii(), c.is_ascii_digit(), c.is_ascii_lowercase(), c.is_ascii_uppercase()]);
+    out.put([c.is_ascii_alphabetic(), c.is_ascii_alphanumeric(), c.is_ascii_hexdigit(), c.is_ascii_whitespace()]);
+    out.put([c.to_ascii_lowercase(), c.to_ascii_uppercase()]);
 }

@@ -3,7 +3,8 @@
 use crate::differential::Record;
 use kernel_core::prelude::*;
 
-agree!(integers: methods_and_operators traits derives inner_items names_that_the_library_also_has);
+agree!(integers: methods_and_operators traits derives inner_items newtypes
+    names_that_the_library_also_has);
 
 #[device]
 mod geometry {
@@ -320,4 +321,70 @@ fn names_that_the_library_also_has(a: u32, b: u32, out: &mut Record) {
         out.put(n);
     }
     out.put(Countdown(b % 7).map(|n| n * 2).skip(1).sum::<u32>());
+}
+
+#[device]
+mod wrappers {
+    use core::ops::{Deref, DerefMut};
+
+    pub struct Counted<T> {
+        pub inner: T,
+        pub writes: u32,
+    }
+
+    impl<T> Deref for Counted<T> {
+        type Target = T;
+        fn deref(&self) -> &T {
+            &self.inner
+        }
+    }
+    impl<T> DerefMut for Counted<T> {
+        fn deref_mut(&mut self) -> &mut T {
+            self.writes += 1;
+            &mut self.inner
+        }
+    }
+
+    pub struct Row(pub [u32; 2]);
+
+    impl<'a> IntoIterator for &'a Row {
+        type Item = &'a u32;
+        type IntoIter = core::slice::Iter<'a, u32>;
+        fn into_iter(self) -> Self::IntoIter {
+            self.0.iter()
+        }
+    }
+    impl<'a> IntoIterator for &'a mut Row {
+        type Item = &'a mut u32;
+        type IntoIter = core::slice::IterMut<'a, u32>;
+        fn into_iter(self) -> Self::IntoIter {
+            self.0[1..].iter_mut()
+        }
+    }
+
+    pub fn clear_first(values: &mut [u32; 3]) {
+        values[0] = 0;
+    }
+
+    pub fn total(values: impl AsRef<[u32]>) -> u32 {
+        values.as_ref().iter().fold(0, |total, x| total + x)
+    }
+}
+
+#[device]
+fn newtypes(a: u32, b: u32, out: &mut Record) {
+    use wrappers::{Counted, Row, clear_first, total};
+    let mut cells = Counted { inner: [a, b, 3], writes: 0 };
+    cells[b as usize % 3] += cells[0];
+    cells.reverse();
+    clear_first(&mut cells);
+    out.put((*cells, [cells.writes, cells.len() as u32, total(&cells[1..]), total([a, 1])]));
+    let mut row = Counted { inner: Row([a, b]), writes: 0 };
+    row.0[0] ^= 5;
+    for cell in &mut *row {
+        *cell += 1;
+    }
+    for cell in &*row {
+        out.put((cell, row.writes));
+    }
 }

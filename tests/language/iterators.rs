@@ -4,7 +4,7 @@ use crate::differential::{Record, Recorded};
 use kernel_core::prelude::*;
 
 agree!(integers: ranges ranges_at_the_limits adaptors open_ended_adaptors consumers searches both_ends effects
-    zip_stops_with_the_shorter resuming own_iterator);
+    zip_stops_with_the_shorter resuming own_iterator generators);
 
 /// Depends on every item, and on their order.
 #[device]
@@ -226,4 +226,21 @@ fn own_iterator(a: u32, b: u32, out: &mut Record) {
     out.put([trace(Collatz(a % 50)), trace(Collatz(a % 50).zip(Collatz(b % 50)).skip(1).step_by(2))]);
     out.put((Collatz(a % 50).max(), Collatz(b % 50).sum::<Tally>().0));
     out.put(trace(Digits([a as u8, 2, b as u8])));
+}
+
+#[device]
+fn generators(a: u32, b: u32, out: &mut Record) {
+    use core::iter;
+    let values = [a, b, a ^ b, 3, a / 3];
+    let (part, mut left) = (&values[..a as usize % 6], b % 7);
+    out.put([trace(iter::repeat(a).take(3)), trace(iter::successors(Some(a | 1), |x| x.checked_mul(900)))]);
+    out.put(trace(iter::from_fn(|| left.checked_sub(2).inspect(|&next| left = next))));
+    out.put([trace(part.iter().cycle().take(7)), trace(part.iter().map_while(|x| x.checked_sub(4)))]);
+    out.put([trace(part.array_windows::<2>().rev()), trace(a.checked_sub(b).iter())]);
+    out.put(part.iter().try_fold(1u32, |sum, &x| sum.checked_add(x)));
+    out.put(part.iter().try_for_each(|&x| if x == 3 { Err(x + 1) } else { Ok(()) }).err());
+    let mut items = part.iter().copied().peekable();
+    while let Some(item) = items.next() {
+        out.put([Some(item), items.next_if(|&next| next < item), items.peek().copied()]);
+    }
 }

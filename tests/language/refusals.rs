@@ -24,6 +24,7 @@ fn what_a_gpu_cannot_do() {
         ("data[0] = unsafe { core::mem::transmute(1.0f32) };", "transmute"),
         ("static COUNT: u32 = 0;", "statics"),
         ("union Bits { a: u32 }", "unions"),
+        ("struct Guard; impl Drop for Guard { fn drop(&mut self) {} }", "destructors"),
         ("let c = 'c';", "`char`"),
         ("let wide = n as u128;", "`u128`"),
         ("let later = async { n };", "`async`"),

@@ -23,6 +23,9 @@ fn access(a: u32, b: u32, out: &mut Record) {
     out.put([part.contains(&3), part.starts_with(&[a, b]), part.ends_with(&[3])]);
     out.put([part == [a, b], *part == values[..2], part < &values[1..], values != [0; 7]]);
     out.put(<[u32; 2]>::try_from(part).ok());
+    let (owned, borrowed): ([u32; 2], &[u32; 3]) =
+        (values[i % 5..][..2].try_into().unwrap(), values[4..].try_into().unwrap());
+    out.put((owned, borrowed));
 }
 
 #[device]
@@ -55,6 +58,7 @@ fn mutation(a: u32, b: u32, out: &mut Record) {
     let (i, j) = (a as usize % 7, b as usize % 7);
     values.swap(i, j);
     values[i..].reverse();
+    values.copy_within(i / 2..=i / 2 + 2, j / 2);
     values.rotate_left(j);
     values[1..].rotate_right(i);
     out.put(values);
@@ -83,6 +87,8 @@ fn ordered(a: u32, b: u32, out: &mut Record) {
     let mut values = [a, b, a ^ b, 3, a / 3, 8, b / 5];
     values.sort_by_key(|x| x % 4);
     out.put((values, values.is_sorted()));
+    values.sort_by_key(|&x| core::cmp::Reverse(x % 5));
+    out.put(values.each_ref());
     let part = &mut values[..a as usize % 8];
     part.sort_unstable();
     out.put((&*part, part.is_sorted()));

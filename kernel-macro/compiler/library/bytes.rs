@@ -110,3 +110,16 @@ impl f64 {
     fn from_ne_bytes(bytes: [u8; 8]) -> f64 { f64::from_bits(u64::from_ne_bytes(bytes)) }
     fn from_be_bytes(bytes: [u8; 8]) -> f64 { f64::from_bits(u64::from_be_bytes(bytes)) }
 }
+
+impl u8 {
+    fn is_ascii(&self) -> bool { *self < 128 }
+    fn is_ascii_digit(&self) -> bool { *self - b'0' < 10 }
+    fn is_ascii_lowercase(&self) -> bool { *self - b'a' < 26 }
+    fn is_ascii_uppercase(&self) -> bool { *self - b'A' < 26 }
+    fn is_ascii_alphabetic(&self) -> bool { (*self | 0x20) - b'a' < 26 }
+    fn is_ascii_alphanumeric(&self) -> bool { self.is_ascii_alphabetic() | self.is_ascii_digit() }
+    fn is_ascii_hexdigit(&self) -> bool { self.is_ascii_digit() | ((*self | 0x20) - b'a' < 6) }
+    fn is_ascii_whitespace(&self) -> bool { matches!(*self, b' ' | b'\t' | b'\n' | 0x0c | b'\r') }
+    fn to_ascii_lowercase(&self) -> u8 { *self | select(self.is_ascii_uppercase(), 0x20, 0) }
+    fn to_ascii_uppercase(&self) -> u8 { *self ^ select(self.is_ascii_lowercase(), 0x20, 0) }
+}

@@ -165,3 +165,14 @@ impl<T: Derives<Ord>> Ord for T {
 fn lesser<T>(a: T, b: T) -> T { <T as Ord>::min(a, b) }
 #[rust(core::cmp::max)]
 fn greater<T>(a: T, b: T) -> T { <T as Ord>::max(a, b) }
+
+#[rust(core::cmp::Reverse)]
+#[derive(Clone, Copy, PartialEq, Default, Debug)]
+struct Reverse<T>(T);
+
+impl<T> PartialOrd<Reverse<T>> for Reverse<T> {
+    fn partial_cmp(&self, other: &Reverse<T>) -> Option<Ordering> { partial_order(&other.0, &self.0) }
+}
+impl<T> Ord for Reverse<T> {
+    fn cmp(&self, other: &Reverse<T>) -> Ordering { total_order(&other.0, &self.0) }
+}

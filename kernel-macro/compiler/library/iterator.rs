@@ -97,6 +97,11 @@ trait Iterator {
     fn scan<S, B, F: FnMut(&mut S, Self::Item) -> Option<B>>(self, state: S, f: F) -> Scan<Self, S, F, B> {
         Scan { inner: self, state, f, item: PhantomData }
     }
+    fn map_while<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> MapWhile<Self, F, B> {
+        MapWhile { inner: self, f, item: PhantomData }
+    }
+    fn peekable(self) -> Peekable<Self, Self::Item> { Peekable { inner: self, peeked: None } }
+    fn cycle(self) -> Cycle<Self> { Cycle { current: Clone::clone(&self), original: self } }
     fn chain<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Chain<Self, U::IntoIter> {
         Chain { a: self, b: IntoIterator::into_iter(other), a_done: false, b_done: false }
     }
@@ -115,6 +120,19 @@ trait Iterator {
     }
     fn reduce<F: FnMut(Self::Item, Self::Item) -> Self::Item>(mut self, f: F) -> Option<Self::Item> {
         match Iterator::next(&mut self) { Some(first) => Some(Iterator::fold(self, first, f)), None => None }
+    }
+    fn try_fold<B, R: Try<Value = B>, F: FnMut(B, Self::Item) -> R>(&mut self, initial: B, mut f: F) -> R {
+        let mut state = R::__succeed(initial);
+        self.__search(|item: Self::Item| {
+            if let Some(value) = R::__value(state) {
+                state = f(value, item);
+            }
+            R::__value(state).is_none()
+        });
+        state
+    }
+    fn try_for_each<R: Try<Value = ()>, F: FnMut(Self::Item) -> R>(&mut self, mut f: F) -> R {
+        Iterator::try_fold(self, (), |_: (), item: Self::Item| f(item))
     }
     fn sum<S: Sum<Self::Item>>(self) -> S { <S as Sum<Self::Item>>::sum(self) }
     fn product<P: Product<Self::Item>>(self) -> P { <P as Product<Self::Item>>::product(self) }

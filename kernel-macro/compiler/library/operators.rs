@@ -199,3 +199,13 @@ trait Index<I> {
 trait IndexMut<I>: Index<I> {
     fn index_mut(&mut self, index: I) -> &mut Self::Output;
 }
+
+#[rust(core::ops::Deref)]
+trait Deref {
+    type Target;
+    fn deref(&self) -> &Self::Target;
+}
+#[rust(core::ops::DerefMut)]
+trait DerefMut: Deref {
+    fn deref_mut(&mut self) -> &mut Self::Target;
+}

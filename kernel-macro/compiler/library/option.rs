@@ -54,6 +54,7 @@ impl<T> Option<T> {
     fn zip<U>(self, other: Option<U>) -> Option<(T, U)> {
         match (self, other) { (Some(a), Some(b)) => Some((a, b)), _ => None }
     }
+    fn iter(&self) -> OptionIter<&T> { OptionIter(self.as_ref()) }
     fn take(&mut self) -> Option<T> { replace(self, None) }
     fn replace(&mut self, value: T) -> Option<T> { replace(self, Some(value)) }
     fn insert(&mut self, value: T) -> &mut T {
@@ -145,3 +146,20 @@ impl<T> DoubleEndedIterator for OptionIter<T> {
 
 #[rust(core::iter::once)]
 fn once<T>(item: T) -> OptionIter<T> { OptionIter(Some(item)) }
+
+// What `try_fold` can stop at.
+trait Try {
+    type Value;
+    fn __succeed(value: Self::Value) -> Self;
+    fn __value(self) -> Option<Self::Value>;
+}
+impl<T> Try for Option<T> {
+    type Value = T;
+    fn __succeed(value: T) -> Option<T> { Some(value) }
+    fn __value(self) -> Option<T> { self }
+}
+impl<T, E> Try for Result<T, E> {
+    type Value = T;
+    fn __succeed(value: T) -> Result<T, E> { Ok(value) }
+    fn __value(self) -> Option<T> { self.ok() }
+}

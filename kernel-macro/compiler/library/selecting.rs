@@ -258,6 +258,24 @@ impl<I: Iterator, T, F, B> Iterator for Scan<I, T, F, B> {
 }
 
 #[derive(Clone)]
+struct MapWhile<I, F, B> { inner: I, f: F, item: PhantomData<B> }
+
+impl<I: Iterator, F, B> Iterator for MapWhile<I, F, B> {
+    type Item = B;
+    fn __search<S: FnMut(B) -> bool>(&mut self, mut stop: S) -> bool {
+        let mut found = false;
+        Iterator::__search(&mut self.inner, |item: I::Item| match (self.f)(item) {
+            Some(mapped) => {
+                found = stop(mapped);
+                found
+            }
+            None => true,
+        });
+        found
+    }
+}
+
+#[derive(Clone)]
 struct Chain<A, B> { a: A, b: B, a_done: bool, b_done: bool }
 
 impl<A: Iterator, B: Iterator> Iterator for Chain<A, B> {

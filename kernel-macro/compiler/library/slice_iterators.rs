@@ -8,6 +8,11 @@ fn without_front<T>(slice: &[T], count: usize) -> &[T] { slice_part(slice, count
 #[derive(Clone)]
 struct SliceIter<T, R> { slice: &[T], item: PhantomData<R> }
 
+#[rust(core::slice::Iter)]
+type SharedIter<T> = SliceIter<T, &T>;
+#[rust(core::slice::IterMut)]
+type MutableIter<T> = SliceIter<T, &mut T>;
+
 impl<T, R> SliceIter<T, R> {
     fn as_slice(&self) -> &[T] { self.slice }
 }
@@ -124,3 +129,17 @@ impl<T> Iterator for Windows<T> {
 }
 impl<T> DoubleEndedIterator for Windows<T> {}
 impl<T> ExactSizeIterator for Windows<T> {}
+
+#[derive(Clone)]
+struct ArrayWindows<T, const N: usize>(Windows<T>);
+
+impl<T, const N: usize> Iterator for ArrayWindows<T, N> {
+    type Item = &[T; N];
+    const __COUNTED: bool = true;
+    fn __turns(&self) -> usize { self.0.__turns() }
+    fn __at(&mut self, turn: usize) -> &[T; N] { leading_array::<T, N>(self.0.__at(turn)) }
+    fn __drop_front(&mut self, count: usize) { self.0.__drop_front(count); }
+    fn __drop_back(&mut self, count: usize) { self.0.__drop_back(count); }
+}
+impl<T, const N: usize> DoubleEndedIterator for ArrayWindows<T, N> {}
+impl<T, const N: usize> ExactSizeIterator for ArrayWindows<T, N> {}

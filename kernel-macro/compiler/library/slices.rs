@@ -70,6 +70,7 @@ impl<T> [T] {
     }
     fn chunks_exact_mut(&mut self, size: usize) -> ChunksExact<T, &mut [T]> { relabel(self.chunks_exact(size)) }
     fn windows(&self, size: usize) -> Windows<T> { Windows { slice: self, size: piece_size(size) } }
+    fn array_windows<const N: usize>(&self) -> ArrayWindows<T, N> { ArrayWindows(self.windows(N)) }
 
     fn swap(&mut self, a: usize, b: usize) { swap(&mut self[a], &mut self[b]); }
     fn fill(&mut self, value: T) {
@@ -86,6 +87,17 @@ impl<T> [T] {
     fn clone_from_slice(&mut self, source: &[T]) {
         counted_loop(equal_len(self, source), |index: usize| {
             *slice_element(self, index) = <T as Clone>::clone(slice_element(source, index));
+        });
+    }
+    // From the end if the copy lies further on, so that nothing is overwritten before it is read.
+    fn copy_within<I: SliceIndex<T, Output = [T]>>(&mut self, source: I, start: usize) {
+        let downwards = start <= source.__start();
+        let from: &[T] = SliceIndex::index(source, self);
+        let (len, tail) = (slice_len(from), slice_range(self, start, slice_len(self)));
+        let to = slice_range(tail, 0, len);
+        counted_loop(len, |turn: usize| {
+            let index = select(downwards, turn, len - 1 - turn);
+            *slice_element(to, index) = read(slice_element(from, index));
         });
     }
     fn swap_with_slice(&mut self, other: &mut [T]) {
@@ -183,6 +195,7 @@ fn piece_size(size: usize) -> usize {
 
 impl<T, const N: usize> [T; N] {
     fn map<F: FnMut(T) -> U, U>(self, mut f: F) -> [U; N] { array_from_fn(|index: usize| f(self[index])) }
+    fn each_ref(&self) -> [&T; N] { array_from_fn(|index: usize| &self[index]) }
     fn as_slice(&self) -> &[T] { self }
     fn as_mut_slice(&mut self) -> &mut [T] { self }
 }
@@ -255,4 +268,23 @@ impl<T> SliceIndex<T> for RangeToInclusive<usize> {
     fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, 0, after(self.end)) }
     fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, 0, after(self.end)) }
     fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, 0, after(self.end)) }
+}
+
+impl Range<usize> {
+    fn __start(&self) -> usize { self.start }
+}
+impl RangeInclusive<usize> {
+    fn __start(&self) -> usize { self.start }
+}
+impl RangeFrom<usize> {
+    fn __start(&self) -> usize { self.start }
+}
+impl RangeTo<usize> {
+    fn __start(&self) -> usize { 0 }
+}
+impl RangeToInclusive<usize> {
+    fn __start(&self) -> usize { 0 }
+}
+impl RangeFull {
+    fn __start(&self) -> usize { 0 }
 }

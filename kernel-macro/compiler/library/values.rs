@@ -125,6 +125,20 @@ impl<T, U: TryFrom<T>> TryInto<U> for T {
     fn try_into(self) -> Result<U, Self::Error> { <U as TryFrom<T>>::try_from(self) }
 }
 
+#[rust(core::convert::AsRef, bare)]
+trait AsRef<T> {
+    fn as_ref(&self) -> &T;
+}
+impl<T> AsRef<[T]> for [T] {
+    fn as_ref(&self) -> &[T] { self }
+}
+impl<T, const N: usize> AsRef<[T]> for [T; N] {
+    fn as_ref(&self) -> &[T] { self }
+}
+impl<T: AsRef<U>, U> AsRef<U> for &T {
+    fn as_ref(&self) -> &U { <T as AsRef<U>>::as_ref(*self) }
+}
+
 #[rust(core::convert::identity)]
 fn identity<T>(value: T) -> T { value }
 

@@ -134,10 +134,16 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
     let has_others =
         matches!(item, syn::Item::Mod(syn::ItemMod { content: Some((_, all)), .. }) if all.len() > items.len());
     let (core, mut exports, mut companions) = (core_path(), TokenStream::new(), TokenStream::new());
+    let mut destructor_guards = TokenStream::new();
     for &item in &items {
         let Some((visibility, name)) = declaration(item) else { continue };
         let is_exported = !is_module || has_others || !matches!(visibility, syn::Visibility::Inherited);
         check_name(item, name, is_exported)?;
+        if let syn::Item::Struct(syn::ItemStruct { generics, .. }) | syn::Item::Enum(syn::ItemEnum { generics, .. }) =
+            item
+        {
+            destructor_guards.extend(super::guards::no_destructor(name, generics));
+        }
         if !is_exported {
             continue;
         }
@@ -150,7 +156,8 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
         });
     }
     let chain = forward::normalize(quote!(#(#items)*))
-        .and_then(|unit| forward::chain(&unit, "define", &exports, Placement::Module));
+        .and_then(|unit| forward::chain(&unit, "define", &exports, Placement::Module))
+        .map(|chain| quote!(#destructor_guards #chain));
     // After an error the macros still exist, so that the kernels which use them add no second error.
     let chain = chain.or_else(|error| {
         let (stand_in, error) =

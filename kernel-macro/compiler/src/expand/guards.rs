@@ -146,3 +146,16 @@ fn comparisons(host: &TokenStream, value: &Value, ty: &Ty, tests: &mut Vec<Token
         }
     }
 }
+
+/// Conflicts with an `impl Drop` for the type, which may be where no macro sees it.
+pub fn no_destructor(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
+    let (allow, (parameters, arguments, bounds)) = (super::allow_everything(), generics.split_for_impl());
+    let own = quote_spanned!(name.span()=> impl #parameters KernelsRunNoDestructors for #name #arguments #bounds {});
+    quote! {
+        #allow const _: () = {
+            trait KernelsRunNoDestructors {}
+            impl<T: ::core::ops::Drop> KernelsRunNoDestructors for T {}
+            #own
+        };
+    }
+}

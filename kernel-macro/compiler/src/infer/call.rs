@@ -11,6 +11,9 @@ use crate::types::Ty;
 use proc_macro2::Span;
 use std::rc::Rc;
 
+/// Impls of `Deref` can form a cycle.
+const MAX_DEREFERENCES: usize = 128;
+
 /// What a path in an expression or a pattern names, other than a variable.
 pub enum Named {
     Item(Callee),
@@ -386,7 +389,7 @@ impl Inference<'_> {
     ) -> Result<(Expr, CalleeId, Ty)> {
         let name = name_of(&call.method);
         let members = self.program.members_named(&name, self.env.scope);
-        loop {
+        for _ in 0..MAX_DEREFERENCES {
             let ty = self.ty_of(&receiver);
             let known = self.known(&ty, span)?;
             for borrow in [None, Some(false), Some(true)] {
@@ -409,9 +412,11 @@ impl Inference<'_> {
                     let unsized_ = self.coerce(borrowed, &slice.clone().reference(false))?;
                     self.node(Kind::Deref(Box::new(unsized_)), slice, place_span)
                 }
+                _ if self.implements("Deref", &known) => self.overloaded_deref(receiver)?,
                 _ => return Err(self.no_member(&ty, &name, span)),
             };
         }
+        invalid!(span, "no end of dereferences leads to `{name}`")
     }
 
     /// The `Self` of a method if its receiver had this type.
@@ -423,6 +428,8 @@ impl Inference<'_> {
         }
         let receiver = self.program.receiver(member)?;
         match known {
+            // A slice has no size, so nothing takes one by value.
+            Ty::Slice(_) => None,
             _ if receiver == Receiver::Value => Some(passed.clone()),
             Ty::Ref(pointee, mutable) if receiver == (Receiver::Reference { mutable }) => Some((*pointee).clone()),
             _ => None,

@@ -318,6 +318,7 @@ impl Inference<'_> {
 
     pub fn for_loop(&mut self, for_loop: &syn::ExprForLoop, span: Span) -> Result<Expr> {
         let source = self.expr(&for_loop.expr, None)?;
+        self.solver.solve()?;
         let source_ty = self.known(&self.ty_of(&source), source.span)?;
         let iterator_trait = self.program.known("Iterator");
         // An iterator is its own `IntoIterator`, and most loops are over one.

@@ -1,7 +1,7 @@
 //! Infers expressions that make, convert and combine values.
 
 use super::Inference;
-use super::traits::Obligation;
+use super::traits::{Fit, Obligation};
 use super::unify::Class;
 use crate::error::{Result, invalid, refuse};
 use crate::syntax::{member_name, span_of, without_parentheses};
@@ -83,6 +83,16 @@ impl Inference<'_> {
                         let inner = self.node(Kind::Deref(Box::new(expr)), (*pointee).clone(), span);
                         return self.coerce(inner, to);
                     }
+                    (from @ Ty::Adt(id, _), target)
+                        if !matches!(target, Ty::Adt(other, _) if other == id)
+                            && !self.solver.is_open(&target)
+                            && self.implements("Deref", &from) =>
+                    {
+                        let outer = self.node(Kind::Deref(Box::new(expr)), from, span);
+                        let inner = self.overloaded_deref(outer)?;
+                        let borrowed = self.borrow(inner, matches!(self.solver.shallow(to), Ty::Ref(_, true)));
+                        return self.program.nested(span, || self.coerce(borrowed, to));
+                    }
                     _ => {
                         self.solver.unify(&target, &pointee, span)?;
                         self.types[expr.ty].0 = to.clone();
@@ -145,14 +155,13 @@ impl Inference<'_> {
             Kind::Call(callee, arguments) => {
                 let item = self.callees[*callee].item;
                 let owner = self.program.parent(item).and_then(|parent| self.program.library_name(parent));
-                let position = match owner {
-                    Some("Index") => 0,
-                    Some("SliceIndex") => 1,
+                let (position, mutable) = match owner {
+                    Some("Index") => (0, self.program.known_member("IndexMut", "index_mut")),
+                    Some("Deref") => (0, self.program.known_member("DerefMut", "deref_mut")),
+                    Some("SliceIndex") => (1, item),
                     _ => return,
                 };
-                if position == 0 {
-                    self.callees[*callee].item = self.program.known_member("IndexMut", "index_mut");
-                }
+                self.callees[*callee].item = mutable;
                 self.make_mutable(&mut arguments[position]);
             }
             Kind::Unsize(inner) => self.make_mutable(inner),
@@ -175,10 +184,36 @@ impl Inference<'_> {
         }
     }
 
+    /// Whether a struct or an enum has an impl of one of the library's traits.
+    pub fn implements(&mut self, name: &str, ty: &Ty) -> bool {
+        matches!(ty, Ty::Adt(..)) && self.solver.provides(self.program.known(name), ty) != Fit::No
+    }
+
+    /// `*Deref::deref(&place)`.
+    pub fn overloaded_deref(&mut self, place: Expr) -> Result<Expr> {
+        let (span, borrowed) = (place.span, self.borrow(place, false));
+        let (call, result) = self.trait_call("Deref", "deref", vec![borrowed], span)?;
+        self.solver.solve()?;
+        let target = self.solver.shallow(&result).parts()[0].clone();
+        Ok(self.node(Kind::Deref(Box::new(call)), target, span))
+    }
+
+    /// Follows references and impls of `Deref` until `is_enough` holds, or there are no more.
+    fn dereference_until(&mut self, place: Expr, is_enough: &impl Fn(&mut Self, &Ty) -> bool) -> Result<(Expr, Ty)> {
+        let (place, ty) = self.dereference_fully(place)?;
+        if is_enough(self, &ty) || !self.implements("Deref", &ty) {
+            return Ok((place, ty));
+        }
+        let inner = self.overloaded_deref(place)?;
+        self.program.nested(inner.span, || self.dereference_until(inner, is_enough))
+    }
+
     fn field(&mut self, field: &syn::ExprField) -> Result<Expr> {
         let base = self.expr(&field.base, None)?;
-        let (base, ty) = self.dereference_fully(base)?;
         let (name, span) = member_name(&field.member);
+        let (base, ty) = self.dereference_until(base, &|this, ty| {
+            matches!(ty, Ty::Adt(id, _) if matches!(this.program.item(*id).variants(), [only] if only.field(&name).is_some()))
+        })?;
         let found = match &ty {
             Ty::Tuple(parts) => name.parse().ok().and_then(|index: usize| Some((index, parts.get(index)?.clone()))),
             Ty::Adt(id, arguments) => {
@@ -203,7 +238,7 @@ impl Inference<'_> {
 
     fn index(&mut self, index: &syn::ExprIndex, span: Span) -> Result<Expr> {
         let base = self.expr(&index.expr, None)?;
-        let (base, base_ty) = self.dereference_fully(base)?;
+        let (base, base_ty) = self.dereference_until(base, &|this, ty| this.implements("Index", ty))?;
         let position = self.expr(&index.index, None)?;
         let position_ty = self.solver.settle(&self.ty_of(&position))?;
         let (item, operands) = match base_ty.element() {
@@ -235,7 +270,7 @@ impl Inference<'_> {
         let ty = self.known(&written_ty, span)?;
         let negates = matches!(unary.op, syn::UnOp::Neg(_));
         if matches!(unary.op, syn::UnOp::Deref(_)) {
-            let Ty::Ref(pointee, _) = ty else { invalid!(span, "in device code only references can be dereferenced") };
+            let Ty::Ref(pointee, _) = ty else { return self.overloaded_deref(operand) };
             return Ok(self.node(Kind::Deref(Box::new(operand)), (*pointee).clone(), span));
         }
         if !self.solver.is_scalar(&self.solver.peel(&ty)) {

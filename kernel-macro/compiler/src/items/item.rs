@@ -109,6 +109,9 @@ impl Item {
                 return Ok((named(&item.ident, item.generics, kind), members.collect::<Result<_>>()?));
             }
             syn::Item::Impl(item) => {
+                if item.trait_.as_ref().is_some_and(|(path, _)| crate::syntax::last_segment(path).ident == "Drop") {
+                    refuse!(item.impl_token.span, "kernels run no destructors: remove this, and call a method instead");
+                }
                 let members = item.items.into_iter().map(|member| Self::impl_member(member, scope));
                 let span = item.impl_token.span;
                 let kind = ItemKind::Impl { trait_path: item.trait_.map(|(path, _)| path), self_ty: item.self_ty };

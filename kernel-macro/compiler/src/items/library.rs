@@ -10,7 +10,7 @@ macro_rules! files {
 
 const FILES: &[&str] = files!(
     "intrinsics" "values" "compare" "operators" "option" "ranges" "iterator" "mapping" "selecting" "slices"
-    "slice_iterators" "integers" "bytes" "floats" "float_constants" "elementary" "half" "atomics" "launch" "fast"
+    "slice_iterators" "sources" "wrapping" "integers" "bytes" "floats" "float_constants" "elementary" "half" "atomics" "launch" "fast"
     "packed" "cooperative" "textures"
 );
 const GLAM_FILES: &[&str] = files!("glam_vectors" "glam_operators" "glam_matrices");
