@@ -2,12 +2,10 @@
 
 use super::digits::{DIGIT_BITS, RADIX};
 use crate::blocks::lanes::{LaneSet, from_lane, full_width, invocations, own_lane};
+use crate::tiling::MOST_INVOCATIONS;
 use kernel_core::prelude::*;
 
 pub(crate) use ranking::{Method, Ranking};
-
-#[device]
-pub(crate) const MOST_INVOCATIONS: usize = 512;
 
 #[device]
 mod ranking {

@@ -1,13 +1,13 @@
 //! One pass of the sort.
 
 use super::digits::{Digit, KeyOrder, RADIX};
-use super::rank::{MOST_INVOCATIONS, Method, Ranking};
+use super::rank::{Method, Ranking};
 use crate::blocks::lanes::invocations;
 use crate::blocks::{Tile, Workgroup};
 use crate::input::counted_len;
 use crate::look_back::take_tile;
 use crate::operator::Sum;
-use crate::tiling::Tiling;
+use crate::tiling::{MOST_INVOCATIONS, Tiling};
 use kernel_core::prelude::*;
 
 // A status word is a count and one of these. A view has fewer than 2^32 bytes, so a count of keys fits the rest.
