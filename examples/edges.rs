@@ -121,14 +121,29 @@ pub fn filter(
 }
 
 /// Goes by the file's contents, not its name, and turns a photo the way up that its camera noted.
-fn load(path: &Path) -> image::ImageResult<DynamicImage> {
-    let mut reader = ImageReader::open(path)?.with_guessed_format()?;
+fn load(path: &Path) -> Result<DynamicImage, Box<dyn Error>> {
+    let file = std::fs::read(path)?;
+    if file.strip_prefix(&[0xff, 0xd8]).is_some_and(is_cut_short) {
+        return Err("the file is cut short".into());
+    }
+    let mut reader = ImageReader::new(std::io::Cursor::new(file)).with_guessed_format()?;
     reader.no_limits();
     let mut decoder = reader.into_decoder()?;
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
     picture.apply_orientation(orientation);
     Ok(picture)
+}
+
+/// Whether a JPEG's pixels lack their end mark. The decoder would fill the rest with grey, and say nothing.
+fn is_cut_short(mut segments: &[u8]) -> bool {
+    // The segments before the pixels may hold a thumbnail, which has an end mark of its own.
+    while let [0xff, kind, high, low, ..] = *segments
+        && !matches!(kind, 0xda | 0xff)
+    {
+        segments = segments.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or(&[]);
+    }
+    !segments.windows(2).any(|mark| mark == [0xff, 0xd9])
 }
 
 fn save(picture: DynamicImage, color: ColorType, path: &Path) -> image::ImageResult<()> {

@@ -101,7 +101,8 @@ fn a_photo_is_turned_as_its_camera_noted() {
 #[test]
 fn what_is_no_picture_is_named() {
     let (folder, png) = (Folder::new("broken"), encoded(&step(), ImageFormat::Png));
-    for file in [&b""[..], b"GIF89a", &png[..png.len() / 2]] {
+    let jpeg = encoded(&step(), ImageFormat::Jpeg);
+    for file in [&b""[..], b"GIF89a", &png[..png.len() / 2], &jpeg[..jpeg.len() - 6]] {
         assert!(folder.filter(&Device::cpu(), file, 1.0).unwrap_err().contains("input as PNG or JPEG"));
     }
     assert!(folder.filter(&Device::cpu(), &png, f32::NAN).unwrap_err().contains("SIGMA"));
