@@ -17,3 +17,10 @@ mod language {}
 
 #[doc = include_str!("../docs/debugging.md")]
 mod debugging {}
+
+#[doc = include_str!("../docs/textures.md")]
+mod textures {}
+
+#[cfg(feature = "export")]
+#[doc = include_str!("../docs/export.md")]
+mod export {}

@@ -62,9 +62,13 @@ fn resample(from: Texture2d<f32>, to: StorageTexture2d<f32>) {
     to.store([0, 0], from.sample([0.5; 2], from.load([0, 0], 0)[0]));
 }
 
+/// A launch that is only exported needs buffers of the right type, and no more.
+fn none<T: Pod>() -> Buffer<T> {
+    Device::cpu().zeros(0).unwrap()
+}
+
 fn weigh_in(language: Language) -> Export {
-    let device = Device::cpu();
-    weigh(100, [0; 2], &device.zeros(0).unwrap(), &mut device.zeros(0).unwrap()).export(language).unwrap()
+    weigh(100, [0; 2], &none(), &mut none()).export(language).unwrap()
 }
 
 /// Has a tool that is not naga check the shader. None is at hand for MSL, and Chromium checks the golden WGSL.
@@ -116,15 +120,9 @@ fn check_everywhere(name: &str, launch: Launch<'_>, golden: &[Language]) {
 
 #[test]
 fn other_compilers_accept_every_language() {
-    let device = Device::cpu();
-    macro_rules! none {
-        () => {
-            &mut device.zeros(0).unwrap()
-        };
-    }
-    check_everywhere("weigh", weigh(100, [0; 2], &device.zeros(0).unwrap(), none!()), &[]);
-    check_everywhere("medley", medley(0.0, none!(), none!(), none!(), none!()), &[Language::Wgsl]);
-    check_everywhere("by_subgroups", by_subgroups(none!()), &[Language::Wgsl]);
+    check_everywhere("weigh", weigh(100, [0; 2], &none(), &mut none()), &[]);
+    check_everywhere("medley", medley(0.0, &mut none(), &mut none(), &mut none(), &mut none()), &[Language::Wgsl]);
+    check_everywhere("by_subgroups", by_subgroups(&mut none()), &[Language::Wgsl]);
 }
 
 #[test]
@@ -256,4 +254,21 @@ fn plain_wgpu_launches_it_from_the_description() {
         };
         assert_ne!(reports[panic_offset as usize..][..4], [0; 4]);
     }
+}
+
+#[cfg(feature = "algorithms")]
+#[test]
+fn the_reference_kernels_match_their_golden_files() {
+    use kernel_std::reference::{convolution, fifo, gemm, scan, transpose};
+    let text = [Language::Wgsl, Language::Msl, Language::Glsl, Language::Hlsl];
+    check_everywhere("convolution", convolution::convolution(&none(), &none(), &mut none()), &text);
+    let wgsl = &text[..1];
+    check_everywhere("scan", scan::prefix_sum(&none(), &mut none()), wgsl);
+    check_everywhere("fifo", fifo::run_commands(&none(), &mut none()), wgsl);
+    let (relu, shape) = (kernel_std::Activation::Relu, transpose::TransposeShape { m: 0, n: 0, pad_m: 0, pad_n: 0 });
+    check_everywhere("transpose", transpose::transpose::<f32>(32, 8, 1, relu, shape, &none(), &mut none()), wgsl);
+    let (layout, factor) = (gemm::Layout { rows: 0, columns: 0, stride: 0, offset: 0 }, none());
+    let mut product = none();
+    let launch = gemm::multiply_plain::<f32, 1>(8, 8, 1.0, 256, &factor, layout, &factor, layout, &mut product, layout);
+    check_everywhere("gemm", launch, wgsl);
 }

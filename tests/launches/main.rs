@@ -7,6 +7,9 @@ mod child;
 mod choosing;
 #[cfg(feature = "algorithms")]
 mod composed;
+mod emitted;
+#[cfg(feature = "export")]
+mod export;
 mod grids;
 mod indirect;
 mod interop;
@@ -18,6 +21,7 @@ mod panics;
 mod pictures;
 mod printing;
 mod scratch;
+mod textures;
 mod threads;
 mod timing;
 mod transfers;
