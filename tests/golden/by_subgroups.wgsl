@@ -1,5 +1,5 @@
 // Kernel `by_subgroups` in WGSL, with the entry point `by_subgroups`.
-// A workgroup is [8, 8, 1] invocations, declared as [64, 1, 1], and has 0 bytes of shared memory.
+// A workgroup is [8, 8, 1] invocations, declared as [64, 1, 1], and has shared arrays of [] bytes.
 // It needs what wgpu calls SUBGROUP.
 // Binding 0, `values`: read-write storage of 4-byte elements, padded to a multiple of 4 bytes
 // Binding 1, `parameters`: a uniform buffer of 16 bytes

@@ -1,5 +1,5 @@
 // Kernel `convolution` in WGSL, with the entry point `convolution`.
-// A workgroup is [64, 1, 1] invocations and has 288 bytes of shared memory.
+// A workgroup is [64, 1, 1] invocations and has shared arrays of [272, 16] bytes.
 // Binding 0, `filter`: read-only storage of 16-byte elements, padded to a multiple of 4 bytes
 // Binding 1, `input`: read-only storage of 4-byte elements, padded to a multiple of 4 bytes
 // Binding 2, `output`: read-write storage of 4-byte elements, padded to a multiple of 4 bytes

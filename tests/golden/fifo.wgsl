@@ -1,5 +1,5 @@
 // Kernel `run_commands` in WGSL, with the entry point `run_commands`.
-// A workgroup is [64, 1, 1] invocations and has 1088 bytes of shared memory.
+// A workgroup is [64, 1, 1] invocations and has shared arrays of [1024, 16, 16, 16, 16] bytes.
 // Binding 0, `commands`: read-only storage of 16-byte elements, padded to a multiple of 4 bytes
 // Binding 1, `outcomes`: read-write storage of 16-byte elements, padded to a multiple of 16 bytes
 // Binding 2, `parameters`: a uniform buffer of 16 bytes

@@ -1,5 +1,5 @@
 // Kernel `multiply_plain<f32, 1>` in WGSL, with the entry point `multiply_plain_f32_1_`.
-// A workgroup is [8, 8, 1] invocations and has 0 bytes of shared memory.
+// A workgroup is [8, 8, 1] invocations and has shared arrays of [] bytes.
 // Binding 0, `a`: read-only storage of 4-byte elements, padded to a multiple of 4 bytes
 // Binding 1, `b`: read-only storage of 4-byte elements, padded to a multiple of 4 bytes
 // Binding 2, `c`: read-write storage of 4-byte elements, padded to a multiple of 4 bytes

@@ -1,5 +1,5 @@
 // Kernel `medley` in WGSL, with the entry point `medley`.
-// A workgroup is [32, 1, 1] invocations and has 16 bytes of shared memory.
+// A workgroup is [32, 1, 1] invocations and has shared arrays of [16] bytes.
 // Binding 0, `bytes`: read-write storage of 1-byte elements, padded to a multiple of 4 bytes
 // Binding 1, `sums`: read-write storage of 4-byte elements, padded to a multiple of 4 bytes
 // Binding 2, `counts`: read-write storage of 4-byte elements, padded to a multiple of 4 bytes

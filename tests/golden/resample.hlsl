@@ -1,5 +1,5 @@
 // Kernel `resample` in HLSL, with the entry point `resample`.
-// A workgroup is [1, 1, 1] invocations and has 0 bytes of shared memory.
+// A workgroup is [1, 1, 1] invocations and has shared arrays of [] bytes.
 // Binding 0, `from`: Texture { sample_type: Float { filterable: true }, view_dimension: D2, multisampled: false }
 // Binding 1, `from_sampler`: Sampler(Filtering)
 // Binding 2, `to`: StorageTexture { access: WriteOnly, format: Rgba8Unorm, view_dimension: D2 }

@@ -1,5 +1,5 @@
 // Kernel `prefix_sum` in WGSL, with the entry point `prefix_sum`.
-// A workgroup is [512, 1, 1] invocations and has 4096 bytes of shared memory.
+// A workgroup is [512, 1, 1] invocations and has shared arrays of [4096] bytes.
 // Binding 0, `input`: read-only storage of 4-byte elements, padded to a multiple of 4 bytes
 // Binding 1, `output`: read-write storage of 4-byte elements, padded to a multiple of 4 bytes
 // Binding 2, `parameters`: a uniform buffer of 16 bytes

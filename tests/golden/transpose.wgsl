@@ -1,5 +1,5 @@
 // Kernel `transpose<f32>` in WGSL, with the entry point `transpose_f32_`.
-// A workgroup is [32, 8, 1] invocations and has 16880 bytes of shared memory.
+// A workgroup is [32, 8, 1] invocations and has shared arrays of [16880] bytes.
 // Binding 0, `source`: read-only storage of 16-byte elements, padded to a multiple of 16 bytes
 // Binding 1, `result`: read-write storage of 16-byte elements, padded to a multiple of 16 bytes
 // Binding 2, `parameters`: a uniform buffer of 32 bytes

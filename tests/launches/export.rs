@@ -147,6 +147,7 @@ fn the_users_names_are_kept() {
         for name in ["tile", "running_total", "weights_1", "pixels_len"] {
             assert!(code.contains(name), "{language} lacks `{name}`");
         }
+        assert_eq!(export.shared_bytes, [32]);
         assert!(export.bindings[0].name == "pixels" && code.contains(&export.entry_point));
     }
 }

@@ -3,7 +3,7 @@
 use super::Language;
 use super::write::Code;
 use crate::{Fault, Launch, MatrixShape, Result};
-use kernel_ir::emit::{Field, Interface, ReportBuffer, Reports, Resource, Source, Target};
+use kernel_ir::emit::{Field, ReportBuffer, Reports, Resource, Shader, Source, Target};
 use kernel_ir::{Kernel, Scalar};
 use std::fmt;
 
@@ -19,8 +19,8 @@ pub struct Export {
     pub workgroup_size: [u32; 3],
     /// The size that the shader declares, and Metal must be told. With subgroups it is flattened to one axis.
     pub declared_workgroup_size: [u32; 3],
-    /// The workgroup memory that it uses, and zeroes.
-    pub shared_bytes: u32,
+    /// The bytes in each of its shared arrays. In MSL they are arguments, in this order, whose lengths the host sets.
+    pub shared_bytes: Vec<u32>,
     /// What it needs of a device, in wgpu's terms.
     pub features: wgpu::Features,
     /// The cooperative matrix products that the device must offer.
@@ -125,7 +125,7 @@ impl Export {
         launch: &Launch<'_>,
         specialized: &Kernel,
         target: &Target,
-        interface: Interface,
+        Shader { module, interface }: Shader,
         language: Language,
         features: wgpu::Features,
         code: Code,
@@ -148,12 +148,14 @@ impl Export {
             Binding { number, name: binding.name.clone(), kind }
         };
         let parameter = |(offset, field)| Parameter::new(offset, field, kernel, target);
+        let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
+        let shared = shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx()).next_multiple_of(16));
         let mut export = Self {
             language,
             entry_point: code.entry_point,
             workgroup_size: specialized.fixed_workgroup_size().unwrap_or(interface.workgroup_size),
             declared_workgroup_size: interface.workgroup_size,
-            shared_bytes: interface.shared_bytes,
+            shared_bytes: shared.collect(),
             features,
             bindings: (0..).zip(&interface.bindings).map(binding).collect(),
             parameters: (0..).step_by(4).zip(&interface.parameters.fields).map(parameter).collect(),
@@ -242,7 +244,7 @@ impl fmt::Display for Export {
         if self.declared_workgroup_size != self.workgroup_size {
             write!(f, ", declared as {:?},", self.declared_workgroup_size)?;
         }
-        writeln!(f, " and has {} bytes of shared memory.", self.shared_bytes)?;
+        writeln!(f, " and has shared arrays of {:?} bytes.", self.shared_bytes)?;
         for (feature, _) in self.features.iter_names() {
             writeln!(f, "It needs what wgpu calls {feature}.")?;
         }

@@ -116,6 +116,6 @@ impl Launch<'_> {
         })?;
         let features = target.features.iter().fold(wgpu::Features::empty(), |all, &feature| all | flag_of(feature));
         let code = write::write(&shader, language, &target.features).map_err(refuse)?;
-        Ok(Export::new(self, kernel, &target, shader.interface, language, features, code))
+        Ok(Export::new(self, kernel, &target, shader, language, features, code))
     }
 }
