@@ -105,6 +105,8 @@ fn calculate(case: u32, a: i32, b: i32, result: &mut i32) {
         4 => -a,
         5 => (((a as i64) << 32) * b as i64) as i32,
         6 => a.abs(),
+        7 => (a as u32 + b as u32) as i32,
+        8 => (a as u32 * b as u32) as i32,
         _ => a.wrapping_add(b).wrapping_mul(b).saturating_sub(a),
     };
 }
@@ -122,13 +124,15 @@ fn overflow_is_reported_on_request() {
         ((i32::MAX, 0), (i32::MIN, 0), "with overflow"),
         ((i32::MIN, 1), (i32::MIN, -1), "attempt to multiply with overflow"),
         ((i32::MIN + 1, 0), (i32::MIN, 0), "with overflow"),
+        ((-2, 1), (-2, 2), "attempt to add with overflow"),
+        ((65_535, 65_537), (65_536, 65_536), "attempt to multiply with overflow"),
     ];
     for (case, (fits, overflows, message)) in (0..).zip(cases) {
         go(&strict, case, fits).unwrap();
         go(&plain, case, overflows).unwrap();
         assert_says(&expect_fault(go(&strict, case, overflows), Overflow, &format!("{case} =>")), &[message]);
     }
-    go(&strict, 7, (i32::MAX, i32::MAX)).unwrap();
+    go(&strict, 9, (i32::MAX, i32::MAX)).unwrap();
 }
 
 #[kernel(workgroup_size = 32)]

@@ -156,6 +156,18 @@ impl Operation {
     }
 }
 
+/// Whether an operator on 32-bit words is sound in every lane, running or not. It spares most calls to [`overflow`].
+pub(crate) fn never_overflows(op: BinaryOp, ty: Scalar, bits: u8, left: &Words, right: &Words) -> bool {
+    let pairs = left.iter().zip(right).map(|(a, b)| (a.get(), b.get()));
+    match (op, ty, bits) {
+        (BinaryOp::Add, Scalar::U32, 32) => pairs.fold(true, |all, (a, b)| all & (a <= !b)),
+        (BinaryOp::Subtract, Scalar::U32, 32) => pairs.fold(true, |all, (a, b)| all & (a >= b)),
+        (BinaryOp::Multiply, Scalar::U32, 32) => pairs.fold(true, |all, (a, b)| all & a.checked_mul(b).is_some()),
+        (BinaryOp::ShiftLeft | BinaryOp::ShiftRight, _, 32) => pairs.fold(true, |all, (_, b)| all & (b < 32)),
+        _ => false,
+    }
+}
+
 /// What a debug build says if this operator overflows an integer of `bits` bits.
 pub(crate) fn overflow(op: BinaryOp, left: Constant, right: Constant, bits: u8) -> Option<String> {
     let (a, b) = (left.integer(), right.integer());

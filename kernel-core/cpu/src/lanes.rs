@@ -86,7 +86,10 @@ impl Lanes {
     #[inline(always)]
     pub fn find(&self, mut test: impl FnMut(usize) -> bool) -> Option<usize> {
         if self.is_dense() {
-            return self.span().find(|&lane| test(lane));
+            return self.span().find(
+                #[inline(always)]
+                |&lane| test(lane),
+            );
         }
         for word in self.span.start / 64..self.span.end.div_ceil(64) {
             let mut bits = self.mask.0[word];

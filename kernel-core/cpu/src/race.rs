@@ -206,9 +206,12 @@ impl Shadow {
         let (marks, bits) = (&mut self.marks[..], self.granule_bits);
         (0..bytes).step_by(1 << bits).find_map(|into| {
             let base = base + into;
-            let lane = lanes.find(|lane| {
-                !record::<KIND>(&mut marks[base.wrapping_add(starts[lane]).wrapping_shr(bits)], ticket, lane as u64)
-            });
+            let lane = lanes.find(
+                #[inline(always)]
+                |lane| {
+                    !record::<KIND>(&mut marks[base.wrapping_add(starts[lane]).wrapping_shr(bits)], ticket, lane as u64)
+                },
+            );
             lane.map(|lane| (lane, into))
         })
     }

@@ -286,6 +286,10 @@ impl Workgroup {
                     }
                 }
                 Instruction::Overflow { op, left, right, bits } => {
+                    let [a, b] = [left, right].map(|operand| &self.registers.words(operand)[self.active.span()]);
+                    if right.ty.bits() == 32 && arithmetic::never_overflows(op, left.ty, bits, a, b) {
+                        continue;
+                    }
                     let get = |operand, lane| self.registers.get(operand, lane);
                     let overflow = |lane| arithmetic::overflow(op, get(left, lane), get(right, lane), bits);
                     if let Some(lane) = self.active.find(|lane| overflow(lane).is_some()) {

@@ -17,6 +17,7 @@ pub enum Scalar {
 
 impl Scalar {
     /// The width in a register.
+    #[inline]
     pub fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
@@ -26,16 +27,19 @@ impl Scalar {
     }
 
     /// Whether this is `F32` or `F64`.
+    #[inline]
     pub fn is_float(self) -> bool {
         matches!(self, Self::F32 | Self::F64)
     }
 
     /// Whether this is `I32` or `I64`.
+    #[inline]
     pub fn is_signed(self) -> bool {
         matches!(self, Self::I32 | Self::I64)
     }
 
     /// Whether this is an integer of either sign.
+    #[inline]
     pub fn is_integer(self) -> bool {
         !self.is_float() && self != Self::Bool
     }
@@ -188,6 +192,7 @@ pub enum BinaryOp {
 
 impl UnaryOp {
     /// The type of the result.
+    #[inline]
     pub fn result(self, operand: Scalar) -> Scalar {
         match self {
             Self::Convert(to) | Self::Bitcast(to) | Self::FastConvert(to) => to,
@@ -200,6 +205,7 @@ impl UnaryOp {
 
 impl BinaryOp {
     /// The type of the result.
+    #[inline]
     pub fn result(self, left: Scalar) -> Scalar {
         match self {
             Self::Equal | Self::Less | Self::LessEqual => Scalar::Bool,
