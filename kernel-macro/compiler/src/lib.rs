@@ -14,6 +14,7 @@ mod forward;
 mod infer;
 mod items;
 mod lower;
+mod source;
 mod syntax;
 mod typed;
 mod types;

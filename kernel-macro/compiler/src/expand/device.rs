@@ -10,6 +10,7 @@ use super::{
 use crate::error::{Error, ErrorKind, Result, refuse};
 use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, Program, is_reserved};
+use crate::source::Source;
 use crate::syntax::name_of;
 use crate::typed::Callee;
 use crate::types::Ty;
@@ -151,7 +152,7 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
         companions.extend(match item {
             syn::Item::Struct(item) => twin::for_struct(item, &core),
             syn::Item::Enum(item) => twin::for_enum(item, &core),
-            syn::Item::Fn(_) => companion(name, visibility),
+            syn::Item::Fn(_) => companion(name, visibility, !is_module && Source::attribute_is_in_plain_view()),
             _ => TokenStream::new(),
         });
     }

@@ -59,20 +59,29 @@ fn library_guard(used: &LibraryUse, core: &TokenStream) -> TokenStream {
 }
 
 /// The module beside a device function, through which a guard finds the function again.
-pub fn companion(name: &syn::Ident, visibility: &syn::Visibility) -> TokenStream {
+pub fn companion(name: &syn::Ident, visibility: &syn::Visibility, is_in_plain_view: bool) -> TokenStream {
     let (alias, allow) = (format_ident!("{SHADOWED}"), super::allow_everything());
     let (inner, innermost) = (visibility_below(visibility, 1), visibility_below(visibility, 2));
-    // A function in a body is out of `super`'s sight. A glob forgives that, and then the alias is of this module alone.
-    quote! {
-        #[doc(hidden)]
-        #allow
-        #[allow(unreachable_pub)]
-        #visibility mod #name {
+    let import = if is_in_plain_view {
+        quote!(#inner use super::#name as #alias;)
+    } else {
+        // A function in a body is out of `super`'s sight. A glob forgives that, and then the alias is of this module
+        // alone. It also forgives a namesake among the module's own globs. But a glob for each function of a long
+        // file takes quadratic time.
+        quote! {
             mod siblings {
                 pub use super::super::*;
                 #innermost use super as #name;
             }
             #inner use self::siblings::#name as #alias;
+        }
+    };
+    quote! {
+        #[doc(hidden)]
+        #allow
+        #[allow(unreachable_pub)]
+        #visibility mod #name {
+            #import
             pub const __IS_MARKED: bool = true;
         }
     }

@@ -1,11 +1,11 @@
 //! Appends statements to the kernel, folding constants on the way.
 
 use super::{Flow, Lowering, Stop};
+use crate::source::Source;
 use kernel_ir::{
     Action, BinaryOp, Block, CheckKind, Constant, Expression, Message, MessageId, Operand, Scalar, Site, SiteId,
     Statement, Type, UnaryOp,
 };
-use std::rc::Rc;
 
 impl Lowering<'_> {
     /// The position of the user's code that is being lowered.
@@ -16,16 +16,9 @@ impl Lowering<'_> {
         let (span, caller) = (self.position.span, self.position.caller);
         let (file, start) = (span.file(), span.start());
         let site = *self.sites.entry((file.clone(), start.line, start.column, caller)).or_insert_with(|| {
-            let lines = self.files.entry(file.clone()).or_insert_with(|| {
-                let source = span.local_file().and_then(|path| std::fs::read_to_string(path).ok()).unwrap_or_default();
-                source.lines().map(str::to_owned).collect::<Rc<[_]>>()
-            });
-            let text = lines
-                .get(start.line.wrapping_sub(1))
-                .map_or("", |line| line.trim())
-                .chars()
-                .take(MAX_SITE_TEXT)
-                .collect();
+            let source = self.files.entry(file.clone()).or_insert_with(|| Source::of(span));
+            let text = source.as_ref().map_or("", |source| source.line(start.line).trim());
+            let text = text[..text.floor_char_boundary(MAX_SITE_TEXT)].to_owned();
             self.kernel.sites.push(Site {
                 file,
                 line: start.line as u32,

@@ -23,6 +23,7 @@ pub use value::Value;
 
 use crate::error::{Error, Result};
 use crate::items::Program;
+use crate::source::Source;
 use crate::typed::{Body, Callee, Expr, TypeId};
 use crate::types::Ty;
 use kernel_ir::{Action, Block, Kernel, Message, MessageId, Operand, SiteId};
@@ -30,6 +31,7 @@ use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
+use std::sync::Arc;
 use value::Place;
 
 /// Why lowering an expression gave no value.
@@ -78,12 +80,12 @@ struct Lowering<'p> {
     loops: Vec<slots::OpenLoop>,
     /// The calls that are being inlined, since the innermost closure began.
     active: Vec<Callee>,
-    /// Constant arrays that are indexed at run time, each with its size.
-    tables: Vec<(Value, u32, Place)>,
+    /// Constant arrays that are indexed at run time, each with its layout.
+    tables: Vec<(Value, *const Layout, Place)>,
     /// The token behind each of the kernel's sites.
     spans: Vec<Span>,
     sites: FxHashMap<(String, usize, usize, Option<SiteId>), SiteId>,
-    files: FxHashMap<String, Rc<[String]>>,
+    files: FxHashMap<String, Option<Arc<Source>>>,
     messages: FxHashMap<Message, MessageId>,
 }
 

@@ -94,15 +94,17 @@ impl Lowering<'_> {
         match place {
             // A table is filled once, before the kernel's body.
             Place::Fixed(table @ Value::Fields(_)) if layout.is_plain && table.is_constant() => {
-                if let Some((_, _, place)) =
-                    self.tables.iter().find(|(known, bytes, _)| *bytes == layout.bytes && known.is_same(&table))
+                if let Some((_, _, place)) = self
+                    .tables
+                    .iter()
+                    .find(|(known, its_layout, _)| std::ptr::eq(*its_layout, layout) && known.is_same(&table))
                 {
                     return Ok(place.clone());
                 }
                 std::mem::swap(&mut self.block, &mut self.prologue);
                 let place = self.spill(&table, layout, "");
                 std::mem::swap(&mut self.block, &mut self.prologue);
-                self.tables.push((table, layout.bytes, place?));
+                self.tables.push((table, layout, place?));
                 Ok(self.tables[self.tables.len() - 1].2.clone())
             }
             Place::Fixed(value @ Value::Fields(_)) => self.spill(&value, layout, ""),
