@@ -1,6 +1,7 @@
 //! Histograms.
 
 use crate::blocks::Tile;
+use crate::clear::zero;
 use crate::input::{Count, Input, counted_len};
 use crate::tiling::{Tiling, Tuning};
 use kernel_core::prelude::*;
@@ -124,28 +125,15 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
 ) {
     let (tile, len) = (Tile::wide(tiling.items), counted_len(input.len(), count));
     let own_bins = shared::<[AtomicU32; SHARED_BINS]>();
-    let add = |bin: usize, amount: u32| {
+    let tally = |element: T| {
+        let bin = if by_shift { binning.bin_by_shift(element) } else { binning.bin(element) };
         if in_shared && bin < SHARED_BINS {
-            own_bins[bin].fetch_add(amount, Relaxed);
+            own_bins[bin].fetch_add(1, Relaxed);
         } else if !in_shared && bin < bins.len() {
-            bins[bin].fetch_add(amount, Relaxed);
+            bins[bin].fetch_add(1, Relaxed);
         }
     };
 
-    // Equal neighbours are added together, so that they do not queue up at one counter.
-    let (mut current, mut streak) = (usize::MAX, 0);
-    let mut tally = |element: T| {
-        let bin = if by_shift { binning.bin_by_shift(element) } else { binning.bin(element) };
-        if tiling.trial & 1 != 0 {
-            add(bin, 1);
-            return;
-        }
-        if bin != current {
-            add(current, streak);
-            streak = 0;
-        }
-        (current, streak) = (bin, streak + 1);
-    };
     let whole_tiles = len / tile.size();
     for number in (workgroup_id().x..whole_tiles).step_by(workgroup_count().x) {
         let mut items = [T::zeroed(); MOST_ITEMS];
@@ -159,7 +147,6 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
             tally(input[at]);
         }
     }
-    add(current, streak);
 
     if in_shared {
         barrier();
@@ -195,7 +182,7 @@ where
         let tuning = Tuning::of(recorder.device().info());
         let (tiling, in_shared) = (tuning.histogram.for_element::<T>(), bins.len() <= SHARED_BINS);
         let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tuning.counting_workgroups));
-        recorder.fill(&mut bins, 0)?;
+        zero(recorder, (&mut bins).into())?;
         let launch = count_bins::<T, B>(
             tiling.invocations,
             tiling,

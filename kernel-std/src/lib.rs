@@ -11,6 +11,7 @@
 
 mod binning;
 pub mod blocks;
+mod clear;
 mod convolution;
 mod fifo;
 mod float;

@@ -5,9 +5,10 @@
 //! until it meets a prefix. No GPU promises that another workgroup runs while this one waits, so after a bounded wait
 //! it works out a missing total from the input.
 //!
-//! Atomics order nothing else, so a value travels inside them: 16 bits in each word, beside its state.
+//! Atomics order nothing else, so a value travels inside them: half of each word is value, and half is state.
 
 use crate::blocks::lanes::{full_width, greatest, own_lane, subgroup_reduce, width};
+use crate::clear::zeroed_words;
 use crate::operator::Operator;
 use crate::tiling::Tiling;
 use kernel_core::Result;
@@ -26,7 +27,7 @@ impl Statuses {
     pub fn new<T>(recorder: &impl Recorder, tiling: Tiling, tiles: usize) -> Result<Self> {
         // A tile that is alone takes no ticket and tells nobody.
         let len = if tiles > 1 { TICKET_WORDS + tiles * stride::<T>(tiling) } else { 0 };
-        Ok(Self { words: zeroed_words(recorder, tiling, len)?, long_words: tiling.long_words })
+        Ok(Self { words: zeroed_words(recorder, len)?, long_words: tiling.long_words })
     }
 
     /// The argument for the launch.
@@ -35,22 +36,6 @@ impl Statuses {
         let short_len = if self.long_words { 0 } else { statuses.len() };
         let (short, long) = statuses.split_at_mut(short_len);
         Ok(ChainHost { ticket, short, long: long.cast()? })
-    }
-}
-
-pub(crate) fn zeroed_words(recorder: &impl Recorder, tiling: Tiling, len: usize) -> Result<Buffer<u32>> {
-    if tiling.trial & 1 == 0 {
-        return recorder.scratch_zeros(len);
-    }
-    let mut words = recorder.scratch(len.next_multiple_of(4))?;
-    recorder.dispatch(Grid::covering(words.len() / 4), clear_words(&mut words))?;
-    Ok(words)
-}
-
-#[kernel(workgroup_size = 256)]
-fn clear_words(words: &mut [u32]) {
-    if let Some(four) = words.as_chunks_mut::<4>().0.get_mut(global_id().x) {
-        *four = [0; 4];
     }
 }
 
@@ -143,7 +128,7 @@ mod chain {
                     (if end + own_lane() >= width() { MISSING } else { PREFIX }, operator.identity());
                 let (mut first_usable, mut found_prefix) = (0, false);
                 for _ in 0..=tiling.patience {
-                    if state == MISSING || tiling.trial & 2 != 0 && state == TOTAL {
+                    if state == MISSING {
                         (state, value) = self.read::<T>(tiling, end + own_lane() - width());
                     }
                     // The last lane that has no mere total ends the run: with itself, if it has a prefix.

@@ -7,13 +7,13 @@ mod digits;
 mod rank;
 mod sweep;
 
+use crate::clear::zeroed_words;
 use crate::input::{Count, InPlace, check_same_len};
 use crate::look_back::TICKET_WORDS;
 use crate::tiling::Tuning;
 use digits::{DIGIT_BITS, Digit, KeyOrder, MOST_PASSES, RADIX, find_digit_starts};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
-use rank::Method;
 use std::ops::Range;
 use sweep::sort_by_digit;
 
@@ -121,14 +121,12 @@ fn radix_sort<K: SortKey>(
     let tuning = Tuning::of(recorder.device().info());
     let (tiling, count) = (tuning.sort, count.view());
     let tiles = tiling.tiles(len);
-    let has_wide_subgroups = recorder.device().info().subgroup_sizes.is_some_and(|(least, _)| least >= 32);
-    let method = [Method::Shared, Method::Ballots, Method::Unordered, Method::Unchecked]
-        [crate::knobs::knob("ranking", has_wide_subgroups.into())];
+    let by_subgroups = recorder.device().info().subgroup_sizes.is_some_and(|(least, _)| least >= rank::TEAM);
 
     let mut spare_keys = recorder.scratch::<u32>(len)?;
     let (mut spare_values, mut no_values) = (recorder.scratch(if has_values { len } else { 0 })?, recorder.scratch(0)?);
     let pass_words = TICKET_WORDS + tiles * RADIX;
-    let mut control = crate::look_back::zeroed_words(recorder, tiling, passes * (RADIX + pass_words))?;
+    let mut control = zeroed_words(recorder, passes * (RADIX + pass_words))?;
     let (mut starts, mut statuses) = control.split_at_mut(passes * RADIX);
 
     let mut from = (keys.items.cast::<u32>()?, values.unwrap_or((&mut no_values).into()));
@@ -151,7 +149,7 @@ fn radix_sort<K: SortKey>(
         let launch = sort_by_digit(
             tiling.invocations,
             tiling,
-            method,
+            by_subgroups,
             has_values,
             K::ORDER,
             digit,

@@ -9,7 +9,7 @@ use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 
 #[device]
-const MOST_ITEMS: usize = 64;
+const MOST_ITEMS: usize = 40;
 
 /// What a launch of [`scan`] does with each tile.
 #[device]
@@ -46,17 +46,15 @@ pub fn scan<T: Pod, O: Operator<T>>(
     };
     let (number, len) = (take_tile(chain.ticket, tiling), counted_len(capacity, count));
     let start = number * tile.size();
-    if start >= len {
-        if pass == Pass::Totals && local_index() == 0 {
-            output[number] = operator.identity();
-        }
+
+    // A store to `output` ahead of the barriers would cost them a fence, so even an empty tile's total waits for them.
+    if start >= len && pass != Pass::Totals {
         return;
     }
-
     let mut items = [operator.identity(); MOST_ITEMS];
-    if pass == Pass::InPlace {
+    if start < len && pass == Pass::InPlace {
         tile.load(&output[start..len], &mut items);
-    } else {
+    } else if start < len {
         tile.load(&input[start..len], &mut items);
     }
 

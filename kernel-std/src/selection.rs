@@ -3,6 +3,7 @@
 use crate::blocks::Tile;
 use crate::blocks::Workgroup;
 use crate::blocks::lanes::{from_lane, subgroup_scan};
+use crate::clear::zero;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::Sum;
@@ -72,10 +73,8 @@ pub fn select<T: Pod, P: Predicate<T>>(
     let (tile, len) = (Tile::wide(tiling.items), counted_len(input.len(), count));
     let number = take_tile(chain.ticket, tiling);
     let start = number * tile.size();
-    if start >= len {
-        if number == 0 && local_index() == 0 {
-            kept_count[0].store(0, Relaxed);
-        }
+    // An empty tile at the very end goes on, so that even no elements get their count.
+    if start > len {
         return;
     }
     let present = len - start;
@@ -181,7 +180,7 @@ where
             recorder.dispatch(Grid::workgroups(tiles), launch)
         };
         if job == Job::Partition {
-            recorder.fill(&mut kept, 0)?;
+            zero(recorder, (&mut kept).into())?;
             run(Job::Count, &mut kept)?;
         }
         run(job, &mut kept)

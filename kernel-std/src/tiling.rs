@@ -6,10 +6,11 @@
 use crate::knobs::knob;
 use kernel_core::DeviceInfo;
 use kernel_core::prelude::*;
+use kernel_core::wgpu::Features;
 
 /// The most invocations in a workgroup of any algorithm here.
 #[device]
-pub(crate) const MOST_INVOCATIONS: usize = 1024;
+pub(crate) const MOST_INVOCATIONS: usize = 512;
 
 /// How one algorithm cuts its input into tiles, and how its workgroups wait for each other.
 #[device]
@@ -19,14 +20,14 @@ pub struct Tiling {
     pub invocations: usize,
     /// For each invocation.
     pub items: usize,
-    /// Whether statuses are 64-bit words.
+    /// Whether statuses are 64-bit atomics, which halves the reads of a look-back.
     pub long_words: bool,
-    pub trial: usize,
     /// How often a workgroup asks for an earlier tile's total in vain, before it works that out itself.
     pub patience: u32,
     /// For the sort, how many earlier tiles are asked at once. For the rest, the words between two tiles' statuses.
     pub reach: usize,
-    /// Whether tiles are handed out by a counter, rather than by workgroup id.
+    /// Whether tiles are handed out by a counter, rather than by workgroup id. Either is right on any device, but one
+    /// that starts workgroups out of order, as software devices do, would fall back all the time without the counter.
     pub ticketed: bool,
 }
 
@@ -44,11 +45,11 @@ pub struct Tuning {
 }
 
 const fn large(invocations: usize, items: usize) -> Tiling {
-    Tiling { invocations, items, long_words: false, trial: 0, patience: 64, reach: 32, ticketed: false }
+    Tiling { invocations, items, long_words: true, patience: 64, reach: 32, ticketed: false }
 }
 
 const fn portable(invocations: usize, items: usize) -> Tiling {
-    Tiling { reach: 8, ticketed: true, ..large(invocations, items) }
+    Tiling { long_words: false, reach: 8, ticketed: true, ..large(invocations, items) }
 }
 
 impl Tuning {
@@ -59,7 +60,7 @@ impl Tuning {
         reduce: large(256, 32),
         select: large(256, 32),
         histogram: large(256, 16),
-        sort: Tiling { patience: 256, reach: 4, ..large(512, 16) },
+        sort: Tiling { patience: 256, reach: 4, ..large(512, 18) },
         counting_workgroups: 2048,
     };
 
@@ -81,7 +82,10 @@ impl Tuning {
             && device.limits.max_compute_invocations_per_workgroup.min(device.limits.max_compute_workgroup_size_x)
                 >= 512;
         let tuned = if large { Self::LARGE } else { Self::PORTABLE };
-        let tried = |tiling: Tiling| tiling.with_knobs("invocations", "items");
+        let has_long_words = device.features.contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS);
+        let tried = |tiling: Tiling| {
+            Tiling { long_words: tiling.long_words && has_long_words, ..tiling }.with_knobs("invocations", "items")
+        };
         Self {
             scan: tried(tuned.scan),
             segmented_scan: tried(tuned.segmented_scan),
@@ -100,7 +104,6 @@ impl Tiling {
             invocations: knob(invocations, self.invocations),
             items: knob(items, self.items),
             long_words: knob("long_words", self.long_words.into()) != 0,
-            trial: knob("trial", self.trial),
             patience: knob("patience", self.patience as usize) as u32,
             reach: knob("reach", self.reach),
             ticketed: knob("ticketed", self.ticketed.into()) != 0,

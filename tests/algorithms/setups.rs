@@ -55,7 +55,7 @@ pub fn seed() -> u64 {
 
 fn run(device: Device, settings: &str, many_tiles: usize, test: &impl Fn(&mut Setup)) {
     println!("on {}, with subgroups of {:?} and [{settings}]", device.info(), device.info().subgroup_sizes);
-    knobs::set(&format!("{},{settings}", std::env::var("KNOBS").unwrap_or_default()));
+    knobs::set(settings);
     let mut setup = Setup { tuning: Tuning::of(device.info()), device, random: Rng::with_seed(seed()), many_tiles };
     test(&mut setup);
     knobs::set("");

@@ -31,7 +31,7 @@ const WORKLOADS: &[(Work, Option<usize>, &str)] = &[
     (transpose, Some(32), ""),
     (histogram, Some(8), "invocations=64,items=4"),
     (sort_pairs, Some(8), ""),
-    (sort_pairs, Some(32), "ranking=2"),
+    (sort_pairs, Some(32), ""),
     (matmul::<f32, 1, 300>, Some(32), ""),
     (matmul::<f32, 32, 80>, Some(32), "entry=5,parts=1"),
     (matmul::<f32, 32, 80>, Some(32), "entry=5,parts=1,variant=1"),

@@ -242,11 +242,6 @@ fn sorting(bench: &mut Bench, name: &str, len: usize, from: usize, with_values: 
             }
         })?;
 
-        if std::env::var_os("PROFILE").is_some() {
-            device.copy(&unsorted, keys.slice_mut(from..))?;
-            let times = device.profile(|| sort(&device, keys.slice_mut(from..)))?;
-            println!("{:?}", Vec::from_iter(times.iter().map(|time| time.duration.as_micros())));
-        }
         // A sort of pairs can be checked on the device. Keys alone must then come out as they do there.
         let (mut paired, mut faults) = (device.zeros(len)?, device.zeros(1)?);
         device.copy(&unsorted, &mut paired)?;

@@ -5,30 +5,20 @@ use crate::blocks::lanes::{LaneSet, from_lane, full_width, invocations, own_lane
 use crate::tiling::MOST_INVOCATIONS;
 use kernel_core::prelude::*;
 
-pub(crate) use ranking::{Method, Ranking};
+pub(crate) use ranking::Ranking;
+
+/// The least size of a team.
+#[device]
+pub(crate) const TEAM: usize = 32;
 
 #[device]
 mod ranking {
     use super::*;
 
-    /// The least size of a team.
-    const TEAM: usize = 32;
-
-    /// How the members of a team find out which of them have the same digit.
-    #[derive(Clone, Copy, PartialEq)]
-    pub(crate) enum Method {
-        /// A team is a subgroup, which must have `TEAM` lanes or more.
-        Ballots,
-        /// A team is `TEAM` invocations that talk through shared memory.
-        Shared,
-        /// They do not: equal digits in one row are ranked in the order that the device runs their atomics.
-        Unordered,
-        Unchecked,
-    }
-
     /// Counts the digits of a tile. Each team of invocations has consecutive keys, and takes them a row at a time.
     pub(crate) struct Ranking<'a> {
-        method: Method,
+        /// Whether a team is a subgroup. Otherwise it is `TEAM` invocations that talk through shared memory.
+        by_subgroups: bool,
         /// A 16-bit counter for each team and digit. Two teams share each word.
         counters: &'a [AtomicU32],
         /// For each team, the members whose digit has each value of its low half, and then of its high half.
@@ -36,24 +26,24 @@ mod ranking {
     }
 
     impl<'a> Ranking<'a> {
-        pub fn new(method: Method) -> Self {
+        pub fn new(by_subgroups: bool) -> Self {
             let counters = shared::<[AtomicU32; MOST_INVOCATIONS / (2 * TEAM) * RADIX]>();
-            Self { method, counters, members: shared::<[AtomicU32; MOST_INVOCATIONS]>() }
+            Self { by_subgroups, counters, members: shared::<[AtomicU32; MOST_INVOCATIONS]>() }
         }
 
         pub fn team_size(&self) -> usize {
-            if self.method == Method::Shared { TEAM } else { full_width() }
+            if self.by_subgroups { full_width() } else { TEAM }
         }
 
         /// Counts one row. Gives the number of the team's keys that have this key's digit and come before it.
+        ///
+        /// In a subgroup, keys of one row come in the order that the device runs its lanes' atomics. That is the order
+        /// of the lanes on the devices that we know, but nothing promises it, so the caller must check.
         pub fn count(&self, digit: usize) -> usize {
-            match self.method {
-                Method::Ballots => self.count_by_ballot(digit),
-                Method::Shared => self.count_in_shared(digit),
-                Method::Unordered | Method::Unchecked => self.own_half(self.add(digit, 1)),
-            }
+            if self.by_subgroups { self.own_half(self.add(digit, 1)) } else { self.count_in_shared(digit) }
         }
 
+        /// As [`count`](Self::count) in a subgroup, but slower, and in the order of the lanes on any device.
         pub fn count_by_ballot(&self, digit: usize) -> usize {
             let peers = LaneSet::matching(digit, DIGIT_BITS);
             let (earlier, last) = (peers.count_earlier(), peers.last());

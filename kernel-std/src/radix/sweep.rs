@@ -1,7 +1,7 @@
 //! One pass of the sort.
 
 use super::digits::{Digit, KeyOrder, RADIX};
-use super::rank::{Method, Ranking};
+use super::rank::Ranking;
 use crate::blocks::lanes::invocations;
 use crate::blocks::{Tile, Workgroup};
 use crate::input::counted_len;
@@ -18,11 +18,11 @@ const PREFIX: u32 = 1 << 31;
 
 // A pipeline takes only the registers and the shared memory that its tiling reaches.
 #[device]
-const MOST_ITEMS: usize = 40;
+const MOST_ITEMS: usize = 24;
 #[device]
 const MOST_KEYS: usize = 10240;
 #[device]
-const MOST_REACH: usize = 16;
+const MOST_REACH: usize = 8;
 
 /// Moves keys and values to their places in the order of one digit. `starts` is where each value of it begins.
 ///
@@ -31,7 +31,7 @@ const MOST_REACH: usize = 16;
 pub(crate) fn sort_by_digit(
     #[specialize] size: usize,
     #[specialize] tiling: Tiling,
-    #[specialize] method: Method,
+    #[specialize] by_subgroups: bool,
     #[specialize] has_values: bool,
     #[specialize] order: KeyOrder,
     digit: Digit,
@@ -44,7 +44,7 @@ pub(crate) fn sort_by_digit(
     ticket: &[AtomicU32],
     statuses: &[AtomicU32],
 ) {
-    let ranking = Ranking::new(method);
+    let ranking = Ranking::new(by_subgroups);
     let tile = Tile::striped(tiling.items).in_teams_of(ranking.team_size());
     let capacity = if has_values { keys.len().min(values.len()) } else { keys.len() };
     let (local, len) = (local_index(), counted_len(capacity, count));
@@ -76,34 +76,30 @@ pub(crate) fn sort_by_digit(
     let staged = shared::<[u32; MOST_KEYS]>();
     // The `min` changes nothing, and is cheaper than a bounds check.
     let inside = |slot: usize| slot.min(tile.size() - 1);
-    let announces_early = tiling.trial & 2 != 0;
-    if announces_early && local < RADIX {
-        statuses[number * RADIX + local].store(TOTAL | total, Relaxed);
-    }
     for item in 0..tile.items() {
         let digit = slots[item] >> 16 & (RADIX - 1);
         slots[item] = inside((slots[item] & 0xffff) + ranking.counter(digit));
-        if method == Method::Unordered {
+        if by_subgroups {
             staged[slots[item]] = (digit << 16 | tile.position(item)) as u32;
         }
     }
-    if method == Method::Unordered && !ascends(&staged[..tile.size()]) {
+    // The slots are stable just if they put the keys' digits and positions in order.
+    if by_subgroups && !ascends(&staged[..tile.size()]) {
         for item in 0..tile.items() {
             slots[item] = ranking.count_by_ballot(digit.of(items[item], order));
         }
     }
 
+    // No barrier comes among the accesses to the statuses, where it would need a slow fence.
     let mut digit_start = 0;
     if local < RADIX {
-        if !announces_early {
-            statuses[number * RADIX + local].store(TOTAL | total, Relaxed);
-        }
+        statuses[number * RADIX + local].store(TOTAL | total, Relaxed);
         digit_start = starts[local];
     }
     for item in 0..tile.items() {
         staged[inside(slots[item])] = items[item];
     }
-    if has_values && tiling.trial & 4 != 0 {
+    if has_values {
         tile.load(&values[start..len], &mut items);
     }
     let slot_to_place = shared::<[u32; RADIX]>();
@@ -118,9 +114,6 @@ pub(crate) fn sort_by_digit(
     }
     barrier();
 
-    if has_values && tiling.trial & 4 == 0 {
-        tile.load(&values[start..len], &mut items);
-    }
     let mut places = [0; MOST_ITEMS];
     for item in 0..tile.items() {
         let slot = item * size + local;
