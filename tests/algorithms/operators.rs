@@ -37,7 +37,7 @@ mod own {
 
     impl Predicate<Affine> for MultipleOf {
         fn keeps(self, element: Affine) -> bool {
-            element.shift % self.0 == 0
+            element.shift.is_multiple_of(self.0)
         }
     }
 

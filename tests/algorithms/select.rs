@@ -1,15 +1,17 @@
 //! Selection and partition.
 
 use crate::operators::{MultipleOf, random_maps};
-use crate::setups::{assert_same, everywhere, on_devices};
+use crate::setups::{assert_same, everywhere, on_devices, stalling_executor};
+use kernel_core::prelude::*;
 use kernel_std::*;
+use std::sync::Arc;
 
 #[test]
 fn flags_select_and_partition_in_order() {
     everywhere(|setup| {
         for (case, len) in setup.lengths(setup.tuning.select).into_iter().enumerate() {
             let (values, odds) = (setup.words(len), [2, 1, 50, u32::MAX][case % 4]);
-            let is_kept = |value: &u32| value % odds == 0;
+            let is_kept = |value: &u32| value.is_multiple_of(odds);
             let flags = setup.upload(&Vec::from_iter(values.iter().map(|value| is_kept(value) as u32 * 6)));
             let (first, rest): (Vec<u32>, Vec<u32>) = values.iter().copied().partition(is_kept);
             let (device, input) = (&setup.device, setup.embed(1, &values));
@@ -43,6 +45,42 @@ fn a_predicate_of_ones_own_and_a_count_from_the_device() {
             assert_same(&output.to_vec().unwrap(), &[&first, &rest, &maps[len..]].concat());
         }
     });
+}
+
+#[device]
+mod telling {
+    use super::*;
+
+    /// Keeps everything, and prints a line whenever it is asked about a 1.
+    #[derive(Clone, Copy)]
+    pub struct Telling;
+
+    impl Predicate<u32> for Telling {
+        fn keeps(self, element: u32) -> bool {
+            if element == 1 {
+                println!("asked");
+            }
+            true
+        }
+    }
+}
+
+instantiate!(kernels::select::<u32, telling::Telling>);
+
+/// Only a fallback asks about an element again. So the other tests on these executors do take it.
+#[test]
+fn a_stalled_tile_is_worked_out_by_those_after_it() {
+    let (device, asked, tiles) = (stalling_executor(Some(32)), Arc::new(AtomicU32::new(0)), 80);
+    let counter = asked.clone();
+    device.on_print(move |text| _ = counter.fetch_add(text.matches("asked").count() as u32, Relaxed));
+    let input = device.upload(&Vec::from_iter((0..tiles * 256).map(|at| at % 256))).unwrap();
+    let (mut output, mut kept) = (device.zeros(input.len()).unwrap(), device.zeros(1).unwrap());
+    knobs::set("invocations=64,items=4,patience=2");
+    select_if(&device, &input, &mut output, &mut kept, telling::Telling).unwrap();
+    knobs::set("");
+    device.sync().unwrap();
+    assert_same(&output.to_vec().unwrap(), &input.to_vec().unwrap());
+    assert!(asked.load(Relaxed) > tiles + 10, "it was asked {asked:?} times");
 }
 
 #[test]

@@ -28,9 +28,12 @@ pub fn on_devices(test: impl Fn(&mut Setup)) {
 /// Runs `test` where look-backs fall back: on executors that stall workgroups, with each size of subgroup and WebGPU's
 /// default limits, and on each GPU with no patience. Small tiles make the chains long.
 pub fn on_hostile_devices(test: impl Fn(&mut Setup)) {
-    let executors = SUBGROUP_SIZES.map(|size| (stalling_executor(size), 2));
-    for (device, patience) in executors.into_iter().chain(kernel_workspace::gpus().into_iter().map(|gpu| (gpu, 0))) {
-        run(device, &format!("invocations=64,items=4,counting_workgroups=2,patience={patience}"), 80, &test);
+    // Subgroups of 64 get the statuses and the order of tiles that large devices have.
+    let as_on_large_devices = |size| if size == Some(64) { "patience=2,long_words=1,ticketed=0" } else { "patience=2" };
+    let executors = SUBGROUP_SIZES.map(|size| (stalling_executor(size), as_on_large_devices(size)));
+    let gpus = kernel_workspace::gpus().into_iter().map(|gpu| (gpu, "patience=0"));
+    for (device, settings) in executors.into_iter().chain(gpus) {
+        run(device, &format!("invocations=64,items=4,counting_workgroups=2,{settings}"), 80, &test);
     }
 }
 

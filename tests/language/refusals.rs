@@ -52,6 +52,11 @@ fn elements_with_no_portable_bytes() {
 }
 
 #[test]
+fn casts_to_narrower_numbers() {
+    refused("data[0] = bytemuck::cast_slice::<u32, u8>(&[n])[1] as u32;", "", 2, "narrower");
+}
+
+#[test]
 fn kernels_past_the_limits() {
     refused(&format!("data[0] = n{};", " + n".repeat(500)), "", 2, "400 deep");
     refused("let a = [n; 5000]; let b = a; data[0] = b[n as usize];", "", 2, "4096");

@@ -3,7 +3,15 @@
 use crate::differential::Record;
 use kernel_core::prelude::*;
 
-agree!(integers: access pieces mutation ordered arrays);
+agree!(integers: access pieces mutation ordered arrays casts);
+
+#[device]
+fn casts(a: u32, b: u32, out: &mut Record) {
+    let mut pairs = [[a as i32, -1], <[i32; 2] as Zeroable>::zeroed()];
+    bytemuck::cast_slice_mut::<[i32; 2], u32>(&mut pairs)[b as usize % 4] ^= b;
+    out.put(pairs);
+    out.put(bytemuck::cast_slice::<[i32; 2], u32>(&pairs[b as usize % 2..]));
+}
 
 #[device]
 fn access(a: u32, b: u32, out: &mut Record) {

@@ -20,7 +20,7 @@ pub(crate) fn full_width() -> usize {
 #[device]
 pub(crate) fn width() -> usize {
     let full = full_width();
-    if invocations() % full == 0 { full } else { full.min(invocations() - local_index() / full * full) }
+    if invocations().is_multiple_of(full) { full } else { full.min(invocations() - local_index() / full * full) }
 }
 
 /// This invocation's position in its subgroup.

@@ -30,7 +30,11 @@ mod layout {
 
         /// Runs of four, each one wide access if the view is aligned to 16 bytes. `items` must be a multiple of four.
         pub fn wide(items: usize) -> Self {
-            assert!(items % 4 == 0, "a wide tile needs a multiple of 4 items for each invocation, not {}", items);
+            assert!(
+                items.is_multiple_of(4),
+                "a wide tile needs a multiple of 4 items for each invocation, not {}",
+                items
+            );
             Self { items, run: 4, team: full_width() }
         }
 
@@ -57,7 +61,8 @@ mod layout {
         /// Where in the tile an item of this invocation lies.
         pub fn position(self, item: usize) -> usize {
             let (leader, lane) = (local_index() / self.team * self.team, local_index() % self.team);
-            let width = if invocations() % self.team == 0 { self.team } else { self.team.min(invocations() - leader) };
+            let width =
+                if invocations().is_multiple_of(self.team) { self.team } else { self.team.min(invocations() - leader) };
             leader * self.items + (item / self.run * width + lane) * self.run + item % self.run
         }
 
