@@ -8,7 +8,7 @@ const GROUP: usize = 203;
 
 #[device]
 fn takes_part(index: usize) -> bool {
-    index % 5 != 0
+    !index.is_multiple_of(5)
 }
 
 #[device]
