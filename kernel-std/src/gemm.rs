@@ -100,9 +100,9 @@ pub enum Precision {
     /// On tensor cores, from two `f16` halves of each element. Where a device has none, or the product is skinny, this
     /// is `Full`.
     ///
-    /// Each row of `a` and column of `b` is scaled by its own power of two first. The error in an element of `a · b` is
-    /// at most 10⁻⁵ of the Euclidean norm of its row times that of its column. An infinity makes NaN of its whole row
-    /// or column.
+    /// Each row of `a` and column of `b` is scaled by its own power of two first, so the relative error stays under about
+    /// 10⁻⁵ however they are scaled. It is larger where tiny elements of a row meet huge ones of a column. An infinity
+    /// makes NaN of its whole row or column.
     SplitF16,
 }
 

@@ -202,16 +202,22 @@ fn a_split_product_holds_its_error_on_badly_scaled_lines() {
     on_each(devices(), |device, random| {
         let (side, k) = (8, if device.info().is_cpu() { 200 } else { 5000 });
         let scales: [f32; 8] = [1e-18, 1e-9, 1e-3, 1.0, 0.0, 7e4, 1e10, 1e17];
-        // Positive terms are the worst case, since their rounding errors do not cancel.
-        let a = Host::from_fn([1, side, k], |[_, row, _]| scales[row] * random.f32());
-        let b = Host::from_fn([1, k, side], |[_, _, column]| scales[column] * random.f32());
-        let [left, right] = [&a, &b].map(|host| Placing::DENSE.upload(device, host));
-        let (mut c, split) =
-            (device.zeros(side * side).unwrap(), MatmulOptions::default().precision(Precision::SplitF16));
-        matmul_with(device, left.matrix(), right.matrix(), Matrix::new(&mut c, side, side), split).unwrap();
-        for (at, found) in c.to_vec().unwrap().into_iter().enumerate() {
-            let expected = dot(&a, &b, [0, at / side, at % side]);
-            assert!((f64::from(found) - expected).abs() <= 1e-5 * expected, "element {at} is {found}, not {expected}");
+        // With mixed signs a lost low half shows. With one sign, the rounding errors of the sums do not cancel.
+        for least in [-1.0, 0.0] {
+            let mut value = || least + (1.0 - least) * random.f32();
+            let a = Host::from_fn([1, side, k], |[_, row, _]| scales[row] * value());
+            let b = Host::from_fn([1, k, side], |[_, _, column]| scales[column] * value());
+            let [left, right] = [&a, &b].map(|host| Placing::DENSE.upload(device, host));
+            let mut c = device.zeros(side * side).unwrap();
+            let split = MatmulOptions::default().precision(Precision::SplitF16);
+            matmul_with(device, left.matrix(), right.matrix(), Matrix::new(&mut c, side, side), split).unwrap();
+            for (at, found) in c.to_vec().unwrap().into_iter().enumerate() {
+                let (row, column) = (at / side, at % side);
+                let expected = dot(&a, &b, [0, row, column]);
+                let typical = f64::from(scales[row] * scales[column]) * (k as f64).sqrt() / 3.0;
+                let error = (f64::from(found) - expected).abs();
+                assert!(error <= 1e-5 * expected.abs().max(typical), "element {at} is {found}, not {expected}");
+            }
         }
     });
 }

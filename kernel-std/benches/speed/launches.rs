@@ -19,7 +19,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         raw_launches(bench)?;
         our_launches(bench)?;
     }
-    for side in [256, 4096].map(|side| bench.side(side)) {
+    for side in [256, 1024, 4096].map(|side| bench.side(side)) {
         let name = format!("first matmul of a process, {side}×{side}×{side}, cold");
         if bench.wants(&name) {
             let runs: Vec<_> = (0..3).map(|_| in_cold_process(side)).collect();

@@ -121,7 +121,7 @@ impl Case<'_> {
             // With one row there is one sum to compare, which may happen to be near zero.
             let correct = error <= if found.len() < 64 { 10.0 * tolerance } else { tolerance };
             let work = Work::Flops(2.0 * self.shape.iter().map(|&side| side as f64).product::<f64>());
-            bench.report(&format!("{} (error {error:.0e})", self.name), time, work, self.peer, correct)
+            bench.report(&format!("{} (error {error:.1e})", self.name), time, work, self.peer, correct)
         })
     }
 }

@@ -22,7 +22,7 @@ struct Speed {
 
 /// Tilings for ordinary arithmetic. All fit WebGPU's default limits but the first.
 const TILED: [(tiled::Tiling, Speed); 6] = [
-    (tiled::Tiling::new([128, 128, 8], [16, 8]), Speed { rate: 190.0, resident: 2 }),
+    (tiled::Tiling::new([128, 128, 8], [8, 8]), Speed { rate: 179.0, resident: 2 }),
     (tiled::Tiling::new([128, 64, 8], [8, 8]), Speed { rate: 170.0, resident: 3 }),
     (tiled::Tiling::new([64, 128, 8], [8, 8]), Speed { rate: 171.0, resident: 3 }),
     (tiled::Tiling::new([64, 64, 8], [8, 4]), Speed { rate: 158.0, resident: 4 }),
@@ -33,8 +33,8 @@ const TILED: [(tiled::Tiling, Speed); 6] = [
 /// Tilings for tensor cores. The last two serve fragments of 8×8 too, and fit WebGPU's default limits.
 const TENSOR: [(tensor::Tiling, Speed); 4] = [
     (tensor::Tiling::new([128, 256, 32], [64, 64], 1), Speed { rate: 1100.0, resident: 1 }),
-    (tensor::Tiling::new([128, 128, 32], [64, 64], 2), Speed { rate: 1000.0, resident: 2 }),
-    (tensor::Tiling::new([64, 64, 32], [32, 32], 1), Speed { rate: 500.0, resident: 4 }),
+    (tensor::Tiling::new([128, 128, 32], [64, 64], 1), Speed { rate: 1050.0, resident: 2 }),
+    (tensor::Tiling::new([64, 64, 32], [32, 32], 1), Speed { rate: 620.0, resident: 4 }),
     (tensor::Tiling::new([32, 32, 32], [16, 16], 1), Speed { rate: 250.0, resident: 8 }),
 ];
 
@@ -147,7 +147,13 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
         )
     });
     let tiled = TILED.iter().filter_map(|&(tiling, speed)| {
-        fitting(Method::Tiled(tiling), [tiling.rows, tiling.columns], tiling.invocations(), tiling.shared_bytes(), speed)
+        fitting(
+            Method::Tiled(tiling),
+            [tiling.rows, tiling.columns],
+            tiling.invocations(),
+            tiling.shared_bytes(),
+            speed,
+        )
     });
     let tensor: Vec<_> = tensor.collect();
     let mut candidates = if tensor.is_empty() { tiled.collect() } else { tensor };

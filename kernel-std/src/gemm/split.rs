@@ -146,8 +146,8 @@ fn split(
         for column in 0..BLOCK {
             let (i, step) = order.arrange(row, column);
             let value = if k + step < depth { scaled(block[i][step], -shift_of(peaks[i])) } else { 0.0 };
-            high[column] = fast::to_f16(value);
-            low[column] = fast::to_f16(value - fast::from_f16(high[column]));
+            let leading = leading_bits(value);
+            (high[column], low[column]) = (fast::to_f16(leading), fast::to_f16(value - leading));
         }
         for term in 0..TERMS {
             let (down, right) = order.arrange(0, term * segment);
@@ -176,6 +176,14 @@ fn unscale(
         sums[i] = scaled(sums[i], row_shift + shift_of(peaks[i]));
     }
     output.write(epilogue, [batch, row, column], sums);
+}
+
+/// The nearest value with as many significant bits as an `f16`. Converting there and back would not do, since a driver
+/// may leave out such a round trip.
+#[device]
+fn leading_bits(value: f32) -> f32 {
+    const DROPPED: u32 = 1 << (f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS);
+    f32::from_bits(value.to_bits().wrapping_add(DROPPED / 2) / DROPPED * DROPPED)
 }
 
 /// The power of two that a line is divided by, from the bits of its largest magnitude.

@@ -121,12 +121,13 @@ fn multiply_fragments<const SIDE: usize>(
     let (from_a, from_b) = fetch(start);
     rows.store(0, from_a, start, end);
     columns.store(0, from_b, start, end);
-    barrier();
 
     let mut sums = [[cooperative::Accumulator::<f32, SIDE, SIDE>::zero(); MOST_FRAGMENTS]; MOST_FRAGMENTS];
     for step in 0..(end - start).div_ceil(tiling.depth) {
         let (stage, next) = (step % tiling.stages, start + (step + 1) * tiling.depth);
+        // Coming before the barrier keeps a driver from moving these loads down to where they are needed.
         let (from_a, from_b) = fetch(next);
+        barrier();
         for k in (0..tiling.depth).step_by(SIDE) {
             let mut lefts = [cooperative::A::<f16, SIDE, SIDE>::zero(); MOST_FRAGMENTS];
             for i in 0..tall {
@@ -144,7 +145,6 @@ fn multiply_fragments<const SIDE: usize>(
         }
         rows.store((step + 1) % tiling.stages, from_a, next, end);
         columns.store((step + 1) % tiling.stages, from_b, next, end);
-        barrier();
     }
 
     // The elements of a fragment can be reached only through memory.

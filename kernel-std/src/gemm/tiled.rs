@@ -92,35 +92,22 @@ pub(super) fn multiply_tiles<T: Widen>(
 
     let mut sums = [[0.0; MOST_OWN]; MOST_OWN];
     let steps = (end - start) / tiling.depth;
-    if variant & 1 == 0 {
-        let mut factors = (rows.load(0, 0), columns.load(0, 0));
-        for step in 0..steps {
-            let (stage, next_stage) = (step % 2, (step + 1) % 2);
-            let (from_a, from_b) = fetch(start + (step + 1) * tiling.depth, rows.panel, columns.panel);
-            for k in 1..tiling.depth {
-                let next = (rows.load(stage, k), columns.load(stage, k));
-                add_outer_product(&mut sums, tiling, factors, variant);
-                factors = next;
-            }
-            rows.store(next_stage, from_a);
-            columns.store(next_stage, from_b);
-            barrier();
-            // The panel's last product comes after the barrier, where it hides the wait for the next panel's first factors.
-            let next = (rows.load(next_stage, 0), columns.load(next_stage, 0));
+    let mut factors = (rows.load(0, 0), columns.load(0, 0));
+    for step in 0..steps {
+        let (stage, next_stage) = (step % 2, (step + 1) % 2);
+        let (from_a, from_b) = fetch(start + (step + 1) * tiling.depth, rows.panel, columns.panel);
+        for k in 1..tiling.depth {
+            let next = (rows.load(stage, k), columns.load(stage, k));
             add_outer_product(&mut sums, tiling, factors, variant);
             factors = next;
         }
-    } else {
-        for step in 0..steps {
-            let (stage, next_stage) = (step % 2, (step + 1) % 2);
-            let (from_a, from_b) = fetch(start + (step + 1) * tiling.depth, rows.panel, columns.panel);
-            for k in 0..tiling.depth {
-                add_outer_product(&mut sums, tiling, (rows.load(stage, k), columns.load(stage, k)), variant);
-            }
-            rows.store(next_stage, from_a);
-            columns.store(next_stage, from_b);
-            barrier();
-        }
+        rows.store(next_stage, from_a);
+        columns.store(next_stage, from_b);
+        barrier();
+        // The panel's last product comes after the barrier, where it hides the wait for the next panel's first factors.
+        let next = (rows.load(next_stage, 0), columns.load(next_stage, 0));
+        add_outer_product(&mut sums, tiling, factors, variant);
+        factors = next;
     }
     for k in 0..(end - start) % tiling.depth {
         add_outer_product(&mut sums, tiling, (rows.load(steps % 2, k), columns.load(steps % 2, k)), variant);
