@@ -2,7 +2,7 @@
 
 use crate::blocks::Tile;
 use crate::blocks::Workgroup;
-use crate::blocks::lanes::{from_lane, subgroup_scan};
+use crate::blocks::lanes::{LaneSet, from_lane, subgroup_scan};
 use crate::clear::zero;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
@@ -16,10 +16,6 @@ pub use predicates::{Flagged, Predicate};
 /// An invocation notes which of its items it keeps in the bits of one word.
 #[device]
 const MOST_ITEMS: usize = 32;
-
-/// The most elements in a tile, if each takes up to 16 bytes. One of larger elements has an eighth of that at most.
-#[device]
-const MOST_STAGED: usize = 8192;
 
 #[device]
 mod predicates {
@@ -62,6 +58,7 @@ pub fn select<T: Pod, P: Predicate<T>>(
     #[specialize] tiling: Tiling,
     #[specialize] job: Job,
     #[specialize] has_flags: bool,
+    #[specialize] wide: bool,
     predicate: P,
     input: &[T],
     flags: &[u32],
@@ -70,7 +67,8 @@ pub fn select<T: Pod, P: Predicate<T>>(
     kept_count: &[AtomicU32],
     chain: Chain<'_>,
 ) {
-    let (tile, len) = (Tile::wide(tiling.items), counted_len(input.len(), count));
+    let (tile, len) =
+        (if wide { Tile::wide(tiling.items) } else { Tile::striped(tiling.items) }, counted_len(input.len(), count));
     let number = take_tile(chain.ticket, tiling);
     let start = number * tile.size();
     // An empty tile at the very end goes on, so that even no elements get their count.
@@ -84,11 +82,12 @@ pub fn select<T: Pod, P: Predicate<T>>(
     if has_flags {
         tile.load(&flags[start..len], &mut own_flags);
     }
-    let mut kept = 0u32;
-    for item in 0..tile.items() {
-        kept |=
-            ((tile.position(item) < present && own_flags[item] != 0 && predicate.keeps(items[item])) as u32) << item;
-    }
+    let keeps = |item: usize| own_flags[item] != 0 && predicate.keeps(items[item]);
+    let kept = if present >= tile.size() {
+        bits_where(tile.items(), keeps)
+    } else {
+        bits_where(tile.items(), |item| tile.position(item) < present && keeps(item))
+    };
     let counts = Workgroup::<u32, MOST_INVOCATIONS>::new().scan(kept.count_ones(), Sum);
     if job == Job::Count {
         if local_index() == 0 {
@@ -99,45 +98,50 @@ pub fn select<T: Pod, P: Predicate<T>>(
 
     let own = Total { value: counts.total, complete: false };
     chain.announce(tiling, number, own);
-
-    // While the other tiles announce theirs, this one is put in order in shared memory.
-    let staged: &mut [T] =
-        if size_of::<T>() <= 16 { shared::<[T; MOST_STAGED]>() } else { shared::<[T; MOST_STAGED / 8]>() };
-    let (total, mut row_start) = (counts.total as usize, from_lane(counts.exclusive, 0));
-    for row in 0..tile.items() / 4 {
-        let runs = subgroup_scan((kept >> (4 * row) & 0xf).count_ones(), Sum);
-        let mut kept_before = (row_start + runs.exclusive) as usize;
-        for item in 4 * row..4 * row + 4 {
-            // The `min` changes nothing, and is cheaper than a bounds check.
-            if kept & (1 << item) != 0 {
-                staged[kept_before.min(tile.size() - 1)] = items[item];
-                kept_before += 1;
-            } else if job == Job::Partition {
-                staged[(total + tile.position(item) - kept_before).min(tile.size() - 1)] = items[item];
-            }
-        }
-        row_start += runs.total;
-    }
-
     let is_kept = |at: usize| ((!has_flags || flags[at] != 0) && predicate.keeps(input[at])) as u32;
     let recompute = |earlier: usize| Total {
         value: reduce_in_subgroup(earlier * tile.size(), tile.size(), Sum, is_kept),
         complete: false,
     };
-    let before = chain.gather(tiling, number, own, Sum, recompute) as usize;
+    let before = chain.gather(tiling, number, own, Sum, recompute);
     if job == Job::Select && present <= tile.size() && local_index() == 0 {
-        kept_count[0].store((before + total) as u32, Relaxed);
+        kept_count[0].store(before + counts.total, Relaxed);
     }
 
-    let rest_start = if job == Job::Partition { kept_count[0].load(Relaxed) as usize + (start - before) } else { 0 };
-    let written = if job == Job::Partition { present } else { total };
-    for item in 0..tile.items() {
-        let slot = item * invocations + local_index();
-        let place = if job == Job::Select || slot < total { before + slot } else { rest_start + (slot - total) };
-        if slot < written && place < output.len() {
-            output[place] = staged[slot];
+    // Gathering the elements in shared memory first would leave room for too few workgroups at once.
+    let rest_start = if job == Job::Partition { kept_count[0].load(Relaxed) as usize } else { 0 };
+    let mut row_start = (before + from_lane(counts.exclusive, 0)) as usize;
+    for row in 0..tile.items() / tile.run() {
+        let (earlier, in_row) = if tile.run() == 1 {
+            let keepers = LaneSet::voting(kept & (1 << row) != 0);
+            (keepers.count_earlier(), keepers.count())
+        } else {
+            let runs = subgroup_scan((kept >> (4 * row) & 0xf).count_ones(), Sum);
+            (runs.exclusive as usize, runs.total as usize)
+        };
+        let mut kept_before = row_start + earlier;
+        for offset in 0..tile.run() {
+            let item = row * tile.run() + offset;
+            let keeps = kept & (1 << item) != 0;
+            let place = if keeps || job == Job::Select {
+                kept_before
+            } else {
+                rest_start + (start + tile.position(item) - kept_before)
+            };
+            let is_written = keeps || job == Job::Partition && tile.position(item) < present;
+            if is_written && place < output.len() {
+                output[place] = items[item];
+            }
+            kept_before += keeps as usize;
         }
+        row_start += in_row;
     }
+}
+
+/// A word with a bit for each of the first `count` numbers that passes `test`.
+#[device]
+fn bits_where(count: usize, test: impl Fn(usize) -> bool) -> u32 {
+    (0..count).fold(0, |bits, bit| bits | (test(bit) as u32) << bit)
 }
 
 /// A [`Predicate`] for which [`kernels::select`](crate::kernels::select) has been compiled with elements `T`.
@@ -176,7 +180,20 @@ where
         let mut run = |job, kept: &mut ViewMut<'_, u32>| {
             let mut statuses = Statuses::new::<u32>(recorder, tiling, if job == Job::Count { 0 } else { tiles })?;
             let (chain, size, output) = (statuses.chain()?, tiling.invocations, &mut output);
-            let launch = select::<T, P>(size, tiling, job, has_flags, self, items, flags, count, output, kept, chain);
+            let launch = select::<T, P>(
+                size,
+                tiling,
+                job,
+                has_flags,
+                crate::knobs::knob("wide", 0) == 1,
+                self,
+                items,
+                flags,
+                count,
+                output,
+                kept,
+                chain,
+            );
             recorder.dispatch(Grid::workgroups(tiles), launch)
         };
         if job == Job::Partition {

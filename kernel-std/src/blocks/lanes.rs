@@ -84,8 +84,8 @@ mod lane_set {
 
     impl LaneSet {
         /// The lanes that vote `true`.
-        fn voting(vote: bool) -> Self {
-            Self(subgroup::ballot(vote))
+        pub fn voting(vote: bool) -> Self {
+            Self(if subgroup::available() { subgroup::ballot(vote) } else { [vote as u32, 0, 0, 0] })
         }
 
         /// The lanes whose `value` has the same low `bits` as this lane's.
@@ -99,6 +99,10 @@ mod lane_set {
                 }
             }
             Self(peers)
+        }
+
+        pub fn count(self) -> usize {
+            (0..Self::words()).map(|word| self.0[word].count_ones() as usize).sum()
         }
 
         /// How many come before this lane.
