@@ -159,6 +159,7 @@ fn evaluation_order(a: u32, _b: u32, out: &mut Record) {
         cells
     });
     out.put(pair);
+    out.put(&[next(&mut n), 1, 2][n as usize % 3..]);
     out.put([next(&mut n); 3]);
     out.put(n.wrapping_sub(next(&mut n)));
 }

@@ -65,7 +65,10 @@ fn single(a: u32, b: u32, out: &mut Record) {
 
 #[device]
 fn double(a: u32, b: u32, out: &mut Record) {
-    exact_double(float(a) as f64 * 1.000000001, f64::from(float(b)), out);
+    // A conversion need not keep a NaN's sign, which `copysign` and `total_cmp` would show.
+    let nan = |bits: u32| f64::from_bits(u64::from(bits & 1 << 31 | 0x7ff8_0000) << 32);
+    let widen = |bits, scale| if float(bits).is_nan() { nan(bits) } else { f64::from(float(bits)) * scale };
+    exact_double(widen(a, 1.000000001), widen(b, 1.0), out);
     let (x, y) = (f64::from_bits(wide(a) | 1 << 52), f64::from_bits(wide(b) | 1 << 52));
     out.put(x % y);
     let z = float(a).abs().min(1e30) as f64;

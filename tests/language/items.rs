@@ -363,7 +363,7 @@ mod wrappers {
     }
 
     pub fn clear_first(values: &mut [u32; 3]) {
-        values[0] = 0;
+        ::core::mem::take(&mut values[0]);
     }
 
     pub fn total(values: impl AsRef<[u32]>) -> u32 {

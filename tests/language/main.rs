@@ -3,7 +3,7 @@
 //! The package is built without overflow checks, so the native side behaves as a release build does.
 
 // Ordinary style gives way to covering the language.
-#![allow(clippy::style, clippy::complexity, clippy::pedantic)]
+#![allow(clippy::style, clippy::complexity, clippy::perf, clippy::pedantic)]
 
 #[macro_use]
 mod differential;

@@ -75,7 +75,7 @@ impl<T: Float> T {
     fn max(self, other: T) -> T { select((other > self) | self.is_nan(), other, self) }
     fn clamp(self, min: T, max: T) -> T {
         assert!(min <= max, "clamp needs min <= max, but min is {} and max is {}", min, max);
-        select((self < min) | (self > max), select(self < min, min, max), self)
+        select(self.is_nan(), self, select(self < min, min, select(self > max, max, self)))
     }
 
     // It adds the float just below a half, or that very float would round up.

@@ -210,9 +210,19 @@ impl<T: Int> T {
             (low >> (32 - T::BITS)) as T
         }
     }
-    fn rotate_left(self, amount: u32) -> T { (self << amount) | (self as T::Unsigned >> (0 - amount)) as T }
-    fn rotate_right(self, amount: u32) -> T { (self as T::Unsigned >> amount) as T | (self << (0 - amount)) }
+    fn rotate_left(self, amount: u32) -> T { self.rotate_right(0 - amount) }
+    // NVIDIA's driver miscompiles two bytes that change places by shifts, so 16 bits are doubled by a product.
+    fn rotate_right(self, amount: u32) -> T {
+        if T::BITS == 16 {
+            ((low_word(self) * 0x1_0001) >> (amount & 15)) as T
+        } else {
+            (self as T::Unsigned >> amount) as T | (self << (0 - amount))
+        }
+    }
     fn swap_bytes(self) -> T {
+        if T::BITS == 16 {
+            return self.rotate_left(8);
+        }
         let mut swapped: T = 0;
         for byte in 0..T::BITS / 8 {
             swapped |= ((self >> (8 * byte)) as u8 as T) << (T::BITS - 8 - 8 * byte);

@@ -92,7 +92,7 @@ impl<T> [T] {
     // From the end if the copy lies further on, so that nothing is overwritten before it is read.
     fn copy_within<I: SliceIndex<T, Output = [T]>>(&mut self, source: I, start: usize) {
         let downwards = start <= source.__start();
-        let from: &[T] = SliceIndex::index(source, self);
+        let from: &[T] = &self[source];
         let (len, tail) = (slice_len(from), slice_range(self, start, slice_len(self)));
         let to = slice_range(tail, 0, len);
         counted_loop(len, |turn: usize| {
@@ -205,9 +205,33 @@ fn from_fn<T, const N: usize, F: FnMut(usize) -> T>(element: F) -> [T; N] { arra
 
 // Indices
 
+// `slice[range]`, with the operands in the order that Rust evaluates them.
+trait SlicePart<R> {
+    fn __part(&self, range: R) -> &mut Self;
+}
+impl<T> SlicePart<Range<usize>> for [T] {
+    fn __part(&self, range: Range<usize>) -> &mut [T] { slice_range(self, range.start, range.end) }
+}
+impl<T> SlicePart<RangeFrom<usize>> for [T] {
+    fn __part(&self, range: RangeFrom<usize>) -> &mut [T] { slice_range(self, range.start, slice_len(self)) }
+}
+impl<T> SlicePart<RangeTo<usize>> for [T] {
+    fn __part(&self, range: RangeTo<usize>) -> &mut [T] { slice_range(self, 0, range.end) }
+}
+impl<T> SlicePart<RangeFull> for [T] {
+    fn __part(&self, range: RangeFull) -> &mut [T] { self }
+}
+impl<T> SlicePart<RangeInclusive<usize>> for [T] {
+    fn __part(&self, range: RangeInclusive<usize>) -> &mut [T] {
+        slice_range(self, range.start + range.exhausted as usize, after(range.end))
+    }
+}
+impl<T> SlicePart<RangeToInclusive<usize>> for [T] {
+    fn __part(&self, range: RangeToInclusive<usize>) -> &mut [T] { slice_range(self, 0, after(range.end)) }
+}
+
 trait SliceIndex<T> {
     type Output;
-    fn index(self, slice: &[T]) -> &mut Self::Output;
     fn __get(self, slice: &[T]) -> Option<&mut Self::Output>;
     fn __trusted(self, slice: &[T]) -> &mut Self::Output;
 }
@@ -221,7 +245,6 @@ fn after(last: usize) -> usize { raw_min(last, usize::MAX - 1) + 1 }
 
 impl<T> SliceIndex<T> for usize {
     type Output = T;
-    fn index(self, slice: &[T]) -> &mut T { &mut slice[self] }
     fn __get(self, slice: &[T]) -> Option<&mut T> {
         if self < slice_len(slice) { Some(slice_element(slice, self)) } else { None }
     }
@@ -229,33 +252,26 @@ impl<T> SliceIndex<T> for usize {
 }
 impl<T> SliceIndex<T> for Range<usize> {
     type Output = [T];
-    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, self.start, self.end) }
     fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, self.start, self.end) }
     fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, self.start, self.end) }
 }
 impl<T> SliceIndex<T> for RangeFrom<usize> {
     type Output = [T];
-    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, self.start, slice_len(slice)) }
     fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, self.start, slice_len(slice)) }
     fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, self.start, slice_len(slice)) }
 }
 impl<T> SliceIndex<T> for RangeTo<usize> {
     type Output = [T];
-    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, 0, self.end) }
     fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, 0, self.end) }
     fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, 0, self.end) }
 }
 impl<T> SliceIndex<T> for RangeFull {
     type Output = [T];
-    fn index(self, slice: &[T]) -> &mut [T] { slice }
     fn __get(self, slice: &[T]) -> Option<&mut [T]> { Some(slice) }
     fn __trusted(self, slice: &[T]) -> &mut [T] { slice }
 }
 impl<T> SliceIndex<T> for RangeInclusive<usize> {
     type Output = [T];
-    fn index(self, slice: &[T]) -> &mut [T] {
-        slice_range(slice, self.start + self.exhausted as usize, after(self.end))
-    }
     fn __get(self, slice: &[T]) -> Option<&mut [T]> {
         part_if_inside(slice, self.start + self.exhausted as usize, after(self.end))
     }
@@ -265,7 +281,6 @@ impl<T> SliceIndex<T> for RangeInclusive<usize> {
 }
 impl<T> SliceIndex<T> for RangeToInclusive<usize> {
     type Output = [T];
-    fn index(self, slice: &[T]) -> &mut [T] { slice_range(slice, 0, after(self.end)) }
     fn __get(self, slice: &[T]) -> Option<&mut [T]> { part_if_inside(slice, 0, after(self.end)) }
     fn __trusted(self, slice: &[T]) -> &mut [T] { slice_range_trusted(slice, 0, after(self.end)) }
 }

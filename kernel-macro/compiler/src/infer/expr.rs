@@ -8,7 +8,7 @@ use crate::syntax::{member_name, span_of, without_parentheses};
 use crate::typed::{Callee, Expr, Kind, Operator, Statement};
 use crate::types::{IntTy, Ty};
 use proc_macro2::Span;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::BinOp;
 use syn::parse::Parser;
 
@@ -155,14 +155,14 @@ impl Inference<'_> {
             Kind::Call(callee, arguments) => {
                 let item = self.callees[*callee].item;
                 let owner = self.program.parent(item).and_then(|parent| self.program.library_name(parent));
-                let (position, mutable) = match owner {
-                    Some("Index") => (0, self.program.known_member("IndexMut", "index_mut")),
-                    Some("Deref") => (0, self.program.known_member("DerefMut", "deref_mut")),
-                    Some("SliceIndex") => (1, item),
+                let mutable = match owner {
+                    Some("Index") => self.program.known_member("IndexMut", "index_mut"),
+                    Some("Deref") => self.program.known_member("DerefMut", "deref_mut"),
+                    Some("SlicePart") => item,
                     _ => return,
                 };
                 self.callees[*callee].item = mutable;
-                self.make_mutable(&mut arguments[position]);
+                self.make_mutable(&mut arguments[0]);
             }
             Kind::Unsize(inner) => self.make_mutable(inner),
             Kind::Borrow(inner, mutable) => {
@@ -249,9 +249,9 @@ impl Inference<'_> {
             Some(element) => {
                 let (slice, borrowed) = (Ty::Slice(element.clone().into()), self.borrow(base, false));
                 let borrowed = self.coerce(borrowed, &slice.clone().reference(false))?;
-                // Every range of a slice gives a slice, which spares looking at `SliceIndex`'s signature.
+                // Every range of a slice gives a slice, which spares looking at `SlicePart`'s signature.
                 position_ty.parts().iter().try_for_each(|bound| self.solver.unify(&Ty::USIZE, bound, span))?;
-                let (call, _) = self.trait_call("SliceIndex", "index", vec![position, borrowed], span)?;
+                let (call, _) = self.trait_call("SlicePart", "__part", vec![borrowed, position], span)?;
                 self.types[call.ty].0 = slice.clone().reference(false);
                 return Ok(self.node(Kind::Deref(Box::new(call)), slice, span));
             }
@@ -477,28 +477,29 @@ fn assignee_pattern<'a>(assignee: &'a syn::Expr, targets: &mut Vec<&'a syn::Expr
     let mut list = |parts: &mut dyn Iterator<Item = &'a syn::Expr>| {
         parts.map(|part| assignee_pattern(part, targets)).collect::<Vec<_>>()
     };
+    let span = span_of(assignee);
     match without_parentheses(assignee) {
         syn::Expr::Tuple(tuple) => {
             let parts = list(&mut tuple.elems.iter());
-            quote!((#(#parts,)*))
+            quote_spanned!(span=> (#(#parts,)*))
         }
         syn::Expr::Array(array) => {
             let parts = list(&mut array.elems.iter());
-            quote!([#(#parts,)*])
+            quote_spanned!(span=> [#(#parts,)*])
         }
         syn::Expr::Call(syn::ExprCall { func, args, .. }) => {
             let parts = list(&mut args.iter());
-            quote!(#func(#(#parts,)*))
+            quote_spanned!(span=> #func(#(#parts,)*))
         }
         syn::Expr::Struct(syn::ExprStruct { path, fields, .. }) => {
             let (members, parts) =
                 (fields.iter().map(|field| &field.member), list(&mut fields.iter().map(|field| &field.expr)));
-            quote!(#path { #(#members: #parts,)* .. })
+            quote_spanned!(span=> #path { #(#members: #parts,)* .. })
         }
         skipped @ (syn::Expr::Infer(_) | syn::Expr::Range(_)) => quote!(#skipped),
         place => {
             targets.push(place);
-            let name = format_ident!("assigned_{}", targets.len());
+            let name = format_ident!("assigned_{}", targets.len(), span = span);
             quote!(#name)
         }
     }

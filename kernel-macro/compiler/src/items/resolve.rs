@@ -107,7 +107,8 @@ impl Program {
             let (item, members) = Item::new(item, id)?;
             let name = item.name.clone();
             let item = self.add_item(item);
-            scope.items.push((name, item));
+            // An `impl` has no name, and nor has the root of `::core::mem`.
+            scope.items.push((if name.is_empty() { "impl".to_owned() } else { name }, item));
             for member in members {
                 self.add_item(Item { parent: Some(item), ..member });
             }
