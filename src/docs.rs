@@ -18,6 +18,10 @@ mod language {}
 #[doc = include_str!("../docs/debugging.md")]
 mod debugging {}
 
+#[cfg(feature = "algorithms")]
+#[doc = include_str!("../docs/kernel-std.md")]
+mod algorithms {}
+
 #[doc = include_str!("../docs/textures.md")]
 mod textures {}
 

@@ -116,7 +116,7 @@ mod bins {
 pub fn count_bins<T: Pod, B: Binning<T>>(
     #[specialize] invocations: usize,
     #[specialize] tiling: Tiling,
-    #[specialize] in_shared: bool,
+    #[specialize] shared_bins: usize,
     #[specialize] by_shift: bool,
     binning: B,
     input: &[T],
@@ -125,9 +125,10 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
 ) {
     let (tile, len) = (Tile::wide(tiling.items), counted_len(input.len(), count));
     let own_bins = shared::<[AtomicU32; SHARED_BINS]>();
+    let in_shared = shared_bins > 0;
     let tally = |element: T| {
         let bin = if by_shift { binning.bin_by_shift(element) } else { binning.bin(element) };
-        if in_shared && bin < SHARED_BINS {
+        if in_shared && bin < shared_bins {
             own_bins[bin].fetch_add(1, Relaxed);
         } else if !in_shared && bin < bins.len() {
             bins[bin].fetch_add(1, Relaxed);
@@ -150,7 +151,7 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
 
     if in_shared {
         barrier();
-        for bin in (local_index()..bins.len().min(SHARED_BINS)).step_by(invocations) {
+        for bin in (local_index()..bins.len().min(shared_bins)).step_by(invocations) {
             let amount = own_bins[bin].load(Relaxed);
             if amount != 0 {
                 bins[bin].fetch_add(amount, Relaxed);
@@ -180,13 +181,15 @@ where
         }
         let count = Count::new(recorder, "histogram", input.count)?;
         let tuning = Tuning::of(recorder.device().info());
-        let (tiling, in_shared) = (tuning.histogram.for_element::<T>(), bins.len() <= SHARED_BINS);
+        let tiling = tuning.histogram.for_element::<T>();
+        // Less shared memory lets more workgroups run at once, and a few sizes make few pipelines.
+        let shared_bins = [256, 1024, SHARED_BINS].into_iter().find(|&room| room >= bins.len()).unwrap_or(0);
         let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tuning.counting_workgroups));
         zero(recorder, (&mut bins).into())?;
         let launch = count_bins::<T, B>(
             tiling.invocations,
             tiling,
-            in_shared,
+            shared_bins,
             self.shifts(),
             self,
             input.items,

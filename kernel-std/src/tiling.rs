@@ -60,8 +60,8 @@ impl Tuning {
         reduce: large(256, 32),
         select: large(256, 32),
         histogram: large(256, 16),
-        sort: Tiling { patience: 256, reach: 4, ..large(512, 18) },
-        counting_workgroups: 2048,
+        sort: Tiling { patience: 256, reach: 4, ..large(512, 19) },
+        counting_workgroups: 1024,
     };
 
     /// For any device.

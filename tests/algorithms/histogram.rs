@@ -39,7 +39,7 @@ fn even_bins_at_every_length() {
 fn any_number_of_bins() {
     on_devices(|setup| {
         let values = Vec::from_iter(setup.words(20_000).into_iter().map(|word| word % 16_000));
-        for bins in [0, 1, 4096, 4097, 9000] {
+        for bins in [0, 1, 257, 4096, 4097, 9000] {
             check(setup, &values, bins, EvenBins { start: 100, width: 3 }, |value| {
                 (i64::from(value) - 100).div_euclid(3)
             });
