@@ -11,7 +11,13 @@ fn one_mistake_gives_one_error() {
     assert!(messages.len() >= 60);
     for (name, message) in messages {
         let errors = message.lines().filter(|line| line.starts_with("error")).count();
-        assert_eq!(errors, if name == "three_mistakes" { 3 } else { 1 }, "{name}:\n{message}");
+        let expected = match name.as_str() {
+            "three_mistakes" => 3,
+            // rustc reports each member of the cycle.
+            "cycle_of_separate_items" => 2,
+            _ => 1,
+        };
+        assert_eq!(errors, expected, "{name}:\n{message}");
         assert!(!message.contains("a bug in kernel-core"), "{name}:\n{message}");
     }
 }

@@ -65,11 +65,20 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
         );
     }
     let (id, last) = (fingerprint(&unit), format_ident!("{last}"));
-    // rustc's error for a missing macro shows this name, so it says what to do.
+    // rustc's error for a missing macro shows this name, so it says what to do. A header ends with the name of an item,
+    // which keeps the names of one module's chains apart.
+    let user =
+        header.clone().into_iter().last().map_or_else(|| "this".to_owned(), |name| name.to_string().replace("r#", ""));
     let names = outside.iter().enumerate().map(|(i, path)| {
         let item = &path[path.len() - 1];
-        let unit = if let Placement::Module = placement { format!("{:x}_", id as u32) } else { String::new() };
-        format_ident!("{}_must_be_marked_device_and_not_be_recursive_{unit}{i}", item.name, span = item.span)
+        match placement {
+            Placement::Module => format_ident!(
+                "{}_must_be_marked_device_and_not_be_recursive_for_{user}_{i}",
+                item.name,
+                span = item.span
+            ),
+            Placement::Block => format_ident!("device_item_{i}", span = item.span),
+        }
     });
     let names: Vec<_> = names.collect();
     let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);

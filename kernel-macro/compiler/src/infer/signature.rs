@@ -174,6 +174,10 @@ impl Solver<'_> {
             let mut segments = segments_of(path);
             segments.truncate(segments.len() + len - path.segments.len());
             match self.program.resolve(env.scope, &segments, Namespace::Type) {
+                // An import can stand for more segments than were written, and then it names a member.
+                Resolved::Primitive(_, rest) | Resolved::Item(_, rest) | Resolved::Library { rest, .. } if rest >= len => {
+                    invalid!(first.span(), "`{first}` is not a type")
+                }
                 Resolved::Primitive(ty, rest) => (ty, len - rest),
                 Resolved::Item(item, rest) | Resolved::Library { item, rest, .. } => {
                     (self.named_ty(env, item, &path.segments[len - rest - 1])?, len - rest)

@@ -1,0 +1,17 @@
+use kernel_core::prelude::*;
+
+fn plain(x: u32) -> u32 {
+    x + 1
+}
+
+#[device]
+fn helper(x: u32) -> u32 {
+    plain(x)
+}
+
+#[kernel(workgroup_size = 1)]
+fn run(output: &mut [u32]) {
+    output[0] = helper(1);
+}
+
+fn main() {}
