@@ -66,3 +66,21 @@ whole_kernel!(stamped_kernel, 1 + 1, 3 - 1);
 fn a_whole_kernel() {
     assert_writes(&[4; 4], |output| stamped_kernel(output));
 }
+
+macro_rules! with_statements {
+    ($name:ident, $output:ident, $($statement:stmt)?) => {
+        #[kernel(workgroup_size = 1)]
+        #[allow(redundant_semicolons)]
+        fn $name($output: &mut [u32]) {
+            $output[0] = 1;
+            $($statement)?;
+        }
+    };
+}
+
+with_statements!(with_none, output,);
+
+#[test]
+fn an_empty_statement_does_nothing() {
+    assert_writes(&[1], |output| with_none(output));
+}

@@ -22,7 +22,8 @@ pub(super) fn survey(kernel: &Kernel, for_unrolling: bool) -> Vec<Loop> {
     if for_unrolling {
         let varies = vec![0; kernel.values.len()];
         let variables = vec![Varying::default(); kernel.variables.len()];
-        Indexing { kernel, loops: &mut loops, enclosing: Vec::new(), varies, variables, deciding: 0 }.block(&kernel.body);
+        Indexing { kernel, loops: &mut loops, enclosing: Vec::new(), varies, variables, deciding: 0 }
+            .block(&kernel.body);
     }
     loops
 }

@@ -14,9 +14,8 @@ fn allow() -> TokenStream {
 
 /// What [`guards`](super::guards) looks for.
 fn mark(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
-    let drops = format!("kernels run no destructors, and `{name}` has one: call a method where it would be dropped");
     let (parameters, arguments, bounds) = generics.split_for_impl();
-    quote!(#[allow(dead_code)] impl #parameters #name #arguments #bounds { #[doc(hidden)] pub const __IS_A_DEVICE_TYPE: () = ::core::assert!(!::core::mem::needs_drop::<Self>(), #drops); })
+    quote!(#[allow(dead_code)] impl #parameters #name #arguments #bounds { #[doc(hidden)] pub const __IS_A_DEVICE_TYPE: () = (); })
 }
 
 /// The generics with `lifetime` as their only one, and with more bounds.

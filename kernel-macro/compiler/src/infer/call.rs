@@ -135,7 +135,9 @@ impl Inference<'_> {
                         arguments: self.solver.arguments(&env, item, Vec::new(), written, false)?,
                     }));
                 }
-                Resolved::Item(item, 1) | Resolved::Library { item, rest: 1, .. } if len > 1 && self.program.is_trait(item) => {
+                Resolved::Item(item, 1) | Resolved::Library { item, rest: 1, .. }
+                    if len > 1 && self.program.is_trait(item) =>
+                {
                     let subject = vec![self.solver.fresh()];
                     let arguments = self.solver.arguments(
                         &env,

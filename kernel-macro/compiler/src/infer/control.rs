@@ -121,6 +121,7 @@ impl Inference<'_> {
                 let is_last = i + 1 == block.stmts.len();
                 let inferred = match statement {
                     syn::Stmt::Item(_) => continue,
+                    syn::Stmt::Expr(syn::Expr::Verbatim(nothing), _) if nothing.is_empty() => continue,
                     syn::Stmt::Expr(value, None) if is_last => {
                         this.expr(value, expected).map(|value| tail = Some(value))
                     }

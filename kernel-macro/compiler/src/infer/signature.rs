@@ -175,7 +175,9 @@ impl Solver<'_> {
             segments.truncate(segments.len() + len - path.segments.len());
             match self.program.resolve(env.scope, &segments, Namespace::Type) {
                 // An import can stand for more segments than were written, and then it names a member.
-                Resolved::Primitive(_, rest) | Resolved::Item(_, rest) | Resolved::Library { rest, .. } if rest >= len => {
+                Resolved::Primitive(_, rest) | Resolved::Item(_, rest) | Resolved::Library { rest, .. }
+                    if rest >= len =>
+                {
                     invalid!(first.span(), "`{first}` is not a type")
                 }
                 Resolved::Primitive(ty, rest) => (ty, len - rest),
