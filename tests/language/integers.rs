@@ -141,6 +141,7 @@ fn conversions(a: u32, b: u32, out: &mut Record) {
     out.put((word, (long, real)));
     out.put((usize::from(byte), f32::from(a < b)));
     out.put([byte, 9].map(u32::from));
+    out.put([u16::from_be_bytes((a as u16).to_le_bytes()) % 5, u16::from_be_bytes((b as u16).to_le_bytes())]);
     out.put([b'a' + byte % 26, 0b1010, 0o17, 0x_f0]);
 }
 

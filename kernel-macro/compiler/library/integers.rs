@@ -211,7 +211,7 @@ impl<T: Int> T {
         }
     }
     fn rotate_left(self, amount: u32) -> T { self.rotate_right(0 - amount) }
-    // NVIDIA's driver miscompiles two bytes that change places by shifts, so 16 bits are doubled by a product.
+    // Some kernels that swapped two bytes by shifts were wrong on NVIDIA's driver, so 16 bits are doubled by a product.
     fn rotate_right(self, amount: u32) -> T {
         if T::BITS == 16 {
             ((low_word(self) * 0x1_0001) >> (amount & 15)) as T
