@@ -188,6 +188,7 @@ mod halves {
     #[allow(clippy::wildcard_imports)]
     use super::*;
 
+    #[allow(clippy::unnecessary_wraps)]
     pub fn defined_later<T: Copy>(x: T) -> Option<[T; 2]> {
         Some(std::array::from_fn(|_| x))
     }
