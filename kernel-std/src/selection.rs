@@ -2,7 +2,7 @@
 
 use crate::blocks::Tile;
 use crate::blocks::Workgroup;
-use crate::blocks::lanes::{LaneSet, from_lane, subgroup_scan};
+use crate::blocks::lanes::{LaneSet, from_lane};
 use crate::clear::zero;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
@@ -58,7 +58,6 @@ pub fn select<T: Pod, P: Predicate<T>>(
     #[specialize] tiling: Tiling,
     #[specialize] job: Job,
     #[specialize] has_flags: bool,
-    #[specialize] wide: bool,
     predicate: P,
     input: &[T],
     flags: &[u32],
@@ -67,8 +66,7 @@ pub fn select<T: Pod, P: Predicate<T>>(
     kept_count: &[AtomicU32],
     chain: Chain<'_>,
 ) {
-    let (tile, len) =
-        (if wide { Tile::wide(tiling.items) } else { Tile::striped(tiling.items) }, counted_len(input.len(), count));
+    let (tile, len) = (Tile::striped(tiling.items), counted_len(input.len(), count));
     let number = take_tile(chain.ticket, tiling);
     let start = number * tile.size();
     // An empty tile at the very end goes on, so that even no elements get their count.
@@ -111,30 +109,16 @@ pub fn select<T: Pod, P: Predicate<T>>(
     // Gathering the elements in shared memory first would leave room for too few workgroups at once.
     let rest_start = if job == Job::Partition { kept_count[0].load(Relaxed) as usize } else { 0 };
     let mut row_start = (before + from_lane(counts.exclusive, 0)) as usize;
-    for row in 0..tile.items() / tile.run() {
-        let (earlier, in_row) = if tile.run() == 1 {
-            let keepers = LaneSet::voting(kept & (1 << row) != 0);
-            (keepers.count_earlier(), keepers.count())
-        } else {
-            let runs = subgroup_scan((kept >> (4 * row) & 0xf).count_ones(), Sum);
-            (runs.exclusive as usize, runs.total as usize)
-        };
-        let mut kept_before = row_start + earlier;
-        for offset in 0..tile.run() {
-            let item = row * tile.run() + offset;
-            let keeps = kept & (1 << item) != 0;
-            let place = if keeps || job == Job::Select {
-                kept_before
-            } else {
-                rest_start + (start + tile.position(item) - kept_before)
-            };
-            let is_written = keeps || job == Job::Partition && tile.position(item) < present;
-            if is_written && place < output.len() {
-                output[place] = items[item];
-            }
-            kept_before += keeps as usize;
+    for item in 0..tile.items() {
+        let keeps = kept & (1 << item) != 0;
+        let keepers = LaneSet::voting(keeps);
+        let kept_before = row_start + keepers.count_earlier();
+        let is_rest = job == Job::Partition && !keeps;
+        let place = if is_rest { rest_start + (start + tile.position(item) - kept_before) } else { kept_before };
+        if (keeps || is_rest && tile.position(item) < present) && place < output.len() {
+            output[place] = items[item];
         }
-        row_start += in_row;
+        row_start += keepers.count();
     }
 }
 
@@ -180,20 +164,7 @@ where
         let mut run = |job, kept: &mut ViewMut<'_, u32>| {
             let mut statuses = Statuses::new::<u32>(recorder, tiling, if job == Job::Count { 0 } else { tiles })?;
             let (chain, size, output) = (statuses.chain()?, tiling.invocations, &mut output);
-            let launch = select::<T, P>(
-                size,
-                tiling,
-                job,
-                has_flags,
-                crate::knobs::knob("wide", 0) == 1,
-                self,
-                items,
-                flags,
-                count,
-                output,
-                kept,
-                chain,
-            );
+            let launch = select::<T, P>(size, tiling, job, has_flags, self, items, flags, count, output, kept, chain);
             recorder.dispatch(Grid::workgroups(tiles), launch)
         };
         if job == Job::Partition {

@@ -58,10 +58,10 @@ impl Tuning {
         scan: large(256, 32),
         segmented_scan: large(256, 16),
         reduce: large(256, 32),
-        select: large(256, 32),
+        select: large(512, 16),
         histogram: large(256, 16),
         sort: Tiling { patience: 256, reach: 4, ..large(512, 19) },
-        counting_workgroups: 1024,
+        counting_workgroups: 2048,
     };
 
     /// For any device.

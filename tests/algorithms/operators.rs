@@ -3,7 +3,7 @@
 use kernel_core::prelude::*;
 use kernel_std::{Binning, Operator, Predicate, kernels};
 
-pub use own::{Affine, Compose, MultipleOf, OnesCount};
+pub use own::{Affine, Compose, Fieldwise, MultipleOf, OnesCount};
 
 #[device]
 mod own {
@@ -32,6 +32,22 @@ mod own {
         }
     }
 
+    /// Adds elements of an awkward size, modulo a number that the host chooses.
+    #[derive(Clone, Copy)]
+    pub struct Fieldwise {
+        pub modulus: u32,
+    }
+
+    impl Operator<[u32; 5]> for Fieldwise {
+        fn identity(self) -> [u32; 5] {
+            [0; 5]
+        }
+
+        fn combine(self, earlier: [u32; 5], later: [u32; 5]) -> [u32; 5] {
+            core::array::from_fn(|field| (earlier[field] + later[field]) % self.modulus)
+        }
+    }
+
     #[derive(Clone, Copy)]
     pub struct MultipleOf(pub u32);
 
@@ -52,6 +68,7 @@ mod own {
 }
 
 instantiate!(kernels::scan::<Affine, Compose>);
+instantiate!(kernels::scan::<[u32; 5], Fieldwise>);
 instantiate!(kernels::segmented_scan::<Affine, Compose>);
 instantiate!(kernels::select::<Affine, MultipleOf>);
 instantiate!(kernels::count_bins::<u32, OnesCount>);

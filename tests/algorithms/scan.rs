@@ -1,6 +1,6 @@
 //! Scans and reductions.
 
-use crate::operators::{Compose, host_scans, random_maps};
+use crate::operators::{Compose, Fieldwise, host_scans, random_maps};
 use crate::setups::{assert_same, everywhere, on_devices, on_hostile_devices};
 use kernel_core::prelude::*;
 use kernel_std::*;
@@ -61,6 +61,18 @@ fn an_operator_need_not_commute() {
         let mut total = device.zeros(1).unwrap();
         reduce(device, &input, &mut total, Compose).unwrap();
         assert_eq!(total.to_vec().unwrap(), [inclusive[len - 1]]);
+    });
+}
+
+#[test]
+fn an_element_of_five_words_and_an_operator_with_settings() {
+    everywhere(|setup| {
+        let (operator, words) = (Fieldwise { modulus: 1_000_000_007 }, setup.words(5 * 3001));
+        let input =
+            Vec::from_iter(words.as_chunks::<5>().0.iter().map(|five| five.map(|word| word % operator.modulus)));
+        let mut output = setup.embed(1, &input);
+        inclusive_scan(&setup.device, &setup.upload(&input), output.view_mut(), operator).unwrap();
+        assert_same(&output.read(), &host_scans(&input, operator, |_| false)[1]);
     });
 }
 
