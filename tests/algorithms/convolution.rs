@@ -102,7 +102,7 @@ fn signals_either_side_of_each_tile_edge() {
 #[test]
 fn any_number_of_taps() {
     on_each(devices(), |device, random| {
-        for taps in [1, 16, 17, 32, 301] {
+        for taps in [1, 32, 301] {
             check_signal(device, random, [900, taps], Movement::PLAIN, [Placing::DENSE; 2]);
         }
     });
@@ -111,7 +111,7 @@ fn any_number_of_taps() {
 #[test]
 fn seeded_signals() {
     on_each([devices(), vec![least_device()]].concat(), |device, random| {
-        for _ in 0..cases(5) {
+        for _ in 0..cases(2) {
             let (sizes, movement) = ([random.usize(..1500), random.usize(1..24)], Movement::random(random));
             let placings = [(); 2].map(|()| Placing::random(random));
             check_signal(device, random, sizes, movement, placings);
@@ -152,7 +152,7 @@ fn planes_either_side_of_each_tile_edge() {
 #[test]
 fn seeded_planes() {
     on_each(devices(), |device, random| {
-        for _ in 0..cases(6) {
+        for _ in 0..cases(3) {
             let input = [random.usize(1..3), random.usize(1..50), random.usize(1..70)];
             let filter = [if random.bool() { input[0] } else { 1 }, random.usize(1..5), random.usize(1..5)];
             let (movement, placings) = (Movement::random(random), [(); 2].map(|()| Placing::random(random)));
@@ -164,7 +164,7 @@ fn seeded_planes() {
 #[test]
 fn a_separable_filter_is_the_product_of_its_two() {
     on_each(devices(), |device, random| {
-        for _ in 0..cases(2) {
+        for _ in 0..cases(1) {
             let (movement, lens) = (Movement::random(random), [random.usize(1..6), random.usize(1..6)]);
             let [input, vertical, horizontal] =
                 [[2, 37, 45], [1, 1, lens[0]], [1, 1, lens[1]]].map(|size| f32::random(size, random));

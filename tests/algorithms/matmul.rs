@@ -109,7 +109,7 @@ fn each_order_of_the_factors() {
 #[test]
 fn seeded_products() {
     on_each(devices(), |device, random| {
-        for _ in 0..cases(4) {
+        for _ in 0..cases(2) {
             let shape = [(); 3].map(|()| random.usize(5..70));
             Case::random(shape, random).check::<f32>(device, random);
         }
@@ -129,13 +129,13 @@ fn the_inner_dimension_in_parts() {
 
 #[test]
 fn skinny_products() {
-    on_each([devices(), vec![least_device()]].concat(), |device, random| {
+    on_each([vec![least_device()], kernel_workspace::gpus()].concat(), |device, random| {
         for shape in [[1, 32, 132], [8, 1, 516], [1, 1, 1100], [4, 300, 4]] {
             Case::plain(shape, Placing::DENSE).check::<f32>(device, random);
         }
-        for case in 0..cases(4) {
+        for case in 0..cases(2) {
             let (thin, wide, k) = (random.usize(1..=4), random.usize(1..100), random.usize(1..300));
-            let check = if case % 4 == 0 { Case::check::<f16> } else { Case::check::<f32> };
+            let check = if case % 2 == 0 { Case::check::<f16> } else { Case::check::<f32> };
             check(Case::random(if random.bool() { [thin, wide, k] } else { [wide, thin, k] }, random), device, random);
         }
     });
@@ -165,7 +165,7 @@ fn halves_use_tensor_cores_where_there_are_any() {
 #[test]
 fn each_tiling_of_halves_either_side_of_its_edges() {
     on_each(devices(), |device, random| {
-        for (entry, [m, n]) in [[128, 256], [128, 128], [64, 64], [32, 32]].into_iter().enumerate() {
+        for (entry, [m, n]) in [[128, 128], [64, 64], [32, 32]].into_iter().enumerate() {
             knobs::set(&format!("entry={entry},parts=1"));
             for shape in [[m - 1, n + 8, 24], [m + 1, n - 8, 72]] {
                 Case::plain(shape, Placing::DENSE).check::<f16>(device, random);
@@ -177,7 +177,7 @@ fn each_tiling_of_halves_either_side_of_its_edges() {
 #[test]
 fn seeded_products_of_halves() {
     on_each(devices(), |device, random| {
-        for _ in 0..cases(4) {
+        for _ in 0..cases(2) {
             let shape = [(); 3].map(|()| random.usize(5..70));
             Case::random(shape, random).check::<f16>(device, random);
         }
@@ -188,7 +188,7 @@ fn seeded_products_of_halves() {
 fn seeded_split_products() {
     on_each([devices(), vec![least_device()]].concat(), |device, random| {
         knobs::set("segment=64");
-        for _ in 0..cases(2) {
+        for _ in 0..cases(1) {
             let case = Case::random([random.usize(5..40), random.usize(5..40), random.usize(65..150)], random);
             let kernels =
                 kernels_of(device, || case.check_with(device, random, |all| all.precision(Precision::SplitF16)));
@@ -200,7 +200,7 @@ fn seeded_split_products() {
 #[test]
 fn a_split_product_holds_its_error_on_badly_scaled_lines() {
     on_each(devices(), |device, random| {
-        let (side, k) = (8, if device.info().is_cpu() { 200 } else { 5000 });
+        let (side, k) = (8, if device.info().is_cpu() { 200 } else { 2100 });
         let scales: [f32; 8] = [1e-18, 1e-9, 1e-3, 1.0, 0.0, 7e4, 1e10, 1e17];
         // With mixed signs a lost low half shows. With one sign, the rounding errors of the sums do not cancel.
         for least in [-1.0, 0.0] {

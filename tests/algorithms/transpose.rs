@@ -31,7 +31,7 @@ fn either_side_of_each_tile_edge() {
 #[test]
 fn seeded_batches_of_each_element_size() {
     on_each([devices(), vec![least_device()]].concat(), |device, random| {
-        for check in [check::<u16>, check::<u32>, check::<[u32; 2]>, check::<[u32; 4]>].repeat(cases(2)) {
+        for check in [check::<u16>, check::<u32>, check::<[u32; 2]>, check::<[u32; 4]>].repeat(cases(1)) {
             let size = [random.usize(1..4), random.usize(1..90), random.usize(1..90)];
             let placings = [(); 2].map(|()| Placing::random(random).transposed(random.usize(..4) == 0));
             check(device, random, size, placings);

@@ -3,7 +3,6 @@
 //! A small filter is unrolled whole. A large one is cut into pieces, which a loop goes through.
 
 use super::Border;
-use crate::knobs::knob;
 use crate::strided::{Access, Source, SourceHost, Target, TargetHost};
 use filtering::{Arithmetic, Block, Direction, Filter, MOST_ROWS, MOST_WINDOW, PIECE_TAPS, RUN};
 use kernel_core::prelude::*;
@@ -34,6 +33,10 @@ impl Axis {
 const GROUP: usize = 128;
 /// The most taps of one row to unroll.
 const PIECE_COLUMNS: usize = 16;
+/// The most taps of one row for which an unaligned output is written in stripes.
+const STRIPED_TAPS: usize = 8;
+/// With fewer outputs for each invocation, too few loads are under way at once.
+const LEAST_OUTPUTS: usize = 8;
 /// Past this stride or dilation, neighbouring outputs share too few inputs for a block to be worth its registers.
 const DENSE_STEP: usize = 4;
 
@@ -49,17 +52,17 @@ where
 {
     let (shape, writes) = (output.shape, output.access(RUN));
     // Stores cost least when those of a subgroup are contiguous, but a long filter gains more from shared inputs.
-    let striped = writes == Access::Scalar && across.taps <= knob("striped_taps", 8);
+    let striped = writes == Access::Scalar && across.taps <= STRIPED_TAPS;
     let run = if striped || across.stride > DENSE_STEP { 1 } else { RUN };
     let room = MOST_WINDOW - (RUN - 1) - (run - 1) * across.stride;
     let columns = across.taps.min(PIECE_COLUMNS).min((room - 1) / across.dilation + 1);
     let dense = down.stride.max(down.dilation) <= DENSE_STEP;
     let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
 
-    let tallest = if run == 1 { knob("striped_rows", MOST_ROWS) } else { knob("rows", MOST_ROWS / 2) };
+    let tallest = if run == 1 { MOST_ROWS } else { MOST_ROWS / 2 };
     let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
-    let runs = if whole && across.stride <= DENSE_STEP { (knob("outputs", 8) / (rows * run)).max(1) } else { 1 };
-    let widest = if shape.rows > rows { knob("lanes", 32) } else { GROUP };
+    let runs = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * run)).max(1) } else { 1 };
+    let widest = if shape.rows > rows && !striped { 32 } else { GROUP };
     let lanes = shape.columns.div_ceil(run * runs).next_power_of_two().min(widest);
 
     let aligned = run == RUN && (columns == across.taps || (columns * across.dilation).is_multiple_of(RUN));

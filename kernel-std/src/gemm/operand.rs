@@ -116,14 +116,13 @@ mod definitions {
         }
 
         /// This invocation's runs of the panel whose corner is `[batch, line, depth]`.
-        pub fn fetch<T: Copy, const RUN: usize, const TURNS: usize>(
+        pub fn fetch<T: Widen, const RUN: usize, const TURNS: usize>(
             self,
             from: &Source<'_, T>,
             corner: [usize; 3],
-            zero: T,
         ) -> [[T; RUN]; TURNS] {
             let (top, left) = self.order.arrange(corner[1], corner[2]);
-            let mut runs = [[zero; RUN]; TURNS];
+            let mut runs = [[T::narrow(0.0); RUN]; TURNS];
             for turn in 0..self.turns() {
                 let (row, column) = self.position(turn);
                 runs[turn] = from.read::<RUN>(self.order.access, [corner[0], top + row, left + column], self.run);

@@ -4,7 +4,7 @@ use super::operand::{BLOCK, Factor};
 use super::output::{self, Sink};
 use super::{skinny, tensor, tiled};
 use crate::knobs::knob;
-use crate::strided::{Scratch, Shape};
+use crate::strided::{Access, Scratch, Shape};
 use kernel_core::prelude::*;
 use kernel_core::wgpu::DeviceType;
 
@@ -14,30 +14,31 @@ pub(super) const DEPTH_UNIT: usize = 64;
 /// How a compute unit of an H100 fares with a tiling.
 #[derive(Clone, Copy)]
 struct Speed {
-    /// The products that it does in a nanosecond.
-    rate: f64,
-    /// The workgroups that it holds at once.
+    /// The products that it does in a nanosecond, with aligned factors and with others.
+    rates: [f64; 2],
+    /// The workgroups that it seems to hold at once.
     resident: usize,
 }
 
-/// Tilings for ordinary arithmetic. All fit WebGPU's default limits but the first.
+/// Tilings for ordinary arithmetic. All but the first fit WebGPU's default limits. The unaligned rates of the first and
+/// the third were measured, and the other unaligned ones are guesses.
 const TILED: [(tiled::Tiling, Speed); 6] = [
-    (tiled::Tiling::new([128, 128, 8], [8, 8]), Speed { rate: 179.0, resident: 2 }),
-    (tiled::Tiling::new([128, 64, 8], [8, 8]), Speed { rate: 170.0, resident: 3 }),
-    (tiled::Tiling::new([64, 128, 8], [8, 8]), Speed { rate: 171.0, resident: 3 }),
-    (tiled::Tiling::new([64, 64, 8], [8, 4]), Speed { rate: 158.0, resident: 4 }),
-    (tiled::Tiling::new([16, 64, 16], [4, 4]), Speed { rate: 100.0, resident: 8 }),
-    (tiled::Tiling::new([32, 32, 16], [4, 4]), Speed { rate: 121.0, resident: 8 }),
+    (tiled::Tiling::new([128, 128, 8], [8, 8]), Speed { rates: [179.0, 133.0], resident: 2 }),
+    (tiled::Tiling::new([128, 64, 8], [8, 8]), Speed { rates: [170.0, 160.0], resident: 3 }),
+    (tiled::Tiling::new([64, 128, 8], [8, 8]), Speed { rates: [171.0, 164.0], resident: 3 }),
+    (tiled::Tiling::new([64, 64, 8], [8, 4]), Speed { rates: [158.0, 130.0], resident: 4 }),
+    (tiled::Tiling::new([16, 64, 16], [4, 4]), Speed { rates: [100.0, 80.0], resident: 8 }),
+    (tiled::Tiling::new([32, 32, 16], [4, 4]), Speed { rates: [121.0, 95.0], resident: 8 }),
 ];
 
 /// Tilings for tensor cores. The last two serve fragments of 8×8 too, and fit WebGPU's default limits.
-const TENSOR: [(tensor::Tiling, Speed); 4] = [
-    (tensor::Tiling::new([128, 256, 32], [64, 64], 1), Speed { rate: 1100.0, resident: 1 }),
-    (tensor::Tiling::new([128, 128, 32], [64, 64], 1), Speed { rate: 1050.0, resident: 2 }),
-    (tensor::Tiling::new([64, 64, 32], [32, 32], 1), Speed { rate: 620.0, resident: 4 }),
-    (tensor::Tiling::new([32, 32, 32], [16, 16], 1), Speed { rate: 250.0, resident: 8 }),
+const TENSOR: [(tensor::Tiling, Speed); 3] = [
+    (tensor::Tiling::new([128, 128, 32], [64, 64]), Speed { rates: [1050.0; 2], resident: 2 }),
+    (tensor::Tiling::new([64, 64, 32], [32, 32]), Speed { rates: [640.0; 2], resident: 4 }),
+    (tensor::Tiling::new([32, 32, 32], [16, 16]), Speed { rates: [285.0; 2], resident: 8 }),
 ];
 
+const MOST_PARTS: usize = 256;
 /// The depth that starting and finishing a tile cost as much as.
 const TILE_OVERHEAD: f64 = 40.0;
 /// The invocations that a compute unit needs to be half as fast as it can be.
@@ -53,13 +54,23 @@ pub(super) struct Problem {
     pub depth: usize,
     /// Whether the factor with more lines is stored by lines.
     pub wide_by_lines: bool,
+    /// Whether both factors can be read in whole runs.
+    pub aligned: bool,
 }
 
 impl Problem {
     pub fn new<T: Pod>([a, b]: &[Factor<T>; 2], sink: &Sink<T>) -> Self {
         let Shape { batches, rows, columns, .. } = sink.c.shape;
         let depth = if sink.alpha == 0.0 { 0 } else { a.depth() };
-        Self { batches, rows, columns, depth, wide_by_lines: if columns < rows { a.by_lines } else { b.by_lines } }
+        let aligned = [a, b].iter().all(|factor| factor.order(BLOCK).access == Access::Wide);
+        Self {
+            batches,
+            rows,
+            columns,
+            depth,
+            aligned,
+            wide_by_lines: if columns < rows { a.by_lines } else { b.by_lines },
+        }
     }
 
     fn workgroups(self, rows: usize, columns: usize) -> usize {
@@ -106,7 +117,8 @@ impl Candidate {
         let busy = 1.0 / (1.0 + (HALF_BUSY / (at_once * self.invocations) as f64).powi(2));
         let sums = (problem.batches * problem.rows * problem.columns) as f64 * parts as f64;
         let adding = if parts > 1 { PARTS_COST.0 + PARTS_COST.1 * sums } else { 0.0 };
-        tiles * (self.tile[0] * self.tile[1]) as f64 * depth / (self.speed.rate * busy) + adding
+        tiles * (self.tile[0] * self.tile[1]) as f64 * depth / (self.speed.rates[usize::from(!problem.aligned)] * busy)
+            + adding
     }
 }
 
@@ -126,16 +138,6 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
         let fits = invocations <= most && bytes <= limits.max_compute_workgroup_storage_size as usize;
         fits.then_some(Candidate { method, tile, invocations, speed })
     };
-    let tile = [knob("m", 0), knob("n", 0), knob("k", 0)];
-    let own = [knob("om", 0), knob("on", 0)];
-    if tile[0] > 0 {
-        let method = if on_tensor_cores {
-            Method::Tensor(tensor::Tiling::new(tile, own, knob("stages", 1)).on(device).unwrap())
-        } else {
-            Method::Tiled(tiled::Tiling::new(tile, own))
-        };
-        return vec![Candidate { method, tile: [tile[0], tile[1]], invocations: 128, speed: TILED[0].1 }];
-    }
     let tensor = TENSOR.iter().filter(|_| on_tensor_cores).filter_map(|&(tiling, speed)| {
         let tiling = tiling.on(device)?;
         fitting(
@@ -170,8 +172,6 @@ pub(super) fn choose(device: &Device, problem: Problem, on_tensor_cores: bool) -
 pub(super) fn choose_whole(device: &Device, problem: Problem, on_tensor_cores: bool) -> Method {
     choose_among(device, problem, on_tensor_cores, 1..=1).method
 }
-
-const MOST_PARTS: usize = 256;
 
 fn choose_among(
     device: &Device,

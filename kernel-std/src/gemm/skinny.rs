@@ -5,7 +5,6 @@
 use super::operand::{BLOCK, Factor, Order, read_block};
 use super::output::{Epilogue, Output, Prepared};
 use crate::float::{Float, Widen};
-use crate::knobs::knob;
 use crate::strided::Source;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
@@ -29,7 +28,7 @@ pub(super) struct Spread {
 /// How many lines of the wide factor a workgroup takes. Neighbours read along the stored rows, as far as those go.
 pub(super) fn lines_per_workgroup(lines: usize, depth: usize, by_lines: bool) -> usize {
     let blocks = |len: usize| len.div_ceil(BLOCK).next_power_of_two();
-    let across = if by_lines { knob("across_lines", 2) } else { blocks(lines).min(knob("across", 32)) };
+    let across = if by_lines { 2 } else { blocks(lines).min(32) };
     across.max(GROUP / blocks(depth).min(GROUP)) * BLOCK
 }
 

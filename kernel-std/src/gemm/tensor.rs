@@ -9,15 +9,15 @@ use crate::strided::{Access, Scratch, Shape, Source};
 use crate::transpose::copy_halves;
 use kernel_core::Result;
 use kernel_core::prelude::*;
-use staging::{MOST_FRAGMENTS, MOST_SUBGROUPS, MOST_TURNS, RUN, STAGED, Stages};
+use staging::{MOST_FRAGMENTS, MOST_SUBGROUPS, MOST_TURNS, RUN, STAGED, Stage};
 
 pub(super) use staging::Tiling;
 
 impl Tiling {
     /// For fragments of any side, until [`on`](Self::on) settles it.
-    pub(crate) const fn new(tile: [usize; 3], own: [usize; 2], stages: usize) -> Self {
+    pub(crate) const fn new(tile: [usize; 3], own: [usize; 2]) -> Self {
         let [rows, columns, depth] = tile;
-        Self { rows, columns, depth, own_rows: own[0], own_columns: own[1], stages, side: 0, lanes: 0 }
+        Self { rows, columns, depth, own_rows: own[0], own_columns: own[1], side: 0, lanes: 0 }
     }
 
     /// This tiling with the device's fragments and subgroups, if it can run there.
@@ -45,7 +45,7 @@ impl Tiling {
     pub(crate) fn shared_bytes(self) -> usize {
         let panel = |lines: usize| lines * self.depth + lines.max(self.depth) * RUN;
         let results = self.subgroups() * self.side * self.side;
-        self.stages * (panel(self.rows) + panel(self.columns)) * size_of::<f16>() + results * size_of::<f32>()
+        (panel(self.rows) + panel(self.columns)) * size_of::<f16>() + results * size_of::<f32>()
     }
 }
 
@@ -111,40 +111,31 @@ fn multiply_fragments<const SIDE: usize>(
     let (tall, wide) = (tiling.own_rows / SIDE, tiling.own_columns / SIDE);
     let rows_panel = Panel::new(orders[0], tiling.rows, tiling.depth, RUN, invocations);
     let columns_panel = Panel::new(orders[1], tiling.columns, tiling.depth, RUN, invocations);
-    let mut rows = Stages { cells: shared::<[f16; STAGED]>(), panel: rows_panel, ragged };
-    let mut columns = Stages { cells: shared::<[f16; STAGED]>(), panel: columns_panel, ragged };
-    let fetch = |k: usize| {
-        let from_a = rows_panel.fetch::<f16, RUN, MOST_TURNS>(&a, [batch, top, k], f16::ZERO);
-        (from_a, columns_panel.fetch::<f16, RUN, MOST_TURNS>(&b, [batch, left, k], f16::ZERO))
-    };
-
-    let (from_a, from_b) = fetch(start);
-    rows.store(0, from_a, start, end);
-    columns.store(0, from_b, start, end);
+    let mut rows = Stage { cells: shared::<[f16; STAGED]>(), panel: rows_panel, ragged };
+    let mut columns = Stage { cells: shared::<[f16; STAGED]>(), panel: columns_panel, ragged };
+    rows.store(rows.fetch(&a, [batch, top, start]), start, end);
+    columns.store(columns.fetch(&b, [batch, left, start]), start, end);
 
     let mut sums = [[cooperative::Accumulator::<f32, SIDE, SIDE>::zero(); MOST_FRAGMENTS]; MOST_FRAGMENTS];
     for step in 0..(end - start).div_ceil(tiling.depth) {
-        let (stage, next) = (step % tiling.stages, start + (step + 1) * tiling.depth);
-        // Coming before the barrier keeps a driver from moving these loads down to where they are needed.
-        let (from_a, from_b) = fetch(next);
+        let next = start + (step + 1) * tiling.depth;
+        let (from_a, from_b) = (rows.fetch(&a, [batch, top, next]), columns.fetch(&b, [batch, left, next]));
         barrier();
         for k in (0..tiling.depth).step_by(SIDE) {
             let mut lefts = [cooperative::A::<f16, SIDE, SIDE>::zero(); MOST_FRAGMENTS];
             for i in 0..tall {
-                lefts[i] = rows.left(stage, y + i * SIDE, k);
+                lefts[i] = rows.left(y + i * SIDE, k);
             }
             for j in 0..wide {
-                let right = columns.right::<SIDE>(stage, x + j * SIDE, k);
+                let right = columns.right::<SIDE>(x + j * SIDE, k);
                 for i in 0..tall {
                     sums[i][j] = cooperative::mul_add(lefts[i], right, sums[i][j]);
                 }
             }
         }
-        if tiling.stages == 1 {
-            barrier();
-        }
-        rows.store((step + 1) % tiling.stages, from_a, next, end);
-        columns.store((step + 1) % tiling.stages, from_b, next, end);
+        barrier();
+        rows.store(from_a, next, end);
+        columns.store(from_b, next, end);
     }
 
     // The elements of a fragment can be reached only through memory.
@@ -158,8 +149,9 @@ fn multiply_fragments<const SIDE: usize>(
                 let run = turn * invocations + local_index();
                 let (first, (y, x)) = (run * RUN % (SIDE * SIDE), tiling.corner_of(run * RUN / (SIDE * SIDE)));
                 let at = [workgroup_id().z, top + y + i * SIDE + first / SIDE, left + x + j * SIDE + first % SIDE];
+                let values = results.as_chunks::<RUN>().0[run % runs];
                 if run < runs {
-                    output.write(epilogue, at, results.as_chunks::<RUN>().0[run % runs]);
+                    output.write(epilogue, at, values);
                 }
             }
             barrier();
@@ -170,16 +162,17 @@ fn multiply_fragments<const SIDE: usize>(
 #[device]
 mod staging {
     use super::super::operand::Panel;
+    use crate::strided::Source;
     use kernel_core::prelude::*;
 
     pub const RUN: usize = 8;
     /// Along one side of a subgroup's block.
     pub const MOST_FRAGMENTS: usize = 4;
-    pub const MOST_SUBGROUPS: usize = 16;
+    pub const MOST_SUBGROUPS: usize = 4;
     /// The most runs of a panel that an invocation reads.
     pub const MOST_TURNS: usize = 8;
-    /// Room for the largest panels. A pipeline takes only as much as its tiling reaches.
-    pub const STAGED: usize = 256 * 48;
+    /// Room for the largest panel. A pipeline takes only as much as its tiling reaches.
+    pub const STAGED: usize = 128 * (32 + RUN);
 
     /// The shape of a workgroup's tile, and of a subgroup's block. All are powers of two.
     #[derive(Clone, Copy, Debug, PartialEq)]
@@ -189,8 +182,6 @@ mod staging {
         pub depth: usize,
         pub own_rows: usize,
         pub own_columns: usize,
-        /// The panels of each factor that shared memory holds: 1 or 2.
-        pub stages: usize,
         /// That of a fragment.
         pub side: usize,
         /// The most that a subgroup may have.
@@ -209,39 +200,43 @@ mod staging {
         }
     }
 
-    /// The panels of one factor in shared memory.
-    pub struct Stages<'a> {
+    /// A panel of one factor in shared memory.
+    pub struct Stage<'a> {
         pub cells: &'a mut [f16; STAGED],
         pub panel: Panel,
         pub ragged: bool,
     }
 
-    impl Stages<'_> {
+    impl Stage<'_> {
         /// A spare run after each row spreads the rows of a fragment over the banks.
         fn pitch(&self) -> usize {
             self.panel.columns + RUN
         }
 
-        fn index(&self, stage: usize, (row, column): (usize, usize)) -> usize {
-            (stage * self.panel.rows + row) * self.pitch() + column
+        fn index(&self, (row, column): (usize, usize)) -> usize {
+            row * self.pitch() + column
         }
 
-        /// Stages what `Panel::fetch` read from the depth `start` on, with zeros from `end` on.
-        pub fn store(&mut self, stage: usize, runs: [[f16; RUN]; MOST_TURNS], start: usize, end: usize) {
-            if !self.panel.takes_part() {
-                return;
-            }
+        /// This invocation's runs of the panel at `[batch, line, depth]`.
+        pub fn fetch(&self, from: &Source<'_, f16>, corner: [usize; 3]) -> [[f16; RUN]; MOST_TURNS] {
+            self.panel.fetch::<f16, RUN, MOST_TURNS>(from, corner)
+        }
+
+        /// Stages what `fetch` read from the depth `start` on, with zeros from `end` on.
+        pub fn store(&mut self, runs: [[f16; RUN]; MOST_TURNS], start: usize, end: usize) {
             for turn in 0..self.panel.turns() {
                 let (row, column) = self.panel.position(turn);
-                let (first, (_, k)) = (self.index(stage, (row, column)), self.panel.order.arrange(row, column));
-                let is_past = self.ragged && start + k >= end;
-                self.cells.as_chunks_mut::<RUN>().0[first / RUN] = if is_past { [f16::ZERO; RUN] } else { runs[turn] };
+                let (first, (_, k)) = (self.index((row, column)), self.panel.order.arrange(row, column));
+                let run = if self.ragged && start + k >= end { [f16::ZERO; RUN] } else { runs[turn] };
+                if self.panel.takes_part() {
+                    self.cells.as_chunks_mut::<RUN>().0[first / RUN] = run;
+                }
             }
         }
 
         /// A fragment of A.
-        pub fn left<const SIDE: usize>(&self, stage: usize, line: usize, k: usize) -> cooperative::A<f16, SIDE, SIDE> {
-            let from = &self.cells[self.index(stage, self.panel.order.arrange(line, k))..];
+        pub fn left<const SIDE: usize>(&self, line: usize, k: usize) -> cooperative::A<f16, SIDE, SIDE> {
+            let from = &self.cells[self.index(self.panel.order.arrange(line, k))..];
             if self.panel.order.by_lines {
                 cooperative::A::load(from, self.pitch())
             } else {
@@ -250,8 +245,8 @@ mod staging {
         }
 
         /// A fragment of B.
-        pub fn right<const SIDE: usize>(&self, stage: usize, line: usize, k: usize) -> cooperative::B<f16, SIDE, SIDE> {
-            let from = &self.cells[self.index(stage, self.panel.order.arrange(line, k))..];
+        pub fn right<const SIDE: usize>(&self, line: usize, k: usize) -> cooperative::B<f16, SIDE, SIDE> {
+            let from = &self.cells[self.index(self.panel.order.arrange(line, k))..];
             if self.panel.order.by_lines {
                 cooperative::B::load_column_major(from, self.pitch())
             } else {

@@ -6,11 +6,10 @@
 use super::operand::{Factor, Order, Panel};
 use super::output::{Epilogue, Output, Prepared};
 use crate::float::{Float, Widen};
-use crate::knobs::knob;
 use crate::strided::Source;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
-use staging::{MOST_OWN, MOST_TURNS, RUN, STAGED, Stages, add_outer_product};
+use staging::{MOST_OWN, RUN, STAGED, Stages, add_outer_product};
 
 pub(super) use staging::Tiling;
 
@@ -36,17 +35,7 @@ where
     let grid = output.grid([b.lines().div_ceil(tiling.columns), a.lines().div_ceil(tiling.rows)]);
     let (orders, depths) = ([a.order(RUN), b.order(RUN)], [a.depth(), output.part_depth(a.depth())]);
     let (invocations, (epilogue, output)) = (tiling.invocations(), output.for_runs(RUN));
-    let launch = multiply_tiles::<T>(
-        invocations,
-        knob("variant", 4),
-        tiling,
-        orders,
-        epilogue,
-        depths,
-        a.source,
-        b.source,
-        output,
-    );
+    let launch = multiply_tiles::<T>(invocations, tiling, orders, epilogue, depths, a.source, b.source, output);
     recorder.dispatch(grid, launch)
 }
 
@@ -54,7 +43,6 @@ where
 #[kernel(workgroup_size = invocations, instances(<f32>, <f16>))]
 pub(super) fn multiply_tiles<T: Widen>(
     #[specialize] invocations: usize,
-    #[specialize] variant: usize,
     #[specialize] tiling: Tiling,
     #[specialize] orders: [Order; 2],
     #[specialize] epilogue: Epilogue,
@@ -71,23 +59,15 @@ pub(super) fn multiply_tiles<T: Widen>(
         panel: Panel::new(orders[0], tiling.rows, tiling.depth, RUN, invocations),
         own: tiling.own_rows,
         position: y,
-        variant,
     };
     let mut columns = Stages {
         cells: shared::<[f32; STAGED]>(),
         panel: Panel::new(orders[1], tiling.columns, tiling.depth, RUN, invocations),
         own: tiling.own_columns,
         position: x,
-        variant,
     };
-    let fetch = |k: usize, rows: Panel, columns: Panel| {
-        let from_a = rows.fetch::<T, RUN, MOST_TURNS>(&a, [batch, top, k], T::narrow(0.0));
-        (from_a, columns.fetch::<T, RUN, MOST_TURNS>(&b, [batch, left, k], T::narrow(0.0)))
-    };
-
-    let (from_a, from_b) = fetch(start, rows.panel, columns.panel);
-    rows.store(0, from_a);
-    columns.store(0, from_b);
+    rows.store(0, rows.fetch(&a, [batch, top, start]));
+    columns.store(0, columns.fetch(&b, [batch, left, start]));
     barrier();
 
     let mut sums = [[0.0; MOST_OWN]; MOST_OWN];
@@ -95,10 +75,11 @@ pub(super) fn multiply_tiles<T: Widen>(
     let mut factors = (rows.load(0, 0), columns.load(0, 0));
     for step in 0..steps {
         let (stage, next_stage) = (step % 2, (step + 1) % 2);
-        let (from_a, from_b) = fetch(start + (step + 1) * tiling.depth, rows.panel, columns.panel);
+        let next_start = start + (step + 1) * tiling.depth;
+        let (from_a, from_b) = (rows.fetch(&a, [batch, top, next_start]), columns.fetch(&b, [batch, left, next_start]));
         for k in 1..tiling.depth {
             let next = (rows.load(stage, k), columns.load(stage, k));
-            add_outer_product(&mut sums, tiling, factors, variant);
+            add_outer_product(&mut sums, tiling, factors);
             factors = next;
         }
         rows.store(next_stage, from_a);
@@ -106,11 +87,11 @@ pub(super) fn multiply_tiles<T: Widen>(
         barrier();
         // The panel's last product comes after the barrier, where it hides the wait for the next panel's first factors.
         let next = (rows.load(next_stage, 0), columns.load(next_stage, 0));
-        add_outer_product(&mut sums, tiling, factors, variant);
+        add_outer_product(&mut sums, tiling, factors);
         factors = next;
     }
     for k in 0..(end - start) % tiling.depth {
-        add_outer_product(&mut sums, tiling, (rows.load(steps % 2, k), columns.load(steps % 2, k)), variant);
+        add_outer_product(&mut sums, tiling, (rows.load(steps % 2, k), columns.load(steps % 2, k)));
     }
 
     for i in 0..tiling.own_rows {
@@ -125,15 +106,16 @@ pub(super) fn multiply_tiles<T: Widen>(
 mod staging {
     use super::super::operand::Panel;
     use crate::float::Widen;
+    use crate::strided::Source;
     use kernel_core::prelude::*;
 
     pub const RUN: usize = 4;
     /// The longest side of an invocation's block.
-    pub const MOST_OWN: usize = 16;
+    pub const MOST_OWN: usize = 8;
     /// The most runs of a panel that an invocation reads.
-    pub const MOST_TURNS: usize = 16;
+    pub const MOST_TURNS: usize = 8;
     /// Room for two of the largest panel. A pipeline takes only as much as its tiling reaches.
-    pub const STAGED: usize = 2 * 16 * (256 + RUN);
+    pub const STAGED: usize = 2 * 16 * (128 + RUN);
 
     /// The shape of a workgroup's tile, and of an invocation's block. All are powers of two.
     #[derive(Clone, Copy, Debug, PartialEq)]
@@ -167,7 +149,6 @@ mod staging {
         pub own: usize,
         /// Its place among those that multiply other lines.
         pub position: usize,
-        pub variant: usize,
     }
 
     impl Stages<'_> {
@@ -183,7 +164,12 @@ mod staging {
             (stage * depth + k) * (lines + RUN) + line
         }
 
-        /// Stages what `Panel::fetch` read.
+        /// This invocation's runs of the panel at `[batch, line, depth]`.
+        pub fn fetch<T: Widen>(&self, from: &Source<'_, T>, corner: [usize; 3]) -> [[T; RUN]; MOST_TURNS] {
+            self.panel.fetch::<T, RUN, MOST_TURNS>(from, corner)
+        }
+
+        /// Stages what `fetch` read.
         pub fn store<T: Widen>(&mut self, stage: usize, runs: [[T; RUN]; MOST_TURNS]) {
             let panel = self.panel;
             if !panel.takes_part() {
@@ -208,7 +194,8 @@ mod staging {
             let mut values = [0.0; MOST_OWN];
             for run in 0..self.own / RUN {
                 let first = self.index(stage, self.line(run * RUN), k);
-                if self.variant & 2 == 0 && (self.panel.order.by_lines || self.panel.run == 1) {
+                // Where runs are scattered over depths, a memory of scalars is faster. Drivers merge these reads.
+                if self.panel.order.by_lines && self.panel.run == RUN {
                     for i in 0..RUN {
                         values[run * RUN + i] = self.cells[first + i];
                     }
@@ -224,20 +211,13 @@ mod staging {
         sums: &mut [[f32; MOST_OWN]; MOST_OWN],
         tiling: Tiling,
         (column, row): ([f32; MOST_OWN], [f32; MOST_OWN]),
-        variant: usize,
     ) {
-        for n in 0..tiling.own_rows * tiling.own_columns {
-            let (i, j) = if variant & 8 == 0 {
-                (n / tiling.own_columns, n % tiling.own_columns)
-            } else {
-                (n % tiling.own_rows, n / tiling.own_rows)
-            };
-            let (i, j) = match variant & 12 {
-                4 if i % 2 == 1 => (i, tiling.own_columns - 1 - j),
-                12 if j % 2 == 1 => (tiling.own_rows - 1 - i, j),
-                _ => (i, j),
-            };
-            sums[i][j] = column[i].mul_add(row[j], sums[i][j]);
+        for i in 0..tiling.own_rows {
+            for turn in 0..tiling.own_columns {
+                // To and fro, so that each product shares a factor with the one before.
+                let j = if i % 2 == 0 { turn } else { tiling.own_columns - 1 - turn };
+                sums[i][j] = column[i].mul_add(row[j], sums[i][j]);
+            }
         }
     }
 }
