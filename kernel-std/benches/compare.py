@@ -88,6 +88,7 @@ def main():
         if len(sys.argv) == 1:
             return print(figures, end="")
         peers.write_text(figures, encoding="utf-8")
+        # This process still holds its CUDA context, which keeps the clocks up while the benchmark prepares a case.
         sys.exit(subprocess.run([*sys.argv[1:], "--peers", peers]).returncode)
 
 
