@@ -84,13 +84,23 @@ const TILES: [[usize; 3]; 6] = [[128, 128, 8], [128, 64, 8], [64, 128, 8], [64, 
 
 #[test]
 fn each_tiling_either_side_of_its_edges() {
-    on_each([vec![least_device()], kernel_workspace::gpus()].concat(), |device, random| {
+    on_each(devices(), |device, random| {
         for (entry, [m, n, k]) in TILES.into_iter().enumerate() {
             knobs::set(&format!("entry={entry},parts=1"));
             let (step, placing) = if entry % 2 == 0 { (4, Placing::DENSE) } else { (1, Placing::ASKEW) };
             for shape in [[m - step, n + step, k - step], [m, n, k], [m + step, n - step, 2 * k + step]] {
                 Case::plain(shape, placing).check::<f32>(device, random);
             }
+        }
+    });
+}
+
+#[test]
+fn each_tiling_that_is_offered_fits_the_default_limits() {
+    on_each(vec![least_device(), stalling_executor(Some(32))], |device, random| {
+        for entry in 0..TILES.len() {
+            knobs::set(&format!("entry={entry}"));
+            Case::plain([5, 6, 7], Placing::ASKEW).check::<f16>(device, random);
         }
     });
 }
@@ -108,7 +118,7 @@ fn each_order_of_the_factors() {
 
 #[test]
 fn seeded_products() {
-    on_each(devices(), |device, random| {
+    on_each([devices(), vec![least_device()]].concat(), |device, random| {
         for _ in 0..cases(2) {
             let shape = [(); 3].map(|()| random.usize(5..70));
             Case::random(shape, random).check::<f32>(device, random);

@@ -9,12 +9,17 @@ use crate::float::{Float, Widen};
 use crate::strided::Source;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
-use staging::{MOST_OWN, RUN, STAGED, Stages, add_outer_product};
+use staging::{MOST_OWN, MOST_TURNS, RUN, STAGED, Stages, add_outer_product};
 
 pub(super) use staging::Tiling;
 
 impl Tiling {
+    /// A tiling that the kernel has no room for does not compile.
     pub(crate) const fn new(tile: [usize; 3], own: [usize; 2]) -> Self {
+        let invocations = tile[0] / own[0] * (tile[1] / own[1]);
+        let lines = if tile[0] > tile[1] { tile[0] } else { tile[1] };
+        assert!(own[0] <= MOST_OWN && own[1] <= MOST_OWN && 2 * tile[2] * (lines + RUN) <= STAGED);
+        assert!(lines <= invocations && lines * tile[2] <= MOST_TURNS * invocations);
         Self { rows: tile[0], columns: tile[1], depth: tile[2], own_rows: own[0], own_columns: own[1] }
     }
 
@@ -113,7 +118,7 @@ mod staging {
     /// The longest side of an invocation's block.
     pub const MOST_OWN: usize = 8;
     /// The most runs of a panel that an invocation reads.
-    pub const MOST_TURNS: usize = 8;
+    pub const MOST_TURNS: usize = 16;
     /// Room for two of the largest panel. A pipeline takes only as much as its tiling reaches.
     pub const STAGED: usize = 2 * 16 * (128 + RUN);
 
