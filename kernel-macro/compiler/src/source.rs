@@ -42,6 +42,29 @@ impl Source {
         self.lines.get(number.wrapping_sub(1)).and_then(|&(start, _)| self.text[start..].lines().next()).unwrap_or("")
     }
 
+    /// What precedes the first `keyword name` of the file, back to the item before it: its attributes and visibility.
+    pub fn before_definition(&self, keyword: &str, name: &str) -> Option<&str> {
+        let definition = format!("{keyword} {name}");
+        let (start, _) = self
+            .text
+            .match_indices(&definition)
+            .find(|&(start, found)| self.text[start + found.len()..].starts_with([' ', '(', ';']))?;
+        self.text[..start].rsplit(['}', ';']).next()
+    }
+
+    /// Whether a name is written just once, in a file where nothing could bring it into scope unseen.
+    pub fn is_misspelt(name: &str, span: Span) -> bool {
+        let is_alone = |source: Arc<Self>| {
+            let text = &source.text;
+            text.matches(name).nth(1).is_none()
+                && !source.has_globs
+                && text.matches("::*").count() == text.matches("kernel_core::prelude::*").count()
+                && !["macro_rules", "include!", "paste"].iter().any(|word| text.contains(word))
+                && source.line(span.start().line).contains(name)
+        };
+        span.file() == Span::call_site().file() && Self::of(span).is_some_and(is_alone)
+    }
+
     /// Whether the attribute being expanded stands outside every block, in a file whose only globs are preludes.
     pub fn attribute_is_in_plain_view() -> bool {
         let span = Span::call_site();

@@ -5,12 +5,12 @@ use super::witness::{without_our_attributes, witness};
 use super::{
     compile_error, core_path,
     guards::guards,
-    report::{report, unless_marked},
+    report::{report, stand_in_parameter, unless_marked},
     twin,
 };
 use crate::error::{Error, Result, refuse};
 use crate::forward::{self, Linked, Placement};
-use crate::items::{ItemId, ItemKind};
+use crate::items::{ItemId, ItemKind, Segment, segments_of};
 use crate::syntax::{KernelOptions, bare_type, last_segment};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote};
@@ -288,6 +288,14 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
         }
     }
     let mut unmarked = linked.outside.iter().filter(|(_, item)| item.is_none() && !errors.is_empty());
+    let signature = program.item(items[0]).as_function().map(|function| function.signature.clone());
+    let is_parameter = |path: &[Segment]| {
+        let is_it = |ty: &syn::Type| matches!(ty, syn::Type::Path(ty) if Segment::join(&segments_of(&ty.path)) == Segment::join(path));
+        signature.iter().flat_map(parameters).any(|parameter| is_it(&parameter.ty))
+    };
+    output.extend(
+        unmarked.clone().filter(|(path, _)| is_parameter(path)).filter_map(|(path, _)| stand_in_parameter(path, &core)),
+    );
     let doubt = unmarked.find_map(|(path, _)| unless_marked(path));
     output.extend(doubt.unwrap_or_else(|| report(&errors, &program.item(items[0]))));
     Ok(output)

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, ErrorKind};
 use crate::items::{Item, Resolved, Segment};
+use crate::source::Source;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
@@ -30,9 +31,7 @@ pub fn report(errors: &[Error], function: &Item) -> TokenStream {
 /// suggests so of this one, the result is an error only if it is not so.
 pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
     let last = &function[function.len() - 1];
-    let source = std::fs::read_to_string(last.span.local_file()?).ok()?;
-    let (before, _) = source.split_once(&format!("fn {}(", last.name))?;
-    before.rsplit(['}', ';']).next().filter(|attributes| attributes.contains("device]"))?;
+    Source::of(last.span)?.before_definition("fn", &last.name).filter(|attributes| attributes.contains("device]"))?;
     let (path, message) =
         (Segment::tokens(function), crate::infer::unresolved(function, &Resolved::Unmarked(function.to_vec())).message);
     let test = quote_spanned!(last.span=> ::core::assert!(__function::__IS_MARKED, "{}", #message));
@@ -42,6 +41,24 @@ pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
             mod __function { pub const __IS_MARKED: bool = false; }
             { use #path as __function; #test; }
         };
+    })
+}
+
+/// An unmarked type of this file is reported already. This keeps rustc from adding that it is no parameter.
+pub fn stand_in_parameter(ty: &[Segment], core: &TokenStream) -> Option<TokenStream> {
+    let last = &ty[ty.len() - 1];
+    let source = Source::of(last.span)?;
+    let attributes = ["struct", "enum"].iter().find_map(|keyword| source.before_definition(keyword, &last.name))?;
+    let (path, allow) = (Segment::tokens(ty), super::allow_everything());
+    (!attributes.contains("device]")).then(|| {
+        quote! {
+            #allow
+            impl #core::Parameter<'_> for #path {
+                type Host = Self;
+                const SCALARS: usize = 0;
+                fn encode(_: Self, _: &mut #core::__private::Arguments<'_>) {}
+            }
+        }
     })
 }
 

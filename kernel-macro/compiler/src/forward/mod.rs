@@ -15,6 +15,7 @@ pub use normalize::{normalize, without_attribute};
 
 use crate::error::{Result, refuse};
 use crate::items::{Program, ScopeId, Segment};
+use crate::source::Source;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -82,7 +83,12 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
     });
     let names: Vec<_> = names.collect();
     let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);
-    let (first, paths) = (links.next(), outside.iter().map(|path| Segment::tokens(path)));
+    // rustc reports a misspelt name where it is used, and would again if we imported it.
+    let paths = outside.iter().map(|path| match &path[..] {
+        [name] if Source::is_misspelt(&name.name, name.span) => quote!(#core::__private::missing_dependency),
+        _ => Segment::tokens(path),
+    });
+    let first = links.next();
     let call = quote!(#first! { #([#links])* { #id { #header } { #unit } } });
     let allow = quote!(#[allow(unused_imports, clippy::single_component_path_imports)]);
     Ok(match placement {

@@ -4,11 +4,13 @@ use super::traits::Obligation;
 use super::unify::Solver;
 use crate::error::{Result, invalid, refuse};
 use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment, segments_of};
+use crate::source::Source;
 use crate::syntax::{bare_type, last_segment, name_of, span_of, without_parentheses};
 use crate::typed::Callee;
 use crate::types::Ty;
 use proc_macro2::Span;
 use std::rc::Rc;
+use std::sync::Arc;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{GenericArgument, GenericParam, PathArguments, Type, TypeParamBound};
@@ -95,6 +97,16 @@ pub fn unresolved(path: &[Segment], resolved: &Resolved) -> crate::Error {
             "`{name}` is not among the parts of the standard library that kernels have: write a `#[device]` function for it"
         ),
     };
+    // rustc has an error of its own for a misspelt name, and for a call of a kernel's launch function.
+    let last = &path[path.len() - 1];
+    let is_kernel =
+        |source: Arc<Source>| source.before_definition("fn", &last.name).is_some_and(|text| text.contains("#[kernel"));
+    if Source::is_misspelt(&last.name, span) {
+        return crate::Error::invalid(span, message);
+    }
+    if matches!(resolved, Resolved::Unmarked(_)) && Source::of(span).is_some_and(is_kernel) {
+        return crate::Error::invalid(span, "one kernel cannot call another: move what they share to a `#[device] fn`");
+    }
     crate::Error::new(span, message)
 }
 
