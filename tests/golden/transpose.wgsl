@@ -109,84 +109,84 @@ fn transpose_f32_(@builtin(workgroup_id) workgroup_id: vec3<u32>, @builtin(local
     let _e184 = (_e19 + _e32);
     if (_e183 & (_e184 < _e29)) {
         let _e192 = tile[(((_e34 * 132u) + (_e32 * 4u)) >> 2u)];
-        let _e207 = (_e34 + (_e18 + (shape_m * _e184)));
-        let _e208 = (_e207 < result_len);
-        let _e209 = healthy;
-        let _e210 = last_check;
-        last_check = select(_e210, 5u, _e209);
-        let _e212 = last_check_argument;
-        last_check_argument = select(_e212, _e207, _e209);
-        healthy = (_e209 & _e208);
-        let _e216 = healthy;
-        if (_e208 & _e216) {
-            result[((_e207 * 4u) >> 2u)] = vec4<f32>(select(_e192.x, 0f, (_e192.x < 0f)), select(_e192.y, 0f, (_e192.y < 0f)), select(_e192.z, 0f, (_e192.z < 0f)), select(_e192.w, 0f, (_e192.w < 0f)));
+        let _e225 = (_e34 + (_e18 + (shape_m * _e184)));
+        let _e226 = (_e225 < result_len);
+        let _e227 = healthy;
+        let _e228 = last_check;
+        last_check = select(_e228, 5u, _e227);
+        let _e230 = last_check_argument;
+        last_check_argument = select(_e230, _e225, _e227);
+        healthy = (_e227 & _e226);
+        let _e234 = healthy;
+        if (_e226 & _e234) {
+            result[((_e225 * 4u) >> 2u)] = vec4<f32>(select(select(_e192.x, 0f, (_e192.x < 0f)), _e192.x, (2139095040u < (bitcast<u32>(_e192.x) & 2147483647u))), select(select(_e192.y, 0f, (_e192.y < 0f)), _e192.y, (2139095040u < (bitcast<u32>(_e192.y) & 2147483647u))), select(select(_e192.z, 0f, (_e192.z < 0f)), _e192.z, (2139095040u < (bitcast<u32>(_e192.z) & 2147483647u))), select(select(_e192.w, 0f, (_e192.w < 0f)), _e192.w, (2139095040u < (bitcast<u32>(_e192.w) & 2147483647u))));
         }
     }
-    let _e221 = (_e19 + _e72);
-    if (_e183 & (_e221 < _e29)) {
-        let _e230 = tile[((((_e34 * 132u) + (_e32 * 4u)) >> 2u) + 8u)];
-        let _e245 = (_e34 + (_e18 + (shape_m * _e221)));
-        let _e246 = (_e245 < result_len);
-        let _e247 = healthy;
-        let _e248 = last_check;
-        last_check = select(_e248, 6u, _e247);
-        let _e251 = last_check_argument;
-        last_check_argument = select(_e251, _e245, _e247);
-        healthy = (_e247 & _e246);
-        let _e255 = healthy;
-        if (_e246 & _e255) {
-            result[((_e245 * 4u) >> 2u)] = vec4<f32>(select(_e230.x, 0f, (_e230.x < 0f)), select(_e230.y, 0f, (_e230.y < 0f)), select(_e230.z, 0f, (_e230.z < 0f)), select(_e230.w, 0f, (_e230.w < 0f)));
+    let _e239 = (_e19 + _e72);
+    if (_e183 & (_e239 < _e29)) {
+        let _e248 = tile[((((_e34 * 132u) + (_e32 * 4u)) >> 2u) + 8u)];
+        let _e279 = (_e34 + (_e18 + (shape_m * _e239)));
+        let _e280 = (_e279 < result_len);
+        let _e281 = healthy;
+        let _e282 = last_check;
+        last_check = select(_e282, 6u, _e281);
+        let _e285 = last_check_argument;
+        last_check_argument = select(_e285, _e279, _e281);
+        healthy = (_e281 & _e280);
+        let _e289 = healthy;
+        if (_e280 & _e289) {
+            result[((_e279 * 4u) >> 2u)] = vec4<f32>(select(select(_e248.x, 0f, (_e248.x < 0f)), _e248.x, (2139095040u < (bitcast<u32>(_e248.x) & 2147483647u))), select(select(_e248.y, 0f, (_e248.y < 0f)), _e248.y, (2139095040u < (bitcast<u32>(_e248.y) & 2147483647u))), select(select(_e248.z, 0f, (_e248.z < 0f)), _e248.z, (2139095040u < (bitcast<u32>(_e248.z) & 2147483647u))), select(select(_e248.w, 0f, (_e248.w < 0f)), _e248.w, (2139095040u < (bitcast<u32>(_e248.w) & 2147483647u))));
         }
     }
-    let _e260 = (_e19 + _e109);
-    if (_e183 & (_e260 < _e29)) {
-        let _e269 = tile[((((_e34 * 132u) + (_e32 * 4u)) >> 2u) + 16u)];
-        let _e284 = (_e34 + (_e18 + (shape_m * _e260)));
-        let _e285 = (_e284 < result_len);
-        let _e286 = healthy;
-        let _e287 = last_check;
-        last_check = select(_e287, 7u, _e286);
-        let _e290 = last_check_argument;
-        last_check_argument = select(_e290, _e284, _e286);
-        healthy = (_e286 & _e285);
-        let _e294 = healthy;
-        if (_e285 & _e294) {
-            result[((_e284 * 4u) >> 2u)] = vec4<f32>(select(_e269.x, 0f, (_e269.x < 0f)), select(_e269.y, 0f, (_e269.y < 0f)), select(_e269.z, 0f, (_e269.z < 0f)), select(_e269.w, 0f, (_e269.w < 0f)));
+    let _e294 = (_e19 + _e109);
+    if (_e183 & (_e294 < _e29)) {
+        let _e303 = tile[((((_e34 * 132u) + (_e32 * 4u)) >> 2u) + 16u)];
+        let _e334 = (_e34 + (_e18 + (shape_m * _e294)));
+        let _e335 = (_e334 < result_len);
+        let _e336 = healthy;
+        let _e337 = last_check;
+        last_check = select(_e337, 7u, _e336);
+        let _e340 = last_check_argument;
+        last_check_argument = select(_e340, _e334, _e336);
+        healthy = (_e336 & _e335);
+        let _e344 = healthy;
+        if (_e335 & _e344) {
+            result[((_e334 * 4u) >> 2u)] = vec4<f32>(select(select(_e303.x, 0f, (_e303.x < 0f)), _e303.x, (2139095040u < (bitcast<u32>(_e303.x) & 2147483647u))), select(select(_e303.y, 0f, (_e303.y < 0f)), _e303.y, (2139095040u < (bitcast<u32>(_e303.y) & 2147483647u))), select(select(_e303.z, 0f, (_e303.z < 0f)), _e303.z, (2139095040u < (bitcast<u32>(_e303.z) & 2147483647u))), select(select(_e303.w, 0f, (_e303.w < 0f)), _e303.w, (2139095040u < (bitcast<u32>(_e303.w) & 2147483647u))));
         }
     }
-    let _e299 = (_e19 + _e146);
-    if (_e183 & (_e299 < _e29)) {
-        let _e308 = tile[((((_e34 * 132u) + (_e32 * 4u)) >> 2u) + 24u)];
-        let _e323 = (_e34 + (_e18 + (shape_m * _e299)));
-        let _e324 = (_e323 < result_len);
-        let _e325 = healthy;
-        let _e326 = last_check;
-        last_check = select(_e326, 8u, _e325);
-        let _e328 = last_check_argument;
-        last_check_argument = select(_e328, _e323, _e325);
-        healthy = (_e325 & _e324);
-        let _e332 = healthy;
-        if (_e324 & _e332) {
-            result[((_e323 * 4u) >> 2u)] = vec4<f32>(select(_e308.x, 0f, (_e308.x < 0f)), select(_e308.y, 0f, (_e308.y < 0f)), select(_e308.z, 0f, (_e308.z < 0f)), select(_e308.w, 0f, (_e308.w < 0f)));
+    let _e349 = (_e19 + _e146);
+    if (_e183 & (_e349 < _e29)) {
+        let _e358 = tile[((((_e34 * 132u) + (_e32 * 4u)) >> 2u) + 24u)];
+        let _e389 = (_e34 + (_e18 + (shape_m * _e349)));
+        let _e390 = (_e389 < result_len);
+        let _e391 = healthy;
+        let _e392 = last_check;
+        last_check = select(_e392, 8u, _e391);
+        let _e394 = last_check_argument;
+        last_check_argument = select(_e394, _e389, _e391);
+        healthy = (_e391 & _e390);
+        let _e398 = healthy;
+        if (_e390 & _e398) {
+            result[((_e389 * 4u) >> 2u)] = vec4<f32>(select(select(_e358.x, 0f, (_e358.x < 0f)), _e358.x, (2139095040u < (bitcast<u32>(_e358.x) & 2147483647u))), select(select(_e358.y, 0f, (_e358.y < 0f)), _e358.y, (2139095040u < (bitcast<u32>(_e358.y) & 2147483647u))), select(select(_e358.z, 0f, (_e358.z < 0f)), _e358.z, (2139095040u < (bitcast<u32>(_e358.z) & 2147483647u))), select(select(_e358.w, 0f, (_e358.w < 0f)), _e358.w, (2139095040u < (bitcast<u32>(_e358.w) & 2147483647u))));
         }
     }
-    let _e337 = healthy;
-    if !(_e337) {
-        let _e345 = atomicExchange((&reports[((report_slot * 32u) + 4u)]), 1u);
-        if (_e345 == 0u) {
-            let _e348 = last_check_argument;
-            let _e349 = last_check_argument_1;
-            let _e350 = last_check;
-            let _e353 = (((report_slot * 32u) + 4u) + 2u);
-            atomicStore((&reports[_e353]), _e350);
-            atomicStore((&reports[(_e353 + 4u)]), local_index);
-            atomicStore((&reports[(_e353 + 1u)]), workgroup_id.x);
-            atomicStore((&reports[(_e353 + 2u)]), workgroup_id.y);
-            atomicStore((&reports[(_e353 + 3u)]), workgroup_id.z);
-            atomicStore((&reports[(_e353 + 5u)]), _e348);
-            atomicStore((&reports[(_e353 + 6u)]), _e349);
-            atomicStore((&reports[(_e353 + 7u)]), source_len);
-            atomicStore((&reports[(_e353 + 8u)]), result_len);
+    let _e403 = healthy;
+    if !(_e403) {
+        let _e411 = atomicExchange((&reports[((report_slot * 32u) + 4u)]), 1u);
+        if (_e411 == 0u) {
+            let _e414 = last_check_argument;
+            let _e415 = last_check_argument_1;
+            let _e416 = last_check;
+            let _e419 = (((report_slot * 32u) + 4u) + 2u);
+            atomicStore((&reports[_e419]), _e416);
+            atomicStore((&reports[(_e419 + 4u)]), local_index);
+            atomicStore((&reports[(_e419 + 1u)]), workgroup_id.x);
+            atomicStore((&reports[(_e419 + 2u)]), workgroup_id.y);
+            atomicStore((&reports[(_e419 + 3u)]), workgroup_id.z);
+            atomicStore((&reports[(_e419 + 5u)]), _e414);
+            atomicStore((&reports[(_e419 + 6u)]), _e415);
+            atomicStore((&reports[(_e419 + 7u)]), source_len);
+            atomicStore((&reports[(_e419 + 8u)]), result_len);
         }
     }
     return;
