@@ -1,6 +1,7 @@
 //! Bad indices, panics, overflow, divergence and endless loops.
 
 use crate::{assert_says, executor, expect_fault, run};
+use kernel_core::CpuOptions;
 use kernel_core::FaultKind::{BadIndex, Divergence, NoProgress, Overflow, Panic};
 use kernel_core::prelude::*;
 use kernel_workspace::devices;
@@ -137,28 +138,41 @@ fn overflow_is_reported_on_request() {
 
 #[kernel(workgroup_size = 32)]
 fn leave_early(limit: usize) {
+    // An atomic lets a seeded schedule run the subgroups apart.
+    shared::<AtomicU32>().fetch_add(1, Relaxed);
     if local_index() >= limit {
         return;
     }
     println!("stands for a barrier");
 }
 
-/// The compiler refuses every barrier that could diverge, so the test puts one in behind its back.
+/// The compiler refuses every barrier that could diverge, so this puts one in behind its back.
+fn with_prints_as_barriers(options: CpuOptions) -> CpuOptions {
+    options.edit_kernels(|kernel| {
+        crate::edit_actions(&mut kernel.body, &mut |_, action| {
+            if let kernel_ir::Action::Print { .. } = action {
+                *action = kernel_ir::Action::Barrier;
+            }
+        });
+    })
+}
+
 #[test]
 fn a_divergent_barrier_names_who_is_missing_and_why() {
-    let device = executor(|options| {
-        options.edit_kernels(|kernel| {
-            crate::edit_actions(&mut kernel.body, &mut |_, action| {
-                if let kernel_ir::Action::Print { .. } = action {
-                    *action = kernel_ir::Action::Barrier;
-                }
-            });
-        })
-    });
+    let device = executor(with_prints_as_barriers);
     run(&device, 2, leave_early(32)).unwrap();
     run(&device, 2, leave_early(0)).unwrap();
     let fault = expect_fault(run(&device, 2, leave_early(20)), Divergence, "stands for a barrier");
     assert_says(&fault, &["invocation 0 of workgroup 0 reaches it", "invocation 20 of workgroup 0 does not"]);
+}
+
+#[test]
+fn a_barrier_that_a_whole_subgroup_misses_is_divergent_under_every_seed() {
+    for seed in 0..8 {
+        let device = executor(|options| with_prints_as_barriers(options).subgroup_size(Some(16)).seed(seed));
+        let fault = expect_fault(run(&device, 1, leave_early(16)), Divergence, "stands for a barrier");
+        assert_says(&fault, &["invocation 0 of workgroup 0 reaches it", "invocation 16 of workgroup 0 does not"]);
+    }
 }
 
 #[kernel(workgroup_size = 8)]

@@ -100,3 +100,33 @@ fn a_missing_barrier_between_atomics_gives_wrong_results() {
         assert_eq!(seen.to_vec().unwrap() == [128; 256], wait);
     }
 }
+
+#[kernel(workgroup_size = 64)]
+fn work_through(jobs: u32, next: &AtomicU32) {
+    while workgroup_broadcast(if local_index() == 0 { next.fetch_add(1, Relaxed) } else { 0 }) < jobs {}
+}
+
+/// A subgroup that is a barrier ahead in one turn and behind in the next seems, to the rest, not to have moved.
+#[test]
+fn a_long_loop_that_one_subgroup_drives_makes_progress() {
+    for seed in 0..16 {
+        let device = executor(|options| options.seed(seed).turn_limit(3000));
+        let mut next = device.zeros::<u32>(1).unwrap();
+        run(&device, 1, work_through(2500, &mut next)).unwrap();
+        assert_eq!(next.to_vec().unwrap(), [2501]);
+    }
+}
+
+#[kernel(workgroup_size = 64)]
+fn wait_together(flag: &AtomicU32) {
+    while workgroup_broadcast(flag.load(Relaxed)) == 0 {}
+}
+
+#[test]
+fn a_whole_workgroup_that_waits_for_ever_is_stopped_at_once() {
+    for seed in 0..16 {
+        let device = executor(|options| options.seed(seed).turn_limit(100_000));
+        let stuck = expect_fault(run(&device, 1, wait_together(&mut device.zeros(1).unwrap())), NoProgress, "while");
+        assert_says(&stuck, &["changes nothing that could end it"]);
+    }
+}

@@ -1,6 +1,7 @@
 //! The executor's subgroups, at every size, with a short last one and with lanes that take no part.
 
-use crate::{executor, run};
+use crate::{assert_says, executor, expect_fault, run};
+use kernel_core::FaultKind;
 use kernel_core::prelude::*;
 
 #[device]
@@ -68,4 +69,31 @@ fn a_device_without_subgroups_refuses_them() {
     let device = executor(|options| options.subgroup_size(None));
     let error = device.dispatch(Grid::workgroups(1), collectives(&mut device.zeros(GROUP).unwrap())).unwrap_err();
     assert!(matches!(error, kernel_core::Error::MissingFeature { .. }), "{error}");
+}
+
+#[kernel(workgroup_size = 16)]
+fn shuffle_by(case: u32, distances: &mut [u32]) {
+    let (own, distance) = (local_index() as u32, distances[local_index()] as usize);
+    distances[local_index()] = match case {
+        0 => subgroup::shuffle_up(own, distance),
+        1 => subgroup::shuffle_down(own, distance),
+        2 => subgroup::shuffle_xor(own, distance),
+        _ => subgroup::shuffle(own, distance),
+    };
+}
+
+#[test]
+fn the_lanes_of_a_relative_shuffle_must_agree_on_the_distance() {
+    let device = executor(|options| options.subgroup_size(Some(8)));
+    let go = |case, distance: fn(usize) -> usize| {
+        let distances = Vec::from_iter((0..16).map(|index| distance(index) as u32));
+        run(&device, 1, shuffle_by(case, &mut device.upload(&distances).unwrap()))
+    };
+    let one_differs = |index| 1 + usize::from(index == 13);
+    for case in 0..3 {
+        go(case, |index| 1 + index / 8).unwrap();
+        let fault = expect_fault(go(case, one_differs), FaultKind::Panic, &format!("{case} =>"));
+        assert_says(&fault, &["gives 2, and invocation 8 gives 1", "invocation 13 of workgroup 0"]);
+    }
+    go(3, one_differs).unwrap();
 }

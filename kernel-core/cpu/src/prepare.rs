@@ -271,7 +271,8 @@ impl Builder<'_> {
             },
             // The executor has no textures, so this lies under an absent `Option` or the like, and never runs.
             Action::Texture { ref results, .. } => return results.iter().for_each(|&result| _ = self.define(result)),
-            Action::Assume(condition) => Instruction::Assume { condition: self.operand(condition) },
+            // Only the optimiser has a use for these.
+            Action::Assume(_) => return,
             Action::Overflow { op, left, right, bits } => {
                 Instruction::Overflow { op, left: self.operand(left), right: self.operand(right), bits }
             }

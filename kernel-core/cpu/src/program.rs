@@ -220,9 +220,6 @@ pub(crate) enum Instruction {
         message: MessageId,
         arguments: Box<[Register]>,
     },
-    Assume {
-        condition: Register,
-    },
     Overflow {
         op: BinaryOp,
         left: Register,

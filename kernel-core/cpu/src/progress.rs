@@ -6,6 +6,7 @@
 use crate::lanes::Mask;
 use crate::machine::{Machine, Stop};
 use crate::prepare::visit_operands;
+use crate::strand::Strand;
 use crate::workgroup::Workgroup;
 use crate::{Fault, FaultKind};
 use kernel_ir::{Action, Kernel, Label, MemoryId, Operand, VariableId};
@@ -84,6 +85,8 @@ impl Influences {
 #[derive(PartialEq, Eq)]
 pub(crate) struct Snapshot {
     lanes: Mask,
+    /// A half that is ahead in one turn and behind in the next has the same state in both, although it is getting on.
+    rest: Option<(usize, bool)>,
     changes: u64,
     variables: Vec<u32>,
 }
@@ -117,6 +120,7 @@ impl Workgroup {
         let words = influences.variables.iter().flat_map(|id| self.registers.words(program.variables[id.index()]));
         let now = Some(Snapshot {
             lanes: *self.active.mask(),
+            rest: self.rest.as_ref().map(Strand::position),
             changes: influences.memories.iter().map(|memory| machine.changes[memory.index()]).sum(),
             variables: words.map(std::cell::Cell::get).collect(),
         });

@@ -19,8 +19,16 @@ pub(crate) struct Strand {
     lanes: Range<usize>,
     active: Lanes,
     frames: Vec<Frame>,
+    turns: u64,
     /// Whether it is at a barrier or at its end.
     waits: bool,
+}
+
+impl Strand {
+    /// Where it stands: its next instruction, and whether it is ahead of the running half.
+    pub fn position(&self) -> (usize, bool) {
+        (self.next, self.waits)
+    }
 }
 
 impl Workgroup {
@@ -32,7 +40,8 @@ impl Workgroup {
         }
         let cut = random.usize(1..subgroups) * program.subgroup_lanes();
         let (lanes, frames) = (cut..program.lanes, (0..program.depth).map(|_| Frame::default()).collect());
-        self.rest = Some(Strand { next: 0, active: Lanes::new(Mask::of(lanes.clone())), lanes, frames, waits: false });
+        let active = Lanes::new(Mask::of(lanes.clone()));
+        self.rest = Some(Strand { next: 0, lanes, active, frames, turns: 0, waits: false });
         (self.lanes, self.active) = (0..cut, Lanes::new(Mask::of(0..cut)));
         if random.bool() {
             self.switch(false);
@@ -45,6 +54,7 @@ impl Workgroup {
             swap(&mut self.lanes, &mut rest.lanes);
             swap(&mut self.active, &mut rest.active);
             swap(&mut self.frames, &mut rest.frames);
+            swap(&mut self.turns, &mut rest.turns);
             rest.waits = waits;
         }
     }
@@ -60,17 +70,26 @@ impl Workgroup {
 
     /// At a barrier that both halves have reached, picks the one that goes on first.
     pub fn meet_rest(&mut self, machine: &mut Machine<'_, '_>) -> Result<(), Stop> {
+        self.expect_rest_here(machine)?;
         let Some(rest) = &mut self.rest else { return Ok(()) };
-        if rest.next != self.next {
-            // Where whole halves parted is not recorded, so the kernel itself is named.
-            let (absent, cause) = (rest.lanes.start, Location::new(&machine.program.kernel, SiteId(0)));
-            let kind = FaultKind::Divergence { barrier: true, absent: machine.invocation(self.number, absent), cause };
-            return Err(self.stop(machine, self.lanes.start, kind));
-        }
         rest.waits = false;
         if machine.random.as_mut().is_some_and(fastrand::Rng::bool) {
             self.switch(false);
         }
         Ok(())
+    }
+
+    /// At the end, which the other half must have reached too: it may instead be waiting at a barrier.
+    pub fn finish_with_rest(&mut self, machine: &Machine<'_, '_>) -> Result<(), Stop> {
+        self.switch(true);
+        self.expect_rest_here(machine)
+    }
+
+    fn expect_rest_here(&self, machine: &Machine<'_, '_>) -> Result<(), Stop> {
+        let Some(rest) = self.rest.as_ref().filter(|rest| rest.next != self.next) else { return Ok(()) };
+        // Where whole halves parted is not recorded, so the kernel itself is named.
+        let (absent, cause) = (rest.lanes.start, Location::new(&machine.program.kernel, SiteId(0)));
+        let kind = FaultKind::Divergence { barrier: true, absent: machine.invocation(self.number, absent), cause };
+        Err(self.stop(machine, self.lanes.start, kind))
     }
 }

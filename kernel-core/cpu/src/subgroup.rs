@@ -1,5 +1,7 @@
 //! Operations across a subgroup, which here is a run of consecutive lanes. The last one may be short.
 
+use crate::FaultKind;
+use crate::machine::{Machine, Stop};
 use crate::program::{Program, Register};
 use crate::workgroup::Workgroup;
 use kernel_ir::{BinaryOp, Constant, Scalar, SubgroupOp, UnaryOp};
@@ -17,18 +19,21 @@ impl Workgroup {
 
     pub fn subgroup(
         &self,
-        program: &Program,
+        machine: &Machine<'_, '_>,
         results: &[Register],
         op: SubgroupOp,
         value: Register,
         selector: Register,
-    ) {
+    ) -> Result<(), Stop> {
         let (registers, mask) = (&self.registers, self.active.mask());
         let get = |lane| registers.get(value, lane);
         let set = |lane, value: Constant| registers.set(results[0], lane, value.bits);
-        for group in self.subgroups(program) {
+        for group in self.subgroups(machine.program) {
             let present = || group.clone().filter(|&lane| mask.contains(lane));
             let Some(first) = present().next() else { continue };
+            if let SubgroupOp::ShuffleUp(_) | SubgroupOp::ShuffleDown(_) | SubgroupOp::ShuffleXor(_) = op {
+                self.expect_one_distance(machine, selector, first, present())?;
+            }
             let shuffle = |source: fn(u32, u32) -> Option<u32>| {
                 for lane in present() {
                     let source = source((lane - group.start) as u32, registers.get(selector, lane).bits as u32);
@@ -65,5 +70,25 @@ impl Workgroup {
                 SubgroupOp::ShuffleXor(_) => shuffle(|lane, bits| Some(lane ^ bits)),
             }
         }
+        Ok(())
+    }
+
+    /// Metal and WGSL define a relative shuffle only where the lanes agree, and no GPU says so when they do not.
+    fn expect_one_distance(
+        &self,
+        machine: &Machine<'_, '_>,
+        selector: Register,
+        first: usize,
+        mut lanes: impl Iterator<Item = usize>,
+    ) -> Result<(), Stop> {
+        let distance = |lane| self.registers.get(selector, lane).bits;
+        let Some(lane) = lanes.find(|&lane| distance(lane) != distance(first)) else { return Ok(()) };
+        let message = format!(
+            "the lanes of a subgroup must give this shuffle one distance or mask, but this one gives {}, and \
+             invocation {first} gives {}; `subgroup::shuffle` lets each choose its own source",
+            distance(lane),
+            distance(first),
+        );
+        Err(self.stop(machine, lane, FaultKind::Panic { message }))
     }
 }

@@ -103,7 +103,7 @@ pub(crate) struct Workgroup {
     pub ticket: Ticket,
     /// The barriers that it has passed.
     pub epoch: u64,
-    /// The turns that its open-ended loops have taken.
+    /// The turns that the open-ended loops of the running `lanes` have taken.
     pub turns: u64,
 }
 
@@ -215,7 +215,7 @@ impl Workgroup {
                     }
                 }
                 Instruction::Subgroup { ref results, op, value, selector } => {
-                    self.subgroup(program, results, op, value, selector);
+                    self.subgroup(machine, results, op, value, selector)?;
                 }
                 Instruction::MatrixZero { result } => self.matrix_zero(program, result),
                 Instruction::MatrixCopy { to, from } => self.matrix_copy(program, to, from),
@@ -278,13 +278,6 @@ impl Workgroup {
                         return Err(self.stop(machine, lane, kind));
                     }
                 }
-                Instruction::Assume { condition } => {
-                    if let Some(lane) = self.first_false(condition) {
-                        let message = "something that the compiler took as certain is false; unless `unsafe` code \
-                                       promised it, this is a bug in kernel-core";
-                        return Err(self.stop(machine, lane, FaultKind::Panic { message: message.to_owned() }));
-                    }
-                }
                 Instruction::Overflow { op, left, right, bits } => {
                     let [a, b] = [left, right].map(|operand| &self.registers.words(operand)[self.active.span()]);
                     if right.ty.bits() == 32 && arithmetic::never_overflows(op, left.ty, bits, a, b) {
@@ -300,7 +293,11 @@ impl Workgroup {
                 Instruction::Print { message, ref arguments } => self.print(machine, message, arguments),
             }
         }
-        Ok(if self.wait_for_rest() { Pause::Yielded } else { Pause::Finished })
+        if self.wait_for_rest() {
+            return Ok(Pause::Yielded);
+        }
+        self.finish_with_rest(machine)?;
+        Ok(Pause::Finished)
     }
 
     #[inline]
