@@ -91,7 +91,7 @@ pub enum Builtin {
     SubgroupLane,
     /// The subgroup's position in the workgroup.
     SubgroupId,
-    /// Subgroups in the workgroup.
+    /// Subgroups in the workgroup. None is empty, but any may be short.
     SubgroupCount,
     /// A `Bool`, settled by [`specialize`](crate::specialize): whether subgroup operations exist.
     HasSubgroups,

@@ -53,7 +53,6 @@ impl<'a> Inputs<'a> {
             let times = |a: i64, b: i64| a.saturating_mul(b).min(u32::MAX.into());
             Range::between(times(all.min, size.min), times(all.max, size.max))
         });
-        let subgroups = |invocations: i64, size: i64| (invocations + size - 1) / size;
         let workgroups = |axis| (1 << 32) / self.size(axis).min;
         match builtin {
             Builtin::LocalIndex => Range::between(0, all.max - 1),
@@ -65,8 +64,9 @@ impl<'a> Inputs<'a> {
                 Range { min: narrowest, max: widest, zeros: (narrowest | widest).trailing_zeros() }
             }
             Builtin::SubgroupLane => Range::between(0, widest - 1),
-            Builtin::SubgroupId => Range::between(0, subgroups(all.max, narrowest) - 1),
-            Builtin::SubgroupCount => Range::between(subgroups(all.min, widest), subgroups(all.max, narrowest)),
+            // Vulkan fills subgroups only on request, which wgpu does not make, so one may hold a single invocation.
+            Builtin::SubgroupId => Range::between(0, all.max - 1),
+            Builtin::SubgroupCount => Range::between((all.min + widest - 1) / widest, all.max),
             Builtin::HasSubgroups => flag(self.settings.map(|settings| settings.subgroup_sizes.is_some())),
             Builtin::DebugAssertions => flag(self.settings.map(|settings| settings.debug_assertions)),
         }

@@ -145,6 +145,20 @@ fn a_signed_index_is_proved_by_both_of_its_bounds() {
 }
 
 #[test]
+fn subgroups_of_a_known_size_need_not_be_full() {
+    let checks = |builtin, len: u32| {
+        let mut b = Builder::new(64);
+        let (memory, index) = (b.memory(Space::Shared { bytes: 4 * len, racy: false }, 4), b.builtin(builtin));
+        b.touch(memory, index, len);
+        let kernel = b.specialized(&Specialization { subgroup_sizes: Some((32, 32)), ..Specialization::default() });
+        count!(kernel, Action::Check { .. })
+    };
+    assert_eq!([2, 63, 64].map(|len| checks(Builtin::SubgroupId, len)), [1, 1, 0]);
+    assert_eq!([3, 64, 65].map(|len| checks(Builtin::SubgroupCount, len)), [1, 1, 0]);
+    assert_eq!([31, 32].map(|len| checks(Builtin::SubgroupLane, len)), [1, 0]);
+}
+
+#[test]
 fn a_check_is_no_fact_but_is_made_only_once() {
     let left = unproved(|b, Start { data, len, i, .. }| {
         b.touch(data, i, len);
