@@ -1,6 +1,7 @@
 //! Replaces short branches by selects, and joins neighbouring branches on one condition.
 
-use super::visit::{always_breaks, results, results_mut, visit_actions_mut, visit_blocks_mut, visit_operands_mut};
+use super::visit::{always_breaks, results, results_mut, visit_actions, visit_actions_mut, visit_blocks_mut};
+use super::visit::{visit_operands, visit_operands_mut};
 use crate::{Action, BinaryOp, Block, Expression, Kernel, Operand, SiteId, Statement, Type, UnaryOp};
 use crate::{ValueId, VariableId};
 
@@ -100,11 +101,13 @@ impl Branches<'_> {
             let [accept, reject] = arms;
             return output.push(Statement { site, action: Action::If { condition, accept, reject } });
         };
-        let mut between = output.split_off(position + 1);
+        let definitions = output.split_off(position + 1);
         let mut first = output.remove(position);
-        // What comes before the first `Get` cannot depend on the first `If`, so it can go before that.
-        let first_get = between.iter().position(|statement| matches!(statement.action, Action::Get(..)));
-        output.extend(between.drain(..first_get.unwrap_or(between.len())));
+        // What does not depend on the first `If` goes before it. Set in its arms, a uniform value would seem to vary.
+        let mut between = Block::new();
+        for definition in definitions {
+            if depends_on(&definition, &first, &between) { &mut between } else { &mut *output }.push(definition);
+        }
 
         // The rest is copied into both arms, and variables carry its results to the code after them.
         let carried: Vec<_> = (between.iter().map(|statement| results(&statement.action)[0]))
@@ -155,6 +158,20 @@ fn joinable(block: &[Statement], condition: Operand) -> Option<usize> {
     // Copies of a matrix operation would each be reached by only part of a subgroup.
     let copyable = |statement: &Statement| !matches!(statement.action, Action::Let(_, Expression::MatrixMulAdd(..)));
     (joins && copied.clone().count() <= MOST_COPIED && copied.clone().all(copyable)).then_some(position)
+}
+
+/// Whether a `Let` or a `Get` reads a variable that `branch` sets, or the result of one of `dependents`.
+fn depends_on(definition: &Statement, branch: &Statement, dependents: &[Statement]) -> bool {
+    let mut depends = false;
+    if let Action::Get(_, read) = definition.action {
+        visit_actions(std::slice::from_ref(branch), &mut |action| {
+            depends |= matches!(*action, Action::Set(written, _) if written == read);
+        });
+    }
+    visit_operands(&definition.action, |operand| {
+        depends |= dependents.iter().any(|earlier| *operand == results(&earlier.action)[0].into());
+    });
+    depends
 }
 
 /// Moves an arm's computations to `output`, and returns its assignments and what must stay in it.

@@ -2,7 +2,9 @@
 
 mod builder;
 mod differential;
+mod findings;
 mod generator;
+mod launch;
 mod proofs;
 mod shapes;
 mod well_formed;

@@ -13,6 +13,7 @@ pub struct Builder {
 impl Builder {
     pub fn new(workgroup_size: u32) -> Self {
         let mut builder = Self::default();
+        builder.kernel.sites.push(Site::default());
         builder.kernel.workgroup_size[0] = Extent::Fixed(workgroup_size);
         builder
     }

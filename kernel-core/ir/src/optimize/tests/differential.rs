@@ -1,107 +1,11 @@
 //! Random kernels must do the same before and after the passes. `KERNEL_FUZZ=first..last` runs other seeds.
 
-use super::generator::{SHARED_WORDS, edge_value, generate, generate_comparisons};
+use super::generator::{edge_value, generate, generate_comparisons, seeds};
+use super::launch::{Launch, random_settings};
 use super::well_formed::verify;
-use crate::optimize::interpret::{Interpreter, Surroundings};
 use crate::optimize::range::Range;
 use crate::*;
 use fastrand::Rng;
-
-/// One launch, as one invocation sees it, and what that invocation did.
-#[derive(Clone, Debug, Default, PartialEq)]
-struct Launch {
-    parameters: Vec<Constant>,
-    local: u32,
-    workgroup: u32,
-    length: u32,
-    debug_assertions: bool,
-    leaves_loops: bool,
-    effects: Vec<Action>,
-    panicked: bool,
-}
-
-const SUBGROUP_SIZE: u32 = 8;
-
-impl Surroundings for Launch {
-    fn input(&mut self, input: Expression) -> Option<Constant> {
-        Some(match input {
-            Expression::Parameter(id) => self.parameters[id.index()],
-            Expression::Length(_) => self.length.into(),
-            Expression::Builtin(Builtin::LocalIndex | Builtin::LocalId(0)) => self.local.into(),
-            Expression::Builtin(Builtin::WorkgroupId(0)) => self.workgroup.into(),
-            Expression::Builtin(Builtin::SubgroupSize) => SUBGROUP_SIZE.into(),
-            Expression::Builtin(Builtin::DebugAssertions) => self.debug_assertions.into(),
-            _ => return None,
-        })
-    }
-
-    fn effect(&mut self, mut action: Action) -> Option<()> {
-        let known = |operand: Operand| operand.constant().expect("the interpreter reads operands").integer();
-        let shows = match &mut action {
-            // Only the first panic is reported.
-            Action::Check { condition, .. } => known(*condition) == 0 && !std::mem::replace(&mut self.panicked, true),
-            Action::Assume(condition) => return (known(*condition) == 1).then_some(()),
-            Action::Overflow { op, left, right, bits } => {
-                let (a, b) = (known(*left), known(*right));
-                let exact = if *op == BinaryOp::Multiply {
-                    a.saturating_mul(b)
-                } else if *op == BinaryOp::Add {
-                    a + b
-                } else {
-                    a - b
-                };
-                let least = if left.constant()?.ty.is_signed() { -(1 << (*bits - 1)) } else { 0 };
-                !(least..least + (1 << *bits)).contains(&exact)
-            }
-            Action::Store { address, .. } => {
-                address.index = (known(address.index) as u32 + std::mem::take(&mut address.offset)).into();
-                address.memory = MemoryId(address.memory.0.min(1));
-                true
-            }
-            _ => true,
-        };
-        self.effects.extend(shows.then_some(action));
-        Some(())
-    }
-
-    fn leaves_loop(&mut self) -> bool {
-        self.leaves_loops && self.panicked
-    }
-}
-
-impl Launch {
-    fn random(rng: &mut Rng, kernel: &Kernel, settings: &Specialization) -> Self {
-        let size = kernel.fixed_workgroup_size().unwrap()[0];
-        let value = |(id, parameter): (u32, &Parameter)| {
-            settings.value(kernel, ParameterId(id)).unwrap_or_else(|| edge_value(rng, parameter.ty))
-        };
-        Self {
-            parameters: (0..).zip(&kernel.parameters).map(value).collect(),
-            local: rng.u32(..size),
-            workgroup: edge_value(rng, Scalar::U32).bits as u32 & (u32::MAX / size),
-            length: rng.u32(..12),
-            debug_assertions: settings.debug_assertions,
-            ..Self::default()
-        }
-    }
-
-    fn run(&self, kernel: &Kernel) -> Option<Vec<Action>> {
-        let mut launch = self.clone();
-        let mut interpreter = Interpreter::new(kernel, &mut launch, 1 << 24);
-        for (bytes, memory) in interpreter.memories.iter_mut().zip(&kernel.memories) {
-            let words = if let Space::Buffer { .. } = memory.space { self.length } else { SHARED_WORDS };
-            bytes.get_or_insert_with(|| (0..words).flat_map(|word| word.wrapping_sub(2).to_le_bytes()).collect());
-        }
-        interpreter.run()?;
-        Some(launch.effects)
-    }
-}
-
-fn seeds() -> std::ops::Range<u64> {
-    let Ok(seeds) = std::env::var("KERNEL_FUZZ") else { return 0..600 };
-    let (first, last) = seeds.split_once("..").expect("KERNEL_FUZZ is a range, such as 0..100000");
-    first.parse().unwrap()..last.parse().unwrap()
-}
 
 #[test]
 fn random_kernels_do_the_same_once_optimised() {
@@ -109,14 +13,7 @@ fn random_kernels_do_the_same_once_optimised() {
         let mut rng = Rng::with_seed(!seed);
         let original = generate(seed);
         verify(&original);
-        let specialized = original.parameters.iter().filter(|parameter| parameter.specialize);
-        let settings = Specialization {
-            values: specialized.map(|parameter| edge_value(&mut rng, parameter.ty).bits).collect(),
-            subgroup_sizes: Some([(SUBGROUP_SIZE, SUBGROUP_SIZE), (4, 32)][rng.usize(..2)]),
-            debug_assertions: rng.bool(),
-            for_executor: rng.bool(),
-            overflow_checks: true,
-        };
+        let settings = random_settings(&mut rng, &original);
         let mut simplified = original.clone();
         simplify(&mut simplified);
         verify(&simplified);
@@ -131,6 +28,7 @@ fn random_kernels_do_the_same_once_optimised() {
             // An unrolled loop cannot be left between turns, so this way of going on is only the same without them.
             launch.leaves_loops = true;
             compare(seed, &launch, &original, &[&simplified]);
+            assert!(launch.run(&specialized).is_some(), "{specialized}\nseed {seed}: {launch:?} leaves a memory");
         }
     }
 }

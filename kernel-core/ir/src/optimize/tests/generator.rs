@@ -7,8 +7,15 @@ use crate::Scalar::*;
 use crate::*;
 use fastrand::Rng;
 
-pub const SHARED_WORDS: u32 = 40;
+const SHARED_WORDS: u32 = 40;
 const ARRAY_BYTES: u32 = 24;
+
+/// The seeds to try: a few, or those of `KERNEL_FUZZ=first..last`.
+pub fn seeds() -> std::ops::Range<u64> {
+    let Ok(seeds) = std::env::var("KERNEL_FUZZ") else { return 0..600 };
+    let (first, last) = seeds.split_once("..").expect("KERNEL_FUZZ is a range, such as 0..100000");
+    first.parse().unwrap()..last.parse().unwrap()
+}
 
 /// A value that is small, or near the edge of its type.
 pub fn edge_value(rng: &mut Rng, ty: Scalar) -> Constant {
@@ -29,7 +36,7 @@ pub fn edge_value(rng: &mut Rng, ty: Scalar) -> Constant {
 
 pub fn generate(seed: u64) -> Kernel {
     let mut rng = Rng::with_seed(seed);
-    let mut builder = Builder::new([1, 8, 32][rng.usize(..3)]);
+    let mut builder = Builder::new([1, 8, 13, 32][rng.usize(..4)]);
     let writable = rng.bool();
     let buffer = builder.view(writable);
     let shared = builder.memory(Space::Shared { bytes: 4 * SHARED_WORDS, racy: false }, 4);
@@ -38,7 +45,9 @@ pub fn generate(seed: u64) -> Kernel {
     for ty in [F32, U64, I64, Bool, I32, I32, U32, U32, U32] {
         visible.push(builder.parameter(ty, rng.u32(..6) == 0));
     }
-    for builtin in [Builtin::WorkgroupId(0), Builtin::LocalId(0), Builtin::SubgroupSize, Builtin::DebugAssertions] {
+    let subgroup = [Builtin::SubgroupSize, Builtin::SubgroupLane, Builtin::SubgroupId, Builtin::SubgroupCount];
+    let subgroup = subgroup[rng.usize(..subgroup.len())];
+    for builtin in [Builtin::WorkgroupId(0), Builtin::LocalId(0), subgroup, Builtin::DebugAssertions] {
         visible.insert(rng.usize(..visible.len()), builder.builtin(builtin));
     }
     let variables = [U32, U32, U32, I32, Bool, F32].map(|ty| builder.kernel.add_variable("", ty)).to_vec();
@@ -250,6 +259,7 @@ impl Generator {
                     self.builder.set(variable, new);
                 }
             }
+            15 if self.rng.bool() => self.builder.emit(Action::Barrier),
             15 => {
                 let (condition, argument) = (self.condition(), self.operand(U32));
                 self.builder.check(CheckKind::Panic, condition, &[argument]);
@@ -304,8 +314,11 @@ impl Generator {
                 let memory = self.arrays[array as usize - 2];
                 let narrow = [(U32, 1), (I32, 1), (I32, 2)]
                     [self.builder.kernel.parameters.iter().filter(|p| p.specialize).count() % 3];
-                let (ty, bytes) =
-                    if array == 2 && self.rng.u32(..8) > 0 { narrow } else { (self.pick(&[U32, I32]), 4) };
+                let (ty, bytes) = match self.rng.u32(..16) {
+                    2.. if array == 2 => narrow,
+                    0 => (self.pick(&[U64, I64]), 8),
+                    _ => (self.pick(&[U32, U32, I32, I32, F32]), 4),
+                };
                 let cells = self.rng.u32(1..=2);
                 let index = if self.rng.u32(..6) == 0 { self.value(U32) } else { self.rng.u32(..7).into() };
                 let mut address = self.builder.index(memory, index, ARRAY_BYTES / bytes + 1 - cells);
@@ -331,7 +344,7 @@ impl Generator {
     fn labelled(&mut self, depth: u32) {
         let label = self.builder.kernel.add_label();
         self.labels.push(label);
-        let action = match self.rng.u32(..4) {
+        let action = match self.rng.u32(..5) {
             0 | 1 => Action::Scope { label, body: self.block(depth, |_| {}) },
             2 => {
                 let (start, end, most) = (self.operand(U32), self.operand(U32), self.rng.u32(..5));
@@ -348,6 +361,7 @@ impl Generator {
                 });
                 Action::For { label, index, count, body }
             }
+            3 => self.stepping_loop(label, depth),
             _ => {
                 let start = if self.rng.bool() { self.operand(U32) } else { 11u32.into() };
                 let start = self.builder.op(Remainder, start, 12u32);
@@ -365,5 +379,26 @@ impl Generator {
         };
         self.labels.pop();
         self.builder.emit(action);
+    }
+
+    /// A loop that stays rolled, and indexes by a variable that each turn may or may not move the same way.
+    fn stepping_loop(&mut self, label: Label, depth: u32) -> Action {
+        let (start, turns) = (self.operand(U32), self.value(U32));
+        let start = if self.rng.bool() { self.builder.op(Remainder, start, SHARED_WORDS) } else { start };
+        let (position, count) = (self.builder.variable(start), self.builder.op(And, turns, 7u32));
+        let index = self.builder.kernel.add_value(U32);
+        let body = self.block(depth, |this| {
+            let (old, step) = (this.builder.get(position), this.operand(U32));
+            this.visible.extend([index.into(), old]);
+            if this.rng.bool() {
+                let done = this.condition();
+                this.builder.when(done, |builder| builder.emit(Action::Break(label)));
+            }
+            this.builder.touch(this.shared, old, SHARED_WORDS);
+            let op = this.pick(&[Add, Subtract, Multiply, Divide, Remainder, ShiftRight, And, Min, Max]);
+            let new = if this.rng.u32(..4) == 0 { this.expression(U32) } else { this.builder.op(op, old, step) };
+            this.builder.set(position, new);
+        });
+        Action::For { label, index, count, body }
     }
 }
