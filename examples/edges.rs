@@ -5,15 +5,22 @@
 //! ```
 //!
 //! It reads PNG and JPEG: grey or colour, with or without alpha, 8 or 16 bits deep. The blurred picture keeps that form
-//! as far as its own format allows.
+//! as far as its own format allows, and its colour profile.
 
-use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageFormat, ImageReader};
+use image::codecs::{jpeg::JpegEncoder, png::PngEncoder};
+use image::{ColorType, DynamicImage, ImageBuffer, ImageDecoder, ImageEncoder, ImageFormat, ImageReader};
 use kernel_core::prelude::*;
 use std::error::Error;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// What fits the 128 MiB that every device can bind. A large photo has more.
 const MOST_PIXELS: usize = (128 << 20) / size_of::<pixels::Pixel>();
+
+/// A gigapixel takes 20 GB here. A file that claims more is refused before memory runs out.
+const LARGEST_PICTURE: u64 = 1 << 30;
+
+/// The ICC profile that says what a picture's numbers mean, as most phones' photos have.
+type Profile = Option<Vec<u8>>;
 
 #[device]
 mod pixels {
@@ -121,7 +128,7 @@ pub fn filter(
 }
 
 /// Goes by the file's contents, not its name, and turns a photo the way up that its camera noted.
-fn load(path: &Path) -> Result<DynamicImage, Box<dyn Error>> {
+fn load(path: &Path) -> Result<(DynamicImage, Profile), Box<dyn Error>> {
     let file = std::fs::read(path)?;
     if file.strip_prefix(&[0xff, 0xd8]).is_some_and(is_cut_short) {
         return Err("the file is cut short".into());
@@ -129,10 +136,16 @@ fn load(path: &Path) -> Result<DynamicImage, Box<dyn Error>> {
     let mut reader = ImageReader::new(std::io::Cursor::new(file)).with_guessed_format()?;
     reader.no_limits();
     let mut decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    if u64::from(width) * u64::from(height) > LARGEST_PICTURE {
+        return Err(format!("it has {width}×{height} pixels, and the most is {LARGEST_PICTURE}").into());
+    }
+    // The decoder turns CMYK into RGB, which the profile would no longer describe.
+    let profile = decoder.icc_profile()?.filter(|profile| profile.get(16..20) != Some(b"CMYK"));
     let orientation = decoder.orientation()?;
     let mut picture = DynamicImage::from_decoder(decoder)?;
     picture.apply_orientation(orientation);
-    Ok(picture)
+    Ok((picture, profile))
 }
 
 /// Whether a JPEG's pixels lack their end mark. The decoder would fill the rest with grey, and say nothing.
@@ -146,9 +159,9 @@ fn is_cut_short(mut segments: &[u8]) -> bool {
     !segments.windows(2).any(|mark| mark == [0xff, 0xd9])
 }
 
-fn save(picture: DynamicImage, color: ColorType, path: &Path) -> image::ImageResult<()> {
-    let format = ImageFormat::from_path(path)?;
-    let is_png = format == ImageFormat::Png;
+/// Encodes the whole picture first, so that a failure leaves any file of that name as it was.
+fn save(picture: DynamicImage, color: ColorType, profile: Profile, path: &Path) -> Result<(), Box<dyn Error>> {
+    let is_png = ImageFormat::from_path(path)? == ImageFormat::Png;
     let deep = color.bytes_per_pixel() > color.channel_count();
     let converted: DynamicImage = match (color.has_color(), color.has_alpha() && is_png, deep && is_png) {
         (false, false, false) => picture.into_luma8().into(),
@@ -160,7 +173,29 @@ fn save(picture: DynamicImage, color: ColorType, path: &Path) -> image::ImageRes
         (true, true, false) => picture.into_rgba8().into(),
         (true, true, true) => picture,
     };
-    converted.save_with_format(path, format)
+    let mut file = Vec::new();
+    if is_png {
+        encode(&converted, profile, PngEncoder::new(&mut file))?;
+    } else {
+        encode(&converted, profile, JpegEncoder::new(&mut file))?;
+    }
+    Ok(std::fs::write(path, file)?)
+}
+
+fn encode(picture: &DynamicImage, profile: Profile, mut encoder: impl ImageEncoder) -> Result<(), Box<dyn Error>> {
+    profile.map(|profile| encoder.set_icc_profile(profile)).transpose()?;
+    Ok(picture.write_with_encoder(encoder)?)
+}
+
+/// Where an output will go, with links resolved, if it can be written at all.
+fn destination(path: &Path) -> Result<PathBuf, String> {
+    let refuse = |why: &dyn std::fmt::Display| format!("cannot write {}: {why}", path.display());
+    let (Ok(ImageFormat::Png | ImageFormat::Jpeg), Some(name)) = (ImageFormat::from_path(path), path.file_name())
+    else {
+        return Err(refuse(&"its name must end in .png or .jpg"));
+    };
+    let in_folder = |_| path.with_file_name(".").canonicalize().map(|folder| folder.join(name));
+    path.canonicalize().or_else(in_folder).map_err(|why| refuse(&why))
 }
 
 /// The whole job, from file to files.
@@ -168,16 +203,20 @@ pub fn run(device: &Device, [input, blurred, edges]: [&Path; 3], sigma: f32) -> 
     if !(0.0..=100.0).contains(&sigma) {
         return Err(format!("SIGMA is the blur's radius in pixels, from 0 to 100, not {sigma}").into());
     }
-    let picture = load(input).map_err(|why| format!("cannot read {} as PNG or JPEG: {why}", input.display()))?;
+    let (picture, profile) =
+        load(input).map_err(|why| format!("cannot read {} as PNG or JPEG: {why}", input.display()))?;
+    let places = [destination(blurred)?, destination(edges)?];
+    if places[0] == places[1] || input.canonicalize().is_ok_and(|input| places.contains(&input)) {
+        return Err("the picture and the two outputs must be three different files".into());
+    }
     let (width, height, color) = (picture.width(), picture.height(), picture.color());
     let (pixels, strengths) = filter(device, picture.into_rgba16().as_chunks().0, width as usize, sigma, MOST_PIXELS)?;
-    let outputs = [
-        (ImageBuffer::from_raw(width, height, pixels.into_flattened()).map(DynamicImage::ImageRgba16), color, blurred),
-        (ImageBuffer::from_raw(width, height, strengths).map(DynamicImage::ImageLuma8), ColorType::L8, edges),
-    ];
-    for (picture, color, path) in outputs {
+    let colours = ImageBuffer::from_raw(width, height, pixels.into_flattened()).map(DynamicImage::ImageRgba16);
+    let strengths = ImageBuffer::from_raw(width, height, strengths).map(DynamicImage::ImageLuma8);
+    for (picture, color, profile, path) in [(colours, color, profile, blurred), (strengths, ColorType::L8, None, edges)]
+    {
         let picture = picture.expect("each output is as large as the input");
-        save(picture, color, path).map_err(|why| format!("cannot write {} as PNG or JPEG: {why}", path.display()))?;
+        save(picture, color, profile, path).map_err(|why| format!("cannot write {}: {why}", path.display()))?;
     }
     Ok(())
 }

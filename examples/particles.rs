@@ -8,6 +8,7 @@ use futures::executor::block_on;
 use kernel_core::prelude::*;
 use kernel_core::wgpu;
 use std::error::Error;
+use std::path::{Path, PathBuf};
 
 /// The picture's width and height.
 pub const SIDE: u32 = 512;
@@ -162,12 +163,25 @@ pub fn animate(adapter: &wgpu::Adapter, start: &[Particle], frames: usize) -> Re
     Ok(picture.to_vec()?)
 }
 
-fn main() -> Result<(), Box<dyn Error>> {
-    let path = std::env::args_os().nth(1).unwrap_or("particles.png".into());
+fn command() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(PathBuf::from).collect();
+    let path = match &arguments[..] {
+        [] => Path::new("particles.png"),
+        [path] if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png")) => path,
+        _ => return Err("usage: particles [PICTURE.png]".into()),
+    };
     let adapters = kernel_core::Adapter::all()?;
     let adapter = adapters.first().ok_or("this example draws, so it needs a GPU or a software driver")?;
     let picture = animate(adapter.as_wgpu(), &spokes(50_000), 120)?;
-    image::save_buffer_with_format(&path, &picture, SIDE, SIDE, image::ColorType::Rgba8, image::ImageFormat::Png)?;
-    println!("wrote {} on {}", path.display(), adapter.info().name);
+    image::save_buffer(path, &picture, SIDE, SIDE, image::ColorType::Rgba8)
+        .map_err(|why| format!("cannot write {}: {why}", path.display()))?;
+    println!("wrote {} on {adapter}", path.display());
     Ok(())
+}
+
+fn main() {
+    if let Err(error) = command() {
+        eprintln!("{error}");
+        std::process::exit(1);
+    }
 }

@@ -15,8 +15,9 @@ const END_NAMES: [[&str; 2]; 7] = [
 ///
 /// They are parted by commas, semicolons, bars, tabs or spaces, and may be quoted. Lines of text may come before the
 /// first edge, and `#`, `%` or `//` starts a comment. Further columns are ignored; a header such as `id,source,target`
-/// says which two to take. Any other line is an error, since a lost edge would go unnoticed.
-pub fn parse(bytes: &[u8]) -> Result<Vec<[u64; 2]>, String> {
+/// says which two to take. Any other line is an error, since a lost edge would go unnoticed. For the same reason
+/// `passed_over` is given the number and the text of each line that is taken for a title or an unknown header.
+pub fn parse(bytes: &[u8], mut passed_over: impl FnMut(usize, &str)) -> Result<Vec<[u64; 2]>, String> {
     let text = decode(bytes).replace("\r\n", "\n");
     let (mut edges, mut named, mut width) = (Vec::new(), None, None);
     let mut last_comment = "";
@@ -38,6 +39,9 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<[u64; 2]>, String> {
                         "line {number} does not say which columns hold an edge's ends; name them `source` and `target`"
                     ));
                 }
+                if end_columns(&fields).is_none() {
+                    passed_over(number, line.trim());
+                }
                 continue;
             }
             // The header may be a comment.
@@ -46,7 +50,7 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<[u64; 2]>, String> {
         }
         let problem = |what: &str| format!("line {number} is `{}`, but {what}", line.trim());
         let [Some(from), Some(to)] = named.unwrap_or([0, 1]).map(|column| node(fields.get(column)?)) else {
-            return Err(problem("an edge is two whole numbers, 0 or more; start a comment with `#`"));
+            return Err(problem("an edge is two whole numbers from 0 to 2^64 - 1; start a comment with `#`"));
         };
         // A longer row is not an edge with a weight, but a list of neighbours, or a number with a comma in it.
         if fields.len() > *width.get_or_insert(fields.len().max(3)) {

@@ -71,14 +71,17 @@ pub fn search(
 }
 
 fn command() -> Result<(), Box<dyn Error>> {
+    const USAGE: &str = "usage: bfs EDGES [START] [--directed]";
     let (flags, arguments): (Vec<_>, Vec<_>) =
-        std::env::args_os().skip(1).partition(|argument| argument == "--directed");
+        std::env::args_os().skip(1).partition(|argument| argument.to_string_lossy().starts_with("--"));
     let (path, start) = match &arguments[..] {
+        _ if flags.iter().any(|flag| flag != "--directed") => return Err(USAGE.into()),
         [path] => (path, None),
         [path, start] => (path, Some(start.to_string_lossy().parse().map_err(|_| "START must be a node's number")?)),
-        _ => return Err("usage: bfs EDGES [START] [--directed]".into()),
+        _ => return Err(USAGE.into()),
     };
-    let edges = std::fs::read(path).map_err(|why| why.to_string()).and_then(|bytes| edge_list::parse(&bytes));
+    let note = |number, line: &str| eprintln!("line {number}, `{line}`, is taken for a heading: nodes are numbers");
+    let edges = std::fs::read(path).map_err(|why| why.to_string()).and_then(|bytes| edge_list::parse(&bytes, note));
     let edges = edges.map_err(|why| format!("cannot read {}: {why}", path.display()))?;
     let (device, start) = (Device::new()?, start.unwrap_or(edges[0][0]));
     let reached = search(&device, &edges, !flags.is_empty(), start)?;

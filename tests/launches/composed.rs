@@ -9,10 +9,13 @@ mod custom_scan;
 #[path = "../../examples/softmax.rs"]
 mod softmax;
 
-use bfs::edge_list::parse;
 use kernel_core::Result;
 use kernel_workspace::devices;
 use std::collections::{BTreeMap, VecDeque};
+
+fn parse(file: &[u8]) -> Result<Vec<[u64; 2]>, String> {
+    bfs::edge_list::parse(file, |_, _| {})
+}
 
 fn search_on_host(edges: &[[u64; 2]], directed: bool, start: u64) -> Vec<(u64, u32)> {
     let (mut distances, mut queue) = (BTreeMap::from([(start, 0)]), VecDeque::from([start]));
@@ -70,6 +73,13 @@ fn a_line_that_is_no_edge_is_named() {
     }
     assert!(parse(b"id,a,b\n0,1,2\n").unwrap_err().contains("`source` and `target`"));
     assert!(parse(b"source,target\n").unwrap_err().contains("no edges"));
+}
+
+#[test]
+fn edges_between_names_are_not_dropped_in_silence() {
+    let mut passed_over = Vec::new();
+    let edges = bfs::edge_list::parse(b"from to\nann bo\n# cy di\nbo cy\n3 4", |number, _| passed_over.push(number));
+    assert_eq!((edges, passed_over), (Ok(vec![[3, 4]]), vec![2, 4]));
 }
 
 #[test]

@@ -7,7 +7,9 @@ mod edges;
 #[path = "../../examples/particles.rs"]
 mod particles;
 
-use image::{DynamicImage, GenericImageView, GrayImage, ImageBuffer, ImageFormat, Luma, Rgba};
+use image::{
+    DynamicImage, GenericImageView, GrayImage, ImageBuffer, ImageDecoder, ImageEncoder, ImageFormat, Luma, Rgba,
+};
 use kernel_core::Device;
 use kernel_workspace::{adapters, devices};
 use std::path::PathBuf;
@@ -106,6 +108,45 @@ fn what_is_no_picture_is_named() {
         assert!(folder.filter(&Device::cpu(), file, 1.0).unwrap_err().contains("input as PNG or JPEG"));
     }
     assert!(folder.filter(&Device::cpu(), &png, f32::NAN).unwrap_err().contains("SIGMA"));
+}
+
+#[test]
+fn a_header_that_claims_too_many_pixels_is_refused() {
+    let mut jpeg = encoded(&step(), ImageFormat::Jpeg);
+    let frame = jpeg.windows(2).position(|mark| mark == [0xff, 0xc0]).unwrap();
+    jpeg[frame + 5..frame + 9].fill(0xf0);
+    let error = Folder::new("vast").filter(&Device::cpu(), &jpeg, 1.0).unwrap_err();
+    assert!(error.contains("61680×61680 pixels"), "{error}");
+}
+
+#[test]
+fn an_output_that_would_lose_a_file_is_refused_before_any_is_written() {
+    let (folder, png) = (Folder::new("outputs"), encoded(&step(), ImageFormat::Png));
+    let kept = ["photo.png", "old.gif"].map(|name| folder.0.join(name));
+    kept.iter().for_each(|path| std::fs::write(path, &png).unwrap());
+    let cases = [
+        (["new.png", "./photo.png"], "three different files"),
+        (["new.png", "./new.png"], "three different files"),
+        (["new.png", "old.gif"], "must end in .png or .jpg"),
+        (["new.png", "missing/edges.png"], "cannot write"),
+    ];
+    for (outputs, text) in cases {
+        let [blurred, edges] = outputs.map(|name| folder.0.join(name));
+        let error = edges::run(&Device::cpu(), [&kept[0], &blurred, &edges], 1.0).unwrap_err().to_string();
+        assert!(error.contains(text) && !blurred.exists(), "{error}");
+        assert!(kept.iter().all(|path| std::fs::read(path).unwrap() == png));
+    }
+}
+
+#[test]
+fn a_colour_profile_is_kept() {
+    let (folder, mut png, profile) = (Folder::new("profile"), Vec::new(), vec![7; 200]);
+    let mut encoder = image::codecs::png::PngEncoder::new(&mut png);
+    encoder.set_icc_profile(profile.clone()).unwrap();
+    step().write_with_encoder(encoder).unwrap();
+    folder.filter(&Device::cpu(), &png, 1.0).unwrap();
+    let mut decoder = image::ImageReader::open(folder.0.join("blurred.png")).unwrap().into_decoder().unwrap();
+    assert_eq!(decoder.icc_profile().unwrap(), Some(profile));
 }
 
 #[test]
