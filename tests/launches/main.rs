@@ -14,6 +14,7 @@ mod grids;
 mod indirect;
 mod interop;
 mod kernels;
+mod labels;
 #[cfg(target_os = "linux")]
 mod memory;
 mod panics;

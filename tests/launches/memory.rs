@@ -1,6 +1,6 @@
 //! A long run keeps memory flat, and running out of it is an `Err`.
 //!
-//! `KERNEL_TEST_LAUNCHES=1000000` makes the long run as long as a real one.
+//! `KERNEL_TEST_LAUNCHES=1000000` makes the long run as long as a real one. `--ignored` fills a graphics card.
 
 use crate::child::{run, setting};
 use crate::kernels::{add, double, one};
@@ -139,4 +139,27 @@ fn running_out_of_memory_harms_no_other_buffer() -> Result<()> {
         assert_eq!(bystander.to_vec()?, [3], "{device}");
     }
     Ok(())
+}
+
+#[test]
+#[ignore = "it needs a graphics card, and takes all of that card's memory for a moment"]
+fn a_full_graphics_card_is_an_error_that_harms_no_other_buffer() -> Result<()> {
+    const BYTES: usize = 256 << 20;
+    let is_card =
+        |device: &Device| device.info().adapter.as_ref().unwrap().device_type == wgpu::DeviceType::DiscreteGpu;
+    let device = gpus().into_iter().find(is_card).expect("there is a graphics card");
+    let mut bystander = device.upload(&[1])?;
+    device.dispatch(one(), add(1, &mut bystander))?;
+
+    let mut hoard = Vec::new();
+    let error = (0..4096).try_for_each(|_| device.zeros::<u8>(BYTES).map(|buffer| hoard.push(buffer))).unwrap_err();
+    println!("{device} took {} MiB, and then: {error}", hoard.len() * (BYTES >> 20));
+    assert!(matches!(error, Error::OutOfMemory { .. }) && !hoard.is_empty(), "{error}");
+    assert_eq!(bystander.to_vec()?, [2]);
+
+    hoard.clear();
+    let mut late = device.zeros::<u32>(BYTES / 4)?;
+    device.dispatch(one(), double(&bystander, late.slice_mut(..1)))?;
+    assert_eq!(late.slice(..2).to_vec()?, [4, 0]);
+    device.sync()
 }
