@@ -6,11 +6,14 @@ use crate::recorder::Sink;
 use crate::view::Span;
 use crate::{Error, Launch, Result};
 
+/// Each invocation writes four words at once, and the one after them all writes what is left.
 #[kernel(workgroup_size = 64)]
 fn fill_words(word: u32, to: &mut [u32]) {
-    let i = global_id().x;
-    if i < to.len() {
-        to[i] = word;
+    let ((fours, rest), i) = (to.as_chunks_mut::<4>(), global_id().x);
+    if i < fours.len() {
+        fours[i] = [word; 4];
+    } else if i == fours.len() {
+        rest.fill(word);
     }
 }
 
@@ -84,7 +87,7 @@ fn pieces(sink: Sink<'_>, to: Span<'_>, period: usize) -> impl Iterator<Item = s
 /// Fills a target that is whole words.
 pub(crate) fn fill(sink: Sink<'_>, word: u32, to: Span<'_>) -> Result<()> {
     pieces(sink, to, 4).try_for_each(|piece| {
-        sink.dispatch(Grid::covering(piece.len() / 4), &fill_words(word, ViewMut::new(to.part(piece))))
+        sink.dispatch(Grid::covering(piece.len().div_ceil(16)), &fill_words(word, ViewMut::new(to.part(piece))))
     })
 }
 

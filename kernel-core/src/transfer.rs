@@ -16,6 +16,9 @@ const STAGED_BYTES: usize = 32 << 20;
 /// A write up to this size shares its staging buffer with the rest of its batch.
 const INLINE_BYTES: usize = 16 << 10;
 
+/// wgpu's own clearing ends the compute pass, which costs an H100 about 10 µs. A kernel writes this much in less.
+const CLEARED_BY_KERNEL_BYTES: usize = 16 << 20;
+
 /// The size of a target in whole words, if wgpu's own commands can write it without touching another element.
 fn in_words(to: Span<'_>) -> Option<u64> {
     let ends_in_padding = to.range().end == to.owner.bytes && !to.storage().is_wrapped();
@@ -92,24 +95,23 @@ impl Sink<'_> {
     /// Repeats the bytes of one element.
     pub(crate) fn fill(self, to: Span<'_>, element: &[u8]) -> Result<()> {
         self.check_target("fill", to)?;
-        if !to.storage().allows(BufferUsages::STORAGE) && element.iter().any(|&byte| byte != 0) {
+        let (bindable, is_zero) = (to.storage().allows(BufferUsages::STORAGE), element.iter().all(|&byte| byte == 0));
+        if !bindable && !is_zero {
             return self.write(to, &element.repeat(to.bytes / element.len()));
         }
-        self.replace(to, || match &self.device.0.backend {
-            Backend::Cpu(cpu) => cpu.edit(to, |target| tile(element, target)),
-            Backend::Gpu(stream) => match in_words(to) {
-                Some(size) if element.iter().all(|&byte| byte == 0) => {
-                    self.enqueue(stream, |batch| batch.clear(to, size))
-                }
-                _ if element.len() <= 4 && element.len() != 3 && (to.offset | to.bytes).is_multiple_of(4) => {
-                    builtin::fill(self, u32::from_le_bytes(std::array::from_fn(|at| element[at % element.len()])), to)
-                }
-                _ => {
-                    let pattern = self.scratch(element.len(), 1)?;
-                    self.stage(stream, pattern.span(), element)?;
-                    builtin::repeat(self, pattern.span(), to)
-                }
-            },
+        let repeats_each_word = is_zero || 4usize.is_multiple_of(element.len());
+        let word = (bindable && repeats_each_word && (to.offset | to.bytes).is_multiple_of(4))
+            .then(|| u32::from_le_bytes(std::array::from_fn(|at| element[at % element.len()])));
+        let clears = is_zero && (word.is_none() || to.bytes > CLEARED_BY_KERNEL_BYTES);
+        self.replace(to, || match (&self.device.0.backend, in_words(to), word) {
+            (Backend::Cpu(cpu), ..) => cpu.edit(to, |target| tile(element, target)),
+            (Backend::Gpu(stream), Some(size), _) if clears => self.enqueue(stream, |batch| batch.clear(to, size)),
+            (Backend::Gpu(_), _, Some(word)) => builtin::fill(self, word, to),
+            (Backend::Gpu(stream), _, None) => {
+                let pattern = self.scratch(element.len(), 1)?;
+                self.stage(stream, pattern.span(), element)?;
+                builtin::repeat(self, pattern.span(), to)
+            }
         })
     }
 

@@ -4,7 +4,7 @@ use crate::app::every_device;
 use crate::kernels::{add, counting, one};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
-use kernel_workspace::devices;
+use kernel_workspace::{devices, gpus_with};
 
 #[test]
 fn a_write_does_not_overtake_a_queued_launch() -> Result<()> {
@@ -100,6 +100,34 @@ fn lengths_that_differ_are_both_named_and_nothing_is_written() -> Result<()> {
         }
         device.dispatch(one(), add(1, &mut two))?;
         assert_eq!(two.to_vec()?, [9, 10]);
+    }
+    Ok(())
+}
+
+#[test]
+fn a_fill_of_words_stops_at_both_ends_of_its_view() -> Result<()> {
+    for device in every_device() {
+        for (word, start) in [(0, 0), (0, 1), (7, 3), (7, 4)] {
+            for len in [1, 3, 4, 5, 256, 257] {
+                let (mut buffer, mut model) = (device.upload(&[9u32; 264])?, [9; 264]);
+                device.fill(buffer.slice_mut(start..start + len), word)?;
+                model[start..start + len].fill(word);
+                assert_eq!(buffer.to_vec()?, model, "{len} from {start} on {device}");
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn only_a_large_clearing_leaves_the_compute_pass() -> Result<()> {
+    for device in gpus_with(kernel_core::wgpu::Features::TIMESTAMP_QUERY) {
+        for (len, kernels) in [(1000, 1), (2 << 20, 0)] {
+            let mut words = device.zeros(len)?;
+            device.fill(words.slice_mut(len - 2..), [1u32; 3])?;
+            assert_eq!(device.profile(|| device.fill(&mut words, [0; 3]))?.len(), kernels);
+            assert_eq!(words.slice(len - 2..).to_vec()?, [[0; 3]; 2]);
+        }
     }
     Ok(())
 }
