@@ -1,9 +1,10 @@
 //! Finding, choosing and opening GPUs.
 
 use crate::gpu::{Context, block_on};
-use crate::info::kernel_features;
+use crate::info::{describe, kernel_features};
 use crate::{CpuOptions, Device, Error, Result};
 use std::cmp::Reverse;
+use std::fmt;
 use wgpu::{DeviceType, PowerPreference};
 
 /// The variable that overrides the choice of [`Device::new`].
@@ -13,11 +14,11 @@ const DEVICE_VARIABLE: &str = "KERNEL_DEVICE";
 ///
 /// ```
 /// for adapter in kernel_core::Adapter::all()? {
-///     println!("{}: {}", adapter.info().name, adapter.defect().unwrap_or("sound"));
+///     println!("{adapter}: {}", adapter.defect().unwrap_or("sound"));
 /// }
 /// # Ok::<(), kernel_core::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Adapter {
     raw: wgpu::Adapter,
     info: wgpu::AdapterInfo,
@@ -82,7 +83,7 @@ impl Adapter {
 
     /// Opens it, with its widest limits and every feature of use to kernels.
     pub fn open(&self) -> Result<Device> {
-        may_block("open")?;
+        may_block("Adapter::open")?;
         block_on(self.open_async())
     }
 
@@ -102,6 +103,19 @@ impl Adapter {
         let context = Context::new(Some(&self.raw), device, queue);
         context.watch_for_loss();
         Device::on_gpu(context.into())
+    }
+}
+
+/// Its name, back end and driver, which tell it from the same GPU reached another way.
+impl fmt::Display for Adapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        describe(&self.info, f)
+    }
+}
+
+impl fmt::Debug for Adapter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Adapter({self})")
     }
 }
 

@@ -42,6 +42,15 @@ pub(crate) enum Backend {
     Gpu(Box<Stream>),
 }
 
+impl Backend {
+    fn ledger(&self) -> &Ledger {
+        match self {
+            Self::Cpu(cpu) => &cpu.ledger,
+            Self::Gpu(stream) => &stream.ledger,
+        }
+    }
+}
+
 impl Device {
     /// The built-in executor, which finds races and other bugs that a GPU hides.
     pub fn cpu() -> Self {
@@ -161,10 +170,7 @@ impl Device {
     }
 
     fn ledger(&self) -> &Ledger {
-        match &self.0.backend {
-            Backend::Cpu(cpu) => &cpu.ledger,
-            Backend::Gpu(stream) => &stream.ledger,
-        }
+        self.0.backend.ledger()
     }
 
     pub(crate) fn check_alive(&self) -> Result<()> {
@@ -198,7 +204,8 @@ impl Device {
     /// Zeroed memory of at least this size. Before it gives up, it frees all that it can.
     pub(crate) fn allocate(&self, bytes: u64) -> Result<Arc<Storage>> {
         let bytes = bytes.max(1).next_multiple_of(PADDING).min(self.largest_buffer());
-        let attempt = || self.stream().map_or_else(|| Cpu::allocate(bytes), |stream| stream.allocate(bytes));
+        let attempt =
+            || self.stream().map_or_else(|| Cpu::allocate("a buffer", bytes), |stream| stream.allocate(bytes));
         match attempt() {
             Err(Error::OutOfMemory { .. }) => {
                 self.release_scratch();
@@ -246,14 +253,10 @@ impl fmt::Debug for Device {
 /// A program that ends without waiting still gets its prints, and a word about the panic that it missed.
 impl Drop for Shared {
     fn drop(&mut self) {
-        let ledger = match &self.backend {
-            Backend::Cpu(cpu) => &cpu.ledger,
-            Backend::Gpu(stream) => {
-                stream.finish();
-                &stream.ledger
-            }
-        };
-        if let Err(error) = ledger.report() {
+        if let Backend::Gpu(stream) = &self.backend {
+            stream.finish();
+        }
+        if let Err(error) = self.backend.ledger().report() {
             log::error!("a device was dropped before this was reported: {error}");
         }
     }

@@ -8,6 +8,16 @@ use std::sync::Arc;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed. The device stays usable after any of these but [`DeviceLost`](Self::DeviceLost).
+///
+/// ```
+/// use kernel_core::{Device, Error};
+///
+/// match Device::new()?.zeros::<u32>(usize::MAX) {
+///     Err(Error::Limit { limit, .. }) => assert_eq!(limit, "max_buffer_size"),
+///     other => panic!("{other:?}"),
+/// }
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -18,7 +28,7 @@ pub enum Error {
     #[error("no GPU can be used: {0}")]
     NoAdapter(String),
     /// Something is larger than the device allows.
-    #[error("{what} is {requested}, past this device's limit of {allowed} ({limit})")]
+    #[error("{what} is {}, past this device's limit of {allowed} ({limit}){}", amount(*.requested), remedy(.limit))]
     #[non_exhaustive]
     Limit {
         /// What was measured.
@@ -73,8 +83,8 @@ pub enum Error {
     /// An argument makes no sense. Nothing was written.
     #[error("{0}")]
     InvalidArgument(String),
-    /// A buffer was given to a device that did not make it.
-    #[error("{what} is a buffer of another device; read it with `to_vec` and upload it to this one")]
+    /// A buffer or an image was given to a device that did not make it.
+    #[error("{what} belongs to another device; use that device or a clone of it, or copy the data through the host")]
     #[non_exhaustive]
     ForeignBuffer {
         /// The parameter that took it.
@@ -114,7 +124,7 @@ impl Error {
         Self::InvalidArgument(message.to_string())
     }
 
-    /// Gives a [`Limit`](Self::Limit) if `requested` is more than `allowed`.
+    /// Gives a [`Limit`](Self::Limit) if `requested` is more than `allowed`, for libraries of kernels.
     #[inline]
     pub fn check_limit(
         requested: impl TryInto<u64>,
@@ -143,6 +153,22 @@ impl Error {
     }
 }
 
+fn amount(requested: u64) -> String {
+    if requested == u64::MAX { "too large for 64 bits".to_owned() } else { requested.to_string() }
+}
+
+/// What to do about a limit, where its name does not make that plain.
+fn remedy(limit: &str) -> &'static str {
+    match limit {
+        "max_buffer_size" => "; split the data among several buffers",
+        "max_storage_buffer_binding_size" => "; work on one `slice` of the buffer at a time",
+        "max_storage_buffers_per_shader_stage" => "; views of one buffer count once, so put several arrays in one",
+        "max_compute_invocations_per_workgroup" => "; make `workgroup_size` smaller, or `#[specialize]` it",
+        "max_compute_workgroup_storage_size" => "; make its `shared` arrays smaller",
+        _ => "",
+    }
+}
+
 /// The message itself, since this is what `unwrap` and a `main` that returns `Err` show.
 impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -151,6 +177,23 @@ impl fmt::Debug for Error {
 }
 
 /// A bug that a launch ran into. Its `Display` tells the whole story, with the source text.
+///
+/// ```
+/// use kernel_core::FaultKind;
+/// use kernel_core::prelude::*;
+///
+/// #[kernel(workgroup_size = 4)]
+/// fn number(cells: &mut [u32]) {
+///     cells[local_index()] = 1;
+/// }
+///
+/// let device = Device::new()?;
+/// device.dispatch(Grid::workgroups(1), number(&mut device.zeros(3)?))?;
+/// let error = device.sync().unwrap_err();
+/// let fault = error.fault().unwrap();
+/// assert_eq!((fault.kind(), fault.kernel(), fault.local_index()), (FaultKind::BadIndex, "number", 3));
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault(Arc<kernel_cpu::Fault>);
 
@@ -213,11 +256,6 @@ impl Fault {
     /// The flat position in that workgroup of the invocation that ran into it.
     pub fn local_index(&self) -> usize {
         self.0.invocation.local_index as usize
-    }
-
-    #[doc(hidden)]
-    pub fn details(&self) -> &kernel_cpu::Fault {
-        &self.0
     }
 
     pub(crate) fn error(fault: kernel_cpu::Fault) -> Error {

@@ -20,33 +20,37 @@ pub struct Grid {
 }
 
 /// A `usize`, or an array of up to three.
-pub trait GridSize {
-    /// The size along x, y and z.
-    fn sides(self) -> [usize; 3];
-}
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the size of a grid",
+    note = "give a `usize`, or an array of them such as `[width as usize, height as usize]`"
+)]
+pub trait GridSize: sealed::Sides {}
 
-impl GridSize for usize {
-    fn sides(self) -> [usize; 3] {
-        [self, 1, 1]
+mod sealed {
+    pub trait Sides {
+        /// The size along x, y and z.
+        fn sides(self) -> [usize; 3];
     }
 }
 
-impl GridSize for [usize; 1] {
-    fn sides(self) -> [usize; 3] {
-        [self[0], 1, 1]
-    }
+macro_rules! sizes {
+    ($($ty:ty => |$size:pat_param| $sides:expr;)*) => {$(
+        impl GridSize for $ty {}
+
+        impl sealed::Sides for $ty {
+            fn sides(self) -> [usize; 3] {
+                let $size = self;
+                $sides
+            }
+        }
+    )*};
 }
 
-impl GridSize for [usize; 2] {
-    fn sides(self) -> [usize; 3] {
-        [self[0], self[1], 1]
-    }
-}
-
-impl GridSize for [usize; 3] {
-    fn sides(self) -> [usize; 3] {
-        self
-    }
+sizes! {
+    usize => |x| [x, 1, 1];
+    [usize; 1] => |[x]| [x, 1, 1];
+    [usize; 2] => |[x, y]| [x, y, 1];
+    [usize; 3] => |sides| sides;
 }
 
 impl Grid {
@@ -86,6 +90,23 @@ impl Grid {
 ///
 /// The kernel may write to the buffer that holds the counts. A size past the limits of a [`Grid`] is a panic, and the
 /// kernel does not run.
+///
+/// ```
+/// use kernel_core::prelude::*;
+///
+/// #[kernel(workgroup_size = 64)]
+/// fn mark(count: &u32, cells: &mut [u32]) {
+///     if global_id().x < *count as usize {
+///         cells[global_id().x] = 1;
+///     }
+/// }
+///
+/// let device = Device::new()?;
+/// let (count, mut cells) = (device.upload(&[2])?, device.zeros(3)?);
+/// device.dispatch_indirect(IndirectGrid::covering(&count), mark(&count, &mut cells))?;
+/// assert_eq!(cells.to_vec()?, [1, 1, 0]);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug)]
 pub struct IndirectGrid<'a> {
     pub(crate) counts: View<'a, u32>,

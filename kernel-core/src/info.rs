@@ -6,6 +6,13 @@ use kernel_ir::{Kernel, Specialization};
 use std::fmt;
 
 /// What a [`Device`](crate::Device) is and what it can do. For the executor, what it pretends to be able to do.
+///
+/// ```
+/// let device = kernel_core::Device::new()?;
+/// let info = device.info();
+/// println!("{info} has {} bytes of shared memory", info.limits.max_compute_workgroup_storage_size);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DeviceInfo {
@@ -91,10 +98,18 @@ impl DeviceInfo {
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.adapter {
-            Some(adapter) if adapter.driver_info.is_empty() => write!(f, "{} ({:?})", self.name, adapter.backend),
-            Some(adapter) => write!(f, "{} ({:?}, {})", self.name, adapter.backend, adapter.driver_info),
+            Some(adapter) => describe(adapter, f),
             None => f.write_str(&self.name),
         }
+    }
+}
+
+pub(crate) fn describe(adapter: &wgpu::AdapterInfo, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let wgpu::AdapterInfo { name, backend, driver_info, .. } = adapter;
+    if driver_info.is_empty() {
+        write!(f, "{name} ({backend:?})")
+    } else {
+        write!(f, "{name} ({backend:?}, {driver_info})")
     }
 }
 

@@ -30,8 +30,10 @@ impl fmt::Debug for Recording<'_> {
 impl Device {
     /// Runs kernels on an app's device, within the features and limits that the app asked for.
     ///
-    /// The app keeps its error handler and its device-lost callback. Cooperative matrices need
-    /// [`from_wgpu_adapter`](Self::from_wgpu_adapter).
+    /// `queue` must be that device's own. The app keeps its error handler and its device-lost callback. Cooperative
+    /// matrices need [`from_wgpu_adapter`](Self::from_wgpu_adapter).
+    ///
+    /// Call it once and clone the result: each call gives another `Device`, which refuses the buffers of the first.
     pub fn from_wgpu(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
         Self::on_gpu(Context::new(None, device.clone(), queue.clone()).into())
     }
@@ -61,7 +63,7 @@ impl Device {
         }
         let len = size.checked_div(size_of::<T>() as u64).unwrap_or(0);
         let bytes = self.buffer_bytes(len.try_into().unwrap_or(usize::MAX), size_of::<T>())?;
-        stream.context.check_owns(buffer)?;
+        stream.context.check_owns_buffer(buffer)?;
         let storage = Storage::new(size, Memory::Gpu { raw: buffer.clone(), usage: buffer.usage(), wrapped: true });
         Ok(Buffer::new(Owner { device: self.clone(), storage, bytes, home: None }))
     }
@@ -70,6 +72,21 @@ impl Device {
     ///
     /// It runs when the app submits that encoder, after all that was queued on this device before this call returned.
     /// Its panics and prints come back like any other's. If `record` gives an `Err`, nothing is recorded.
+    ///
+    /// ```no_run
+    /// use kernel_core::prelude::*;
+    ///
+    /// # let device = Device::gpu()?;
+    /// # let (gpu, queue) = device.as_wgpu().unwrap();
+    /// let device = Device::from_wgpu(gpu, queue)?;
+    /// let mut heights = device.zeros::<f32>(1024)?;
+    /// let mut encoder = gpu.create_command_encoder(&Default::default());
+    /// device.record(&mut encoder, |frame| frame.fill(&mut heights, 0.5))?;
+    /// // The app's passes go here, and use `heights.as_wgpu()`.
+    /// queue.submit([encoder.finish()]);
+    /// device.check()?;
+    /// # Ok::<(), kernel_core::Error>(())
+    /// ```
     pub fn record<T>(
         &self,
         encoder: &mut wgpu::CommandEncoder,

@@ -54,6 +54,30 @@ impl Compiled {
 }
 
 /// A generic kernel that was compiled for these type arguments. Generic host code names it in a `where` clause.
+///
+/// The bound is on the kernel with all its arguments, and repeats those that are types.
+///
+/// ```
+/// use kernel_core::prelude::*;
+/// use kernel_core::Instance;
+///
+/// #[kernel(workgroup_size = 1, instances(<u32>, <f32>))]
+/// fn swap_ends<T: Copy>(values: &mut [T]) {
+///     values.swap(0, 1);
+/// }
+///
+/// fn swapped<T: Pod>(device: &Device, pair: [T; 2]) -> kernel_core::Result<Vec<T>>
+/// where
+///     swap_ends<T>: Instance<T>,
+/// {
+///     let mut values = device.upload(&pair)?;
+///     device.dispatch(Grid::workgroups(1), swap_ends::<T>(&mut values))?;
+///     values.to_vec()
+/// }
+///
+/// assert_eq!(swapped(&Device::new()?, [1u32, 2])?, [2, 1]);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 #[diagnostic::on_unimplemented(
     message = "the kernel `{Self}` was not compiled for these generic arguments",
     note = "list them in its `instances(..)`, or use `instantiate!`"
@@ -124,6 +148,8 @@ impl<'a> Arguments<'a> {
 }
 
 /// A kernel with its arguments: what calling a `#[kernel]` function gives, and [`Device::dispatch`] takes.
+///
+/// It borrows the buffers until it is dispatched. See [`kernel`](macro@crate::kernel) for an example.
 #[must_use = "a kernel does not run until its launch is given to `dispatch`"]
 pub struct Launch<'a> {
     compiled: &'static Compiled,
@@ -229,7 +255,8 @@ impl<'a> Launch<'a> {
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use> {
-        self.arguments.views.iter().map(|view| view.span.used(if view.writable { Access::Write } else { Access::Read }))
+        let used = |view: &ViewArgument<'_>| view.span.used(if view.writable { Access::Write } else { Access::Read });
+        self.arguments.views.iter().map(used).chain(self.arguments.images.iter().map(ImageArgument::used))
     }
 }
 

@@ -1,7 +1,37 @@
 //! GPU kernels in plain Rust, with typed launches over wgpu.
 //!
-//! A [`Device`] makes [`Buffer`]s and runs [`Launch`]es over a [`Grid`]. The [`prelude`] has all that most programs
-//! need.
+//! [`#[kernel]`](macro@kernel) compiles a function while `cargo build` runs. A [`Device`] makes [`Buffer`]s, and runs a
+//! kernel's [`Launch`] over a [`Grid`]. The [`prelude`] has all that most programs need.
+//!
+//! ```
+//! use kernel_core::prelude::*;
+//!
+//! #[kernel(workgroup_size = 64)]
+//! fn square(values: &mut [u32]) {
+//!     if let Some(value) = values.get_mut(global_id().x) {
+//!         *value *= *value;
+//!     }
+//! }
+//!
+//! let device = Device::new()?;
+//! let mut values = device.upload(&[1, 2, 3])?;
+//! device.dispatch(Grid::covering(values.len()), square(&mut values))?;
+//! assert_eq!(values.to_vec()?, [1, 4, 9]);
+//! # Ok::<(), kernel_core::Error>(())
+//! ```
+//!
+//! | To | See |
+//! |---|---|
+//! | Share code with the host | [`#[device]`](macro@device) |
+//! | Write, fill and copy buffers | [`Recorder`], [`View`] |
+//! | Work together in a kernel | [`shared`], [`barrier`], [`subgroup`], [`cooperative`] |
+//! | Find races | [`Device::cpu`], [`CpuOptions`], [`Fault`] |
+//! | Run inside a wgpu app | [`Device::from_wgpu`], [`Device::record`], [`Image`] |
+//!
+//! | Cargo feature | Adds |
+//! |---|---|
+//! | `export` | The module `export`: kernels as WGSL, MSL, GLSL, HLSL and SPIR-V |
+//! | `glam` | glam's vectors and matrices in kernels |
 
 // Our own kernels name this crate as those of its users do.
 extern crate self as kernel_core;
@@ -43,6 +73,7 @@ pub use grid::{Grid, GridSize, IndirectGrid};
 pub use image::Image;
 pub use info::DeviceInfo;
 pub use interop::Recording;
+#[doc(inline)]
 pub use kernel_ir::emit::MatrixShape;
 pub use lang::*;
 pub use launch::{Instance, Launch};

@@ -28,6 +28,7 @@
 /// | `&[AtomicU32]` | `&mut Buffer<u32>` or a mutable view |
 /// | `&T`, `&mut T` | a buffer or a view of exactly one `T` |
 /// | `T` | the value |
+/// | `Texture2d<T>`, `StorageTexture2d<T>` | `&Image` |
 /// | `#[specialize] name: T` | the value, which becomes a constant of a pipeline that is cached for it |
 /// | a `#[device] struct Name<'a>` that holds references | its twin `NameHost` |
 ///

@@ -11,6 +11,8 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
 
 /// A type that a kernel can take by value. `#[device]` implements it.
+///
+/// Generic host code that passes a `T` by value needs the bound `T: for<'a> Parameter<'a, Host = T>`.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a kernel's parameter",
     note = "mark a struct or an enum with `#[device]`"
@@ -25,6 +27,8 @@ pub trait Parameter<'a> {
 }
 
 /// The type that the host gives to elements that a kernel sees as `Self`, which differs where they hold atomics.
+///
+/// Generic host code that passes buffers of a number `T` may need the bound `T: Stored<Element = T>`.
 pub trait Stored {
     /// The same bytes, as plain data.
     type Element: Pod;

@@ -13,7 +13,24 @@ use std::sync::Arc;
 /// Somewhere to queue work: a [`Device`], or a [`Recording`](crate::Recording) into an app's own encoder.
 ///
 /// Work runs in the order of these calls, and none of them waits for it. A function that takes `&impl Recorder`
-/// serves both.
+/// serves both. Other crates cannot implement it.
+///
+/// ```
+/// use kernel_core::prelude::*;
+///
+/// fn swap(recorder: &impl Recorder, a: &mut Buffer<u32>, b: &mut Buffer<u32>) -> kernel_core::Result<()> {
+///     let mut spare = recorder.scratch(a.len())?;
+///     recorder.copy(&*a, &mut spare)?;
+///     recorder.copy(&*b, a)?;
+///     recorder.copy(&spare, b)
+/// }
+///
+/// let device = Device::new()?;
+/// let (mut a, mut b) = (device.upload(&[1, 2])?, device.upload(&[3, 4])?);
+/// swap(&device, &mut a, &mut b)?;
+/// assert_eq!((a.to_vec()?, b.to_vec()?), (vec![3, 4], vec![1, 2]));
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 pub trait Recorder {
     #[doc(hidden)]
     fn sink(&self) -> Sink<'_>;

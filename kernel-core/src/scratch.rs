@@ -1,6 +1,7 @@
 //! The pool that scratch buffers come from and return to.
 
 use crate::storage::{Storage, lock};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
 const MOST_IDLE_BUFFERS: usize = 64;
@@ -49,5 +50,12 @@ impl Pool {
     #[must_use]
     pub fn drain(&self) -> Vec<Arc<Storage>> {
         std::mem::take(&mut lock(&self.0))
+    }
+}
+
+/// A recording that gave up still has its buffers here, and cached bind groups must not keep them.
+impl Drop for Pool {
+    fn drop(&mut self) {
+        self.drain().iter().for_each(|storage| storage.released.store(true, SeqCst));
     }
 }

@@ -1,4 +1,4 @@
-//! The memory behind a buffer.
+//! The memory behind a buffer or an image.
 
 use crate::ledger::Failure;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -28,6 +28,8 @@ pub(crate) enum Memory {
         /// Whether the app made it, so that none of it is padding.
         wrapped: bool,
     },
+    /// A texture on a GPU. On the executor one is `Host`.
+    Texture(wgpu::Texture),
 }
 
 impl Storage {
@@ -35,10 +37,11 @@ impl Storage {
         Arc::new(Self { id: unique_id(), bytes, memory, poison: Mutex::new(None), released: AtomicBool::new(false) })
     }
 
-    /// Whether both are the same memory. An app may wrap one wgpu buffer twice.
+    /// Whether both are the same memory. An app may wrap one wgpu buffer or texture twice.
     pub fn is(&self, other: &Self) -> bool {
         match (&self.memory, &other.memory) {
             (Memory::Gpu { raw: ours, .. }, Memory::Gpu { raw: theirs, .. }) => ours == theirs,
+            (Memory::Texture(ours), Memory::Texture(theirs)) => ours == theirs,
             _ => self.id == other.id,
         }
     }
@@ -51,20 +54,21 @@ impl Storage {
         match self.memory {
             Memory::Gpu { usage, .. } => usage.contains(wanted),
             Memory::Host(_) => true,
+            Memory::Texture(_) => false,
         }
     }
 
     pub fn raw(&self) -> &wgpu::Buffer {
         match &self.memory {
             Memory::Gpu { raw, .. } => raw,
-            Memory::Host(_) => unreachable!("every call checks that a buffer is its device's own"),
+            _ => unreachable!("every call checks that a buffer is its device's own"),
         }
     }
 
     pub fn host(&self) -> MutexGuard<'_, Vec<u8>> {
         match &self.memory {
             Memory::Host(bytes) => lock(bytes),
-            Memory::Gpu { .. } => unreachable!("every call checks that a buffer is its device's own"),
+            _ => unreachable!("every call checks that a buffer is its device's own"),
         }
     }
 }

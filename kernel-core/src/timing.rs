@@ -88,7 +88,7 @@ impl Device {
     /// Runs `work`, [waits](Self::sync), and gives the time that the device took over all that it queued.
     ///
     /// A GPU needs the feature `TIMESTAMP_QUERY`. If `work` waits, or queues hundreds of launches, the time includes
-    /// any for which the GPU stood idle.
+    /// any for which the GPU stood idle. Run it once beforehand, since a kernel's first launch compiles it.
     ///
     /// ```
     /// use kernel_core::prelude::*;
@@ -112,7 +112,24 @@ impl Device {
 
     /// Runs `work`, [waits](Self::sync), and gives the time of each kernel that it dispatched on this thread.
     ///
-    /// A GPU needs the feature `TIMESTAMP_QUERY`.
+    /// A GPU needs the feature `TIMESTAMP_QUERY`. Fills and copies may show as kernels of the runtime's own. Work that
+    /// goes into an app's encoder is not timed.
+    ///
+    /// ```
+    /// use kernel_core::prelude::*;
+    ///
+    /// #[kernel(workgroup_size = 64)]
+    /// fn number(cells: &mut [u32]) {
+    ///     cells[global_id().x] = global_id().x as u32;
+    /// }
+    ///
+    /// let device = Device::cpu();
+    /// let mut cells = device.zeros(640)?;
+    /// for time in device.profile(|| device.dispatch(Grid::workgroups(10), number(&mut cells)))? {
+    ///     println!("{} took {:?}", time.kernel, time.duration);
+    /// }
+    /// # Ok::<(), kernel_core::Error>(())
+    /// ```
     pub fn profile(&self, work: impl FnOnce() -> Result<()>) -> Result<Vec<KernelTime>> {
         self.check_may_block("profile")?;
         let stopwatch = self.time_each(work)?;

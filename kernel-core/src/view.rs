@@ -45,6 +45,13 @@ impl<'a> Span<'a> {
 }
 
 /// Some consecutive elements of a [`Buffer`], which a kernel takes as a `&[T]`.
+///
+/// ```
+/// let numbers = kernel_core::Device::new()?.upload(&[0.0f32, 1.0, 2.0])?;
+/// let middle = numbers.slice(1..2);
+/// assert_eq!(middle.cast::<u32>()?.to_vec()?, [1f32.to_bits()]);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 pub struct View<'a, T> {
     pub(crate) span: Span<'a>,
     element: PhantomData<fn() -> T>,
@@ -53,6 +60,18 @@ pub struct View<'a, T> {
 /// Some consecutive elements of a [`Buffer`], which a kernel takes as a `&mut [T]` or a slice of atomics.
 ///
 /// Pass `&mut view` to use it again afterwards.
+///
+/// ```
+/// use kernel_core::prelude::*;
+///
+/// let device = Device::new()?;
+/// let mut numbers = device.upload(&[1, 2, 3, 4])?;
+/// let (mut front, back) = numbers.split_at_mut(2);
+/// device.fill(&mut front, 7)?;
+/// device.copy(front, back)?;
+/// assert_eq!(numbers.to_vec()?, [7; 4]);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 pub struct ViewMut<'a, T> {
     pub(crate) view: View<'a, T>,
 }

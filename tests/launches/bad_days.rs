@@ -41,6 +41,9 @@ fn buffers_and_bindings_past_the_limits() -> Result<()> {
         let mut largest = device.scratch::<u32>(1 << 19)?;
         let binding = limit(&device, || device.dispatch(one(), add(1, &mut largest)));
         assert_eq!(binding, ("max_storage_buffer_binding_size", 2 << 20, 3 << 19));
+        let message = device.zeros::<u32>(usize::MAX).unwrap_err().to_string();
+        let ending = "is too large for 64 bits, past this device's limit of 2097152 (max_buffer_size); split the data";
+        assert!(message.contains(ending), "{message}");
     }
     Ok(())
 }
@@ -163,6 +166,7 @@ fn assert_lost(device: &Device, buffer: &mut Buffer<u32>) {
         device.fill(buffer.slice_mut(..0), 0),
         device.zeros::<u32>(1).map(drop),
         device.scratch::<u32>(1).map(drop),
+        device.image(wgpu::TextureFormat::R32Float, [1, 1], 1).map(drop),
         device.isolated().map(drop),
     ];
     assert!(results.iter().all(|result| matches!(result, Err(Error::DeviceLost(_)))), "{results:#?}");

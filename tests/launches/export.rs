@@ -127,15 +127,11 @@ fn other_compilers_accept_every_language() {
 
 #[test]
 fn textures_and_samplers_are_bindings() {
-    for device in gpus() {
-        let usage = wgpu::TextureUsages::TEXTURE_BINDING | wgpu::TextureUsages::STORAGE_BINDING;
-        let texture = crate::textures::texture(&device, wgpu::TextureFormat::Rgba8Unorm, [1; 3], 1, usage);
-        let image = device.wrap_texture(&texture).unwrap();
-        check_everywhere("resample", resample(&image, &image), &[Language::Wgsl, Language::Hlsl]);
-        let export = resample(&image, &image).export(Language::Msl).unwrap();
-        let names: Vec<_> = export.bindings.iter().map(|binding| binding.name.as_str()).collect();
-        assert_eq!(names, ["from", "from_sampler", "to", "parameters", "reports"]);
-    }
+    let image = Device::cpu().image(wgpu::TextureFormat::Rgba8Unorm, [1, 1], 1).unwrap();
+    check_everywhere("resample", resample(&image, &image), &[Language::Wgsl, Language::Hlsl]);
+    let export = resample(&image, &image).export(Language::Msl).unwrap();
+    let names: Vec<_> = export.bindings.iter().map(|binding| binding.name.as_str()).collect();
+    assert_eq!(names, ["from", "from_sampler", "to", "parameters", "reports"]);
 }
 
 #[test]

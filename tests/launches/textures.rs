@@ -1,20 +1,19 @@
-//! Kernels read and write an app's textures.
+//! Kernels read and write textures: an app's, and on every device, ours.
 
 use kernel_core::prelude::*;
 use kernel_core::wgpu::{self, AddressMode, FilterMode, TextureFormat, TextureUsages};
 use kernel_core::{Error, FaultKind};
-use kernel_workspace::gpus;
+use kernel_workspace::{devices, gpus};
 
 const READ_AND_WRITE: TextureUsages = TextureUsages::TEXTURE_BINDING.union(TextureUsages::STORAGE_BINDING);
 
-pub fn texture(
-    device: &Device,
+fn describe(
     format: TextureFormat,
     size: [u32; 3],
     levels: u32,
     usage: TextureUsages,
-) -> wgpu::Texture {
-    device.as_wgpu().unwrap().0.create_texture(&wgpu::TextureDescriptor {
+) -> wgpu::TextureDescriptor<'static> {
+    wgpu::TextureDescriptor {
         label: None,
         size: wgpu::Extent3d { width: size[0], height: size[1], depth_or_array_layers: size[2] },
         mip_level_count: levels,
@@ -24,7 +23,11 @@ pub fn texture(
         usage,
         view_formats: &[],
         texture_binding_view_dimension: None,
-    })
+    }
+}
+
+fn texture(device: &Device, format: TextureFormat, size: [u32; 3], levels: u32, usage: TextureUsages) -> wgpu::Texture {
+    device.as_wgpu().unwrap().0.create_texture(&describe(format, size, levels, usage))
 }
 
 #[kernel(workgroup_size = [4, 4])]
@@ -68,9 +71,8 @@ fn sample(device: &Device, image: &kernel_core::Image, at: [f32; 2], level: f32)
 
 #[test]
 fn a_mip_chain_is_built_and_read() {
-    for device in gpus() {
-        let image =
-            device.wrap_texture(&texture(&device, TextureFormat::Rgba16Float, [8, 4, 1], 4, READ_AND_WRITE)).unwrap();
+    for device in devices() {
+        let image = device.image(TextureFormat::Rgba16Float, [8, 4], 4).unwrap();
         let levels: Vec<_> = (0..4).map(|level| image.levels(level..level + 1).unwrap()).collect();
         device.dispatch(Grid::covering(image.size()), ramp(7.0, &levels[0])).unwrap();
         for pair in levels.windows(2) {
@@ -151,10 +153,10 @@ fn read_labels(first: Texture2d<i32>, second: Option<Texture2d<i32>>, labels: &m
 
 #[test]
 fn a_kernel_chooses_among_integer_textures() {
-    for device in gpus() {
-        let wrap = |format| device.wrap_texture(&texture(&device, format, [1, 1, 1], 1, READ_AND_WRITE)).unwrap();
-        let (first, second, mut labels) =
-            (wrap(TextureFormat::R32Sint), wrap(TextureFormat::Rgba8Sint), device.zeros(2).unwrap());
+    for device in devices() {
+        let [first, second] =
+            [TextureFormat::R32Sint, TextureFormat::Rgba8Sint].map(|format| device.image(format, [1, 1], 1).unwrap());
+        let mut labels = device.zeros(2).unwrap();
         device.dispatch(Grid::workgroups(1), label([&first, &second])).unwrap();
         for (other, expected) in [(Some(&second), [-5, -6]), (None, [-5, -5])] {
             device.dispatch(Grid::workgroups(1), read_labels(&first, other, &mut labels)).unwrap();
@@ -165,9 +167,8 @@ fn a_kernel_chooses_among_integer_textures() {
 
 #[test]
 fn a_texel_or_a_level_out_of_range_is_a_panic() {
-    for device in gpus() {
-        let image =
-            device.wrap_texture(&texture(&device, TextureFormat::Rgba8Unorm, [8, 4, 1], 2, READ_AND_WRITE)).unwrap();
+    for device in devices() {
+        let image = device.image(TextureFormat::Rgba8Unorm, [8, 4], 2).unwrap();
         for (at, level, text) in
             [([4, 0], 1, "texel [4, 0] is outside a texture of size [4, 2]"), ([0, 0], 40, "no mip level 40")]
         {
@@ -192,7 +193,7 @@ fn an_unfit_texture_is_an_error_that_loses_no_other_work() {
                 "`to` of kernel `ramp` needs a texture with the usage STORAGE_BINDING",
             ),
             (device.dispatch(Grid::workgroups(1), halve(&good, &good)), "share a mip level"),
-            (Device::cpu().dispatch(Grid::workgroups(1), ramp(0.0, &good)), "an image of another device"),
+            (Device::cpu().dispatch(Grid::workgroups(1), ramp(0.0, &good)), "belongs to another device"),
             (
                 Device::cpu()
                     .wrap_texture(&texture(&device, TextureFormat::R32Float, [1; 3], 1, READ_AND_WRITE))
@@ -217,6 +218,144 @@ fn a_texture_of_another_device_is_refused() {
         let (ours, theirs) = (adapter.open().unwrap(), adapter.open().unwrap());
         let error =
             ours.wrap_texture(&texture(&theirs, TextureFormat::R32Float, [1; 3], 1, READ_AND_WRITE)).unwrap_err();
-        assert!(error.to_string().contains("a texture of another device"), "{error}");
+        assert!(matches!(error, Error::ForeignBuffer { .. }), "{error}");
     }
+}
+
+#[test]
+fn textures_of_other_kinds_are_refused_with_advice() {
+    for device in gpus() {
+        let usage = TextureUsages::TEXTURE_BINDING;
+        let kinds = [
+            (wgpu::TextureDimension::D1, 1, usage, "copy this one to a buffer"),
+            (wgpu::TextureDimension::D3, 1, usage, "copy this one to a buffer"),
+            (wgpu::TextureDimension::D2, 4, usage | TextureUsages::RENDER_ATTACHMENT, "resolve it first"),
+        ];
+        for (dimension, sample_count, usage, advice) in kinds {
+            let descriptor = wgpu::TextureDescriptor {
+                dimension,
+                sample_count,
+                ..describe(TextureFormat::Rgba8Unorm, [1; 3], 1, usage)
+            };
+            let error = device.wrap_texture(&device.as_wgpu().unwrap().0.create_texture(&descriptor)).unwrap_err();
+            assert!(error.to_string().contains(advice), "{error}");
+        }
+    }
+}
+
+#[test]
+fn an_image_that_cannot_be_made_says_why() {
+    for device in devices() {
+        let plain = TextureFormat::Rgba8Unorm;
+        let border = |image: kernel_core::Image| image.sampled(FilterMode::Nearest, AddressMode::ClampToBorder);
+        let failures = [
+            (device.image(TextureFormat::Rgba8UnormSrgb, [4, 4], 1), "not every device can write"),
+            (device.image(TextureFormat::R16Unorm, [4, 4], 1), "not every device can write"),
+            (device.image(plain, [4, 0], 1), "at least one texel"),
+            (device.image(plain, [1, usize::MAX], 1), "max_texture_dimension_2d"),
+            (device.image(plain, [7, 2], 4), "from 1 to 3 mip levels, not 4"),
+            (device.image(plain, [7, 2], 0), "from 1 to 3 mip levels, not 0"),
+            (device.image(plain, [1, 1], 1).and_then(border), "ADDRESS_MODE_CLAMP_TO_BORDER"),
+        ];
+        for (result, text) in failures {
+            let error = result.unwrap_err().to_string();
+            assert!(error.contains(text), "{error}");
+        }
+    }
+}
+
+#[test]
+fn poison_passes_through_a_texture() -> kernel_core::Result<()> {
+    #[kernel(workgroup_size = 1)]
+    fn paint(at: [usize; 2], colour: &[f32; 4], to: StorageTexture2d<f32>) {
+        to.store(at, *colour);
+    }
+    for device in devices() {
+        let (image, other) =
+            (device.image(TextureFormat::Rgba16Float, [2, 2], 2)?, device.image(TextureFormat::R32Float, [1, 1], 1)?);
+        let (first, second, mut colour) = (image.levels(0..1)?, image.levels(1..2)?, device.upload(&[[2.0; 4]])?);
+        device.dispatch(Grid::workgroups(1), paint([0, 0], &colour, &first))?;
+        device.dispatch(Grid::workgroups(1), paint([2, 0], &colour, &first))?;
+        device.dispatch(Grid::workgroups(1), load_one(&second, [0, 0], 0, &mut colour))?;
+        device.dispatch(Grid::workgroups(1), paint([0, 0], &colour, &other))?;
+        second.clear_poison();
+        assert_eq!(load(&device, &image, [0, 0], 0)?, [2.0; 4], "{device}");
+        assert_eq!(load(&device, &other, [0, 0], 0).unwrap_err().fault().unwrap().kernel(), "paint");
+    }
+    Ok(())
+}
+
+#[kernel(workgroup_size = 1)]
+fn store_first(texel: [f32; 4], to: StorageTexture2d<f32>) {
+    to.store([0, 0], texel);
+}
+
+#[test]
+fn each_format_keeps_what_it_has_room_for() -> kernel_core::Result<()> {
+    use TextureFormat::*;
+    let floats = [
+        (Rgba8Unorm, [0.2, 0.0, 1.0, 0.0]),
+        (Rgba8Snorm, [25.0 / 127.0, -1.0, 1.0, -1.0]),
+        (Rgba16Float, [0.199_951_17, -2.0, 3.0, -4.0]),
+        (R32Float, [0.2, 0.0, 0.0, 1.0]),
+        (Rg32Float, [0.2, -2.0, 0.0, 1.0]),
+        (Rgba32Float, [0.2, -2.0, 3.0, -4.0]),
+    ];
+    for device in devices() {
+        for (format, kept) in floats {
+            let image = device.image(format, [1, 1], 1)?;
+            device.dispatch(Grid::workgroups(1), store_first([0.2, -2.0, 3.0, -4.0], &image))?;
+            let found = load(&device, &image, [0, 0], 0)?;
+            assert!(found.iter().zip(kept).all(|(a, b)| (a - b).abs() < 1e-6), "{found:?} in {format:?} on {device}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn every_device_samples_alike() -> kernel_core::Result<()> {
+    use {AddressMode::*, FilterMode::*};
+    // Red and green are a texel's position, and blue is 8 in the second level.
+    let cases = [
+        (Linear, ClampToEdge, [0.5, 2.0], 0.0, [1.5, 3.0, 0.0]),
+        (Linear, ClampToEdge, [0.5, -1.0], 0.5, [1.0, 0.0, 4.0]),
+        (Linear, ClampToEdge, [0.5, 0.75], 9.0, [0.5, 1.0, 8.0]),
+        (Linear, Repeat, [0.0, -0.375], -1.0, [1.5, 2.0, 0.0]),
+        (Linear, MirrorRepeat, [1.25, -0.375], 0.0, [2.5, 1.0, 0.0]),
+        (Nearest, Repeat, [1.3, -0.1], 0.25, [1.0, 3.0, 0.0]),
+        (Nearest, MirrorRepeat, [1.3, 2.7], 0.75, [1.0, 1.0, 8.0]),
+    ];
+    for device in devices() {
+        let image = device.image(TextureFormat::Rgba16Float, [4, 4], 2)?;
+        for (level, blue) in [(0, 0.0), (1, 8.0)] {
+            device.dispatch(Grid::workgroups(1), ramp(blue, &image.levels(level..level + 1)?))?;
+        }
+        for (filter, edges, at, level, colour) in cases {
+            let found = sample(&device, &image.sampled(filter, edges)?, at, level);
+            // GPUs weigh texels and levels with only a few bits.
+            let is_near = found.iter().zip(colour).all(|(a, b)| (a - b).abs() < 0.04 * b + 0.01);
+            assert!(is_near, "{found:?} at {at:?} and {level}, {filter:?} and {edges:?}, on {device}");
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn the_executor_finds_two_stores_to_one_texel() -> kernel_core::Result<()> {
+    #[kernel(workgroup_size = 2)]
+    fn swap_over(wait: bool, to: StorageTexture2d<u32>) {
+        to.store([local_index(), 0], [1; 4]);
+        if wait {
+            barrier();
+        }
+        to.store([1 - local_index(), 0], [2; 4]);
+    }
+    let device = Device::cpu();
+    for (workgroups, wait, races) in [(1, true, false), (1, false, true), (2, true, true)] {
+        let image = device.image(TextureFormat::R32Uint, [2, 1], 1)?;
+        device.dispatch(Grid::workgroups(workgroups), swap_over(wait, &image))?;
+        let fault = device.sync().err().map(|error| (error.fault().unwrap().kind(), error.to_string().contains("to[")));
+        assert_eq!(fault, races.then_some((FaultKind::Race, true)));
+    }
+    Ok(())
 }

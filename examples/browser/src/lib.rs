@@ -2,6 +2,7 @@
 
 mod algorithms;
 mod faults;
+mod textures;
 mod uniformity;
 
 use kernel_core::prelude::*;
@@ -61,6 +62,7 @@ impl Gpu {
             algorithms::transposition(&self.0).await?,
             algorithms::queue(&self.0).await?,
             algorithms::product(&self.0).await?,
+            textures::store_load_and_sample(&self.0).await?,
             uniformity::doubted_barriers(&self.0).await?,
             faults::panic_and_print(&self.0).await?,
         ])

@@ -20,8 +20,10 @@ mod strand;
 mod subgroup;
 #[cfg(test)]
 mod tests;
+mod texture;
 mod workgroup;
 
 pub use fault::*;
 pub use launch::*;
 pub use program::Program;
+pub use texture::Texture;

@@ -1,6 +1,7 @@
 //! One launch: the state that its workgroups share, and the second run that explains a race.
 
 use crate::race::{Conflict, Shadow, Touch};
+use crate::texture::{Stores, Texture};
 use crate::{Access, Bytes, Fault, FaultKind, Invocation, Launch, Location, MAX_WORKGROUPS, Options, Outcome, Program};
 use kernel_ir::{SiteId, Space};
 use std::ops::Range;
@@ -10,10 +11,21 @@ impl Program {
     ///
     /// # Panics
     /// If the launch's arguments do not fit the kernel, or it has more than [`MAX_WORKGROUPS`].
-    pub fn run(&self, mut launch: Launch<'_, '_>, options: &Options) -> Outcome {
+    pub fn run(&self, launch: Launch<'_, '_>, options: &Options) -> Outcome {
+        self.run_with_textures(launch, &[], options)
+    }
+
+    /// As [`run`](Self::run), for a kernel that takes textures.
+    pub fn run_with_textures(
+        &self,
+        mut launch: Launch<'_, '_>,
+        textures: &[&dyn Texture],
+        options: &Options,
+    ) -> Outcome {
         let workgroups = launch.workgroups.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         assert!(workgroups <= MAX_WORKGROUPS, "the executor cannot run a grid of {:?}", launch.workgroups);
         let mut machine = Machine::new(self, &mut launch, options, workgroups as u32);
+        machine.textures = textures;
         let can_race = options.find_races && (0..self.uses.len()).any(|memory| machine.can_race(memory));
         let originals = if can_race { machine.copy_written_views() } else { Vec::new() };
         let stop = machine.start(if can_race { Mode::Track } else { Mode::Plain }, options.seed).err();
@@ -61,6 +73,9 @@ pub(crate) struct Machine<'a, 'b> {
     pub workgroups: u32,
     pub buffers: &'a mut [Bytes<'b>],
     pub bindings: Vec<Binding>,
+    pub textures: &'a [&'a dyn Texture],
+    /// `None` unless the run looks for races.
+    pub texel_stores: Option<Stores>,
     /// The size and the granule of each of `shadows`.
     shadow_shapes: Vec<(usize, usize)>,
     pub shadows: Vec<Shadow>,
@@ -88,6 +103,8 @@ impl<'a, 'b> Machine<'a, 'b> {
             workgroups,
             bindings: bindings.collect(),
             buffers: launch.buffers,
+            textures: &[],
+            texel_stores: None,
             shadow_shapes: Vec::new(),
             shadows: Vec::new(),
             mode: Mode::Plain,
@@ -146,6 +163,7 @@ impl<'a, 'b> Machine<'a, 'b> {
     fn start(&mut self, mode: Mode, seed: Option<u64>) -> Result<(), Stop> {
         self.mode = mode;
         self.random = seed.map(fastrand::Rng::with_seed);
+        self.texel_stores = (self.options.find_races && !matches!(mode, Mode::Watch(_))).then(Stores::default);
         self.shadows.clear();
         if let Mode::Track = mode {
             self.shadows.extend(self.shadow_shapes.iter().map(|&(bytes, granule)| Shadow::new(bytes, granule)));

@@ -269,8 +269,11 @@ impl Builder<'_> {
                 message,
                 arguments: self.operands(arguments),
             },
-            // The executor has no textures, so this lies under an absent `Option` or the like, and never runs.
-            Action::Texture { ref results, .. } => return results.iter().for_each(|&result| _ = self.define(result)),
+            Action::Texture { ref results, op, ref operands } => Instruction::Texture {
+                results: results.iter().map(|&result| self.define(result)).collect(),
+                op,
+                operands: self.operands(operands),
+            },
             // Only the optimiser has a use for these.
             Action::Assume(_) => return,
             Action::Overflow { op, left, right, bits } => {

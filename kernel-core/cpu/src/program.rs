@@ -4,7 +4,7 @@ use crate::arithmetic::LaneLoop;
 use crate::progress::Influences;
 use kernel_ir::{
     AtomicOp, BinaryOp, Builtin, Cell, CheckKind, Constant, Kernel, Label, MatrixType, MemoryId, MessageId,
-    ParameterId, Scalar, SiteId, SubgroupOp, UnaryOp,
+    ParameterId, Scalar, SiteId, SubgroupOp, TextureOp, UnaryOp,
 };
 use std::sync::OnceLock;
 
@@ -179,6 +179,11 @@ pub(crate) enum Instruction {
         ty: MatrixType,
         inner: u8,
         operands: [Register; 3],
+    },
+    Texture {
+        results: Box<[Register]>,
+        op: TextureOp,
+        operands: Box<[Register]>,
     },
     /// Parks the lanes whose condition is false.
     If {

@@ -49,6 +49,7 @@ impl Influences {
                     }
                     Action::Load { results, .. }
                     | Action::Broadcast { results, .. }
+                    | Action::Texture { results, .. }
                     | Action::Subgroup { results, .. } => needed(results),
                     Action::Set(variable, _) => variables.contains(variable),
                     Action::Store { address, .. } | Action::MatrixStore { address, .. } => {

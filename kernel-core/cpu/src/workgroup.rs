@@ -224,6 +224,9 @@ impl Workgroup {
                 Instruction::MatrixMulAdd { result, ty, inner, operands } => {
                     self.matrix_mul_add(machine, result, ty, inner.into(), operands)?;
                 }
+                Instruction::Texture { ref results, op, ref operands } => {
+                    self.texture(machine, results, op, operands)?
+                }
                 Instruction::If { condition, frame, skip } => {
                     if let Some(left) = self.active.retain(self.registers.words(condition), |word| word != 0) {
                         self.park(machine, frame, &left);

@@ -1,6 +1,21 @@
 //! Kernels as shaders for other engines. It needs the Cargo feature `export`.
 //!
 //! [`Launch::export`] gives an [`Export`]: the code, and all that a host must know to launch it.
+//!
+//! ```
+//! use kernel_core::export::Language;
+//! use kernel_core::prelude::*;
+//!
+//! #[kernel(workgroup_size = 64)]
+//! fn negate(values: &mut [f32]) {
+//!     values[global_id().x] *= -1.0;
+//! }
+//!
+//! let export = negate(&mut Device::cpu().zeros(0)?).export(Language::SpirV)?;
+//! assert_eq!(export.bindings[0].name, "values");
+//! assert_eq!(export.bytes()[..4], 0x0723_0203u32.to_le_bytes());
+//! # Ok::<(), kernel_core::Error>(())
+//! ```
 
 mod description;
 mod write;
@@ -70,7 +85,8 @@ impl fmt::Display for Language {
 impl Launch<'_> {
     /// The kernel as a shader that asks as little of a device as it can: it uses subgroups only if it has no other way.
     ///
-    /// Only the `#[specialize]` arguments shape the code, so the buffers may be empty ones of [`Device::cpu`].
+    /// Only the `#[specialize]` arguments and the formats of images shape the code, so the buffers may be empty, and
+    /// they and the images may be those of [`Device::cpu`].
     ///
     /// [`Device::cpu`]: crate::Device::cpu
     pub fn export(&self, language: Language) -> Result<Export> {

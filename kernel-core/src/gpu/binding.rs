@@ -97,7 +97,7 @@ impl Stream {
         key.push(pipeline.id);
         windows.iter().for_each(|window| key.extend_from_slice(&[window.storage.id, window.start]));
         let images = &launch.arguments.images;
-        key.extend(images.iter().map(|argument| argument.image.id));
+        key.extend(images.iter().map(|argument| argument.image.handles().id));
         if let Some(bound) = lock(&self.bind_groups).get(&key) {
             return Ok(bound);
         }
@@ -113,8 +113,8 @@ impl Stream {
                 }
                 Resource::Parameters => part(&self.parameters, 0, pipeline.interface.parameters.bytes().into()),
                 Resource::Reports => part(&self.reports, 0, REPORTS.bytes()),
-                Resource::Texture(image) => wgpu::BindingResource::TextureView(&images[image].image.view),
-                Resource::Sampler(image) => wgpu::BindingResource::Sampler(&images[image].image.sampler),
+                Resource::Texture(image) => wgpu::BindingResource::TextureView(&images[image].image.handles().view),
+                Resource::Sampler(image) => wgpu::BindingResource::Sampler(&images[image].image.handles().sampler),
             };
             entries.push(wgpu::BindGroupEntry { binding: number, resource });
         }
@@ -125,7 +125,7 @@ impl Stream {
             || self.context.device.create_bind_group(&descriptor),
         )?;
         let storages = windows.iter().map(|window| window.storage.clone()).collect();
-        let released_images = images.iter().map(|argument| argument.image.released.clone()).collect();
+        let released_images = images.iter().map(|argument| argument.image.handles().released.clone()).collect();
         let bound = Arc::new(Bound { pipeline, group, storages, released_images });
         lock(&self.bind_groups).insert(&key, bound.clone());
         Ok(bound)

@@ -8,6 +8,7 @@ use crate::storage::lock;
 use crate::{DeviceInfo, Error, MatrixShape, Result};
 use futures::FutureExt;
 use kernel_ir::emit::Feature;
+use std::iter::{empty, once};
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, CooperativeScalarType, ErrorFilter};
 
@@ -95,12 +96,12 @@ impl Context {
     fn verdict(&self, scope: impl Future<Output = Option<wgpu::Error>> + 'static) -> Option<wgpu::Error> {
         use std::sync::atomic::Ordering::SeqCst;
         let signal = self.signal.clone();
-        signal.scopes[0].fetch_add(1, SeqCst);
+        signal.scopes_asked.fetch_add(1, SeqCst);
         wasm_bindgen_futures::spawn_local(scope.map(move |error| {
             if let Some(error) = error {
                 signal.lose(format!("the browser refused some work: {error}"));
             }
-            signal.scopes[1].fetch_add(1, SeqCst);
+            signal.scopes_answered.fetch_add(1, SeqCst);
             signal.wake();
         }));
         None
@@ -138,33 +139,27 @@ impl Context {
         self.signal.lose("it was destroyed, or its driver failed")
     }
 
-    /// Tries an app's buffer in a command that is never submitted, since a bad one would take a whole batch with it.
-    pub fn check_owns(&self, buffer: &wgpu::Buffer) -> Result<()> {
-        let trial = self.guarded(String::new, || {
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            let transition = wgpu::BufferTransition { buffer, state: wgpu::BufferUses::COPY_SRC };
-            encoder.transition_resources([transition].into_iter(), std::iter::empty());
-            encoder.finish()
-        });
-        match trial {
-            Err(Error::Backend(why)) if why.contains("doesn't match") => {
-                Err(Error::ForeignBuffer { what: "the argument of `wrap`".to_owned() })
-            }
-            other => other.map(drop),
-        }
+    pub fn check_owns_buffer(&self, buffer: &wgpu::Buffer) -> Result<()> {
+        let transition = wgpu::BufferTransition { buffer, state: wgpu::BufferUses::COPY_SRC };
+        self.try_out("wrap", |encoder| encoder.transition_resources(once(transition), empty()))
     }
 
-    /// As [`check_owns`](Self::check_owns). An error in making a view would go to the texture's own device.
     pub fn check_owns_texture(&self, texture: &wgpu::Texture) -> Result<()> {
+        let transition = wgpu::TextureTransition { texture, selector: None, state: wgpu::TextureUses::RESOURCE };
+        self.try_out("wrap_texture", |encoder| encoder.transition_resources(empty(), once(transition)))
+    }
+
+    /// Tries an app's resource in a command that is never submitted. wgpu has no other way to tell whose it is, and
+    /// another device's would take a whole batch with it.
+    fn try_out(&self, call: &str, command: impl FnOnce(&mut wgpu::CommandEncoder)) -> Result<()> {
         let trial = self.guarded(String::new, || {
             let mut encoder = self.device.create_command_encoder(&Default::default());
-            let transition = wgpu::TextureTransition { texture, selector: None, state: wgpu::TextureUses::RESOURCE };
-            encoder.transition_resources(std::iter::empty(), [transition].into_iter());
+            command(&mut encoder);
             encoder.finish()
         });
         match trial {
             Err(Error::Backend(why)) if why.contains("doesn't match") => {
-                Err(Error::invalid_argument("the argument of `wrap_texture` is a texture of another device"))
+                Err(Error::ForeignBuffer { what: format!("the argument of `{call}`") })
             }
             other => other.map(drop),
         }

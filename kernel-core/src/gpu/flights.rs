@@ -33,8 +33,12 @@ pub(super) struct Submitted {
     pub submission: Option<wgpu::SubmissionIndex>,
 }
 
-/// The scratch buffers of a recording, and the pool that gets them afterwards.
-pub(super) struct Loan(pub Arc<Pool>, pub Arc<Pool>);
+/// The scratch buffers of a recording.
+pub(super) struct Loan {
+    pub borrowed: Arc<Pool>,
+    /// The pool that gets them once the recording has run.
+    pub home: Arc<Pool>,
+}
 
 impl Flight {
     pub fn ending(&self) -> Option<Ending> {

@@ -13,8 +13,9 @@ use std::thread::{self, JoinHandle, Thread};
 pub(crate) struct Signal {
     wakers: Mutex<Vec<Waker>>,
     lost: OnceLock<String>,
-    /// How many error scopes a browser has been asked about, and how many it has answered.
-    pub scopes: [AtomicU64; 2],
+    /// How many error scopes a browser has been asked about. Results are sound only once it has answered them.
+    pub scopes_asked: AtomicU64,
+    pub scopes_answered: AtomicU64,
 }
 
 impl Signal {

@@ -99,6 +99,12 @@ impl Stream {
         Ok(Storage::new(bytes, Memory::Gpu { raw, usage: USAGES, wrapped: false }))
     }
 
+    pub fn allocate_texture(&self, what: String, descriptor: &wgpu::TextureDescriptor<'_>) -> Result<Arc<Storage>> {
+        self.bound_held_memory()?;
+        let raw = self.context.guarded(|| what, || self.context.device.create_texture(descriptor))?;
+        Ok(Storage::new(descriptor.format.theoretical_memory_footprint(descriptor.size), Memory::Texture(raw)))
+    }
+
     /// A source for one large write.
     pub fn stage(&self, bytes: &[u8]) -> Result<wgpu::Buffer> {
         self.bound_held_memory()?;
@@ -204,7 +210,8 @@ impl Stream {
         // A batch that never ran is done when those before it are.
         let submission = submission.or_else(|| state.submitted.back().and_then(|before| before.submission.clone()));
         state.submitted.push_back(Submitted { flight, submission: submission.clone() });
-        let (batches, scopes) = (state.settled + state.submitted.len() as u64, context.signal.scopes[0].load(SeqCst));
+        let (batches, scopes) =
+            (state.settled + state.submitted.len() as u64, context.signal.scopes_asked.load(SeqCst));
 
         self.settle(state)?;
         if state.submitted.len() > MOST_IN_FLIGHT
@@ -224,6 +231,7 @@ impl Stream {
         let mut state = lock(&self.state);
         self.settle(&mut state)?;
         let mut batches = work.batches.into_inner();
+        // Zero is the link of our own batches.
         batches.iter_mut().for_each(|batch| batch.journal.link = Some(unique_id() + 1));
         let prepared = batches.iter().map(|batch| self.prepare(batch, &mut state.spare_results));
         let prepared = prepared.collect::<Result<Vec<_>>>()?;
@@ -233,7 +241,7 @@ impl Stream {
             let (mapping, range) = (Mapping::default(), ..batch.journal.results_bytes());
             let callback = mapping.callback(&self.context.signal);
             encoder.map_buffer_on_submit(&prepared.results, MapMode::Read, range, callback);
-            let loan = (position == last).then(|| Loan(work.pool.clone(), pool.clone()));
+            let loan = (position == last).then(|| Loan { borrowed: work.pool.clone(), home: pool.clone() });
             state.lent.push((
                 Flight { journal: batch.journal, results: Ok((prepared.results, mapping)), released_bytes },
                 loan,
@@ -256,7 +264,7 @@ impl Stream {
                 Some(Next::Lent(position)) => {
                     let (flight, loan) = state.lent.remove(position);
                     self.conclude(flight, state)?;
-                    if let Some(Loan(borrowed, home)) = loan {
+                    if let Some(Loan { borrowed, home }) = loan {
                         let evicted = borrowed.drain().into_iter().filter_map(|storage| home.put(storage));
                         evicted.for_each(|storage| self.release(&storage));
                     }
@@ -308,7 +316,7 @@ impl Stream {
             let mut state = lock(&self.state);
             self.settle(&mut state)?;
             let mapped = fence.mapping.as_ref().is_none_or(|mapping| mapping.ending().is_some());
-            let done = mapped && state.settled >= fence.batches && signal.scopes[1].load(SeqCst) >= fence.scopes;
+            let done = mapped && state.settled >= fence.batches && signal.scopes_answered.load(SeqCst) >= fence.scopes;
             if done { Poll::Ready(Ok(())) } else { Poll::Pending }
         })
     }

@@ -1,13 +1,25 @@
 //! Small matrices that a subgroup holds together, and multiplies on the device's tensor cores.
 //!
-//! ```text
-//! let mut sum = cooperative::Accumulator::<f32, 16, 16>::zero();
-//! for k in (0..depth).step_by(16) {
-//!     let left = cooperative::A::<f16, 16, 16>::load(&a[k..], depth);
-//!     let right = cooperative::B::<f16, 16, 16>::load(&b[k * width..], width);
-//!     sum = cooperative::mul_add(left, right, sum);
+//! ```
+//! use kernel_core::prelude::*;
+//!
+//! /// One subgroup of 32 lanes multiplies a 16×`depth` by a `depth`×16 matrix.
+//! #[kernel(workgroup_size = 32)]
+//! fn multiply(depth: usize, a: &[f16], b: &[f16], c: &mut [f32]) {
+//!     let mut sum = cooperative::Accumulator::<f32, 16, 16>::zero();
+//!     for k in (0..depth).step_by(16) {
+//!         let left = cooperative::A::<f16, 16, 16>::load(&a[k..], depth);
+//!         let right = cooperative::B::<f16, 16, 16>::load(&b[k * 16..], 16);
+//!         sum = cooperative::mul_add(left, right, sum);
+//!     }
+//!     sum.store(c, 16);
 //! }
-//! sum.store(c, width);
+//!
+//! let device = Device::cpu();
+//! let (ones, mut c) = (device.upload(&[f16::ONE; 16 * 32])?, device.zeros(16 * 16)?);
+//! device.dispatch(Grid::workgroups(1), multiply(32, &ones, &ones, &mut c))?;
+//! assert_eq!(c.to_vec()?, [32.0; 256]);
+//! # Ok::<(), kernel_core::Error>(())
 //! ```
 //!
 //! Each dimension is 8 or 16. A device has only some shapes and element types, and launching a kernel that uses others

@@ -3,13 +3,27 @@
 //! A subgroup has a power of two from 4 to 128 lanes, and the device chooses how many. Some devices have no subgroups.
 //! Launching a kernel that needs them there is an `Err`, unless it asks first:
 //!
-//! ```text
-//! if subgroup::available() {
-//!     let sum = subgroup::add(value);
-//!     if subgroup::lane() == 0 { total.fetch_add(sum, Relaxed); }
-//! } else {
-//!     total.fetch_add(value, Relaxed);
+//! ```
+//! use kernel_core::prelude::*;
+//!
+//! #[kernel(workgroup_size = 64)]
+//! fn sum(values: &[u32], total: &AtomicU32) {
+//!     let value = values.get(global_id().x).copied().unwrap_or(0);
+//!     if subgroup::available() {
+//!         let sum = subgroup::add(value);
+//!         if subgroup::lane() == 0 {
+//!             total.fetch_add(sum, Relaxed);
+//!         }
+//!     } else {
+//!         total.fetch_add(value, Relaxed);
+//!     }
 //! }
+//!
+//! let device = Device::new()?;
+//! let mut total = device.zeros(1)?;
+//! device.dispatch(Grid::covering(100), sum(&device.upload(&[2; 100])?, &mut total))?;
+//! assert_eq!(total.to_vec()?, [200]);
+//! # Ok::<(), kernel_core::Error>(())
 //! ```
 //!
 //! An operation is among the lanes that reach it together, and orders no memory. Everything here panics on the host.
@@ -51,9 +65,9 @@ macro_rules! declare {
 declare! {
     /// Whether the device has subgroups. It is a constant of the pipeline, so the side not taken costs nothing.
     fn available() -> bool;
-    /// The number of lanes in a full subgroup. A workgroup's last subgroup may have fewer.
+    /// The number of lanes in a full subgroup. Any subgroup of a workgroup may have fewer.
     fn size() -> usize;
-    /// This invocation's position in its subgroup.
+    /// This invocation's position in its subgroup. It need not follow from `local_index()`.
     fn lane() -> usize;
     /// This subgroup's position in its workgroup.
     fn id() -> usize;

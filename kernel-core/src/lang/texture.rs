@@ -27,6 +27,7 @@ impl Channel for i32 {}
 /// A parameter through which a kernel reads a two-dimensional texture and its mip levels.
 ///
 /// A texel is `[red, green, blue, alpha]`. A channel that the format lacks is 0, or 1 for alpha; a depth is red.
+/// The caller passes an [`Image`](crate::Image), which has an example.
 #[derive(Clone, Copy, Debug)]
 pub struct Texture2d<T>(PhantomData<T>);
 
@@ -63,6 +64,8 @@ impl Texture2d<f32> {
 }
 
 /// A parameter through which a kernel writes one mip level of a two-dimensional texture.
+///
+/// The caller passes an [`Image`](crate::Image), which has an example.
 #[derive(Clone, Copy, Debug)]
 pub struct StorageTexture2d<T>(PhantomData<T>);
 

@@ -6,6 +6,24 @@ use super::kernel_only;
 ///
 /// Each call is its own allocation, each call of a helper that makes one too, so a call in a loop is a compile error.
 /// Every invocation holds the same `&mut T`: put a [`barrier`] between one's write and another's access.
+///
+/// ```
+/// use kernel_core::prelude::*;
+///
+/// #[kernel(workgroup_size = 4)]
+/// fn mirror(values: &mut [u32]) {
+///     let (tile, me) = (shared::<[u32; 4]>(), local_index());
+///     tile[me] = values[me];
+///     barrier();
+///     values[me] = tile[3 - me];
+/// }
+///
+/// let device = Device::new()?;
+/// let mut values = device.upload(&[1, 2, 3, 4])?;
+/// device.dispatch(Grid::workgroups(1), mirror(&mut values))?;
+/// assert_eq!(values.to_vec()?, [4, 3, 2, 1]);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
 #[track_caller]
 pub fn shared<'a, T>() -> &'a mut T {
     kernel_only("shared")

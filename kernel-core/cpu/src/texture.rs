@@ -1,0 +1,64 @@
+//! Loads, samples and stores of textures, whose formats and filters are the caller's business.
+//!
+//! A launch never reads a texel that it may write. So the only race is between two stores, and a second run needs
+//! nothing restored.
+
+use crate::machine::{Machine, Stop};
+use crate::program::Register;
+use crate::race::Touch;
+use crate::workgroup::Workgroup;
+use crate::{Access, AccessKind, FaultKind, Location};
+use kernel_ir::{SiteId, TextureOp};
+use rustc_hash::FxHashMap;
+
+/// One of a launch's textures. A texel is the bits of four channels, and every position is in range.
+pub trait Texture {
+    /// The kernel's name for it.
+    fn name(&self) -> &str;
+    /// The texel at a position of a mip level.
+    fn load(&self, at: [u32; 2], level: u32) -> [u32; 4];
+    /// The filtered colour at any position and level.
+    fn sample(&self, at: [f32; 2], level: f32) -> [u32; 4];
+    /// Writes a texel of its only level.
+    fn store(&self, at: [u32; 2], texel: [u32; 4]);
+}
+
+/// By texture and position, the latest store. Whatever races with an earlier one races with that one too.
+pub(crate) type Stores = FxHashMap<(u32, [u32; 2]), (Touch, SiteId)>;
+
+impl Workgroup {
+    pub fn texture(
+        &mut self,
+        machine: &mut Machine<'_, '_>,
+        results: &[Register],
+        op: TextureOp,
+        operands: &[Register],
+    ) -> Result<(), Stop> {
+        for lane in self.active.span().filter(|&lane| self.active.mask().contains(lane)) {
+            let word = |position: usize| self.registers.get(operands[position], lane).bits as u32;
+            let (texture, at) = (machine.textures[word(0) as usize], [word(1), word(2)]);
+            let texel = match op {
+                TextureOp::Load => texture.load(at, word(3)),
+                TextureOp::Sample => texture.sample(at.map(f32::from_bits), f32::from_bits(word(3))),
+                TextureOp::Store => {
+                    self.track_store(machine, lane, word(0), at)?;
+                    texture.store(at, [3, 4, 5, 6].map(word));
+                    continue;
+                }
+            };
+            results.iter().zip(texel).for_each(|(&result, bits)| self.registers.set(result, lane, bits.into()));
+        }
+        Ok(())
+    }
+
+    fn track_store(&self, machine: &mut Machine<'_, '_>, lane: usize, texture: u32, at: [u32; 2]) -> Result<(), Stop> {
+        let (kind, site) = (AccessKind::Write, self.site(machine));
+        let touch = Touch { kind, workgroup: self.number, epoch: self.epoch, lane };
+        let before = machine.texel_stores.as_mut().and_then(|stores| stores.insert((texture, at), (touch, site)));
+        let Some((rival, site)) = before.filter(|(before, _)| before.races_with(&touch)) else { return Ok(()) };
+        let element = format!("{}{at:?}", machine.textures[texture as usize].name());
+        let location = Location::new(&machine.program.kernel, site);
+        let earlier = Access { kind, location, invocation: machine.invocation(rival.workgroup, rival.lane) };
+        Err(self.stop(machine, lane, FaultKind::Race { element, access: kind, earlier }))
+    }
+}
