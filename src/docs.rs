@@ -12,6 +12,9 @@ mod launching {}
 #[doc = include_str!("../docs/interop.md")]
 mod interop {}
 
+#[doc = include_str!("../docs/browser.md")]
+mod browser {}
+
 #[doc = include_str!("../docs/language.md")]
 mod language {}
 
