@@ -97,3 +97,19 @@ fn the_lanes_of_a_relative_shuffle_must_agree_on_the_distance() {
     }
     go(3, one_differs).unwrap();
 }
+
+#[kernel(workgroup_size = 48)]
+fn clear_tiles(tiles: &mut [[f32; 256]]) {
+    cooperative::Accumulator::<f32, 16, 16>::zero().store(&mut tiles[subgroup::id()], 16);
+}
+
+#[test]
+fn a_cooperative_matrix_needs_a_full_subgroup() {
+    let go = |size| {
+        let device = executor(|options| options.subgroup_size(Some(size)));
+        run(&device, 1, clear_tiles(&mut device.zeros(3).unwrap()))
+    };
+    go(16).unwrap();
+    let fault = expect_fault(go(32), FaultKind::Panic, ".store(");
+    assert_says(&fault, &["has 16 of its 32 lanes", "invocation 32 of workgroup 0"]);
+}

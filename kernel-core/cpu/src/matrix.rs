@@ -18,13 +18,20 @@ impl Workgroup {
         &words[lane / program.subgroup_lanes() * size..][..size]
     }
 
-    /// The first lane of each running subgroup, each of which must be running whole.
+    /// The first lane of each running subgroup, each of which must be full and running whole.
     fn leaders(&self, machine: &Machine<'_, '_>) -> Result<Vec<usize>, Stop> {
-        let mut leaders = Vec::new();
+        let (mut leaders, full) = (Vec::new(), machine.program.subgroup_lanes());
         for group in self.subgroups(machine.program) {
             match group.clone().filter(|&lane| self.active.mask().contains(lane)).count() {
                 0 => {}
-                count if count == group.len() => leaders.push(group.start),
+                count if count == full => leaders.push(group.start),
+                count if count == group.len() => {
+                    let message = format!(
+                        "a cooperative matrix needs a full subgroup, but this one has {count} of its {full} lanes; \
+                         make the workgroup size a multiple of {full}"
+                    );
+                    return Err(self.stop(machine, group.start, FaultKind::Panic { message }));
+                }
                 _ => return Err(self.divergence(machine, group, false)),
             }
         }

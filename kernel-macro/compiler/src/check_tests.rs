@@ -113,6 +113,21 @@ fn cooperative_matrices_need_whole_subgroups() {
 }
 
 #[test]
+fn a_subgroup_must_agree_on_which_cooperative_matrix_it_holds() {
+    let choices = |by: &str| {
+        [format!("if {by} == 0 {{ sum = ones; }}"), format!("sum = [sum, ones][{by} % 2];")].map(|choice| {
+            format!(
+                "let (floats, mut sum) = (shared::<[f32; 64]>(), cooperative::Accumulator::<f32, 8, 8>::zero());
+                let ones = cooperative::Accumulator::<f32, 8, 8>::load(&floats[..], 8);
+                {choice} barrier(); sum.store(&mut floats[..], 8);"
+            )
+        })
+    };
+    accepts("64", &choices("subgroup::id()").each_ref().map(String::as_str));
+    refuses("64", "only some invocations of a subgroup", &choices("id").each_ref().map(String::as_str));
+}
+
+#[test]
 fn certain_races_are_refused() {
     refuses(
         "64",

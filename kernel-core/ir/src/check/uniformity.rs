@@ -3,13 +3,13 @@
 use super::{Finding, beside, quote, quote_with_call};
 use crate::{
     Action, Address, Block, Builtin, Expression, Extent, Kernel, Label, MemoryId, Operand, SiteId, Space, Statement,
-    SubgroupOp, ValueId, walk,
+    SubgroupOp, Type, ValueId, walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
     let mut any = false;
-    walk(&kernel.body, &mut |statement| any |= tolerance(&statement.action).is_some());
+    walk(&kernel.body, &mut |statement| any |= tolerance(kernel, &statement.action).is_some());
     if !any || kernel.fixed_workgroup_size() == Some([1; 3]) {
         return Vec::new();
     }
@@ -165,10 +165,14 @@ enum Part {
 }
 
 /// How far the flow may be split at an action that needs company.
-fn tolerance(action: &Action) -> Option<Level> {
+fn tolerance(kernel: &Kernel, action: &Action) -> Option<Level> {
     match action {
         Action::Barrier | Action::Broadcast { .. } => Some(Level::Nobody),
         Action::MatrixLoad { .. } | Action::MatrixStore { .. } | Action::Let(_, Expression::MatrixMulAdd(..)) => {
+            Some(Level::Subgroups)
+        }
+        // Each lane holds a part of a matrix, so lanes that chose apart would hold a mixture of two.
+        Action::Set(variable, _) if matches!(kernel.variables[variable.index()].ty, Type::Matrix(_)) => {
             Some(Level::Subgroups)
         }
         _ => None,
@@ -190,7 +194,7 @@ impl Analysis<'_> {
             let unanimous = self.operand(test).join(self.flow()).level == Level::Nobody;
             *self.branches.entry(statement).or_insert(true) &= unanimous;
         }
-        if let Some(tolerance) = tolerance(action) {
+        if let Some(tolerance) = tolerance(self.kernel, action) {
             self.require(site, tolerance);
         }
         let split = |spread, counted| Split { spread, branch: site, counted, exit: None };
