@@ -2,7 +2,6 @@
 
 use crate::run;
 use kernel_core::Launch;
-
 use kernel_core::prelude::*;
 use kernel_workspace::{devices, devices_with};
 use std::fmt::Write;

@@ -2,7 +2,6 @@
 
 use crate::{assert_says, executor, expect_fault, run};
 use kernel_core::FaultKind::Race;
-
 use kernel_core::prelude::*;
 
 #[kernel(workgroup_size = 64)]

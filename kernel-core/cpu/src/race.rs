@@ -88,11 +88,13 @@ impl Ticket {
     }
 }
 
-// A mark holds the owner's ticket, the owning lane, the history among workgroups, and the history among the owner's
-// lanes since its last barrier. A history is the owner's kinds in four bits, then everybody else's in three.
+// A mark holds, from bit 0, the owning workgroup's ticket. From the bits named here it holds the owning lane, the history
+// among workgroups, and the history among the owner's lanes since its last barrier. A history is the owner's kinds in
+// four bits, then everybody else's in three.
 const LANE: u32 = 32;
 const AMONG_WORKGROUPS: u32 = 42;
 const AMONG_LANES: u32 = 49;
+const LANE_MASK: u64 = crate::MAX_INVOCATIONS as u64 - 1;
 const HISTORY: u64 = 0x7f;
 
 /// Adds an access to a history. Gives the new one and whether the newcomer now owns it, or `None` for a race.
@@ -132,6 +134,7 @@ fn pack(mark: u64) -> [u8; 7] {
 fn record<const KIND: u64>(stored: &mut [u8; 7], ticket: Ticket, lane: u64) -> bool {
     let mark = unpack(stored);
     let current = mark as u32 == ticket.word;
+    // Two lanes have read it since the last barrier, so a third adds nothing.
     if KIND == READ && current && mark & READ << (AMONG_LANES + 4) != 0 {
         return true;
     }
@@ -139,7 +142,7 @@ fn record<const KIND: u64>(stored: &mut [u8; 7], ticket: Ticket, lane: u64) -> b
         return false;
     };
     let rest = if owns {
-        let owner = mark >> LANE & 0x3ff;
+        let owner = mark >> LANE & LANE_MASK;
         let Some((inner, owns)) = admit::<KIND>(if current { mark >> AMONG_LANES } else { 0 }, owner == lane) else {
             return false;
         };

@@ -13,6 +13,7 @@ mod compact;
 mod constants;
 mod dead;
 mod facts;
+mod flow;
 mod indices;
 mod induction;
 mod inputs;
@@ -121,6 +122,7 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
 }
 
 fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {
+    // A first round without the ranges in loops may have left something to find.
     let mut again = round(kernel, plan) || !plan.loop_ranges;
     plan.loop_ranges = true;
     for _ in 1..MOST_ROUNDS {

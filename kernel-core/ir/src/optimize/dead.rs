@@ -37,10 +37,13 @@ struct Liveness {
     observed: Vec<bool>,
     /// For each memory, whether a load stays even if nothing uses it.
     watched: Vec<bool>,
-    /// The variables read after each scope, or from the head of each loop on.
+    /// By label, the variables read from the head of a loop on.
     at_head: Vec<Live>,
+    /// By label, the variables read after a scope or a loop.
     at_exit: Vec<Live>,
+    /// Whether this walk has learnt something that the next may build on.
     grew: bool,
+    /// Whether this is the last walk, which drops what is still not needed.
     removing: bool,
 }
 

@@ -22,6 +22,7 @@ pub(super) struct Arm {
 pub(super) struct Value {
     pub ty: Type,
     pub definition: Option<Expression>,
+    /// For a read of a variable that an earlier `If` set.
     pub arm: Option<Arm>,
     pub range: Range,
     /// The sum that it equals, if its operation is linear and cannot wrap.
@@ -52,6 +53,7 @@ pub(super) struct Facts {
     pub inequalities: Vec<Linear>,
     /// Grows with every assumption, so that a failed proof is only tried again when there is more to go on.
     pub epoch: u32,
+    /// The visible value that computes each expression.
     numbers: FxHashMap<Expression, ValueId>,
     /// The first result of each. The others follow it.
     reads: FxHashMap<Read, ValueId>,
@@ -217,6 +219,7 @@ impl Facts {
         self.order(index, count, true, CONDITION_DEPTH);
     }
 
+    /// Records a condition's value, and what that says of its operands.
     fn follow(&mut self, condition: Operand, truth: bool, depth: u32) {
         if depth == 0 || !self.restrict(condition, Range::exactly(truth.into())) {
             return;

@@ -66,6 +66,7 @@ impl Rewriter<'_> {
             return None;
         }
         let bits = b.bits as i64;
+        // The bits that may be set in `a`.
         let possible = ((range.max as u64 + 1).next_power_of_two() as i64 - 1) >> range.zeros << range.zeros;
         let (divisor, quotient) = match op {
             And if possible & !bits == 0 => return Some(a),

@@ -55,6 +55,7 @@ struct Varying {
     carried: u64,
 }
 
+/// Finds which loops have [`Loop::indexes_registers`]. It steers unrolling alone, so a wrong answer costs only speed.
 struct Indexing<'a> {
     kernel: &'a Kernel,
     loops: &'a mut [Loop],
@@ -141,6 +142,7 @@ impl Indexing<'_> {
     }
 }
 
+/// The bit of the loop at this depth. The deepest share one.
 fn bit(depth: usize) -> u64 {
     1 << depth.min(63)
 }

@@ -1,14 +1,15 @@
 //! The forward pass. It copies a kernel statement by statement, and simplifies each by what is known at that point.
 //!
 //! Every `Set` that changes a variable is kept, so the variables always hold what the original's did. Those that nobody
-//! reads any more go in the [`dead`](super::dead) pass.
+//! reads any more go in the [`dead`](super::dead) pass. Branches, scopes and loops are in [`flow`](super::flow).
 
-use super::facts::{Arm, Facts};
+use super::facts::Facts;
+use super::flow::{Flow, Target};
 use super::inputs::Inputs;
 use super::loops::{self, Loop};
 use super::range::Range;
 use super::unroll::Effort;
-use super::variables::{Changes, Entry, Held, Leaving, Variables, changed_on};
+use super::variables::{Changes, Held, Variables};
 use super::visit::{address_mut, always_breaks, results_mut, visit_operands_mut};
 use super::{Ranges, Specialization};
 use crate::{Action, BinaryOp, Block, CheckKind, Expression, Kernel, Label, Operand, Scalar, SiteId, Space, Statement};
@@ -25,22 +26,6 @@ pub(super) struct Plan<'a> {
     pub finish: bool,
 }
 
-/// How a block ends.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Flow {
-    Continues,
-    Breaks,
-}
-
-/// What became of a label of the original.
-#[derive(Clone, Copy, Default)]
-struct Target {
-    label: Label,
-    /// Where it began, unless it is still a loop. A GPU leaves a loop between any two turns after a panic, so nothing is
-    /// learnt from the way a loop ends.
-    entry: Option<Entry>,
-}
-
 pub(super) struct Rewriter<'a> {
     pub kernel: &'a Kernel,
     pub plan: Plan<'a>,
@@ -55,10 +40,13 @@ pub(super) struct Rewriter<'a> {
     /// What each value of the original has become.
     pub renamed: Vec<Operand>,
     pub site: SiteId,
+    /// What holds of the original's variables everywhere, and so at the start of every turn of a loop.
+    pub ranges: Ranges,
+    /// By the original's label.
+    pub targets: Vec<Target>,
+    /// How many new labels have been given out.
+    pub labels: u32,
     inputs: Inputs<'a>,
-    ranges: Ranges,
-    targets: Vec<Target>,
-    labels: u32,
 }
 
 /// Rewrites a kernel, and returns whether another rewrite would have more to go on.
@@ -138,13 +126,7 @@ impl Rewriter<'_> {
             Action::For { label, index, count, ref body } => {
                 return self.counted(label, index, self.operand(count), body);
             }
-            Action::Break(label) => {
-                let Target { label, entry } = self.targets[label.index()];
-                let changes = entry.map(|entry| self.variables.changes_since(entry, &self.facts));
-                self.exits.push((label, changes.unwrap_or_default()));
-                self.emit(Action::Break(label));
-                return Flow::Breaks;
-            }
+            Action::Break(label) => return self.leave(label),
             Action::Check { condition, kind, .. } => {
                 if self.needs_check(condition, kind) {
                     self.copy(action);
@@ -298,187 +280,5 @@ impl Rewriter<'_> {
             self.renamed[result.index()] = ValueId(earlier).into();
         }
         true
-    }
-
-    /// An `If` that runs `first` when the condition is `truth`, and `second` otherwise.
-    pub fn branch(
-        &mut self,
-        condition: Operand,
-        truth: bool,
-        first: impl FnOnce(&mut Self) -> Flow,
-        second: impl FnOnce(&mut Self) -> Flow,
-    ) -> Flow {
-        let (condition, truth) = match self.facts.decide(condition) {
-            Operand::Constant(known) => return if (known.bits != 0) == truth { first(self) } else { second(self) },
-            condition => self.negated(condition).map_or((condition, truth), |inner| (inner, !truth)),
-        };
-        let site = self.site;
-        let entry = self.variables.enter(&self.facts);
-        let emit_if = |this: &mut Self, first, second| {
-            let (accept, reject) = if truth { (first, second) } else { (second, first) };
-            this.site = site;
-            this.effort.operations += 1;
-            this.emit(Action::If { condition, accept, reject });
-        };
-
-        let (first, after_first) = self.arm(condition, truth, entry, first);
-        let Some(after_first) = after_first else {
-            emit_if(self, first, Vec::new());
-            self.facts.assume(condition, !truth);
-            return second(self);
-        };
-        let (second, after_second) = self.arm(condition, !truth, entry, second);
-        emit_if(self, first, second);
-        match after_second {
-            Some(after_second) if truth => self.choose(condition, [after_first, after_second], entry),
-            Some(after_second) => self.choose(condition, [after_second, after_first], entry),
-            None => {
-                self.facts.assume(condition, truth);
-                self.join(&[after_first], entry);
-            }
-        }
-        Flow::Continues
-    }
-
-    /// One arm of an `If`, and what it changed if it reaches its end.
-    fn arm(
-        &mut self,
-        condition: Operand,
-        truth: bool,
-        entry: Entry,
-        body: impl FnOnce(&mut Self) -> Flow,
-    ) -> (Block, Option<Changes>) {
-        let (start, mark) = (self.output.len(), self.facts.mark());
-        self.facts.assume(condition, truth);
-        let changes = (body(self) == Flow::Continues).then(|| self.variables.changes_since(entry, &self.facts));
-        self.facts.roll_back(mark);
-        self.variables.roll_back(entry);
-        (self.output.split_off(start), changes)
-    }
-
-    /// Joins the two arms of an `If`. Stating a variable in terms of the condition is what lets a later test of an
-    /// `Option`'s tag, or of `a && b`, recover the facts.
-    fn choose(&mut self, condition: Operand, paths: [Changes; 2], entry: Entry) {
-        for variable in changed_on(&paths) {
-            let [a, b] = [0, 1].map(|arm| self.variables.after(&paths[arm], variable, entry, &self.facts));
-            self.variables.set(variable, either(a, b));
-            let Type::Scalar(ty) = self.kernel.variables[variable.index()].ty else { continue };
-            let fixed = |side: Leaving| matches!(side.operand, Some(Operand::Constant(_)));
-            let chosen = match (a.operand, b.operand) {
-                (Some(a), Some(b)) => self.select(condition, a, b),
-                // `a && b` or `a || b`, where the variable is still needed for `b`.
-                _ if ty == Scalar::Bool && (fixed(a) || fixed(b)) => {
-                    let held = self.get(variable);
-                    self.select(condition, a.operand.unwrap_or(held), b.operand.unwrap_or(held))
-                }
-                (first, second) => {
-                    let arm = first.or(second).map(|held| Arm { condition, truth: first.is_some(), held });
-                    self.variables.set(variable, Held::Unknown(a.range.union(b.range), arm));
-                    continue;
-                }
-            };
-            self.variables.set(variable, Held::Known(chosen));
-        }
-    }
-
-    /// Keeps what is true of the variables on all the paths that meet here.
-    fn join(&mut self, paths: &[Changes], entry: Entry) {
-        for variable in changed_on(paths) {
-            let all =
-                paths.iter().map(|path| self.variables.after(path, variable, entry, &self.facts)).reduce(|a, b| {
-                    Leaving { operand: a.operand.filter(|_| a.operand == b.operand), range: a.range.union(b.range) }
-                });
-            let all = all.expect("a variable changed on some path");
-            self.variables.set(variable, either(all, all));
-        }
-    }
-
-    fn open(&mut self, original: Label, entry: Option<Entry>) -> Label {
-        let label = Label(self.labels);
-        self.labels += 1;
-        self.targets[original.index()] = Target { label, entry };
-        label
-    }
-
-    /// Takes the breaks to a label out of those emitted since there were `start` of them.
-    fn close(&mut self, label: Label, start: usize) -> Vec<Changes> {
-        self.exits.extract_if(start.., |exit| exit.0 == label).map(|exit| exit.1).collect()
-    }
-
-    /// A `Scope`, or only its statements if nothing leaves it early.
-    pub fn scope(&mut self, original: Label, body: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let (site, start, mark, exits) = (self.site, self.output.len(), self.facts.mark(), self.exits.len());
-        let entry = self.variables.enter(&self.facts);
-        let label = self.open(original, Some(entry));
-        let mut flow = body(self);
-        if matches!(self.output[start..].last(), Some(Statement { action: Action::Break(last), .. }) if *last == label)
-        {
-            self.output.pop();
-            self.exits.pop();
-            flow = Flow::Continues;
-        }
-        let mut paths = self.close(label, exits);
-        if paths.is_empty() {
-            return flow;
-        }
-        if flow == Flow::Continues {
-            paths.push(self.variables.changes_since(entry, &self.facts));
-        }
-        self.facts.roll_back(mark);
-        self.variables.roll_back(entry);
-        self.join(&paths, entry);
-        let body = self.output.split_off(start);
-        self.site = site;
-        self.emit(Action::Scope { label, body });
-        Flow::Continues
-    }
-
-    /// A `For`, unrolled or not.
-    pub fn counted(&mut self, label: Label, index: ValueId, count: Operand, body: &[Statement]) -> Flow {
-        self.unroll_for(label, index, count, body).unwrap_or_else(|| {
-            self.keep_loop(label, Some((index, count)), body);
-            Flow::Continues
-        })
-    }
-
-    /// A `Loop`, or a `For` if it has an index and a count.
-    fn keep_loop(&mut self, original: Label, counted: Option<(ValueId, Operand)>, body: &[Statement]) {
-        let mut counters = self.counters(original);
-        for &variable in &self.loops[original.index()].written {
-            self.variables.set(variable, Held::Unknown(self.ranges.variable(variable), None));
-        }
-        let (site, start, mark, exits) = (self.site, self.output.len(), self.facts.mark(), self.exits.len());
-        let entry = self.variables.enter(&self.facts);
-        let label = self.open(original, None);
-        let counted = counted.map(|(original, count)| {
-            let index = self.facts.opaque(Scalar::U32.into(), Range::of_scalar(Scalar::U32));
-            self.renamed[original.index()] = index.into();
-            self.facts.assume_less(index.into(), count);
-            (index, count)
-        });
-        self.start_turn(&mut counters);
-        let turn = self.output.len();
-        if self.block(body) == Flow::Continues {
-            self.end_turn(&counters, turn);
-        }
-        self.close(label, exits);
-        self.facts.roll_back(mark);
-        self.variables.roll_back(entry);
-        self.effort.stalls += 1;
-
-        let body = self.output.split_off(start);
-        self.site = site;
-        self.emit(match counted {
-            Some((index, count)) => Action::For { label, index, count, body },
-            None => Action::Loop { label, body },
-        });
-    }
-}
-
-/// What a variable holds where two paths meet.
-fn either(a: Leaving, b: Leaving) -> Held {
-    match a.operand {
-        Some(operand) if a.operand == b.operand => Held::Known(operand),
-        _ => Held::Unknown(a.range.union(b.range), None),
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! What counts is the size after folding, so index arithmetic and proved checks are free.
 
-use super::rewrite::{Flow, Rewriter};
+use super::flow::Flow;
+use super::rewrite::Rewriter;
 use crate::{BinaryOp, Kernel, Label, Operand, Statement, ValueId};
 
 /// The most turns, and the most operations that they may add up to.

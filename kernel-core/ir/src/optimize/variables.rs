@@ -8,7 +8,7 @@ use crate::{Constant, Kernel, Operand, Type, ValueId, VariableId};
 pub(super) enum Held {
     /// An operand that is visible here.
     Known(Operand),
-    /// Something in a range, which takes a `Get` to read.
+    /// Something in a range, which takes a `Get` to read. One arm of an `If` may have left it known.
     Unknown(Range, Option<Arm>),
 }
 

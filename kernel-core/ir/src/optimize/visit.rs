@@ -83,9 +83,10 @@ macro_rules! results_accessor {
                 | Action::Atomic { result, .. }
                 | Action::MatrixLoad { result, .. }
                 | Action::For { index: result, .. } => std::slice::$one(result),
-                Action::Load { results, .. } | Action::Broadcast { results, .. } | Action::Subgroup { results, .. } | Action::Texture { results, .. } => {
-                    results
-                }
+                Action::Load { results, .. }
+                | Action::Broadcast { results, .. }
+                | Action::Subgroup { results, .. }
+                | Action::Texture { results, .. } => results,
                 _ => &$($mut)? [],
             }
         }
