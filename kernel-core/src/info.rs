@@ -106,6 +106,8 @@ impl fmt::Display for DeviceInfo {
 
 pub(crate) fn describe(adapter: &wgpu::AdapterInfo, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     let wgpu::AdapterInfo { name, backend, driver_info, .. } = adapter;
+    // Browsers keep the name to themselves.
+    let name = if name.is_empty() { "an unnamed GPU" } else { name };
     if driver_info.is_empty() {
         write!(f, "{name} ({backend:?})")
     } else {

@@ -359,3 +359,23 @@ fn the_executor_finds_two_stores_to_one_texel() -> kernel_core::Result<()> {
     }
     Ok(())
 }
+
+/// On every adapter, since it is OpenGL, which the other tests leave out, that cannot do this.
+#[test]
+fn two_levels_of_one_texture_stay_apart_or_are_refused() -> kernel_core::Result<()> {
+    for adapter in kernel_core::Adapter::all()? {
+        let device = adapter.open()?;
+        let image = device.image(TextureFormat::Rgba16Float, [2, 2], 2)?;
+        if adapter.info().backend == wgpu::Backend::Gl {
+            assert!(image.levels(1..2).unwrap_err().to_string().contains("OpenGL"));
+            let layered = texture(&device, TextureFormat::Rgba8Unorm, [1, 1, 2], 1, READ_AND_WRITE);
+            assert!(device.wrap_texture(&layered).unwrap_err().to_string().contains("OpenGL"));
+        } else {
+            let (first, second) = (image.levels(0..1)?, image.levels(1..2)?);
+            device.dispatch(Grid::workgroups(1), ramp(3.0, &first))?;
+            device.dispatch(Grid::workgroups(1), halve(&first, &second))?;
+            assert_eq!(load(&device, &second, [0, 0], 0)?, [0.5, 0.5, 3.0, 1.0], "{adapter}");
+        }
+    }
+    Ok(())
+}

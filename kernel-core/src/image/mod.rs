@@ -12,7 +12,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use wgpu::{AddressMode, FilterMode, TextureAspect, TextureFormat, TextureSampleType, TextureUsages};
+use wgpu::{AddressMode, Backend, FilterMode, TextureAspect, TextureFormat, TextureSampleType, TextureUsages};
 
 /// What the textures that we make can be used for, by us or by the app.
 const USAGES: TextureUsages = TextureUsages::TEXTURE_BINDING
@@ -171,14 +171,14 @@ impl Device {
     }
 }
 
-fn check_wrappable(texture: &wgpu::Texture, backend: wgpu::Backend) -> Result<()> {
+fn check_wrappable(texture: &wgpu::Texture, backend: Backend) -> Result<()> {
     let problem = if texture.dimension() != wgpu::TextureDimension::D2 {
         "kernels take only two-dimensional textures; copy this one to a buffer, or to the layers of such a texture"
     } else if texture.sample_count() > 1 {
         "kernels cannot take a multisampled texture; resolve it first"
     } else if !texture.usage().intersects(TextureUsages::TEXTURE_BINDING | TextureUsages::STORAGE_BINDING) {
         "a kernel's texture needs the usage TEXTURE_BINDING or STORAGE_BINDING"
-    } else if backend == wgpu::Backend::Gl && texture.depth_or_array_layers() > 1 {
+    } else if backend == Backend::Gl && texture.depth_or_array_layers() > 1 {
         "OpenGL cannot bind one layer of a texture that has several; copy it to a texture of its own"
     } else {
         return Ok(());
@@ -253,6 +253,12 @@ impl Image {
         let (first, count) = (self.choice.levels.start, self.level_count());
         if levels.is_empty() || levels.end > count {
             return Err(Error::InvalidArgument(format!("the mip levels {levels:?} are not some of 0..{count}")));
+        }
+        // In OpenGL the range is a setting of the whole texture, so one image would change what another sees.
+        if levels.len() < count && self.texture.device.stream().is_some_and(|it| it.context.backend == Backend::Gl) {
+            return Err(Error::invalid_argument(
+                "OpenGL cannot bind only some mip levels of a texture; give each level a texture of its own",
+            ));
         }
         let levels = first + levels.start as u32..first + levels.end as u32;
         Self::new(&self.texture, Choice { levels, ..self.choice.clone() })
