@@ -10,6 +10,7 @@ mod differential;
 
 mod closures;
 mod control;
+mod drivers;
 mod floats;
 mod fuzz;
 mod generated;

@@ -211,18 +211,8 @@ impl<T: Int> T {
         }
     }
     fn rotate_left(self, amount: u32) -> T { self.rotate_right(0 - amount) }
-    // Some kernels that swapped two bytes by shifts were wrong on NVIDIA's driver, so 16 bits are doubled by a product.
-    fn rotate_right(self, amount: u32) -> T {
-        if T::BITS == 16 {
-            ((low_word(self) * 0x1_0001) >> (amount & 15)) as T
-        } else {
-            (self as T::Unsigned >> amount) as T | (self << (0 - amount))
-        }
-    }
+    fn rotate_right(self, amount: u32) -> T { (self as T::Unsigned >> amount) as T | (self << (0 - amount)) }
     fn swap_bytes(self) -> T {
-        if T::BITS == 16 {
-            return self.rotate_left(8);
-        }
         let mut swapped: T = 0;
         for byte in 0..T::BITS / 8 {
             swapped |= ((self >> (8 * byte)) as u8 as T) << (T::BITS - 8 - 8 * byte);

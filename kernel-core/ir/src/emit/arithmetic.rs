@@ -13,7 +13,7 @@ impl Builder {
         let ty = x.ty();
         let function = match op {
             UnaryOp::Negate if ty.is_float() => return self.prefix(UnaryOperator::Negate, x),
-            UnaryOp::Negate => return self.binary(BinaryOp::Subtract, Value::zero(ty), x),
+            UnaryOp::Negate => return self.subtract(Value::zero(ty), x),
             UnaryOp::Not if ty == Scalar::Bool => return self.not(x),
             UnaryOp::Not => return self.prefix(UnaryOperator::BitwiseNot, x),
             UnaryOp::Convert(to) if ty.is_float() && to.is_integer() => return self.saturate(x, to),
@@ -33,6 +33,7 @@ impl Builder {
             UnaryOp::Ceil => MathFunction::Ceil,
             UnaryOp::Trunc => MathFunction::Trunc,
             UnaryOp::RoundTiesEven => MathFunction::Round,
+            UnaryOp::Sqrt if self.avoids_native(ty) => return self.double_root(x),
             UnaryOp::Sqrt => MathFunction::Sqrt,
             UnaryOp::InverseSqrt => MathFunction::InverseSqrt,
             UnaryOp::Exp => MathFunction::Exp,
@@ -58,6 +59,7 @@ impl Builder {
         let ty = a.ty();
         let operator = match op {
             BinaryOp::Divide | BinaryOp::Remainder if ty.is_integer() => return self.divide(op, a, b),
+            BinaryOp::Divide if self.avoids_native(ty) => return self.double_quotient(a, b),
             BinaryOp::ShiftLeft | BinaryOp::ShiftRight => {
                 let amount = self.and(b, ty.bits() - 1);
                 let left = op == BinaryOp::ShiftLeft;
@@ -114,6 +116,10 @@ impl Builder {
 
     pub fn add(&mut self, a: Value, b: impl Into<Value>) -> Value {
         self.binary(BinaryOp::Add, a, b)
+    }
+
+    pub fn subtract(&mut self, a: Value, b: impl Into<Value>) -> Value {
+        self.binary(BinaryOp::Subtract, a, b)
     }
 
     pub fn multiply(&mut self, a: Value, b: impl Into<Value>) -> Value {
@@ -231,6 +237,9 @@ impl Builder {
         if from == Scalar::Bool {
             return self.select(x, UnaryOp::Convert(to).apply(true.into()), Value::zero(to));
         }
+        if from.is_float() && self.avoids_native(to) {
+            return if to == Scalar::F64 { self.float_to_double(x) } else { self.float_to_long(x, to) };
+        }
         let expr = self.expr(x);
         if from.is_float() || to.is_float() {
             return self.cast(expr, to);
@@ -255,7 +264,7 @@ impl Builder {
         let extreme = |bound: f64| UnaryOp::Convert(to).apply(bound.into());
         let end = 2f64.powi(to.bits() as i32 - i32::from(to.is_signed()));
         let mut result = self.convert(x, to);
-        if self.dialect == Dialect::Glsl {
+        if self.dialect == Dialect::Glsl || self.avoids_native(to) {
             let below = self.less(x, float(if to.is_signed() { -end } else { 0.0 }));
             result = self.select(below, extreme(f64::MIN), result);
         }
@@ -266,7 +275,7 @@ impl Builder {
     }
 
     /// Tests the bits, which a compiler that assumes there are no NaNs leaves alone.
-    fn is_nan(&mut self, x: Value) -> Value {
+    pub fn is_nan(&mut self, x: Value) -> Value {
         let words = self.words(x);
         let magnitude = self.and(words[words.len() - 1], u32::MAX >> 1);
         if x.ty() == Scalar::F32 {
@@ -297,16 +306,24 @@ impl Builder {
         } else {
             self.binary(BinaryOp::Max, b, one)
         };
-        if op == BinaryOp::Remainder && !ty.is_signed() {
+        let quotient = if self.avoids_native(ty) {
+            self.long_quotient(a, divisor)
+        } else if op == BinaryOp::Remainder && !ty.is_signed() {
             return self.infix(BinaryOperator::Modulo, a, divisor);
-        }
-        let quotient = self.infix(BinaryOperator::Divide, a, divisor);
+        } else {
+            self.infix(BinaryOperator::Divide, a, divisor)
+        };
         if op == BinaryOp::Divide {
             return quotient;
         }
         // A native `%` of negative numbers is undefined on Metal and Vulkan.
         let whole = self.multiply(quotient, divisor);
-        self.binary(BinaryOp::Subtract, a, whole)
+        self.subtract(a, whole)
+    }
+
+    /// Whether operations that give this type are taken from [`long`](super::long) and [`double`](super::double).
+    fn avoids_native(&self, ty: Scalar) -> bool {
+        self.dialect == Dialect::SpirV && ty.bits() == 64
     }
 
     fn prefix(&mut self, op: UnaryOperator, x: Value) -> Value {

@@ -53,14 +53,14 @@ impl Emitter<'_> {
     /// A browser takes all that is read from a read-write binding to differ between invocations, though it be from a
     /// read-only view there, and judges a private array as a whole. Where such data steers, it needs broadcasts as proof.
     pub fn vouch_for_branches(&mut self) {
-        let is_doubted = |&memory: &usize| {
-            match self.kernel.memories[memory].space {
-            Space::Buffer { writable: false, .. } => self.interface.bindings.iter().any(|binding| {
-                matches!(binding.resource, Resource::Buffer { buffer, writable: true, .. } if buffer == self.target.views[memory].buffer)
-            }),
+        let is_bound_writable = |wanted: usize| {
+            let mut resources = self.interface.bindings.iter().map(|binding| binding.resource);
+            resources.any(|bound| matches!(bound, Resource::Buffer { buffer, writable: true, .. } if buffer == wanted))
+        };
+        let is_doubted = |&memory: &usize| match self.kernel.memories[memory].space {
+            Space::Buffer { writable: false, .. } => is_bound_writable(self.target.views[memory].buffer),
             Space::Private { .. } => true,
             Space::Buffer { .. } | Space::Shared { .. } => false,
-        }
         };
         if self.steering.memories.iter().any(is_doubted) {
             self.vouched = &crate::check::unanimous_branches(self.kernel) & &self.steering.branches;
