@@ -343,17 +343,19 @@ fn every_device_samples_alike() -> kernel_core::Result<()> {
 #[test]
 fn the_executor_finds_two_stores_to_one_texel() -> kernel_core::Result<()> {
     #[kernel(workgroup_size = 2)]
-    fn swap_over(wait: bool, to: StorageTexture2d<u32>) {
+    fn store_twice(shift: usize, wait: bool, to: StorageTexture2d<u32>) {
         to.store([local_index(), 0], [1; 4]);
         if wait {
             barrier();
         }
-        to.store([1 - local_index(), 0], [2; 4]);
+        to.store([local_index() ^ shift, 0], [2; 4]);
     }
     let device = Device::cpu();
-    for (workgroups, wait, races) in [(1, true, false), (1, false, true), (2, true, true)] {
+    for (workgroups, shift, wait, races) in
+        [(1, 0, false, false), (1, 1, false, true), (1, 1, true, true), (2, 0, true, true)]
+    {
         let image = device.image(TextureFormat::R32Uint, [2, 1], 1)?;
-        device.dispatch(Grid::workgroups(workgroups), swap_over(wait, &image))?;
+        device.dispatch(Grid::workgroups(workgroups), store_twice(shift, wait, &image))?;
         let fault = device.sync().err().map(|error| (error.fault().unwrap().kind(), error.to_string().contains("to[")));
         assert_eq!(fault, races.then_some((FaultKind::Race, true)));
     }

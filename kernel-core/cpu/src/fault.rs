@@ -56,6 +56,8 @@ pub enum AccessKind {
     AtomicRead,
     /// Any other atomic operation.
     AtomicWrite,
+    /// A store to a texture, which no barrier orders.
+    TexelWrite,
 }
 
 /// One invocation of a launch.
@@ -120,7 +122,7 @@ impl fmt::Display for AccessKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Read => "reads",
-            Self::Write => "writes",
+            Self::Write | Self::TexelWrite => "writes",
             Self::AtomicRead => "atomically reads",
             Self::AtomicWrite => "atomically writes",
         })
@@ -145,7 +147,9 @@ impl fmt::Display for Fault {
                 writeln!(f, "kernel `{kernel}` has a data race on `{element}`")?;
                 writeln!(f, "  {} {} it at {}", earlier.invocation, earlier.kind, earlier.location)?;
                 writeln!(f, "  {invocation} {access} it at {location}")?;
-                f.write_str(if earlier.invocation.workgroup != invocation.workgroup {
+                f.write_str(if *access == AccessKind::TexelWrite {
+                    "  help: not even a barrier orders two stores to a texture; let only one invocation write each texel"
+                } else if earlier.invocation.workgroup != invocation.workgroup {
                     "  help: nothing orders two workgroups of one launch; give each its own elements, use atomics, \
                      or split the work into two launches"
                 } else if earlier.location == *location {

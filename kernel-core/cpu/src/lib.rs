@@ -15,6 +15,7 @@ mod prepare;
 mod program;
 mod progress;
 mod race;
+mod registers;
 mod schedule;
 mod strand;
 mod subgroup;

@@ -114,11 +114,13 @@ pub(crate) enum Operation {
 /// instruction that ends the block that it is in.
 #[derive(Debug)]
 pub(crate) enum Instruction {
+    /// A vectorised loop over the running lanes and any gaps among them. Each register is given by its start.
     Fast {
         run: LaneLoop,
         result: u32,
         operands: [u32; 3],
     },
+    /// An operation that has no such loop.
     Slow {
         operation: Operation,
         result: Register,
@@ -153,6 +155,7 @@ pub(crate) enum Instruction {
     Barrier {
         broadcasts: Box<[(Register, Register)]>,
     },
+    /// `selector` is a shuffle's lane, distance or mask.
     Subgroup {
         results: Box<[Register]>,
         op: SubgroupOp,

@@ -1,6 +1,6 @@
 //! Finds data races.
 //!
-//! Two accesses race if they touch one byte, cannot overlap in time by their kinds, and come from different workgroups,
+//! Two accesses race if they touch one byte, are of kinds that conflict, and come from different workgroups,
 //! or from different lanes with no barrier between. That does not depend on the order in which they run.
 //!
 //! A [`Shadow`] keeps just enough to notice the later access. The launch then runs again, from a copy of its buffers,
@@ -18,7 +18,7 @@ const WRITE: u64 = 8;
 const fn bit(kind: AccessKind) -> u64 {
     match kind {
         AccessKind::Read => READ,
-        AccessKind::Write => WRITE,
+        AccessKind::Write | AccessKind::TexelWrite => WRITE,
         AccessKind::AtomicRead => ATOMIC_READ,
         AccessKind::AtomicWrite => ATOMIC_WRITE,
     }
@@ -46,7 +46,8 @@ pub(crate) struct Touch {
 
 impl Touch {
     pub fn races_with(&self, other: &Self) -> bool {
-        let unordered = self.workgroup != other.workgroup || self.epoch == other.epoch && self.lane != other.lane;
+        let parted = self.epoch != other.epoch && self.kind != AccessKind::TexelWrite;
+        let unordered = self.workgroup != other.workgroup || !parted && self.lane != other.lane;
         unordered && rivals(bit(self.kind)) & bit(other.kind) != 0
     }
 }
@@ -192,7 +193,7 @@ impl Shadow {
     ) -> Option<(usize, usize)> {
         match kind {
             AccessKind::Read => self.touch_as::<READ>(ticket, lanes, base, starts, bytes),
-            AccessKind::Write => self.touch_as::<WRITE>(ticket, lanes, base, starts, bytes),
+            AccessKind::Write | AccessKind::TexelWrite => self.touch_as::<WRITE>(ticket, lanes, base, starts, bytes),
             AccessKind::AtomicRead => self.touch_as::<ATOMIC_READ>(ticket, lanes, base, starts, bytes),
             AccessKind::AtomicWrite => self.touch_as::<ATOMIC_WRITE>(ticket, lanes, base, starts, bytes),
         }

@@ -52,7 +52,7 @@ impl Workgroup {
     }
 
     fn track_store(&self, machine: &mut Machine<'_, '_>, lane: usize, texture: u32, at: [u32; 2]) -> Result<(), Stop> {
-        let (kind, site) = (AccessKind::Write, self.site(machine));
+        let (kind, site) = (AccessKind::TexelWrite, self.site(machine));
         let touch = Touch { kind, workgroup: self.number, epoch: self.epoch, lane };
         let before = machine.texel_stores.as_mut().and_then(|stores| stores.insert((texture, at), (touch, site)));
         let Some((rival, site)) = before.filter(|(before, _)| before.races_with(&touch)) else { return Ok(()) };

@@ -1,14 +1,14 @@
-//! One workgroup: its registers, and the loop that runs its instructions.
+//! One workgroup: its state, and the loop that runs its instructions.
 
 use crate::lanes::{Lanes, Mask};
 use crate::machine::{Machine, Mode, Stop};
 use crate::program::{Input, Instruction, Register};
 use crate::progress::Snapshot;
 use crate::race::{Shadow, Ticket};
+use crate::registers::Registers;
 use crate::strand::Strand;
 use crate::{Fault, FaultKind, Location, arithmetic};
-use kernel_ir::{Builtin, CheckKind, Constant, MessageId, SiteId, Space};
-use std::cell::Cell;
+use kernel_ir::{Builtin, CheckKind, MessageId, SiteId, Space};
 use std::ops::Range;
 
 /// Why a workgroup handed control back.
@@ -38,50 +38,6 @@ impl Frame {
     fn park(&mut self, lanes: &Mask, cause: SiteId) {
         self.parked.add(lanes);
         (self.cause, self.witness) = (cause, lanes.first().unwrap_or(0));
-    }
-}
-
-/// A workgroup's register file.
-pub(crate) struct Registers(Box<[Cell<u32>]>);
-
-impl Registers {
-    #[inline]
-    pub fn words(&self, register: Register) -> &[Cell<u32>] {
-        &self.0[register.range()]
-    }
-
-    #[inline]
-    pub fn get(&self, register: Register, lane: usize) -> Constant {
-        let words = self.words(register);
-        let high = if register.ty.bits() == 64 { words[words.len() / 2 + lane].get() } else { 0 };
-        Constant { ty: register.ty, bits: u64::from(high) << 32 | u64::from(words[lane].get()) }
-    }
-
-    #[inline]
-    pub fn set(&self, register: Register, lane: usize, bits: u64) {
-        let words = self.words(register);
-        words[lane].set(bits as u32);
-        if register.ty.bits() == 64 {
-            words[words.len() / 2 + lane].set((bits >> 32) as u32);
-        }
-    }
-
-    fn fill(&self, register: Register, bits: u64) {
-        let words = self.words(register);
-        let (low, high) = words.split_at(if register.ty.bits() == 64 { words.len() / 2 } else { words.len() });
-        low.iter().for_each(|word| word.set(bits as u32));
-        high.iter().for_each(|word| word.set((bits >> 32) as u32));
-    }
-
-    /// Copies the words of the lanes in `span`.
-    #[inline]
-    fn copy(&mut self, to: Register, from: Register, span: Range<usize>, lanes: usize) {
-        let (to, from) = (to.range(), from.range());
-        for plane in (0..to.len()).step_by(lanes) {
-            let [to, from] = [&to, &from].map(|words| words.start + plane + span.start..words.start + plane + span.end);
-            let [to, from] = self.0.get_disjoint_mut([to, from]).expect("a result has a register of its own");
-            to.iter_mut().zip(from).for_each(|(to, from)| *to.get_mut() = *from.get_mut());
-        }
     }
 }
 
@@ -133,8 +89,6 @@ impl Workgroup {
 
     fn allocate(machine: &Machine<'_, '_>) -> Self {
         let program = machine.program;
-        let registers = Registers(vec![Cell::new(0); program.words].into());
-        program.inputs.iter().for_each(|&(register, input)| fill_input(machine, &registers, register, input));
         let spaces = || program.kernel.memories.iter().map(|memory| memory.space).enumerate();
         let memories = spaces().map(|(_, space)| match space {
             Space::Buffer { .. } => Vec::new(),
@@ -152,7 +106,7 @@ impl Workgroup {
             next: 0,
             lanes: 0..0,
             rest: None,
-            registers,
+            registers: Registers::new(machine),
             active: Lanes::default(),
             frames: (0..program.depth).map(|_| Frame::default()).collect(),
             memories: memories.collect(),
@@ -181,7 +135,7 @@ impl Workgroup {
             match *instruction {
                 Instruction::Fast { run, result, operands: [a, b, c] } => {
                     let span = self.active.span();
-                    let words = |start: u32| &self.registers.0[start as usize..][span.clone()];
+                    let words = |start: u32| &self.registers.starting_at(start)[span.clone()];
                     run(words(result), words(a), words(b), words(c));
                 }
                 Instruction::Slow { operation, result, operands: [a, b, c] } => self.active.each(|lane| {
@@ -374,35 +328,4 @@ impl Workgroup {
             }
         });
     }
-}
-
-fn fill_input(machine: &Machine<'_, '_>, registers: &Registers, register: Register, input: Input) {
-    let program = machine.program;
-    let (size, subgroup) = (program.size, program.subgroup_lanes() as u32);
-    let by_lane = |value: &dyn Fn(u32) -> u32| {
-        registers.words(register).iter().zip(0..).for_each(|(word, lane)| word.set(value(lane)));
-    };
-    let bits = match input {
-        Input::Constant(constant) => constant.bits,
-        Input::Parameter(parameter) => Constant::new(register.ty, machine.scalars[parameter.index()]).bits,
-        Input::Length(memory) => machine.views[memory.index()].len.into(),
-        Input::Builtin(builtin) => u64::from(match builtin {
-            Builtin::LocalIndex => return by_lane(&|lane| lane),
-            Builtin::LocalId(axis) => {
-                let (before, axis) = (size[..axis.into()].iter().product::<u32>(), usize::from(axis));
-                return by_lane(&|lane| lane / before % size[axis]);
-            }
-            Builtin::SubgroupLane => return by_lane(&|lane| lane % subgroup),
-            Builtin::SubgroupId => return by_lane(&|lane| lane / subgroup),
-            // Each workgroup fills in its own.
-            Builtin::WorkgroupId(_) => return,
-            Builtin::WorkgroupCount(axis) => machine.grid[usize::from(axis)],
-            Builtin::WorkgroupSize(axis) => size[usize::from(axis)],
-            Builtin::SubgroupSize => subgroup,
-            Builtin::SubgroupCount => (program.lanes as u32).div_ceil(subgroup),
-            Builtin::HasSubgroups => program.subgroup_size.is_some().into(),
-            Builtin::DebugAssertions => unreachable!("specialisation settles it"),
-        }),
-    };
-    registers.fill(register, bits);
 }
