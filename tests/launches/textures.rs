@@ -381,3 +381,46 @@ fn two_levels_of_one_texture_stay_apart_or_are_refused() -> kernel_core::Result<
     }
     Ok(())
 }
+
+#[test]
+fn the_executor_clamps_integers_to_their_format() -> kernel_core::Result<()> {
+    #[kernel(workgroup_size = 1)]
+    fn store_extremes(unsigned: StorageTexture2d<u32>, signed: StorageTexture2d<i32>) {
+        unsigned.store([0, 0], [u32::MAX, 1, 2, 3]);
+        signed.store([0, 0], [i32::MIN, i32::MAX, -2, 3]);
+    }
+    #[kernel(workgroup_size = 1)]
+    fn load_both(unsigned: Texture2d<u32>, signed: Texture2d<i32>, texels: &mut [[i64; 4]; 2]) {
+        *texels = [unsigned.load([0, 0], 0).map(i64::from), signed.load([0, 0], 0).map(i64::from)];
+    }
+    use TextureFormat::*;
+    let cases = [
+        ([Rgba8Uint, Rgba8Sint], [[255, 1, 2, 3], [-128, 127, -2, 3]]),
+        ([Rgba16Uint, Rgba16Sint], [[65_535, 1, 2, 3], [-32_768, 32_767, -2, 3]]),
+        ([Rg32Uint, R32Sint], [[u32::MAX.into(), 1, 0, 1], [i32::MIN.into(), 0, 0, 1]]),
+    ];
+    let device = Device::cpu();
+    for (formats, kept) in cases {
+        let ([unsigned, signed], mut texels) =
+            (formats.map(|it| device.image(it, [1, 1], 1).unwrap()), device.zeros(1)?);
+        device.dispatch(Grid::workgroups(1), store_extremes(&unsigned, &signed))?;
+        device.dispatch(Grid::workgroups(1), load_both(&unsigned, &signed, &mut texels))?;
+        assert_eq!(texels.to_vec()?, [kept]);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_app_can_copy_from_an_image_of_ours() -> kernel_core::Result<()> {
+    for app in crate::app::apps() {
+        let (image, bytes) = (app.device.image(TextureFormat::Rgba8Unorm, [2, 1], 1)?, app.device.zeros::<u8>(8)?);
+        let (texture, buffer) = (image.as_wgpu().unwrap(), bytes.as_wgpu().unwrap());
+        let mut encoder = app.encoder();
+        app.device.record(&mut encoder, |frame| frame.dispatch(Grid::workgroups(1), ramp(0.2, &image)))?;
+        let to = wgpu::TexelCopyBufferInfo { buffer, layout: Default::default() };
+        encoder.copy_texture_to_buffer(texture.as_image_copy(), to, texture.size());
+        app.submit(encoder);
+        assert_eq!(bytes.to_vec()?, [0, 0, 51, 255, 255, 0, 51, 255]);
+    }
+    Ok(())
+}
