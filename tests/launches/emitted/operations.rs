@@ -92,6 +92,7 @@ fn operations_agree_with_the_ir() {
         for ty in INTEGERS.into_iter().chain(FLOATS) {
             let (kernel, operations, [first, second, _]) = table(ty);
             if required_features(&kernel).iter().any(|feature| !gpu.features().contains(feature)) {
+                kernel_workspace::skip(&format!("an adapter lacks {ty:?}"));
                 continue;
             }
             let pairs: Vec<_> =

@@ -37,10 +37,10 @@ fn execute(kernel: &Kernel, buffers: &mut [Vec<u8>], target: &Target, ranges: &[
     assert_eq!(kernel_cpu::Program::new(kernel.clone(), None).run(launch, &options).fault, None);
 }
 
-/// `EMITTED_PROGRAMS=N` runs more.
+/// `KERNEL_TEST_EMITTED=N` runs more.
 #[test]
 fn random_programs_agree_with_the_executor() {
-    let count = std::env::var("EMITTED_PROGRAMS").map_or(6, |count| count.parse().expect("a count"));
+    let count = std::env::var("KERNEL_TEST_EMITTED").map_or(6, |count| count.parse().expect("a count"));
     for gpu in gpus() {
         for seed in 0..count {
             let (kernel, views) = generate::kernel(seed, gpu.features().contains(&Feature::Int64Atomics));
