@@ -89,7 +89,7 @@ impl DeviceInfo {
 
     pub(crate) fn check_matrix_shapes(&self, kernel: &str, used: &[MatrixShape]) -> Result<()> {
         let Some(shape) = used.iter().find(|shape| !self.matrix_shapes.contains(shape)) else { return Ok(()) };
-        let MatrixShape { m, n, k, half_factors, half_sums } = *shape;
+        let MatrixShape { m, n, k, half_factors, half_sums, .. } = *shape;
         let [factors, sums] = [half_factors, half_sums].map(|half| if half { "f16" } else { "f32" });
         Err(Error::missing_feature(kernel, format!("{m}×{n}×{k} cooperative matrices of {factors} with {sums} sums")))
     }

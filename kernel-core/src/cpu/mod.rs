@@ -127,7 +127,7 @@ fn matrix_products(kernel: &Kernel) -> Vec<MatrixShape> {
             && let (Type::Matrix(left), Type::Matrix(sum)) = (kernel.values[left.index()], kernel.values[sum.index()])
         {
             let [m, n, k] = [sum.rows, sum.columns, left.columns].map(u32::from);
-            shapes.push(MatrixShape { m, n, k, half_factors: left.half, half_sums: sum.half });
+            shapes.push(MatrixShape::new([m, n, k], left.half, sum.half));
         }
     });
     shapes

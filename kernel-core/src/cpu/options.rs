@@ -43,7 +43,7 @@ impl Default for CpuOptions {
         let mut matrix_shapes = Vec::new();
         for [m, n, k] in (0..8).map(|bits| [4, 2, 1].map(|bit| if bits & bit == 0 { 16 } else { 8 })) {
             for (half_factors, half_sums) in [(true, false), (true, true), (false, false)] {
-                matrix_shapes.push(MatrixShape { m, n, k, half_factors, half_sums });
+                matrix_shapes.push(MatrixShape::new([m, n, k], half_factors, half_sums));
             }
         }
         Self {

@@ -175,5 +175,5 @@ fn matrix_shape(properties: &wgpu::CooperativeMatrixProperties) -> Option<Matrix
     let [m, n, k] = [properties.m_size, properties.n_size, properties.k_size];
     let (half_factors, half_sums) = (is_half(properties.ab_type)?, is_half(properties.cr_type)?);
     let expressible = [m, n, k].iter().all(|side| matches!(side, 8 | 16)) && !properties.saturating_accumulation;
-    expressible.then_some(MatrixShape { m, n, k, half_factors, half_sums })
+    expressible.then_some(MatrixShape::new([m, n, k], half_factors, half_sums))
 }

@@ -14,7 +14,6 @@ fn product<const N: usize>(
     stride: usize,
     out: &mut [f32],
 ) {
-    let _ = lanes;
     let tile = shared::<[[f16; 8]; 32]>();
     for i in (local_index()..N * N / 8).step_by(workgroup_size().x) {
         tile[i] = left[i];
@@ -45,9 +44,7 @@ fn multiply(device: &Device, n: usize, left: &[f16], right: &[f16], start: usize
 #[test]
 fn tiles_of_halves_multiply_unless_misaligned() {
     for device in gpus_with(Features::EXPERIMENTAL_COOPERATIVE_MATRIX | Features::SHADER_F16) {
-        let is_square = |&n: &u32| {
-            device.info().matrix_shapes.contains(&MatrixShape { m: n, n, k: n, half_factors: true, half_sums: false })
-        };
+        let is_square = |&n: &u32| device.info().matrix_shapes.contains(&MatrixShape::new([n; 3], true, false));
         let n = [8, 16].into_iter().find(is_square).expect("a square shape") as usize;
         let halves =
             |len: usize, period: usize| (0..len).map(|i| f16::from_f32((i % period) as f32)).collect::<Vec<_>>();

@@ -199,6 +199,7 @@ impl fmt::Display for Feature {
 
 /// A product of an `m`×`k` and a `k`×`n` cooperative matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct MatrixShape {
     /// The rows of the sum.
     pub m: u32,
@@ -210,6 +211,13 @@ pub struct MatrixShape {
     pub half_factors: bool,
     /// Whether the sum is `f16` rather than `f32`.
     pub half_sums: bool,
+}
+
+impl MatrixShape {
+    /// The shape `[m, n, k]`, with factors and sums that are each `f16` or `f32`.
+    pub const fn new([m, n, k]: [u32; 3], half_factors: bool, half_sums: bool) -> Self {
+        Self { m, n, k, half_factors, half_sums }
+    }
 }
 
 /// The features without which a specialised kernel cannot run.
