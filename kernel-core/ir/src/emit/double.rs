@@ -189,3 +189,41 @@ impl Builder {
         self.join_words([words[0], high], Scalar::F64)
     }
 }
+
+/// Known operands are folded with the host's arithmetic, which keeps the subnormals that software drivers flush.
+#[cfg(test)]
+mod tests {
+    use super::super::Dialect;
+    use super::*;
+
+    /// Every kind of `f64`, with a quarter of them subnormal.
+    fn samples(seed: u64) -> impl Iterator<Item = f64> {
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let unusual = [0.0, -0.0, 5e-324, f64::MIN_POSITIVE, 1.0, f64::MAX, f64::INFINITY, f64::NAN];
+        (0..20_000).map(move |_| match rng.u8(..4) {
+            0 => unusual[rng.usize(..unusual.len())],
+            1 => f64::from_bits(rng.u64(..) >> rng.u32(12..64)),
+            _ => f64::from_bits(rng.u64(..)),
+        })
+    }
+
+    #[track_caller]
+    fn assert_within(places: u64, found: Value, expected: f64) {
+        let bits = found.bits().expect("it is folded");
+        let both_nan = f64::from_bits(bits).is_nan() && expected.is_nan();
+        assert!(both_nan || bits.abs_diff(expected.to_bits()) <= places, "{bits:#x} is not {expected:e}");
+    }
+
+    #[test]
+    fn results_are_the_hosts() {
+        let mut b = Builder::new(Dialect::SpirV);
+        for (x, y) in samples(1).zip(samples(2)) {
+            let rounded_twice = (x / y).abs() <= f64::MIN_POSITIVE && x != 0.0 && y.is_finite();
+            assert_within(rounded_twice.into(), b.double_quotient(x.into(), y.into()), x / y);
+            assert_within(0, b.double_root(x.into()), x.sqrt());
+            for single in [x as f32, f32::from_bits(x.to_bits() as u32)] {
+                assert_within(0, b.float_to_double(single.into()), single.into());
+            }
+        }
+    }
+}
