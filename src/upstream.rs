@@ -52,3 +52,9 @@ pub fn fold<T: Copy, Op: combine::Combine<T>, const N: usize>(first: T, input: &
     }
     output[local_index()] = total;
 }
+
+/// Gives back `x`, by way of an array that may be too large for a GPU.
+#[device]
+pub fn stashed<const N: usize>(x: u32) -> u32 {
+    [x; N][x as usize % N]
+}

@@ -34,6 +34,18 @@ impl<'a, T: Pod> Element<'a> for T {
     }
 }
 
+/// Adds a view that the kernel only reads.
+#[inline]
+pub fn read<'a, T: Pod>(view: View<'a, T>, arguments: &mut Arguments<'a>) {
+    arguments.read(view);
+}
+
+/// Adds a view that the kernel may write.
+#[inline]
+pub fn write<'a, T: Pod>(view: ViewMut<'a, T>, arguments: &mut Arguments<'a>) {
+    arguments.write(view);
+}
+
 /// The host side of a generic kernel's parameter at `POSITION`.
 pub trait Signature<'a, const POSITION: usize> {
     /// What the caller passes.
@@ -47,6 +59,18 @@ pub trait Bounds<'a> {}
 
 /// Has rustc check an instance against its kernel's bounds.
 pub const fn meets_bounds<K: Bounds<'static>>() {}
+
+/// The type of the probes that look for a method which kernels cannot see. rustc's errors show its name.
+pub struct AnUnmarkedItemWinsOverTheDeviceOne;
+
+/// The number of a `#[device]` type.
+pub struct Filed<const UNIT: u64, const POSITION: usize>;
+
+/// Leads from a type's number and generic arguments to the type. `Local` is the type too, for the orphan rule.
+pub trait Finds<Local: ?Sized, Arguments> {
+    /// The type.
+    type Type: ?Sized;
+}
 
 /// Names a number's type without telling inference anything about it.
 pub trait Number {

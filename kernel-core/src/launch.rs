@@ -19,7 +19,8 @@ pub(crate) type Few<T> = SmallVec<[T; 8]>;
 pub struct Compiled {
     ir: &'static [u8],
     debug_assertions: bool,
-    decoded: OnceLock<Decoded>,
+    /// Boxed, so that the user's build need not lay out the IR's types.
+    decoded: OnceLock<Box<Decoded>>,
 }
 
 struct Decoded {
@@ -43,7 +44,7 @@ impl Compiled {
             let kernel = Kernel::from_bytes(self.ir).expect("the compiler and this crate are pinned to each other");
             let buffers = kernel.memories.iter().filter(|memory| matches!(memory.space, Space::Buffer { .. })).count();
             let specialized = (0..kernel.parameters.len()).filter(|&at| kernel.parameters[at].specialize).collect();
-            Decoded { kernel, buffers, specialized }
+            Box::new(Decoded { kernel, buffers, specialized })
         })
     }
 

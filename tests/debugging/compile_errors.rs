@@ -13,6 +13,8 @@ fn one_mistake_gives_one_error() {
         let errors = message.lines().filter(|line| line.starts_with("error")).count();
         let expected = match name.as_str() {
             "three_mistakes" => 3,
+            // rustc reports each import of the name.
+            "two_device_functions" => 3,
             // rustc reports each member of the cycle.
             "cycle_of_separate_items" => 2,
             _ => 1,

@@ -7,13 +7,16 @@ use quote::ToTokens;
 use std::str::FromStr;
 
 const RECORD: &str = include_str!("differential.rs");
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 10] = [
     include_str!("closures.rs"),
     include_str!("control.rs"),
     include_str!("items.rs"),
     include_str!("iterators.rs"),
     include_str!("memory.rs"),
     include_str!("patterns.rs"),
+    include_str!("programs/algorithms.rs"),
+    include_str!("programs/numerics.rs"),
+    include_str!("programs/random.rs"),
     include_str!("slices.rs"),
 ];
 

@@ -21,6 +21,7 @@ mod memory;
 mod panics;
 mod patterns;
 mod pitfalls;
+mod programs;
 mod refusals;
 mod shader_functions;
 mod slices;

@@ -35,6 +35,8 @@ fn what_a_gpu_cannot_do() {
         ("cell.store(n, Ordering::SeqCst);", "Relaxed"),
         ("for i in 0..n { shared::<u32>(); }", "in a loop"),
         ("data[5_000_000_000] = 1;", "32 bits"),
+        ("#[repr(C, align(16))] struct Wide(f32); data[0] = size_of::<Wide>() as u32;", "padding"),
+        ("let local = AtomicU32::new(n); local.load(Relaxed);", "`new`"),
         ("cooperative::A::<f32, 8, 12>::zero();", "8 or 16"),
     ] {
         refused(body, "", 2, text);
@@ -61,9 +63,21 @@ fn kernels_past_the_limits() {
     refused(&format!("data[0] = n{};", " + n".repeat(500)), "", 2, "400 deep");
     refused("let a = [n; 5000]; let b = a; data[0] = b[n as usize];", "", 2, "4096");
     refused("let mut a = [n; 20000]; data[0] = a[n as usize];", "", 2, "65536");
+    refused(&format!("data[0] = {}n{};", "(".repeat(70), ")".repeat(70)), "", 2, "64 deep");
     let doubling: String =
         (1..30).map(|i| format!("fn f{i}(n: u32) -> u32 {{ f{0}(n) ^ f{0}(n + 1) }}", i - 1)).collect();
     refused("data[0] = f29(n);", &format!("fn f0(n: u32) -> u32 {{ n }} {doubling}"), 4, "200000");
     refused("grow(n);", "fn grow<T: Copy>(x: T) { grow((x, x)) }", 4, "4096 parts");
     refused(&format!("let x = n; {}", "let x = (x, x);".repeat(40)), "", 2, "4096 parts");
+}
+
+#[test]
+fn more_outside_items_than_a_chain_of_macros_can_hold() {
+    let expansion = |count: usize| {
+        let calls: String = (0..count).map(|i| format!("helper_{i}();")).collect();
+        let function = format!("fn caller() {{ {calls} }}").parse().unwrap();
+        kernel_compiler::device(Default::default(), function).to_string()
+    };
+    assert!(!expansion(110).contains("compile_error"));
+    assert!(expansion(111).contains("more than 110 device items"));
 }

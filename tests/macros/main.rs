@@ -6,6 +6,7 @@ mod forwarding;
 mod generics;
 mod parameters;
 mod stamped;
+mod witnesses;
 
 use kernel_core::{Buffer, Grid, Launch};
 

@@ -68,6 +68,13 @@ trait Vector {
     fn clamp(self, min: Self, max: Self) -> Self { self.max(min).min(max) }
     fn min_element(self) -> Self::Element { self.__fold(|a, b| select(a < b, a, b)) }
     fn max_element(self) -> Self::Element { self.__fold(|a, b| select(a > b, a, b)) }
+    fn min_position(self) -> usize { self.__position(|a, b| a < b) }
+    fn max_position(self) -> usize { self.__position(|a, b| a > b) }
+    fn __position<F: FnMut(Self::Element, Self::Element) -> bool>(self, mut beats: F) -> usize {
+        let parts = self.to_array();
+        (1..parts.len()).fold(0usize, |best: usize, i: usize| select(beats(parts[i], parts[best]), i, best))
+    }
+    fn bitmask(self) -> u32 { self.to_array().iter().rfold(0u32, |bits: u32, set: &bool| bits << 1 | *set as u32) }
     fn element_sum(self) -> Self::Element { self.__fold(|a, b| a + b) }
     fn element_product(self) -> Self::Element { self.__fold(|a, b| a * b) }
     fn dot(self, rhs: Self) -> Self::Element { (self * rhs).element_sum() }
@@ -131,6 +138,13 @@ trait Vector {
     }
     fn lerp(self, rhs: Self, s: f32) -> Self { self * (1.0 - s) + rhs * s }
     fn midpoint(self, rhs: Self) -> Self { (self + rhs) * 0.5f32 }
+    fn move_towards(self, goal: Self, most: f32) -> Self {
+        let (way, distance) = (goal - self, goal.distance(self));
+        select((distance <= most) | (distance <= 1e-4), goal, self + way / distance * most)
+    }
+    fn smoothstep(self, low: Self, high: Self) -> Self {
+        ((self - low) / (high - low)).saturate().map(|t| t * t * (3.0 - 2.0 * t))
+    }
     fn project_onto(self, rhs: Self) -> Self { rhs * (self.dot(rhs) / rhs.dot(rhs)) }
     fn reject_from(self, rhs: Self) -> Self { self - self.project_onto(rhs) }
     fn reflect(self, normal: Self) -> Self { self - normal * (2.0 * self.dot(normal)) }
@@ -167,6 +181,7 @@ impl<T> Vector2<T> {
     const Y: Self = Self::ZERO.with_y(1 as T);
     const NEG_X: Self = Self::ZERO.with_x(-1 as T);
     const NEG_Y: Self = Self::ZERO.with_y(-1 as T);
+    const AXES: [Self; 2] = [Self::X, Self::Y];
     fn new(x: T, y: T) -> Self { Vector2 { x, y } }
     fn from_array(a: [T; 2]) -> Self { Vector2 { x: a[0], y: a[1] } }
     fn to_array(&self) -> [T; 2] { [self.x, self.y] }
@@ -183,21 +198,11 @@ impl<T> Vector2<T> {
     fn as_uvec2(self) -> UVec2 { Vector2 { x: self.x as u32, y: self.y as u32 } }
     fn all(self) -> bool { self.__fold(|a, b| a & b) }
     fn any(self) -> bool { self.__fold(|a, b| a | b) }
-    fn yx(self) -> Vector2<T> { Vector2 { x: self.y, y: self.x } }
     fn perp(self) -> Self { Vector2 { x: -self.y, y: self.x } }
     fn perp_dot(self, rhs: Self) -> T { self.x * rhs.y - self.y * rhs.x }
     fn rotate(self, rhs: Self) -> Self { rhs * self.x + rhs.perp() * self.y }
     fn from_angle(angle: f32) -> Self { Vector2 { x: angle.cos(), y: angle.sin() } }
     fn to_angle(self) -> f32 { self.y.atan2(self.x) }
-}
-impl<T> From<[T; 2]> for Vector2<T> {
-    fn from(array: [T; 2]) -> Self { Self::from_array(array) }
-}
-impl<T> From<Vector2<T>> for [T; 2] {
-    fn from(vector: Vector2<T>) -> [T; 2] { vector.to_array() }
-}
-impl<T> From<(T, T)> for Vector2<T> {
-    fn from((x, y): (T, T)) -> Self { Vector2 { x, y } }
 }
 impl<T> Index<usize> for Vector2<T> {
     type Output = T;
@@ -241,6 +246,7 @@ impl<T> Vector3<T> {
     const NEG_X: Self = Self::ZERO.with_x(-1 as T);
     const NEG_Y: Self = Self::ZERO.with_y(-1 as T);
     const NEG_Z: Self = Self::ZERO.with_z(-1 as T);
+    const AXES: [Self; 3] = [Self::X, Self::Y, Self::Z];
     fn new(x: T, y: T, z: T) -> Self { Vector3 { x, y, z } }
     fn from_array(a: [T; 3]) -> Self { Vector3 { x: a[0], y: a[1], z: a[2] } }
     fn to_array(&self) -> [T; 3] { [self.x, self.y, self.z] }
@@ -259,22 +265,14 @@ impl<T> Vector3<T> {
     fn as_uvec3(self) -> UVec3 { Vector3 { x: self.x as u32, y: self.y as u32, z: self.z as u32 } }
     fn all(self) -> bool { self.__fold(|a, b| a & b) }
     fn any(self) -> bool { self.__fold(|a, b| a | b) }
-    fn xy(self) -> Vector2<T> { Vector2 { x: self.x, y: self.y } }
-    fn xz(self) -> Vector2<T> { Vector2 { x: self.x, y: self.z } }
-    fn yz(self) -> Vector2<T> { Vector2 { x: self.y, y: self.z } }
-    fn yzx(self) -> Vector3<T> { Vector3 { x: self.y, y: self.z, z: self.x } }
-    fn zxy(self) -> Vector3<T> { Vector3 { x: self.z, y: self.x, z: self.y } }
-    fn zyx(self) -> Vector3<T> { Vector3 { x: self.z, y: self.y, z: self.x } }
+    fn any_orthonormal_pair(self) -> (Self, Self) {
+        // Duff and others, "Building an orthonormal basis, revisited".
+        let (x, y, sign) = (self.x, self.y, self.z.signum());
+        let scale = -1.0 / (sign + self.z);
+        let mixed = x * y * scale;
+        (vec3(1.0 + sign * x * x * scale, sign * mixed, -sign * x), vec3(mixed, sign + y * y * scale, -y))
+    }
     fn cross(self, rhs: Self) -> Self { self.yzx() * rhs.zxy() - rhs.yzx() * self.zxy() }
-}
-impl<T> From<[T; 3]> for Vector3<T> {
-    fn from(array: [T; 3]) -> Self { Self::from_array(array) }
-}
-impl<T> From<Vector3<T>> for [T; 3] {
-    fn from(vector: Vector3<T>) -> [T; 3] { vector.to_array() }
-}
-impl<T> From<(T, T, T)> for Vector3<T> {
-    fn from((x, y, z): (T, T, T)) -> Self { Vector3 { x, y, z } }
 }
 impl<T> Index<usize> for Vector3<T> {
     type Output = T;
@@ -322,6 +320,7 @@ impl<T> Vector4<T> {
     const NEG_Y: Self = Self::ZERO.with_y(-1 as T);
     const NEG_Z: Self = Self::ZERO.with_z(-1 as T);
     const NEG_W: Self = Self::ZERO.with_w(-1 as T);
+    const AXES: [Self; 4] = [Self::X, Self::Y, Self::Z, Self::W];
     fn new(x: T, y: T, z: T, w: T) -> Self { Vector4 { x, y, z, w } }
     fn from_array(a: [T; 4]) -> Self { Vector4 { x: a[0], y: a[1], z: a[2], w: a[3] } }
     fn to_array(&self) -> [T; 4] { [self.x, self.y, self.z, self.w] }
@@ -340,20 +339,6 @@ impl<T> Vector4<T> {
     fn as_uvec4(self) -> UVec4 { Vector4 { x: self.x as u32, y: self.y as u32, z: self.z as u32, w: self.w as u32 } }
     fn all(self) -> bool { self.__fold(|a, b| a & b) }
     fn any(self) -> bool { self.__fold(|a, b| a | b) }
-    fn xy(self) -> Vector2<T> { Vector2 { x: self.x, y: self.y } }
-    fn zw(self) -> Vector2<T> { Vector2 { x: self.z, y: self.w } }
-    fn xyz(self) -> Vector3<T> { Vector3 { x: self.x, y: self.y, z: self.z } }
-    fn zyx(self) -> Vector3<T> { Vector3 { x: self.z, y: self.y, z: self.x } }
-    fn wzyx(self) -> Vector4<T> { Vector4 { x: self.w, y: self.z, z: self.y, w: self.x } }
-}
-impl<T> From<[T; 4]> for Vector4<T> {
-    fn from(array: [T; 4]) -> Self { Self::from_array(array) }
-}
-impl<T> From<Vector4<T>> for [T; 4] {
-    fn from(vector: Vector4<T>) -> [T; 4] { vector.to_array() }
-}
-impl<T> From<(T, T, T, T)> for Vector4<T> {
-    fn from((x, y, z, w): (T, T, T, T)) -> Self { Vector4 { x, y, z, w } }
 }
 impl<T> Index<usize> for Vector4<T> {
     type Output = T;
@@ -366,10 +351,27 @@ impl<T> IndexMut<usize> for Vector4<T> {
     fn index_mut(&mut self, index: usize) -> &mut T { <Self as Index<usize>>::index(self, index) }
 }
 
-// Importing these is how a user gets the swizzles, which are the vectors' own methods here.
+// Importing these is how a user gets the swizzles, which `build.rs` writes as the vectors' own methods.
 #[rust(glam::Vec2Swizzles)]
 trait Vec2Swizzles {}
 #[rust(glam::Vec3Swizzles)]
 trait Vec3Swizzles {}
 #[rust(glam::Vec4Swizzles)]
 trait Vec4Swizzles {}
+
+#[rust(glam::FloatExt)]
+trait FloatExt {
+    fn lerp(self, rhs: Self, t: Self) -> Self { self * (1.0 - t) + rhs * t }
+    fn inverse_lerp(start: Self, end: Self, value: Self) -> Self { (value - start) / (end - start) }
+    fn remap(self, start: Self, end: Self, new_start: Self, new_end: Self) -> Self {
+        new_start.lerp(new_end, Self::inverse_lerp(start, end, self))
+    }
+    fn smoothstep(self, low: Self, high: Self) -> Self {
+        let t = Self::inverse_lerp(low, high, self).saturate();
+        t * t * (3.0 - 2.0 * t)
+    }
+    fn fract_gl(self) -> Self { self - self.floor() }
+    fn step(self, value: Self) -> Self { select(value < self, 0.0, 1.0) }
+    fn saturate(self) -> Self { self.clamp(0.0, 1.0) }
+}
+impl<T: Float> FloatExt for T {}

@@ -104,6 +104,7 @@ impl<T: Int> T {
     fn checked_rem_euclid(self, rhs: T) -> Option<T> {
         if (rhs == 0) | division_overflows(self, rhs) { None } else { Some(self.rem_euclid(rhs)) }
     }
+    fn checked_ilog10(self) -> Option<u32> { if self > 0 { Some(self.ilog10()) } else { None } }
     fn checked_ilog2(self) -> Option<u32> { if self > 0 { Some(T::BITS - 1 - self.leading_zeros()) } else { None } }
 
     fn saturating_add(self, rhs: T) -> T {

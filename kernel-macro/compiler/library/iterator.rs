@@ -136,6 +136,19 @@ trait Iterator {
     }
     fn sum<S: Sum<Self::Item>>(self) -> S { <S as Sum<Self::Item>>::sum(self) }
     fn product<P: Product<Self::Item>>(self) -> P { <P as Product<Self::Item>>::product(self) }
+    fn collect<C: FromIterator<Self::Item>>(self) -> C { <C as FromIterator<Self::Item>>::from_iter(self) }
+    fn eq<U: IntoIterator>(mut self, other: U) -> bool where Self::Item: PartialEq<U::Item> {
+        let mut other = IntoIterator::into_iter(other);
+        let differs = self.__search(|a: Self::Item| !Iterator::next(&mut other).is_some_and(|b: U::Item| a == b));
+        !differs && Iterator::next(&mut other).is_none()
+    }
+    fn ne<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialEq<U::Item> {
+        !Iterator::eq(self, other)
+    }
+    fn is_sorted(mut self) -> bool {
+        let Some(mut last) = Iterator::next(&mut self) else { return true };
+        Iterator::all(&mut self, |item: Self::Item| replace(&mut last, item) <= item)
+    }
     fn count(self) -> usize {
         if Self::__PURE { self.__turns() } else { Iterator::fold(self, 0usize, |seen: usize, _: Self::Item| seen + 1) }
     }
@@ -266,13 +279,23 @@ impl<I: ExactSizeIterator> ExactSizeIterator for &mut I {
 #[rust(core::iter::IntoIterator, bare)]
 trait IntoIterator {
     type Item;
-    type IntoIter;
+    type IntoIter: Iterator<Item = Self::Item>;
     fn into_iter(self) -> Self::IntoIter;
 }
 impl<I: Iterator> IntoIterator for I {
     type Item = I::Item;
     type IntoIter = I;
     fn into_iter(self) -> I { self }
+}
+
+// Only a user's own types have these two.
+#[rust(core::iter::FromIterator, bare)]
+trait FromIterator<A> {
+    fn from_iter<I: IntoIterator<Item = A>>(items: I) -> Self;
+}
+#[rust(core::iter::Extend, bare)]
+trait Extend<A> {
+    fn extend<I: IntoIterator<Item = A>>(&mut self, items: I);
 }
 
 #[rust(core::iter::Sum)]

@@ -55,6 +55,7 @@ impl<T> Option<T> {
         match (self, other) { (Some(a), Some(b)) => Some((a, b)), _ => None }
     }
     fn iter(&self) -> OptionIter<&T> { OptionIter(self.as_ref()) }
+    fn iter_mut(&mut self) -> OptionIter<&mut T> { OptionIter(self.as_mut()) }
     fn take(&mut self) -> Option<T> { replace(self, None) }
     fn replace(&mut self, value: T) -> Option<T> { replace(self, Some(value)) }
     fn insert(&mut self, value: T) -> &mut T {
@@ -75,6 +76,12 @@ impl<T> Option<&T> {
 }
 impl<T> Option<&mut T> {
     fn copied(self) -> Option<T> { match self { Some(x) => Some(read(x)), None => None } }
+}
+impl<A, B> Option<(A, B)> {
+    fn unzip(self) -> (Option<A>, Option<B>) { match self { Some((a, b)) => (Some(a), Some(b)), None => (None, None) } }
+}
+impl<T, E> Option<Result<T, E>> {
+    fn transpose(self) -> Result<Option<T>, E> { match self { Some(result) => result.map(Some), None => Ok(None) } }
 }
 impl<T> Option<Option<T>> {
     fn flatten(self) -> Option<T> { match self { Some(inner) => inner, None => None } }
@@ -136,6 +143,21 @@ impl<T> IntoIterator for Option<T> {
     type IntoIter = OptionIter<T>;
     fn into_iter(self) -> OptionIter<T> { OptionIter(self) }
 }
+impl<T> IntoIterator for &Option<T> {
+    type Item = &T;
+    type IntoIter = OptionIter<&T>;
+    fn into_iter(self) -> OptionIter<&T> { self.iter() }
+}
+impl<T> IntoIterator for &mut Option<T> {
+    type Item = &mut T;
+    type IntoIter = OptionIter<&mut T>;
+    fn into_iter(self) -> OptionIter<&mut T> { self.iter_mut() }
+}
+impl<T, E> IntoIterator for Result<T, E> {
+    type Item = T;
+    type IntoIter = OptionIter<T>;
+    fn into_iter(self) -> OptionIter<T> { OptionIter(self.ok()) }
+}
 impl<T> Iterator for OptionIter<T> {
     type Item = T;
     fn next(&mut self) -> Option<T> { self.0.take() }
@@ -146,6 +168,21 @@ impl<T> DoubleEndedIterator for OptionIter<T> {
 
 #[rust(core::iter::once)]
 fn once<T>(item: T) -> OptionIter<T> { OptionIter(Some(item)) }
+
+#[rust(core::iter::empty)]
+fn empty<T>() -> OptionIter<T> { OptionIter(None) }
+
+impl<T: Sum<U>, U> Sum<Option<U>> for Option<T> {
+    fn sum<I: Iterator<Item = Option<U>>>(items: I) -> Option<T> {
+        let mut is_whole = true;
+        let present = Iterator::map_while(items, |item: Option<U>| {
+            is_whole = item.is_some();
+            item
+        });
+        let total = <T as Sum<U>>::sum(present);
+        is_whole.then_some(total)
+    }
+}
 
 // What `try_fold` can stop at.
 trait Try {

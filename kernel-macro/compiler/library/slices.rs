@@ -196,6 +196,7 @@ fn piece_size(size: usize) -> usize {
 impl<T, const N: usize> [T; N] {
     fn map<F: FnMut(T) -> U, U>(self, mut f: F) -> [U; N] { array_from_fn(|index: usize| f(self[index])) }
     fn each_ref(&self) -> [&T; N] { array_from_fn(|index: usize| &self[index]) }
+    fn each_mut(&mut self) -> [&mut T; N] { array_from_fn(|index: usize| &mut self[index]) }
     fn as_slice(&self) -> &[T] { self }
     fn as_mut_slice(&mut self) -> &mut [T] { self }
 }

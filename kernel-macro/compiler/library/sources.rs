@@ -39,6 +39,20 @@ impl<T> Iterator for Repeat<T> {
 #[rust(core::iter::repeat)]
 fn repeat<T>(item: T) -> Repeat<T> { Repeat(item) }
 
+#[rust(core::iter::repeat_n)]
+fn repeat_n<T>(item: T, count: usize) -> Take<Repeat<T>> { Iterator::take(Repeat(item), count) }
+
+#[derive(Clone)]
+struct RepeatWith<F, T> { f: F, item: PhantomData<T> }
+
+impl<F, T> Iterator for RepeatWith<F, T> {
+    type Item = T;
+    fn next(&mut self) -> Option<T> { Some((self.f)()) }
+}
+
+#[rust(core::iter::repeat_with)]
+fn repeat_with<T, F: FnMut() -> T>(f: F) -> RepeatWith<F, T> { RepeatWith { f, item: PhantomData } }
+
 #[derive(Clone)]
 struct Cycle<I> { original: I, current: I }
 
@@ -65,6 +79,9 @@ impl<I: Iterator, T> Peekable<I, T> {
             self.peeked = Some(Iterator::next(&mut self.inner));
         }
         match &self.peeked { Some(Some(item)) => Some(item), _ => None }
+    }
+    fn next_if_eq<U>(&mut self, expected: &U) -> Option<T> where T: PartialEq<U> {
+        self.next_if(|item: &T| *item == *expected)
     }
     fn next_if<P: FnOnce(&T) -> bool>(&mut self, accept: P) -> Option<T> {
         if self.peek().is_some_and(accept) { Iterator::next(self) } else { None }

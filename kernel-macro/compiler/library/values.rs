@@ -139,6 +139,20 @@ impl<T: AsRef<U>, U> AsRef<U> for &T {
     fn as_ref(&self) -> &U { <T as AsRef<U>>::as_ref(*self) }
 }
 
+#[rust(core::convert::AsMut, bare)]
+trait AsMut<T> {
+    fn as_mut(&mut self) -> &mut T;
+}
+impl<T> AsMut<[T]> for [T] {
+    fn as_mut(&mut self) -> &mut [T] { self }
+}
+impl<T, const N: usize> AsMut<[T]> for [T; N] {
+    fn as_mut(&mut self) -> &mut [T] { self }
+}
+impl<T: AsMut<U>, U> AsMut<U> for &mut T {
+    fn as_mut(&mut self) -> &mut U { <T as AsMut<U>>::as_mut(*self) }
+}
+
 #[rust(core::convert::identity)]
 fn identity<T>(value: T) -> T { value }
 

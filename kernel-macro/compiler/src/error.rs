@@ -4,6 +4,8 @@ use proc_macro2::Span;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+pub const KERNEL_IS_CALLED: &str = "one kernel cannot call another: move what they share to a `#[device] fn`";
+
 /// A mistake, at the token that shows it.
 #[derive(Clone, Debug)]
 pub struct Error {

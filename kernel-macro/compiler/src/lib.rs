@@ -14,6 +14,7 @@ mod forward;
 mod infer;
 mod items;
 mod lower;
+mod reading;
 mod source;
 mod syntax;
 mod typed;
@@ -64,10 +65,7 @@ pub fn compile_source(source: &str) -> Result<Kernel, Vec<Error>> {
         let tokens = forward::normalize(source.parse().map_err(syn::Error::from)?)?;
         let scope = program.add_scope(None, syn::parse2::<syn::File>(tokens)?.items)?;
         forward::Dependencies::of(&program, scope)?;
-        let is_kernel = |item: &items::Item| {
-            item.as_function().is_some_and(|function| !function.workgroup_size.is_empty())
-                && infer::own_argument_count(item) == 0
-        };
+        let is_kernel = |item: &items::Item| item.is_kernel() && infer::own_argument_count(item) == 0;
         let kernel = program.items_in(scope).into_iter().find(|&id| is_kernel(&program.item(id)));
         kernel.ok_or_else(|| Error::new(Span::call_site(), "there is no `#[kernel]` without generics here"))
     };

@@ -1,68 +1,97 @@
 //! The text of the user's files. It serves messages and hints, and never decides what a kernel computes.
 
 use proc_macro2::Span;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::time::SystemTime;
 
 pub struct Source {
     pub text: String,
     /// Where each line starts, and how many braces are open there, counting those in strings and comments too.
     lines: Vec<(usize, i32)>,
+    /// Whether it has a glob that is not a prelude's.
     has_globs: bool,
+    may_define_unseen_names: OnceLock<bool>,
+    version: Version,
 }
 
-/// Indexing a long file takes an unoptimised macro longer than compiling a kernel, so the last index is kept.
+/// A file's path, length and time of change.
+type Version = (PathBuf, u64, Option<SystemTime>);
+
+/// Reading a long file anew for each of its kernels would take quadratic time, so the last one is kept.
 static LAST: Mutex<Option<Arc<Source>>> = Mutex::new(None);
+
+/// How many lines around a use of a name are searched for another, before the whole file is.
+const NEARBY_LINES: usize = 100;
 
 impl Source {
     /// The file that a token is in, if it can be read.
     pub fn of(span: Span) -> Option<Arc<Self>> {
-        let text = std::fs::read_to_string(span.local_file()?).ok()?;
+        let path = span.local_file()?;
+        let metadata = std::fs::metadata(&path).ok()?;
+        let version = (path, metadata.len(), metadata.modified().ok());
         let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-        last.take_if(|last| last.text != text);
-        Some(last.get_or_insert_with(|| Arc::new(Self::new(text))).clone())
+        if last.as_ref().is_none_or(|last| last.version != version) {
+            *last = Some(Arc::new(Self::new(std::fs::read_to_string(&version.0).ok()?, version)));
+        }
+        last.clone()
     }
 
-    fn new(text: String) -> Self {
-        let (bytes, mut lines, mut depth, mut at) = (text.as_bytes(), vec![(0, 0)], 0, 0);
+    fn new(text: String, version: Version) -> Self {
+        let (bytes, mut lines, mut depth, mut has_globs, mut at) = (text.as_bytes(), vec![(0, 0)], 0, false, 0);
         while at < bytes.len() {
             match bytes[at] {
                 b'{' => depth += 1,
                 b'}' => depth -= 1,
                 b'\n' => lines.push((at + 1, depth)),
+                b'*' => {
+                    let (before, after) = (&text[..at], &text[at + 1..]);
+                    has_globs |= (before.ends_with("::") && !before.ends_with("prelude::")) || after.starts_with('}');
+                }
                 _ => {}
             }
             at += 1;
         }
-        let has_globs = text.matches("::*").count() > text.matches("prelude::*").count() || text.contains("*}");
-        Self { text, lines, has_globs }
+        Self { text, lines, has_globs, may_define_unseen_names: OnceLock::new(), version }
     }
 
     /// Lines count from 1.
     pub fn line(&self, number: usize) -> &str {
-        self.lines.get(number.wrapping_sub(1)).and_then(|&(start, _)| self.text[start..].lines().next()).unwrap_or("")
+        self.lines_between(number, number).trim_end()
+    }
+
+    fn lines_between(&self, first: usize, last: usize) -> &str {
+        let start_of = |line: usize| self.lines.get(line).map_or(self.text.len(), |&(start, _)| start);
+        &self.text[start_of(first.saturating_sub(1))..start_of(last)]
     }
 
     /// What precedes the first `keyword name` of the file, back to the item before it: its attributes and visibility.
     pub fn before_definition(&self, keyword: &str, name: &str) -> Option<&str> {
         let definition = format!("{keyword} {name}");
-        let (start, _) = self
-            .text
-            .match_indices(&definition)
-            .find(|&(start, found)| self.text[start + found.len()..].starts_with([' ', '(', ';']))?;
+        let is_whole = |end: usize| !self.text[end..].starts_with(|next: char| next.is_alphanumeric() || next == '_');
+        let (start, _) = self.text.match_indices(&definition).find(|&(start, found)| is_whole(start + found.len()))?;
         self.text[..start].rsplit(['}', ';']).next()
     }
 
     /// Whether a name is written just once, in a file where nothing could bring it into scope unseen.
     pub fn is_misspelt(name: &str, span: Span) -> bool {
+        let line = span.start().line;
         let is_alone = |source: Arc<Self>| {
-            let text = &source.text;
-            text.matches(name).nth(1).is_none()
-                && !source.has_globs
-                && text.matches("::*").count() == text.matches("kernel_core::prelude::*").count()
-                && !["macro_rules", "include!", "paste"].iter().any(|word| text.contains(word))
-                && source.line(span.start().line).contains(name)
+            !source.has_globs
+                && !source.lines_between(line.saturating_sub(NEARBY_LINES), line.saturating_sub(1)).contains(name)
+                && !source.lines_between(line + 1, line + NEARBY_LINES).contains(name)
+                && !source.may_define_unseen_names()
+                && source.line(line).contains(name)
+                && source.text.matches(name).nth(1).is_none()
         };
         span.file() == Span::call_site().file() && Self::of(span).is_some_and(is_alone)
+    }
+
+    fn may_define_unseen_names(&self) -> bool {
+        *self.may_define_unseen_names.get_or_init(|| {
+            self.text.matches("::*").count() > self.text.matches("kernel_core::prelude::*").count()
+                || ["macro_rules", "include!", "paste"].iter().any(|word| self.text.contains(word))
+        })
     }
 
     /// Whether the attribute being expanded stands outside every block, in a file whose only globs are preludes.

@@ -1,7 +1,8 @@
 //! Small readings of syn's trees that every phase needs.
 
 use crate::error::Result;
-use proc_macro2::Span;
+use proc_macro2::{Span, TokenTree};
+use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
 use syn::{Expr, Token};
@@ -10,6 +11,31 @@ use syn::{Expr, Token};
 pub fn name_of(ident: &syn::Ident) -> String {
     let name = ident.to_string();
     if let [b'r', b'#', ..] = name.as_bytes() { name[2..].to_owned() } else { name }
+}
+
+/// Device code tells constants and types from variables and modules by this.
+pub fn is_capitalized(name: &str) -> bool {
+    name.trim_start_matches('_').starts_with(char::is_uppercase)
+}
+
+pub fn mentions(tokens: &impl ToTokens, test: &impl Fn(&TokenTree) -> bool) -> bool {
+    tokens.to_token_stream().into_iter().any(|tree| match &tree {
+        TokenTree::Group(group) => mentions(&group.stream(), test),
+        other => test(other),
+    })
+}
+
+pub fn mentions_word(tokens: &impl ToTokens, word: &str) -> bool {
+    mentions(tokens, &|tree| matches!(tree, TokenTree::Ident(ident) if ident == word))
+}
+
+/// Removes `#[specialize]`, which rustc does not know.
+pub fn remove_parameter_attributes(signature: &mut syn::Signature) {
+    for input in &mut signature.inputs {
+        if let syn::FnArg::Typed(parameter) = input {
+            parameter.attrs.retain(|attribute| !attribute.path().is_ident("specialize"));
+        }
+    }
 }
 
 pub fn parameter_name(parameter: &syn::GenericParam) -> String {
@@ -98,19 +124,22 @@ pub fn span_of(expr: &Expr) -> Span {
     }
 }
 
-/// The arguments of a macro that takes expressions, as `assert!` and `println!` do.
+/// The arguments of a macro that takes expressions, as `assert!` and `println!` do. For `matches!`, the
+/// `match` that it stands for.
 pub fn macro_arguments(mac: &syn::Macro) -> Result<Vec<Expr>> {
+    if last_segment(&mac.path).ident == "matches" {
+        return Ok(vec![expand_matches(mac)?]);
+    }
     Ok(mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?.into_iter().collect())
 }
 
-/// The `match` that a `matches!` stands for.
-pub fn expand_matches(mac: &syn::Macro) -> Result<Expr> {
+fn expand_matches(mac: &syn::Macro) -> Result<Expr> {
     let span = last_segment(&mac.path).ident.span();
     let (value, arm) = mac.parse_body_with(|input: ParseStream| {
         let value: Expr = input.parse()?;
         input.parse::<Token![,]>()?;
         let mut arm: Vec<_> = input.parse::<proc_macro2::TokenStream>()?.into_iter().collect();
-        arm.pop_if(|last| matches!(last, proc_macro2::TokenTree::Punct(punct) if punct.as_char() == ','));
+        arm.pop_if(|last| matches!(last, TokenTree::Punct(punct) if punct.as_char() == ','));
         Ok((value, arm))
     })?;
     Ok(syn::parse2(quote::quote_spanned!(span=> match (#value) { #(#arm)* => true, _ => false }))?)

@@ -1,6 +1,7 @@
 //! A function after inference: names are resolved, and every borrow, dereference and coercion is spelled out.
 
 use crate::items::ItemId;
+use crate::reading::Reading;
 use crate::types::{Mutable, Ty};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -24,8 +25,7 @@ pub struct Body {
     pub locals: Vec<Local>,
     pub exits: usize,
     pub in_library: bool,
-    /// The type of each literal without a suffix, by the address of its syntax.
-    pub literals: Vec<(*const syn::ExprLit, TypeId)>,
+    pub reading: Reading,
 }
 
 /// What functions and closures have in common.

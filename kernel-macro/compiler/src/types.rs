@@ -22,6 +22,9 @@ pub enum Ty {
     Function(Rc<[Ty]>),
     /// A const generic argument.
     Const(i128),
+    /// A type that only bounds describe, in a generic function that is inferred for any arguments: the function's
+    /// parameter at some position, or an associated type with its trait's arguments.
+    Abstract(ItemId, Rc<[Ty]>),
     /// During inference only: a type that is not known yet.
     Variable(u32),
     /// During inference only: what a type parameter stands for. rustc finds methods on it through its bounds.
@@ -69,6 +72,7 @@ impl IntTy {
 }
 
 impl Ty {
+    pub const U8: Self = Self::Int(IntTy::new(8, false));
     pub const U32: Self = Self::Int(IntTy::new(32, false));
     pub const I32: Self = Self::Int(IntTy::new(32, true));
     pub const USIZE: Self = Self::Int(IntTy { bits: 32, signed: false, pointer_sized: true });
@@ -126,6 +130,19 @@ impl Ty {
         }
     }
 
+    /// Whether its operators, if it has any, take references to it too. Those of `f16`, `Wrapping` and glam do.
+    pub fn is_standard_number(&self, program: &Program) -> bool {
+        self.scalar().is_some() || matches!(self, Self::Adt(id, _) if program.in_library(*id))
+    }
+
+    /// The name of glam's vector that this stands for.
+    pub fn glam_name(&self, program: &Program) -> Option<String> {
+        let Self::Adt(id, parts) = self else { return None };
+        let len = program.library_name(*id)?.strip_prefix("Vector")?;
+        let prefixes = [(Self::F32, ""), (Self::I32, "I"), (Self::U32, "U"), (Self::Bool, "B")];
+        prefixes.iter().find(|(element, _)| *element == parts[0]).map(|(_, prefix)| format!("{prefix}Vec{len}"))
+    }
+
     /// The element and the length of an array whose length is known.
     pub fn as_array(&self) -> Option<(&Self, usize)> {
         match self {
@@ -156,7 +173,7 @@ impl Ty {
     /// The types directly inside.
     pub fn parts(&self) -> &[Self] {
         match self {
-            Self::Tuple(parts) | Self::Adt(_, parts) | Self::Function(parts) => parts,
+            Self::Tuple(parts) | Self::Adt(_, parts) | Self::Abstract(_, parts) | Self::Function(parts) => parts,
             Self::Array(parts) => &**parts,
             Self::Slice(inner) | Self::Ref(inner, _) | Self::Parameter(inner) => std::slice::from_ref(inner),
             _ => &[],
@@ -167,6 +184,7 @@ impl Ty {
         match self {
             Self::Tuple(parts) => Self::Tuple(parts.iter().map(map).collect()),
             Self::Adt(id, parts) => Self::Adt(*id, parts.iter().map(map).collect()),
+            Self::Abstract(id, parts) => Self::Abstract(*id, parts.iter().map(map).collect()),
             Self::Function(parts) => Self::Function(parts.iter().map(map).collect()),
             Self::Array(parts) => Self::array(map(&parts[0]), map(&parts[1])),
             Self::Slice(inner) => Self::Slice(Rc::new(map(inner))),
@@ -184,6 +202,7 @@ impl Ty {
     pub fn describe(&self, program: &Program) -> String {
         let list = |parts: &[Self]| parts.iter().map(|part| part.describe(program)).collect::<Vec<_>>().join(", ");
         match self {
+            _ if let Some(name) = self.glam_name(program) => name,
             Self::Never => "!".to_owned(),
             Self::Tuple(parts) => format!("({})", list(parts)),
             Self::Array(parts) => format!("[{}; {}]", list(&parts[..1]), list(&parts[1..])),

@@ -1,19 +1,28 @@
 use kernel_core::prelude::*;
 
-// The kernel compiler cannot see this trait. It reads `len` as that of slices, and so types the literal wrongly.
-trait Narrow {
-    fn len(&self) -> u8;
+// Device code sees one `impl`, and so takes the literal for a `u32`. rustc sees two, and falls back to `i32`.
+#[device]
+mod bits {
+    pub trait Top {
+        fn top(self) -> u32;
+    }
+
+    impl Top for u32 {
+        fn top(self) -> u32 {
+            self >> 30
+        }
+    }
 }
 
-impl Narrow for [u32; 2] {
-    fn len(&self) -> u8 {
-        200
+impl bits::Top for i32 {
+    fn top(self) -> u32 {
+        (self >> 30) as u32
     }
 }
 
 #[kernel(workgroup_size = 1)]
-fn run(pair: [u32; 2], output: &mut [u32]) {
-    output[0] = (pair.len() + 100) as u32;
+fn run(output: &mut [u32]) {
+    output[0] = bits::Top::top(1 << 31);
 }
 
 fn main() {}

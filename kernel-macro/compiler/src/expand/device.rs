@@ -3,17 +3,17 @@
 use super::{
     compile_error, core_path,
     guards::{companion, guards},
+    out_of_sight,
     report::report,
+    spelling::filing,
     twin,
-    witness::witness,
+    witness::{with_trait_mark, witness},
 };
 use crate::error::{Error, ErrorKind, Result, refuse};
 use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, Program, is_reserved};
 use crate::source::Source;
-use crate::syntax::name_of;
-use crate::typed::Callee;
-use crate::types::Ty;
+use crate::syntax::{is_capitalized, name_of};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::{ParseStream, Parser};
@@ -37,7 +37,7 @@ pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
     }
     let mut trees: Vec<_> = original.into_iter().collect();
     if let Some(TokenTree::Group(body)) = trees.last_mut() {
-        let (span, items) = (body.span(), with_bytemuck_path(body.stream()));
+        let (span, items) = (body.span(), with_trait_mark(with_bytemuck_path(body.stream())));
         *body = Group::new(body.delimiter(), quote!(#items #additions));
         body.set_span(span);
     }
@@ -105,8 +105,7 @@ fn check_name(item: &syn::Item, name: &syn::Ident, is_exported: bool) -> Result<
             "`{text}` already has a meaning in device code or as a standard macro: give this item another name"
         );
     }
-    let is_capitalized = text.trim_start_matches('_').starts_with(char::is_uppercase);
-    if !is_capitalized && !matches!(item, syn::Item::Fn(_)) {
+    if !is_capitalized(&text) && !matches!(item, syn::Item::Fn(_)) {
         refuse!(
             name.span(),
             "device code tells constants and types from variables and modules by their capitals: start this name with one"
@@ -177,39 +176,36 @@ pub fn define(input: TokenStream) -> Result<TokenStream> {
     let exports: Vec<(syn::Visibility, syn::Ident)> = parse_exports.parse2(linked.header.clone())?;
     let items = linked.program.items_in(linked.scope);
     let (mut output, mut is_broken) = (TokenStream::new(), linked.has_broken_dependency || items.is_empty());
+    let mut checks: TokenStream = items.iter().filter_map(|&id| filing(&linked, id, &core)).collect();
     if !is_broken {
-        output = guards(&linked, &core);
         for id in items {
-            match check(&linked.program, id, &core) {
-                Ok(witness) => output.extend(witness),
+            match check(&linked.program, id) {
+                Ok(()) => checks.extend(witness(&linked, id, &core).map(|witness| quote!({ #witness }))),
                 Err(errors) => {
                     output.extend(errors);
                     is_broken = true;
                 }
             }
         }
+        checks.extend(guards(&linked, &core));
     }
+    output.extend(out_of_sight(&checks));
     output.extend(exports.iter().map(|(visibility, name)| linked.export(name, visibility, is_broken)));
     Ok(output)
 }
 
-/// Infers an item where it is defined, since only here can a witness name what it names. Gives the witness or the errors.
-fn check(program: &Program, id: ItemId, core: &TokenStream) -> Result<TokenStream, TokenStream> {
-    let item = program.item(id);
-    let has_body =
-        item.as_function().is_some_and(|function| function.body.is_some() && function.workgroup_size.is_empty());
-    if !has_body {
-        return Ok(TokenStream::new());
+/// Infers a function where it is defined, so that its mistakes show there once, and not at each kernel that calls it.
+fn check(program: &Program, id: ItemId) -> Result<(), TokenStream> {
+    let (item, callee) = (program.item(id), crate::infer::for_any_arguments(program, id));
+    // A generic function's mistakes show when a kernel gives it types.
+    if item.as_function().is_none_or(|function| function.body.is_none()) || !callee.arguments.is_empty() {
+        return Ok(());
     }
-    let count =
-        item.parent.into_iter().chain([id]).map(|owner| crate::infer::own_argument_count(&program.item(owner))).sum();
-    match crate::infer::body(program, &Callee { item: id, arguments: vec![Ty::Unknown; count] }) {
-        Ok(body) => Ok(witness(program, id, &body, core)),
-        // A generic function's mistakes show when a kernel gives it types.
-        Err(_) if count > 0 => Ok(TokenStream::new()),
-        Err(errors) if item.parent.is_some() && errors.iter().all(|error| error.kind != ErrorKind::Refused) => {
-            Ok(TokenStream::new())
+    match crate::infer::body(program, &callee) {
+        // A type may have methods that only the host calls.
+        Err(errors) if item.parent.is_none() || errors.iter().any(|error| error.kind == ErrorKind::Refused) => {
+            Err(report(&errors, &item))
         }
-        Err(errors) => Err(report(&errors, &item)),
+        _ => Ok(()),
     }
 }

@@ -3,8 +3,10 @@
 //! A plain item can shadow a device item that came in by a glob, without shadowing its macro. And any item can
 //! take a name that we read as the library's. Either would have the host run one thing and the device another.
 
-use crate::forward::{Dependencies, LibraryUse, Linked};
-use crate::items::{ItemId, ItemKind, Program, Segment};
+use super::spelling::{library_path, spell_arguments, spell_exactly};
+use super::witness::trait_mark;
+use crate::forward::{LibraryUse, Linked};
+use crate::items::{ItemId, ItemKind, Segment};
 use crate::lower::{Value, constant_value};
 use crate::typed::Callee;
 use crate::types::Ty;
@@ -16,46 +18,54 @@ const SHADOWED: &str = "an_unmarked_item_shadows_the_device_one";
 /// How many elements of a constant array are compared.
 const COMPARED_ELEMENTS: usize = 64;
 
+/// Items and statements for a place [out of sight](super::out_of_sight). It comes after inference, whose types it uses.
 pub fn guards(linked: &Linked, core: &TokenStream) -> TokenStream {
-    let library = Dependencies::of(&linked.program, linked.scope).map(|found| found.library).unwrap_or_default();
-    let library = library_guards(&library, core);
-    let items = linked.outside.iter().filter_map(|(path, item)| item_guard(&linked.program, path, (*item)?));
-    let allow = super::allow_everything();
-    quote!(#library #allow const _: () = { #({ #items })* };)
+    let library = library_statements(&linked.library, core);
+    let items = linked.outside.iter().filter_map(|(path, item)| item_guard(linked, path, (*item)?, core));
+    quote!(#library #({ #items })*)
 }
 
 pub fn library_guards(uses: &[LibraryUse], core: &TokenStream) -> TokenStream {
+    super::out_of_sight(&library_statements(uses, core))
+}
+
+fn library_statements(uses: &[LibraryUse], core: &TokenStream) -> TokenStream {
+    let (mut intended, mut pairs, mut types) = (TokenStream::new(), Vec::new(), TokenStream::new());
     // `Result` is often an alias with a default error, and a path from `core` has nothing to shadow it.
-    let needs_guard = |used: &&LibraryUse| !matches!(used.written[0].name.as_str(), "Result" | "core" | "std");
-    let (guards, allow) =
-        (uses.iter().filter(needs_guard).map(|used| library_guard(used, core)), super::allow_everything());
-    quote!(#allow const _: () = { #({ #guards })* };)
+    for used in uses.iter().filter(|used| !matches!(used.written[0].name.as_str(), "Result" | "core" | "std")) {
+        let path = library_path(used.path, core);
+        // Rust has an unstable primitive of this name, which makes any import of it ambiguous.
+        if used.path.ends_with(&["f16"]) {
+            types.extend(same_type(&used.written, &path));
+            continue;
+        }
+        let alias = format_ident!("{SHADOWED}_{}", pairs.len() + 1);
+        intended.extend(quote!(pub(super) use #path as #alias;));
+        pairs.push((&used.written[..], alias));
+    }
+    if pairs.is_empty() {
+        return types;
+    }
+    let same = same_items(pairs, &quote!(__intended));
+    quote!({ mod __intended { #intended } #same } #types)
 }
 
 /// While it resolves an import, rustc rejects a name that a glob and an outer scope give to different items.
-/// `module` must offer the intended item as [`SHADOWED`].
-fn same_item(written: &[Segment], module: &TokenStream) -> TokenStream {
-    let span = written[written.len() - 1].span;
-    let (path, name) = (Segment::tokens(written), syn::Ident::new(SHADOWED, span));
-    quote_spanned!(span=> use #path as #name; { use #module::*; use #name as _; })
+/// `module` must offer the item that each path should name, under the alias beside the path.
+fn same_items(pairs: Vec<(&[Segment], syn::Ident)>, module: &TokenStream) -> TokenStream {
+    let (mut outer, mut inner) = (TokenStream::new(), TokenStream::new());
+    for (written, mut alias) in pairs {
+        let (path, span) = (Segment::tokens(written), written[written.len() - 1].span);
+        alias.set_span(span);
+        outer.extend(quote_spanned!(span=> use #path as #alias;));
+        inner.extend(quote_spanned!(span=> use #alias as _;));
+    }
+    quote!(#outer { use #module::*; #inner })
 }
 
-fn library_guard(used: &LibraryUse, core: &TokenStream) -> TokenStream {
-    let [root, rest @ ..] = used.path else { return TokenStream::new() };
-    let (rest, root_name) = (rest.iter().map(|segment| format_ident!("{segment}")), format_ident!("{root}"));
-    let root = match *root {
-        "core" => quote!(::core),
-        "crate" => core.clone(),
-        _ => quote!(#core::#root_name),
-    };
-    let (intended, name) = (quote!(#root #(::#rest)*), format_ident!("{SHADOWED}"));
-    // Rust has an unstable primitive of this name, which makes any import of it ambiguous.
-    if used.path.ends_with(&["f16"]) {
-        let written = Segment::tokens(&used.written);
-        return quote!(let _: ::core::option::Option<#intended> = ::core::option::Option::None::<#written>;);
-    }
-    let same = same_item(&used.written, &quote!(__intended));
-    quote!(mod __intended { pub(super) use #intended as #name; } #same)
+fn same_type(written: &[Segment], intended: &TokenStream) -> TokenStream {
+    let (path, span) = (Segment::tokens(written), written[written.len() - 1].span);
+    quote_spanned!(span=> let _: ::core::marker::PhantomData<#intended> = ::core::marker::PhantomData::<#path>;)
 }
 
 /// The module beside a device function, through which a guard finds the function again.
@@ -102,15 +112,40 @@ fn visibility_below(visibility: &syn::Visibility, levels: usize) -> TokenStream 
     }
 }
 
-fn item_guard(program: &Program, written: &[Segment], id: ItemId) -> Option<TokenStream> {
+/// Arguments that a generic type can have: any, if it has no bounds, and else some that this unit gave it.
+fn valid_arguments(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<Vec<TokenStream>> {
+    let program = &linked.program;
+    let any = |parameter| if matches!(parameter, &syn::GenericParam::Const(_)) { Ty::Const(1) } else { Ty::Unknown };
+    let item = program.item(id);
+    spell_arguments(linked, id, &item.parameters().map(any).collect::<Vec<_>>(), core).or_else(|| {
+        let bodies: Vec<_> = program.bodies.borrow().clone().into_iter().collect();
+        let own = bodies.iter().filter(|(callee, _)| program.item(callee.item).scope == linked.scope);
+        own.flat_map(|(_, body)| body).flat_map(|body| &body.types).find_map(|ty| match ty.without_references() {
+            Ty::Adt(used, arguments) if *used == id => spell_arguments(linked, id, arguments, core),
+            _ => None,
+        })
+    })
+}
+
+fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &TokenStream) -> Option<TokenStream> {
+    let program = &linked.program;
     let (item, path, span) = (program.item(id), Segment::tokens(written), written[written.len() - 1].span);
     match &item.kind {
-        ItemKind::Function(function) if function.workgroup_size.is_empty() => {
-            let same = same_item(written, &quote!(__device_function));
+        ItemKind::Function(_) if !item.is_kernel() => {
+            let same = same_items(vec![(written, format_ident!("{SHADOWED}"))], &quote!(__device_function));
             Some(quote!(use #path as __device_function; #same))
         }
-        ItemKind::Adt(_) if item.parameters().next().is_none() => {
-            Some(quote_spanned!(span=> let () = <#path>::__IS_A_DEVICE_TYPE;))
+        ItemKind::Adt(_) => {
+            let arguments = valid_arguments(linked, id, core)?;
+            Some(quote_spanned!(span=> let () = <#path<#(#arguments),*>>::__IS_A_DEVICE_TYPE;))
+        }
+        ItemKind::Alias(_) if !item.is_generic() => {
+            let ty = crate::infer::aliased(program, id).ok()?;
+            Some(same_type(written, &spell_exactly(linked, &ty, core)?))
+        }
+        ItemKind::Trait { .. } if !item.is_generic() => {
+            let mark = trait_mark(&item.name, span);
+            Some(quote_spanned!(span=> fn check<T: ?::core::marker::Sized + #path>(value: &T) { value.#mark() }))
         }
         ItemKind::Const { .. } => {
             let callee = Callee { item: id, arguments: Vec::new() };

@@ -29,7 +29,7 @@ pub fn instantiate(input: TokenStream) -> Result<TokenStream> {
         Ok((header, path))
     };
     let (header, path) = parse.parse2(input)?;
-    let placement = if header.is_empty() { Placement::Block } else { Placement::Module };
+    let placement = if header.is_empty() { Placement::Block(&TokenStream::new()) } else { Placement::Module };
     forward::chain(&forward::normalize(quote!(type __Instance = #path;))?, "compile", &header, placement)
 }
 

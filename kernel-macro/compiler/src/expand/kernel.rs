@@ -1,18 +1,19 @@
 //! `#[kernel]`: a function that makes a launch, a type that holds the compiled kernel, and the body for rustc to check.
 
 use super::parameter::{HostSide, host_side, is_buffer_of_structs, launch_lifetime, mentions_type_parameter};
-use super::witness::{without_our_attributes, witness};
+use super::witness::witness;
 use super::{
     compile_error, core_path,
     guards::guards,
-    report::{report, stand_in_parameter, unless_marked},
+    out_of_sight,
+    report::{called_kernel, report, stand_in_parameter, unless_marked},
     twin,
 };
 use crate::error::{Error, Result, refuse};
 use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, ItemKind, Segment, segments_of};
-use crate::syntax::{KernelOptions, bare_type, last_segment};
-use proc_macro2::{Literal, Span, TokenStream};
+use crate::syntax::{KernelOptions, bare_type, last_segment, remove_parameter_attributes};
+use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 
@@ -20,15 +21,16 @@ use syn::spanned::Spanned;
 const MAX_TYPE_PARAMETERS: usize = 6;
 
 pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    let function = match syn::parse2::<syn::Item>(input.clone()) {
-        Ok(syn::Item::Fn(function)) => function,
-        Ok(_) => {
+    let (header, body) = without_body(input.clone());
+    let (function, body) = match (syn::parse2::<syn::Item>(header), body) {
+        (Ok(syn::Item::Fn(function)), Some(body)) => (function, body),
+        (Ok(_), _) => {
             return [compile_error(&Error::new(Span::call_site(), "`#[kernel]` goes on a function")), input]
                 .into_iter()
                 .collect();
         }
         // rustc reports what does not parse.
-        Err(_) => return input,
+        (Err(_), _) => return input,
     };
     if let Some(receiver) = function.sig.receiver() {
         return compile_error(&Error::new(
@@ -38,13 +40,27 @@ pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
     }
     let (core, options) = (core_path(), syn::parse2::<KernelOptions>(arguments));
     let sizes = options.as_ref().map_or(&[][..], |options| &options.workgroup_size);
-    let checked_body = checked_body(&function, sizes);
-    let compiled = options.map_err(Error::from).and_then(|options| chains(&function, &options));
-    let (launcher, compiled) = match compiled {
-        Ok(chains) => (launcher(&function, &core), chains),
-        Err(error) => (stand_in(&function, &core), compile_error(&error)),
+    let checked_body = checked_body(&function, &body, sizes);
+    let compiled = options.map_err(Error::from).and_then(|options| chains(&function, &body, &options, &checked_body));
+    let error = match compiled {
+        Ok(chains) => return [launcher(&function, &core), chains].into_iter().collect(),
+        Err(error) => syn::parse2::<syn::Item>(input).is_ok().then(|| compile_error(&error)),
     };
-    quote!(#launcher #checked_body #compiled)
+    let stand_in = stand_in(&function, &core);
+    quote!(#stand_in #checked_body #error)
+}
+
+/// An item with its last braces emptied, and those braces. Parsing a body is slow, and the chain does it anyway.
+fn without_body(item: TokenStream) -> (TokenStream, Option<Group>) {
+    let mut trees: Vec<_> = item.into_iter().collect();
+    match trees.pop() {
+        Some(TokenTree::Group(body)) if body.delimiter() == Delimiter::Brace => (quote!(#(#trees)* {}), Some(body)),
+        // A `macro_rules!` passed the body, or the whole item.
+        Some(TokenTree::Group(inner)) if inner.delimiter() == Delimiter::None => {
+            without_body(trees.into_iter().chain(inner.stream()).collect())
+        }
+        last => (quote!(#(#trees)* #last), None),
+    }
 }
 
 fn parameters(function: &syn::Signature) -> impl Iterator<Item = &syn::PatType> {
@@ -68,23 +84,27 @@ fn is_lint(attribute: &syn::Attribute) -> bool {
 }
 
 /// The body as Rust, for rustc and editors. Nothing can call it: every invocation holds the same `&mut`.
-fn checked_body(function: &syn::ItemFn, sizes: &[syn::Expr]) -> TokenStream {
-    let (lints, block) = (function.attrs.iter().filter(|attribute| is_lint(attribute)), &function.block);
-    let (signature, statements) =
-        (syn::Signature { ident: format_ident!("__kernel_body"), ..function.sig.clone() }, &block.stmts);
-    let mut body = proc_macro2::Group::new(
-        proc_macro2::Delimiter::Brace,
-        quote!(#(#[allow(unused_parens, unused_braces)] let _ = #sizes;)* #(#statements)*),
+fn checked_body(function: &syn::ItemFn, original: &Group, sizes: &[syn::Expr]) -> TokenStream {
+    let lints = function.attrs.iter().filter(|attribute| is_lint(attribute));
+    let mut signature = syn::Signature { ident: format_ident!("__kernel_body"), ..function.sig.clone() };
+    remove_parameter_attributes(&mut signature);
+    let trees: Vec<_> = forward::without_attribute(original.stream(), "racy").into_iter().collect();
+    let is_inner_attribute = |trees: &&[TokenTree]| matches!(trees, [TokenTree::Punct(a), TokenTree::Punct(b), _] if (a.as_char(), b.as_char()) == ('#', '!'));
+    let (attributes, statements) = trees.split_at(3 * trees.chunks(3).take_while(is_inner_attribute).count());
+    let sizes = sizes.iter().filter(|size| !matches!(size, syn::Expr::Lit(_)));
+    let mut body = Group::new(
+        Delimiter::Brace,
+        quote!(#(#attributes)* #(#[allow(unused_parens, unused_braces)] let _ = #sizes;)* #(#statements)*),
     );
-    body.set_span(block.brace_token.span.join());
-    without_our_attributes(quote! {
+    body.set_span(original.span());
+    quote! {
         const _: () = {
             #[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value, clippy::extra_unused_type_parameters)]
             #[allow(clippy::items_after_statements, clippy::trivially_copy_pass_by_ref)]
             #(#lints)*
             #signature #body
         };
-    })
+    }
 }
 
 /// Refuses what the launch function could not even be declared with.
@@ -142,26 +162,37 @@ fn is_generic(generics: &syn::Generics) -> bool {
 }
 
 /// The chain that compiles the listed instances, and for a generic kernel, the one that exports it to `instantiate!`.
-fn chains(function: &syn::ItemFn, options: &KernelOptions) -> Result<TokenStream> {
+fn chains(
+    function: &syn::ItemFn,
+    body: &Group,
+    options: &KernelOptions,
+    checked_body: &TokenStream,
+) -> Result<TokenStream> {
     check_signature(function, options)?;
-    let (syn::ItemFn { vis, sig, block, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
+    let (syn::ItemFn { vis, sig, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
     let sizes = forward::normalize(quote!([#(#sizes),*]))?;
-    let definition = forward::normalize(quote!(#sig #block))?;
+    let definition = forward::normalize(quote!(#sig #body))?;
     let kernel = quote!(#[kernel(workgroup_size = #sizes)] #definition);
     if !is_generic(&sig.generics) {
         return forward::chain(
             &quote!(#kernel type __Instance = #name;),
             "compile",
             &TokenStream::new(),
-            Placement::Block,
+            Placement::Block(checked_body),
         );
     }
     let mut chains = forward::chain(&kernel, "define", &quote!(#vis #name), Placement::Module)?;
+    chains.extend(checked_body.clone());
     if !options.instances.is_empty() {
         let (instances, aliases) =
             (&options.instances, (0..options.instances.len()).map(|i| format_ident!("__Instance{i}")));
         let aliases = forward::normalize(quote!(#(type #aliases = #name #instances;)*))?;
-        chains.extend(forward::chain(&quote!(#kernel #aliases), "compile", &TokenStream::new(), Placement::Block)?);
+        chains.extend(forward::chain(
+            &quote!(#kernel #aliases),
+            "compile",
+            &TokenStream::new(),
+            Placement::Block(&TokenStream::new()),
+        )?);
     }
     Ok(chains)
 }
@@ -266,7 +297,7 @@ fn signature_impls(
 pub fn compile(input: TokenStream) -> Result<TokenStream> {
     let (linked, core) = (Linked::new(input)?, core_path());
     let program = &linked.program;
-    let (mut output, mut errors, mut is_witnessed) = (guards(&linked, &core), Vec::new(), false);
+    let (mut output, mut errors) = (TokenStream::new(), Vec::new());
     let items = program.items_in(linked.scope);
     for &alias in items.iter().filter(|&&id| matches!(program.item(id).kind, ItemKind::Alias(_))) {
         let instance = crate::infer::instance(program, alias);
@@ -275,18 +306,16 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
             Ok(callee) => crate::compile_instance(program, callee),
             Err(error) => Err(vec![error.clone()]),
         };
-        if let (Ok(callee), Ok(_), false) = (&instance, &compiled, is_witnessed)
-            && items.contains(&callee.item)
-            && let Ok(body) = crate::infer::body(program, callee)
-        {
-            output.extend(witness(program, callee.item, &body, &core));
-            is_witnessed = true;
-        }
         let bytes = compiled.map(|kernel| kernel.to_bytes()).map_err(|found| errors.extend(found)).unwrap_or_default();
         if let Ok(callee) = instance {
             output.extend(holder(&linked, alias, callee.item, &bytes, &core)?);
         }
     }
+    // A generic kernel has its witness where it is exported.
+    let needs_witness = errors.is_empty() && !linked.has_broken_dependency && !program.item(items[0]).is_generic();
+    let (witness, guards) =
+        (needs_witness.then(|| witness(&linked, items[0], &core)).flatten(), guards(&linked, &core));
+    output.extend(out_of_sight(&quote!({ #witness } #guards)));
     let mut unmarked = linked.outside.iter().filter(|(_, item)| item.is_none() && !errors.is_empty());
     let signature = program.item(items[0]).as_function().map(|function| function.signature.clone());
     let is_parameter = |path: &[Segment]| {
@@ -296,8 +325,8 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
     output.extend(
         unmarked.clone().filter(|(path, _)| is_parameter(path)).filter_map(|(path, _)| stand_in_parameter(path, &core)),
     );
-    let doubt = unmarked.find_map(|(path, _)| unless_marked(path));
-    output.extend(doubt.unwrap_or_else(|| report(&errors, &program.item(items[0]))));
+    let special = unmarked.find_map(|(path, _)| called_kernel(path).or_else(|| unless_marked(path)));
+    output.extend(special.unwrap_or_else(|| report(&errors, &program.item(items[0]))));
     Ok(output)
 }
 

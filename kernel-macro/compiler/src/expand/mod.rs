@@ -6,6 +6,7 @@ mod instantiate;
 mod kernel;
 mod parameter;
 mod report;
+mod spelling;
 mod twin;
 mod witness;
 
@@ -33,6 +34,15 @@ pub fn core_path() -> TokenStream {
         }
         _ => quote!(::kernel_core),
     }
+}
+
+/// A place for items that only rustc looks at.
+fn out_of_sight(items: &TokenStream) -> TokenStream {
+    if items.is_empty() {
+        return TokenStream::new();
+    }
+    let allow = allow_everything();
+    quote!(#allow const _: () = { #items };)
 }
 
 /// For copies of the user's code, whose original gets the lints.

@@ -1,9 +1,9 @@
 //! What the host passes for a type that a kernel takes, worked out from the type's syntax.
 
-use crate::syntax::bare_type;
+use crate::syntax::{bare_type, mentions};
 use crate::types::Ty;
 use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 
@@ -21,13 +21,6 @@ pub struct HostSide {
 /// The lifetime of a launch's borrows.
 pub fn launch_lifetime() -> syn::Lifetime {
     syn::Lifetime::new("'launch", Span::call_site())
-}
-
-pub fn mentions(tokens: &impl ToTokens, test: &impl Fn(&TokenTree) -> bool) -> bool {
-    tokens.to_token_stream().into_iter().any(|tree| match &tree {
-        TokenTree::Group(group) => mentions(&group.stream(), test),
-        other => test(other),
-    })
 }
 
 pub fn mentions_atomics(ty: &syn::Type) -> bool {
@@ -111,7 +104,7 @@ pub fn host_side(
     let view = |ty, bound, encode| HostSide { ty, is_view: true, bound, encode, scalars: quote!(0) };
     let (kind, method) =
         if is_mutable || is_atomic { (quote!(ViewMut), quote!(write)) } else { (quote!(View), quote!(read)) };
-    let encode = quote!((|view, arguments: &mut #core::__private::Arguments<#lifetime>| arguments.#method(view)));
+    let encode = quote!(#core::__private::#method);
     if is_atomic {
         view(
             quote!(#core::ViewMut<#lifetime, <#element as #core::Stored>::Element>),

@@ -1,6 +1,7 @@
 //! Turns errors into tokens, so that one mistake gives one message.
 
-use crate::error::{Error, ErrorKind};
+use crate::error::{Error, ErrorKind, KERNEL_IS_CALLED};
+use crate::forward::without_attribute;
 use crate::items::{Item, Resolved, Segment};
 use crate::source::Source;
 use proc_macro2::{Span, TokenStream};
@@ -44,6 +45,16 @@ pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
     })
 }
 
+/// If a name that has no macro is a kernel's, an item that shadows it and holds our error. Otherwise rustc would explain
+/// why the arguments do not suit the function that launches the kernel.
+pub fn called_kernel(function: &[Segment]) -> Option<TokenStream> {
+    let [Segment { name, span, ident }] = function else { return None };
+    Source::of(*span)?.before_definition("fn", name).filter(|attributes| attributes.contains("#[kernel"))?;
+    let (error, allow) = (quote_spanned!(*span=> ::core::compile_error!(#KERNEL_IS_CALLED)), super::allow_everything());
+    // rustc says nothing more of a value whose type has an error in it.
+    Some(quote!(#allow const #ident: [(); #error] = [];))
+}
+
 /// An unmarked type of this file is reported already. This keeps rustc from adding that it is no parameter.
 pub fn stand_in_parameter(ty: &[Segment], core: &TokenStream) -> Option<TokenStream> {
     let last = &ty[ty.len() - 1];
@@ -83,7 +94,7 @@ fn unless_rustc_objects(error: &Error, item: &Item) -> TokenStream {
     }
     let output = if matches!(output, syn::ReturnType::Default) { quote!(-> ()) } else { quote!(#output) };
     let (copy, message, allow) = (
-        super::witness::without_our_attributes(quote!(|#inputs| #output #body)),
+        without_attribute(without_attribute(quote!(|#inputs| #output #body), "specialize"), "racy"),
         &error.message,
         super::allow_everything(),
     );

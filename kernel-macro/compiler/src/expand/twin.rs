@@ -1,6 +1,7 @@
 //! Lets a `#[device]` struct or enum be a kernel's parameter, and writes its host twin where it needs one.
 
-use super::parameter::{HostSide, OneLifetime, host_side, launch_lifetime, mentions, mentions_atomics};
+use super::parameter::{HostSide, OneLifetime, host_side, launch_lifetime, mentions_atomics};
+use crate::syntax::mentions_word;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
@@ -169,10 +170,8 @@ fn definition(
 
 /// A `#[repr(C)]` struct with atomics in it is not `Pod`, so the host holds a twin that has plain numbers for them.
 fn atomic_twin(item: &syn::ItemStruct, core: &TokenStream) -> Option<TokenStream> {
-    let is_ordered = item
-        .attrs
-        .iter()
-        .any(|attribute| attribute.path().is_ident("repr") && mentions(attribute, &|tree| tree.to_string() == "C"));
+    let is_ordered =
+        item.attrs.iter().any(|attribute| attribute.path().is_ident("repr") && mentions_word(attribute, "C"));
     if !is_ordered || !item.generics.params.is_empty() || !item.fields.iter().any(|field| mentions_atomics(&field.ty)) {
         return None;
     }

@@ -6,7 +6,7 @@
 //! unit   = ( id is_broken { items } [ ("path" id "name")* ] )
 //! ```
 
-use super::Dependencies;
+use super::{Dependencies, LibraryUse};
 use crate::error::{Error, Result};
 use crate::items::{ItemId, Program, ScopeId, Segment};
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -19,9 +19,11 @@ pub struct Linked {
     pub header: TokenStream,
     /// Each outside path, and its item if it has a marked one.
     pub outside: Vec<(Vec<Segment>, Option<ItemId>)>,
+    pub library: Vec<LibraryUse>,
     /// Whether a dependency has an error, which was reported where it is defined.
     pub has_broken_dependency: bool,
     id: TokenTree,
+    unit_ids: Vec<(ScopeId, TokenTree)>,
     items: TokenStream,
     links: TokenStream,
     dependencies: Vec<TokenTree>,
@@ -60,10 +62,11 @@ impl Linked {
         let (own, bundles) = input.split_first().ok_or_else(malformed)?;
         let [id, header, items] = &parts(own)[..] else { return Err(malformed()) };
         let program = Program::new();
-        let (scope, Dependencies { outside, .. }) = super::load(&program, &contents(items))?;
+        let (scope, Dependencies { outside, library }) = super::load(&program, &contents(items))?;
         let bundles: Vec<_> = bundles.iter().map(parts).collect();
 
         let mut units: Vec<(String, ScopeId, Vec<TokenTree>)> = Vec::new();
+        let mut unit_ids = vec![(scope, id.clone())];
         let (mut dependencies, mut has_broken_dependency) = (Vec::new(), false);
         for unit in bundles.iter().flat_map(|bundle| bundle.iter().skip(2)) {
             let [id, is_broken, items, links] = &parts(unit)[..] else { return Err(malformed()) };
@@ -73,6 +76,7 @@ impl Linked {
                     program.add_scope(None, syn::parse2::<syn::File>(contents(items))?.items)?,
                     parts(links),
                 ));
+                unit_ids.push((units[units.len() - 1].1, id.clone()));
                 dependencies.push(unit.clone());
                 has_broken_dependency |= text(is_broken) == "true";
             }
@@ -101,12 +105,19 @@ impl Linked {
             scope,
             header: contents(header),
             outside,
+            library,
             has_broken_dependency,
             id: id.clone(),
+            unit_ids,
             items: contents(items),
             links,
             dependencies,
         })
+    }
+
+    /// The number of the unit that a scope belongs to, unless it is a block's.
+    pub fn unit_id(&self, scope: ScopeId) -> Option<&TokenTree> {
+        self.unit_ids.iter().find(|(known, _)| *known == scope).map(|(_, id)| id)
     }
 
     /// The macro through which later code finds one of this unit's items.

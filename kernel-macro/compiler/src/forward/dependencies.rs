@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::infer::{captured_names, unresolved};
 use crate::items::{Item, ItemKind, Namespace, Program, Resolved, ScopeId, Segment, segments_of};
-use crate::syntax::{expand_matches, last_segment, macro_arguments, name_of, without_parentheses};
+use crate::syntax::{name_of, without_parentheses};
 use syn::visit::{self, Visit};
 
 #[derive(Default)]
@@ -327,12 +327,7 @@ impl<'a> Visit<'a> for Finder<'_> {
 
     fn visit_macro(&mut self, mac: &'a syn::Macro) {
         // Inference reports a macro that it does not know, or whose arguments do not parse.
-        let arguments = if last_segment(&mac.path).ident == "matches" {
-            expand_matches(mac).map(|choice| vec![choice])
-        } else {
-            macro_arguments(mac)
-        };
-        for argument in arguments.iter().flatten() {
+        for argument in self.program.macro_arguments(mac).as_deref().unwrap_or_default() {
             if let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(format), .. }) = argument {
                 captured_names(format).iter().for_each(|name| _ = self.lone_name(name));
             }

@@ -5,6 +5,7 @@
 
 use super::LibraryUse;
 use crate::items::{Segment, exported_paths};
+use crate::source::Source;
 
 /// The library item that a lone name seems to be imported as.
 pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
@@ -15,11 +16,12 @@ pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     if name.span.file().is_empty() && !is_type {
         return Some(LibraryUse { written: written.to_vec(), path: paths.first()? });
     }
-    let source = std::fs::read_to_string(name.span.local_file().filter(|_| !paths.is_empty())?).ok()?;
-    if ["fn", "const", "struct", "enum", "type"].iter().any(|keyword| defines(&source, keyword, &name.name)) {
+    let source = Some(name.span).filter(|_| !paths.is_empty()).and_then(Source::of)?;
+    let defines = |keyword| source.before_definition(keyword, &name.name).is_some();
+    if ["fn", "const", "struct", "enum", "type"].into_iter().any(defines) {
         return None;
     }
-    let statements = source.split("use ").skip(1).filter_map(|rest| rest.split(';').next());
+    let statements = source.text.split("use ").skip(1).filter_map(|rest| rest.split(';').next());
     let path = statements.filter(|statement| statement.contains("::")).find_map(|statement| {
         let has = |word: &str| {
             statement
@@ -34,9 +36,4 @@ pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
         paths.iter().copied().find(|path| imports(path))
     })?;
     Some(LibraryUse { written: written.to_vec(), path })
-}
-
-fn defines(source: &str, keyword: &str, name: &str) -> bool {
-    let definition = format!("{keyword} {name}");
-    source.split(&definition).skip(1).any(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
 }

@@ -39,11 +39,12 @@ fn fingerprint(unit: &TokenStream) -> u64 {
 
 /// Where a chain's last link puts its output.
 #[derive(Clone, Copy)]
-pub enum Placement {
+pub enum Placement<'a> {
     /// Beside the item, where it can define names. An unmarked dependency is then rustc's "cannot find macro".
     Module,
     /// In a block, where an unmarked dependency can fall back to an empty bundle, and get a message of ours.
-    Block,
+    /// The tokens share the block, so the output can shadow names in them.
+    Block(&'a TokenStream),
 }
 
 /// The chain that ends by calling `kernel_core::__private::last` with `header`, the unit and its dependencies.
@@ -65,7 +66,8 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
             "this names more than {MAX_LINKS} device items from outside itself: move part of it to a `#[device] fn`"
         );
     }
-    let (id, last) = (fingerprint(&unit), format_ident!("{last}"));
+    // Only a unit that is exported needs telling apart.
+    let (id, last) = (if last == "define" { fingerprint(&unit) } else { 0 }, format_ident!("{last}"));
     // rustc's error for a missing macro shows this name, so it says what to do. A header ends with the name of an item,
     // which keeps the names of one module's chains apart.
     let user =
@@ -78,7 +80,7 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
                 item.name,
                 span = item.span
             ),
-            Placement::Block => format_ident!("device_item_{i}", span = item.span),
+            Placement::Block(_) => format_ident!("device_item_{i}", span = item.span),
         }
     });
     let names: Vec<_> = names.collect();
@@ -94,12 +96,11 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
     Ok(match placement {
         Placement::Module => quote!(#guards #(#allow use #paths as #names;)* #call),
         // The call needs a block of its own, or rustc cannot tell which import it means.
-        Placement::Block => quote! {
+        Placement::Block(neighbours) => quote! {
             #guards
-            #allow
             const _: () = {
-                #(use #core::__private::missing_dependency as #names;)*
-                { #(use #paths as #names;)* { #call } }
+                #(#allow use #core::__private::missing_dependency as #names;)*
+                { #(#allow use #paths as #names;)* { #neighbours #call } }
             };
         },
     })

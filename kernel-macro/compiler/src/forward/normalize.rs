@@ -30,6 +30,21 @@ pub fn normalize(tokens: TokenStream) -> Result<TokenStream> {
     normalize_at(tokens, 0)
 }
 
+/// Most groups need no change, and looking is much quicker than building one anew.
+fn is_normal(group: &Group, depth: usize) -> bool {
+    if depth >= MAX_NESTING || group.delimiter() == Delimiter::None {
+        return false;
+    }
+    for tree in group.stream() {
+        match &tree {
+            TokenTree::Group(inner) if !is_normal(inner, depth + 1) => return false,
+            TokenTree::Punct(punct) if punct.as_char() == '#' => return false,
+            _ => {}
+        }
+    }
+    true
+}
+
 fn normalize_at(tokens: TokenStream, depth: usize) -> Result<TokenStream> {
     let (mut trees, mut output) = (tokens.into_iter().peekable(), Vec::new());
     while let Some(tree) = trees.next() {
@@ -51,7 +66,7 @@ fn normalize_at(tokens: TokenStream, depth: usize) -> Result<TokenStream> {
                     "brackets nest more than {MAX_NESTING} deep here: move part of this to a function"
                 )
             }
-            TokenTree::Group(group) => {
+            TokenTree::Group(group) if !is_normal(group, depth) => {
                 let stream = normalize_at(group.stream(), depth + 1)?;
                 let needs_parentheses = group.delimiter() == Delimiter::None && has_operators(&stream);
                 output.push(regroup(

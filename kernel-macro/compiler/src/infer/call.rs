@@ -2,17 +2,14 @@
 
 use super::Inference;
 use super::signature::{unresolved, written_arguments};
-use super::traits::{Fit, Obligation};
-use crate::error::{Error, Result, invalid, refuse};
-use crate::items::{FieldStyle, Item, ItemId, Namespace, Receiver, Resolved, segments_of};
+use super::traits::Obligation;
+use crate::error::{Error, KERNEL_IS_CALLED, Result, invalid, refuse};
+use crate::items::{FieldStyle, Item, ItemId, Namespace, Resolved, segments_of};
 use crate::syntax::{last_segment, name_of, parameter_name, without_parentheses};
-use crate::typed::{Callee, CalleeId, Expr, Kind, Limit, LocalId};
+use crate::typed::{Callee, Expr, Kind, Limit, LocalId};
 use crate::types::Ty;
 use proc_macro2::Span;
 use std::rc::Rc;
-
-/// Impls of `Deref` can form a cycle.
-const MAX_DEREFERENCES: usize = 128;
 
 /// What a path in an expression or a pattern names, other than a variable.
 pub enum Named {
@@ -89,6 +86,10 @@ impl Inference<'_> {
     pub fn variant_path(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Result<(Ty, usize)> {
         match self.named(qself, path)? {
             Named::Variant(ty, variant) => Ok((ty, variant)),
+            // As in `Self::Output { .. }`.
+            Named::Item(member) if !self.program.item(member.item).is_value() => {
+                Ok((self.solver.path_ty(&self.env, qself, path, path.segments.len(), Namespace::Value)?, 0))
+            }
             _ => invalid!(last_segment(path).ident.span(), "expected a struct or a variant"),
         }
     }
@@ -126,9 +127,8 @@ impl Inference<'_> {
                 Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. }
                     if self.program.item(item).is_value() =>
                 {
-                    if self.program.item(item).as_function().is_some_and(|function| !function.workgroup_size.is_empty())
-                    {
-                        refuse!(span, "one kernel cannot call another: move what they share to a `#[device] fn`");
+                    if self.program.item(item).is_kernel() {
+                        refuse!(span, "{KERNEL_IS_CALLED}");
                     }
                     return Ok(Named::Item(Callee {
                         item,
@@ -150,7 +150,7 @@ impl Inference<'_> {
                 }
                 // The variant is what tells one `Ordering` from the other.
                 Resolved::Library { item, rest: 1, .. }
-                    if self.program.item(item).parameters().next().is_none()
+                    if !self.program.item(item).is_generic()
                         && let Some(variant) = self.program.item(item).variant(&name) =>
                 {
                     return Ok(Named::Variant(Ty::Adt(item, Rc::new([])), variant));
@@ -168,7 +168,7 @@ impl Inference<'_> {
                     ));
                 }
                 Resolved::Item(_, 0) | Resolved::Library { rest: 0, .. } => {
-                    return Ok(Named::Variant(self.solver.path_ty(&env, None, path, len)?, 0));
+                    return Ok(Named::Variant(self.solver.path_ty(&env, None, path, len, Namespace::Value)?, 0));
                 }
                 Resolved::Item(..) | Resolved::Library { .. } | Resolved::Primitive(..) if len > 1 => {}
                 Resolved::Outside(_) if len == 1 && !segments[0].is_capitalized() => {
@@ -180,7 +180,7 @@ impl Inference<'_> {
                 other => return Err(unresolved(&segments, &other)),
             }
         }
-        let ty = self.solver.path_ty(&env, qself, path, len - 1)?;
+        let ty = self.solver.path_ty(&env, qself, path, len - 1, Namespace::Value)?;
         let limit = match name.as_str() {
             "BITS" => Some((Limit::Bits, Ty::U32)),
             "MIN" => Some((Limit::Min, ty.clone())),
@@ -225,97 +225,10 @@ impl Inference<'_> {
         })
     }
 
-    /// `Type::name`.
-    pub fn associated(
-        &mut self,
-        ty: &Ty,
-        name: &str,
-        written: Option<&syn::AngleBracketedGenericArguments>,
-        span: Span,
-    ) -> Result<Callee> {
-        let candidates =
-            self.program.members_named(name, self.env.scope).into_iter().map(|member| (member, ty.clone()));
-        match self.choose(candidates.collect(), span)? {
-            Some((member, ty)) => self.member_callee(member, &ty, written, span),
-            None => Err(self.no_member(ty, name, span)),
-        }
-    }
-
-    fn no_member(&self, ty: &Ty, name: &str, span: Span) -> Error {
-        let ty = self.solver.peel(ty);
-        let advice = match ty {
-            Ty::Adt(id, _) if !self.program.in_library(id) => {
-                "put the type and its `impl` together in one `#[device] mod`"
-            }
-            _ => {
-                "write it as a `#[device]` function, or if it is from a device trait, `use` that trait inside this function"
-            }
-        };
-        Error::invalid(span, format!("`{}` has no `{name}` in device code: {advice}", self.solver.describe(&ty)))
-    }
-
-    fn member_callee(
-        &mut self,
-        item: ItemId,
-        ty: &Ty,
-        written: Option<&syn::AngleBracketedGenericArguments>,
-        span: Span,
-    ) -> Result<Callee> {
-        let container = self.program.parent(item).ok_or_else(|| Error::internal(span, "a member has no parent"))?;
-        let arguments = self.solver.container_arguments(container, ty, span)?;
-        Ok(Callee { item, arguments: self.solver.arguments(&self.env, item, arguments, written, false)? })
-    }
-
-    /// The member that rustc would pick among those of one name, each given with the `Self` that it would have.
-    fn choose(&mut self, candidates: Vec<(ItemId, Ty)>, span: Span) -> Result<Option<(ItemId, Ty)>> {
-        let mut best: Option<(u8, ItemId, Ty)> = None;
-        let mut rival = None;
-        for (member, ty) in candidates {
-            let Some(container) = self.program.parent(member) else { continue };
-            let (subject, is_parameter) = (self.solver.deep(&ty), self.solver.is_parameter(&ty));
-            let is_assumed =
-                |(id, arguments): &(ItemId, Vec<Ty>)| *id == container && self.solver.deep(&arguments[0]) == subject;
-            let rank = match self.program.is_trait(container) {
-                true if is_parameter && self.solver.assumptions.iter().any(is_assumed) => 0,
-                true if is_parameter && !self.program.in_library(container) => 1,
-                // Most of the library's traits are not in Rust's prelude, and some do not exist in Rust at all.
-                true if self.program.library_name(container).is_some_and(|name| !crate::items::is_reserved(name)) => 4,
-                true => 3,
-                false => 2,
-            };
-            // Among the library's members the earlier wins, so the later need not be tried.
-            let is_beaten = |&(best, chosen, _): &(u8, ItemId, Ty)| {
-                best < rank || (best == rank && self.program.in_library(chosen))
-            };
-            if best.as_ref().is_some_and(is_beaten) || self.solver.provides(container, &ty) == Fit::No {
-                continue;
-            }
-            match &best {
-                Some((best, ..)) if *best == rank => rival = Some(container),
-                _ => (best, rival) = (Some((rank, member, ty)), None),
-            }
-        }
-        match (best, rival) {
-            (Some((_, member, _)), Some(rival)) => {
-                let name = self.program.name(member);
-                let other = if self.program.is_trait(rival) {
-                    format!("`{}`", self.program.name(rival))
-                } else {
-                    "another `impl`".to_owned()
-                };
-                refuse!(
-                    span,
-                    "{other} has a `{name}` too, and device code cannot see which is in scope: call it as `Trait::{name}(..)`"
-                )
-            }
-            (best, _) => Ok(best.map(|(_, member, ty)| (member, ty))),
-        }
-    }
-
     pub fn call(&mut self, call: &syn::ExprCall, expected: Option<&Ty>, span: Span) -> Result<Expr> {
         let function = self.expr(without_parentheses(&call.func), None)?;
         let (function, signature) = self.dereference_fully(function)?;
-        let Ty::Function(signature) = signature else { invalid!(span, "expected a function") };
+        let Ty::Function(signature) = self.solver.as_callable(signature) else { invalid!(span, "expected a function") };
         let result = &signature[signature.len() - 1];
         self.hint(result, expected);
         let arguments = self.call_arguments(&call.args, &signature[..signature.len() - 1], span)?;
@@ -380,62 +293,6 @@ impl Inference<'_> {
         let mut arguments = vec![self.coerce(receiver, first)?];
         arguments.extend(self.call_arguments(&call.args, parameters, span)?);
         Ok(self.node(Kind::Call(callee, arguments), result.clone(), span))
-    }
-
-    /// rustc's search: at each dereference, the receiver as it is, then borrowed, then mutably borrowed.
-    fn find_method(
-        &mut self,
-        mut receiver: Expr,
-        call: &syn::ExprMethodCall,
-        span: Span,
-    ) -> Result<(Expr, CalleeId, Ty)> {
-        let name = name_of(&call.method);
-        let members = self.program.members_named(&name, self.env.scope);
-        for _ in 0..MAX_DEREFERENCES {
-            let ty = self.ty_of(&receiver);
-            let known = self.known(&ty, span)?;
-            for borrow in [None, Some(false), Some(true)] {
-                let passed = borrow.map_or_else(|| ty.clone(), |mutable| ty.clone().reference(mutable));
-                let candidates =
-                    members.iter().filter_map(|&member| Some((member, self.self_when_passed(member, &passed)?)));
-                let Some((member, subject)) = self.choose(candidates.collect(), span)? else { continue };
-                let callee = self.member_callee(member, &subject, call.turbofish.as_ref(), span)?;
-                let signature = self.solver.instantiate(&callee, span)?;
-                if let Some(mutable) = borrow {
-                    receiver = self.borrow(receiver, mutable);
-                }
-                return Ok((receiver, self.add_callee(callee), signature));
-            }
-            let place_span = receiver.span;
-            receiver = match known {
-                Ty::Ref(pointee, _) => self.node(Kind::Deref(Box::new(receiver)), (*pointee).clone(), place_span),
-                Ty::Array(array) => {
-                    let (slice, borrowed) = (Ty::Slice(Rc::new(array[0].clone())), self.borrow(receiver, false));
-                    let unsized_ = self.coerce(borrowed, &slice.clone().reference(false))?;
-                    self.node(Kind::Deref(Box::new(unsized_)), slice, place_span)
-                }
-                _ if self.implements("Deref", &known) => self.overloaded_deref(receiver)?,
-                _ => return Err(self.no_member(&ty, &name, span)),
-            };
-        }
-        invalid!(span, "no end of dereferences leads to `{name}`")
-    }
-
-    /// The `Self` of a method if its receiver had this type.
-    fn self_when_passed(&self, member: ItemId, passed: &Ty) -> Option<Ty> {
-        let (container, known) = (self.program.parent(member)?, self.solver.shallow(passed));
-        let may_apply = |ty: &Ty| self.program.may_apply(container, &self.solver.shallow(ty));
-        if !may_apply(&known) && !known.parts().first().is_some_and(may_apply) {
-            return None;
-        }
-        let receiver = self.program.receiver(member)?;
-        match known {
-            // A slice has no size, so nothing takes one by value.
-            Ty::Slice(_) => None,
-            _ if receiver == Receiver::Value => Some(passed.clone()),
-            Ty::Ref(pointee, mutable) if receiver == (Receiver::Reference { mutable }) => Some((*pointee).clone()),
-            _ => None,
-        }
     }
 }
 

@@ -6,7 +6,7 @@ use super::unify::Class;
 use crate::error::{Result, invalid, refuse};
 use crate::syntax::{member_name, span_of, without_parentheses};
 use crate::typed::{Callee, Expr, Kind, Operator, Statement};
-use crate::types::{IntTy, Ty};
+use crate::types::Ty;
 use proc_macro2::Span;
 use quote::{format_ident, quote, quote_spanned};
 use syn::BinOp;
@@ -113,13 +113,18 @@ impl Inference<'_> {
             syn::Lit::Int(int) => (Kind::Integer(int.base10_parse()?), Class::Integer),
             syn::Lit::Float(float) => (Kind::Float(float.base10_digits().to_owned()), Class::Float),
             syn::Lit::Bool(flag) => return Ok(self.node(Kind::Integer(flag.value.into()), Ty::Bool, span)),
-            syn::Lit::Byte(byte) => {
-                return Ok(self.node(Kind::Integer(byte.value().into()), Ty::Int(IntTy::new(8, false)), span));
+            syn::Lit::Byte(byte) => return Ok(self.node(Kind::Integer(byte.value().into()), Ty::U8, span)),
+            syn::Lit::ByteStr(text) => {
+                let byte = |byte: u8| self.node(Kind::Integer(byte.into()), Ty::U8, span);
+                let bytes: Vec<_> = text.value().into_iter().map(byte).collect();
+                let ty = Ty::array(Ty::U8, Ty::Const(bytes.len() as i128));
+                let array = self.node(Kind::List(bytes), ty, span);
+                return Ok(self.borrow(array, false));
             }
             syn::Lit::Str(text) => {
                 return Ok(self.node(Kind::Text(text.value().into()), Ty::Str.reference(false), span));
             }
-            _ => refuse!(span, "kernels have no `char` or byte strings: use `u8` literals such as `b'a'`"),
+            _ => refuse!(span, "kernels have no `char` or C strings: use `u8` literals such as `b'a'`"),
         };
         let suffix = literal.lit.suffix();
         if !suffix.is_empty() {
@@ -130,7 +135,7 @@ impl Inference<'_> {
         }
         let ty = self.solver.fresh_of(class);
         let typed = self.node(kind, ty, span);
-        self.literals.push((literal, typed.ty));
+        self.reading.literals.push((literal, typed.ty));
         Ok(typed)
     }
 
@@ -274,6 +279,11 @@ impl Inference<'_> {
             return Ok(self.node(Kind::Deref(Box::new(operand)), (*pointee).clone(), span));
         }
         if !self.solver.is_scalar(&self.solver.peel(&ty)) {
+            let operand = if self.solver.peel(&ty).is_standard_number(self.program) {
+                self.dereference_fully(operand)?.0
+            } else {
+                operand
+            };
             let (name, method) = if negates { ("Neg", "neg") } else { ("Not", "not") };
             return Ok(self.trait_call(name, method, vec![operand], span)?.0);
         }
@@ -359,7 +369,7 @@ impl Inference<'_> {
         if matches!(inner.kind, Kind::Integer(_) | Kind::Float(_)) && !self.solver.is_open(&ty) {
             self.solver.try_unify(&self.ty_of(inner), &ty);
             // A witness around it would hide the cast from it.
-            self.literals.retain(|&(_, literal)| literal != inner.ty);
+            self.reading.literals.retain(|&(_, literal)| literal != inner.ty);
         }
         Ok(self.node(Kind::Cast(Box::new(value)), ty, span))
     }

@@ -2,7 +2,7 @@
 
 use super::Inference;
 use crate::error::{Result, invalid, refuse};
-use crate::syntax::{expand_matches, last_segment, macro_arguments, name_of, span_of, without_parentheses};
+use crate::syntax::{last_segment, name_of, span_of, without_parentheses};
 use crate::typed::{Callee, Condition, Expr, Format, FormatPiece, Kind, Operator, Statement};
 use crate::types::Ty;
 use proc_macro2::Span;
@@ -70,19 +70,13 @@ impl Format {
 impl Inference<'_> {
     pub fn macro_call(&mut self, mac: &syn::Macro) -> Result<Expr> {
         let ident = &last_segment(&mac.path).ident;
-        // The syntax inside lives no longer than this call, so its literals can have no witnesses.
-        let literals = self.literals.len();
-        let expanded = self.expand_macro(&name_of(ident), mac, ident.span());
-        self.literals.truncate(literals);
-        expanded
-    }
-
-    fn expand_macro(&mut self, name: &str, mac: &syn::Macro, span: Span) -> Result<Expr> {
+        let (name, span, program) = (&*name_of(ident), ident.span(), self.program);
+        let arguments = || program.macro_arguments(mac);
         match name {
-            "matches" => self.expr(&expand_matches(mac)?, None),
-            "assert" | "assert_eq" | "assert_ne" => self.assertion(name, &macro_arguments(mac)?, span),
+            "matches" => self.expr(&arguments()?[0], None),
+            "assert" | "assert_eq" | "assert_ne" => self.assertion(name, &arguments()?, span),
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
-                let assertion = self.assertion(&name["debug_".len()..], &macro_arguments(mac)?, span)?;
+                let assertion = self.assertion(&name["debug_".len()..], &arguments()?, span)?;
                 let is_on =
                     self.add_callee(Callee { item: self.program.known("debug_assertions"), arguments: Vec::new() });
                 let is_on = self.node(Kind::Call(is_on, Vec::new()), Ty::Bool, span);
@@ -95,7 +89,7 @@ impl Inference<'_> {
                     "todo" => "not yet implemented",
                     _ => "not implemented",
                 };
-                let message = match self.format(&macro_arguments(mac)?)? {
+                let message = match self.format(&arguments()?)? {
                     Some(message) if name == "panic" => message,
                     Some(message) => Format::text(&format!("{heading}: ")).then(message),
                     None => Format::text(heading),
@@ -104,7 +98,7 @@ impl Inference<'_> {
                 Ok(self.node(Kind::Assert(None, message), Ty::Never, span))
             }
             "print" | "println" => {
-                let text = self.format(&macro_arguments(mac)?)?.unwrap_or_default();
+                let text = self.format(&arguments()?)?.unwrap_or_default();
                 Ok(self.node(
                     Kind::Print(if name == "println" { text.then(Format::text("\n")) } else { text }),
                     Ty::unit(),

@@ -3,9 +3,11 @@
 //! A generic function is inferred once for each set of concrete arguments. rustc checks the same source, so this
 //! phase need not reject what is invalid; it must only agree with rustc on what is valid.
 
+mod bounds;
 mod call;
 mod control;
 mod expr;
+mod lookup;
 mod macros;
 mod pattern;
 mod signature;
@@ -18,6 +20,7 @@ pub use traits::implementation;
 
 use crate::error::{Error, ErrorKind, Result, invalid, refuse};
 use crate::items::{ItemId, ItemKind, Namespace, Program, Resolved, ScopeId, segments_of};
+use crate::reading::Reading;
 use crate::syntax::{last_segment, span_of};
 use crate::typed::{Body, Callee, CalleeId, Expr, Function, Kind, Local, LocalId, TypeId};
 use crate::types::Ty;
@@ -45,7 +48,7 @@ struct Inference<'p> {
     diverges: bool,
     /// Types that only `!` has flowed into so far.
     fed_by_never: Vec<Ty>,
-    literals: Vec<(*const syn::ExprLit, TypeId)>,
+    reading: Reading,
     errors: Vec<Error>,
 }
 
@@ -70,12 +73,39 @@ pub fn body(program: &Program, callee: &Callee) -> Result<Rc<Body>, Vec<Error>> 
     result
 }
 
+/// A function with the arguments that stand for all that it could be given.
+pub fn for_any_arguments(program: &Program, id: ItemId) -> Callee {
+    // A generic function can make no type of its constants, so any value will do that no `impl` is likely to single out.
+    const UNLIKELY_VALUE: i128 = 101;
+    let mut arguments = Vec::new();
+    for owner in program.parent(id).into_iter().chain([id]).map(|owner| program.item(owner)) {
+        let mut parameters = owner.parameters();
+        for position in 0..own_argument_count(&owner) {
+            let is_self = position == 0 && owner.is_trait();
+            arguments.push(match if is_self { None } else { parameters.next() } {
+                Some(syn::GenericParam::Const(_)) => Ty::Const(UNLIKELY_VALUE),
+                _ => Ty::Abstract(id, Rc::new([Ty::Const(arguments.len() as i128)])),
+            });
+        }
+    }
+    Callee { item: id, arguments }
+}
+
 /// The types of the fields of one variant.
 pub fn field_types(program: &Program, adt: ItemId, arguments: &[Ty], variant: usize) -> Result<Vec<Ty>> {
     let mut solver = Solver::new(program);
     let fields = solver.field_tys(adt, arguments, variant)?;
     solver.solve()?;
     Ok(fields.iter().map(|field| solver.deep(field)).collect())
+}
+
+/// The type that an alias without generics stands for.
+pub fn aliased(program: &Program, alias: ItemId) -> Result<Ty> {
+    let (item, mut solver) = (program.item(alias), Solver::new(program));
+    let ItemKind::Alias(Some(ty)) = &item.kind else { return Err(Error::internal(item.span, "expected an alias")) };
+    let ty = solver.ty(&solver.env(alias, &[]), ty)?;
+    solver.solve()?;
+    Ok(solver.deep(&ty))
 }
 
 /// The value of an enum's discriminant expression.
@@ -97,11 +127,7 @@ pub fn instance(program: &Program, alias: ItemId) -> Result<Callee> {
     let last = last_segment(path);
     let span = last.ident.span();
     let kernel = match program.resolve(item.scope, &segments_of(path), Namespace::Value) {
-        Resolved::Item(id, 0)
-            if program.item(id).as_function().is_some_and(|function| !function.workgroup_size.is_empty()) =>
-        {
-            id
-        }
+        Resolved::Item(id, 0) if program.item(id).is_kernel() => id,
         _ => refuse!(span, "`{}` is not a generic `#[kernel]`, so there is nothing to instantiate", last.ident),
     };
     let mut solver = Solver::new(program);
@@ -138,7 +164,7 @@ impl<'p> Inference<'p> {
             exit_count: 0,
             diverges: false,
             fed_by_never: Vec::new(),
-            literals: Vec::new(),
+            reading: Reading::default(),
             errors: Vec::new(),
         }
     }
@@ -165,10 +191,7 @@ impl<'p> Inference<'p> {
                 Ok((self.constant(value, ty)?, Vec::new()))
             }
             ItemKind::Function(function) => {
-                let parsed = function.unparsed_body.map(syn::parse_str::<syn::Block>).transpose()?;
-                let Some(block) = function.body.as_ref().or(parsed.as_ref()) else {
-                    invalid!(item.span, "`{}` has no definition", item.name)
-                };
+                let Some(block) = function.block()? else { invalid!(item.span, "`{}` has no definition", item.name) };
                 let parameters =
                     function.signature.inputs.iter().map(|input| self.parameter(input)).collect::<Result<_>>()?;
                 let sizes =
@@ -257,7 +280,7 @@ impl<'p> Inference<'p> {
         if self.errors.is_empty()
             && let Err(error) = self.apply_defaults()
         {
-            self.errors.push(error);
+            self.errors.push(self.solver.unmet.take().unwrap_or(error));
         }
         if !self.errors.is_empty() {
             if self.errors.iter().any(|error| error.kind != ErrorKind::Consequence) {
@@ -266,12 +289,13 @@ impl<'p> Inference<'p> {
             return Err(self.errors);
         }
         let in_library = self.in_library();
-        let Self { solver, types, mut callees, locals, literals, exit_count: exits, .. } = self;
+        let Self { solver, types, mut callees, locals, mut reading, exit_count: exits, .. } = self;
         callees
             .iter_mut()
             .flat_map(|callee| &mut callee.arguments)
             .for_each(|argument| *argument = solver.deep(argument));
+        reading.members.iter_mut().for_each(|used| used.subject = solver.without_parameters(&used.subject));
         let types = types.iter().map(|(ty, _)| solver.deep(ty)).collect();
-        Ok(Rc::new(Body { function, workgroup_size, types, callees, locals, exits, in_library, literals }))
+        Ok(Rc::new(Body { function, workgroup_size, types, callees, locals, exits, in_library, reading }))
     }
 }

@@ -183,9 +183,9 @@ impl Inference<'_> {
 
     fn pattern_value(&mut self, value: &syn::Expr, ty: &Ty) -> Result<Rc<Expr>> {
         // A pattern cannot hold a witness.
-        let literals = self.literals.len();
+        let literals = self.reading.literals.len();
         let value = self.expr_as(value, ty)?;
-        self.literals.truncate(literals);
+        self.reading.literals.truncate(literals);
         Ok(Rc::new(value))
     }
 

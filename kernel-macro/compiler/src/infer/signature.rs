@@ -2,7 +2,7 @@
 
 use super::traits::Obligation;
 use super::unify::Solver;
-use crate::error::{Result, invalid, refuse};
+use crate::error::{KERNEL_IS_CALLED, Result, invalid, refuse};
 use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment, segments_of};
 use crate::source::Source;
 use crate::syntax::{bare_type, last_segment, name_of, span_of, without_parentheses};
@@ -105,7 +105,7 @@ pub fn unresolved(path: &[Segment], resolved: &Resolved) -> crate::Error {
         return crate::Error::invalid(span, message);
     }
     if matches!(resolved, Resolved::Unmarked(_)) && Source::of(span).is_some_and(is_kernel) {
-        return crate::Error::invalid(span, "one kernel cannot call another: move what they share to a `#[device] fn`");
+        return crate::Error::invalid(span, KERNEL_IS_CALLED);
     }
     crate::Error::new(span, message)
 }
@@ -137,7 +137,9 @@ impl Solver<'_> {
 
     pub fn ty(&mut self, env: &Env, ty: &Type) -> Result<Ty> {
         Ok(match bare_type(ty) {
-            Type::Path(path) => return self.path_ty(env, path.qself.as_ref(), &path.path, path.path.segments.len()),
+            Type::Path(path) => {
+                return self.path_ty(env, path.qself.as_ref(), &path.path, path.path.segments.len(), Namespace::Type);
+            }
             Type::Reference(reference) => self.ty(env, &reference.elem)?.reference(reference.mutability.is_some()),
             Type::Slice(slice) => Ty::Slice(Rc::new(self.ty(env, &slice.elem)?)),
             Type::Array(array) => {
@@ -152,8 +154,10 @@ impl Solver<'_> {
                 Some((_, ty)) => ty.clone(),
                 None => {
                     let hidden = self.fresh();
-                    trait_paths(&bounds.bounds)
-                        .try_for_each(|bound| self.require(env, &hidden, bound, bounds.impl_token.span))?;
+                    for bound in trait_paths(&bounds.bounds) {
+                        self.require(env, &hidden, bound, bounds.impl_token.span)?;
+                        self.assume(env, &hidden, bound)?;
+                    }
                     hidden
                 }
             },
@@ -166,8 +170,16 @@ impl Solver<'_> {
         })
     }
 
-    /// The type that the first `len` segments of a path name.
-    pub fn path_ty(&mut self, env: &Env, qself: Option<&syn::QSelf>, path: &syn::Path, len: usize) -> Result<Ty> {
+    /// The type that the first `len` segments of a path name. In an expression or a pattern, a type that is given no
+    /// arguments has them inferred, even those that have defaults.
+    pub fn path_ty(
+        &mut self,
+        env: &Env,
+        qself: Option<&syn::QSelf>,
+        path: &syn::Path,
+        len: usize,
+        within: Namespace,
+    ) -> Result<Ty> {
         let first = &path.segments[0].ident;
         let (mut ty, mut used) = if let Some(qself) = qself {
             let ty = self.ty(env, &qself.ty)?;
@@ -194,7 +206,7 @@ impl Solver<'_> {
                 }
                 Resolved::Primitive(ty, rest) => (ty, len - rest),
                 Resolved::Item(item, rest) | Resolved::Library { item, rest, .. } => {
-                    (self.named_ty(env, item, &path.segments[len - rest - 1])?, len - rest)
+                    (self.named_ty(env, item, &path.segments[len - rest - 1], within)?, len - rest)
                 }
                 other => return Err(unresolved(&segments, &other)),
             }
@@ -221,9 +233,9 @@ impl Solver<'_> {
         Ok((trait_id, self.arguments(env, trait_id, vec![ty], written_arguments(&path.segments[len - 1]), true)?))
     }
 
-    fn named_ty(&mut self, env: &Env, id: ItemId, segment: &syn::PathSegment) -> Result<Ty> {
-        let span = segment.ident.span();
-        let arguments = self.arguments(env, id, Vec::new(), written_arguments(segment), true)?;
+    fn named_ty(&mut self, env: &Env, id: ItemId, segment: &syn::PathSegment, within: Namespace) -> Result<Ty> {
+        let (span, written) = (segment.ident.span(), written_arguments(segment));
+        let arguments = self.arguments(env, id, Vec::new(), written, within == Namespace::Type || written.is_some())?;
         match &self.program.item(id).kind {
             ItemKind::Adt(_) => Ok(Ty::Adt(id, arguments.into())),
             ItemKind::Alias(Some(ty)) => self.program.nested(span, || self.ty(&self.env(id, &arguments), ty)),
@@ -331,7 +343,7 @@ impl Solver<'_> {
     }
 
     /// The trait of a bound, or the supertrait, that has the member `name`.
-    fn declaring_trait(
+    pub fn declaring_trait(
         &mut self,
         env: &Env,
         ty: &Ty,
@@ -386,11 +398,8 @@ impl Solver<'_> {
     pub fn require(&mut self, env: &Env, ty: &Ty, bound: &syn::Path, span: Span) -> Result<()> {
         let last = last_segment(bound);
         if let PathArguments::Parenthesized(function) = &last.arguments {
-            let mut signature =
-                function.inputs.iter().map(|input| self.ty(env, &input.ty)).collect::<Result<Vec<_>>>()?;
-            signature.push(self.result_ty(env, &function.output)?);
-            return self
-                .oblige(Obligation::Callable { ty: ty.clone(), signature: Ty::Function(signature.into()) }, span);
+            let signature = self.bound_signature(env, function)?;
+            return self.oblige(Obligation::Callable { ty: ty.clone(), signature }, span);
         }
         let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(()) };
         let arguments = self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last), true)?;
@@ -409,6 +418,13 @@ impl Solver<'_> {
             self.oblige(Obligation::Implements { trait_id, arguments }, span)?;
         }
         Ok(())
+    }
+
+    /// The [`Ty::Function`] of a bound such as `Fn(A) -> B`.
+    pub fn bound_signature(&mut self, env: &Env, function: &syn::ParenthesizedGenericArguments) -> Result<Ty> {
+        let mut signature = function.inputs.iter().map(|input| self.ty(env, &input.ty)).collect::<Result<Vec<_>>>()?;
+        signature.push(self.result_ty(env, &function.output)?);
+        Ok(Ty::Function(signature.into()))
     }
 
     pub fn result_ty(&mut self, env: &Env, output: &syn::ReturnType) -> Result<Ty> {

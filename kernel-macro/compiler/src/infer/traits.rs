@@ -1,6 +1,6 @@
 //! Chooses impls, and settles the questions that had to wait for a type.
 
-use super::signature::{Env, own_argument_count, trait_paths, written_arguments};
+use super::signature::{Env, own_argument_count, written_arguments};
 use super::unify::{Class, Solver};
 use crate::error::{Error, Result, refuse};
 use crate::items::{ItemId, ItemKind, Program, ScopeId};
@@ -102,7 +102,7 @@ impl Solver<'_> {
 
     /// The signature that some bound demands of a closure.
     pub fn expected_signature(&self, ty: &Ty) -> Option<Ty> {
-        let ty = self.shallow(ty);
+        let ty = self.as_callable(self.shallow(ty));
         if matches!(ty, Ty::Function(_)) {
             return Some(ty);
         }
@@ -127,10 +127,16 @@ impl Solver<'_> {
                 if arguments.iter().all(|argument| self.is_known(argument)) {
                     return Ok(true);
                 }
+                if self.is_abstract(&arguments[0]) && self.assumed(*trait_id, &arguments[0]).next().is_some() {
+                    return Ok(false);
+                }
                 match self.select(*trait_id, arguments) {
                     Selection::One(id) => self.confirm(id, arguments, span).map(|_| true),
                     Selection::Undecided => Ok(false),
-                    Selection::None => Ok(true),
+                    Selection::None => {
+                        self.unmet = self.unmet.take().or(Some(self.no_impl(*trait_id, arguments, span)));
+                        Ok(true)
+                    }
                 }
             }
             Obligation::Projection { trait_id, arguments, name, result } => {
@@ -140,7 +146,7 @@ impl Solver<'_> {
                 self.attempt_any_projection(ty, name, result, *from, span)
             }
             Obligation::Callable { ty, signature } => {
-                let ty = self.peel(ty);
+                let ty = self.as_callable(self.peel(ty));
                 Ok(!self.is_open(&ty) && self.unify(signature, &ty, span).map(|()| true)?)
             }
             Obligation::Result { callee, result } => {
@@ -151,12 +157,23 @@ impl Solver<'_> {
                     Callee { item: callee.item, arguments: callee.arguments.iter().map(|ty| self.deep(ty)).collect() };
                 let callee = implementation(self.program, &callee, span)?;
                 let body = super::body(self.program, &callee).map_err(|errors| errors[0].clone())?;
-                self.unify(result, &body.types[body.function.result], span).map(|()| true)
+                self.reveal(result, &body.types[body.function.result], span).map(|()| true)
             }
             Obligation::Operator { operator, left, right, result } => {
                 self.attempt_operator(*operator, left, right, result.as_ref(), span)
             }
         }
+    }
+
+    /// Fills in the parts of a result that are written as `impl Trait`. rustc knows them only by their bounds.
+    fn reveal(&mut self, declared: &Ty, actual: &Ty, span: Span) -> Result<()> {
+        if self.is_open(declared) {
+            return self.unify(declared, &Ty::Parameter(actual.clone().into()), span);
+        }
+        for (declared, actual) in self.shallow(declared).parts().iter().zip(actual.parts()) {
+            self.reveal(declared, actual, span)?;
+        }
+        self.unify(declared, actual, span)
     }
 
     fn attempt_projection(
@@ -168,9 +185,20 @@ impl Solver<'_> {
         span: Span,
     ) -> Result<bool> {
         self.use_assumption(trait_id, arguments);
+        let is_parameter = self.is_parameter(&arguments[0]);
+        if is_parameter && let Some(ty) = self.assumed_projection(trait_id, arguments, name) {
+            return self.unify(result, &ty, span).map(|()| true);
+        }
+        let declaration = self.program.member(trait_id, name);
         let is_operator = self.program.library_name(trait_id).is_some_and(|name| OPERATOR_TRAITS.contains(&name));
         let ty = if is_operator && arguments.iter().all(|argument| self.is_scalar(&self.peel(argument))) {
             self.peel(&arguments[0])
+        } else if self.is_abstract(&arguments[0]) && self.assumed(trait_id, &arguments[0]).next().is_some() {
+            match declaration {
+                _ if !arguments.iter().all(|argument| self.is_known(argument)) => return Ok(false),
+                Some(member) => Ty::Abstract(member, arguments.into()),
+                None => return Err(self.no_impl(trait_id, arguments, span)),
+            }
         } else {
             let id = match self.select(trait_id, arguments) {
                 Selection::One(id) => id,
@@ -178,7 +206,7 @@ impl Solver<'_> {
                 Selection::None => return Err(self.no_impl(trait_id, arguments, span)),
             };
             let impl_arguments = self.confirm(id, arguments, span)?;
-            let (member, arguments) = match (self.program.member(id, name), self.program.member(trait_id, name)) {
+            let (member, arguments) = match (self.program.member(id, name), declaration) {
                 (Some(member), _) => (member, &impl_arguments[..]),
                 (None, Some(default)) => (default, arguments),
                 (None, None) => return Err(self.no_impl(trait_id, arguments, span)),
@@ -188,18 +216,12 @@ impl Solver<'_> {
             };
             self.ty(&self.env(member, arguments), ty)?
         };
-        if !self.is_parameter(&arguments[0]) || !self.is_known(&ty) {
+        if !is_parameter || !self.is_known(&ty) {
             return self.unify(result, &ty, span).map(|()| true);
         }
         // rustc knows a parameter's associated type only by the bounds that the trait gives it.
         let ty = Ty::Parameter(ty.into());
-        if let Some(member) = self.program.member(trait_id, name).filter(|_| !self.program.in_library(trait_id))
-            && !self.bounded.contains(&(member, self.deep(&ty)))
-        {
-            self.bounded.push((member, self.deep(&ty)));
-            let (item, env) = (self.program.item(member), self.env(member, arguments));
-            trait_paths(&item.bounds).try_for_each(|bound| self.assume(&env, &ty, bound))?;
-        }
+        declaration.iter().try_for_each(|&member| self.assume_bounds_of(member, arguments, &ty))?;
         self.unify(result, &ty, span).map(|()| true)
     }
 
@@ -245,6 +267,12 @@ impl Solver<'_> {
         result: Option<&Ty>,
         span: Span,
     ) -> Result<bool> {
+        if self.is_parameter(left) && !operator.compares() {
+            self.use_assumption(
+                self.program.known(&operator.overload(result.is_none()).0),
+                &[left.clone(), right.clone()],
+            );
+        }
         let (a, b) = (self.peel(left), self.peel(right));
         if self.is_scalar(&a) && (self.is_scalar(&b) || (operator.compares() && self.is_open(&b))) {
             if !operator.shifts() {
@@ -259,8 +287,14 @@ impl Solver<'_> {
             return Ok(false);
         }
         let trait_id = self.program.known(&operator.overload(result.is_none()).0);
-        let mut arguments =
-            if operator.compares() { self.compared(left, right) } else { vec![left.clone(), right.clone()] };
+        let is_standard = |ty: &Ty| self.is_scalar(ty) || ty.is_standard_number(self.program);
+        let mut arguments = match operator.compares() {
+            true => self.compared(left, right),
+            false if is_standard(&a) && is_standard(&b) && !self.is_parameter(left) => vec![a, b],
+            // It may yet turn out to be a reference.
+            false if is_standard(&a) && self.is_open(&b) && !self.is_parameter(left) => return Ok(false),
+            false => vec![left.clone(), right.clone()],
+        };
         if own_argument_count(&self.program.item(trait_id)) == 1 {
             self.unify(&arguments[0], &arguments[1], span)?;
             arguments.pop();
@@ -285,47 +319,17 @@ impl Solver<'_> {
             return Error::consequence(span);
         }
         let (ty, name) = (self.describe(&arguments[0]), self.program.name(trait_id));
-        let advice = "put the `impl` in the `#[device]` module of the type or of the trait, or write `#[device]` above the `#[derive]`";
-        Error::invalid(span, format!("device code has no `impl {name} for {ty}`: {advice}"))
-    }
-
-    fn use_assumption(&mut self, trait_id: ItemId, arguments: &[Ty]) {
-        if !self.is_parameter(&arguments[0]) {
-            return;
-        }
-        let subject = self.deep(&arguments[0]);
-        let mut matching =
-            self.assumptions.iter().filter(|(id, assumed)| *id == trait_id && self.deep(&assumed[0]) == subject);
-        if let (Some((_, assumed)), None) = (matching.next().cloned(), matching.next())
-            && self.try_out(|solver| solver.unify_all(&assumed, arguments)).0
-        {
-            self.unify_all(&assumed, arguments);
-        }
-    }
-
-    fn unify_all(&mut self, a: &[Ty], b: &[Ty]) -> bool {
-        a.iter().zip(b).all(|(a, b)| self.try_unify(a, b))
-    }
-
-    /// Records a bound of the function being inferred, with its supertraits.
-    pub fn assume(&mut self, env: &Env, ty: &Ty, bound: &syn::Path) -> Result<()> {
-        let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(()) };
-        let arguments =
-            self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last_segment(bound)), true)?;
-        self.assume_trait(trait_id, arguments)
-    }
-
-    pub fn assume_trait(&mut self, trait_id: ItemId, arguments: Vec<Ty>) -> Result<()> {
-        let same = |solver: &Self, assumed: &[Ty]| {
-            assumed.iter().zip(&arguments).all(|(a, b)| solver.deep(a) == solver.deep(b))
+        let is_users =
+            |ty: &Ty| self.mentions(ty, &|part| matches!(part, Ty::Adt(id, _) if !self.program.in_library(*id)));
+        let advice = if self.program.in_library(trait_id) && !arguments.iter().any(is_users) {
+            "write it out, or as a `#[device]` function"
+        } else {
+            "put the `impl` in the `#[device]` module of the type or of the trait, or write `#[device]` above the `#[derive]`"
         };
-        if self.assumptions.iter().any(|(id, assumed)| *id == trait_id && same(self, assumed)) {
-            return Ok(());
-        }
-        let (item, env, ty) = (self.program.item(trait_id), self.env(trait_id, &arguments), arguments[0].clone());
-        self.assumptions.push((trait_id, arguments));
-        let ItemKind::Trait { supertraits } = &item.kind else { return Ok(()) };
-        self.program.nested(item.span, || trait_paths(supertraits).try_for_each(|bound| self.assume(&env, &ty, bound)))
+        let others: Vec<_> = arguments[1..].iter().map(|argument| self.describe(argument)).collect();
+        let others =
+            if others.iter().all(|other| *other == ty) { String::new() } else { format!("<{}>", others.join(", ")) };
+        Error::invalid(span, format!("device code has no `impl {name}{others} for {ty}`: {advice}"))
     }
 
     fn select(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Selection {
@@ -413,6 +417,9 @@ impl Solver<'_> {
 
     fn implements(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Fit {
         let subject = self.shallow(&arguments[0]);
+        if self.is_abstract(&subject) && self.assumed(trait_id, &subject).next().is_some() {
+            return Fit::Yes;
+        }
         let mut best = Fit::No;
         for id in self.program.impls_of(trait_id) {
             if best != Fit::Yes && self.program.may_apply(id, &subject) {

@@ -1,8 +1,8 @@
 //! Inference variables and their unification.
 
 use crate::error::{Error, Result, refuse};
-use crate::items::{ItemId, Program};
-use crate::types::Ty;
+use crate::items::Program;
+use crate::types::{Mutable, Ty};
 use proc_macro2::Span;
 
 const MAX_TYPE_PARTS: u32 = 4096;
@@ -22,10 +22,9 @@ pub struct Solver<'p> {
     /// Variables in the order they were bound, so that a trial can be undone.
     bound: Vec<u32>,
     pub(super) pending: Vec<(super::traits::Obligation, Span)>,
-    /// The trait bounds in force, `Self` first. rustc prefers them to any `impl`.
-    pub(super) assumptions: Vec<(ItemId, Vec<Ty>)>,
-    /// The associated types whose bounds are among those, each with its value.
-    pub(super) bounded: Vec<(ItemId, Ty)>,
+    /// The first trait that had no `impl` to learn from. It is the likely cause if a type stays unknown.
+    pub(super) unmet: Option<Error>,
+    pub(super) assumptions: Vec<super::bounds::Assumption>,
 }
 
 impl<'p> Solver<'p> {
@@ -35,8 +34,8 @@ impl<'p> Solver<'p> {
             variables: Vec::new(),
             bound: Vec::new(),
             pending: Vec::new(),
+            unmet: None,
             assumptions: Vec::new(),
-            bounded: Vec::new(),
         }
     }
 
@@ -73,6 +72,24 @@ impl<'p> Solver<'p> {
     pub fn deep(&self, ty: &Ty) -> Ty {
         let ty = self.shallow(ty);
         if ty.parts().is_empty() { ty } else { ty.map_parts(|part| self.deep(part)) }
+    }
+
+    /// As [`deep`](Self::deep), with [`Ty::Unknown`] for what rustc sees as a type parameter.
+    pub fn without_parameters(&self, ty: &Ty) -> Ty {
+        match self.follow(ty) {
+            Ty::Parameter(_) => Ty::Unknown,
+            other => other.map_parts(|part| self.without_parameters(part)),
+        }
+    }
+
+    /// The references that rustc can see a type to start with, outermost first.
+    pub fn leading_references(&self, ty: &Ty) -> Vec<Mutable> {
+        let (mut ty, mut references) = (ty, Vec::new());
+        while let Ty::Ref(pointee, mutable) = self.follow(ty) {
+            references.push(*mutable);
+            ty = pointee;
+        }
+        references
     }
 
     pub fn is_parameter(&self, ty: &Ty) -> bool {
@@ -145,7 +162,7 @@ impl<'p> Solver<'p> {
             (Ty::Variable(id), other) | (other, Ty::Variable(id)) => self.bind(*id, other),
             (Ty::Parameter(inner), other) | (other, Ty::Parameter(inner)) => self.try_unify(inner, other),
             (Ty::Unknown, _) | (_, Ty::Unknown) => false,
-            (Ty::Adt(x, _), Ty::Adt(y, _)) if x != y => false,
+            (Ty::Adt(x, _), Ty::Adt(y, _)) | (Ty::Abstract(x, _), Ty::Abstract(y, _)) if x != y => false,
             (Ty::Ref(_, x), Ty::Ref(_, y)) if x != y => false,
             _ if a.parts().is_empty() => a == b,
             _ => {
@@ -154,6 +171,10 @@ impl<'p> Solver<'p> {
                     && a.parts().iter().zip(b.parts()).all(|(x, y)| self.try_unify(x, y))
             }
         }
+    }
+
+    pub fn unify_all(&mut self, a: &[Ty], b: &[Ty]) -> bool {
+        a.iter().zip(b).all(|(a, b)| self.try_unify(a, b))
     }
 
     fn bind(&mut self, id: u32, ty: &Ty) -> bool {
@@ -177,11 +198,9 @@ impl<'p> Solver<'p> {
     /// Runs `trial` and undoes it. Also says whether it bound a variable that existed before.
     pub fn try_out<T>(&mut self, trial: impl FnOnce(&mut Self) -> T) -> (T, bool) {
         let (variables, bound) = (self.variables.len(), self.bound.len());
-        let (pending, assumptions, bounded) =
-            (std::mem::take(&mut self.pending), self.assumptions.len(), self.bounded.len());
+        let (pending, assumptions) = (std::mem::take(&mut self.pending), self.assumptions.len());
         let result = trial(self);
         self.assumptions.truncate(assumptions);
-        self.bounded.truncate(bounded);
         let mut constrained = false;
         for id in self.bound.drain(bound..) {
             self.variables[id as usize].1 = None;

@@ -4,6 +4,7 @@ use super::{ItemId, ScopeId};
 use crate::error::{Result, refuse};
 use crate::syntax::{anonymous_parameters, name_of, parameter_name};
 use proc_macro2::{Span, TokenTree};
+use std::cell::OnceCell;
 use syn::{Attribute, Expr, Generics, Type, TypeParamBound};
 
 pub struct Item {
@@ -43,6 +44,7 @@ pub struct Function {
     pub body: Option<syn::Block>,
     /// A library function's body, left as text because most callers need only the signature.
     pub unparsed_body: Option<&'static str>,
+    parsed_body: OnceCell<syn::Block>,
     /// How many of its parameters' types are `impl Trait`.
     pub anonymous_parameters: usize,
     /// Empty unless it is a kernel.
@@ -147,7 +149,7 @@ impl Item {
         item
     }
 
-    fn function(
+    pub fn function(
         attrs: &[Attribute],
         mut signature: syn::Signature,
         body: Option<syn::Block>,
@@ -170,6 +172,7 @@ impl Item {
                 signature,
                 body,
                 unparsed_body: None,
+                parsed_body: OnceCell::new(),
                 anonymous_parameters,
                 workgroup_size,
             })),
@@ -240,6 +243,20 @@ impl Item {
         self.as_adt().filter(|adt| adt.is_enum)?.variants.iter().position(|variant| variant.name == name)
     }
 
+    pub fn is_kernel(&self) -> bool {
+        self.as_function().is_some_and(|function| !function.workgroup_size.is_empty())
+    }
+
+    pub fn is_generic(&self) -> bool {
+        self.parameters().next().is_some()
+    }
+
+    /// Whether its generics ask anything of their arguments.
+    pub fn has_bounds(&self) -> bool {
+        self.generics.where_clause.is_some()
+            || self.generics.type_params().any(|parameter| !parameter.bounds.is_empty())
+    }
+
     pub fn is_trait(&self) -> bool {
         matches!(self.kind, ItemKind::Trait { .. })
     }
@@ -252,6 +269,16 @@ impl Item {
     /// Its type and const parameters.
     pub fn parameters(&self) -> impl Iterator<Item = &syn::GenericParam> {
         self.generics.params.iter().filter(|parameter| !matches!(parameter, syn::GenericParam::Lifetime(_)))
+    }
+}
+
+impl Function {
+    /// Its body, be it the user's or the library's.
+    pub fn block(&self) -> Result<Option<&syn::Block>> {
+        if let (Some(text), None) = (self.unparsed_body, self.parsed_body.get()) {
+            _ = self.parsed_body.set(super::library::parse_library(text)?);
+        }
+        Ok(self.body.as_ref().or(self.parsed_body.get()))
     }
 }
 

@@ -1,190 +1,113 @@
-//! An index of the built-in library, made from its lines alone. `library/README.md` gives the layout it relies on.
+//! The built-in library: the index that `build.rs` makes of it, and the parsing of one entry when a kernel reaches it.
 
-use super::Receiver;
-use rustc_hash::FxHashMap;
-use std::sync::LazyLock;
+use super::{Item, ItemId, ItemKind, Receiver, ScopeId};
+use crate::error::Result;
 
-macro_rules! files {
-    ($($name:literal)*) => { &[$(include_str!(concat!("../../library/", $name, ".rs"))),*] };
+pub static LIBRARY: Library = include!(concat!(env!("OUT_DIR"), "/library.rs"));
+
+pub struct Library {
+    pub entries: &'static [Entry],
+    /// The entry of each item that is not a member.
+    pub items: Table<usize>,
+    /// The entries of the members of traits and inherent impls.
+    pub members: Table<usize>,
+    /// By the trait's name.
+    pub impls: Table<usize>,
+    /// By the last segment.
+    pub exports: Table<Export>,
 }
-
-const FILES: &[&str] = files!(
-    "intrinsics" "values" "compare" "operators" "option" "ranges" "iterator" "mapping" "selecting" "slices"
-    "slice_iterators" "sources" "wrapping" "integers" "bytes" "floats" "float_constants" "elementary" "half" "atomics" "launch" "fast"
-    "packed" "cooperative" "textures"
-);
-const GLAM_FILES: &[&str] = files!("glam_vectors" "glam_operators" "glam_matrices");
 
 /// An item or a member. Its position in [`Library::entries`] is its `ItemId`.
 pub struct Entry {
     /// Empty for an `impl`.
     pub name: &'static str,
-    /// Its source. For an `impl` or a `trait`, the header without the brace.
-    pub text: &'static str,
+    /// The first of its Rust paths.
+    pub path: Option<&'static [&'static str]>,
+    pub form: Form,
+    /// Its source, less any members or function body.
+    text: &'static str,
+    body: Option<&'static str>,
+    pub receiver: Option<Receiver>,
     pub parent: Option<usize>,
-    pub members: Vec<usize>,
-    pub is_container: bool,
-    /// For an `impl`: the trait's name, if any, and how its type starts. A blanket `impl` has no head.
-    pub trait_name: Option<&'static str>,
+    pub members: &'static [usize],
+    /// For an `impl`: how its type starts. A blanket `impl` has no head.
     pub head: Option<&'static str>,
+}
+
+pub enum Form {
+    Trait,
+    Impl,
+    Function,
+    /// A constant or a type, in a trait or an `impl`.
+    Member,
+    Item,
 }
 
 /// A Rust path by which kernels can name an entry.
 pub struct Export {
-    pub path: Vec<&'static str>,
+    pub path: &'static [&'static str],
     pub bare: bool,
     pub entry: usize,
 }
 
-#[derive(Default)]
-pub struct Library {
-    pub entries: Vec<Entry>,
-    pub by_name: FxHashMap<&'static str, usize>,
-    pub members_by_name: FxHashMap<&'static str, Vec<usize>>,
-    pub impls_by_trait: FxHashMap<&'static str, Vec<usize>>,
-    /// By the last segment.
-    pub exports: FxHashMap<&'static str, Vec<Export>>,
-}
+/// Lists by name, with a row for each first byte.
+pub struct Table<T: 'static>(&'static [&'static [(&'static str, &'static [T])]]);
 
-pub static LIBRARY: LazyLock<Library> = LazyLock::new(|| {
-    let mut library = Library::default();
-    let optional = if cfg!(feature = "glam") { GLAM_FILES } else { &[] };
-    FILES.iter().chain(optional).for_each(|file| library.add_file(file));
-    library
-});
+impl<T> Table<T> {
+    pub fn get(&self, name: &str) -> &'static [T] {
+        // A plain loop, because unoptimised adaptors would take several times as long.
+        let &[first @ ..128, ..] = name.as_bytes() else { return &[] };
+        let mut row = self.0[first as usize];
+        while let [(known, list), rest @ ..] = row {
+            if known.len() == name.len() && *known == name {
+                return list;
+            }
+            row = rest;
+        }
+        &[]
+    }
+}
 
 impl Entry {
-    /// The two halves of a function that has a body. No signature in the library has a brace.
-    pub fn signature_and_body(&self) -> Option<(&'static str, &'static str)> {
-        let (signature, body) = self.text.split_at(self.text.find('{')?);
-        (signature.contains("fn ") && !signature.contains(";\n")).then_some((signature, body))
-    }
-
-    pub fn receiver(&self) -> Option<Receiver> {
-        let (before, _) = self.text[..self.text.find('{').unwrap_or(self.text.len())].split_once("self")?;
-        match before.rsplit_once('(')?.1.trim() {
-            "" | "mut" => Some(Receiver::Value),
-            "&" => Some(Receiver::Reference { mutable: false }),
-            "&mut" => Some(Receiver::Reference { mutable: true }),
-            _ => None,
-        }
-    }
-}
-
-impl Library {
-    fn add_file(&mut self, file: &'static str) {
-        let mut container = None;
-        // The entry whose text is still growing, and where it began.
-        let mut open: Option<(usize, usize)> = None;
-        let mut attributes_start = None;
-        let mut exports = Vec::new();
-        let mut next_line = 0;
-        for line in file.split('\n') {
-            let start = next_line;
-            next_line += line.len() + 1;
-            let code = match (container, line.as_bytes()) {
-                (Some(_), [b' ', b' ', b' ', b' ', ..]) => &line[4..],
-                _ => line,
+    pub fn parse(&self) -> Item {
+        let parsed = || -> Result<Item> {
+            // Naming the form spares syn its search among all the kinds of item.
+            let item = match self.form {
+                Form::Function => return Item::function(&[], parse_library(self.text)?, None, ScopeId::LIBRARY),
+                Form::Member => return Item::trait_member(parse_library(self.text)?, ScopeId::LIBRARY),
+                Form::Trait => syn::Item::Trait(parse_library(self.text)?),
+                Form::Impl => syn::Item::Impl(parse_library(self.text)?),
+                Form::Item => parse_library(self.text)?,
             };
-            let is_member = code.len() < line.len();
-            let first = code.as_bytes().first().copied().unwrap_or(b' ');
-            let closes_container = container.is_some() && !is_member && first == b'}';
-            let begins = first == b'#' || (first.is_ascii_lowercase() && !code.starts_with("where"));
-            if (begins || closes_container)
-                && let Some((entry, from)) = open.take()
-            {
-                self.entries[entry].text = &file[from..start];
-            }
-            if closes_container {
-                container = None;
-            } else if let Some(export) = code.strip_prefix("#[rust(") {
-                exports.push(export.trim_end().trim_end_matches(")]"));
-            } else if first == b'#' {
-                attributes_start.get_or_insert(start);
-            } else if begins {
-                let entry = self.add_entry(code, container);
-                exports.drain(..).for_each(|export| self.add_export(export, entry));
-                let from = attributes_start.take().unwrap_or(start);
-                if !self.entries[entry].is_container {
-                    open = Some((entry, from));
-                } else if code.ends_with('{') {
-                    container = Some(entry);
-                }
-            }
+            Ok(Item::new(item, ScopeId::LIBRARY)?.0)
+        };
+        let mut item = parsed().unwrap_or_else(|error| panic!("in the library: {}: {}", error.message, self.text));
+        item.parent = self.parent.map(ItemId);
+        if let ItemKind::Function(function) = &mut item.kind {
+            function.unparsed_body = self.body;
         }
-        if let Some((entry, from)) = open {
-            self.entries[entry].text = &file[from..];
-        }
-    }
-
-    fn add_entry(&mut self, code: &'static str, parent: Option<usize>) -> usize {
-        let id = self.entries.len();
-        let code = code.strip_prefix("unsafe ").unwrap_or(code);
-        let is_impl = code.starts_with("impl");
-        let is_container = is_impl || code.starts_with("trait ");
-        let text = if is_container { code.trim_end_matches(['{', '}']) } else { code };
-        let mut entry =
-            Entry { name: "", text, parent, members: Vec::new(), is_container, trait_name: None, head: None };
-        if is_impl {
-            (entry.trait_name, entry.head) = read_impl_header(text);
-            if let Some(name) = entry.trait_name {
-                self.impls_by_trait.entry(name).or_default().push(id);
-            }
-        } else {
-            let declaration = if code.starts_with("const fn ") { &code[6..] } else { code };
-            entry.name = leading_word(&declaration[leading_word(declaration).len() + 1..]);
-            match parent {
-                Some(parent) => {
-                    self.entries[parent].members.push(id);
-                    // A trait's members are found through the trait, not through each `impl` of it.
-                    if self.entries[parent].trait_name.is_none() {
-                        self.members_by_name.entry(entry.name).or_default().push(id);
-                    }
-                }
-                None => drop(self.by_name.insert(entry.name, id)),
-            }
-        }
-        self.entries.push(entry);
-        id
-    }
-
-    fn add_export(&mut self, text: &'static str, entry: usize) {
-        let path = text.strip_suffix(", bare");
-        let export = Export { bare: path.is_some(), path: path.unwrap_or(text).split("::").collect(), entry };
-        self.exports.entry(export.path[export.path.len() - 1]).or_default().push(export);
+        item
     }
 }
 
-fn leading_word(text: &str) -> &str {
-    let bytes = text.as_bytes();
-    let mut end = 0;
-    while end < bytes.len() && matches!(bytes[end], b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_') {
-        end += 1;
+/// As `syn::parse_str`, which inside a macro lexes twice: first by its own slow code, to see that rustc will not fail.
+pub fn parse_library<T: syn::parse::Parse>(text: &str) -> syn::Result<T> {
+    extern crate proc_macro;
+    match proc_macro::is_available().then(|| text.parse::<proc_macro::TokenStream>()) {
+        Some(Ok(tokens)) => syn::parse2(tokens.into()),
+        _ => syn::parse_str(text),
     }
-    &text[..end]
 }
 
-/// The trait's name and the type's head.
-fn read_impl_header(header: &'static str) -> (Option<&'static str>, Option<&'static str>) {
-    let bytes = header.as_bytes();
-    let (mut end, mut depth) = ("impl".len(), 0);
-    while depth > 0 || bytes[end] != b' ' {
-        match bytes[end] {
-            b'<' => depth += 1,
-            b'>' if bytes[end - 1] != b'-' => depth -= 1,
-            _ => {}
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_entry_parses_under_its_indexed_name() {
+        for entry in LIBRARY.entries {
+            assert_eq!(entry.parse().name, entry.name);
+            assert!(entry.body.is_none_or(|body| parse_library::<syn::Block>(body).is_ok()), "{}", entry.text);
         }
-        end += 1;
     }
-    let (generics, rest) = (&header["impl".len()..end], &header[end + 1..]);
-    let (trait_name, ty) = match rest.split_once(" for ") {
-        Some((name, ty)) => (Some(leading_word(name)), ty),
-        None => (None, rest),
-    };
-    let head = match leading_word(ty) {
-        "" => Some(&ty[..1]),
-        word if generics.split(['<', ' ']).any(|parameter| leading_word(parameter) == word) => None,
-        word => Some(word),
-    };
-    (trait_name, head)
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::lower::{Layout, Value};
 use crate::typed::{Body, Callee};
 use crate::types::Ty;
-use library::LIBRARY;
+use library::{Form, LIBRARY};
 use proc_macro2::Span;
 use resolve::Scope;
 use rustc_hash::FxHashMap;
@@ -33,6 +33,8 @@ impl ScopeId {
 /// A typed body, or every mistake in it.
 pub type Inferred = Result<Rc<Body>, Vec<Error>>;
 
+type Arguments = Rc<[syn::Expr]>;
+
 /// The items, and what has been worked out about them so far.
 #[derive(Default)]
 pub struct Program {
@@ -41,6 +43,8 @@ pub struct Program {
     scopes: RefCell<Vec<Scope>>,
     /// By the scope around the block and the text of its items.
     block_scopes: RefCell<FxHashMap<(ScopeId, String), ScopeId>>,
+    /// By the address of the call and its text. The address alone could be reused.
+    macro_arguments: RefCell<FxHashMap<(*const syn::Macro, String), Arguments>>,
     pub bodies: RefCell<FxHashMap<Callee, Inferred>>,
     pub implementations: RefCell<FxHashMap<Callee, Callee>>,
     pub constants: RefCell<FxHashMap<Callee, Value>>,
@@ -74,6 +78,17 @@ impl Program {
         result
     }
 
+    /// [`syntax::macro_arguments`](crate::syntax::macro_arguments), kept so that what is noted of them by address holds.
+    pub fn macro_arguments(&self, mac: &syn::Macro) -> Result<Arguments> {
+        let key = (std::ptr::from_ref(mac), format!("{}!{}", crate::syntax::last_segment(&mac.path).ident, mac.tokens));
+        if let Some(known) = self.macro_arguments.borrow().get(&key) {
+            return Ok(known.clone());
+        }
+        let arguments: Arguments = crate::syntax::macro_arguments(mac)?.into();
+        self.macro_arguments.borrow_mut().insert(key, arguments.clone());
+        Ok(arguments)
+    }
+
     pub fn in_library(&self, id: ItemId) -> bool {
         id.0 < LIBRARY.entries.len()
     }
@@ -81,7 +96,12 @@ impl Program {
     pub fn item(&self, id: ItemId) -> Rc<Item> {
         match id.0.checked_sub(LIBRARY.entries.len()) {
             Some(index) => self.user_items.borrow()[index].clone(),
-            None => self.library_items.borrow_mut().entry(id.0).or_insert_with(|| Rc::new(parse_entry(id.0))).clone(),
+            None => self
+                .library_items
+                .borrow_mut()
+                .entry(id.0)
+                .or_insert_with(|| Rc::new(LIBRARY.entries[id.0].parse()))
+                .clone(),
         }
     }
 
@@ -94,13 +114,18 @@ impl Program {
         LIBRARY.entries.get(id.0).map(|entry| entry.name)
     }
 
+    /// The path of a library item that Rust has too.
+    pub fn rust_path(&self, id: ItemId) -> Option<&'static [&'static str]> {
+        LIBRARY.entries.get(id.0)?.path
+    }
+
     pub fn parent(&self, id: ItemId) -> Option<ItemId> {
         LIBRARY.entries.get(id.0).map_or_else(|| self.item(id).parent, |entry| entry.parent.map(ItemId))
     }
 
     /// A library item that the compiler itself relies on.
     pub fn known(&self, name: &str) -> ItemId {
-        ItemId(*LIBRARY.by_name.get(name).unwrap_or_else(|| panic!("the library has no `{name}`")))
+        ItemId(*LIBRARY.items.get(name).first().unwrap_or_else(|| panic!("the library has no `{name}`")))
     }
 
     pub fn known_member(&self, container: &str, name: &str) -> ItemId {
@@ -137,14 +162,14 @@ impl Program {
                     .is_some_and(|parent| matches!(self.item(parent).kind, ItemKind::Impl { trait_path: Some(_), .. }))
             });
         }
-        members.extend(LIBRARY.members_by_name.get(name).into_iter().flatten().copied().map(ItemId));
+        members.extend(LIBRARY.members.get(name).iter().copied().map(ItemId));
         members
     }
 
     /// How a member takes `self`, if it does.
     pub fn receiver(&self, id: ItemId) -> Option<Receiver> {
         if let Some(entry) = LIBRARY.entries.get(id.0) {
-            return entry.receiver();
+            return entry.receiver;
         }
         Some(match &self.item(id).as_function()?.signature.receiver()?.kind {
             syn::ReceiverKind::Reference(_, _, mutability) => Receiver::Reference { mutable: mutability.is_some() },
@@ -153,7 +178,7 @@ impl Program {
     }
 
     pub fn is_trait(&self, id: ItemId) -> bool {
-        LIBRARY.entries.get(id.0).map_or_else(|| self.item(id).is_trait(), |entry| entry.text.starts_with("trait "))
+        LIBRARY.entries.get(id.0).map_or_else(|| self.item(id).is_trait(), |entry| matches!(entry.form, Form::Trait))
     }
 
     /// The trait that an `impl` is of.
@@ -167,8 +192,8 @@ impl Program {
     pub fn impls_of(&self, trait_id: ItemId) -> Vec<ItemId> {
         let mut impls = self.user_items_where(|item| matches!(item.kind, ItemKind::Impl { trait_path: Some(_), .. }));
         impls.retain(|&id| self.implemented_trait(id) == Some(trait_id));
-        let built_in = self.library_name(trait_id).and_then(|name| LIBRARY.impls_by_trait.get(name));
-        impls.extend(built_in.into_iter().flatten().copied().map(ItemId));
+        let built_in = self.library_name(trait_id).map_or(&[][..], |name| LIBRARY.impls.get(name));
+        impls.extend(built_in.iter().copied().map(ItemId));
         impls
     }
 
@@ -189,44 +214,5 @@ impl Program {
         let mut items = self.user_items.borrow_mut();
         items.push(Rc::new(item));
         ItemId(LIBRARY.entries.len() + items.len() - 1)
-    }
-}
-
-fn parse_entry(index: usize) -> Item {
-    let entry = &LIBRARY.entries[index];
-    let parse = || -> Result<Item> {
-        let whole = |text: &str| Ok(Item::new(syn::parse_str(text)?, ScopeId::LIBRARY)?.0);
-        if entry.is_container {
-            return whole(&format!("{}{{}}", entry.text));
-        }
-        // A trait's member is the one form that may have a body or lack one.
-        if entry.parent.is_some() || entry.text.starts_with("fn ") {
-            let Some((signature, body)) = entry.signature_and_body() else {
-                return Item::trait_member(syn::parse_str(entry.text)?, ScopeId::LIBRARY);
-            };
-            let mut item = Item::trait_member(syn::parse_str(&format!("{signature};"))?, ScopeId::LIBRARY)?;
-            if let ItemKind::Function(function) = &mut item.kind {
-                function.unparsed_body = Some(body);
-            }
-            return Ok(item);
-        }
-        whole(entry.text)
-    };
-    let item = parse().unwrap_or_else(|error| panic!("in the library: {}: {}", error.message, entry.text));
-    Item { parent: entry.parent.map(ItemId), ..item }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_library_entry_parses_under_its_indexed_name() {
-        for (index, entry) in LIBRARY.entries.iter().enumerate() {
-            assert_eq!(parse_entry(index).name, entry.name);
-            if let Some((_, body)) = entry.signature_and_body() {
-                assert!(syn::parse_str::<syn::Block>(body).is_ok(), "{}", entry.text);
-            }
-        }
     }
 }

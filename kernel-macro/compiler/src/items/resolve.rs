@@ -6,7 +6,7 @@
 use super::library::{Export, LIBRARY};
 use super::{Item, ItemId, Program, ScopeId};
 use crate::error::{Result, refuse};
-use crate::syntax::name_of;
+use crate::syntax::{is_capitalized, name_of};
 use crate::types::Ty;
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
@@ -62,12 +62,12 @@ pub fn segments_of(path: &syn::Path) -> Vec<Segment> {
 
 /// Whether a kernel that writes this name alone always means the library's item.
 pub fn is_reserved(name: &str) -> bool {
-    LIBRARY.exports.get(name).is_some_and(|exports| exports.iter().any(|export| export.bare))
+    LIBRARY.exports.get(name).iter().any(|export| export.bare)
 }
 
 /// The Rust paths of the library's items of this name.
 pub fn exported_paths(name: &str) -> Vec<&'static [&'static str]> {
-    LIBRARY.exports.get(name).into_iter().flatten().map(|export| &export.path[..]).collect()
+    LIBRARY.exports.get(name).iter().map(|export| export.path).collect()
 }
 
 impl Segment {
@@ -85,7 +85,7 @@ impl Segment {
     }
 
     pub fn is_capitalized(&self) -> bool {
-        self.name.trim_start_matches('_').starts_with(char::is_uppercase)
+        is_capitalized(&self.name)
     }
 
     pub fn join(path: &[Self]) -> String {
@@ -162,6 +162,16 @@ impl Program {
         scope.imports.iter().map(|(_, path)| path).chain(&scope.globs).cloned().collect()
     }
 
+    /// Whether what we see of a scope, and of those around it, brings a trait into scope.
+    pub fn shows_trait(&self, id: ScopeId, wanted: ItemId) -> bool {
+        let scope = &self.scopes.borrow()[id.0];
+        let is_imported = |(_, path): &(String, Vec<Segment>)| matches!(self.resolve(id, path, Namespace::Trait), Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. } if item == wanted);
+        scope.items.iter().any(|&(_, item)| item == wanted)
+            || scope.links.iter().any(|(path, item)| *item == Some(wanted) && !path.contains(':'))
+            || scope.imports.iter().any(is_imported)
+            || scope.parent.is_some_and(|parent| self.shows_trait(parent, wanted))
+    }
+
     pub fn resolve_trait(&self, scope: ScopeId, path: &syn::Path) -> Option<ItemId> {
         match self.resolve(scope, &segments_of(path), Namespace::Trait) {
             Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. } if self.is_trait(item) => Some(item),
@@ -178,7 +188,7 @@ impl Program {
 
     fn resolve_in_library(&self, path: &[Segment]) -> Resolved {
         let (name, rest) = (path[0].name.as_str(), path.len() - 1);
-        if let Some(&entry) = LIBRARY.by_name.get(name) {
+        if let &[entry] = LIBRARY.items.get(name) {
             return Resolved::Item(ItemId(entry), rest);
         }
         Ty::primitive(name)
@@ -268,12 +278,12 @@ impl Program {
         match unit.links.get(&Segment::join(&path[..len])) {
             Some(&Some(item)) => Resolved::Item(item, path.len() - len),
             // With no device item of that name, it may be one of the standard library's, imported where we cannot see.
-            Some(None) => match LIBRARY.exports.get(path[len - 1].name.as_str()).map(|exports| &exports[0]) {
+            Some(None) => match LIBRARY.exports.get(path[len - 1].name.as_str()).first() {
                 Some(export) if len == 1 => Resolved::Library {
                     item: ItemId(export.entry),
                     rest: path.len() - 1,
                     written: path[..1].to_vec(),
-                    path: &export.path,
+                    path: export.path,
                 },
                 _ => Resolved::Unmarked(path[..len].to_vec()),
             },
@@ -284,7 +294,10 @@ impl Program {
     fn resolve_export(&self, path: &[Segment], namespace: Namespace) -> Option<Resolved> {
         (1..=path.len()).find_map(|len| {
             let (written, rest) = path.split_at(len);
-            let exports = LIBRARY.exports.get(written[len - 1].name.as_str())?;
+            let exports = LIBRARY.exports.get(&written[len - 1].name);
+            if exports.is_empty() {
+                return None;
+            }
             let mut found = exports.iter().filter(|export| {
                 // A trait that is named in a bound or an `impl` was imported where we cannot see.
                 names_export(written, export)
@@ -304,7 +317,7 @@ impl Program {
                 item: ItemId(export.entry),
                 rest: rest.len(),
                 written: written.to_vec(),
-                path: &export.path,
+                path: export.path,
             })
         })
     }

@@ -124,9 +124,9 @@ impl Lowering<'_> {
     /// Collects what `fill` emits, and says whether control reaches the end of it.
     pub fn nested_block(&mut self, fill: impl FnOnce(&mut Self) -> Flow<()>) -> Flow<(Block, bool)> {
         let outer = std::mem::take(&mut self.block);
-        self.depth += 1;
+        self.open_blocks.push(self.kernel.values.len());
         let outcome = fill(self);
-        self.depth -= 1;
+        self.open_blocks.pop();
         let block = std::mem::replace(&mut self.block, outer);
         match outcome {
             Ok(()) => Ok((block, true)),

@@ -7,7 +7,7 @@ use super::{Flow, Frame, Lowering, Stop};
 use crate::error::{Error, refuse};
 use crate::typed::{Arm, CalleeId, Condition, ExitId, Expr, Kind, Pattern, PatternKind, Statement, Turn};
 use crate::types::Ty;
-use kernel_ir::{Action, Block, Label, Operand, Scalar, Space};
+use kernel_ir::{Action, Block, Label, Operand, Scalar, Space, ValueId};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -289,7 +289,7 @@ impl Lowering<'_> {
     /// Lowers a loop's body, again if it gave a reference a target that an earlier part of it should have known.
     fn loop_body(&mut self, mut body: impl FnMut(&mut Self) -> Flow<()>) -> Flow<Block> {
         for _ in 0..MAX_LOOP_ATTEMPTS {
-            self.loops.push(OpenLoop { started_at: self.emitted, depth: self.depth, is_stale: false });
+            self.loops.push(OpenLoop { started_at: self.emitted, depth: self.depth(), is_stale: false });
             let outcome = self.nested_block(&mut body);
             let is_stale = self.loops.pop().is_some_and(|open| open.is_stale);
             let (block, _) = outcome?;
@@ -312,8 +312,12 @@ impl Lowering<'_> {
     }
 
     pub fn counted_loop(&mut self, count: Operand, mut turn: impl FnMut(&mut Self, Operand) -> Flow<()>) -> Flow<()> {
-        let (label, index) = (self.kernel.add_label(), self.kernel.add_value(Scalar::U32));
-        let body = self.loop_body(|this| turn(this, index.into()))?;
+        let (label, mut index) = (self.kernel.add_label(), ValueId(0));
+        let body = self.loop_body(|this| {
+            // Made inside, so that it counts among the values that cannot leave the body.
+            index = this.kernel.add_value(Scalar::U32);
+            turn(this, index.into())
+        })?;
         self.emit(Action::For { label, index, count, body });
         Ok(())
     }

@@ -116,7 +116,27 @@ impl Lowering<'_> {
             Ty::Array(array) => drop(self.size_of(&array[0])?),
             _ => self.require_portable(ty, "kernels know the size of")?,
         }
+        if self.may_have_unseen_padding(ty)? {
+            refuse!(
+                self.position.span,
+                "`{}` may have padding that kernels do not know of: derive `Pod` for it",
+                ty.describe(self.program)
+            );
+        }
         Ok(self.layout(ty)?.bytes)
+    }
+
+    /// Layouts here know nothing of `repr(align)`, which some of glam's types have too.
+    fn may_have_unseen_padding(&self, ty: &Ty) -> Flow<bool> {
+        let Ty::Adt(id, _) = ty else { return ty.element().map_or(Ok(false), |ty| self.may_have_unseen_padding(ty)) };
+        let item = self.program.item(*id);
+        let Some(adt) =
+            item.as_adt().filter(|adt| !self.program.in_library(*id) && !adt.derives.contains(&"Pod".into()))
+        else {
+            return Ok(false);
+        };
+        let is_compound = |field: &Ty| field.contains(&|part| matches!(part, Ty::Adt(..)));
+        Ok(adt.repr.iter().any(|word| word == "align") || self.variants_of(ty)?[0].iter().any(is_compound))
     }
 
     fn arithmetic_intrinsic(&mut self, name: &str, tys: &[Ty], arguments: &[Value]) -> Flow<Value> {

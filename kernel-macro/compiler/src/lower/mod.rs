@@ -68,9 +68,10 @@ struct Position {
 struct Lowering<'p> {
     program: &'p Program,
     kernel: Kernel,
-    /// The block that statements go to, and how deep it is nested.
+    /// The block that statements go to.
     block: Block,
-    depth: u32,
+    /// For it and each block around it but the body, outermost first: how many values there were when it began.
+    open_blocks: Vec<usize>,
     /// What runs before the body.
     prologue: Block,
     /// Counts statements. It bounds the kernel's size, and serves as a clock.
@@ -132,7 +133,7 @@ impl<'p> Lowering<'p> {
             program,
             kernel: Kernel::default(),
             block: Block::new(),
-            depth: 0,
+            open_blocks: Vec::new(),
             prologue: Block::new(),
             emitted: 0,
             calls: 0,
@@ -150,6 +151,10 @@ impl<'p> Lowering<'p> {
     fn finish(mut self) -> (Kernel, Vec<Span>) {
         self.prologue.append(&mut self.block);
         (Kernel { body: self.prologue, ..self.kernel }, self.spans)
+    }
+
+    fn depth(&self) -> usize {
+        self.open_blocks.len()
     }
 
     fn layout(&self, ty: &Ty) -> Flow<Rc<Layout>> {

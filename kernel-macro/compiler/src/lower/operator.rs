@@ -99,8 +99,7 @@ impl Lowering<'_> {
         }
         let (left, right) = (self.value(frame, left)?, self.value(frame, right)?);
         if !is_built_in {
-            let (name, method) = operator.overload(false);
-            return self.call_trait(&name, &method, &tys, vec![left, right]);
+            return self.overloaded(operator.overload(false), [left, right], tys, 0);
         }
         let (left, right) =
             (self.number(Place::Fixed(left).into(), tys[0])?, self.number(Place::Fixed(right).into(), tys[1])?);
@@ -108,6 +107,25 @@ impl Lowering<'_> {
             return Ok(self.compare(operator, left, right).into());
         }
         Ok(self.arithmetic(frame, operator, left, right, tys[0].without_references())?.into())
+    }
+
+    /// Calls an operator's method. The library has impls only for values, so operands from `first_value` on are read
+    /// through their references.
+    fn overloaded(
+        &mut self,
+        (name, method): (String, String),
+        mut operands: [Value; 2],
+        mut tys: [&Ty; 2],
+        first_value: usize,
+    ) -> Flow<Value> {
+        if tys.iter().all(|ty| ty.without_references().is_standard_number(self.program)) {
+            for (operand, ty) in operands.iter_mut().zip(&mut tys).skip(first_value) {
+                let place = self.peel(Place::Fixed(operand.clone()).into(), ty)?.place;
+                *ty = ty.without_references();
+                *operand = self.load(&place, &*self.layout(ty)?)?;
+            }
+        }
+        self.call_trait(&name, &method, &tys, operands.into())
     }
 
     pub fn update(&mut self, frame: &Rc<Frame>, operator: Operator, place: &Expr, value: &Expr) -> Flow<Value> {
@@ -120,8 +138,7 @@ impl Lowering<'_> {
             (self.place(frame, place, true)?, self.value(frame, value)?)
         };
         if tys[0].scalar().is_none() || tys[1].without_references().scalar().is_none() {
-            let (name, method) = operator.overload(true);
-            return self.call_trait(&name, &method, &tys, vec![target.into(), value]);
+            return self.overloaded(operator.overload(true), [target.into(), value], tys, 1);
         }
         let right = self.number(Place::Fixed(value).into(), tys[1])?;
         let left = self.at(frame, place.span, |this| this.number(target.clone(), tys[0]))?;
@@ -246,9 +263,21 @@ impl Lowering<'_> {
     /// The discriminant of the variant at position `tag`, as an `int`.
     pub fn discriminant(&mut self, tag: Operand, ty: &Ty, int: IntTy) -> Flow<Operand> {
         let Ty::Adt(id, _) = ty else { unreachable!("only an enum has variants") };
+        let item = self.program.item(*id);
+        // One discriminant may be written in terms of another, so a constant tag must not need them all.
+        if let Some(known) = tag.constant() {
+            let earlier = item.variants().iter().take(known.bits as usize + 1).rev();
+            let written =
+                earlier.enumerate().find_map(|(steps, variant)| Some((steps, variant.discriminant.as_ref()?)));
+            let value = match written {
+                Some((steps, value)) => infer::discriminant(self.program, *id, value)? + steps as i128,
+                None => known.bits.into(),
+            };
+            return Ok(integer_constant(int, value));
+        }
         let position = self.unary(UnaryOp::Convert(int.scalar()), tag);
         let (mut result, mut next) = (self.wrap(position, &Ty::Int(int)), 0);
-        for (i, variant) in self.program.item(*id).variants().iter().enumerate() {
+        for (i, variant) in item.variants().iter().enumerate() {
             let value = variant
                 .discriminant
                 .as_ref()

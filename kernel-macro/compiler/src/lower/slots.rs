@@ -6,7 +6,7 @@ use super::layout::{Layout, Shape};
 use super::value::{Callable, Capture, Place, Pointer, Value};
 use super::{Flow, Lowering};
 use crate::error::refuse;
-use kernel_ir::{Action, Address, BinaryOp, MemoryId, Scalar, VariableId};
+use kernel_ir::{Action, Address, BinaryOp, MemoryId, Operand, Scalar, VariableId};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -16,7 +16,7 @@ pub struct ReferenceSlot {
     index: VariableId,
     guard: VariableId,
     len: VariableId,
-    depth: u32,
+    depth: usize,
     /// When it was last read, by [`Lowering::emitted`].
     read_at: Cell<usize>,
 }
@@ -33,18 +33,18 @@ enum Target {
 /// A loop that is being lowered.
 pub struct OpenLoop {
     pub started_at: usize,
-    pub depth: u32,
-    /// Whether its body read a reference before giving it a new target, and so must be lowered again.
+    pub depth: usize,
+    /// Whether its body may have read a slot before giving it a new target, and so must be lowered again.
     pub is_stale: bool,
 }
 
 pub struct StaticSlot {
     value: RefCell<Value>,
-    depth: u32,
+    depth: usize,
 }
 
 impl ReferenceSlot {
-    pub(super) fn new(lowering: &mut Lowering, name: &str, depth: u32) -> Self {
+    pub(super) fn new(lowering: &mut Lowering, name: &str, depth: usize) -> Self {
         let [selector, index, guard, len] =
             [Scalar::U32, Scalar::U32, Scalar::Bool, Scalar::U32].map(|ty| lowering.kernel.add_variable(name, ty));
         Self { targets: RefCell::default(), selector, index, guard, len, depth, read_at: Cell::new(0) }
@@ -52,7 +52,7 @@ impl ReferenceSlot {
 }
 
 impl StaticSlot {
-    pub fn new(depth: u32) -> Self {
+    pub fn new(depth: usize) -> Self {
         Self { value: RefCell::new(Value::Absent), depth }
     }
 
@@ -107,7 +107,7 @@ impl Lowering<'_> {
             (Some(known), _) => slot.targets.borrow()[known].clone(),
             (None, Place::Memory(address)) => Target::Memory(address.memory),
             (None, Place::Window(places, _)) => Target::Window(places.clone()),
-            (None, Place::Fixed(value)) if slot.depth < self.depth => {
+            (None, Place::Fixed(value)) if !self.is_visible_at(slot.depth, value) => {
                 Target::Copy(value.clone(), self.allocate_at(pointee, "", slot.depth)?)
             }
             (None, _) => Target::Place(place.clone()),
@@ -132,6 +132,27 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// Whether a value was certainly made in the open block of this depth, or outside it.
+    fn is_visible_at(&self, depth: usize, value: &Value) -> bool {
+        let Some(&first_inside) = self.open_blocks.get(depth) else { return true };
+        let is_older = |operand: Operand| !matches!(operand, Operand::Value(id) if id.index() >= first_inside);
+        match value {
+            Value::Scalar(operand) => is_older(*operand),
+            Value::Fields(parts) => parts.iter().all(|part| self.is_visible_at(depth, part)),
+            Value::Reference(pointer) => {
+                pointer.len.is_none_or(is_older)
+                    && match &pointer.place {
+                        Place::Fixed(pointee) => self.is_visible_at(depth, pointee),
+                        Place::Memory(address) => is_older(address.index) && is_older(address.guard),
+                        Place::Window(..) | Place::Choice(..) => false,
+                        _ => true,
+                    }
+            }
+            Value::Callable(_) => false,
+            Value::Text(_) | Value::Absent => true,
+        }
+    }
+
     pub fn store_static(&mut self, slot: &StaticSlot, value: &Value) -> Flow<()> {
         let held = slot.value();
         let stored = match (&held, value) {
@@ -150,11 +171,11 @@ impl Lowering<'_> {
                 "a GPU cannot choose between functions, closures or strings as it runs: branch around their uses, or use an enum"
             )
         };
-        if matches!(held, Value::Absent) && self.loops.iter().any(|open| slot.depth <= open.depth) {
-            refuse!(
-                self.position.span,
-                "a GPU cannot carry a closure or a string out of a loop: make it before the loop"
-            );
+        // An earlier part of a loop that read the slot found it empty, and a later turn would not.
+        if matches!(held, Value::Absent)
+            && let Some(open) = self.loops.iter_mut().find(|open| slot.depth <= open.depth)
+        {
+            open.is_stale = true;
         }
         *slot.value.borrow_mut() = stored;
         Ok(())
@@ -174,7 +195,7 @@ impl Lowering<'_> {
         let mut kept = Vec::new();
         for (i, (capture, &local)) in captures.iter().zip(&closure.captures).enumerate() {
             let (local, earlier) = (&body.locals[local], earlier.map(|captures| &captures[i]));
-            let leaves_its_block = matches!(capture.place, Place::Fixed(_)) && slot.depth < self.depth;
+            let leaves_its_block = matches!(capture.place, Place::Fixed(_)) && slot.depth < self.depth();
             if !capture.owned && !leaves_its_block && !earlier.is_some_and(|earlier| earlier.owned) {
                 if earlier.is_some_and(|earlier| !earlier.place.is_same(&capture.place)) {
                     return Ok(None);

@@ -33,11 +33,11 @@ impl Lowering<'_> {
     }
 
     pub fn allocate(&mut self, layout: &Layout, name: &str) -> Flow<Place> {
-        self.allocate_at(layout, name, self.depth)
+        self.allocate_at(layout, name, self.depth())
     }
 
     /// `depth` is that of the outermost block that will read it.
-    pub fn allocate_at(&mut self, layout: &Layout, name: &str, depth: u32) -> Flow<Place> {
+    pub fn allocate_at(&mut self, layout: &Layout, name: &str, depth: usize) -> Flow<Place> {
         let mut variable = |ty: Type| Place::Variable(self.kernel.add_variable(name, ty), ty);
         Ok(match &layout.shape {
             Shape::Scalar(cell) => variable(cell.ty.into()),

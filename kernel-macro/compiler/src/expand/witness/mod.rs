@@ -1,0 +1,136 @@
+//! A copy of a function that compiles only if rustc reads it as we did.
+//!
+//! `rewrite` puts the checks into the body, and `members` writes those that concern methods and traits. This file finds
+//! the copy a place where `Self` and the generics mean what they do in the original.
+
+mod members;
+mod rewrite;
+
+pub use members::{trait_mark, with_trait_mark};
+
+use crate::forward::Linked;
+use crate::items::{Item, ItemId, ItemKind, Program};
+use crate::syntax::{bare_type, mentions, mentions_word};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{format_ident, quote};
+use syn::visit_mut::VisitMut;
+
+pub fn witness(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<TokenStream> {
+    let (program, item) = (&linked.program, linked.program.item(id));
+    let (block, checks) = rewrite::checked_body(linked, id, core)?;
+    let mut signature = syn::Signature {
+        ident: format_ident!("__witness_of_{}", item.name),
+        generics: item.generics.clone(),
+        constness: None,
+        ..item.as_function()?.signature.clone()
+    };
+    crate::syntax::remove_parameter_attributes(&mut signature);
+    let Some(parent_id) = item.parent else { return Some(quote!(#checks #signature #block)) };
+    let parent = program.item(parent_id);
+    let (generics, arguments, bounds) = parent.generics.split_for_impl();
+    let copy = match &parent.kind {
+        ItemKind::Impl { trait_path: None, self_ty } => quote!(impl #generics #self_ty #bounds { #signature #block }),
+        ItemKind::Impl { .. } => in_trait_impl(program, parent_id, signature, &block)?,
+        _ => {
+            let name = syn::Ident::new_raw(&parent.name, parent.span);
+            quote!(trait __Witness #generics: #name #arguments #bounds { #signature #block })
+        }
+    };
+    Some(quote!(#checks #copy))
+}
+
+/// A trait's `impl` takes no more methods, so the copy implements a subtrait. The subtrait cannot state a signature that
+/// is valid only for this `Self`, so that goes on a closure.
+fn in_trait_impl(
+    program: &Program,
+    impl_id: ItemId,
+    signature: syn::Signature,
+    block: &syn::Block,
+) -> Option<TokenStream> {
+    let header = program.item(impl_id);
+    let ItemKind::Impl { trait_path: Some(trait_path), self_ty } = &header.kind else { return None };
+    let syn::Signature { safety, ident, generics: own, inputs, output, .. } = &signature;
+    let (mut supertrait, mut elided) = (trait_path.clone(), NameElidedLifetimes(false));
+    elided.visit_path_mut(&mut supertrait);
+    let own_bounds = &own.where_clause;
+    let is_unfit = program.item(program.implemented_trait(impl_id)?).has_bounds()
+        || mentions_word(output, "impl")
+        || (elided.0 && mentions_word(&quote!(#own #own_bounds), "Self"));
+    if is_unfit {
+        return None;
+    }
+
+    let (mut declared, mut defined, mut on_closure) = (Vec::new(), Vec::new(), Vec::new());
+    for input in inputs {
+        match input {
+            syn::FnArg::Receiver(receiver) => {
+                let borrow = matches!(receiver.kind, syn::ReceiverKind::Reference(..));
+                declared.push(if borrow { quote!(#receiver) } else { quote!(self) });
+                defined.push(input);
+            }
+            syn::FnArg::Typed(syn::PatType { ty, .. }) if mentions_word(ty, "impl") => {
+                declared.push(quote!(_: #ty));
+                defined.push(input);
+            }
+            syn::FnArg::Typed(_) => on_closure.push(input),
+        }
+    }
+    let may_be_unsized = matches!(bare_type(self_ty), syn::Type::Slice(_))
+        || mentions_word(self_ty, "str")
+        || may_be_unsized(&header, self_ty);
+    let sized = (!may_be_unsized).then(|| quote!(+ ::core::marker::Sized));
+    let binder = elided.0.then(|| quote!(for<'__elided>));
+    let generics = with_implied_bounds(&header.generics);
+    let (generics, arguments, bounds) = generics.split_for_impl();
+    let import = crate::items::Segment::tokens(&crate::items::segments_of(trait_path));
+    let output = if matches!(output, syn::ReturnType::Default) { quote!(-> ()) } else { quote!(#output) };
+    Some(quote! {
+        use #import as _;
+        trait __Witness #generics: #binder #supertrait #sized #bounds {
+            #safety fn #ident #own(#(#declared),*) #own_bounds;
+        }
+        impl #generics __Witness #arguments for #self_ty #bounds {
+            #safety fn #ident #own(#(#defined),*) #own_bounds {
+                loop {}
+                let _ = |#(#on_closure),*| #output #block;
+            }
+        }
+    })
+}
+
+/// Whether an `impl` is for a parameter that may be `?Sized`.
+fn may_be_unsized(header: &Item, self_ty: &syn::Type) -> bool {
+    let (parameters, bounds) = (&header.generics.params, &header.generics.where_clause);
+    let is_question = |tree: &TokenTree| matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '?');
+    !matches!(bare_type(self_ty), syn::Type::Reference(_)) && mentions(&quote!(#parameters #bounds), &is_question)
+}
+
+/// An `impl` may take `T: 'a` for granted, where a trait must state it. Nothing uses the copy, so it states every such.
+fn with_implied_bounds(generics: &syn::Generics) -> syn::Generics {
+    let lifetimes: Vec<_> = generics.lifetimes().map(|parameter| &parameter.lifetime).collect();
+    let mut bounded = generics.clone();
+    for lifetime in &lifetimes {
+        let predicates = &mut bounded.make_where_clause().predicates;
+        generics
+            .type_params()
+            .for_each(|syn::TypeParam { ident, .. }| predicates.push(syn::parse_quote!(#ident: #lifetime)));
+        lifetimes.iter().for_each(|other| predicates.push(syn::parse_quote!(#other: #lifetime)));
+    }
+    bounded
+}
+
+/// Gives each elided lifetime the name `'__elided`, and records whether there was one.
+struct NameElidedLifetimes(bool);
+
+impl VisitMut for NameElidedLifetimes {
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime.get_or_insert_with(|| syn::Lifetime::new("'_", Span::call_site()));
+        syn::visit_mut::visit_type_reference_mut(self, reference);
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut syn::Lifetime) {
+        if lifetime.ident == "_" {
+            (*lifetime, self.0) = (syn::Lifetime::new("'__elided", Span::call_site()), true);
+        }
+    }
+}

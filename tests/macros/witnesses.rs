@@ -1,0 +1,162 @@
+//! Valid code of awkward shapes, which the copies and probes that rustc checks must not turn into errors.
+
+use crate::assert_writes;
+use kernel_core::prelude::*;
+
+#[device]
+mod shapes {
+    use core::ops::{Add, Mul};
+
+    #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+    pub struct Side<T: Copy = u32, const DOUBLED: bool = false>(pub T);
+
+    pub struct Borrowed<'a, T>(pub &'a T);
+
+    pub trait Area {
+        const SCALE: u32 = 1;
+        fn area(&self) -> u32;
+        fn scaled(&self, by: impl Fn(u32) -> u32) -> u32 {
+            by(self.area().pow(1)) * Self::SCALE
+        }
+    }
+
+    pub trait Times<Rhs: Copy = Self> {
+        fn times(self, other: Rhs) -> u32;
+    }
+
+    pub trait Grow {
+        fn grow(self);
+    }
+
+    impl<const DOUBLED: bool> Area for Side<u32, DOUBLED> {
+        const SCALE: u32 = if DOUBLED { 2 } else { 1 };
+        fn area(&self) -> u32 {
+            self.0.pow(2)
+        }
+        fn scaled(&self, by: impl Fn(u32) -> u32) -> u32 {
+            by(self.area() + 1)
+        }
+    }
+
+    impl<T: Area> Area for [T] {
+        fn area(&self) -> u32 {
+            self.iter().map(Area::area).sum::<u32>() + 1
+        }
+    }
+
+    impl<T: Area> Area for Borrowed<'_, T> {
+        fn area(&self) -> u32 {
+            match self.0.area() {
+                0 => 1,
+                area => area,
+            }
+        }
+    }
+
+    impl Times for u32 {
+        fn times(self, other: Self) -> u32 {
+            self * other + 1
+        }
+    }
+
+    impl Times<u8> for u32 {
+        fn times(self, other: u8) -> u32 {
+            self * Self::from(other) + 2
+        }
+    }
+
+    impl Grow for &mut Side {
+        fn grow(self) {
+            self.0 += 1;
+        }
+    }
+
+    impl Add<&Self> for Side {
+        type Output = Self;
+        fn add(mut self, other: &Self) -> Self::Output {
+            self.grow();
+            Self::Output { 0: self.0 + other.0 - 1 }
+        }
+    }
+
+    impl<'a, T: Area> Mul<&'a Borrowed<'a, T>> for Side {
+        type Output = u32;
+        fn mul(self, other: &'a Borrowed<'a, T>) -> u32 {
+            self.0 * other.area() + 1
+        }
+    }
+}
+
+use shapes::{Area as _, Borrowed, Grow as _, Side, Times};
+
+#[test]
+fn trait_methods_on_references_slices_and_generic_types() {
+    #[kernel(workgroup_size = 1)]
+    fn run(n: u32, output: &mut [u32]) {
+        #![allow(clippy::op_ref)]
+        let mut sides = [Side::<u32>(n), Side::default()];
+        let mut grow_last = || sides[1].grow();
+        grow_last();
+        output[0] = sides.area() + sides[..1].area();
+        output[1] = Side::<_, true>(n).scaled(|area| area + 1) + Borrowed(&sides[0]).scaled(|area| area);
+        output[2] = n.times(2u8) + n.times(n);
+        output[3] = (sides[0] + &sides[1]).max(sides[1]) * &Borrowed(&sides[1]);
+        assert!(matches!(sides[1].area(), area if area == 1), "{{{}}} of {len}", sides.area(), len = sides.len());
+    }
+    assert_writes(&[21, 20, 18, 5], |output| run(3, output));
+}
+
+#[device]
+mod twins {
+    #[derive(Clone, Copy)]
+    pub struct Coin;
+
+    pub trait Face {
+        fn face(self) -> u32;
+    }
+
+    impl Coin {
+        #[allow(clippy::unused_self)]
+        pub fn face(self) -> u32 {
+            1
+        }
+    }
+
+    impl Face for Coin {
+        fn face(self) -> u32 {
+            2
+        }
+    }
+
+    pub fn hidden() -> (impl Face, Coin) {
+        (Coin, Coin)
+    }
+
+    pub fn first(mut coins: impl Iterator<Item = Coin>) -> u32 {
+        let Some(coin) = coins.next() else { return 0 };
+        coin.face()
+    }
+
+    pub fn coins() -> impl Iterator<Item = Coin> {
+        [Coin; 2].into_iter()
+    }
+
+    pub fn faces() -> [u32; 4] {
+        let (hidden, shown) = hidden();
+        let mut sum = 0;
+        for coin in coins() {
+            sum += coin.face();
+        }
+        [hidden.face(), shown.face(), first(coins()), sum]
+    }
+}
+
+#[test]
+fn a_type_has_its_own_methods_only_where_rustc_knows_it() {
+    #[kernel(workgroup_size = 1)]
+    fn run(output: &mut [u32]) {
+        output.copy_from_slice(&twins::faces());
+    }
+    assert_eq!(twins::faces(), [2, 1, 1, 2]);
+    assert_writes(&twins::faces(), |output| run(output));
+}

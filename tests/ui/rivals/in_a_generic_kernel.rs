@@ -1,0 +1,31 @@
+use kernel_core::prelude::*;
+
+#[device]
+mod shapes {
+    pub struct Square(pub u32);
+
+    pub trait Shape {
+        fn area(&self) -> u32;
+    }
+
+    impl Shape for Square {
+        fn area(&self) -> u32 {
+            self.0 * self.0
+        }
+    }
+}
+
+use shapes::Shape;
+
+impl shapes::Square {
+    fn area(&self) -> u32 {
+        0
+    }
+}
+
+#[kernel(workgroup_size = 1)]
+fn run<const N: usize>(output: &mut [u32]) {
+    output[N] = shapes::Square(3).area();
+}
+
+fn main() {}

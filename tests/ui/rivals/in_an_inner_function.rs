@@ -1,0 +1,34 @@
+use kernel_core::prelude::*;
+
+#[device]
+mod shapes {
+    pub struct Square(pub u32);
+
+    pub trait Shape {
+        fn area(&self) -> u32;
+    }
+
+    impl Shape for Square {
+        fn area(&self) -> u32 {
+            self.0 * self.0
+        }
+    }
+}
+
+use shapes::Shape;
+
+impl shapes::Square {
+    fn area(&self) -> u32 {
+        0
+    }
+}
+
+#[kernel(workgroup_size = 1)]
+fn run(output: &mut [u32]) {
+    fn nine() -> u32 {
+        shapes::Square(3).area()
+    }
+    output[0] = nine();
+}
+
+fn main() {}

@@ -1,0 +1,28 @@
+use kernel_core::prelude::*;
+
+#[device]
+mod rows {
+    pub struct Row(pub [u32; 4]);
+
+    impl core::ops::Deref for Row {
+        type Target = [u32];
+
+        fn deref(&self) -> &[u32] {
+            &self.0
+        }
+    }
+
+    impl Row {
+        pub fn last_index(&self) -> usize {
+            self.len() - 1
+        }
+    }
+}
+
+impl rows::Row {
+    fn len(&self) -> usize {
+        3
+    }
+}
+
+fn main() {}
