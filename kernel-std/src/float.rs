@@ -3,7 +3,7 @@
 use kernel_core::prelude::*;
 
 pub use definitions::Activation;
-pub(crate) use definitions::Widen;
+pub(crate) use definitions::{Widen, leading_bits};
 
 /// `f32` or `f16`. Sums of either are kept in `f32`.
 pub trait Float: Widen + Pod {}
@@ -21,6 +21,8 @@ mod definitions {
         fn widen(self) -> f32;
         /// The nearest value.
         fn narrow(value: f32) -> Self;
+        /// The nearest to each, at less cost than one by one.
+        fn narrow_run<const N: usize>(values: [f32; N]) -> [Self; N];
     }
 
     impl Widen for f32 {
@@ -30,6 +32,10 @@ mod definitions {
 
         fn narrow(value: f32) -> f32 {
             value
+        }
+
+        fn narrow_run<const N: usize>(values: [f32; N]) -> [f32; N] {
+            values
         }
     }
 
@@ -41,6 +47,28 @@ mod definitions {
         fn narrow(value: f32) -> f16 {
             f16::from_f32(value)
         }
+
+        fn narrow_run<const N: usize>(values: [f32; N]) -> [f16; N] {
+            // A device may round either way, but converts exactly what is zero or a normal `f16` already.
+            let is_plain = |value: f32| (value == 0.0) | ((value.abs() >= LEAST_HALF) & (value.abs() <= GREATEST_HALF));
+            if values.iter().fold(true, |all, &value| all & is_plain(value)) {
+                values.map(|value| fast::to_f16(leading_bits(value)))
+            } else {
+                values.map(f16::from_f32)
+            }
+        }
+    }
+
+    /// The range of the normal `f16`.
+    const LEAST_HALF: f32 = 1.0 / 16384.0;
+    const GREATEST_HALF: f32 = 65504.0;
+
+    /// The nearest value with as many significant bits as an `f16`, ties to even. Converting there and back would not
+    /// do, since a driver may leave out such a round trip.
+    pub fn leading_bits(value: f32) -> f32 {
+        const DROPPED: u32 = 1 << (f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS);
+        let bits = value.to_bits();
+        f32::from_bits(bits.wrapping_add(DROPPED / 2 - 1 + bits / DROPPED % 2) / DROPPED * DROPPED)
     }
 
     /// A function applied to each result before it is stored. NaN stays NaN.

@@ -175,12 +175,54 @@ fn halves_use_tensor_cores_where_there_are_any() {
 #[test]
 fn each_tiling_of_halves_either_side_of_its_edges() {
     on_each(devices(), |device, random| {
-        for (entry, [m, n]) in [[128, 128], [64, 64], [32, 32]].into_iter().enumerate() {
+        for (entry, [m, n]) in [[128, 256], [128, 128], [64, 64], [32, 32]].into_iter().enumerate() {
             knobs::set(&format!("entry={entry},parts=1"));
-            for shape in [[m - 1, n + 8, 24], [m + 1, n - 8, 72]] {
+            for shape in [[m - 1, n + 8, 24], [m + 1, n - 8, 72], [m, n, 64]] {
                 Case::plain(shape, Placing::DENSE).check::<f16>(device, random);
             }
         }
+    });
+}
+
+#[test]
+fn each_order_of_halves_with_a_short_last_panel() {
+    on_each(devices(), |device, random| {
+        for order in 0..4 {
+            let placings = [order & 1, order & 2, 0].map(|bit| Placing::DENSE.transposed(bit != 0));
+            Case { placings, ..Case::plain([40, 24, 77], Placing::DENSE) }.check::<f16>(device, random);
+        }
+    });
+}
+
+#[test]
+fn halves_are_rounded_to_the_nearest_over_their_whole_range() {
+    on_each(devices(), |device, random| {
+        // With a depth of 1 each sum is exact. Short factors make ties, and the rows reach from underflow to overflow.
+        let mut short = |exponent: i32| f16::from_f32(random.i32(-127..128) as f32 * 2f32.powi(exponent));
+        let a = Host::from_fn([1, 24, 1], |[_, row, _]| short(row as i32 - 14));
+        let b = Host::from_fn([1, 1, 64], |[_, _, column]| short(if column < 32 { -14 } else { -2 }));
+        let expected = Host::from_fn([1, 24, 64], |at| f16::from_f32(dot(&a, &b, at) as f32));
+        let [left, right] = [&a, &b].map(|host| Placing::DENSE.upload(device, host));
+        let mut c = Placing::DENSE.blank(device, expected.size);
+        matmul(device, left.matrix(), right.matrix(), c.matrix_mut()).unwrap();
+        c.assert_holds(&expected, Real::key);
+    });
+}
+
+#[test]
+fn what_pads_a_short_panel_makes_no_nan_of_an_infinity() {
+    fn check<T: Real>(device: &Device) {
+        let infinite_at_end = |k: usize| T::of(if k == 10 { f32::INFINITY } else { 1.0 });
+        let a = Host::from_fn([1, 8, 11], |[_, _, k]| infinite_at_end(k));
+        let b = Host::from_fn([1, 11, 8], |[_, k, _]| infinite_at_end(k));
+        let [left, right] = [&a, &b].map(|host| Placing::DENSE.upload(device, host));
+        let mut c = Placing::DENSE.blank(device, [1, 8, 8]);
+        matmul(device, left.matrix(), right.matrix(), c.matrix_mut()).unwrap();
+        c.assert_holds(&Host::from_fn([1, 8, 8], |_| T::of(f32::INFINITY)), Real::key);
+    }
+    on_each(devices(), |device, _| {
+        check::<f32>(device);
+        check::<f16>(device);
     });
 }
 
@@ -198,8 +240,10 @@ fn seeded_products_of_halves() {
 fn seeded_split_products() {
     on_each([devices(), vec![least_device()]].concat(), |device, random| {
         knobs::set("segment=64");
-        for _ in 0..cases(1) {
-            let case = Case::random([random.usize(5..40), random.usize(5..40), random.usize(65..150)], random);
+        let seeded = (0..cases(1)).map(|_| [random.usize(5..40), random.usize(5..40), random.usize(65..150)]);
+        // The first has three segments, and leaves most of its tile's columns outside.
+        for shape in [vec![[9, 9, 130]], seeded.collect()].concat() {
+            let case = Case::random(shape, random);
             let kernels =
                 kernels_of(device, || case.check_with(device, random, |all| all.precision(Precision::SplitF16)));
             assert_eq!(kernels.contains("multiply_fragments"), has_tensor_cores(device), "{kernels}");

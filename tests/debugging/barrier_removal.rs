@@ -29,12 +29,12 @@ const WORKLOADS: &[(Work, Option<usize>, &str)] = &[
     (through_a_queue, Some(8), ""),
     (through_a_workgroup_queue, Some(8), ""),
     (transpose, Some(32), ""),
-    (histogram, Some(8), "invocations=64,items=4"),
+    (histogram, Some(8), ""),
     (sort_pairs, Some(8), ""),
     (sort_pairs, Some(32), ""),
     (matmul::<f32, 1, 300>, Some(32), ""),
     (matmul::<f32, 32, 80>, Some(32), "entry=5,parts=1"),
-    (matmul::<f16, 64, 96>, Some(32), "entry=1,parts=1"),
+    (matmul::<f16, 64, 96>, Some(32), "entry=2,parts=1"),
 ];
 
 /// The files whose first barrier is not needed, and why.

@@ -3,11 +3,11 @@
 use crate::harness::{Bench, Work, median};
 use kernel_core::prelude::*;
 use kernel_core::{Result, wgpu};
-use kernel_std::{Matrix, matmul};
+use kernel_std::{Float, Matrix, matmul};
 use std::process::Command;
 use std::time::Instant;
 
-/// Set to a side in the process that times its first product.
+/// Set to an element type and a side, as in `f32 256`, in the process that times its first product.
 pub const FIRST_MATMUL: &str = "KERNEL_BENCH_FIRST_MATMUL";
 
 const LAUNCHES: usize = 10_000;
@@ -19,10 +19,11 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         raw_launches(bench)?;
         our_launches(bench)?;
     }
-    for side in [256, 1024, 4096].map(|side| bench.side(side)) {
-        let name = format!("first matmul of a process, {side}×{side}×{side}, cold");
+    for (element, side) in [("f32", 256), ("f32", 1024), ("f32", 4096), ("f32", 4095), ("f16", 4096)] {
+        let side = bench.side(side);
+        let name = format!("first matmul of a process, {element} {side}×{side}×{side}, cold");
         if bench.wants(&name) {
-            let runs: Vec<_> = (0..3).map(|_| in_cold_process(side)).collect();
+            let runs: Vec<_> = (0..3).map(|_| in_cold_process(&format!("{element} {side}"))).collect();
             let time = median(runs.iter().map(|time| time.unwrap_or(f64::NAN)).collect());
             bench.report(&name, time, Work::Flops(2.0 * (side as f64).powi(3)), "", !runs.contains(&None))?;
         }
@@ -88,23 +89,29 @@ fn raw_launches(bench: &mut Bench) -> Result<()> {
 }
 
 /// Runs [`first_matmul`] with the shader caches of NVIDIA's and Mesa's drivers off.
-fn in_cold_process(side: usize) -> Option<f64> {
+fn in_cold_process(case: &str) -> Option<f64> {
     let settings = [("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")];
     let mut command = Command::new(std::env::current_exe().ok()?);
-    let output = command.envs(settings).env(FIRST_MATMUL, side.to_string()).output().ok()?;
+    let output = command.envs(settings).env(FIRST_MATMUL, case).output().ok()?;
     String::from_utf8(output.stdout).ok()?.trim().parse().ok()
 }
 
 /// Prints the milliseconds from the call to its result, if that is right. Opening the device is not counted.
-pub fn first_matmul(side: usize) -> Result<()> {
+pub fn first_matmul(case: &str) -> Result<()> {
+    let (element, side) = case.split_once(' ').expect("an element type and a side");
+    let side = side.parse().expect("a number");
+    if element == "f16" { square_ones(side, f16::from_f32) } else { square_ones(side, |value| value) }
+}
+
+fn square_ones<T: Float + PartialEq>(side: usize, narrow: impl Fn(f32) -> T) -> Result<()> {
     let device = Device::new()?;
-    let (ones, mut c) = (device.upload(&vec![1.0f32; side * side])?, device.zeros(side * side)?);
+    let (ones, mut c) = (device.upload(&vec![narrow(1.0); side * side])?, device.zeros(side * side)?);
     device.sync()?;
     let (start, ones) = (Instant::now(), Matrix::new(&ones, side, side));
     matmul(&device, ones, ones, Matrix::new(&mut c, side, side))?;
     device.sync()?;
     let time = start.elapsed();
-    assert!(c.to_vec()?.iter().all(|&sum| sum == side as f32));
+    assert!(c.to_vec()?.iter().all(|&sum| sum == narrow(side as f32)));
     println!("{}", time.as_secs_f64() * 1e3);
     Ok(())
 }

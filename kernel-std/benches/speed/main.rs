@@ -1,6 +1,7 @@
 //! Times the library, checks every result that it times, and prints a table.
 //!
 //! `cargo bench -p kernel-std -- [--peers FILE] [--small] [FILTER...]` runs the cases whose names contain any filter.
+//! Each `--try SETTINGS` runs them again with some of `kernel_std::knobs` set.
 //! `compare.py`, beside this directory, times the CUDA libraries first and passes their figures in.
 
 mod convolution;
@@ -18,8 +19,8 @@ use harness::Bench;
 use kernel_core::Result;
 
 fn main() -> Result<()> {
-    if let Ok(side) = std::env::var(launches::FIRST_MATMUL) {
-        return launches::first_matmul(side.parse().expect("a number"));
+    if let Ok(case) = std::env::var(launches::FIRST_MATMUL) {
+        return launches::first_matmul(&case);
     }
     let mut bench = Bench::from_arguments()?;
     scan::run(&mut bench)?;

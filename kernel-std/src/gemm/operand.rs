@@ -7,7 +7,7 @@ use crate::strided::{Access, SourceHost};
 use kernel_core::Result;
 use kernel_core::prelude::*;
 
-pub(super) use definitions::{BLOCK, Order, Panel, read_block};
+pub(super) use definitions::{BLOCK, Order, Panel, Steps, read_block};
 
 pub(super) struct Factor<'a, T: Pod> {
     pub source: SourceHost<'a, T>,
@@ -78,6 +78,28 @@ mod definitions {
         block
     }
 
+    /// The order in which a workgroup takes the panels of its part of the depth.
+    ///
+    /// If the last is short, it is taken first. So the loop over the others has no edge to mind.
+    #[derive(Clone, Copy)]
+    pub struct Steps {
+        pub count: usize,
+        /// Where the panel that is taken first starts.
+        pub first: usize,
+        /// Where the others start.
+        pub second: usize,
+        /// Where they end.
+        pub whole_end: usize,
+    }
+
+    impl Steps {
+        pub fn new(start: usize, end: usize, depth: usize) -> Steps {
+            let (count, whole_end) = ((end - start).div_ceil(depth), end - (end - start) % depth);
+            let (first, second) = if whole_end < end { (whole_end, start) } else { (start, start + depth) };
+            Steps { count, first, second, whole_end }
+        }
+    }
+
     /// The part of a factor that a workgroup stages in one step, and how its invocations share the reading of it.
     #[derive(Clone, Copy)]
     pub struct Panel {
@@ -90,13 +112,15 @@ mod definitions {
         pub run: usize,
         /// The rows that the workgroup reads at once.
         pub sweep: usize,
+        /// This invocation's place among those that read.
+        pub reader: usize,
     }
 
     impl Panel {
         /// There must be enough invocations to read a stored row at once.
         pub fn new(order: Order, lines: usize, depth: usize, wide: usize, invocations: usize) -> Panel {
             let ((rows, columns), run) = (order.arrange(lines, depth), order.access.run(wide));
-            Panel { order, rows, columns, run, sweep: invocations * run / columns }
+            Panel { order, rows, columns, run, sweep: invocations * run / columns, reader: local_index() }
         }
 
         /// How many runs each invocation reads.
@@ -106,13 +130,13 @@ mod definitions {
 
         /// Whether this invocation has a run in each turn. Some have none in a small panel.
         pub fn takes_part(self) -> bool {
-            local_index() / (self.columns / self.run) < self.rows
+            self.reader / (self.columns / self.run) < self.rows
         }
 
         /// The row and the column in the panel of this invocation's run.
         pub fn position(self, turn: usize) -> (usize, usize) {
             let across = self.columns / self.run;
-            (local_index() / across % self.rows + turn * self.sweep, local_index() % across * self.run)
+            (self.reader / across % self.rows + turn * self.sweep, self.reader % across * self.run)
         }
 
         /// This invocation's runs of the panel whose corner is `[batch, line, depth]`.
@@ -126,6 +150,23 @@ mod definitions {
             for turn in 0..self.turns() {
                 let (row, column) = self.position(turn);
                 runs[turn] = from.read::<RUN>(self.order.access, [corner[0], top + row, left + column], self.run);
+            }
+            runs
+        }
+
+        /// The runs of a panel that starts at the depth `start`, with zeros for those from `end` on.
+        pub fn cut<T: Widen, const RUN: usize, const TURNS: usize>(
+            self,
+            mut runs: [[T; RUN]; TURNS],
+            start: usize,
+            end: usize,
+        ) -> [[T; RUN]; TURNS] {
+            for turn in 0..self.turns() {
+                let (row, column) = self.position(turn);
+                let (_, k) = self.order.arrange(row, column);
+                if start + k >= end {
+                    runs[turn] = [T::narrow(0.0); RUN];
+                }
             }
             runs
         }

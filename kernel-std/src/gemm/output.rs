@@ -110,10 +110,7 @@ pub(super) fn add_parts<T: Widen>(#[specialize] epilogue: Epilogue, mut output: 
     let [batch, row, column] = output.own_run(RUN);
     let mut total = [0.0; RUN];
     for part in 0..output.parts {
-        let sums = output.sums.as_source().read::<RUN>(Access::Wide, [batch * output.parts + part, row, column], RUN);
-        for i in 0..RUN {
-            total[i] += sums[i];
-        }
+        output.add_stored([batch * output.parts + part, row, column], &mut total);
     }
     output.write(epilogue, [batch, row, column], total);
 }
@@ -128,7 +125,8 @@ mod definitions {
     pub enum Destination {
         Result,
         Sums,
-        /// Added to what the sums hold.
+        /// As `Sums`, but the kernel is to [add what they hold](Output::add_stored) first. Their rows must be whole
+        /// tiles long: a read past the end would be clamped to a run that another invocation writes.
         MoreSums,
     }
 
@@ -175,40 +173,42 @@ mod definitions {
         }
 
         /// Takes the sums of a run along a row, and drops any outside C. With parts, `at[0]` counts those too.
-        pub fn write<const N: usize>(&mut self, epilogue: Epilogue, at: [usize; 3], mut sums: [f32; N]) {
+        pub fn write<const N: usize>(&mut self, epilogue: Epilogue, at: [usize; 3], sums: [f32; N]) {
             if epilogue.destination == Destination::Result {
                 if self.c.contains(at) {
                     let results = self.results(epilogue, at, sums);
                     self.c.write(epilogue.access, at, N, results);
                 }
-            } else if self.sums.contains(at) {
-                if epilogue.destination == Destination::MoreSums {
-                    let earlier = self.sums.as_source().read::<N>(Access::Wide, at, N);
-                    for i in 0..N {
-                        sums[i] += earlier[i];
-                    }
-                }
+            } else {
                 self.sums.write(Access::Wide, at, N, sums);
             }
         }
 
-        fn results<const N: usize>(&self, epilogue: Epilogue, at: [usize; 3], sums: [f32; N]) -> [T; N] {
-            let mut results = [T::narrow(0.0); N];
+        /// Adds to the sums of a run what scratch memory holds for it.
+        pub fn add_stored<const N: usize>(&self, at: [usize; 3], sums: &mut [f32; N]) {
+            let stored = self.sums.as_source().read::<N>(Access::Wide, at, N);
+            for i in 0..N {
+                sums[i] += stored[i];
+            }
+        }
+
+        fn results<const N: usize>(&self, epilogue: Epilogue, at: [usize; 3], mut sums: [f32; N]) -> [T; N] {
+            let mut held = [T::narrow(0.0); N];
             if epilogue.reads_c {
-                results = self.c.as_source().read::<N>(epilogue.access, at, N);
+                held = self.c.as_source().read::<N>(epilogue.access, at, N);
             }
             for i in 0..N {
                 let mut value = self.alpha * sums[i];
                 if epilogue.reads_c {
-                    value += self.beta * results[i].widen();
+                    value += self.beta * held[i].widen();
                 }
                 let index = if epilogue.bias == Bias::ByRow { at[1] } else { at[2] + i };
                 if epilogue.bias != Bias::None && index < self.bias.len() {
                     value += self.bias[index].widen();
                 }
-                results[i] = T::narrow(epilogue.activation.apply(value));
+                sums[i] = epilogue.activation.apply(value);
             }
-            results
+            T::narrow_run(sums)
         }
     }
 }

@@ -31,11 +31,12 @@ const TILED: [(tiled::Tiling, Speed); 6] = [
     (tiled::Tiling::new([32, 32, 16], [4, 4]), Speed { rates: [121.0, 95.0], resident: 8 }),
 ];
 
-/// Tilings for tensor cores. The last two serve fragments of 8×8 too, and fit WebGPU's default limits.
-const TENSOR: [(tensor::Tiling, Speed); 3] = [
-    (tensor::Tiling::new([128, 128, 32], [64, 64]), Speed { rates: [1050.0; 2], resident: 2 }),
-    (tensor::Tiling::new([64, 64, 32], [32, 32]), Speed { rates: [640.0; 2], resident: 4 }),
-    (tensor::Tiling::new([32, 32, 32], [16, 16]), Speed { rates: [285.0; 2], resident: 8 }),
+/// Tilings for tensor cores. The first needs 38 KiB of shared memory. The last two serve fragments of 8×8 too, and fit WebGPU's default limits.
+const TENSOR: [(tensor::Tiling, Speed); 4] = [
+    (tensor::Tiling::new([128, 256, 32], [64, 64]), Speed { rates: [1370.0; 2], resident: 1 }),
+    (tensor::Tiling::new([128, 128, 32], [64, 64]), Speed { rates: [1330.0; 2], resident: 2 }),
+    (tensor::Tiling::new([64, 64, 32], [32, 32]), Speed { rates: [590.0; 2], resident: 4 }),
+    (tensor::Tiling::new([32, 32, 32], [16, 16]), Speed { rates: [290.0; 2], resident: 8 }),
 ];
 
 const MOST_PARTS: usize = 256;

@@ -11,7 +11,7 @@ use super::operand::{BLOCK, Factor, Order, read_block};
 use super::output::{self, Destination, Epilogue, Output, Sink};
 use super::plan::{self, DEPTH_UNIT, Method, Problem};
 use super::tensor::{self, Tiling};
-use crate::float::Activation;
+use crate::float::{Activation, leading_bits};
 use crate::knobs::knob;
 use crate::strided::{Access, Scratch, Shape, Source, SourceHost, Target, TargetHost};
 use kernel_core::Result;
@@ -26,20 +26,27 @@ const MEASURED_BLOCKS: usize = 8;
 #[device]
 const TOP_EXPONENT: i32 = 14;
 
-/// The depth of a segment, and how many there are.
+/// The depth of a segment, and how many there are. At twice this depth, positive elements pass an error of 10⁻⁵.
 fn segments(depth: usize) -> (usize, usize) {
     let count = depth.div_ceil(knob("segment", 1024)).max(1);
     (depth.div_ceil(count).next_multiple_of(DEPTH_UNIT), count)
+}
+
+/// The rows are whole tiles long, as [`Destination::MoreSums`] needs.
+fn shape_of_sums(c: Shape, tiling: Tiling) -> Shape {
+    Shape::dense(c.batches, c.rows, c.columns.next_multiple_of(tiling.columns))
 }
 
 /// The tiling to use, if the device has tensor cores and room for the halves, and the product is not skinny.
 pub(super) fn choose(device: &Device, problem: Problem) -> Option<Tiling> {
     let (segment, count) = segments(problem.depth);
     let halves = |lines: usize| Shape::dense(problem.batches, lines.next_multiple_of(8), TERMS * segment * count);
-    let sums = output::shape_of_sums(Shape::dense(problem.batches, problem.rows, problem.columns), 1);
+    let sums = |tiling| shape_of_sums(Shape::dense(problem.batches, problem.rows, problem.columns), tiling);
     let has_room = Scratch::<f16>::fits(device, halves(problem.rows.max(problem.columns)));
     match plan::choose_whole(device, Problem { depth: TERMS * segment, ..problem }, true) {
-        Method::Tensor(tiling) if problem.depth > 0 && has_room && Scratch::<f32>::fits(device, sums) => Some(tiling),
+        Method::Tensor(tiling) if problem.depth > 0 && has_room && Scratch::<f32>::fits(device, sums(tiling)) => {
+            Some(tiling)
+        }
         _ => None,
     }
 }
@@ -52,7 +59,7 @@ pub(super) fn multiply(
 ) -> Result<()> {
     let (shape, (segment, count)) = (sink.c.shape, segments(a.depth()));
     let (a, b) = (Halves::new(recorder, &a, 0)?, Halves::new(recorder, &b, 1)?);
-    let mut sums = Scratch::new(recorder, output::shape_of_sums(shape, 1))?;
+    let mut sums = Scratch::new(recorder, shape_of_sums(shape, tiling))?;
 
     // The products go to `sums` alone, so their C is never touched.
     let (mut no_c, no_bias) = (recorder.scratch::<f16>(0)?, recorder.scratch(0)?);
@@ -176,14 +183,6 @@ fn unscale(
         sums[i] = scaled(sums[i], row_shift + shift_of(peaks[i]));
     }
     output.write(epilogue, [batch, row, column], sums);
-}
-
-/// The nearest value with as many significant bits as an `f16`. Converting there and back would not do, since a driver
-/// may leave out such a round trip.
-#[device]
-fn leading_bits(value: f32) -> f32 {
-    const DROPPED: u32 = 1 << (f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS);
-    f32::from_bits(value.to_bits().wrapping_add(DROPPED / 2) / DROPPED * DROPPED)
 }
 
 /// The power of two that a line is divided by, from the bits of its largest magnitude.
