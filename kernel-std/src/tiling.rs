@@ -83,33 +83,30 @@ impl Tuning {
                 >= 512;
         let tuned = if large { Self::LARGE } else { Self::PORTABLE };
         let has_long_words = device.features.contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS);
-        let tried = |tiling: Tiling| {
-            Tiling { long_words: tiling.long_words && has_long_words, ..tiling }.with_knobs("invocations", "items")
+        let settled = |tiling: Tiling| Tiling {
+            long_words: knob("long_words", (tiling.long_words && has_long_words).into()) != 0,
+            patience: knob("patience", tiling.patience as usize) as u32,
+            ticketed: knob("ticketed", tiling.ticketed.into()) != 0,
+            ..tiling
+        };
+        let resized = |tiling: Tiling| Tiling {
+            invocations: knob("invocations", tiling.invocations),
+            items: knob("items", tiling.items),
+            ..settled(tiling)
         };
         Self {
-            scan: tried(tuned.scan),
-            segmented_scan: tried(tuned.segmented_scan),
-            reduce: tried(tuned.reduce),
-            select: tried(tuned.select),
-            histogram: tuned.histogram.with_knobs("counting_invocations", "counting_items"),
-            sort: tuned.sort.with_knobs("sort_invocations", "sort_items"),
+            scan: resized(tuned.scan),
+            segmented_scan: resized(tuned.segmented_scan),
+            reduce: resized(tuned.reduce),
+            select: resized(tuned.select),
+            histogram: settled(tuned.histogram),
+            sort: settled(tuned.sort),
             counting_workgroups: knob("counting_workgroups", tuned.counting_workgroups),
         }
     }
 }
 
 impl Tiling {
-    fn with_knobs(self, invocations: &str, items: &str) -> Self {
-        Self {
-            invocations: knob(invocations, self.invocations),
-            items: knob(items, self.items),
-            long_words: knob("long_words", self.long_words.into()) != 0,
-            patience: knob("patience", self.patience as usize) as u32,
-            reach: knob("reach", self.reach),
-            ticketed: knob("ticketed", self.ticketed.into()) != 0,
-        }
-    }
-
     /// The elements in a tile.
     pub fn size(self) -> usize {
         self.invocations * self.items

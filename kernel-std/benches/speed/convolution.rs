@@ -38,12 +38,10 @@ pub fn signal(bench: &mut Bench, name: &str, len: usize, taps: usize, offset: us
         (0..taps).for_each(|j| add_scaled(sums, &values[offset + number * 1024 + j..], weights[j]));
     }
     let (input, taps) = (device.upload(&values)?, device.upload(&weights)?);
-    bench.with_each_variant(|bench| {
-        let mut output = device.zeros::<f32>(offset + outputs)?;
-        let time = bench.time(|| conv1d(&device, input.slice(offset..), &taps, output.slice_mut(offset..)))?;
-        let correct = output.slice(offset..).to_vec()? == expected;
-        bench.report(name, time, Work::Bytes(4 * (len + outputs)), against, correct)
-    })
+    let mut output = device.zeros::<f32>(offset + outputs)?;
+    let time = bench.time(|| conv1d(&device, input.slice(offset..), &taps, output.slice_mut(offset..)))?;
+    let correct = output.slice(offset..).to_vec()? == expected;
+    bench.report(name, time, Work::Bytes(4 * (len + outputs)), against, correct)
 }
 
 fn image(bench: &mut Bench, name: &str, side: usize, taps: usize, padding: Padding) -> Result<()> {
@@ -64,10 +62,7 @@ fn image(bench: &mut Bench, name: &str, side: usize, taps: usize, padding: Paddi
     }
     let (input, filter) = (device.upload(&values)?, device.upload(&weights)?);
     let (input, filter) = (Matrix::new(&input, side, side), Matrix::new(&filter, taps, taps));
-    bench.with_each_variant(|bench| {
-        let mut output = device.zeros::<f32>(expected.len())?;
-        let time =
-            bench.time(|| conv2d(&device, input, filter, Matrix::new(&mut output, outputs, outputs), options))?;
-        bench.report(name, time, Work::Bytes(4 * (values.len() + expected.len())), COPY, output.to_vec()? == expected)
-    })
+    let mut output = device.zeros::<f32>(expected.len())?;
+    let time = bench.time(|| conv2d(&device, input, filter, Matrix::new(&mut output, outputs, outputs), options))?;
+    bench.report(name, time, Work::Bytes(4 * (values.len() + expected.len())), COPY, output.to_vec()? == expected)
 }

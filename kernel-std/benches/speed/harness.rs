@@ -50,7 +50,9 @@ impl Bench {
                 "--bench" => {}
                 "--small" => bench.small = true,
                 "--peers" => bench.read_peers(&arguments.next().expect("`--peers` needs a file")),
-                "--try" => bench.variants.push(arguments.next().expect("`--try` needs settings, as in `a=1,b=2`")),
+                "--try" => {
+                    bench.variants.push(arguments.next().expect("`--try` needs settings, as in `entry=2,parts=1`"))
+                }
                 option if option.starts_with("--") => panic!("`{option}` is no option: try `--peers` or `--small`"),
                 _ => bench.filters.push(argument),
             }

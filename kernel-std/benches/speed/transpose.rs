@@ -41,22 +41,14 @@ pub fn case<T: Pod + PartialEq>(
     let words = random_words((offset + len) * size_of::<T>() / 4, 2);
     let values: &[T] = bytemuck::cast_slice(&words);
     let from = device.upload(values)?;
-    bench.with_each_variant(|bench| {
-        let mut to = device.zeros::<T>(offset + len)?;
-        let from = Matrix::new(from.slice(offset..), rows, columns);
-        let time = bench.time(|| transpose(&device, from, Matrix::new(to.slice_mut(offset..), columns, rows)))?;
-        let found = to.slice(offset..).to_vec()?;
-        // In strips, so that the host's cache keeps up.
-        let strip_is_right = |top: usize| {
-            let is_right = |row, column| found[column * rows + row] == values[offset + row * columns + column];
-            (0..columns).all(|column| (top..rows.min(top + 8)).all(|row| is_right(row, column)))
-        };
-        bench.report(
-            name,
-            time,
-            Work::Bytes(2 * len * size_of::<T>()),
-            against,
-            (0..rows).step_by(8).all(strip_is_right),
-        )
-    })
+    let mut to = device.zeros::<T>(offset + len)?;
+    let from = Matrix::new(from.slice(offset..), rows, columns);
+    let time = bench.time(|| transpose(&device, from, Matrix::new(to.slice_mut(offset..), columns, rows)))?;
+    let found = to.slice(offset..).to_vec()?;
+    // In strips, so that the host's cache keeps up.
+    let strip_is_right = |top: usize| {
+        let is_right = |row, column| found[column * rows + row] == values[offset + row * columns + column];
+        (0..columns).all(|column| (top..rows.min(top + 8)).all(|row| is_right(row, column)))
+    };
+    bench.report(name, time, Work::Bytes(2 * len * size_of::<T>()), against, (0..rows).step_by(8).all(strip_is_right))
 }
