@@ -1,7 +1,6 @@
 //! Histograms.
 
 use crate::blocks::Tile;
-use crate::clear::zero;
 use crate::input::{Count, Input, counted_len};
 use crate::tiling::{Tiling, Tuning};
 use kernel_core::prelude::*;
@@ -22,7 +21,7 @@ mod bins {
     ///
     /// It is passed by value, so it may carry settings. Implement it in a `#[device] mod`.
     pub trait Binning<T>: Copy {
-        /// The bin of `element`. One past the last, such as `usize::MAX`, is not counted.
+        /// The bin of `element`. Any past the last, such as `usize::MAX`, is not counted.
         fn bin(self, element: T) -> usize;
 
         /// Whether the settings make sense. The host asks before it launches.
@@ -185,7 +184,7 @@ where
         // Less shared memory lets more workgroups run at once, and a few sizes make few pipelines.
         let shared_bins = [256, 1024, SHARED_BINS].into_iter().find(|&room| room >= bins.len()).unwrap_or(0);
         let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tuning.counting_workgroups));
-        zero(recorder, (&mut bins).into())?;
+        recorder.fill(&mut bins, 0)?;
         let launch = count_bins::<T, B>(
             tiling.invocations,
             tiling,

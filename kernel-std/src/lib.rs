@@ -11,7 +11,6 @@
 
 mod binning;
 pub mod blocks;
-mod clear;
 mod convolution;
 mod fifo;
 mod float;

@@ -8,7 +8,6 @@
 //! Atomics order nothing else, so a value travels inside them: half of each word is value, and half is state.
 
 use crate::blocks::lanes::{full_width, greatest, own_lane, subgroup_reduce, width};
-use crate::clear::zeroed_words;
 use crate::operator::Operator;
 use crate::tiling::Tiling;
 use kernel_core::Result;
@@ -27,7 +26,7 @@ impl Statuses {
     pub fn new<T>(recorder: &impl Recorder, tiling: Tiling, tiles: usize) -> Result<Self> {
         // A tile that is alone takes no ticket and tells nobody.
         let len = if tiles > 1 { TICKET_WORDS + tiles * stride::<T>(tiling) } else { 0 };
-        Ok(Self { words: zeroed_words(recorder, len)?, long_words: tiling.long_words })
+        Ok(Self { words: recorder.scratch_zeros(len)?, long_words: tiling.long_words })
     }
 
     /// The argument for the launch.

@@ -7,7 +7,6 @@ mod digits;
 mod rank;
 mod sweep;
 
-use crate::clear::zeroed_words;
 use crate::input::{Count, InPlace, check_same_len};
 use crate::look_back::TICKET_WORDS;
 use crate::tiling::Tuning;
@@ -126,7 +125,7 @@ fn radix_sort<K: SortKey>(
     let mut spare_keys = recorder.scratch::<u32>(len)?;
     let (mut spare_values, mut no_values) = (recorder.scratch(if has_values { len } else { 0 })?, recorder.scratch(0)?);
     let pass_words = TICKET_WORDS + tiles * RADIX;
-    let mut control = zeroed_words(recorder, passes * (RADIX + pass_words))?;
+    let mut control = recorder.scratch_zeros::<u32>(passes * (RADIX + pass_words))?;
     let (mut starts, mut statuses) = control.split_at_mut(passes * RADIX);
 
     let mut from = (keys.items.cast::<u32>()?, values.unwrap_or((&mut no_values).into()));

@@ -1,9 +1,7 @@
 //! Stable selection and partition.
 
-use crate::blocks::Tile;
-use crate::blocks::Workgroup;
 use crate::blocks::lanes::{LaneSet, from_lane};
-use crate::clear::zero;
+use crate::blocks::{Tile, Workgroup};
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::Sum;
@@ -168,7 +166,7 @@ where
             recorder.dispatch(Grid::workgroups(tiles), launch)
         };
         if job == Job::Partition {
-            zero(recorder, (&mut kept).into())?;
+            recorder.fill(&mut kept, 0)?;
             run(Job::Count, &mut kept)?;
         }
         run(job, &mut kept)
