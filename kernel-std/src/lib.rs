@@ -44,7 +44,7 @@ pub use scan::{
     ScanOperator, exclusive_scan, exclusive_scan_in_place, exclusive_sum, inclusive_scan, inclusive_scan_in_place,
     inclusive_sum, reduce, sum,
 };
-pub use segmented::{SegmentedOperator, exclusive_scan_segmented, inclusive_scan_segmented};
+pub use segmented::{SegmentedOperator, exclusive_scan_segmented, inclusive_scan_segmented, reduce_segmented};
 pub use selection::{Flagged, Predicate, SelectPredicate, partition_flagged, partition_if, select_flagged, select_if};
 pub use transpose::{Floats, transpose, transpose_with};
 

@@ -1,10 +1,11 @@
-//! Scans that start afresh at each segment.
+//! Scans and reductions that start afresh at each segment.
 
 use crate::blocks::{Tile, Workgroup};
-use crate::input::{Count, Input, check_same_len, counted_len};
+use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Operator, Sum};
 use crate::scan::check_whole_words;
+use crate::selection::{Flagged, SelectPredicate, select_flagged};
 use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
@@ -158,4 +159,54 @@ pub fn exclusive_scan_segmented<'a, T: Pod>(
 ) -> Result<()> {
     let call = Call { input: input.into(), heads: heads.into(), output: output.into(), inclusive: false };
     operator.queue(recorder, "exclusive_scan_segmented", call)
+}
+
+/// Writes the total of each segment to the start of `output`, in order, and sets `segments[0]` to their number.
+///
+/// A segment starts at the first element, and at each whose entry in `heads` is not 0. `output` is as long as `input`,
+/// and the rest of it is left as it is. This is a segmented scan and then a selection, so a type of your own needs
+/// both: see [`SegmentedOperator`] and [`Flagged`].
+///
+/// ```
+/// use kernel_core::prelude::*;
+/// use kernel_std::{Sum, reduce_segmented};
+///
+/// let device = Device::new()?;
+/// let (input, heads) = (device.upload(&[1u32, 2, 3, 4, 5])?, device.upload(&[1u32, 0, 0, 1, 0])?);
+/// let (mut totals, mut segments) = (device.zeros(5)?, device.zeros(1)?);
+/// reduce_segmented(&device, &input, &heads, &mut totals, &mut segments, Sum)?;
+/// assert_eq!((totals.to_vec()?, segments.to_vec()?), (vec![6, 9, 0, 0, 0], vec![2]));
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
+pub fn reduce_segmented<'a, T: Pod>(
+    recorder: &impl Recorder,
+    input: impl Into<Input<'a, T>>,
+    heads: impl Into<View<'a, u32>>,
+    output: impl Into<ViewMut<'a, T>>,
+    segments: impl Into<ViewMut<'a, u32>>,
+    operator: impl SegmentedOperator<T>,
+) -> Result<()>
+where
+    Flagged: SelectPredicate<T>,
+{
+    const NAME: &str = "reduce_segmented";
+    let (Input { items, count }, heads, output, segments) =
+        (input.into(), heads.into(), output.into(), segments.into());
+    check_same_len(NAME, items.len(), "output", output.len())?;
+    check_single(NAME, "the number of segments", segments.len())?;
+    let (mut scanned, mut ends) = (recorder.scratch(items.len())?, recorder.scratch(items.len())?);
+    let call = Call { input: Input { items, count }, heads, output: (&mut scanned).into(), inclusive: true };
+    operator.queue(recorder, NAME, call)?;
+    let len = Count::new(recorder, NAME, count)?;
+    recorder.dispatch(Grid::covering(heads.len()), mark_ends(heads, len.view(), &mut ends))?;
+    select_flagged(recorder, Input { items: (&scanned).into(), count }, &ends, output, segments)
+}
+
+/// Flags the last element of each segment.
+#[kernel(workgroup_size = 256)]
+fn mark_ends(heads: &[u32], count: &[u32], ends: &mut [u32]) {
+    let (at, len) = (global_id().x, counted_len(heads.len(), count));
+    if at < len {
+        ends[at] = (at + 1 == len || heads[at + 1] != 0) as u32;
+    }
 }

@@ -71,6 +71,7 @@ instantiate!(kernels::scan::<Affine, Compose>);
 instantiate!(kernels::scan::<[u32; 5], Fieldwise>);
 instantiate!(kernels::segmented_scan::<Affine, Compose>);
 instantiate!(kernels::select::<Affine, MultipleOf>);
+instantiate!(kernels::select::<Affine, kernel_std::Flagged>);
 instantiate!(kernels::count_bins::<u32, OnesCount>);
 
 /// Odd scales are invertible, so no map hides a mistake before it.

@@ -149,6 +149,32 @@ fn segments_start_afresh() {
 }
 
 #[test]
+fn each_segment_is_reduced_to_its_total() {
+    everywhere(|setup| {
+        let capacity = 3 * setup.tuning.segmented_scan.size() + 5;
+        let maps = random_maps(&mut setup.random, capacity);
+        for (len, odds) in [(0, 2), (1, 1), (capacity / 2, 1), (capacity - 1, 7), (capacity, capacity / 2)] {
+            let heads = Vec::from_iter((0..capacity).map(|_| (setup.random.usize(..odds) == 0) as u32 * 3));
+            let [_, scanned] = host_scans(&maps, Compose, |at| heads[at] != 0);
+            let totals =
+                Vec::from_iter((1..=len).filter(|&end| end == len || heads[end] != 0).map(|end| scanned[end - 1]));
+
+            let (input, heads, count) = (setup.upload(&maps), setup.upload(&heads), setup.upload(&[len as u32]));
+            let input = if len == capacity { Input::from(&input) } else { Input::counted(&input, &count) };
+            let (mut output, mut segments) = (setup.embed(1, &maps), setup.upload(&[7]));
+            reduce_segmented(&setup.device, input, &heads, output.view_mut(), &mut segments, Compose).unwrap();
+            assert_eq!(segments.to_vec().unwrap(), [totals.len() as u32]);
+            assert_same(&output.read(), &[&totals, &maps[totals.len()..]].concat());
+        }
+    });
+    on_devices(|setup| {
+        let (nothing, mut output, mut segments) = (setup.upload::<u32>(&[]), setup.upload(&[]), setup.upload(&[7]));
+        reduce_segmented(&setup.device, &nothing, &nothing, &mut output, &mut segments, Sum).unwrap();
+        assert_eq!(segments.to_vec().unwrap(), [0]);
+    });
+}
+
+#[test]
 fn a_length_can_come_from_the_device() {
     on_devices(|setup| {
         let tile = setup.tuning.scan.size();
@@ -180,6 +206,9 @@ fn shapes_that_do_not_agree_leave_the_output_alone() {
         assert!(sum(device, &input, &mut output).is_err());
         assert!(inclusive_sum(device, Input::counted(input.slice(..2), &input), &mut output).is_err());
         assert!(inclusive_scan_segmented(device, input.slice(..2), &input, &mut output, Sum).is_err());
-        assert_eq!(output.to_vec().unwrap(), [9, 9]);
+        let (two, mut segments) = (input.slice(..2), setup.upload(&[9]));
+        let error = reduce_segmented(device, two, &input, &mut output, &mut segments, Sum).unwrap_err().to_string();
+        assert!(error.starts_with("reduce_segmented:") && error.ends_with("`heads` has 3"), "{error}");
+        assert_eq!((output.to_vec().unwrap(), segments.to_vec().unwrap()), (vec![9, 9], vec![9]));
     });
 }
