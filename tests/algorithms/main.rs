@@ -10,6 +10,7 @@ mod operators;
 mod reference_kernels;
 mod reference_matrices;
 mod scan;
+mod scratch;
 mod select;
 mod setups;
 mod sort;
