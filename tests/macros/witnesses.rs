@@ -160,3 +160,57 @@ fn a_type_has_its_own_methods_only_where_rustc_knows_it() {
     assert_eq!(twins::faces(), [2, 1, 1, 2]);
     assert_writes(&twins::faces(), |output| run(output));
 }
+
+#[device]
+mod counters {
+    use core::iter::Sum;
+    use core::ops::DerefMut;
+
+    pub trait Counter {
+        fn count(&self) -> u32;
+        fn set(&mut self, count: u32);
+        fn bump(&mut self) {
+            self.set(self.count() + 1);
+        }
+    }
+
+    pub struct Tagged<T: ?Sized>(pub u32, pub T);
+
+    impl<T: ?Sized> Counter for Tagged<T> {
+        fn count(&self) -> u32 {
+            self.0
+        }
+        fn set(&mut self, count: u32) {
+            self.0 = count.max(self.count());
+        }
+    }
+
+    impl<'a> Sum<&'a Self> for Tagged<()> {
+        fn sum<I: Iterator<Item = &'a Self>>(items: I) -> Self {
+            Self(items.map(|item| item.0 * 10).sum(), ())
+        }
+    }
+
+    pub fn bumped(counter: &mut (impl Counter + ?Sized)) -> u32 {
+        counter.bump();
+        counter.count()
+    }
+
+    pub fn bumped_through<D: DerefMut<Target: Counter>>(mut pointer: D) -> u32 {
+        pointer.bump();
+        pointer.count()
+    }
+}
+
+#[test]
+fn receivers_that_may_have_no_size() {
+    #[kernel(workgroup_size = 1)]
+    fn run(output: &mut [u32]) {
+        use counters::{Tagged, bumped, bumped_through};
+        let mut counter = Tagged(5, ());
+        output[0] = bumped(&mut counter);
+        output[1] = bumped_through(&mut counter);
+        output[2] = [counter].iter().sum::<Tagged<()>>().0;
+    }
+    assert_writes(&[6, 7, 70], |output| run(output));
+}

@@ -31,7 +31,8 @@ pub struct MethodLookup {
 pub struct Step {
     /// The references that its type starts with, outermost first.
     pub references: Vec<Mutable>,
-    pub is_slice: bool,
+    /// Then no method takes it by value.
+    pub may_be_unsized: bool,
     pub was_array: bool,
 }
 

@@ -24,6 +24,11 @@ static LAST: Mutex<Option<Arc<Source>>> = Mutex::new(None);
 /// How many lines around a use of a name are searched for another, before the whole file is.
 const NEARBY_LINES: usize = 100;
 
+/// Whether rust-analyzer is expanding the macro, and not rustc. It names no files, and nothing that it builds is run.
+pub fn is_in_editor() -> bool {
+    Span::call_site().file().is_empty()
+}
+
 impl Source {
     /// The file that a token is in, if it can be read.
     pub fn of(span: Span) -> Option<Arc<Self>> {

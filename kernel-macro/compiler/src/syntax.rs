@@ -29,6 +29,15 @@ pub fn mentions_word(tokens: &impl ToTokens, word: &str) -> bool {
     mentions(tokens, &|tree| matches!(tree, TokenTree::Ident(ident) if ident == word))
 }
 
+pub fn mentions_question_mark(tokens: &impl ToTokens) -> bool {
+    mentions(tokens, &|tree| matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '?'))
+}
+
+/// Whether a parameter is `?Sized`.
+pub fn allows_unsized(generics: &syn::Generics) -> bool {
+    !generics.params.is_empty() && (mentions_question_mark(generics) || mentions_question_mark(&generics.where_clause))
+}
+
 /// Removes `#[specialize]`, which rustc does not know.
 pub fn remove_parameter_attributes(signature: &mut syn::Signature) {
     for input in &mut signature.inputs {

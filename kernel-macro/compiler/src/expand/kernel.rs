@@ -1,19 +1,11 @@
-//! `#[kernel]`: a function that makes a launch, a type that holds the compiled kernel, and the body for rustc to check.
+//! `#[kernel]`: a function that makes a launch, a type to hold the compiled kernel, and the body for rustc to check.
 
 use super::parameter::{HostSide, host_side, is_buffer_of_structs, launch_lifetime, mentions_type_parameter};
-use super::witness::witness;
-use super::{
-    compile_error, core_path,
-    guards::guards,
-    out_of_sight,
-    report::{called_kernel, report, stand_in_parameter, unless_marked},
-    twin,
-};
+use super::{compile_error, core_path, twin};
 use crate::error::{Error, Result, refuse};
-use crate::forward::{self, Linked, Placement};
-use crate::items::{ItemId, ItemKind, Segment, segments_of};
+use crate::forward::{self, Placement};
 use crate::syntax::{KernelOptions, bare_type, last_segment, remove_parameter_attributes};
-use proc_macro2::{Delimiter, Group, Literal, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 
@@ -63,7 +55,7 @@ fn without_body(item: TokenStream) -> (TokenStream, Option<Group>) {
     }
 }
 
-fn parameters(function: &syn::Signature) -> impl Iterator<Item = &syn::PatType> {
+pub fn parameters(function: &syn::Signature) -> impl Iterator<Item = &syn::PatType> {
     function
         .inputs
         .iter()
@@ -291,81 +283,4 @@ fn signature_impls(
         }
     });
     quote!(#allow const _: () = { #(#impls)* impl #parameters #core::__private::Bounds<#lifetime> for #marker #bounds {} };)
-}
-
-/// The last link of a kernel's or an instance's chain. A header names a function to launch the one instance with.
-pub fn compile(input: TokenStream) -> Result<TokenStream> {
-    let (linked, core) = (Linked::new(input)?, core_path());
-    let program = &linked.program;
-    let (mut output, mut errors) = (TokenStream::new(), Vec::new());
-    let items = program.items_in(linked.scope);
-    for &alias in items.iter().filter(|&&id| matches!(program.item(id).kind, ItemKind::Alias(_))) {
-        let instance = crate::infer::instance(program, alias);
-        let compiled = match &instance {
-            _ if linked.has_broken_dependency => Err(Vec::new()),
-            Ok(callee) => crate::compile_instance(program, callee),
-            Err(error) => Err(vec![error.clone()]),
-        };
-        let bytes = compiled.map(|kernel| kernel.to_bytes()).map_err(|found| errors.extend(found)).unwrap_or_default();
-        if let Ok(callee) = instance {
-            output.extend(holder(&linked, alias, callee.item, &bytes, &core)?);
-        }
-    }
-    // A generic kernel has its witness where it is exported.
-    let needs_witness = errors.is_empty() && !linked.has_broken_dependency && !program.item(items[0]).is_generic();
-    let (witness, guards) =
-        (needs_witness.then(|| witness(&linked, items[0], &core)).flatten(), guards(&linked, &core));
-    output.extend(out_of_sight(&quote!({ #witness } #guards)));
-    let mut unmarked = linked.outside.iter().filter(|(_, item)| item.is_none() && !errors.is_empty());
-    let signature = program.item(items[0]).as_function().map(|function| function.signature.clone());
-    let is_parameter = |path: &[Segment]| {
-        let is_it = |ty: &syn::Type| matches!(ty, syn::Type::Path(ty) if Segment::join(&segments_of(&ty.path)) == Segment::join(path));
-        signature.iter().flat_map(parameters).any(|parameter| is_it(&parameter.ty))
-    };
-    output.extend(
-        unmarked.clone().filter(|(path, _)| is_parameter(path)).filter_map(|(path, _)| stand_in_parameter(path, &core)),
-    );
-    let special = unmarked.find_map(|(path, _)| called_kernel(path).or_else(|| unless_marked(path)));
-    output.extend(special.unwrap_or_else(|| report(&errors, &program.item(items[0]))));
-    Ok(output)
-}
-
-/// What holds one instance's compiled form, and hands it to launches.
-fn holder(linked: &Linked, alias: ItemId, kernel: ItemId, bytes: &[u8], core: &TokenStream) -> Result<TokenStream> {
-    let (alias, kernel) = (linked.program.item(alias), linked.program.item(kernel));
-    let (ItemKind::Alias(Some(marker)), Some(function)) = (&alias.kind, kernel.as_function()) else {
-        return Err(Error::internal(alias.span, "no instance"));
-    };
-    let bytes = Literal::byte_string(bytes);
-    let compiled = quote! {{
-        // SAFETY: the compiler made these bytes, with a check on every access that needs one.
-        #[allow(clippy::undocumented_unsafe_blocks)]
-        static COMPILED: #core::__private::Compiled = unsafe { #core::__private::Compiled::new(#bytes, ::core::cfg!(debug_assertions)) };
-        &COMPILED
-    }};
-    let bounds = kernel.parameters().next().map(|_| quote!(const _: () = #core::__private::meets_bounds::<#marker>();));
-    if !linked.header.is_empty() {
-        let launcher = super::instantiate::named_launcher(&linked.header, marker, &function.signature, &compiled, core);
-        return Ok(quote!(#bounds #launcher));
-    }
-    let written = match &**marker {
-        syn::Type::Path(path)
-            if let syn::PathArguments::AngleBracketed(written) = &last_segment(&path.path).arguments =>
-        {
-            written.args.iter().collect()
-        }
-        _ => Vec::new(),
-    };
-    let types = kernel
-        .parameters()
-        .zip(written)
-        .filter(|(parameter, _)| matches!(parameter, syn::GenericParam::Type(_)))
-        .map(|(_, argument)| argument);
-    Ok(quote! {
-        #bounds
-        #[allow(non_local_definitions, unused_braces)]
-        impl #core::Instance<#(#types),*> for #marker {
-            fn compiled() -> &'static #core::__private::Compiled #compiled
-        }
-    })
 }

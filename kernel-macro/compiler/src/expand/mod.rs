@@ -1,5 +1,6 @@
 //! The Rust that the macros write.
 
+mod compile;
 mod device;
 mod guards;
 mod instantiate;
@@ -10,10 +11,11 @@ mod spelling;
 mod twin;
 mod witness;
 
+pub use compile::compile;
 pub use device::{define, device};
 pub use guards::library_guards;
 pub use instantiate::instantiate;
-pub use kernel::{compile, kernel};
+pub use kernel::kernel;
 pub use report::compile_error;
 
 use proc_macro_crate::FoundCrate;
@@ -36,9 +38,9 @@ pub fn core_path() -> TokenStream {
     }
 }
 
-/// A place for items that only rustc looks at.
+/// A place for items that only rustc looks at. rust-analyzer would take some of them for errors.
 fn out_of_sight(items: &TokenStream) -> TokenStream {
-    if items.is_empty() {
+    if items.is_empty() || crate::source::is_in_editor() {
         return TokenStream::new();
     }
     let allow = allow_everything();

@@ -1,7 +1,7 @@
 //! Lets a `#[device]` struct or enum be a kernel's parameter, and writes its host twin where it needs one.
 
 use super::parameter::{HostSide, OneLifetime, host_side, launch_lifetime, mentions_atomics};
-use crate::syntax::mentions_word;
+use crate::syntax::{allows_unsized, mentions_word};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
@@ -104,7 +104,7 @@ pub fn for_struct(item: &syn::ItemStruct, core: &TokenStream) -> TokenStream {
     let lifetime = own_lifetime.clone().unwrap_or_else(launch_lifetime);
     let holds_static_reference =
         own_lifetime.is_none() && item.fields.iter().any(|field| matches!(field.ty, syn::Type::Reference(_)));
-    if holds_static_reference {
+    if holds_static_reference || allows_unsized(&item.generics) {
         return mark;
     }
     let sides: Vec<_> =

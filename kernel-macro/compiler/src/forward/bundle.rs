@@ -96,6 +96,7 @@ impl Linked {
                 links.extend(quote!(#key #id #name));
                 find(id, name)
             });
+            has_broken_dependency |= item.is_none() && super::imports::is_in_doubt(&path);
             program.link(scope, key, item);
             (path, item)
         });

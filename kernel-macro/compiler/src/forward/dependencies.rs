@@ -183,6 +183,14 @@ impl Finder<'_> {
         is_item
     }
 
+    /// A pattern that cannot fail. A lone name there is a variable, even in capitals.
+    fn declaration(&mut self, pattern: &syn::Pat) {
+        match pattern {
+            syn::Pat::Ident(binding) if binding.subpat.is_none() => self.variables.push(name_of(&binding.ident)),
+            other => self.visit_pat(other),
+        }
+    }
+
     fn scoped(&mut self, inside: impl FnOnce(&mut Self)) {
         let outer = (self.variables.len(), self.scope);
         inside(self);
@@ -332,16 +340,6 @@ impl<'a> Visit<'a> for Finder<'_> {
                 captured_names(format).iter().for_each(|name| _ = self.lone_name(name));
             }
             self.visit_expr(argument);
-        }
-    }
-}
-
-impl Finder<'_> {
-    /// A pattern that cannot fail. A lone name there is a variable, even in capitals.
-    fn declaration(&mut self, pattern: &syn::Pat) {
-        match pattern {
-            syn::Pat::Ident(binding) if binding.subpat.is_none() => self.variables.push(name_of(&binding.ident)),
-            other => self.visit_pat(other),
         }
     }
 }

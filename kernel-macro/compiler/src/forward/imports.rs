@@ -5,17 +5,17 @@
 
 use super::LibraryUse;
 use crate::items::{Segment, exported_paths};
-use crate::source::Source;
+use crate::source::{Source, is_in_editor};
+
+/// Whether a name may be a standard item, with no file to tell. Then its unit goes unchecked, to show no false error.
+pub fn is_in_doubt(written: &[Segment]) -> bool {
+    matches!(written, [name] if !exported_paths(&name.name).is_empty() && is_in_editor())
+}
 
 /// The library item that a lone name seems to be imported as.
 pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     let [name] = written else { return None };
     let paths = exported_paths(&name.name);
-    // rust-analyzer names no file, and runs nothing, so there we guess. Types are more often the user's own.
-    let is_type = name.is_capitalized() && name.name.contains(char::is_lowercase);
-    if name.span.file().is_empty() && !is_type {
-        return Some(LibraryUse { written: written.to_vec(), path: paths.first()? });
-    }
     let source = Some(name.span).filter(|_| !paths.is_empty()).and_then(Source::of)?;
     let defines = |keyword| source.before_definition(keyword, &name.name).is_some();
     if ["fn", "const", "struct", "enum", "type"].into_iter().any(defines) {

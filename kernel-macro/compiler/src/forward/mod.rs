@@ -66,8 +66,9 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
             "this names more than {MAX_LINKS} device items from outside itself: move part of it to a `#[device] fn`"
         );
     }
+    let is_exported = last == "define";
     // Only a unit that is exported needs telling apart.
-    let (id, last) = (if last == "define" { fingerprint(&unit) } else { 0 }, format_ident!("{last}"));
+    let (id, last) = (if is_exported { fingerprint(&unit) } else { 0 }, format_ident!("{last}"));
     // rustc's error for a missing macro shows this name, so it says what to do. A header ends with the name of an item,
     // which keeps the names of one module's chains apart.
     let user =
@@ -88,6 +89,7 @@ pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Pl
     // rustc reports a misspelt name where it is used, and would again if we imported it.
     let paths = outside.iter().map(|path| match &path[..] {
         [name] if Source::is_misspelt(&name.name, name.span) => quote!(#core::__private::missing_dependency),
+        _ if is_exported && imports::is_in_doubt(path) => quote!(#core::__private::missing_dependency),
         _ => Segment::tokens(path),
     });
     let first = links.next();

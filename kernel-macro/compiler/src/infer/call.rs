@@ -118,12 +118,6 @@ impl Inference<'_> {
                         variant,
                     ));
                 }
-                // `Ordering` alone would be the one in `cmp`, so the atomic one is found with its variant.
-                Resolved::Library { item, rest: 1, path: [.., "atomic", "Ordering"], .. }
-                    if let Some(variant) = self.program.item(item).variant(&name) =>
-                {
-                    return Ok(Named::Variant(Ty::Adt(item, Vec::new().into()), variant));
-                }
                 Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. }
                     if self.program.item(item).is_value() =>
                 {
@@ -148,7 +142,7 @@ impl Inference<'_> {
                     )?;
                     return self.trait_member(item, arguments, last).map(Named::Item);
                 }
-                // The variant is what tells one `Ordering` from the other.
+                // `Ordering` alone would be the one in `cmp`, so it is resolved together with its variant.
                 Resolved::Library { item, rest: 1, .. }
                     if !self.program.item(item).is_generic()
                         && let Some(variant) = self.program.item(item).variant(&name) =>

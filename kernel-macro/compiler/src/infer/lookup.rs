@@ -65,8 +65,8 @@ impl Inference<'_> {
         while steps.len() < MAX_DEREFERENCES {
             let ty = self.ty_of(&receiver);
             let known = self.known(&ty, span)?;
-            let is_slice = matches!(known, Ty::Slice(_));
-            steps.push(Step { references: self.solver.leading_references(&ty), is_slice, was_array });
+            let may_be_unsized = self.may_be_unsized(&known);
+            steps.push(Step { references: self.solver.leading_references(&ty), may_be_unsized, was_array });
             for borrow in [None, Some(false), Some(true)] {
                 let passed = borrow.map_or_else(|| ty.clone(), |mutable| ty.clone().reference(mutable));
                 let candidates =
@@ -95,6 +95,22 @@ impl Inference<'_> {
             };
         }
         invalid!(span, "no end of dereferences leads to `{name}`")
+    }
+
+    fn may_be_unsized(&self, ty: &Ty) -> bool {
+        let owners =
+            || self.program.parent(self.env.item).into_iter().chain([self.env.item]).map(|id| self.program.item(id));
+        match ty {
+            Ty::Slice(_) | Ty::Str => true,
+            // A trait's `Self`, or an associated type.
+            Ty::Abstract(id, _)
+                if *id != self.env.item || self.env.get("Self").is_some_and(|own| self.solver.shallow(own) == *ty) =>
+            {
+                true
+            }
+            Ty::Abstract(..) | Ty::Adt(..) => !self.in_library() && owners().any(|owner| owner.allows_unsized()),
+            _ => false,
+        }
     }
 
     /// The `Self` of a method if its receiver had this type.

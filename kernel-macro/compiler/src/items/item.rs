@@ -2,7 +2,7 @@
 
 use super::{ItemId, ScopeId};
 use crate::error::{Result, refuse};
-use crate::syntax::{anonymous_parameters, name_of, parameter_name};
+use crate::syntax::{allows_unsized, anonymous_parameters, mentions_question_mark, name_of, parameter_name};
 use proc_macro2::{Span, TokenTree};
 use std::cell::OnceCell;
 use syn::{Attribute, Expr, Generics, Type, TypeParamBound};
@@ -255,6 +255,13 @@ impl Item {
     pub fn has_bounds(&self) -> bool {
         self.generics.where_clause.is_some()
             || self.generics.type_params().any(|parameter| !parameter.bounds.is_empty())
+    }
+
+    /// Whether its generics or its parameters have a `?Sized`.
+    pub fn allows_unsized(&self) -> bool {
+        let anonymous = self.as_function().filter(|function| function.anonymous_parameters > 0);
+        allows_unsized(&self.generics)
+            || anonymous.is_some_and(|function| mentions_question_mark(&function.signature.inputs))
     }
 
     pub fn is_trait(&self) -> bool {

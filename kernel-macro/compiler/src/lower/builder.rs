@@ -7,6 +7,9 @@ use kernel_ir::{
     Statement, Type, UnaryOp,
 };
 
+/// Generated code can have lines of any length, and every position in one would repeat it.
+const MAX_SITE_TEXT: usize = 160;
+
 impl Lowering<'_> {
     /// The position of the user's code that is being lowered.
     pub fn site(&mut self) -> SiteId {
@@ -186,6 +189,3 @@ impl Lowering<'_> {
         value.into()
     }
 }
-
-/// Generated code can have lines of any length, and every position in one would repeat it.
-const MAX_SITE_TEXT: usize = 160;

@@ -44,13 +44,13 @@ pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCa
     let (parameters, arguments) =
         (vec![quote!(_: ()); call.args.len()], vec![quote_spanned!(span=> loop {}); call.args.len()]);
     let (mut place, probe) = (quote!(#receiver), probe_type(core, span));
-    for (i, Step { references, is_slice, was_array }) in lookup.steps.iter().enumerate() {
+    for (i, Step { references, may_be_unsized, was_array }) in lookup.steps.iter().enumerate() {
         place = if *was_array { quote_spanned!(span=> #place[..]) } else { quote_spanned!(span=> (*#place)) };
         // rustc tries each step as it is, then borrowed, then mutably borrowed.
         let last_passed_over = match lookup.borrow {
             _ if i + 1 < lookup.steps.len() => Some(true),
             Some(true) => Some(false),
-            Some(false) if !is_slice => None,
+            Some(false) if !may_be_unsized => None,
             _ => continue,
         };
         // With a reference for each that the step has, the pattern fits no receiver that is tried earlier.

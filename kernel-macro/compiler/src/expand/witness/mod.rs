@@ -9,10 +9,11 @@ mod rewrite;
 pub use members::{trait_mark, with_trait_mark};
 
 use crate::forward::Linked;
-use crate::items::{Item, ItemId, ItemKind, Program};
-use crate::syntax::{bare_type, mentions, mentions_word};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use crate::items::{ItemId, ItemKind, Program};
+use crate::syntax::{bare_type, mentions_word};
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
+use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 
 pub fn witness(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<TokenStream> {
@@ -53,7 +54,13 @@ fn in_trait_impl(
     let (mut supertrait, mut elided) = (trait_path.clone(), NameElidedLifetimes(false));
     elided.visit_path_mut(&mut supertrait);
     let own_bounds = &own.where_clause;
-    let is_unfit = program.item(program.implemented_trait(impl_id)?).has_bounds()
+    let mut nested = FindsNestedSelf(false);
+    nested.visit_path(trait_path);
+    nested.visit_generics(own);
+    nested.visit_generics(&header.generics);
+    // What the subtrait could not state for every `Self`, or the closure not at all.
+    let is_unfit = nested.0
+        || program.item(program.implemented_trait(impl_id)?).has_bounds()
         || mentions_word(output, "impl")
         || (elided.0 && mentions_word(&quote!(#own #own_bounds), "Self"));
     if is_unfit {
@@ -77,7 +84,7 @@ fn in_trait_impl(
     }
     let may_be_unsized = matches!(bare_type(self_ty), syn::Type::Slice(_))
         || mentions_word(self_ty, "str")
-        || may_be_unsized(&header, self_ty);
+        || (header.allows_unsized() && !matches!(bare_type(self_ty), syn::Type::Reference(_)));
     let sized = (!may_be_unsized).then(|| quote!(+ ::core::marker::Sized));
     let binder = elided.0.then(|| quote!(for<'__elided>));
     let generics = with_implied_bounds(&header.generics);
@@ -98,13 +105,6 @@ fn in_trait_impl(
     })
 }
 
-/// Whether an `impl` is for a parameter that may be `?Sized`.
-fn may_be_unsized(header: &Item, self_ty: &syn::Type) -> bool {
-    let (parameters, bounds) = (&header.generics.params, &header.generics.where_clause);
-    let is_question = |tree: &TokenTree| matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '?');
-    !matches!(bare_type(self_ty), syn::Type::Reference(_)) && mentions(&quote!(#parameters #bounds), &is_question)
-}
-
 /// An `impl` may take `T: 'a` for granted, where a trait must state it. Nothing uses the copy, so it states every such.
 fn with_implied_bounds(generics: &syn::Generics) -> syn::Generics {
     let lifetimes: Vec<_> = generics.lifetimes().map(|parameter| &parameter.lifetime).collect();
@@ -114,9 +114,19 @@ fn with_implied_bounds(generics: &syn::Generics) -> syn::Generics {
         generics
             .type_params()
             .for_each(|syn::TypeParam { ident, .. }| predicates.push(syn::parse_quote!(#ident: #lifetime)));
+        predicates.push(syn::parse_quote!(Self: #lifetime));
         lifetimes.iter().for_each(|other| predicates.push(syn::parse_quote!(#other: #lifetime)));
     }
     bounded
+}
+
+/// Records whether `Self` is an argument of some type, whose bounds it may have to meet.
+struct FindsNestedSelf(bool);
+
+impl Visit<'_> for FindsNestedSelf {
+    fn visit_type_path(&mut self, ty: &syn::TypePath) {
+        self.0 |= ty.path.segments.iter().any(|segment| mentions_word(&segment.arguments, "Self"));
+    }
 }
 
 /// Gives each elided lifetime the name `'__elided`, and records whether there was one.
