@@ -3,7 +3,7 @@
 use crate::differential::{Record, float, wide};
 use kernel_core::prelude::*;
 
-agree!(integers: long_division long_division_by_constants double_division double_roots other_operations);
+agree!(integers: long_division long_division_by_constants double_division double_roots hidden_constants other_operations);
 agree!(floats: floats_to_longs floats_to_doubles choices_keep_nan);
 
 /// Code that NVIDIA's driver 580 gets wrong, or fails to compile, in a shader that holds certain other operations.
@@ -100,6 +100,14 @@ fn double_roots(a: u32, b: u32, out: &mut Record) {
         let near_power = f64::from_bits(f64::from(1 << (a % 3)).to_bits() + u64::from(round) - 50);
         out.put([double(scrambled(a, b, round) >> 1).sqrt(), near_power.sqrt()]);
     }
+}
+
+/// Operands that a driver can see to be constant, though our own optimiser cannot.
+#[device]
+fn hidden_constants(a: u32, _b: u32, out: &mut Record) {
+    let hidden = |constant: u32| f64::from(a ^ (a ^ constant));
+    out.put([2, 3, 5, 6, 7, 8, 10, 11].map(|n| hidden(n).sqrt()));
+    out.put([3, 5, 7, 9, 11, 13, 49, 103].map(|n| [hidden(n).recip(), hidden(17) / hidden(n), hidden(n) / 10.0]));
 }
 
 /// The rest of what a driver may have to build from several instructions.

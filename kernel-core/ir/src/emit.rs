@@ -9,6 +9,7 @@ mod atomics;
 mod builder;
 mod collectives;
 mod control;
+mod disguises;
 mod double;
 mod emitter;
 mod inputs;

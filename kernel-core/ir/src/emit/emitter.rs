@@ -14,8 +14,8 @@ use super::{
     Binding, Dialect, EmitError, Feature, GridMode, Interface, Resource, Shader, Source, Target, required_features,
 };
 use crate::{
-    Action, AtomicOp, BinaryOp, Expression, Kernel, MatrixType, Operand, Ranges, Scalar, Statement, Type, UnaryOp,
-    ValueId, VariableId,
+    Action, AtomicOp, Expression, Kernel, MatrixType, Operand, Ranges, Scalar, Statement, Type, UnaryOp, ValueId,
+    VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -207,13 +207,11 @@ impl Emitter<'_> {
         match expression {
             Expression::Unary(op, x) => {
                 let x = self.operand(x);
-                if op == UnaryOp::HalfToFloat { self.half_to_float(x) } else { self.b.unary(op, x) }
+                if op == UnaryOp::HalfToFloat { self.half_to_float(x) } else { self.disguised_unary(op, x) }
             }
             Expression::Binary(op, a, b) => {
                 let (a, b) = (self.operand(a), self.operand(b));
-                let result = self.b.binary(op, a, b);
-                let orders_floats = a.ty().is_float() && matches!(op, BinaryOp::Less | BinaryOp::LessEqual);
-                if orders_floats && result.bits().is_none() { self.disguise(result) } else { result }
+                self.disguised_binary(op, a, b)
             }
             Expression::Select(condition, accept, reject) => {
                 let (condition, accept, reject) = (self.operand(condition), self.operand(accept), self.operand(reject));
@@ -228,16 +226,6 @@ impl Emitter<'_> {
             Expression::Length(memory) => self.field(Source::Length { view: memory.index() }),
             Expression::MatrixZero | Expression::MatrixMulAdd(..) => unreachable!("a matrix is no scalar"),
         }
-    }
-
-    /// NVIDIA's driver turns `if x < y { y } else { x }` into its own `max`, which drops a NaN. A term that it cannot
-    /// see to be true hides the pattern.
-    fn disguise(&mut self, comparison: Value) -> Value {
-        if self.target.dialect != Dialect::SpirV {
-            return comparison;
-        }
-        let truth = self.is_dispatched();
-        self.b.and(comparison, truth)
     }
 
     pub fn operand(&mut self, operand: Operand) -> Value {
