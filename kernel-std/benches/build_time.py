@@ -75,15 +75,18 @@ def processor_seconds():
 
 
 def check(project, count):
-    """The least processor time of several checks, in milliseconds."""
+    """The processor time of one check, in milliseconds."""
     kernels = "".join(KERNEL.replace("NUMBER", str(number)) for number in range(count))
-    times = []
-    for _ in range(max(1, min(15, 300 // max(count, 1)))):
-        (project / "src/lib.rs").write_text("pub use kernel_core::prelude::*;\n" + kernels)
-        before = processor_seconds()
-        subprocess.run(["cargo", "check", "--quiet"], cwd=project, check=True)
-        times.append(1000 * (processor_seconds() - before))
-    return min(times)
+    (project / "src/lib.rs").write_text("pub use kernel_core::prelude::*;\n" + kernels)
+    before = processor_seconds()
+    subprocess.run(["cargo", "check", "--quiet"], cwd=project, check=True)
+    return 1000 * (processor_seconds() - before)
+
+
+def least_times(project, count):
+    """Without the kernels and with them. The two take turns, so that other work on the machine slows both alike."""
+    pairs = [(check(project, 0), check(project, count)) for _ in range(max(1, min(40, 300 // count)))]
+    return [min(times) for times in zip(*pairs)]
 
 
 def main():
@@ -96,9 +99,10 @@ def main():
             '[package]\nname = "kernels"\nedition = "2024"\n[profile.dev]\ndebug = false\nincremental = false\n'
             f"[dependencies]\nkernel-core = {{ path = '{CHECKOUT / 'kernel-core'}' }}\n"
         )
-        empty = check(project, 0)
+        check(project, 0)  # It builds the dependencies.
         for count in [int(argument) for argument in sys.argv[1:]] or [1, 100, 1000]:
-            added = check(project, count) - empty
+            empty, full = least_times(project, count)
+            added = full - empty
             print(f"{count:5} kernels add {added:8.0f} ms to {empty:.0f}: {added / count:5.1f} ms each", flush=True)
 
 
