@@ -6,8 +6,10 @@ Each kernel has 50 lines and calls a `#[device]` function of its own. The time i
 holds them, from nothing, less that of the same crate with no kernel.
 """
 import os
+import re
 import resource
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -74,19 +76,21 @@ def processor_seconds():
     return usage.ru_utime + usage.ru_stime
 
 
-def check(project, count):
+def kernels(count):
+    return "".join(KERNEL.replace("NUMBER", str(number)) for number in range(count))
+
+
+def check(project, code):
     """The processor time of one check, in milliseconds."""
-    kernels = "".join(KERNEL.replace("NUMBER", str(number)) for number in range(count))
-    (project / "src/lib.rs").write_text("pub use kernel_core::prelude::*;\n" + kernels)
+    (project / "src/lib.rs").write_text("pub use kernel_core::prelude::*;\n" + code)
     before = processor_seconds()
     subprocess.run(["cargo", "check", "--quiet"], cwd=project, check=True)
     return 1000 * (processor_seconds() - before)
 
 
-def least_times(project, count):
-    """Without the kernels and with them. The two take turns, so that other work on the machine slows both alike."""
-    pairs = [(check(project, 0), check(project, count)) for _ in range(max(1, min(40, 300 // count)))]
-    return [min(times) for times in zip(*pairs)]
+def added_time(project, code, rounds):
+    """The median of what the code adds. Checks with and without it take turns, so that noise slows both alike."""
+    return statistics.median(check(project, code) - check(project, "") for _ in range(rounds))
 
 
 def main():
@@ -99,11 +103,12 @@ def main():
             '[package]\nname = "kernels"\nedition = "2024"\n[profile.dev]\ndebug = false\nincremental = false\n'
             f"[dependencies]\nkernel-core = {{ path = '{CHECKOUT / 'kernel-core'}' }}\n"
         )
-        check(project, 0)  # It builds the dependencies.
+        check(project, "")  # It builds the dependencies.
+        plain = re.sub(r"#\[.*\]", "", kernels(1))
+        print(f"    1 as plain Rust adds {added_time(project, plain, 60):.0f} ms", flush=True)
         for count in [int(argument) for argument in sys.argv[1:]] or [1, 100, 1000]:
-            empty, full = least_times(project, count)
-            added = full - empty
-            print(f"{count:5} kernels add {added:8.0f} ms to {empty:.0f}: {added / count:5.1f} ms each", flush=True)
+            added = added_time(project, kernels(count), rounds=max(3, min(60, 1000 // count)))
+            print(f"{count:5} kernels add {added:6.0f} ms: {added / count:5.1f} ms each", flush=True)
 
 
 main()
