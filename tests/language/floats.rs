@@ -71,6 +71,8 @@ fn double(a: u32, b: u32, out: &mut Record) {
     exact_double(widen(a, 1.000000001), widen(b, 1.0), out);
     let (x, y) = (f64::from_bits(wide(a) | 1 << 52), f64::from_bits(wide(b) | 1 << 52));
     out.put(x % y);
+    out.put(((f64::from(a) + 0.5) * 4096.0).div_euclid(if b & 1 == 0 { 4.0 } else { -1048576.0 }));
+    out.put((f64::from(a % 1000) - 500.25).div_euclid(f64::from(b % 7) - 3.5));
     let z = float(a).abs().min(1e30) as f64;
     out.near(((z + 1.0).sqrt() / 3.0) as f32, 3.0, 0.0);
 }

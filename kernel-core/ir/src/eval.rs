@@ -48,9 +48,6 @@ impl UnaryOp {
             Self::Sin => at_precision!(|x| x.sin()),
             Self::Cos => at_precision!(|x| x.cos()),
             Self::Tan => at_precision!(|x| x.tan()),
-            Self::Asin => at_precision!(|x| x.asin()),
-            Self::Acos => at_precision!(|x| x.acos()),
-            Self::Atan => at_precision!(|x| x.atan()),
         }
     }
 }
@@ -90,7 +87,6 @@ impl BinaryOp {
             Self::Min => at_precision!(|a, b| a.min(b)),
             Self::Max => at_precision!(|a, b| a.max(b)),
             Self::Pow => at_precision!(|a, b| a.powf(b)),
-            Self::Atan2 => at_precision!(|a, b| a.atan2(b)),
             _ => unreachable!("{self:?} takes no floats"),
         }
     }
@@ -118,7 +114,7 @@ impl BinaryOp {
             Self::Max => x.max(y),
             Self::DotU8 => dot(i128::from),
             Self::DotI8 => dot(|byte| (byte as i8).into()),
-            Self::Pow | Self::Atan2 => unreachable!("{self:?} takes no integers"),
+            Self::Pow => unreachable!("{self:?} takes no integers"),
         };
         Constant::new(self.result(a.ty), result as u64)
     }

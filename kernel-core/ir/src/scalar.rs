@@ -147,9 +147,6 @@ pub enum UnaryOp {
     Sin,
     Cos,
     Tan,
-    Asin,
-    Acos,
-    Atan,
 }
 
 /// An operation on two scalars of one type, except that a shift's amount is a `U32`. Integers wrap.
@@ -182,8 +179,6 @@ pub enum BinaryOp {
     Max,
     /// `F32` only. Unspecified unless the base is positive.
     Pow,
-    /// `F32` only. Unspecified if either is zero or not finite.
-    Atan2,
     /// The dot product of the four unsigned bytes of two `U32`.
     DotU8,
     /// The dot product of the four signed bytes of two `I32`.

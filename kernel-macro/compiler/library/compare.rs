@@ -112,6 +112,7 @@ impl<T> PartialOrd<[T]> for [T] {
 impl<T, const N: usize> PartialOrd<[T; N]> for [T; N] {
     fn partial_cmp(&self, other: &[T; N]) -> Option<Ordering> { partial_order::<[T], [T]>(self, other) }
 }
+// `structural_compare` gives -1, 0 or 1, and 2 for values that have no order.
 impl<T: Derives<PartialOrd>> PartialOrd<T> for T {
     fn partial_cmp(&self, other: &T) -> Option<Ordering> {
         let order = structural_compare(self, other);

@@ -94,7 +94,7 @@ impl<T: Float> T {
         select(remainder < 0.0, remainder + raw_abs(rhs), remainder)
     }
     fn div_euclid(self, rhs: T) -> T {
-        let quotient = raw_trunc(self / rhs);
+        let quotient = (self / rhs).trunc();
         select(self % rhs < 0.0, quotient - select(rhs > 0.0, 1.0 as T, -1.0), quotient)
     }
     // A constant exponent unrolls to its few products.

@@ -251,6 +251,7 @@ impl Mat4 {
     fn is_finite(&self) -> bool {
         self.x_axis.is_finite() & self.y_axis.is_finite() & self.z_axis.is_finite() & self.w_axis.is_finite()
     }
+    // The determinant and the inverse come from four vectors, as in Lengyel's "Foundations of Game Engine Development".
     fn __minors(&self) -> (Vec3, Vec3, Vec3, Vec3) {
         let (a, b, c, d) = (self.x_axis.xyz(), self.y_axis.xyz(), self.z_axis.xyz(), self.w_axis.xyz());
         (a.cross(b), c.cross(d), a * self.y_axis.w - b * self.x_axis.w, c * self.w_axis.w - d * self.z_axis.w)

@@ -56,6 +56,7 @@ fn raw_max<T>(a: T, b: T) -> T;
 fn raw_divide<T>(a: T, b: T) -> T;
 fn raw_remainder<T>(a: T, b: T) -> T;
 fn raw_mul_add<T>(a: T, b: T, c: T) -> T;
+// A float to an integer. Unspecified for NaN and out of range.
 fn raw_convert<T, U>(float: T) -> U;
 fn raw_half_to_float(bits: u32) -> f32;
 fn raw_float_to_half(x: f32) -> u32;
@@ -79,10 +80,6 @@ fn raw_log2(x: f32) -> f32;
 fn raw_sin(x: f32) -> f32;
 fn raw_cos(x: f32) -> f32;
 fn raw_tan(x: f32) -> f32;
-fn raw_asin(x: f32) -> f32;
-fn raw_acos(x: f32) -> f32;
-fn raw_atan(x: f32) -> f32;
-fn raw_atan2(y: f32, x: f32) -> f32;
 fn raw_pow(base: f32, exponent: f32) -> f32;
 
 // The launch. `axis` is a constant.

@@ -43,9 +43,6 @@ impl Builder {
             UnaryOp::Sin => MathFunction::Sin,
             UnaryOp::Cos => MathFunction::Cos,
             UnaryOp::Tan => MathFunction::Tan,
-            UnaryOp::Asin => MathFunction::Asin,
-            UnaryOp::Acos => MathFunction::Acos,
-            UnaryOp::Atan => MathFunction::Atan,
         };
         let x = self.expr(x);
         self.math(function, ty, &[x])
@@ -72,7 +69,6 @@ impl Builder {
             BinaryOp::Min => return self.math_of_two(MathFunction::Min, ty, a, b),
             BinaryOp::Max => return self.math_of_two(MathFunction::Max, ty, a, b),
             BinaryOp::Pow => return self.math_of_two(MathFunction::Pow, ty, a, b),
-            BinaryOp::Atan2 => return self.math_of_two(MathFunction::Atan2, ty, a, b),
             BinaryOp::DotU8 => return self.math_of_two(MathFunction::Dot4U8Packed, ty, a, b),
             BinaryOp::DotI8 => {
                 let (a, b) = (self.bitcast(a, Scalar::U32), self.bitcast(b, Scalar::U32));

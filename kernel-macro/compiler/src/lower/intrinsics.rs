@@ -28,9 +28,6 @@ fn unary_op(name: &str) -> Option<UnaryOp> {
         "raw_sin" => UnaryOp::Sin,
         "raw_cos" => UnaryOp::Cos,
         "raw_tan" => UnaryOp::Tan,
-        "raw_asin" => UnaryOp::Asin,
-        "raw_acos" => UnaryOp::Acos,
-        "raw_atan" => UnaryOp::Atan,
         _ => return None,
     })
 }
@@ -43,7 +40,6 @@ fn binary_op(name: &str) -> Option<BinaryOp> {
         "raw_remainder" => BinaryOp::Remainder,
         "raw_dot_u8" => BinaryOp::DotU8,
         "raw_dot_i8" => BinaryOp::DotI8,
-        "raw_atan2" => BinaryOp::Atan2,
         "raw_pow" => BinaryOp::Pow,
         _ => return None,
     })
