@@ -70,7 +70,7 @@ impl Builder {
         self.add(quotient, last)
     }
 
-    /// After Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994), figure 4.1.
+    /// After Granlund and Montgomery, "Division by Invariant Integers using Multiplication" (1994).
     fn quotient_by_constant(&mut self, dividend: Value, divisor: u64) -> Value {
         let shift = divisor.ilog2();
         if divisor.is_power_of_two() {
