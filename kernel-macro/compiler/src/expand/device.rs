@@ -156,12 +156,12 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
         });
     }
     let chain = forward::normalize(quote!(#(#items)*))
-        .and_then(|unit| forward::chain(&unit, "define", &exports, Placement::Module))
+        .and_then(|unit| forward::chain(&unit, "define", &exports, Placement::Module, &core))
         .map(|chain| quote!(#destructor_guards #chain));
     // After an error the macros still exist, so that the kernels which use them add no second error.
     let chain = chain.or_else(|error| {
         let (stand_in, error) =
-            (forward::chain(&TokenStream::new(), "define", &exports, Placement::Module)?, compile_error(&error));
+            (forward::chain(&TokenStream::new(), "define", &exports, Placement::Module, &core)?, compile_error(&error));
         Ok::<_, Error>(quote!(#error #stand_in))
     })?;
     Ok(quote!(#companions #chain))

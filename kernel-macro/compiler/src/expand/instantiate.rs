@@ -30,7 +30,13 @@ pub fn instantiate(input: TokenStream) -> Result<TokenStream> {
     };
     let (header, path) = parse.parse2(input)?;
     let placement = if header.is_empty() { Placement::Block(&TokenStream::new()) } else { Placement::Module };
-    forward::chain(&forward::normalize(quote!(type __Instance = #path;))?, "compile", &header, placement)
+    forward::chain(
+        &forward::normalize(quote!(type __Instance = #path;))?,
+        "compile",
+        &header,
+        placement,
+        &super::core_path(),
+    )
 }
 
 /// A function that launches one instance. `header` is all that comes before its generics.

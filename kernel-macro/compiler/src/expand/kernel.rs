@@ -33,7 +33,8 @@ pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
     let (core, options) = (core_path(), syn::parse2::<KernelOptions>(arguments));
     let sizes = options.as_ref().map_or(&[][..], |options| &options.workgroup_size);
     let checked_body = checked_body(&function, &body, sizes);
-    let compiled = options.map_err(Error::from).and_then(|options| chains(&function, &body, &options, &checked_body));
+    let compiled =
+        options.map_err(Error::from).and_then(|options| chains(&function, &body, &options, &checked_body, &core));
     let error = match compiled {
         Ok(chains) => return [launcher(&function, &core), chains].into_iter().collect(),
         Err(error) => syn::parse2::<syn::Item>(input).is_ok().then(|| compile_error(&error)),
@@ -159,6 +160,7 @@ fn chains(
     body: &Group,
     options: &KernelOptions,
     checked_body: &TokenStream,
+    core: &TokenStream,
 ) -> Result<TokenStream> {
     check_signature(function, options)?;
     let (syn::ItemFn { vis, sig, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
@@ -171,9 +173,10 @@ fn chains(
             "compile",
             &TokenStream::new(),
             Placement::Block(checked_body),
+            core,
         );
     }
-    let mut chains = forward::chain(&kernel, "define", &quote!(#vis #name), Placement::Module)?;
+    let mut chains = forward::chain(&kernel, "define", &quote!(#vis #name), Placement::Module, core)?;
     chains.extend(checked_body.clone());
     if !options.instances.is_empty() {
         let (instances, aliases) =
@@ -184,6 +187,7 @@ fn chains(
             "compile",
             &TokenStream::new(),
             Placement::Block(&TokenStream::new()),
+            core,
         )?);
     }
     Ok(chains)

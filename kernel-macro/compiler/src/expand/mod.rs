@@ -23,7 +23,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 /// The path of kernel-core in the crate being compiled, which may have renamed it.
-pub fn core_path() -> TokenStream {
+fn core_path() -> TokenStream {
     // Asking `proc_macro_crate` starts Cargo, which takes longer than compiling a kernel.
     let manifest = std::env::var_os("CARGO_MANIFEST_DIR")
         .and_then(|folder| std::fs::read_to_string(std::path::Path::new(&folder).join("Cargo.toml")).ok());

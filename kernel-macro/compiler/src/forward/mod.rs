@@ -48,16 +48,22 @@ pub enum Placement<'a> {
 }
 
 /// The chain that ends by calling `kernel_core::__private::last` with `header`, the unit and its dependencies.
-pub fn chain(unit: &TokenStream, last: &str, header: &TokenStream, placement: Placement) -> Result<TokenStream> {
+pub fn chain(
+    unit: &TokenStream,
+    last: &str,
+    header: &TokenStream,
+    placement: Placement,
+    core: &TokenStream,
+) -> Result<TokenStream> {
     let (_, Dependencies { mut outside, .. }) = load(&Program::new(), unit)?;
-    let (core, mut unit, mut guards) = (crate::expand::core_path(), unit.clone(), TokenStream::new());
+    let (mut unit, mut guards) = (unit.clone(), TokenStream::new());
     let standard: Vec<_> = outside.iter().filter_map(|path| imports::standard_import(path)).collect();
     if !standard.is_empty() {
         for used in &standard {
             let path = used.path.iter().map(|segment| format_ident!("{}", segment.replace("crate", "kernel_core")));
             unit.extend(quote!(use #(#path)::*;));
         }
-        guards = crate::expand::library_guards(&standard, &core);
+        guards = crate::expand::library_guards(&standard, core);
         outside = load(&Program::new(), &unit)?.1.outside;
     }
     if let Some(path) = outside.get(MAX_LINKS) {
