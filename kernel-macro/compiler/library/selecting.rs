@@ -239,21 +239,30 @@ impl<I: Iterator, P> Iterator for SkipWhile<I, P> {
     }
 }
 
+// Searches what `f` makes of each item, until it makes nothing.
+fn search_while<I: Iterator, B, F: FnMut(I::Item) -> Option<B>, S: FnMut(B) -> bool>(
+    inner: &mut I,
+    mut f: F,
+    mut stop: S,
+) -> bool {
+    let mut found = false;
+    I::__search(inner, |item: I::Item| match f(item) {
+        Some(mapped) => {
+            found = stop(mapped);
+            found
+        }
+        None => true,
+    });
+    found
+}
+
 #[derive(Clone)]
 struct Scan<I, T, F, B> { inner: I, state: T, f: F, item: PhantomData<B> }
 
 impl<I: Iterator, T, F, B> Iterator for Scan<I, T, F, B> {
     type Item = B;
-    fn __search<S: FnMut(B) -> bool>(&mut self, mut stop: S) -> bool {
-        let mut found = false;
-        Iterator::__search(&mut self.inner, |item: I::Item| match (self.f)(&mut self.state, item) {
-            Some(mapped) => {
-                found = stop(mapped);
-                found
-            }
-            None => true,
-        });
-        found
+    fn __search<S: FnMut(B) -> bool>(&mut self, stop: S) -> bool {
+        search_while(&mut self.inner, |item: I::Item| (self.f)(&mut self.state, item), stop)
     }
 }
 
@@ -262,16 +271,8 @@ struct MapWhile<I, F, B> { inner: I, f: F, item: PhantomData<B> }
 
 impl<I: Iterator, F, B> Iterator for MapWhile<I, F, B> {
     type Item = B;
-    fn __search<S: FnMut(B) -> bool>(&mut self, mut stop: S) -> bool {
-        let mut found = false;
-        Iterator::__search(&mut self.inner, |item: I::Item| match (self.f)(item) {
-            Some(mapped) => {
-                found = stop(mapped);
-                found
-            }
-            None => true,
-        });
-        found
+    fn __search<S: FnMut(B) -> bool>(&mut self, stop: S) -> bool {
+        search_while(&mut self.inner, |item: I::Item| (self.f)(item), stop)
     }
 }
 
