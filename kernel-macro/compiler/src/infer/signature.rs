@@ -124,6 +124,11 @@ impl Solver<'_> {
         env
     }
 
+    /// Where to report what the syntax at `span` asks for. The library's syntax is nowhere that a user can look.
+    fn visible(&self, env: &Env, span: Span) -> Span {
+        if env.scope == ScopeId::LIBRARY { self.site } else { span }
+    }
+
     pub fn self_ty(&mut self, env: &Env, span: Span) -> Result<Ty> {
         if let Some(ty) = env.get("Self") {
             return Ok(ty.clone());
@@ -155,7 +160,7 @@ impl Solver<'_> {
                 None => {
                     let hidden = self.fresh();
                     for bound in trait_paths(&bounds.bounds) {
-                        self.require(env, &hidden, bound, bounds.impl_token.span)?;
+                        self.require(env, &hidden, bound, self.visible(env, bounds.impl_token.span))?;
                         self.assume(env, &hidden, bound)?;
                     }
                     hidden
@@ -188,7 +193,7 @@ impl Solver<'_> {
             } else {
                 let (trait_id, arguments) = self.qualified_trait(env, ty, path, qself.position)?;
                 let name = &path.segments[qself.position].ident;
-                (self.project(trait_id, arguments, name_of(name), name.span())?, qself.position + 1)
+                (self.project(trait_id, arguments, name_of(name), self.visible(env, name.span()))?, qself.position + 1)
             }
         } else if first == "Self" {
             (self.self_ty(env, first.span())?, 1)
@@ -214,7 +219,7 @@ impl Solver<'_> {
         while used < len {
             let name = &path.segments[used].ident;
             let bounded = (used == 1 && qself.is_none()).then(|| name_of(first));
-            ty = self.associated_ty(env, ty, bounded, name_of(name), name.span())?;
+            ty = self.associated_ty(env, ty, bounded, name_of(name), self.visible(env, name.span()))?;
             used += 1;
         }
         Ok(ty)
@@ -451,6 +456,7 @@ impl Solver<'_> {
 
     /// The type of a use of a constant, or the [`Ty::Function`] of a use of a function.
     pub fn instantiate(&mut self, callee: &Callee, span: Span) -> Result<Ty> {
+        self.site = span;
         let (item, env) = (self.program.item(callee.item), self.env(callee.item, &callee.arguments));
         let function = match &item.kind {
             ItemKind::Function(function) => function,

@@ -25,6 +25,8 @@ pub struct Solver<'p> {
     /// The first trait that had no `impl` to learn from. It is the likely cause if a type stays unknown.
     pub(super) unmet: Option<Error>,
     pub(super) assumptions: Vec<super::bounds::Assumption>,
+    /// The code that is being solved for. What the library's signatures ask for is reported there.
+    pub(super) site: Span,
 }
 
 impl<'p> Solver<'p> {
@@ -36,6 +38,7 @@ impl<'p> Solver<'p> {
             pending: Vec::new(),
             unmet: None,
             assumptions: Vec::new(),
+            site: Span::call_site(),
         }
     }
 
