@@ -1,10 +1,14 @@
-//! Indexes the built-in library from its lines, into the tables that `src/items/library.rs` declares and includes.
+//! Parses and indexes the built-in library, into the tables that `src/items/library.rs` declares and includes.
 //!
-//! Macros are built unoptimised, and indexing in one would take a tenth of a kernel's time. `library/README.md` gives
-//! the layout that this relies on.
+//! Macros are built unoptimised, and doing this in one would take a third of a kernel's time.
 
+#[path = "src/items/packing.rs"]
+mod packing;
+
+use packing::Pack;
+use quote::ToTokens;
 use std::collections::BTreeMap;
-use std::fmt::Debug;
+use std::fmt::Display;
 use std::path::Path;
 
 /// Of two impls that fit, the earlier wins, so the order matters.
@@ -13,38 +17,44 @@ const FILES: &str = "intrinsics values compare operators option ranges iterator 
 const GLAM_FILES: &str = "glam_vectors glam_conversions glam_operators glam_matrices";
 
 #[derive(Default)]
-struct Entry<'a> {
-    name: &'a str,
-    path: Option<Vec<&'a str>>,
-    lines: Vec<&'a str>,
+struct Entry {
+    name: String,
+    path: Option<Vec<String>>,
+    form: &'static str,
+    packed: String,
+    body: Option<String>,
+    receiver: Option<String>,
     parent: Option<usize>,
     members: Vec<usize>,
-    is_container: bool,
-    trait_name: Option<&'a str>,
-    head: Option<&'a str>,
+    head: Option<String>,
 }
 
 #[derive(Default)]
-struct Index<'a> {
-    entries: Vec<Entry<'a>>,
-    items: Table<'a>,
-    members: Table<'a>,
-    impls: Table<'a>,
-    exports: Table<'a>,
+struct Index {
+    entries: Vec<Entry>,
+    items: Table,
+    members: Table,
+    impls: Table,
+    exports: Table,
 }
 
 /// The Rust expressions that are filed under each name.
 #[derive(Default)]
-struct Table<'a>(BTreeMap<&'a str, Vec<String>>);
+struct Table(BTreeMap<String, Vec<String>>);
 
 fn main() {
     println!("cargo::rerun-if-changed=library");
     let optional = if std::env::var_os("CARGO_FEATURE_GLAM").is_some() { GLAM_FILES } else { "" };
     let read = |name| std::fs::read_to_string(format!("library/{name}.rs")).expect("a file of the library");
-    let mut files: Vec<_> = FILES.split_whitespace().chain(optional.split_whitespace()).map(read).collect();
-    files.extend((!optional.is_empty()).then(swizzles));
+    let names = FILES.split_whitespace().chain(optional.split_whitespace());
     let mut index = Index::default();
-    files.iter().for_each(|file| index.add_file(file));
+    for (name, text) in
+        names.map(|name| (name, read(name))).chain((!optional.is_empty()).then(|| ("swizzles", swizzles())))
+    {
+        let file =
+            syn::parse_file(&text).unwrap_or_else(|error| panic!("{name}.rs:{}: {error}", error.span().start().line));
+        file.items.into_iter().for_each(|item| index.add_item(item));
+    }
 
     let Index { entries, items, members, impls, exports } = index;
     let entries: Vec<_> = entries.iter().map(Entry::to_rust).collect();
@@ -77,103 +87,140 @@ fn swizzles() -> String {
     text
 }
 
-impl<'a> Index<'a> {
-    fn add_file(&mut self, file: &'a str) {
-        let (mut container, mut attributes, mut exports) = (None, Vec::new(), Vec::new());
-        for line in file.lines().filter(|line| !line.trim().is_empty() && !line.trim().starts_with("//")) {
-            let code = line.strip_prefix("    ").filter(|_| container.is_some()).unwrap_or(line);
-            if container.is_some() && line.starts_with('}') {
-                container = None;
-            } else if let Some(export) = code.strip_prefix("#[rust(") {
-                exports.push(export.trim_end_matches(")]"));
-            } else if code.starts_with('#') {
-                attributes.push(code);
-            } else if code.starts_with(|first: char| first.is_ascii_lowercase()) && !code.starts_with("where") {
-                let id = self.add_entry(code, container);
-                exports.drain(..).for_each(|export| self.add_export(export, id));
-                self.entries[id].lines.splice(..0, attributes.drain(..));
-                if self.entries[id].is_container && code.ends_with('{') {
-                    container = Some(id);
-                }
-            } else {
-                self.entries.last_mut().expect("a file starts with an item").lines.push(code.trim());
+impl Index {
+    fn add_item(&mut self, mut item: syn::Item) {
+        let (id, mut members) = (self.entries.len(), Vec::new());
+        let (name, attributes, form) = match &mut item {
+            syn::Item::Impl(block) => return self.add_impl(block.clone()),
+            syn::Item::Trait(item) => {
+                members = std::mem::take(&mut item.items);
+                (&item.ident, &mut item.attrs, "Trait")
+            }
+            syn::Item::Struct(item) => (&item.ident, &mut item.attrs, "Item"),
+            syn::Item::Enum(item) => (&item.ident, &mut item.attrs, "Item"),
+            syn::Item::Const(item) => (&item.ident, &mut item.attrs, "Item"),
+            syn::Item::Type(item) => (&item.ident, &mut item.attrs, "Item"),
+            function => {
+                self.add_member(as_trait_member(function), None);
+                return self.name_item(id);
+            }
+        };
+        let (name, exports) = (name.to_string(), take_exports(attributes));
+        self.add_entry(Entry { name, form, packed: packed(&item), ..Entry::default() }, exports);
+        self.name_item(id);
+        for member in members {
+            let member = self.add_member(member, Some(id));
+            self.members.add(&self.entries[member].name, member);
+        }
+    }
+
+    fn name_item(&mut self, id: usize) {
+        let name = &self.entries[id].name;
+        assert!(!self.items.0.contains_key(name), "two items are named `{name}`");
+        self.items.add(name, id);
+    }
+
+    fn add_impl(&mut self, mut block: syn::ItemImpl) {
+        let (members, head) = (std::mem::take(&mut block.items), head(&block));
+        let trait_name = block.trait_.as_ref().map(|(path, _)| path.segments[0].ident.to_string());
+        let packed = packed(&syn::Item::Impl(block));
+        let id = self.add_entry(Entry { form: "Item", packed, head, ..Entry::default() }, Vec::new());
+        trait_name.iter().for_each(|name| self.impls.add(name, id));
+        for member in members {
+            let member = self.add_member(as_trait_member(&member), Some(id));
+            // A trait's members are found through the trait, not through each `impl` of it.
+            if trait_name.is_none() {
+                self.members.add(&self.entries[member].name, member);
             }
         }
     }
 
-    /// `code` is the entry's first line.
-    fn add_entry(&mut self, code: &'a str, parent: Option<usize>) -> usize {
-        let id = self.entries.len();
-        let declaration = code.strip_prefix("unsafe ").unwrap_or(code);
-        let is_impl = declaration.starts_with("impl");
-        let is_container = is_impl || declaration.starts_with("trait ");
-        let line = if is_container { declaration.trim_end_matches(['{', '}']) } else { code };
-        let mut entry = Entry { lines: vec![line], parent, is_container, ..Entry::default() };
-        if is_impl {
-            (entry.trait_name, entry.head) = read_impl_header(line);
-            entry.trait_name.iter().for_each(|name| self.impls.add(name, id));
-        } else {
-            let mut words = declaration.split(' ').skip_while(|word| matches!(*word, "const" | "fn"));
-            let is_value = matches!(leading_word(declaration), "const" | "fn");
-            entry.name = leading_word(words.nth(usize::from(!is_value)).expect("an item has a name"));
-            match parent {
-                Some(parent) => {
-                    self.entries[parent].members.push(id);
-                    // A trait's members are found through the trait, not through each `impl` of it.
-                    if self.entries[parent].trait_name.is_none() {
-                        self.members.add(entry.name, id);
+    fn add_member(&mut self, mut member: syn::TraitItem, parent: Option<usize>) -> usize {
+        let (name, exports) = match &mut member {
+            syn::TraitItem::Fn(member) => (member.sig.ident.to_string(), take_exports(&mut member.attrs)),
+            syn::TraitItem::Const(member) => (member.ident.to_string(), take_exports(&mut member.attrs)),
+            syn::TraitItem::Type(member) => (member.ident.to_string(), take_exports(&mut member.attrs)),
+            other => panic!("the library cannot hold `{}`", other.to_token_stream()),
+        };
+        let entry = Entry { name, parent, ..Entry::default() };
+        let entry = match &member {
+            syn::TraitItem::Fn(syn::TraitItemFn { sig, default, .. }) => {
+                let receiver = sig.receiver().map(|receiver| match receiver.kind {
+                    syn::ReceiverKind::Reference(_, _, token) => {
+                        format!("Receiver::Reference {{ mutable: {} }}", token.is_some())
                     }
-                }
-                None => {
-                    assert!(!self.items.0.contains_key(entry.name), "two items are named `{}`", entry.name);
-                    self.items.add(entry.name, id);
-                }
+                    _ => "Receiver::Value".to_owned(),
+                });
+                Entry { form: "Function", packed: packed(sig), body: default.as_ref().map(packed), receiver, ..entry }
             }
+            _ => Entry { form: "Member", packed: packed(&member), ..entry },
+        };
+        let id = self.add_entry(entry, exports);
+        parent.inspect(|&parent| self.entries[parent].members.push(id));
+        id
+    }
+
+    fn add_entry(&mut self, mut entry: Entry, exports: Vec<String>) -> usize {
+        let id = self.entries.len();
+        for export in exports {
+            let bare = export.ends_with(",bare");
+            let path: Vec<_> = export.trim_end_matches(",bare").split("::").map(str::to_owned).collect();
+            self.exports.add(&path[path.len() - 1], format!("Export {{ path: &{path:?}, bare: {bare}, entry: {id} }}"));
+            entry.path.get_or_insert(path);
         }
         self.entries.push(entry);
         id
     }
+}
 
-    fn add_export(&mut self, text: &'a str, entry: usize) {
-        let bare = text.ends_with(", bare");
-        let path: Vec<_> = text.trim_end_matches(", bare").split("::").collect();
-        let export = format_args!("Export {{ path: &{path:?}, bare: {bare}, entry: {entry} }}");
-        self.exports.add(path[path.len() - 1], export);
-        self.entries[entry].path.get_or_insert(path);
+/// In a trait, syn lets a function have no body. So each function, and each member of an `impl`, is read as if there.
+fn as_trait_member(item: &impl ToTokens) -> syn::TraitItem {
+    syn::parse2(item.to_token_stream()).unwrap_or_else(|error| panic!("{error}: {}", item.to_token_stream()))
+}
+
+/// Removes each `#[rust(..)]`, and gives its arguments without spaces.
+fn take_exports(attributes: &mut Vec<syn::Attribute>) -> Vec<String> {
+    let exports = attributes.extract_if(.., |attribute| attribute.path().is_ident("rust"));
+    let arguments = |export: syn::Attribute| export.meta.require_list().expect("a path").tokens.to_string();
+    exports.map(arguments).map(|text| text.replace(' ', "")).collect()
+}
+
+/// How the type of an `impl` starts, unless it is a parameter.
+fn head(block: &syn::ItemImpl) -> Option<String> {
+    match &*block.self_ty {
+        syn::Type::Path(ty) => {
+            let name = &ty.path.segments[0].ident;
+            block.generics.type_params().all(|parameter| parameter.ident != *name).then(|| name.to_string())
+        }
+        other => Some(other.to_token_stream().to_string()[..1].to_owned()),
     }
 }
 
-impl Entry<'_> {
+/// The packed syntax, as a byte string literal.
+fn packed<T: Pack + ToTokens>(syntax: &T) -> String {
+    let mut bytes = Vec::new();
+    syntax.pack(&mut bytes);
+    let text = |syntax: &T| syntax.to_token_stream().to_string();
+    assert_eq!(text(&T::unpack(&mut &bytes[..])), text(syntax), "`packing.rs` drops part of this");
+    format!("b\"{}\"", bytes.escape_ascii())
+}
+
+impl Entry {
     fn to_rust(&self) -> String {
-        let Self { name, parent, members, head, .. } = self;
-        let path = self.path.as_ref().map_or("None".to_owned(), |path| format!("Some(&{path:?})"));
-        let text = self.lines.join("\n");
-        // No signature in the library has a brace.
-        let (header, body) = text.split_at(text.find('{').unwrap_or(text.len()));
-        let (form, text, body) = if self.is_container {
-            (if name.is_empty() { "Impl" } else { "Trait" }, format!("{text}{{}}"), None)
-        } else if header.contains("fn ") {
-            ("Function", header.trim_end_matches(';').to_owned(), Some(body).filter(|body| !body.is_empty()))
-        } else {
-            (if parent.is_some() { "Member" } else { "Item" }, text.clone(), None)
-        };
-        let before_self = header.split_once("self").and_then(|(before, _)| before.rsplit_once('('));
-        let receiver = match before_self.map(|(_, before)| before.trim()) {
-            Some("" | "mut") => "Some(Receiver::Value)",
-            Some("&") => "Some(Receiver::Reference { mutable: false })",
-            Some("&mut") => "Some(Receiver::Reference { mutable: true })",
-            _ => "None",
-        };
+        let Self { name, form, packed, parent, members, head, .. } = self;
+        let optional = |code: &Option<String>| code.as_ref().map_or("None".to_owned(), |code| format!("Some({code})"));
+        let path = optional(&self.path.as_ref().map(|path| format!("&{path:?}")));
+        let (body, receiver) = (optional(&self.body), optional(&self.receiver));
         format!(
-            "Entry {{ name: {name:?}, path: {path}, form: Form::{form}, text: {text:?}, body: {body:?}, receiver: {receiver}, \
-             parent: {parent:?}, members: &{members:?}, head: {head:?} }}"
+            "Entry {{ name: {name:?}, path: {path}, form: Form::{form}, packed: {packed}, body: {body}, \
+             receiver: {receiver}, parent: {parent:?}, members: &{members:?}, head: {head:?} }}"
         )
     }
 }
 
-impl<'a> Table<'a> {
-    fn add(&mut self, name: &'a str, value: impl Debug) {
-        self.0.entry(name).or_default().push(format!("{value:?}"));
+impl Table {
+    fn add(&mut self, name: &str, code: impl Display) {
+        self.0.entry(name.to_owned()).or_default().push(code.to_string());
     }
 
     fn to_rust(&self) -> String {
@@ -183,33 +230,4 @@ impl<'a> Table<'a> {
         }
         format!("Table(&[&[{}]])", rows.join("],\n&["))
     }
-}
-
-fn leading_word(text: &str) -> &str {
-    text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_').next().unwrap_or("")
-}
-
-/// The trait's name, if any, and how the type starts, unless it is a parameter.
-fn read_impl_header(header: &str) -> (Option<&str>, Option<&str>) {
-    let bytes = header.as_bytes();
-    let (mut end, mut depth) = ("impl".len(), 0);
-    while depth > 0 || bytes[end] != b' ' {
-        match bytes[end] {
-            b'<' => depth += 1,
-            b'>' if bytes[end - 1] != b'-' => depth -= 1,
-            _ => {}
-        }
-        end += 1;
-    }
-    let (generics, rest) = (&header["impl".len()..end], &header[end + 1..]);
-    let (trait_name, ty) = match rest.split_once(" for ") {
-        Some((name, ty)) => (Some(leading_word(name)), ty),
-        None => (None, rest),
-    };
-    let head = match leading_word(ty) {
-        "" => Some(&ty[..1]),
-        word if generics.split(['<', ' ']).any(|parameter| leading_word(parameter) == word) => None,
-        word => Some(word),
-    };
-    (trait_name, head)
 }

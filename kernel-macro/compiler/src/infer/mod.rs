@@ -191,7 +191,7 @@ impl<'p> Inference<'p> {
                 Ok((self.constant(value, ty)?, Vec::new()))
             }
             ItemKind::Function(function) => {
-                let Some(block) = function.block()? else { invalid!(item.span, "`{}` has no definition", item.name) };
+                let Some(block) = function.block() else { invalid!(item.span, "`{}` has no definition", item.name) };
                 let parameters =
                     function.signature.inputs.iter().map(|input| self.parameter(input)).collect::<Result<_>>()?;
                 let sizes =

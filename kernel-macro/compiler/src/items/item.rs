@@ -1,5 +1,6 @@
 //! One item, reduced from syn's form to what the compiler needs.
 
+use super::packing::Pack;
 use super::{ItemId, ScopeId};
 use crate::error::{Result, refuse};
 use crate::syntax::{allows_unsized, anonymous_parameters, mentions_question_mark, name_of, parameter_name};
@@ -42,9 +43,9 @@ pub enum ItemKind {
 pub struct Function {
     pub signature: syn::Signature,
     pub body: Option<syn::Block>,
-    /// A library function's body, left as text because most callers need only the signature.
-    pub unparsed_body: Option<&'static str>,
-    parsed_body: OnceCell<syn::Block>,
+    /// A library function's body, left packed because most callers need only the signature.
+    pub packed_body: Option<&'static [u8]>,
+    unpacked_body: OnceCell<syn::Block>,
     /// How many of its parameters' types are `impl Trait`.
     pub anonymous_parameters: usize,
     /// Empty unless it is a kernel.
@@ -171,8 +172,8 @@ impl Item {
             ItemKind::Function(Box::new(Function {
                 signature,
                 body,
-                unparsed_body: None,
-                parsed_body: OnceCell::new(),
+                packed_body: None,
+                unpacked_body: OnceCell::new(),
                 anonymous_parameters,
                 workgroup_size,
             })),
@@ -281,11 +282,11 @@ impl Item {
 
 impl Function {
     /// Its body, be it the user's or the library's.
-    pub fn block(&self) -> Result<Option<&syn::Block>> {
-        if let (Some(text), None) = (self.unparsed_body, self.parsed_body.get()) {
-            _ = self.parsed_body.set(super::library::parse_library(text)?);
+    pub fn block(&self) -> Option<&syn::Block> {
+        match self.packed_body {
+            Some(mut bytes) => Some(self.unpacked_body.get_or_init(|| Pack::unpack(&mut bytes))),
+            None => self.body.as_ref(),
         }
-        Ok(self.body.as_ref().or(self.parsed_body.get()))
     }
 }
 

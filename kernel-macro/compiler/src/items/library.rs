@@ -1,7 +1,7 @@
-//! The built-in library: the index that `build.rs` makes of it, and the parsing of one entry when a kernel reaches it.
+//! The built-in library: the index that `build.rs` makes of it, and the unpacking of one entry when a kernel reaches it.
 
+use super::packing::Pack;
 use super::{Item, ItemId, ItemKind, Receiver, ScopeId};
-use crate::error::Result;
 
 pub static LIBRARY: Library = include!(concat!(env!("OUT_DIR"), "/library.rs"));
 
@@ -24,9 +24,9 @@ pub struct Entry {
     /// The first of its Rust paths.
     pub path: Option<&'static [&'static str]>,
     pub form: Form,
-    /// Its source, less any members or function body.
-    text: &'static str,
-    body: Option<&'static str>,
+    /// Its syntax, less any members or function body.
+    packed: &'static [u8],
+    body: Option<&'static [u8]>,
     pub receiver: Option<Receiver>,
     pub parent: Option<usize>,
     pub members: &'static [usize],
@@ -36,7 +36,6 @@ pub struct Entry {
 
 pub enum Form {
     Trait,
-    Impl,
     Function,
     /// A constant or a type, in a trait or an `impl`.
     Member,
@@ -69,33 +68,19 @@ impl<T> Table<T> {
 }
 
 impl Entry {
-    pub fn parse(&self) -> Item {
-        let parsed = || -> Result<Item> {
-            // Naming the form spares syn its search among all the kinds of item.
-            let item = match self.form {
-                Form::Function => return Item::function(&[], parse_library(self.text)?, None, ScopeId::LIBRARY),
-                Form::Member => return Item::trait_member(parse_library(self.text)?, ScopeId::LIBRARY),
-                Form::Trait => syn::Item::Trait(parse_library(self.text)?),
-                Form::Impl => syn::Item::Impl(parse_library(self.text)?),
-                Form::Item => parse_library(self.text)?,
-            };
-            Ok(Item::new(item, ScopeId::LIBRARY)?.0)
+    pub fn unpack(&self) -> Item {
+        let (bytes, scope) = (&mut { self.packed }, ScopeId::LIBRARY);
+        let item = match self.form {
+            Form::Function => Item::function(&[], Pack::unpack(bytes), None, scope),
+            Form::Member => Item::trait_member(Pack::unpack(bytes), scope),
+            Form::Trait | Form::Item => Item::new(Pack::unpack(bytes), scope).map(|(item, _)| item),
         };
-        let mut item = parsed().unwrap_or_else(|error| panic!("in the library: {}: {}", error.message, self.text));
+        let mut item = item.unwrap_or_else(|error| panic!("in the library's `{}`: {}", self.name, error.message));
         item.parent = self.parent.map(ItemId);
         if let ItemKind::Function(function) = &mut item.kind {
-            function.unparsed_body = self.body;
+            function.packed_body = self.body;
         }
         item
-    }
-}
-
-/// As `syn::parse_str`, which inside a macro lexes twice: first by its own slow code, to see that rustc will not fail.
-pub fn parse_library<T: syn::parse::Parse>(text: &str) -> syn::Result<T> {
-    extern crate proc_macro;
-    match proc_macro::is_available().then(|| text.parse::<proc_macro::TokenStream>()) {
-        Some(Ok(tokens)) => syn::parse2(tokens.into()),
-        _ => syn::parse_str(text),
     }
 }
 
@@ -104,10 +89,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_entry_parses_under_its_indexed_name() {
+    fn every_entry_unpacks_under_its_indexed_name() {
         for entry in LIBRARY.entries {
-            assert_eq!(entry.parse().name, entry.name);
-            assert!(entry.body.is_none_or(|body| parse_library::<syn::Block>(body).is_ok()), "{}", entry.text);
+            assert_eq!(entry.unpack().name, entry.name);
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod item;
 mod library;
+mod packing;
 mod resolve;
 
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
@@ -100,7 +101,7 @@ impl Program {
                 .library_items
                 .borrow_mut()
                 .entry(id.0)
-                .or_insert_with(|| Rc::new(LIBRARY.entries[id.0].parse()))
+                .or_insert_with(|| Rc::new(LIBRARY.entries[id.0].unpack()))
                 .clone(),
         }
     }
@@ -197,7 +198,7 @@ impl Program {
         impls
     }
 
-    /// False if an `impl` is certainly not for this type. It saves parsing most of the library.
+    /// False if an `impl` is certainly not for this type. It saves unpacking most of the library.
     pub fn may_apply(&self, impl_id: ItemId, ty: &Ty) -> bool {
         let Some(head) = LIBRARY.entries.get(impl_id.0).and_then(|entry| entry.head) else { return true };
         match ty {

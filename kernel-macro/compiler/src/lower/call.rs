@@ -71,7 +71,7 @@ impl Lowering<'_> {
         let in_library = program.in_library(callee.item);
         if in_library
             && item.parent.is_none()
-            && item.as_function().is_some_and(|function| function.unparsed_body.is_none())
+            && item.as_function().is_some_and(|function| function.packed_body.is_none())
         {
             return self.intrinsic(&item.name, &callee.arguments, &arguments);
         }
