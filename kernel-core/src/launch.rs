@@ -9,6 +9,7 @@ use bytemuck::Pod;
 use kernel_ir::emit::TextureTarget;
 use kernel_ir::{Extent, Kernel, Memory, Space, Specialization};
 use smallvec::SmallVec;
+use std::any::Any;
 use std::fmt;
 use std::sync::OnceLock;
 
@@ -19,8 +20,8 @@ pub(crate) type Few<T> = SmallVec<[T; 8]>;
 pub struct Compiled {
     ir: &'static [u8],
     debug_assertions: bool,
-    /// Boxed, so that the user's build need not lay out the IR's types.
-    decoded: OnceLock<Box<Decoded>>,
+    /// A [`Decoded`]. Were it named, rustc would walk all the IR's types to check a user's `static`.
+    decoded: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 
 struct Decoded {
@@ -40,12 +41,13 @@ impl Compiled {
     }
 
     fn decoded(&self) -> &Decoded {
-        self.decoded.get_or_init(|| {
+        let decoded = self.decoded.get_or_init(|| {
             let kernel = Kernel::from_bytes(self.ir).expect("the compiler and this crate are pinned to each other");
             let buffers = kernel.memories.iter().filter(|memory| matches!(memory.space, Space::Buffer { .. })).count();
             let specialized = (0..kernel.parameters.len()).filter(|&at| kernel.parameters[at].specialize).collect();
             Box::new(Decoded { kernel, buffers, specialized })
-        })
+        });
+        decoded.downcast_ref().expect("nothing else is stored")
     }
 
     /// The kernel, before specialisation.

@@ -13,6 +13,7 @@ mod expand;
 mod forward;
 mod infer;
 mod items;
+mod lints;
 mod lower;
 mod reading;
 mod source;

@@ -9,7 +9,8 @@ use syn::{Expr, Token};
 
 /// An identifier without its `r#`.
 pub fn name_of(ident: &syn::Ident) -> String {
-    let name = ident.to_string();
+    // `format!` runs the standard library's optimised code, where `to_string` would be built unoptimised with us.
+    let name = format!("{ident}");
     if let [b'r', b'#', ..] = name.as_bytes() { name[2..].to_owned() } else { name }
 }
 

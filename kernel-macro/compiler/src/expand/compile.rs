@@ -8,6 +8,7 @@ use super::{core_path, out_of_sight};
 use crate::error::{Error, Result};
 use crate::forward::Linked;
 use crate::items::{ItemId, ItemKind, Segment, segments_of};
+use crate::lints::allow;
 use crate::syntax::last_segment;
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
@@ -56,10 +57,10 @@ fn holder(linked: &Linked, alias: ItemId, kernel: ItemId, bytes: &[u8], core: &T
     let (ItemKind::Alias(Some(marker)), Some(function)) = (&alias.kind, kernel.as_function()) else {
         return Err(Error::internal(alias.span, "no instance"));
     };
-    let bytes = Literal::byte_string(bytes);
+    let (bytes, allow) = (Literal::byte_string(bytes), allow("", "clippy::undocumented_unsafe_blocks"));
     let compiled = quote! {{
         // SAFETY: the compiler made these bytes, with a check on every access that needs one.
-        #[allow(clippy::undocumented_unsafe_blocks)]
+        #allow
         static COMPILED: #core::__private::Compiled = unsafe { #core::__private::Compiled::new(#bytes, ::core::cfg!(debug_assertions)) };
         &COMPILED
     }};

@@ -7,6 +7,7 @@ use super::spelling::{library_path, spell_arguments, spell_exactly};
 use super::witness::trait_mark;
 use crate::forward::{LibraryUse, Linked};
 use crate::items::{ItemId, ItemKind, Segment};
+use crate::lints::allow_everything;
 use crate::lower::{Value, constant_value};
 use crate::typed::Callee;
 use crate::types::Ty;
@@ -70,7 +71,7 @@ fn same_type(written: &[Segment], intended: &TokenStream) -> TokenStream {
 
 /// The module beside a device function, through which a guard finds the function again.
 pub fn companion(name: &syn::Ident, visibility: &syn::Visibility, is_in_plain_view: bool) -> TokenStream {
-    let (alias, allow) = (format_ident!("{SHADOWED}"), super::allow_everything());
+    let (alias, allow) = (format_ident!("{SHADOWED}"), allow_everything());
     let (inner, innermost) = (visibility_below(visibility, 1), visibility_below(visibility, 2));
     let import = if is_in_plain_view {
         quote!(#inner use super::#name as #alias;)
@@ -193,7 +194,7 @@ fn comparisons(host: &TokenStream, value: &Value, ty: &Ty, tests: &mut Vec<Token
 
 /// Conflicts with an `impl Drop` for the type, which may be where no macro sees it.
 pub fn no_destructor(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
-    let (allow, (parameters, arguments, bounds)) = (super::allow_everything(), generics.split_for_impl());
+    let (allow, (parameters, arguments, bounds)) = (allow_everything(), generics.split_for_impl());
     let own = quote_spanned!(name.span()=> impl #parameters KernelsRunNoDestructors for #name #arguments #bounds {});
     quote! {
         #allow const _: () = {

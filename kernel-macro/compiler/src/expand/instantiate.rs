@@ -4,6 +4,7 @@ use super::kernel::parameter_names;
 use super::parameter::launch_lifetime;
 use crate::error::Result;
 use crate::forward::{self, Placement};
+use crate::lints::allow_for_host_side;
 use crate::syntax::bare_type;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
@@ -62,8 +63,9 @@ pub fn named_launcher(
         });
         encoders.push(quote!(#side::encode(::core::convert::Into::into(#name), &mut #arguments);));
     }
+    let allow = allow_for_host_side();
     quote! {
-        #[allow(unused_mut, private_bounds, private_interfaces, clippy::all, clippy::pedantic, clippy::nursery)]
+        #allow
         #header<#lifetime>(#(#parameters),*) -> #core::Launch<#lifetime> {
             let mut #arguments = #core::__private::Arguments::new();
             #(#encoders)*

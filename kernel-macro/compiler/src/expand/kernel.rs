@@ -4,6 +4,7 @@ use super::parameter::{HostSide, host_side, is_buffer_of_structs, launch_lifetim
 use super::{compile_error, core_path, twin};
 use crate::error::{Error, Result, refuse};
 use crate::forward::{self, Placement};
+use crate::lints::{allow, allow_everything, allow_for_host_side};
 use crate::syntax::{KernelOptions, bare_type, last_segment, remove_parameter_attributes};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
@@ -90,14 +91,12 @@ fn checked_body(function: &syn::ItemFn, original: &Group, sizes: &[syn::Expr]) -
         quote!(#(#attributes)* #(#[allow(unused_parens, unused_braces)] let _ = #sizes;)* #(#statements)*),
     );
     body.set_span(original.span());
-    quote! {
-        const _: () = {
-            #[allow(dead_code, clippy::too_many_arguments, clippy::needless_pass_by_value, clippy::extra_unused_type_parameters)]
-            #[allow(clippy::items_after_statements, clippy::trivially_copy_pass_by_ref)]
-            #(#lints)*
-            #signature #body
-        };
-    }
+    let allow = allow(
+        "dead_code",
+        "clippy::too_many_arguments, clippy::needless_pass_by_value, clippy::extra_unused_type_parameters, \
+         clippy::items_after_statements, clippy::trivially_copy_pass_by_ref",
+    );
+    quote!(const _: () = { #allow #(#lints)* #signature #body };)
 }
 
 /// Refuses what the launch function could not even be declared with.
@@ -208,9 +207,13 @@ fn marker(function: &syn::ItemFn) -> (TokenStream, TokenStream) {
         })
         .unzip();
     let types = function.sig.generics.type_params().map(|parameter| &parameter.ident);
+    let allow = allow(
+        "non_camel_case_types, dead_code, unreachable_pub, missing_debug_implementations, missing_copy_implementations",
+        "clippy::type_complexity",
+    );
     let definition = quote! {
         #[doc(hidden)]
-        #[allow(non_camel_case_types, dead_code, unreachable_pub, missing_debug_implementations, missing_copy_implementations, clippy::type_complexity)]
+        #allow
         #visibility struct #name<#(#declared),*> { types: ::core::marker::PhantomData<fn() -> (#(#types,)*)> }
     };
     (definition, quote!(#name<#(#used),*>))
@@ -220,7 +223,7 @@ fn marker(function: &syn::ItemFn) -> (TokenStream, TokenStream) {
 fn stand_in(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
     let (visibility, name, names, (definition, _)) =
         (&function.vis, &function.sig.ident, parameter_names(&function.sig), marker(function));
-    let (generics, allow) = (&function.sig.generics, super::allow_everything());
+    let (generics, allow) = (&function.sig.generics, allow_everything());
     quote!(#definition #allow #visibility fn #name #generics(#(#names: impl ::core::marker::Sized),*) -> #core::Launch<'static> { ::core::unreachable!() })
 }
 
@@ -256,9 +259,10 @@ fn launcher(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
     let attributes = function.attrs.iter().filter(|attribute| !attribute.path().is_ident("expect"));
     let for_instances = is_generic(&sig.generics)
         .then(|| signature_impls(&twin::with_lifetime(&sig.generics, &lifetime, bounds), &marker, &sides, core));
+    let allow = allow_for_host_side();
     quote! {
         #(#attributes)*
-        #[allow(unused_mut, private_bounds, private_interfaces, clippy::all, clippy::pedantic, clippy::nursery)]
+        #allow
         #vis #safety fn #name #generic_parameters(#(#names: #tys),*) -> #core::Launch<#lifetime> #where_clause {
             let mut #arguments = #core::__private::Arguments::new();
             #(#encoders(#values, &mut #arguments);)*
@@ -276,8 +280,7 @@ fn signature_impls(
     sides: &[HostSide],
     core: &TokenStream,
 ) -> TokenStream {
-    let ((parameters, _, bounds), lifetime, allow) =
-        (generics.split_for_impl(), launch_lifetime(), super::allow_everything());
+    let ((parameters, _, bounds), lifetime, allow) = (generics.split_for_impl(), launch_lifetime(), allow_everything());
     let impls = sides.iter().enumerate().map(|(i, HostSide { ty, encode, .. })| {
         quote! {
             impl #parameters #core::__private::Signature<#lifetime, #i> for #marker #bounds {

@@ -18,6 +18,7 @@ pub use instantiate::instantiate;
 pub use kernel::kernel;
 pub use report::compile_error;
 
+use crate::lints::allow_everything;
 use proc_macro_crate::FoundCrate;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -45,14 +46,4 @@ fn out_of_sight(items: &TokenStream) -> TokenStream {
     }
     let allow = allow_everything();
     quote!(#allow const _: () = { #items };)
-}
-
-/// For copies of the user's code, whose original gets the lints.
-fn allow_everything() -> TokenStream {
-    quote! {
-        #[allow(
-            warnings, unused, nonstandard_style, non_local_definitions, overflowing_literals, arithmetic_overflow,
-            unconditional_panic, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
-        )]
-    }
 }

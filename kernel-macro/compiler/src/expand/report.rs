@@ -3,6 +3,7 @@
 use crate::error::{Error, ErrorKind, KERNEL_IS_CALLED};
 use crate::forward::without_attribute;
 use crate::items::{Item, Resolved, Segment};
+use crate::lints::allow_everything;
 use crate::source::Source;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
@@ -50,7 +51,7 @@ pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
 pub fn called_kernel(function: &[Segment]) -> Option<TokenStream> {
     let [Segment { name, span, ident }] = function else { return None };
     Source::of(*span)?.before_definition("fn", name).filter(|attributes| attributes.contains("#[kernel"))?;
-    let (error, allow) = (quote_spanned!(*span=> ::core::compile_error!(#KERNEL_IS_CALLED)), super::allow_everything());
+    let (error, allow) = (quote_spanned!(*span=> ::core::compile_error!(#KERNEL_IS_CALLED)), allow_everything());
     // rustc says nothing more of a value whose type has an error in it.
     Some(quote!(#allow const #ident: [(); #error] = [];))
 }
@@ -60,7 +61,7 @@ pub fn stand_in_parameter(ty: &[Segment], core: &TokenStream) -> Option<TokenStr
     let last = &ty[ty.len() - 1];
     let source = Source::of(last.span)?;
     let attributes = ["struct", "enum"].iter().find_map(|keyword| source.before_definition(keyword, &last.name))?;
-    let (path, allow) = (Segment::tokens(ty), super::allow_everything());
+    let (path, allow) = (Segment::tokens(ty), allow_everything());
     (!attributes.contains("device]")).then(|| {
         quote! {
             #allow
@@ -96,7 +97,7 @@ fn unless_rustc_objects(error: &Error, item: &Item) -> TokenStream {
     let (copy, message, allow) = (
         without_attribute(without_attribute(quote!(|#inputs| #output #body), "specialize"), "racy"),
         &error.message,
-        super::allow_everything(),
+        allow_everything(),
     );
     let panic = quote_spanned!(error.span=> ::core::panic!("{}", #message));
     quote!(#allow const _: () = { let _ = #copy; #panic };)

@@ -6,11 +6,11 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 use syn::visit_mut::VisitMut;
 
-const LINTS: &str =
-    "private_bounds, private_interfaces, dead_code, unused_variables, clippy::all, clippy::pedantic, clippy::nursery";
-
 fn allow() -> TokenStream {
-    format!("#[allow({LINTS})]").parse().expect("a list of lints")
+    crate::lints::allow(
+        "private_bounds, private_interfaces, dead_code, unused_variables",
+        "clippy::all, clippy::pedantic, clippy::nursery",
+    )
 }
 
 /// What [`guards`](super::guards) looks for.

@@ -9,6 +9,7 @@
 use super::{Dependencies, LibraryUse};
 use crate::error::{Error, Result};
 use crate::items::{ItemId, Program, ScopeId, Segment};
+use crate::lints::allow;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
@@ -126,10 +127,11 @@ impl Linked {
         let Self { id, items, links, dependencies, .. } = self;
         let text = crate::syntax::name_of(name);
         let hidden = format_ident!("__device_{text}_{}", id.to_string());
+        let allow = allow("unused_macros, non_local_definitions", "clippy::crate_in_macro_def");
         let export = matches!(visibility, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
         quote! {
             #[doc(hidden)]
-            #[allow(unused_macros, non_local_definitions, clippy::crate_in_macro_def)]
+            #allow
             #export
             macro_rules! #hidden {
                 ([$($next:tt)*] $($rest:tt)*) => {

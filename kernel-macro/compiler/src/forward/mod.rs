@@ -15,6 +15,7 @@ pub use normalize::{normalize, without_attribute};
 
 use crate::error::{Result, refuse};
 use crate::items::{Program, ScopeId, Segment};
+use crate::lints::allow;
 use crate::source::Source;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
@@ -100,7 +101,7 @@ pub fn chain(
     });
     let first = links.next();
     let call = quote!(#first! { #([#links])* { #id { #header } { #unit } } });
-    let allow = quote!(#[allow(unused_imports, clippy::single_component_path_imports)]);
+    let allow = allow("unused_imports", "clippy::single_component_path_imports");
     Ok(match placement {
         Placement::Module => quote!(#guards #(#allow use #paths as #names;)* #call),
         // The call needs a block of its own, or rustc cannot tell which import it means.

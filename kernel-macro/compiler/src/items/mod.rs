@@ -6,13 +6,14 @@ mod packing;
 mod resolve;
 
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
+pub use packing::lex;
 pub use resolve::{Namespace, Resolved, Segment, exported_paths, is_reserved, segments_of};
 
 use crate::error::{Error, Result};
 use crate::lower::{Layout, Value};
 use crate::typed::{Body, Callee};
 use crate::types::Ty;
-use library::{Form, LIBRARY};
+use library::{Form, LIBRARY, Unpacked};
 use proc_macro2::Span;
 use resolve::Scope;
 use rustc_hash::FxHashMap;
@@ -39,7 +40,7 @@ type Arguments = Rc<[syn::Expr]>;
 /// The items, and what has been worked out about them so far.
 #[derive(Default)]
 pub struct Program {
-    library_items: RefCell<FxHashMap<usize, Rc<Item>>>,
+    library_items: RefCell<Unpacked>,
     user_items: RefCell<Vec<Rc<Item>>>,
     scopes: RefCell<Vec<Scope>>,
     /// By the scope around the block and the text of its items.
@@ -97,12 +98,7 @@ impl Program {
     pub fn item(&self, id: ItemId) -> Rc<Item> {
         match id.0.checked_sub(LIBRARY.entries.len()) {
             Some(index) => self.user_items.borrow()[index].clone(),
-            None => self
-                .library_items
-                .borrow_mut()
-                .entry(id.0)
-                .or_insert_with(|| Rc::new(LIBRARY.entries[id.0].unpack()))
-                .clone(),
+            None => self.library_items.borrow_mut().get(id.0),
         }
     }
 

@@ -91,13 +91,16 @@ impl Pack for TokenStream {
     }
 
     fn unpack(bytes: &mut &[u8]) -> Self {
-        extern crate proc_macro;
-        let text = unpack_text(bytes);
-        // Inside a macro, proc-macro2 would lex twice: first by its own slow code, to see that rustc will not fail.
-        match proc_macro::is_available().then(|| text.parse::<proc_macro::TokenStream>()) {
-            Some(Ok(tokens)) => tokens.into(),
-            _ => text.parse().expect("tokens were packed"),
-        }
+        lex(unpack_text(bytes))
+    }
+}
+
+/// Tokens of our own. Inside a macro `parse` would lex twice: first by slow code, to see that rustc will not fail.
+pub fn lex(text: &str) -> TokenStream {
+    extern crate proc_macro;
+    match proc_macro::is_available().then(|| text.parse::<proc_macro::TokenStream>()) {
+        Some(Ok(tokens)) => tokens.into(),
+        _ => text.parse().expect("our own text lexes"),
     }
 }
 

@@ -8,10 +8,10 @@
 //! | Is inherent, where ours is a trait's | Where no other trait is in scope, `Type::name` must be a probe |
 //! | Is in scope, where our trait is not | Our trait's hidden mark must be found, or its name must be importable |
 
-use crate::expand::allow_everything;
 use crate::expand::spelling::{library_path, spell};
 use crate::forward::Linked;
 use crate::items::Program;
+use crate::lints::allow_everything;
 use crate::reading::{MemberUse, MethodLookup, Reading, Step};
 use crate::syntax::{mentions_word, name_of};
 use crate::types::Mutable;
