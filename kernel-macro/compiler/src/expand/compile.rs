@@ -2,21 +2,30 @@
 
 use super::guards::guards;
 use super::kernel::parameters;
-use super::report::{called_kernel, report, stand_in_parameter, unless_marked};
+use super::report::{
+    called_kernel, compile_error, error_at_code_generation, report, stand_in_parameter, unless_marked,
+};
 use super::witness::witness;
 use super::{core_path, out_of_sight};
 use crate::error::{Error, Result};
-use crate::forward::Linked;
+use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, ItemKind, Segment, segments_of};
-use crate::lints::allow;
+use crate::lints::{allow, allow_everything};
 use crate::syntax::last_segment;
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Literal, TokenStream, TokenTree};
 use quote::quote;
 
 /// The unit is the kernel, unless it is defined elsewhere, and an alias for each instance.
 /// A header names a function to launch the one instance with.
 pub fn compile(input: TokenStream) -> Result<TokenStream> {
-    let (linked, core) = (Linked::new(input)?, core_path());
+    let core = core_path();
+    let linked = match Linked::new(input.clone()) {
+        Ok(linked) => linked,
+        Err(error) => return forward::first_unit(input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error),
+    };
+    if !linked.is_whole {
+        return forward::chain(&linked.items, "compile", &linked.header, Placement::AfterChain, &core);
+    }
     let program = &linked.program;
     let (mut output, mut errors) = (TokenStream::new(), Vec::new());
     let items = program.items_in(linked.scope);
@@ -49,6 +58,22 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
     let special = unmarked.find_map(|(path, _)| called_kernel(path).or_else(|| unless_marked(path)));
     output.extend(special.unwrap_or_else(|| report(&errors, &program.item(items[0]))));
     Ok(output)
+}
+
+/// For a kernel that was only glanced at so far: the error, and an instance that keeps its launcher from adding one.
+fn unreadable(unit: TokenStream, error: &Error, core: &TokenStream) -> Option<TokenStream> {
+    let trees: Vec<_> = unit.clone().into_iter().collect();
+    let [.., TokenTree::Punct(equals), TokenTree::Ident(kernel), _] = &trees[..] else { return None };
+    let (allow, failure) = (allow_everything(), error_at_code_generation(error));
+    // rustc reports what does not parse.
+    let report = syn::parse2::<syn::File>(unit).is_ok().then(|| compile_error(error));
+    (equals.as_char() == '=').then(|| {
+        quote! {
+            #report
+            #allow
+            impl #core::Instance for #kernel { fn compiled() -> &'static #core::__private::Compiled { #failure } }
+        }
+    })
 }
 
 /// What holds one instance's compiled form, and hands it to launches.

@@ -1,6 +1,7 @@
 //! `#[kernel]`: a function that makes a launch, a type to hold the compiled kernel, and the body for rustc to check.
 
 use super::parameter::{HostSide, host_side, is_buffer_of_structs, launch_lifetime, mentions_type_parameter};
+use super::report::error_at_code_generation;
 use super::{compile_error, core_path, twin};
 use crate::error::{Error, Result, refuse};
 use crate::forward::{self, Placement};
@@ -38,10 +39,11 @@ pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
         options.map_err(Error::from).and_then(|options| chains(&function, &body, &options, &checked_body, &core));
     let error = match compiled {
         Ok(chains) => return [launcher(&function, &core), chains].into_iter().collect(),
-        Err(error) => syn::parse2::<syn::Item>(input).is_ok().then(|| compile_error(&error)),
+        Err(error) => error,
     };
-    let stand_in = stand_in(&function, &core);
-    quote!(#stand_in #checked_body #error)
+    let stand_in = stand_in(&function, &error, &core);
+    let report = syn::parse2::<syn::Item>(input).is_ok().then(|| compile_error(&error));
+    quote!(#stand_in #checked_body #report)
 }
 
 /// An item with its last braces emptied, and those braces. Parsing a body is slow, and the chain does it anyway.
@@ -82,14 +84,11 @@ fn checked_body(function: &syn::ItemFn, original: &Group, sizes: &[syn::Expr]) -
     let lints = function.attrs.iter().filter(|attribute| is_lint(attribute));
     let mut signature = syn::Signature { ident: format_ident!("__kernel_body"), ..function.sig.clone() };
     remove_parameter_attributes(&mut signature);
-    let trees: Vec<_> = forward::without_attribute(original.stream(), "racy").into_iter().collect();
-    let is_inner_attribute = |trees: &&[TokenTree]| matches!(trees, [TokenTree::Punct(a), TokenTree::Punct(b), _] if (a.as_char(), b.as_char()) == ('#', '!'));
-    let (attributes, statements) = trees.split_at(3 * trees.chunks(3).take_while(is_inner_attribute).count());
-    let sizes = sizes.iter().filter(|size| !matches!(size, syn::Expr::Lit(_)));
-    let mut body = Group::new(
-        Delimiter::Brace,
-        quote!(#(#attributes)* #(#[allow(unused_parens, unused_braces)] let _ = #sizes;)* #(#statements)*),
-    );
+    let mut statements = forward::without_attribute(original.stream(), "racy");
+    if sizes.iter().any(|size| !matches!(size, syn::Expr::Lit(_))) {
+        statements = with_sizes(statements, sizes);
+    }
+    let mut body = Group::new(Delimiter::Brace, statements);
     body.set_span(original.span());
     let allow = allow(
         "dead_code",
@@ -97,6 +96,15 @@ fn checked_body(function: &syn::ItemFn, original: &Group, sizes: &[syn::Expr]) -
          clippy::items_after_statements, clippy::trivially_copy_pass_by_ref",
     );
     quote!(const _: () = { #allow #(#lints)* #signature #body };)
+}
+
+/// Puts the workgroup's sizes at the start of a body, where rustc checks them and sees them used.
+fn with_sizes(body: TokenStream, sizes: &[syn::Expr]) -> TokenStream {
+    let trees: Vec<_> = body.into_iter().collect();
+    let is_inner_attribute = |trees: &&[TokenTree]| matches!(trees, [TokenTree::Punct(a), TokenTree::Punct(b), _] if (a.as_char(), b.as_char()) == ('#', '!'));
+    let (attributes, statements) = trees.split_at(3 * trees.chunks(3).take_while(is_inner_attribute).count());
+    let sizes = sizes.iter().filter(|size| !matches!(size, syn::Expr::Lit(_)));
+    quote!(#(#attributes)* #(#[allow(unused_parens, unused_braces)] let _ = #sizes;)* #(#statements)*)
 }
 
 /// Refuses what the launch function could not even be declared with.
@@ -163,17 +171,16 @@ fn chains(
 ) -> Result<TokenStream> {
     check_signature(function, options)?;
     let (syn::ItemFn { vis, sig, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
-    let sizes = forward::normalize(quote!([#(#sizes),*]))?;
+    let (sizes, inputs) = (forward::normalize(quote!([#(#sizes),*]))?, &sig.inputs);
     let definition = forward::normalize(quote!(#sig #body))?;
     let kernel = quote!(#[kernel(workgroup_size = #sizes)] #definition);
     if !is_generic(&sig.generics) {
-        return forward::chain(
-            &quote!(#kernel type __Instance = #name;),
-            "compile",
-            &TokenStream::new(),
-            Placement::Block(checked_body),
-            core,
-        );
+        let (unit, header) = (quote!(#kernel type __Instance = #name;), TokenStream::new());
+        let placement = Placement::Block(checked_body);
+        return match forward::outside_paths(quote!(#sizes (#inputs) #body)) {
+            Some(outside) => Ok(forward::chain_through(&outside, &unit, "compile", &header, placement, core)),
+            None => forward::chain(&unit, "compile", &header, placement, core),
+        };
     }
     let mut chains = forward::chain(&kernel, "define", &quote!(#vis #name), Placement::Module, core)?;
     chains.extend(checked_body.clone());
@@ -220,11 +227,11 @@ fn marker(function: &syn::ItemFn) -> (TokenStream, TokenStream) {
 }
 
 /// After an error, a function that takes anything, so that its callers add no second one.
-fn stand_in(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
+fn stand_in(function: &syn::ItemFn, error: &Error, core: &TokenStream) -> TokenStream {
     let (visibility, name, names, (definition, _)) =
         (&function.vis, &function.sig.ident, parameter_names(&function.sig), marker(function));
-    let (generics, allow) = (&function.sig.generics, allow_everything());
-    quote!(#definition #allow #visibility fn #name #generics(#(#names: impl ::core::marker::Sized),*) -> #core::Launch<'static> { ::core::unreachable!() })
+    let (generics, allow, failure) = (&function.sig.generics, allow_everything(), error_at_code_generation(error));
+    quote!(#definition #allow #visibility fn #name #generics(#(#names: impl ::core::marker::Sized),*) -> #core::Launch<'static> { #failure })
 }
 
 fn launcher(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {

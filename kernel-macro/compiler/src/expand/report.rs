@@ -12,6 +12,12 @@ pub fn compile_error(error: &Error) -> TokenStream {
     syn::Error::new(error.span, &error.message).into_compile_error()
 }
 
+/// An expression that fails the build only once it has no other error. It stands where rustc ought to report one.
+pub fn error_at_code_generation(error: &Error) -> TokenStream {
+    let message = &error.message;
+    quote_spanned!(error.span=> const { ::core::panic!("{}", #message) })
+}
+
 /// The errors found in `function`, or in what it calls.
 pub fn report(errors: &[Error], function: &Item) -> TokenStream {
     let mut seen = Vec::new();

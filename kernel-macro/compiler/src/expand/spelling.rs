@@ -79,8 +79,8 @@ pub fn spell_arguments(linked: &Linked, id: ItemId, arguments: &[Ty], core: &Tok
 pub fn filing(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<TokenStream> {
     let item = linked.program.item(id);
     item.as_adt()?;
-    let raw = |name: &String| syn::Ident::new_raw(name, Span::call_site());
-    let parameters = item.parameter_names.iter().map(raw).map(|name| quote!(#name)).collect();
+    let raw = |name: &str| syn::Ident::new_raw(name, Span::call_site());
+    let parameters = item.parameter_names.iter().map(|name| raw(name)).map(|name| quote!(#name)).collect();
     let (name, number, key) =
         (syn::Ident::new_raw(&item.name, item.span), number(linked, id, core)?, key(&item, parameters)?);
     let (generics, arguments, bounds) = item.generics.split_for_impl();

@@ -1,8 +1,8 @@
 //! The tokens that a chain carries.
 //!
 //! ```text
-//! input  = { id { header } { items } } bundle*        one bundle for each outside path, in order
-//! bundle = { id "name" unit* } | { }                  the item, its unit and all that the unit needs; or unmarked
+//! input  = { id { header } { items } [ "path"* ] } bundle*    one bundle for each path, in order
+//! bundle = { id "name" unit* } | { }                          the item, its unit and all that it needs; or unmarked
 //! unit   = ( id is_broken { items } [ ("path" id "name")* ] )
 //! ```
 
@@ -23,9 +23,11 @@ pub struct Linked {
     pub library: Vec<LibraryUse>,
     /// Whether a dependency has an error, which was reported where it is defined.
     pub has_broken_dependency: bool,
+    /// Whether the chain had a link for each outside path.
+    pub is_whole: bool,
     id: TokenTree,
     unit_ids: Vec<(ScopeId, TokenTree)>,
-    items: TokenStream,
+    pub items: TokenStream,
     links: TokenStream,
     dependencies: Vec<TokenTree>,
 }
@@ -56,12 +58,17 @@ pub fn missing_dependency(input: TokenStream) -> TokenStream {
     quote!(#next! { #(#input)* {} })
 }
 
+/// The unit that a chain started from.
+pub fn first_unit(input: TokenStream) -> Option<TokenStream> {
+    parts(&input.into_iter().next()?).get(2).map(contents)
+}
+
 impl Linked {
     /// Reads what the last link of a chain was given.
     pub fn new(input: TokenStream) -> Result<Self> {
         let input: Vec<_> = input.into_iter().collect();
         let (own, bundles) = input.split_first().ok_or_else(malformed)?;
-        let [id, header, items] = &parts(own)[..] else { return Err(malformed()) };
+        let [id, header, items, paths] = &parts(own)[..] else { return Err(malformed()) };
         let program = Program::new();
         let (scope, Dependencies { outside, library }) = super::load(&program, &contents(items))?;
         let bundles: Vec<_> = bundles.iter().map(parts).collect();
@@ -91,9 +98,12 @@ impl Linked {
         }
 
         let mut links = TokenStream::new();
-        let outside = outside.into_iter().zip(&bundles).map(|(path, bundle)| {
+        let (paths, mut is_whole): (Vec<_>, _) = (parts(paths).iter().map(text).collect(), true);
+        let outside = outside.into_iter().map(|path| {
             let key = Segment::join(&path);
-            let item = bundle.first_chunk().and_then(|[id, name]| {
+            let bundle = paths.iter().zip(&bundles).find(|(path, _)| **path == key);
+            is_whole &= bundle.is_some();
+            let item = bundle.and_then(|(_, bundle)| bundle.first_chunk()).and_then(|[id, name]| {
                 links.extend(quote!(#key #id #name));
                 find(id, name)
             });
@@ -109,6 +119,7 @@ impl Linked {
             outside,
             library,
             has_broken_dependency,
+            is_whole,
             id: id.clone(),
             unit_ids,
             items: contents(items),
@@ -127,20 +138,29 @@ impl Linked {
         let Self { id, items, links, dependencies, .. } = self;
         let text = crate::syntax::name_of(name);
         let hidden = format_ident!("__device_{text}_{}", id.to_string());
-        let allow = allow("unused_macros, non_local_definitions", "clippy::crate_in_macro_def");
-        let export = matches!(visibility, syn::Visibility::Public(_)).then(|| quote!(#[macro_export]));
+        let allow = allow(
+            "unused_macros, unused_imports, unreachable_pub, non_local_definitions, non_snake_case",
+            "clippy::crate_in_macro_def, clippy::items_after_statements, clippy::redundant_pub_crate",
+        );
+        let (export, reach) = match visibility {
+            syn::Visibility::Public(_) => (quote!(#[doc(hidden)] #[macro_export]), quote!(pub)),
+            _ => (TokenStream::new(), quote!(pub(crate))),
+        };
+        // The module ends the macro's scope. rustc searches all that are in scope for each later import, one by one.
         quote! {
-            #[doc(hidden)]
             #allow
-            #export
-            macro_rules! #hidden {
-                ([$($next:tt)*] $($rest:tt)*) => {
-                    $($next)*! { $($rest)* { #id #text (#id #is_broken { #items } [#links]) #(#dependencies)* } }
-                };
+            mod #hidden {
+                #export
+                macro_rules! #hidden {
+                    ([$($next:tt)*] $($rest:tt)*) => {
+                        $($next)*! { $($rest)* { #id #text (#id #is_broken { #items } [#links]) #(#dependencies)* } }
+                    };
+                }
+                #reach use #hidden as link;
             }
             #[doc(hidden)]
             #[allow(unused_imports, unreachable_pub)]
-            #visibility use #hidden as #name;
+            #visibility use #hidden::link as #name;
         }
     }
 }

@@ -52,14 +52,25 @@ struct Finder<'p> {
 
 impl Dependencies {
     pub fn of(program: &Program, scope: ScopeId) -> Result<Self> {
-        let mut finder =
-            Finder { program, scope, variables: Vec::new(), generics: Vec::new(), found: Self::default(), error: None };
-        finder.items();
-        finder.error.map_or(Ok(finder.found), Err)
+        Finder::run(program, scope, Finder::items)
+    }
+
+    /// Those of a unit that declares nothing, and writes these paths.
+    pub fn among(paths: &[Vec<Segment>]) -> Result<Self> {
+        let program = Program::new();
+        let scope = program.add_scope(None, Vec::new())?;
+        Finder::run(&program, scope, |finder| paths.iter().for_each(|path| finder.path(path, Namespace::Value)))
     }
 }
 
-impl Finder<'_> {
+impl<'p> Finder<'p> {
+    fn run(program: &'p Program, scope: ScopeId, search: impl FnOnce(&mut Self)) -> Result<Dependencies> {
+        let found = Dependencies::default();
+        let mut finder = Self { program, scope, variables: Vec::new(), generics: Vec::new(), found, error: None };
+        search(&mut finder);
+        finder.error.map_or(Ok(finder.found), Err)
+    }
+
     fn fail(&mut self, error: Error) {
         self.error.get_or_insert(error);
     }
@@ -68,7 +79,8 @@ impl Finder<'_> {
         for id in self.program.items_in(self.scope) {
             let item = self.program.item(id);
             let parent = item.parent.map(|parent| self.program.item(parent));
-            let generics = parent.iter().chain([&item]).flat_map(|owner| owner.parameter_names.clone());
+            let generics =
+                parent.iter().chain([&item]).flat_map(|owner| &owner.parameter_names).map(|name| name.to_string());
             let outer = (
                 std::mem::replace(&mut self.generics, generics.chain(["Self".to_owned()]).collect()),
                 std::mem::take(&mut self.variables),

@@ -6,11 +6,13 @@
 
 mod bundle;
 mod dependencies;
+mod glance;
 mod imports;
 mod normalize;
 
-pub use bundle::{Linked, missing_dependency};
+pub use bundle::{Linked, first_unit, missing_dependency};
 pub use dependencies::{Dependencies, LibraryUse};
+pub use glance::outside_paths;
 pub use normalize::{normalize, without_attribute};
 
 use crate::error::{Result, refuse};
@@ -46,6 +48,8 @@ pub enum Placement<'a> {
     /// In a block, where an unmarked dependency can fall back to an empty bundle, and get a message of ours.
     /// The tokens share the block, so the output can shadow names in them.
     Block(&'a TokenStream),
+    /// In a block inside that of a chain which missed some paths, whose names it may not shadow.
+    AfterChain,
 }
 
 /// The chain that ends by calling `kernel_core::__private::last` with `header`, the unit and its dependencies.
@@ -73,9 +77,22 @@ pub fn chain(
             "this names more than {MAX_LINKS} device items from outside itself: move part of it to a `#[device] fn`"
         );
     }
+    let links = chain_through(&outside, &unit, last, header, placement, core);
+    Ok(quote!(#guards #links))
+}
+
+/// As [`chain`], with a link for each of `outside`.
+pub fn chain_through(
+    outside: &[Vec<Segment>],
+    unit: &TokenStream,
+    last: &str,
+    header: &TokenStream,
+    placement: Placement,
+    core: &TokenStream,
+) -> TokenStream {
     let is_exported = last == "define";
     // Only a unit that is exported needs telling apart.
-    let (id, last) = (if is_exported { fingerprint(&unit) } else { 0 }, format_ident!("{last}"));
+    let (id, last) = (if is_exported { fingerprint(unit) } else { 0 }, format_ident!("{last}"));
     // rustc's error for a missing macro shows this name, so it says what to do. A header ends with the name of an item,
     // which keeps the names of one module's chains apart.
     let user =
@@ -89,6 +106,7 @@ pub fn chain(
                 span = item.span
             ),
             Placement::Block(_) => format_ident!("device_item_{i}", span = item.span),
+            Placement::AfterChain => format_ident!("device_item_{i}_again", span = item.span),
         }
     });
     let names: Vec<_> = names.collect();
@@ -99,18 +117,19 @@ pub fn chain(
         _ if is_exported && imports::is_in_doubt(path) => quote!(#core::__private::missing_dependency),
         _ => Segment::tokens(path),
     });
-    let first = links.next();
-    let call = quote!(#first! { #([#links])* { #id { #header } { #unit } } });
+    let (first, keys) = (links.next(), outside.iter().map(|path| Segment::join(path)));
+    let call = quote!(#first! { #([#links])* { #id { #header } { #unit } [#(#keys)*] } });
     let allow = allow("unused_imports", "clippy::single_component_path_imports");
-    Ok(match placement {
-        Placement::Module => quote!(#guards #(#allow use #paths as #names;)* #call),
-        // The call needs a block of its own, or rustc cannot tell which import it means.
-        Placement::Block(neighbours) => quote! {
-            #guards
-            const _: () = {
-                #(#allow use #core::__private::missing_dependency as #names;)*
-                { #(#allow use #paths as #names;)* { #neighbours #call } }
-            };
-        },
-    })
+    let neighbours = match placement {
+        Placement::Module => return quote!(#(#allow use #paths as #names;)* #call),
+        Placement::Block(neighbours) => Some(neighbours),
+        Placement::AfterChain => None,
+    };
+    // The call needs a block of its own, or rustc cannot tell which import it means.
+    quote! {
+        const _: () = {
+            #(#allow use #core::__private::missing_dependency as #names;)*
+            { #(#allow use #paths as #names;)* { #neighbours #call } }
+        };
+    }
 }

@@ -4,7 +4,7 @@ use crate::error::{Result, refuse};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 /// syn recurses once for each level, on the stack of an unoptimised macro.
-const MAX_NESTING: usize = 64;
+pub const MAX_NESTING: usize = 64;
 
 fn attribute_name(tree: Option<&TokenTree>) -> Option<proc_macro2::Ident> {
     let TokenTree::Group(group) = tree? else { return None };

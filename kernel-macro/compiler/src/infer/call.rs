@@ -246,16 +246,20 @@ impl Inference<'_> {
             invalid!(span, "this takes {} arguments", parameters.len());
         }
         // Closures go last, as in rustc, because the other arguments often fix their parameters.
-        let mut arguments: Vec<_> = written.iter().map(|_| None).collect();
-        for closures in [false, true] {
-            for (i, argument) in
-                written.iter().enumerate().filter(|(_, argument)| matches!(argument, syn::Expr::Closure(_)) == closures)
-            {
-                self.solver.settle(&parameters[i])?;
-                arguments[i] = Some(self.expr_as(argument, &parameters[i])?);
+        let (mut arguments, mut closures) = (Vec::new(), Vec::new());
+        for (i, parameter) in parameters.iter().enumerate() {
+            if matches!(written[i], syn::Expr::Closure(_)) {
+                closures.push(i);
+            } else {
+                self.solver.settle(parameter)?;
+                arguments.push(self.expr_as(&written[i], parameter)?);
             }
         }
-        Ok(arguments.into_iter().flatten().collect())
+        for i in closures {
+            self.solver.settle(&parameters[i])?;
+            arguments.insert(i, self.expr_as(&written[i], &parameters[i])?);
+        }
+        Ok(arguments)
     }
 
     /// Calls a library trait's method on operands that are already inferred.

@@ -2,7 +2,7 @@
 
 use super::traits::Obligation;
 use super::unify::Solver;
-use crate::error::{KERNEL_IS_CALLED, Result, invalid, refuse};
+use crate::error::{Error, KERNEL_IS_CALLED, Result, invalid, refuse};
 use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment, segments_of};
 use crate::source::Source;
 use crate::syntax::{bare_type, last_segment, name_of, span_of, without_parentheses};
@@ -20,14 +20,30 @@ use syn::{GenericArgument, GenericParam, PathArguments, Type, TypeParamBound};
 pub struct Env {
     pub item: ItemId,
     pub scope: ScopeId,
-    names: Vec<(String, Ty)>,
+    names: Vec<(Rc<str>, Ty)>,
     /// The parameters written as `impl Trait`, by the address of their syntax.
     anonymous: Vec<(*const syn::TypeImplTrait, Ty)>,
 }
 
 impl Env {
     pub fn get(&self, name: &str) -> Option<&Ty> {
-        self.names.iter().rev().find(|(known, _)| known == name).map(|(_, ty)| ty)
+        let mut names = self.names.as_slice();
+        while let [earlier @ .., (known, ty)] = names {
+            if **known == *name {
+                return Some(ty);
+            }
+            names = earlier;
+        }
+        None
+    }
+
+    /// Gives each name the next argument, and returns those left over.
+    fn bind<'a>(&mut self, mut names: &[Rc<str>], mut arguments: &'a [Ty]) -> &'a [Ty] {
+        while let ([name, other_names @ ..], [argument, other_arguments @ ..]) = (names, arguments) {
+            self.names.push((name.clone(), argument.clone()));
+            (names, arguments) = (other_names, other_arguments);
+        }
+        arguments
     }
 }
 
@@ -78,7 +94,7 @@ pub fn written_arguments(segment: &syn::PathSegment) -> Option<&syn::AngleBracke
 }
 
 /// Why a path names nothing that device code can use.
-pub fn unresolved(path: &[Segment], resolved: &Resolved) -> crate::Error {
+pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
     let (name, span) = (Segment::join(path), path[path.len() - 1].span);
     let message = match resolved {
         Resolved::Outside(item) | Resolved::Unmarked(item) => {
@@ -102,24 +118,25 @@ pub fn unresolved(path: &[Segment], resolved: &Resolved) -> crate::Error {
     let is_kernel =
         |source: Arc<Source>| source.before_definition("fn", &last.name).is_some_and(|text| text.contains("#[kernel"));
     if Source::is_misspelt(&last.name, span) {
-        return crate::Error::invalid(span, message);
+        return Error::invalid(span, message);
     }
     if matches!(resolved, Resolved::Unmarked(_)) && Source::of(span).is_some_and(is_kernel) {
-        return crate::Error::invalid(span, KERNEL_IS_CALLED);
+        return Error::invalid(span, KERNEL_IS_CALLED);
     }
-    crate::Error::new(span, message)
+    Error::new(span, message)
 }
 
 impl Solver<'_> {
     pub fn env(&self, id: ItemId, arguments: &[Ty]) -> Env {
         let item = self.program.item(id);
         let mut env = Env { item: id, scope: item.scope, names: Vec::new(), anonymous: Vec::new() };
-        let mut arguments = arguments.iter().cloned();
-        for owner in item.parent.map(|parent| self.program.item(parent)).iter().chain([&item]) {
-            env.names.extend(owner.parameter_names.iter().cloned().zip(arguments.by_ref()));
+        let mut rest = arguments;
+        if let Some(parent) = item.parent {
+            rest = env.bind(&self.program.item(parent).parameter_names, rest);
         }
-        if arguments.len() > 0 {
-            env.anonymous.extend(anonymous_parameters(&item).into_iter().map(std::ptr::from_ref).zip(arguments));
+        rest = env.bind(&item.parameter_names, rest);
+        if !rest.is_empty() {
+            env.anonymous.extend(anonymous_parameters(&item).into_iter().map(std::ptr::from_ref).zip(rest.to_vec()));
         }
         env
     }
@@ -186,6 +203,7 @@ impl Solver<'_> {
         within: Namespace,
     ) -> Result<Ty> {
         let first = &path.segments[0].ident;
+        let first_name = name_of(first);
         let (mut ty, mut used) = if let Some(qself) = qself {
             let ty = self.ty(env, &qself.ty)?;
             if qself.position == 0 || qself.position == len {
@@ -195,10 +213,16 @@ impl Solver<'_> {
                 let name = &path.segments[qself.position].ident;
                 (self.project(trait_id, arguments, name_of(name), self.visible(env, name.span()))?, qself.position + 1)
             }
-        } else if first == "Self" {
+        } else if first_name == "Self" {
             (self.self_ty(env, first.span())?, 1)
-        } else if let Some(ty) = env.get(&name_of(first)) {
+        } else if let Some(ty) = env.get(&first_name) {
             (ty.clone(), 1)
+        } else if env.scope == ScopeId::LIBRARY {
+            // The library has no modules, and nearly all the types that are read are its own.
+            match self.program.library_item(&first_name) {
+                Some(item) => (self.named_ty(env, item, &path.segments[0], within)?, 1),
+                None => (Ty::primitive(&first_name).ok_or_else(|| Error::internal(self.site, &first_name))?, 1),
+            }
         } else {
             let mut segments = segments_of(path);
             segments.truncate(segments.len() + len - path.segments.len());
@@ -218,7 +242,7 @@ impl Solver<'_> {
         };
         while used < len {
             let name = &path.segments[used].ident;
-            let bounded = (used == 1 && qself.is_none()).then(|| name_of(first));
+            let bounded = (used == 1 && qself.is_none()).then_some(first_name.as_str());
             ty = self.associated_ty(env, ty, bounded, name_of(name), self.visible(env, name.span()))?;
             used += 1;
         }
@@ -258,6 +282,9 @@ impl Solver<'_> {
         use_defaults: bool,
     ) -> Result<Vec<Ty>> {
         let item = self.program.item(id);
+        if own_argument_count(&item) == 0 {
+            return Ok(arguments);
+        }
         let written = written.iter().flat_map(|written| &written.args);
         let mut written =
             written.filter(|argument| matches!(argument, GenericArgument::Type(_) | GenericArgument::Const(_)));
@@ -285,7 +312,9 @@ impl Solver<'_> {
             };
             arguments.push(argument);
         }
-        arguments.extend(self.fresh_list(anonymous_parameters(&item).len()));
+        for _ in item.parameter_names.len()..own_argument_count(&item) {
+            arguments.push(self.fresh());
+        }
         Ok(arguments)
     }
 
@@ -313,9 +342,9 @@ impl Solver<'_> {
     }
 
     /// `ty::name`, where `bounded` is the type parameter (or `Self`) that `ty` was written as.
-    fn associated_ty(&mut self, env: &Env, ty: Ty, bounded: Option<String>, name: String, span: Span) -> Result<Ty> {
+    fn associated_ty(&mut self, env: &Env, ty: Ty, bounded: Option<&str>, name: String, span: Span) -> Result<Ty> {
         let owners = [Some(env.item), self.program.parent(env.item)];
-        for (id, bounded) in owners.into_iter().flatten().zip(bounded.iter().cycle()) {
+        for (id, &bounded) in owners.into_iter().flatten().zip(bounded.iter().cycle()) {
             let owner = self.program.item(id);
             let mut paths: Vec<_> = bounds_of(&owner, bounded).collect();
             match &owner.kind {

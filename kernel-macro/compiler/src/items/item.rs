@@ -6,6 +6,7 @@ use crate::error::{Result, refuse};
 use crate::syntax::{allows_unsized, anonymous_parameters, mentions_question_mark, name_of, parameter_name};
 use proc_macro2::{Span, TokenTree};
 use std::cell::OnceCell;
+use std::rc::Rc;
 use syn::{Attribute, Expr, Generics, Type, TypeParamBound};
 
 pub struct Item {
@@ -16,7 +17,7 @@ pub struct Item {
     pub parent: Option<ItemId>,
     pub generics: Generics,
     /// The names of its type and const parameters, after `Self` for a trait.
-    pub parameter_names: Vec<String>,
+    pub parameter_names: Vec<Rc<str>>,
     /// What a trait asks of this associated type.
     pub bounds: Vec<TypeParamBound>,
     pub kind: ItemKind,
@@ -146,7 +147,7 @@ impl Item {
         let mut item =
             Self { name, span, scope, parent: None, generics, parameter_names: Vec::new(), bounds: Vec::new(), kind };
         let subject = item.is_trait().then(|| "Self".to_owned());
-        item.parameter_names = subject.into_iter().chain(item.parameters().map(parameter_name)).collect();
+        item.parameter_names = subject.into_iter().chain(item.parameters().map(parameter_name)).map(Rc::from).collect();
         item
     }
 

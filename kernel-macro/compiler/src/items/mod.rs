@@ -122,7 +122,11 @@ impl Program {
 
     /// A library item that the compiler itself relies on.
     pub fn known(&self, name: &str) -> ItemId {
-        ItemId(*LIBRARY.items.get(name).first().unwrap_or_else(|| panic!("the library has no `{name}`")))
+        self.library_item(name).unwrap_or_else(|| panic!("the library has no `{name}`"))
+    }
+
+    pub fn library_item(&self, name: &str) -> Option<ItemId> {
+        if let &[entry] = LIBRARY.items.get(name) { Some(ItemId(entry)) } else { None }
     }
 
     pub fn known_member(&self, container: &str, name: &str) -> ItemId {

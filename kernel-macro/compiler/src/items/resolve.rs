@@ -56,8 +56,14 @@ pub enum Resolved {
 }
 
 pub fn segments_of(path: &syn::Path) -> Vec<Segment> {
-    let root = path.leading_colon.iter().map(|colon| Segment::root(colon.spans[0]));
-    root.chain(path.segments.iter().map(|segment| Segment::new(&segment.ident))).collect()
+    let mut segments = Vec::new();
+    if let Some(colon) = path.leading_colon {
+        segments.push(Segment::root(colon.spans[0]));
+    }
+    for i in 0..path.segments.len() {
+        segments.push(Segment::new(&path.segments[i].ident));
+    }
+    segments
 }
 
 /// Whether a kernel that writes this name alone always means the library's item.
@@ -71,7 +77,7 @@ pub fn exported_paths(name: &str) -> Vec<&'static [&'static str]> {
 }
 
 impl Segment {
-    fn new(ident: &syn::Ident) -> Self {
+    pub fn new(ident: &syn::Ident) -> Self {
         Self { name: name_of(ident), span: ident.span(), ident: Some(ident.clone()) }
     }
 
@@ -89,7 +95,10 @@ impl Segment {
     }
 
     pub fn join(path: &[Self]) -> String {
-        path.iter().map(|segment| segment.name.as_str()).collect::<Vec<_>>().join("::")
+        match path {
+            [only] => only.name.clone(),
+            _ => path.iter().map(|segment| segment.name.as_str()).collect::<Vec<_>>().join("::"),
+        }
     }
 }
 
@@ -173,6 +182,9 @@ impl Program {
     }
 
     pub fn resolve_trait(&self, scope: ScopeId, path: &syn::Path) -> Option<ItemId> {
+        if scope == ScopeId::LIBRARY {
+            return self.library_item(&name_of(&path.segments[0].ident)).filter(|&item| self.is_trait(item));
+        }
         match self.resolve(scope, &segments_of(path), Namespace::Trait) {
             Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. } if self.is_trait(item) => Some(item),
             _ => None,
@@ -188,8 +200,8 @@ impl Program {
 
     fn resolve_in_library(&self, path: &[Segment]) -> Resolved {
         let (name, rest) = (path[0].name.as_str(), path.len() - 1);
-        if let &[entry] = LIBRARY.items.get(name) {
-            return Resolved::Item(ItemId(entry), rest);
+        if let Some(item) = self.library_item(name) {
+            return Resolved::Item(item, rest);
         }
         Ty::primitive(name)
             .map(|ty| Resolved::Primitive(ty, rest))
