@@ -101,7 +101,7 @@ pub fn span_of(expr: &Expr) -> Span {
     match expr {
         Expr::Array(expr) => expr.bracket_token.span.join(),
         Expr::Assign(expr) => expr.eq_token.span,
-        Expr::Binary(expr) => syn::spanned::Spanned::span(&expr.op),
+        Expr::Binary(expr) => span_of_operator(&expr.op),
         Expr::Block(expr) => expr.block.brace_token.span.open(),
         Expr::Break(expr) => expr.break_token.span,
         Expr::Call(expr) => span_of(&expr.func),
@@ -132,6 +132,19 @@ pub fn span_of(expr: &Expr) -> Span {
         Expr::While(expr) => expr.while_token.span,
         other => syn::spanned::Spanned::span(other),
     }
+}
+
+fn span_of_operator(operator: &syn::BinOp) -> Span {
+    macro_rules! first_span {
+        ($($variant:ident)*) => {
+            match operator {
+                $(syn::BinOp::$variant(token) => token.spans[0],)*
+                other => syn::spanned::Spanned::span(other),
+            }
+        };
+    }
+    // The common ones, which are then not printed.
+    first_span!(Add Sub Mul Div Rem And Or BitAnd BitOr Shl Shr Eq Ne Lt Le Gt Ge AddAssign)
 }
 
 /// The arguments of a macro that takes expressions, as `assert!` and `println!` do. For `matches!`, the

@@ -61,7 +61,7 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
 }
 
 /// For a kernel that was only glanced at so far: the error, and an instance that keeps its launcher from adding one.
-fn unreadable(unit: TokenStream, error: &Error, core: &TokenStream) -> Option<TokenStream> {
+fn unreadable(unit: TokenStream, error: &Error, core: &syn::Path) -> Option<TokenStream> {
     let trees: Vec<_> = unit.clone().into_iter().collect();
     let [.., TokenTree::Punct(equals), TokenTree::Ident(kernel), _] = &trees[..] else { return None };
     let (allow, failure) = (allow_everything(), error_at_code_generation(error));
@@ -77,7 +77,7 @@ fn unreadable(unit: TokenStream, error: &Error, core: &TokenStream) -> Option<To
 }
 
 /// What holds one instance's compiled form, and hands it to launches.
-fn holder(linked: &Linked, alias: ItemId, kernel: ItemId, bytes: &[u8], core: &TokenStream) -> Result<TokenStream> {
+fn holder(linked: &Linked, alias: ItemId, kernel: ItemId, bytes: &[u8], core: &syn::Path) -> Result<TokenStream> {
     let (alias, kernel) = (linked.program.item(alias), linked.program.item(kernel));
     let (ItemKind::Alias(Some(marker)), Some(function)) = (&alias.kind, kernel.as_function()) else {
         return Err(Error::internal(alias.span, "no instance"));

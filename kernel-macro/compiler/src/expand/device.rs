@@ -56,7 +56,7 @@ fn with_bytemuck_path(items: TokenStream) -> TokenStream {
     {
         return items;
     }
-    let path = format!("{}::bytemuck", core_path());
+    let path = format!("{}::bytemuck", core_path().to_token_stream());
     let pointed = trees.iter().map(|tree| {
         if derives_pod(attribute(tree)) { quote!(#tree #[bytemuck(crate = #path)]) } else { quote!(#tree) }
     });

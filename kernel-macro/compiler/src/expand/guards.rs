@@ -20,17 +20,17 @@ const SHADOWED: &str = "an_unmarked_item_shadows_the_device_one";
 const COMPARED_ELEMENTS: usize = 64;
 
 /// Items and statements for a place [out of sight](super::out_of_sight). It comes after inference, whose types it uses.
-pub fn guards(linked: &Linked, core: &TokenStream) -> TokenStream {
+pub fn guards(linked: &Linked, core: &syn::Path) -> TokenStream {
     let library = library_statements(&linked.library, core);
     let items = linked.outside.iter().filter_map(|(path, item)| item_guard(linked, path, (*item)?, core));
     quote!(#library #({ #items })*)
 }
 
-pub fn library_guards(uses: &[LibraryUse], core: &TokenStream) -> TokenStream {
+pub fn library_guards(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
     super::out_of_sight(&library_statements(uses, core))
 }
 
-fn library_statements(uses: &[LibraryUse], core: &TokenStream) -> TokenStream {
+fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
     let (mut intended, mut pairs, mut types) = (TokenStream::new(), Vec::new(), TokenStream::new());
     // `Result` is often an alias with a default error, and a path from `core` has nothing to shadow it.
     for used in uses.iter().filter(|used| !matches!(used.written[0].name.as_str(), "Result" | "core" | "std")) {
@@ -114,7 +114,7 @@ fn visibility_below(visibility: &syn::Visibility, levels: usize) -> TokenStream 
 }
 
 /// Arguments that a generic type can have: any, if it has no bounds, and else some that this unit gave it.
-fn valid_arguments(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<Vec<TokenStream>> {
+fn valid_arguments(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<Vec<TokenStream>> {
     let program = &linked.program;
     let any = |parameter| if matches!(parameter, &syn::GenericParam::Const(_)) { Ty::Const(1) } else { Ty::Unknown };
     let item = program.item(id);
@@ -128,7 +128,7 @@ fn valid_arguments(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<Ve
     })
 }
 
-fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &TokenStream) -> Option<TokenStream> {
+fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &syn::Path) -> Option<TokenStream> {
     let program = &linked.program;
     let (item, path, span) = (program.item(id), Segment::tokens(written), written[written.len() - 1].span);
     match &item.kind {

@@ -46,7 +46,7 @@ pub fn named_launcher(
     marker: &syn::Type,
     signature: &syn::Signature,
     compiled: &TokenStream,
-    core: &TokenStream,
+    core: &syn::Path,
 ) -> TokenStream {
     let (lifetime, arguments) = (launch_lifetime(), syn::Ident::new("__arguments", Span::mixed_site()));
     let (mut parameters, mut encoders) = (Vec::new(), Vec::new());

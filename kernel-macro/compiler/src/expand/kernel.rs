@@ -167,17 +167,20 @@ fn chains(
     body: &Group,
     options: &KernelOptions,
     checked_body: &TokenStream,
-    core: &TokenStream,
+    core: &syn::Path,
 ) -> Result<TokenStream> {
     check_signature(function, options)?;
     let (syn::ItemFn { vis, sig, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
     let (sizes, inputs) = (forward::normalize(quote!([#(#sizes),*]))?, &sig.inputs);
-    let definition = forward::normalize(quote!(#sig #body))?;
-    let kernel = quote!(#[kernel(workgroup_size = #sizes)] #definition);
+    let outside = if is_generic(&sig.generics) { None } else { forward::outside_paths(quote!(#sizes (#inputs) #body)) };
+    // What can be made out at a glance is normal already.
+    let body = if outside.is_some() { quote!(#body) } else { forward::normalize(quote!(#body))? };
+    let signature = forward::normalize(quote!(#sig))?;
+    let kernel = quote!(#[kernel(workgroup_size = #sizes)] #signature #body);
     if !is_generic(&sig.generics) {
         let (unit, header) = (quote!(#kernel type __Instance = #name;), TokenStream::new());
         let placement = Placement::Block(checked_body);
-        return match forward::outside_paths(quote!(#sizes (#inputs) #body)) {
+        return match outside {
             Some(outside) => Ok(forward::chain_through(&outside, &unit, "compile", &header, placement, core)),
             None => forward::chain(&unit, "compile", &header, placement, core),
         };
@@ -227,14 +230,14 @@ fn marker(function: &syn::ItemFn) -> (TokenStream, TokenStream) {
 }
 
 /// After an error, a function that takes anything, so that its callers add no second one.
-fn stand_in(function: &syn::ItemFn, error: &Error, core: &TokenStream) -> TokenStream {
+fn stand_in(function: &syn::ItemFn, error: &Error, core: &syn::Path) -> TokenStream {
     let (visibility, name, names, (definition, _)) =
         (&function.vis, &function.sig.ident, parameter_names(&function.sig), marker(function));
     let (generics, allow, failure) = (&function.sig.generics, allow_everything(), error_at_code_generation(error));
     quote!(#definition #allow #visibility fn #name #generics(#(#names: impl ::core::marker::Sized),*) -> #core::Launch<'static> { #failure })
 }
 
-fn launcher(function: &syn::ItemFn, core: &TokenStream) -> TokenStream {
+fn launcher(function: &syn::ItemFn, core: &syn::Path) -> TokenStream {
     let (syn::ItemFn { vis, sig, .. }, lifetime) = (function, launch_lifetime());
     let (name, safety, names, (definition, marker)) = (&sig.ident, &sig.safety, parameter_names(sig), marker(function));
     let sides: Vec<HostSide> =
@@ -285,7 +288,7 @@ fn signature_impls(
     generics: &syn::Generics,
     marker: &TokenStream,
     sides: &[HostSide],
-    core: &TokenStream,
+    core: &syn::Path,
 ) -> TokenStream {
     let ((parameters, _, bounds), lifetime, allow) = (generics.split_for_impl(), launch_lifetime(), allow_everything());
     let impls = sides.iter().enumerate().map(|(i, HostSide { ty, encode, .. })| {

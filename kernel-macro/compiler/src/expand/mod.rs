@@ -24,19 +24,17 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 /// The path of kernel-core in the crate being compiled, which may have renamed it.
-fn core_path() -> TokenStream {
+fn core_path() -> syn::Path {
     // Asking `proc_macro_crate` starts Cargo, which takes longer than compiling a kernel.
     let manifest = std::env::var_os("CARGO_MANIFEST_DIR")
         .and_then(|folder| std::fs::read_to_string(std::path::Path::new(&folder).join("Cargo.toml")).ok());
     let has_usual_name = manifest
         .is_none_or(|manifest| manifest.contains("\nkernel-core") || manifest.contains("name = \"kernel-core\""));
-    match (!has_usual_name).then(|| proc_macro_crate::crate_name("kernel-core")) {
-        Some(Ok(FoundCrate::Name(name))) => {
-            let name = format_ident!("{name}");
-            quote!(::#name)
-        }
-        _ => quote!(::kernel_core),
-    }
+    let name = match (!has_usual_name).then(|| proc_macro_crate::crate_name("kernel-core")) {
+        Some(Ok(FoundCrate::Name(name))) => format_ident!("{name}"),
+        _ => format_ident!("kernel_core"),
+    };
+    syn::Path { leading_colon: Some(Default::default()), ..name.into() }
 }
 
 /// A place for items that only rustc looks at. rust-analyzer would take some of them for errors.

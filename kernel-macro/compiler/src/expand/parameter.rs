@@ -70,7 +70,7 @@ pub fn host_side(
     generics: &syn::Generics,
     lifetime: &syn::Lifetime,
     plain: bool,
-    core: &TokenStream,
+    core: &syn::Path,
 ) -> HostSide {
     let mut ty = bare_type(ty).clone();
     OneLifetime(lifetime).visit_type_mut(&mut ty);

@@ -63,7 +63,7 @@ pub fn called_kernel(function: &[Segment]) -> Option<TokenStream> {
 }
 
 /// An unmarked type of this file is reported already. This keeps rustc from adding that it is no parameter.
-pub fn stand_in_parameter(ty: &[Segment], core: &TokenStream) -> Option<TokenStream> {
+pub fn stand_in_parameter(ty: &[Segment], core: &syn::Path) -> Option<TokenStream> {
     let last = &ty[ty.len() - 1];
     let source = Source::of(last.span)?;
     let attributes = ["struct", "enum"].iter().find_map(|keyword| source.before_definition(keyword, &last.name))?;

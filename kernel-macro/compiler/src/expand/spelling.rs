@@ -10,7 +10,7 @@ use proc_macro2::{Literal, Span, TokenStream};
 use quote::{format_ident, quote};
 
 /// One of the library's `#[rust(..)]` paths.
-pub fn library_path(path: &[&str], core: &TokenStream) -> TokenStream {
+pub fn library_path(path: &[&str], core: &syn::Path) -> TokenStream {
     let segments = path.iter().map(|segment| format_ident!("{segment}"));
     match path[0] {
         "core" => quote!(#(::#segments)*),
@@ -22,7 +22,7 @@ pub fn library_path(path: &[&str], core: &TokenStream) -> TokenStream {
 }
 
 /// `None` if it has a part that cannot be written, such as a closure.
-pub fn spell(linked: &Linked, ty: &Ty, core: &TokenStream) -> Option<TokenStream> {
+pub fn spell(linked: &Linked, ty: &Ty, core: &syn::Path) -> Option<TokenStream> {
     let (program, part) = (&linked.program, |part: &Ty| spell(linked, part, core));
     Some(match ty {
         Ty::Tuple(parts) => {
@@ -54,13 +54,13 @@ pub fn spell(linked: &Linked, ty: &Ty, core: &TokenStream) -> Option<TokenStream
 }
 
 /// As [`spell`], with no stand-ins.
-pub fn spell_exactly(linked: &Linked, ty: &Ty, core: &TokenStream) -> Option<TokenStream> {
+pub fn spell_exactly(linked: &Linked, ty: &Ty, core: &syn::Path) -> Option<TokenStream> {
     spell(linked, ty, core)
         .filter(|_| !ty.contains(&|part| !matches!(part, Ty::Const(_)) && spell(linked, part, core).is_none()))
 }
 
 /// The arguments of a struct or an enum. Where it has no bounds, `()` stands in for a type that cannot be written.
-pub fn spell_arguments(linked: &Linked, id: ItemId, arguments: &[Ty], core: &TokenStream) -> Option<Vec<TokenStream>> {
+pub fn spell_arguments(linked: &Linked, id: ItemId, arguments: &[Ty], core: &syn::Path) -> Option<Vec<TokenStream>> {
     let item = linked.program.item(id);
     let takes_any = !item.has_bounds() && !linked.program.in_library(id);
     let argument = |(parameter, argument): (&syn::GenericParam, &Ty)| match (parameter, argument) {
@@ -76,7 +76,7 @@ pub fn spell_arguments(linked: &Linked, id: ItemId, arguments: &[Ty], core: &Tok
 }
 
 /// The `impl` that files one of the unit's own types.
-pub fn filing(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<TokenStream> {
+pub fn filing(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<TokenStream> {
     let item = linked.program.item(id);
     item.as_adt()?;
     let raw = |name: &str| syn::Ident::new_raw(name, Span::call_site());
@@ -89,7 +89,7 @@ pub fn filing(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<TokenSt
     )
 }
 
-fn number(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<TokenStream> {
+fn number(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<TokenStream> {
     let program = &linked.program;
     let scope = program.item(id).scope;
     let (unit, position) = (linked.unit_id(scope)?, program.items_in(scope).iter().position(|&item| item == id)?);

@@ -54,7 +54,7 @@ fn parameter_impl(
     host: &TokenStream,
     scalars: &TokenStream,
     body: &TokenStream,
-    core: &TokenStream,
+    core: &syn::Path,
 ) -> TokenStream {
     let (lifetime, allow) = (generics.lifetimes().next().map(|parameter| &parameter.lifetime), allow());
     let (parameters, _, bounds) = generics.split_for_impl();
@@ -68,7 +68,7 @@ fn parameter_impl(
     }
 }
 
-pub fn for_enum(item: &syn::ItemEnum, core: &TokenStream) -> TokenStream {
+pub fn for_enum(item: &syn::ItemEnum, core: &syn::Path) -> TokenStream {
     let (name, lifetime, mark) = (&item.ident, launch_lifetime(), mark(&item.ident, &item.generics));
     if item.generics.lifetimes().next().is_some() {
         return mark;
@@ -98,7 +98,7 @@ pub fn for_enum(item: &syn::ItemEnum, core: &TokenStream) -> TokenStream {
     quote!(#mark #implementation)
 }
 
-pub fn for_struct(item: &syn::ItemStruct, core: &TokenStream) -> TokenStream {
+pub fn for_struct(item: &syn::ItemStruct, core: &syn::Path) -> TokenStream {
     let (name, mark) = (&item.ident, mark(&item.ident, &item.generics));
     let own_lifetime = item.generics.lifetimes().next().map(|parameter| parameter.lifetime.clone());
     let lifetime = own_lifetime.clone().unwrap_or_else(launch_lifetime);
@@ -169,7 +169,7 @@ fn definition(
 }
 
 /// A `#[repr(C)]` struct with atomics in it is not `Pod`, so the host holds a twin that has plain numbers for them.
-fn atomic_twin(item: &syn::ItemStruct, core: &TokenStream) -> Option<TokenStream> {
+fn atomic_twin(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStream> {
     let is_ordered =
         item.attrs.iter().any(|attribute| attribute.path().is_ident("repr") && mentions_word(attribute, "C"));
     if !is_ordered || !item.generics.params.is_empty() || !item.fields.iter().any(|field| mentions_atomics(&field.ty)) {

@@ -58,7 +58,7 @@ pub fn chain(
     last: &str,
     header: &TokenStream,
     placement: Placement,
-    core: &TokenStream,
+    core: &syn::Path,
 ) -> Result<TokenStream> {
     let (_, Dependencies { mut outside, .. }) = load(&Program::new(), unit)?;
     let (mut unit, mut guards) = (unit.clone(), TokenStream::new());
@@ -88,7 +88,7 @@ pub fn chain_through(
     last: &str,
     header: &TokenStream,
     placement: Placement,
-    core: &TokenStream,
+    core: &syn::Path,
 ) -> TokenStream {
     let is_exported = last == "define";
     // Only a unit that is exported needs telling apart.

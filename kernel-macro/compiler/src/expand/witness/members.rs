@@ -24,7 +24,7 @@ pub fn receiver() -> syn::Ident {
 }
 
 /// The type that probes have. rustc's errors show its name.
-fn probe_type(core: &TokenStream, span: Span) -> TokenStream {
+fn probe_type(core: &syn::Path, span: Span) -> TokenStream {
     let path = quote!(#core::__private::AnUnmarkedItemWinsOverTheDeviceOne);
     let at_span = |mut tree: TokenTree| {
         tree.set_span(span);
@@ -38,7 +38,7 @@ fn borrow(mutable: Mutable) -> TokenStream {
 }
 
 /// Statements that compile only if a call finds no method before ours.
-pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCall, core: &TokenStream) -> TokenStream {
+pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCall, core: &syn::Path) -> TokenStream {
     let (receiver, name, span, mut probes) = (receiver(), &call.method, call.method.span(), TokenStream::new());
     // A rival takes as many arguments as the call has, so a probe takes one more.
     let (parameters, arguments) =
@@ -70,7 +70,7 @@ pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCa
 }
 
 /// The items that check a function's other uses of traits.
-pub fn checks(linked: &Linked, reading: &Reading, core: &TokenStream) -> TokenStream {
+pub fn checks(linked: &Linked, reading: &Reading, core: &syn::Path) -> TokenStream {
     let (program, mut checks) = (&linked.program, TokenStream::new());
     for &(id, span) in &reading.unseen_traits {
         // With one of the library's in scope, a rival makes the call ambiguous.

@@ -16,7 +16,7 @@ use quote::{format_ident, quote};
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 
-pub fn witness(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<TokenStream> {
+pub fn witness(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<TokenStream> {
     let (program, item) = (&linked.program, linked.program.item(id));
     let (block, checks) = rewrite::checked_body(linked, id, core)?;
     let mut signature = syn::Signature {

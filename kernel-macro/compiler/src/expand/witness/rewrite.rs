@@ -16,7 +16,7 @@ use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 
 /// The body with its checks, and the items that go beside it. `None` if there is nothing to check.
-pub fn checked_body(linked: &Linked, id: ItemId, core: &TokenStream) -> Option<(syn::Block, TokenStream)> {
+pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<(syn::Block, TokenStream)> {
     let item = linked.program.item(id);
     let mut block = item.as_function()?.body.clone()?;
     // A generic function that cannot be inferred without its arguments still has patterns to check.
@@ -51,14 +51,14 @@ struct Planner<'a> {
     linked: &'a Linked,
     body: Option<&'a Body>,
     scope: ScopeId,
-    core: &'a TokenStream,
+    core: &'a syn::Path,
     edits: Vec<Edit>,
     /// A call in `&[1, 2]` would keep it from being a constant.
     may_be_constant: bool,
 }
 
 impl<'a> Planner<'a> {
-    fn new(linked: &'a Linked, body: Option<&'a Body>, scope: ScopeId, core: &'a TokenStream) -> Self {
+    fn new(linked: &'a Linked, body: Option<&'a Body>, scope: ScopeId, core: &'a syn::Path) -> Self {
         Self { linked, body, scope, core, edits: Vec::new(), may_be_constant: false }
     }
 
@@ -133,7 +133,7 @@ impl Visit<'_> for Planner<'_> {
 
 struct Editor<'a> {
     edits: std::vec::IntoIter<Edit>,
-    core: &'a TokenStream,
+    core: &'a syn::Path,
     is_refutable: bool,
     changed: bool,
 }
