@@ -1,9 +1,10 @@
 """What kernels add to `cargo check`, with the macros unoptimised, as users build them.
 
-    python3 kernel-std/benches/build_time.py [COUNT...]
+    python3 kernel-std/benches/build_time.py [ROUNDS]
 
 Each kernel has 50 lines and calls a `#[device]` function of its own. The time is that of checking the one crate that
-holds them, from nothing, less that of the same crate with no kernel.
+holds them, from nothing, less that of the same crate with no kernel. Each of the ROUNDS (5 by default) checks
+1,000 kernels once and 100 ten times.
 """
 import os
 import re
@@ -88,9 +89,28 @@ def check(project, code):
     return 1000 * (processor_seconds() - before)
 
 
-def added_time(project, code, rounds):
-    """The median of what the code adds. Checks with and without it take turns, so that noise slows both alike."""
-    return statistics.median(check(project, code) - check(project, "") for _ in range(rounds))
+def plain_rust(count):
+    return re.sub(r"#\[.*\]", "", kernels(count))
+
+
+def timings(project, code, count):
+    """`count` checks, each as its whole time and what the code adds. An empty check follows each, to share its noise."""
+    wholes_and_empties = [(check(project, code), check(project, "")) for _ in range(count)]
+    return [(whole, whole - empty) for whole, empty in wholes_and_empties]
+
+
+def one_round(project, write):
+    """The small checks stand on both sides of the large one and last as long, so a busy spell weighs alike on each."""
+    before, [large], after = (timings(project, write(size), count) for size, count in [(100, 5), (1000, 1), (100, 5)])
+    small = [statistics.mean(column) for column in zip(*before, *after)]
+    return small[1], large[1], large[1] / small[1], large[0] / small[0]
+
+
+def report(project, write, rounds):
+    print(f"{write.__name__}: one adds {statistics.median(added for _, added in timings(project, write(1), 100)):.1f} ms")
+    labels = ["100 add (ms)", "1,000 add (ms)", "ratio of what they add", "ratio of the whole checks"]
+    for label, values in zip(labels, zip(*(one_round(project, write) for _ in range(rounds)))):
+        print(f"  {label}: median {statistics.median(values):.2f}, from {min(values):.2f} to {max(values):.2f}", flush=True)
 
 
 def main():
@@ -104,11 +124,8 @@ def main():
             f"[dependencies]\nkernel-core = {{ path = '{CHECKOUT / 'kernel-core'}' }}\n"
         )
         check(project, "")  # It builds the dependencies.
-        plain = re.sub(r"#\[.*\]", "", kernels(1))
-        print(f"    1 as plain Rust adds {added_time(project, plain, 60):.0f} ms", flush=True)
-        for count in [int(argument) for argument in sys.argv[1:]] or [1, 100, 1000]:
-            added = added_time(project, kernels(count), rounds=max(3, min(60, 1000 // count)))
-            print(f"{count:5} kernels add {added:6.0f} ms: {added / count:5.1f} ms each", flush=True)
+        for write in [plain_rust, kernels]:
+            report(project, write, rounds=int(sys.argv[1]) if sys.argv[1:] else 5)
 
 
 main()

@@ -183,6 +183,40 @@ fn a_variable_may_take_the_name_of_the_function_that_makes_it() {
     assert_writes(&[17], |output| run(1, 2, 3, output));
 }
 
+#[test]
+fn a_function_that_is_only_passed_is_found_too() {
+    #[device]
+    const START: u32 = 4;
+    #[device]
+    fn tripled(x: u32) -> u32 {
+        x * 3
+    }
+    #[kernel(workgroup_size = 1)]
+    fn alone(output: &mut [u32]) {
+        output.copy_from_slice(&[1, 2].map(tripled));
+    }
+    #[kernel(workgroup_size = 1)]
+    fn among_others(output: &mut [u32]) {
+        output.copy_from_slice(&[START, at_least_three(1)].map(tripled));
+    }
+    assert_writes(&[3, 6], |output| alone(output));
+    assert_writes(&[12, 9], |output| among_others(output));
+}
+
+#[test]
+fn a_variable_is_no_item_though_it_is_called_or_in_capitals() {
+    #[kernel(workgroup_size = 1)]
+    #[allow(non_snake_case)]
+    fn run(M: u32, output: &mut [u32]) {
+        let N = M + 1;
+        let scaled = |x: u32| x * N;
+        for I in 0..2 {
+            output[I] = scaled(if let K @ 1.. = M { K } else { 0 });
+        }
+    }
+    assert_writes(&[6, 6], |output| run(2, output));
+}
+
 #[device]
 mod halves {
     #[allow(clippy::wildcard_imports)]
