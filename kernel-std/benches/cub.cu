@@ -1,4 +1,5 @@
-// Times a copy and CUB's device-wide algorithms on 2^26 elements, for compare.py. Timing is as in speed/harness.rs.
+// Times a copy, CUB's device-wide algorithms on 2^26 elements, and some 64-bit arithmetic, for compare.py. Timing is as
+// in speed/harness.rs.
 
 #include <algorithm>
 #include <cstdint>
@@ -61,6 +62,29 @@ struct IsOdd {
     __device__ bool operator()(uint32_t value) const { return value % 2 == 1; }
 };
 
+enum class Operation { Remainder, RemainderByConstant, Root };
+
+// The twin of `repeat` in speed/wide.rs.
+template <Operation operation> __global__ void repeat(const uint32_t *seeds, uint64_t *output) {
+    const unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
+    const uint32_t seed = seeds[at];
+    const uint64_t divisor = uint64_t(seed) << 8 | 1;
+    uint64_t x = divisor;
+    double root = 0;
+    for (int step = 0; step < 64; step++) {
+        x = (x * 0x9E3779B97F4A7C15 + 1) % (operation == Operation::Remainder ? divisor : 1000000007);
+        root = sqrt(root + seed);
+    }
+    output[at] = operation == Operation::Root ? __double_as_longlong(root) : x;
+}
+
+template <Operation operation> void report_repeated(const char *name, const uint32_t *seeds, void *output) {
+    report(name, [&](void *, size_t &) {
+        repeat<operation><<<LEN / 64 / 256, 256>>>(seeds, static_cast<uint64_t *>(output));
+        return cudaGetLastError();
+    });
+}
+
 #define REPORT(name, function, ...) \
     report(name, [&](void *scratch, size_t &bytes) { return function(scratch, bytes, __VA_ARGS__); })
 
@@ -87,4 +111,7 @@ int main() {
     REPORT("CUB histogram equal", cub::DeviceHistogram::HistogramEven, equal, output, 257, 0ll, 1ll << 32, LEN);
     REPORT("CUB sort keys", cub::DeviceRadixSort::SortKeys, words, output, LEN);
     REPORT("CUB sort pairs", cub::DeviceRadixSort::SortPairs, words, output, values, more_output, LEN);
+    report_repeated<Operation::Remainder>("CUDA u64 remainder", words, output);
+    report_repeated<Operation::RemainderByConstant>("CUDA u64 remainder by a constant", words, output);
+    report_repeated<Operation::Root>("CUDA f64 root", words, output);
 }

@@ -14,6 +14,7 @@ mod scan;
 mod sizes;
 mod stress;
 mod transpose;
+mod wide;
 
 use harness::Bench;
 use kernel_core::Result;
@@ -29,6 +30,7 @@ fn main() -> Result<()> {
     convolution::run(&mut bench)?;
     matmul::run(&mut bench)?;
     language::run(&mut bench)?;
+    wide::run(&mut bench)?;
     launches::run(&mut bench)?;
     sizes::run(&mut bench)?;
     stress::run(&mut bench)?;

@@ -25,7 +25,7 @@ instantiate!(kernels::select::<u32, IsOdd>);
 type Case = fn(&mut Bench, &str, usize, &str) -> Result<()>;
 
 pub fn run(bench: &mut Bench) -> Result<()> {
-    let cases: [(&str, Case, &str); 16] = [
+    let cases: [(&str, Case, &str); 17] = [
         ("scan u32", scan, "CUB scan u32"),
         ("scan f32", scan_floats, "CUB scan f32"),
         ("scan, unaligned", |bench, name, len, against| scan_at(bench, name, len - 1, [1, 3], against), "scan u32"),
@@ -33,6 +33,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         ("scan, segmented", scan_segments, COPY),
         ("reduce u32", sum_words, "CUB reduce u32"),
         ("reduce f32", sum_floats, "CUB reduce f32"),
+        ("reduce, segmented", sum_segments, COPY),
         ("select half", select, "CUB select"),
         ("partition", partition, COPY),
         (
@@ -134,10 +135,18 @@ fn scan_in_place(bench: &mut Bench, name: &str, len: usize, against: &str) -> Re
     measure(bench, (name, Work::Bytes(8 * len), against), |device| device.zeros(len), call, is_right)
 }
 
+/// One random word in a thousand starts a segment.
+fn segment_heads(words: &[u32]) -> Vec<u32> {
+    words.iter().map(|word| u32::from(word % 1000 == 0)).collect()
+}
+
+fn segments(words: &[u32]) -> impl Iterator<Item = &[u32]> {
+    words.chunk_by(|_, next| next % 1000 != 0)
+}
+
 fn scan_segments(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()> {
     let (device, words) = (&bench.device, random_words(len, 1));
-    let heads = Vec::from_iter(words.iter().map(|word| u32::from(word % 1000 == 0)));
-    let expected = Vec::from_iter(words.chunk_by(|_, next| next % 1000 != 0).flat_map(running_sums));
+    let (heads, expected) = (segment_heads(&words), Vec::from_iter(segments(&words).flat_map(running_sums)));
     let [input, heads, expected] = [device.upload(&words)?, device.upload(&heads)?, device.upload(&expected)?];
     measure(
         bench,
@@ -173,6 +182,21 @@ fn sum_floats(bench: &mut Bench, name: &str, len: usize, against: &str) -> Resul
         |device| device.zeros(1),
         |device, total| sum(device, &input, total),
         |_, total| Ok(total.to_vec()? == [expected]),
+    )
+}
+
+fn sum_segments(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()> {
+    let (device, words) = (&bench.device, random_words(len, 1));
+    let (input, heads) = (device.upload(&words)?, device.upload(&segment_heads(&words))?);
+    let expected = Vec::from_iter(segments(&words).map(|segment| segment.iter().copied().fold(0, u32::wrapping_add)));
+    measure(
+        bench,
+        (name, Work::Bytes(8 * len), against),
+        |device| Ok((device.zeros(len)?, device.zeros(1)?)),
+        |device, (totals, count)| reduce_segmented(device, &input, &heads, totals, count, Sum),
+        |_, (totals, count)| {
+            Ok(count.to_vec()? == [expected.len() as u32] && totals.slice(..expected.len()).to_vec()? == expected)
+        },
     )
 }
 
