@@ -2,6 +2,8 @@
 //!
 //! Macros are built unoptimised, and doing this in one would take a third of a kernel's time.
 
+#[path = "src/lexing.rs"]
+mod lexing;
 #[path = "src/items/packing.rs"]
 mod packing;
 

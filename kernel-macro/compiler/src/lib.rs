@@ -13,6 +13,7 @@ mod expand;
 mod forward;
 mod infer;
 mod items;
+mod lexing;
 mod lints;
 mod lower;
 mod reading;

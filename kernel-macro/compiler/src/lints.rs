@@ -1,9 +1,9 @@
 //! The `#[allow]` attributes of generated code.
 
-use crate::items::lex;
+use crate::lexing::lex;
 use proc_macro2::TokenStream;
 
-/// Each is a list of lints. Those of clippy are kept from rustc, which is slow to pass over them.
+/// Attributes that allow two lists of lints. Those of clippy are kept from rustc, which is slow to pass over them.
 pub fn allow(rustc: &str, clippy: &str) -> TokenStream {
     lex(&match (rustc, clippy) {
         ("", _) => format!("#[cfg_attr(clippy, allow({clippy}))]"),

@@ -143,7 +143,7 @@ fn span_of_operator(operator: &syn::BinOp) -> Span {
             }
         };
     }
-    // The common ones, which are then not printed.
+    // The common ones are spared `Spanned`, which is slow: it turns the operator into tokens.
     first_span!(Add Sub Mul Div Rem And Or BitAnd BitOr Shl Shr Eq Ne Lt Le Gt Ge AddAssign)
 }
 

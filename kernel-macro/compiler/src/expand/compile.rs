@@ -19,13 +19,14 @@ use quote::quote;
 /// A header names a function to launch the one instance with.
 pub fn compile(input: TokenStream) -> Result<TokenStream> {
     let core = core_path();
+    let give_up = |error| forward::first_unit(&input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error);
     let linked = match Linked::new(input.clone()) {
-        Ok(linked) => linked,
-        Err(error) => return forward::first_unit(input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error),
+        Ok(linked) if linked.is_whole => linked,
+        Ok(Linked { items, header, .. }) => {
+            return forward::chain(&items, "compile", &header, Placement::AfterChain, &core).or_else(give_up);
+        }
+        Err(error) => return give_up(error),
     };
-    if !linked.is_whole {
-        return forward::chain(&linked.items, "compile", &linked.header, Placement::AfterChain, &core);
-    }
     let program = &linked.program;
     let (mut output, mut errors) = (TokenStream::new(), Vec::new());
     let items = program.items_in(linked.scope);

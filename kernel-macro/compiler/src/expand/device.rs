@@ -190,7 +190,9 @@ pub fn define(input: TokenStream) -> Result<TokenStream> {
         checks.extend(guards(&linked, &core));
     }
     output.extend(out_of_sight(&checks));
-    output.extend(exports.iter().map(|(visibility, name)| linked.export(name, visibility, is_broken)));
+    output.extend(
+        exports.iter().enumerate().map(|(i, (visibility, name))| linked.export(i, name, visibility, is_broken)),
+    );
     Ok(output)
 }
 

@@ -173,7 +173,7 @@ fn chains(
     let (syn::ItemFn { vis, sig, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
     let (sizes, inputs) = (forward::normalize(quote!([#(#sizes),*]))?, &sig.inputs);
     let outside = if is_generic(&sig.generics) { None } else { forward::outside_paths(quote!(#sizes (#inputs) #body)) };
-    // What can be made out at a glance is normal already.
+    // The glance gives up on anything that `normalize` would change.
     let body = if outside.is_some() { quote!(#body) } else { forward::normalize(quote!(#body))? };
     let signature = forward::normalize(quote!(#sig))?;
     let kernel = quote!(#[kernel(workgroup_size = #sizes)] #signature #body);

@@ -59,8 +59,8 @@ pub fn missing_dependency(input: TokenStream) -> TokenStream {
 }
 
 /// The unit that a chain started from.
-pub fn first_unit(input: TokenStream) -> Option<TokenStream> {
-    parts(&input.into_iter().next()?).get(2).map(contents)
+pub fn first_unit(input: &TokenStream) -> Option<TokenStream> {
+    parts(&input.clone().into_iter().next()?).get(2).map(contents)
 }
 
 impl Linked {
@@ -133,14 +133,21 @@ impl Linked {
         self.unit_ids.iter().find(|(known, _)| *known == scope).map(|(_, id)| id)
     }
 
-    /// The macro through which later code finds one of this unit's items.
-    pub fn export(&self, name: &syn::Ident, visibility: &syn::Visibility, is_broken: bool) -> TokenStream {
+    /// The macro through which later code finds one of this unit's items. `position` tells those apart.
+    pub fn export(
+        &self,
+        position: usize,
+        name: &syn::Ident,
+        visibility: &syn::Visibility,
+        is_broken: bool,
+    ) -> TokenStream {
         let Self { id, items, links, dependencies, .. } = self;
-        let text = crate::syntax::name_of(name);
-        let hidden = format_ident!("__device_{text}_{}", id.to_string());
+        let (text, number) = (crate::syntax::name_of(name), id.to_string());
+        let (module, hidden) =
+            (format_ident!("__device_{number}_{position}"), format_ident!("__device_{text}_{number}"));
         let allow = allow(
-            "unused_macros, unused_imports, unreachable_pub, non_local_definitions, non_snake_case",
-            "clippy::crate_in_macro_def, clippy::items_after_statements, clippy::redundant_pub_crate",
+            "unused_macros, unused_imports, unreachable_pub, non_local_definitions",
+            "clippy::crate_in_macro_def",
         );
         let (export, reach) = match visibility {
             syn::Visibility::Public(_) => (quote!(#[doc(hidden)] #[macro_export]), quote!(pub)),
@@ -148,8 +155,9 @@ impl Linked {
         };
         // The module ends the macro's scope. rustc searches all that are in scope for each later import, one by one.
         quote! {
+            #[doc(hidden)]
             #allow
-            mod #hidden {
+            mod #module {
                 #export
                 macro_rules! #hidden {
                     ([$($next:tt)*] $($rest:tt)*) => {
@@ -160,7 +168,7 @@ impl Linked {
             }
             #[doc(hidden)]
             #[allow(unused_imports, unreachable_pub)]
-            #visibility use #hidden::link as #name;
+            #visibility use #module::link as #name;
         }
     }
 }

@@ -3,17 +3,21 @@
 //! Each path that this gives must be one that can be imported, so it passes over any name that may be a variable.
 //! It may miss some, such as a function that is passed and not called. The last link notices, and starts again.
 
+use super::Dependencies;
 use super::imports::standard_import;
 use super::normalize::MAX_NESTING;
-use super::{Dependencies, MAX_LINKS};
+use crate::infer::takes_expressions;
 use crate::items::Segment;
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use rustc_hash::FxHashSet;
 
+/// A second chain expands inside the first, so together they must stay under rustc's `recursion_limit`.
+const MAX_GUESSED_LINKS: usize = 8;
+
 #[derive(Default)]
 struct Glance {
     paths: Vec<Vec<Segment>>,
-    /// Names that are written somewhere as only a variable or a field could be.
+    /// Names that are written somewhere as a variable could be declared.
     doubtful: FxHashSet<String>,
 }
 
@@ -22,21 +26,21 @@ enum Token {
     Word(Segment),
     /// `::`
     Separator,
-    /// A `.` that is no part of a range, or the `'` of a label: what follows is no item.
+    /// A `.`, unless it ends a `..`, or a `'`. What follows is no item.
     Prefix,
     Mark(char),
     Parentheses,
     Other,
 }
 
-/// `None` if the code has something that only a parser can make out, or a mistake.
+/// `None` if the code has something that only a parser can make out, or that `normalize` would change, or a mistake.
 pub fn outside_paths(code: TokenStream) -> Option<Vec<Vec<Segment>>> {
     let mut glance = Glance::default();
     glance.scan(code, 0)?;
     let Glance { mut paths, doubtful } = glance;
     paths.retain(|path| path.len() > 1 || !doubtful.contains(&path[0].name));
     let outside = Dependencies::among(&paths).ok()?.outside;
-    let is_plain = outside.len() <= MAX_LINKS && outside.iter().all(|path| standard_import(path).is_none());
+    let is_plain = outside.len() <= MAX_GUESSED_LINKS && outside.iter().all(|path| standard_import(path).is_none());
     is_plain.then_some(outside)
 }
 
@@ -66,6 +70,8 @@ impl Glance {
                         (_, other) => Token::Mark(other),
                     }
                 }
+                // As in `pair.0. min(3)`.
+                TokenTree::Literal(literal) if format!("{literal}").ends_with('.') => Token::Prefix,
                 TokenTree::Literal(_) => Token::Other,
             };
             tokens.push(token);
@@ -82,19 +88,33 @@ impl Glance {
 
     fn word(&mut self, before: &[Token], word: &Segment, after: &[Token]) -> Option<()> {
         match word.name.as_str() {
-            // These declare names, or are types that get a message of their own.
-            "const" | "dyn" | "enum" | "extern" | "fn" | "impl" | "macro_rules" | "mod" | "static" | "struct"
-            | "trait" | "type" | "union" | "use" | "Self" | "char" | "i128" | "u128" => return None,
-            "as" | "async" | "become" | "box" | "break" | "else" | "for" | "if" | "in" | "let" | "match" | "move"
-            | "mut" | "return" | "while" | "yield" => return Some(()),
+            // These may declare names.
+            "const" | "enum" | "extern" | "fn" | "mod" | "static" | "struct" | "trait" | "type" | "union" | "use" => {
+                return None;
+            }
+            // These start paths that resolve by rules of their own.
+            "dyn" | "impl" | "self" | "Self" => return None,
+            // These are refused, and then no launcher should name them.
+            "char" | "i128" | "u128" => return None,
+            "as" | "async" | "break" | "else" | "for" | "if" | "in" | "let" | "match" | "move" | "mut" | "return"
+            | "while" => return Some(()),
             _ => {}
         }
         let is_item = match (before, after) {
-            ([.., Token::Prefix | Token::Separator], _) => return Some(()),
+            (_, [Token::Mark('!'), Token::Parentheses | Token::Other, ..]) => {
+                return takes_expressions(&word.name).then_some(());
+            }
+            ([.., Token::Prefix] | [.., Token::Mark('>'), Token::Separator], _) => return Some(()),
+            ([.., Token::Word(module), Token::Separator], _) if module.name != "mut" => return Some(()),
+            ([.., Token::Separator], _) => return None,
             (_, [Token::Parentheses, ..] | [Token::Separator, Token::Word(_) | Token::Mark('<'), ..]) => true,
             _ if !word.is_capitalized() => false,
             (_, [Token::Mark(':' | '@'), ..]) | ([.., Token::Mark(',')], [Token::Mark('='), ..]) => false,
-            ([.., Token::Mark('&'), Token::Word(keyword)], _) if keyword.name == "mut" => true,
+            (
+                [.., Token::Mark('&'), Token::Word(keyword)]
+                | [.., Token::Prefix, Token::Word(_), Token::Word(keyword)],
+                _,
+            ) if keyword.name == "mut" => true,
             ([.., Token::Word(keyword)], _) => !matches!(keyword.name.as_str(), "for" | "let" | "mut" | "ref"),
             _ => true,
         };
@@ -107,7 +127,7 @@ impl Glance {
             path.push(next.clone());
             rest = more;
         }
-        // What comes before a `!` may be a macro.
+        // A macro's path names no item.
         if !matches!(rest, [Token::Mark('!'), Token::Parentheses | Token::Other, ..]) {
             self.paths.push(path);
         }
@@ -141,6 +161,7 @@ mod tests {
             "|N: u32| N",
             "match x { N @ 1..=2 => N, ref M => M }",
             "x.f(1).Field",
+            "pair.0. min(3)",
             "'Outer: loop { break 'Outer (1) }",
             "if (x) { return (y) }",
             "core::assert!(x); println!(\"{N}\", N = 1)",
@@ -152,7 +173,17 @@ mod tests {
 
     #[test]
     fn leaves_declarations_and_mistakes_to_the_parser() {
-        for code in ["fn f() {} f()", "use m::N; N", "#[allow(unused)] f()", "Vec::new()", "x as char"] {
+        for code in [
+            "fn f() {} f()",
+            "use m::N; N",
+            "#[allow(unused)] f()",
+            "self::N",
+            "pick!(Big => go(1))",
+            "Vec::new()",
+            "x as char",
+            "x: &'a mut Vec<u32>",
+            "x: &mut ::std::vec::Vec<u32>",
+        ] {
             assert_eq!(glance(code), None, "{code}");
         }
     }

@@ -48,7 +48,8 @@ pub enum Placement<'a> {
     /// In a block, where an unmarked dependency can fall back to an empty bundle, and get a message of ours.
     /// The tokens share the block, so the output can shadow names in them.
     Block(&'a TokenStream),
-    /// In a block inside that of a chain which missed some paths, whose names it may not shadow.
+    /// In a block inside that of a chain which missed some paths. Its links need other names than that one's, since
+    /// rustc finds a macro ambiguous if an expansion shadows it.
     AfterChain,
 }
 

@@ -37,6 +37,12 @@ fn captured(name: &str, span: Span) -> Option<syn::Ident> {
     syn::parse_str::<syn::Ident>(name).ok().map(|_| syn::Ident::new(name, span))
 }
 
+/// Whether this is one of the macros that kernels have, whose arguments are Rust as it stands.
+pub fn takes_expressions(name: &str) -> bool {
+    matches!(name.strip_prefix("debug_").unwrap_or(name), "assert" | "assert_eq" | "assert_ne")
+        || matches!(name, "matches" | "panic" | "print" | "println" | "todo" | "unimplemented" | "unreachable")
+}
+
 /// The names that a format string takes from its surroundings.
 pub fn captured_names(format: &syn::LitStr) -> Vec<syn::Ident> {
     let names = parse_format(&format.value()).into_iter().flatten().filter_map(|piece| match piece {

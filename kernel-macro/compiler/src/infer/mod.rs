@@ -14,7 +14,7 @@ mod signature;
 mod traits;
 mod unify;
 
-pub use macros::captured_names;
+pub use macros::{captured_names, takes_expressions};
 pub use signature::{own_argument_count, unresolved};
 pub use traits::implementation;
 

@@ -93,14 +93,29 @@ pub fn written_arguments(segment: &syn::PathSegment) -> Option<&syn::AngleBracke
     }
 }
 
+/// Whether a lone name may be a variant that was imported outside the item, where no macro comes with it.
+fn may_be_variant(name: &Segment) -> bool {
+    let defines = |source: Arc<Source>| {
+        ["const", "static", "struct", "enum", "type", "trait"]
+            .iter()
+            .any(|keyword| source.before_definition(keyword, &name.name).is_some())
+    };
+    name.is_capitalized() && Source::of(name.span).is_some_and(|source| !defines(source))
+}
+
 /// Why a path names nothing that device code can use.
 pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
     let (name, span) = (Segment::join(path), path[path.len() - 1].span);
     let message = match resolved {
         Resolved::Outside(item) | Resolved::Unmarked(item) => {
+            let or_variant = if matches!(&item[..], [name] if may_be_variant(name)) {
+                ". If it is an enum's variant, write the enum's name before it"
+            } else {
+                ""
+            };
             let item = Segment::join(item);
             format!(
-                "`{item}` is not marked for device code: put `#[device]` on its definition, or on the inline module around it"
+                "`{item}` is not marked for device code: put `#[device]` on its definition, or on the inline module around it{or_variant}"
             )
         }
         _ if name.ends_with("fence") => {

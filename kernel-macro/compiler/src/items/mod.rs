@@ -6,7 +6,6 @@ mod packing;
 mod resolve;
 
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
-pub use packing::lex;
 pub use resolve::{Namespace, Resolved, Segment, exported_paths, is_reserved, segments_of};
 
 use crate::error::{Error, Result};

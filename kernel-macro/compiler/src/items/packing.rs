@@ -3,6 +3,7 @@
 //!
 //! Spans are dropped, and only the syntax that the library uses has a packed form.
 
+use crate::lexing::lex;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
 use syn::punctuated::Punctuated;
@@ -92,15 +93,6 @@ impl Pack for TokenStream {
 
     fn unpack(bytes: &mut &[u8]) -> Self {
         lex(unpack_text(bytes))
-    }
-}
-
-/// Tokens of our own. Inside a macro `parse` would lex twice: first by slow code, to see that rustc will not fail.
-pub fn lex(text: &str) -> TokenStream {
-    extern crate proc_macro;
-    match proc_macro::is_available().then(|| text.parse::<proc_macro::TokenStream>()) {
-        Some(Ok(tokens)) => tokens.into(),
-        _ => text.parse().expect("our own text lexes"),
     }
 }
 

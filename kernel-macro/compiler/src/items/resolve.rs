@@ -291,16 +291,25 @@ impl Program {
             Some(&Some(item)) => Resolved::Item(item, path.len() - len),
             // With no device item of that name, it may be one of the standard library's, imported where we cannot see.
             Some(None) => match LIBRARY.exports.get(path[len - 1].name.as_str()).first() {
-                Some(export) if len == 1 => Resolved::Library {
-                    item: ItemId(export.entry),
-                    rest: path.len() - 1,
-                    written: path[..1].to_vec(),
-                    path: export.path,
-                },
+                Some(export)
+                    if len == 1 && (path.len() > 1 || namespace != Namespace::Value || self.can_be_a_value(export)) =>
+                {
+                    Resolved::Library {
+                        item: ItemId(export.entry),
+                        rest: path.len() - 1,
+                        written: path[..1].to_vec(),
+                        path: export.path,
+                    }
+                }
                 _ => Resolved::Unmarked(path[..len].to_vec()),
             },
             None => Resolved::Outside(path[..len].to_vec()),
         }
+    }
+
+    /// kernel-core's types, such as `cooperative::A`, have no constructors that a user could name.
+    fn can_be_a_value(&self, export: &Export) -> bool {
+        export.path[0] == "core" || self.item(ItemId(export.entry)).is_value()
     }
 
     fn resolve_export(&self, path: &[Segment], namespace: Namespace) -> Option<Resolved> {
