@@ -16,7 +16,10 @@ pub fn name_of(ident: &syn::Ident) -> String {
 
 /// Device code tells constants and types from variables and modules by this.
 pub fn is_capitalized(name: &str) -> bool {
-    name.trim_start_matches('_').starts_with(char::is_uppercase)
+    match name.as_bytes() {
+        [b'a'..=b'z', ..] => false,
+        _ => name.trim_start_matches('_').starts_with(char::is_uppercase),
+    }
 }
 
 pub fn mentions(tokens: &impl ToTokens, test: &impl Fn(&TokenTree) -> bool) -> bool {
@@ -77,7 +80,7 @@ pub fn member_name(member: &syn::Member) -> (String, Span) {
 }
 
 pub fn last_segment(path: &syn::Path) -> &syn::PathSegment {
-    path.segments.last().expect("syn parses no empty path")
+    &path.segments[path.segments.len() - 1]
 }
 
 pub fn without_parentheses(expr: &Expr) -> &Expr {

@@ -427,6 +427,9 @@ impl Solver<'_> {
         mut visit: impl FnMut(&mut Self, &Ty, &syn::Path) -> Result<()>,
     ) -> Result<()> {
         let item = self.program.item(id);
+        if !item.has_bounds && env.anonymous.is_empty() {
+            return Ok(());
+        }
         for parameter in item.generics.type_params().filter(|parameter| !parameter.bounds.is_empty()) {
             let Some(ty) = env.get(&name_of(&parameter.ident)) else { continue };
             trait_paths(&parameter.bounds).try_for_each(|bound| visit(self, ty, bound))?;
