@@ -231,8 +231,8 @@ fn a_variable_is_no_item_though_it_is_called_or_in_capitals() {
     fn run(M: u32, output: &mut [u32]) {
         let N = M + 1;
         let scaled = |x: u32| x * N;
-        for I in 0..2 {
-            output[I] = scaled(if let K @ 1.. = M { K } else { 0 });
+        for Cell in output {
+            *Cell = scaled(if let K @ 1.. = M { K } else { 0 });
         }
     }
     assert_writes(&[6, 6], |output| run(2, output));
