@@ -62,7 +62,7 @@ pub fn spell_exactly(linked: &Linked, ty: &Ty, core: &syn::Path) -> Option<Token
 /// The arguments of a struct or an enum. Where it has no bounds, `()` stands in for a type that cannot be written.
 pub fn spell_arguments(linked: &Linked, id: ItemId, arguments: &[Ty], core: &syn::Path) -> Option<Vec<TokenStream>> {
     let item = linked.program.item(id);
-    let takes_any = !item.has_bounds && !linked.program.in_library(id);
+    let takes_any = !item.has_bounds() && !linked.program.in_library(id);
     let argument = |(parameter, argument): (&syn::GenericParam, &Ty)| match (parameter, argument) {
         (syn::GenericParam::Const(parameter), &Ty::Const(value)) => {
             let is_flag = crate::syntax::mentions_word(&parameter.ty, "bool");

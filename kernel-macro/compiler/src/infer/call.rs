@@ -96,8 +96,7 @@ impl Inference<'_> {
 
     pub fn named(&mut self, qself: Option<&syn::QSelf>, path: &syn::Path) -> Result<Named> {
         let (env, last, len) = (self.env.clone(), last_segment(path), path.segments.len());
-        let (name, span) = (name_of(&last.ident), last.ident.span());
-        let first = if len == 1 { name.clone() } else { name_of(&path.segments[0].ident) };
+        let (first, name, span) = (name_of(&path.segments[0].ident), name_of(&last.ident), last.ident.span());
         let written = written_arguments(last);
         if let Some(qself) = qself.filter(|qself| qself.position > 0 && qself.position + 1 == len) {
             let ty = self.solver.ty(&env, &qself.ty)?;

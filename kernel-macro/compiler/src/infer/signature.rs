@@ -27,6 +27,7 @@ pub struct Env {
 
 impl Env {
     pub fn get(&self, name: &str) -> Option<&Ty> {
+        // A plain loop, here and in `bind`, because unoptimised adaptors are slow and every written type comes this way.
         let mut names = self.names.as_slice();
         while let [earlier @ .., (known, ty)] = names {
             if **known == *name {
@@ -327,9 +328,7 @@ impl Solver<'_> {
             };
             arguments.push(argument);
         }
-        for _ in item.parameter_names.len()..own_argument_count(&item) {
-            arguments.push(self.fresh());
-        }
+        arguments.extend(self.fresh_list(anonymous_parameters(&item).len()));
         Ok(arguments)
     }
 
@@ -427,9 +426,6 @@ impl Solver<'_> {
         mut visit: impl FnMut(&mut Self, &Ty, &syn::Path) -> Result<()>,
     ) -> Result<()> {
         let item = self.program.item(id);
-        if !item.has_bounds && env.anonymous.is_empty() {
-            return Ok(());
-        }
         for parameter in item.generics.type_params().filter(|parameter| !parameter.bounds.is_empty()) {
             let Some(ty) = env.get(&name_of(&parameter.ident)) else { continue };
             trait_paths(&parameter.bounds).try_for_each(|bound| visit(self, ty, bound))?;

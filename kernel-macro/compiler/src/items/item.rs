@@ -18,8 +18,6 @@ pub struct Item {
     pub generics: Generics,
     /// The names of its type and const parameters, after `Self` for a trait.
     pub parameter_names: Vec<Rc<str>>,
-    /// Whether its generics ask anything of their arguments.
-    pub has_bounds: bool,
     /// What a trait asks of this associated type.
     pub bounds: Vec<TypeParamBound>,
     pub kind: ItemKind,
@@ -146,10 +144,8 @@ impl Item {
     }
 
     fn with_name(name: String, span: Span, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
-        let has_bounds =
-            generics.where_clause.is_some() || generics.type_params().any(|parameter| !parameter.bounds.is_empty());
-        let (parameter_names, bounds) = (Vec::new(), Vec::new());
-        let mut item = Self { name, span, scope, parent: None, generics, parameter_names, has_bounds, bounds, kind };
+        let mut item =
+            Self { name, span, scope, parent: None, generics, parameter_names: Vec::new(), bounds: Vec::new(), kind };
         let subject = item.is_trait().then(|| "Self".to_owned());
         item.parameter_names = subject.into_iter().chain(item.parameters().map(parameter_name)).map(Rc::from).collect();
         item
@@ -255,6 +251,12 @@ impl Item {
 
     pub fn is_generic(&self) -> bool {
         self.parameters().next().is_some()
+    }
+
+    /// Whether its generics ask anything of their arguments.
+    pub fn has_bounds(&self) -> bool {
+        self.generics.where_clause.is_some()
+            || self.generics.type_params().any(|parameter| !parameter.bounds.is_empty())
     }
 
     /// Whether its generics or its parameters have a `?Sized`.

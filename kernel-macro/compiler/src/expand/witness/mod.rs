@@ -60,7 +60,7 @@ fn in_trait_impl(
     nested.visit_generics(&header.generics);
     // What the subtrait could not state for every `Self`, or the closure not at all.
     let is_unfit = nested.0
-        || program.item(program.implemented_trait(impl_id)?).has_bounds
+        || program.item(program.implemented_trait(impl_id)?).has_bounds()
         || mentions_word(output, "impl")
         || (elided.0 && mentions_word(&quote!(#own #own_bounds), "Self"));
     if is_unfit {
