@@ -1,4 +1,4 @@
-//! The examples and tests, which use the crates as an outsider does. This library gives the tests their devices.
+//! What the tests share: the devices that they run on, device items in another crate, and the manual as doctests.
 //!
 //! | Variable | Effect |
 //! |---|---|
