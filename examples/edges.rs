@@ -14,7 +14,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 
 /// What fits the 128 MiB that every device can bind. A large photo has more.
-const MOST_PIXELS: usize = (128 << 20) / size_of::<pixels::Pixel>();
+const MAX_PIXELS: usize = (128 << 20) / size_of::<pixels::Pixel>();
 
 /// A gigapixel takes 20 GB here. A file that claims more is refused before memory runs out.
 const LARGEST_PICTURE: u64 = 1 << 30;
@@ -210,7 +210,7 @@ pub fn run(device: &Device, [input, blurred, edges]: [&Path; 3], sigma: f32) -> 
         return Err("the picture and the two outputs must be three different files".into());
     }
     let (width, height, color) = (picture.width(), picture.height(), picture.color());
-    let (pixels, strengths) = filter(device, picture.into_rgba16().as_chunks().0, width as usize, sigma, MOST_PIXELS)?;
+    let (pixels, strengths) = filter(device, picture.into_rgba16().as_chunks().0, width as usize, sigma, MAX_PIXELS)?;
     let colours = ImageBuffer::from_raw(width, height, pixels.into_flattened()).map(DynamicImage::ImageRgba16);
     let strengths = ImageBuffer::from_raw(width, height, strengths).map(DynamicImage::ImageLuma8);
     for (picture, color, profile, path) in [(colours, color, profile, blurred), (strengths, ColorType::L8, None, edges)]

@@ -35,7 +35,7 @@ fn repeat_bytes(pattern: &[u8], to: &mut [u8]) {
 
 /// The same limit as a [`Grid`] has.
 #[device]
-const MOST_WORKGROUPS: u32 = 1 << 31;
+const MAX_WORKGROUPS: u32 = 1 << 31;
 
 /// Writes the words of a [`Size::Planned`]. wgpu would silently skip a dispatch that is too large along an axis, so
 /// the grid is folded into rows of at most `row` workgroups.
@@ -49,8 +49,7 @@ fn indirect_grid(counts: &[u32], per_workgroup: [u32; 3], most: [u32; 3], row: u
     }
     let total = grid[0].saturating_mul(grid[1]).saturating_mul(grid[2]);
     let rows = total.div_ceil(row);
-    let fits =
-        grid[0] <= most[0] && grid[1] <= most[1] && grid[2] <= most[2] && total <= MOST_WORKGROUPS && rows <= row;
+    let fits = grid[0] <= most[0] && grid[1] <= most[1] && grid[2] <= most[2] && total <= MAX_WORKGROUPS && rows <= row;
     *plan = if fits && total > 0 { [grid[0], grid[1], grid[2], total.div_ceil(rows), rows, 1] } else { [0; 6] };
     assert!(
         fits || total == 0,

@@ -275,7 +275,7 @@ impl Fault {
         Self::error(kernel_cpu::Fault {
             kernel: kernel.name.clone(),
             kind,
-            location: kernel_cpu::Location::new(kernel, panic.site),
+            location: kernel_cpu::Location::new(kernel, panic.location),
             invocation: kernel_cpu::Invocation { workgroup: panic.workgroup, local_index: panic.local_index },
         })
     }

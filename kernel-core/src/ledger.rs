@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 /// A loop that panics in every frame, and never asks, must not fill memory.
-const MOST_UNREPORTED: usize = 1024;
+const MAX_UNREPORTED: usize = 1024;
 
 /// The most that one launch may print.
 pub(crate) const PRINT_BYTES: u32 = 1 << 20;
@@ -69,7 +69,7 @@ impl Ledger {
         let failure = Arc::new(Failure { error, reported: AtomicBool::new(false) });
         let mut unreported = lock(&self.unreported);
         unreported.retain(|failure| !failure.reported.load(Relaxed));
-        if unreported.len() < MOST_UNREPORTED {
+        if unreported.len() < MAX_UNREPORTED {
             unreported.push_back(failure.clone());
         }
         failure

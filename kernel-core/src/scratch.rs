@@ -4,7 +4,7 @@ use crate::storage::{Storage, lock};
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Mutex};
 
-const MOST_IDLE_BUFFERS: usize = 64;
+const MAX_IDLE_BUFFERS: usize = 64;
 
 /// What may lie idle while the pool grows, unless the new buffer shows that the work is larger.
 const IDLE_BYTES: u64 = 256 << 20;
@@ -31,7 +31,7 @@ impl Pool {
     pub fn put(&self, storage: Arc<Storage>) -> Option<Arc<Storage>> {
         let mut idle = lock(&self.0);
         idle.push(storage);
-        (idle.len() > MOST_IDLE_BUFFERS).then(|| idle.remove(0))
+        (idle.len() > MAX_IDLE_BUFFERS).then(|| idle.remove(0))
     }
 
     /// Evicts what has lain idle longest, before `bytes` more are allocated.

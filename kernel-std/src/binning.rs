@@ -9,7 +9,7 @@ use kernel_core::{Error, Instance, Parameter, Result};
 pub use bins::{Binning, EvenBins};
 
 #[device]
-const MOST_ITEMS: usize = 32;
+const MAX_ITEMS: usize = 32;
 
 /// Up to this many bins, each workgroup counts in shared memory first. They fill WebGPU's default limit.
 #[device]
@@ -136,7 +136,7 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
 
     let whole_tiles = len / tile.size();
     for number in (workgroup_id().x..whole_tiles).step_by(workgroup_count().x) {
-        let mut items = [T::zeroed(); MOST_ITEMS];
+        let mut items = [T::zeroed(); MAX_ITEMS];
         tile.load(&input[number * tile.size()..][..tile.size()], &mut items);
         for item in 0..tile.items() {
             tally(items[item]);

@@ -17,7 +17,7 @@ pub use queue::{Queue, QueueHost};
 pub use workgroup::WorkgroupFifo;
 
 /// So that a counter has room for the claims that overshoot it.
-const MOST_CAPACITY: u32 = 1 << 30;
+const MAX_CAPACITY: u32 = 1 << 30;
 
 /// The words that a workgroup moves for [`Fifo::push`] and [`Fifo::pop`].
 #[device]
@@ -58,7 +58,7 @@ pub struct Fifo<T> {
 impl<T: Pod> Fifo<T> {
     /// An empty queue with room for `capacity` elements, at most 2³⁰.
     pub fn new(device: &Device, capacity: usize) -> Result<Self> {
-        Error::check_limit(capacity, MOST_CAPACITY, "elements in a FIFO", || "the capacity of a FIFO".to_owned())?;
+        Error::check_limit(capacity, MAX_CAPACITY, "elements in a FIFO", || "the capacity of a FIFO".to_owned())?;
         Ok(Self { ring: device.zeros(capacity)?, ends: device.zeros(2)?, counters: device.zeros(2)? })
     }
 

@@ -10,7 +10,7 @@ mod sweep;
 use crate::input::{Count, InPlace, check_same_len};
 use crate::look_back::TICKET_WORDS;
 use crate::tiling::Tuning;
-use digits::{DIGIT_BITS, Digit, KeyOrder, MOST_PASSES, RADIX, find_digit_starts};
+use digits::{DIGIT_BITS, Digit, KeyOrder, MAX_PASSES, RADIX, find_digit_starts};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
 use std::ops::Range;
@@ -116,7 +116,7 @@ fn radix_sort<K: SortKey>(
         return Ok(());
     }
     let passes = bits.len().div_ceil(DIGIT_BITS);
-    let digits: [Digit; MOST_PASSES] = std::array::from_fn(|pass| Digit::within(&bits, pass));
+    let digits: [Digit; MAX_PASSES] = std::array::from_fn(|pass| Digit::within(&bits, pass));
     let tuning = Tuning::of(recorder.device().info());
     let (tiling, count) = (tuning.sort, count.view());
     let tiles = tiling.tiles(len);

@@ -4,12 +4,12 @@ use crate::blocks::{Tile, Workgroup};
 use crate::input::{Count, InPlace, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Max, Min, Operator, Sum};
-use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning};
+use crate::tiling::{MAX_INVOCATIONS, Tiling, Tuning};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 
 #[device]
-const MOST_ITEMS: usize = 40;
+const MAX_ITEMS: usize = 40;
 
 /// What a launch of [`scan`] does with each tile.
 #[device]
@@ -51,14 +51,14 @@ pub fn scan<T: Pod, O: Operator<T>>(
     if start >= len && pass != Pass::Totals {
         return;
     }
-    let mut items = [operator.identity(); MOST_ITEMS];
+    let mut items = [operator.identity(); MAX_ITEMS];
     if start < len && pass == Pass::InPlace {
         tile.load(&output[start..len], &mut items);
     } else if start < len {
         tile.load(&input[start..len], &mut items);
     }
 
-    let mut workgroup = Workgroup::<T, MOST_INVOCATIONS>::new();
+    let mut workgroup = Workgroup::<T, MAX_INVOCATIONS>::new();
     if pass == Pass::Totals {
         let total = workgroup.reduce_tile(tile, &items, operator);
         if local_index() == 0 {

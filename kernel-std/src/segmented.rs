@@ -6,13 +6,13 @@ use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Operator, Sum};
 use crate::scan::check_whole_words;
 use crate::selection::{Flagged, SelectPredicate, select_flagged};
-use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning};
+use crate::tiling::{MAX_INVOCATIONS, Tiling, Tuning};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 use segments::{Restarting, Stretch};
 
 #[device]
-const MOST_ITEMS: usize = 32;
+const MAX_ITEMS: usize = 32;
 
 #[device]
 mod segments {
@@ -63,14 +63,14 @@ pub fn segmented_scan<T: Pod, O: Operator<T>>(
         return;
     }
 
-    let (mut values, mut own_heads) = ([operator.identity(); MOST_ITEMS], [0; MOST_ITEMS]);
+    let (mut values, mut own_heads) = ([operator.identity(); MAX_ITEMS], [0; MAX_ITEMS]);
     tile.load(&input[start..len], &mut values);
     tile.load(&heads[start..len], &mut own_heads);
-    let mut stretches = [Stretch { value: operator.identity(), heads: 0 }; MOST_ITEMS];
+    let mut stretches = [Stretch { value: operator.identity(), heads: 0 }; MAX_ITEMS];
     for item in 0..tile.items() {
         stretches[item] = Stretch { value: values[item], heads: own_heads[item] };
     }
-    let own = Workgroup::<Stretch<T>, MOST_INVOCATIONS>::new().scan_tile(tile, &mut stretches, restarting, inclusive);
+    let own = Workgroup::<Stretch<T>, MAX_INVOCATIONS>::new().scan_tile(tile, &mut stretches, restarting, inclusive);
 
     let total_of = |stretch: Stretch<T>| Total { value: stretch.value, complete: stretch.heads != 0 };
     let recompute = |earlier: usize| {

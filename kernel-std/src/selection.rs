@@ -5,7 +5,7 @@ use crate::blocks::{Tile, Workgroup};
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::Sum;
-use crate::tiling::{MOST_INVOCATIONS, Tiling, Tuning};
+use crate::tiling::{MAX_INVOCATIONS, Tiling, Tuning};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 
@@ -13,7 +13,7 @@ pub use predicates::{Flagged, Predicate};
 
 /// An invocation notes which of its items it keeps in the bits of one word.
 #[device]
-const MOST_ITEMS: usize = 32;
+const MAX_ITEMS: usize = 32;
 
 #[device]
 mod predicates {
@@ -73,7 +73,7 @@ pub fn select<T: Pod, P: Predicate<T>>(
     }
     let present = len - start;
 
-    let (mut items, mut own_flags) = ([T::zeroed(); MOST_ITEMS], [1; MOST_ITEMS]);
+    let (mut items, mut own_flags) = ([T::zeroed(); MAX_ITEMS], [1; MAX_ITEMS]);
     tile.load(&input[start..len], &mut items);
     if has_flags {
         tile.load(&flags[start..len], &mut own_flags);
@@ -84,7 +84,7 @@ pub fn select<T: Pod, P: Predicate<T>>(
     } else {
         bits_where(tile.items(), |item| tile.position(item) < present && keeps(item))
     };
-    let counts = Workgroup::<u32, MOST_INVOCATIONS>::new().scan(kept.count_ones(), Sum);
+    let counts = Workgroup::<u32, MAX_INVOCATIONS>::new().scan(kept.count_ones(), Sum);
     if job == Job::Count {
         if local_index() == 0 {
             kept_count[0].fetch_add(counts.total, Relaxed);

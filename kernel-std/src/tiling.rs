@@ -10,7 +10,7 @@ use kernel_core::wgpu::Features;
 
 /// The most invocations in a workgroup of any algorithm here.
 #[device]
-pub(crate) const MOST_INVOCATIONS: usize = 512;
+pub(crate) const MAX_INVOCATIONS: usize = 512;
 
 /// How one algorithm cuts its input into tiles, and how its workgroups wait for each other.
 #[device]

@@ -2,10 +2,10 @@
 //!
 //! Most then leave a race. One that orders only atomics leaves none, and must give a wrong result under some seed.
 
-use crate::{edit_actions, executor};
+use crate::{edit_ops, executor};
 use kernel_core::prelude::*;
 use kernel_core::{FaultKind, Result};
-use kernel_ir::Action;
+use kernel_ir::Op;
 use kernel_std::blocks::{Queue, Workgroup, WorkgroupFifo};
 use kernel_std::{Activation, EvenBins, Fifo, Float, Matrix, Sum, knobs, reference};
 use std::collections::BTreeSet;
@@ -95,14 +95,14 @@ fn run_without(
     let notes = reached.clone();
     let device = executor(|options| {
         options.subgroup_size(subgroup_size).seed(seed).edit_kernels(move |kernel| {
-            edit_actions(&mut kernel.body, &mut |site, action| {
-                let Action::Barrier = action else { return };
-                let site = &kernel.sites[site.index()];
-                let file = site.file.replace('\\', "/");
+            edit_ops(&mut kernel.body, &mut |location, op| {
+                let Op::Barrier = op else { return };
+                let location = &kernel.locations[location.index()];
+                let file = location.file.replace('\\', "/");
                 let Some((_, file)) = file.split_once("kernel-std/src/") else { return };
-                let position = (file.to_owned(), site.line);
+                let position = (file.to_owned(), location.line);
                 if Some(&position) == removed.as_ref() {
-                    *action = Action::Assume(true.into());
+                    *op = Op::Assume(true.into());
                 }
                 notes.lock().unwrap().insert(position);
             });

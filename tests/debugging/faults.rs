@@ -149,9 +149,9 @@ fn leave_early(limit: usize) {
 /// The compiler refuses every barrier that could diverge, so this puts one in behind its back.
 fn with_prints_as_barriers(options: CpuOptions) -> CpuOptions {
     options.edit_kernels(|kernel| {
-        crate::edit_actions(&mut kernel.body, &mut |_, action| {
-            if let kernel_ir::Action::Print { .. } = action {
-                *action = kernel_ir::Action::Barrier;
+        crate::edit_ops(&mut kernel.body, &mut |_, op| {
+            if let kernel_ir::Op::Print { .. } = op {
+                *op = kernel_ir::Op::Barrier;
             }
         });
     })

@@ -45,13 +45,13 @@ fn assert_says(message: &impl ToString, parts: &[&str]) {
 }
 
 /// Visits every action of a kernel's body, nested ones included.
-fn edit_actions(block: &mut kernel_ir::Block, edit: &mut impl FnMut(kernel_ir::SiteId, &mut kernel_ir::Action)) {
-    use kernel_ir::Action::{For, If, Loop, Scope};
+fn edit_ops(block: &mut kernel_ir::Block, edit: &mut impl FnMut(kernel_ir::LocationId, &mut kernel_ir::Op)) {
+    use kernel_ir::Op::{For, If, Loop, Scope};
     for statement in block {
-        edit(statement.site, &mut statement.action);
-        match &mut statement.action {
-            If { accept, reject, .. } => [accept, reject].into_iter().for_each(|block| edit_actions(block, edit)),
-            Scope { body, .. } | Loop { body, .. } | For { body, .. } => edit_actions(body, edit),
+        edit(statement.location, &mut statement.op);
+        match &mut statement.op {
+            If { accept, reject, .. } => [accept, reject].into_iter().for_each(|block| edit_ops(block, edit)),
+            Scope { body, .. } | Loop { body, .. } | For { body, .. } => edit_ops(body, edit),
             _ => {}
         }
     }

@@ -1,6 +1,6 @@
 //! What can go wrong in a launch, and how it reads.
 
-use kernel_ir::{Kernel, SiteId};
+use kernel_ir::{Kernel, LocationId};
 use std::fmt;
 
 /// A bug that a launch ran into.
@@ -86,13 +86,13 @@ pub struct Location {
 
 impl Location {
     /// The position of one of a kernel's sites.
-    pub fn new(kernel: &Kernel, site: SiteId) -> Self {
-        kernel.sites.get(site.index()).map_or_else(Self::default, |site| Self {
-            file: site.file.clone(),
-            line: site.line,
-            column: site.column,
-            text: site.text.clone(),
-            caller: site.caller.map(|caller| Box::new(Self::new(kernel, caller))),
+    pub fn new(kernel: &Kernel, location: LocationId) -> Self {
+        kernel.locations.get(location.index()).map_or_else(Self::default, |location| Self {
+            file: location.file.clone(),
+            line: location.line,
+            column: location.column,
+            text: location.text.clone(),
+            caller: location.caller.map(|caller| Box::new(Self::new(kernel, caller))),
         })
     }
 }

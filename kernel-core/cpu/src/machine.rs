@@ -3,7 +3,7 @@
 use crate::race::{Conflict, Shadow, Touch};
 use crate::texture::{Stores, Texture};
 use crate::{Access, Bytes, Fault, FaultKind, Invocation, Launch, Location, MAX_WORKGROUPS, Options, Outcome, Program};
-use kernel_ir::{SiteId, Space};
+use kernel_ir::{LocationId, Space};
 use std::ops::Range;
 
 impl Program {
@@ -44,7 +44,7 @@ pub(crate) enum Stop {
     Fault(Box<Fault>),
     Conflict(Box<Conflict>),
     /// The access that [`Mode::Watch`] waited for.
-    Found(Box<(Touch, SiteId)>),
+    Found(Box<(Touch, LocationId)>),
 }
 
 /// What a run does about races.
@@ -190,18 +190,18 @@ impl<'a, 'b> Machine<'a, 'b> {
         let Err(Stop::Found(found)) = self.restart(originals, Mode::Watch(conflict), seed) else {
             unreachable!("a launch runs the same way each time, so the earlier access comes again");
         };
-        let (earlier, site) = *found;
+        let (earlier, location) = *found;
         let memory = &self.program.kernel.memories[conflict.memory.index()];
         let kind = FaultKind::Race {
             element: memory.element_at(conflict.byte),
             access: conflict.touch.kind,
             earlier: Access {
                 kind: earlier.kind,
-                location: Location::new(&self.program.kernel, site),
+                location: Location::new(&self.program.kernel, location),
                 invocation: self.invocation(earlier.workgroup, earlier.lane),
             },
         };
-        self.fault(kind, conflict.site, conflict.touch.workgroup, conflict.touch.lane)
+        self.fault(kind, conflict.location, conflict.touch.workgroup, conflict.touch.lane)
     }
 
     pub fn invocation(&self, workgroup: u32, lane: usize) -> Invocation {
@@ -210,9 +210,9 @@ impl<'a, 'b> Machine<'a, 'b> {
     }
 
     #[cold]
-    pub fn fault(&self, kind: FaultKind, site: SiteId, workgroup: u32, lane: usize) -> Box<Fault> {
+    pub fn fault(&self, kind: FaultKind, location: LocationId, workgroup: u32, lane: usize) -> Box<Fault> {
         let kernel = &self.program.kernel;
-        let (location, invocation) = (Location::new(kernel, site), self.invocation(workgroup, lane));
+        let (location, invocation) = (Location::new(kernel, location), self.invocation(workgroup, lane));
         Box::new(Fault { kernel: kernel.name.clone(), kind, location, invocation })
     }
 }

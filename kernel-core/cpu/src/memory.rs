@@ -6,7 +6,7 @@ use crate::program::{Place, Register};
 use crate::race::{Conflict, Touch};
 use crate::workgroup::Workgroup;
 use crate::{AccessKind, Bytes, FaultKind};
-use kernel_ir::{AtomicOp, BinaryOp, Cell, Constant, MemoryId, Scalar, Space};
+use kernel_ir::{AtomicOp, BinaryOp, Constant, MemoryId, MemoryType, Scalar, Space};
 
 type Words = [std::cell::Cell<u32>];
 
@@ -16,7 +16,7 @@ impl Workgroup {
         machine: &mut Machine<'_, '_>,
         results: &[Register],
         place: Place,
-        cell: Cell,
+        cell: MemoryType,
     ) -> Result<(), Stop> {
         self.access(machine, place, results.len() * usize::from(cell.bytes), AccessKind::Read)?;
         let mut bytes = readable(&machine.bindings, machine.buffers, &self.memories, place.memory);
@@ -41,7 +41,7 @@ impl Workgroup {
         machine: &mut Machine<'_, '_>,
         values: &[Register],
         place: Place,
-        cell: Cell,
+        cell: MemoryType,
     ) -> Result<(), Stop> {
         self.access(machine, place, values.len() * usize::from(cell.bytes), AccessKind::Write)?;
         let mut bytes = writable(&machine.bindings, machine.buffers, &mut self.memories, place.memory);
@@ -173,8 +173,8 @@ impl Workgroup {
                 let Some((lane, into)) = shadow.touch(kind, self.ticket, lanes, (base, &machine.starts, bytes)) else {
                     return Ok(());
                 };
-                let (site, byte) = (self.site(machine), machine.starts[lane] + into);
-                Err(Stop::Conflict(Box::new(Conflict { touch: touch(lane), site, memory, byte })))
+                let (location, byte) = (self.location(machine), machine.starts[lane] + into);
+                Err(Stop::Conflict(Box::new(Conflict { touch: touch(lane), location, memory, byte })))
             }
             Mode::Watch(later) => {
                 let (base, watched) = match (shadow_of(memory), shadow_of(later.memory)) {
@@ -184,7 +184,7 @@ impl Workgroup {
                 };
                 let covers = |lane: usize| watched.wrapping_sub(base + machine.starts[lane]) < bytes;
                 match lanes.find(|lane| covers(lane) && touch(lane).races_with(&later.touch)) {
-                    Some(lane) => Err(Stop::Found(Box::new((touch(lane), self.site(machine))))),
+                    Some(lane) => Err(Stop::Found(Box::new((touch(lane), self.location(machine))))),
                     None => Ok(()),
                 }
             }

@@ -3,7 +3,7 @@
 use crate::program::{Input, Instruction, Operation, Place, Program, Register, Tile, Use};
 use crate::{MAX_INVOCATIONS, arithmetic};
 use kernel_ir::{
-    Action, Address, AtomicOp, Block, Expression, Kernel, Label, MatrixType, Operand, Scalar, SiteId, Statement,
+    Address, AtomicOp, Block, Expression, Kernel, Label, LocationId, MatrixType, Op, Operand, Scalar, Statement,
     SubgroupOp, Type, ValueId,
 };
 use rustc_hash::FxHashMap;
@@ -25,7 +25,7 @@ impl Program {
             lanes: lanes as usize,
             subgroup_size,
             instructions: Vec::new(),
-            sites: Vec::new(),
+            locations: Vec::new(),
             inputs: Vec::new(),
             variables: Vec::new(),
             words: 0,
@@ -52,34 +52,32 @@ impl Program {
 }
 
 /// Visits what an action reads, leaving out the blocks inside it and the guard of its address.
-pub(crate) fn visit_operands(action: &Action, mut visit: impl FnMut(Operand)) {
-    match action {
-        &Action::Let(_, mut expression) => expression.operands_mut(|operand| visit(*operand)),
-        Action::Set(_, operand)
-        | Action::Assume(operand)
-        | Action::If { condition: operand, .. }
-        | Action::For { count: operand, .. } => visit(*operand),
-        Action::Load { address, .. } => visit(address.index),
-        Action::Store { address: Address { index: first, .. }, values: rest, .. }
-        | Action::Check { condition: first, arguments: rest, .. } => {
+pub(crate) fn visit_operands(op: &Op, mut visit: impl FnMut(Operand)) {
+    match op {
+        &Op::Let(_, mut expression) => expression.operands_mut(|operand| visit(*operand)),
+        Op::Set(_, operand)
+        | Op::Assume(operand)
+        | Op::If { condition: operand, .. }
+        | Op::For { count: operand, .. } => visit(*operand),
+        Op::Load { address, .. } => visit(address.index),
+        Op::Store { address: Address { index: first, .. }, values: rest, .. }
+        | Op::Check { condition: first, arguments: rest, .. } => {
             visit(*first);
             rest.iter().copied().for_each(visit);
         }
-        Action::Atomic { op, address, value, .. } => {
+        Op::Atomic { op, address, value, .. } => {
             [address.index, *value, expected(*op).unwrap_or(*value)].into_iter().for_each(visit);
         }
-        Action::Broadcast { values, .. }
-        | Action::Texture { operands: values, .. }
-        | Action::Print { arguments: values, .. } => {
+        Op::Broadcast { values, .. } | Op::Texture { operands: values, .. } | Op::Print { arguments: values, .. } => {
             values.iter().copied().for_each(visit);
         }
-        Action::Subgroup { op, value, .. } => [*value, selector(*op).unwrap_or(*value)].into_iter().for_each(visit),
-        Action::MatrixLoad { address, stride, .. } => [address.index, *stride].into_iter().for_each(visit),
-        Action::MatrixStore { value, address, stride, .. } => {
+        Op::Subgroup { op, value, .. } => [*value, selector(*op).unwrap_or(*value)].into_iter().for_each(visit),
+        Op::MatrixLoad { address, stride, .. } => [address.index, *stride].into_iter().for_each(visit),
+        Op::MatrixStore { value, address, stride, .. } => {
             [*value, address.index, *stride].into_iter().for_each(visit);
         }
-        Action::Overflow { left, right, .. } => [*left, *right].into_iter().for_each(visit),
-        Action::Get(..) | Action::Barrier | Action::Scope { .. } | Action::Loop { .. } | Action::Break(_) => {}
+        Op::Overflow { left, right, .. } => [*left, *right].into_iter().for_each(visit),
+        Op::Get(..) | Op::Barrier | Op::Scope { .. } | Op::Loop { .. } | Op::Break(_) => {}
     }
 }
 
@@ -98,8 +96,8 @@ fn last_uses(kernel: &Kernel) -> Vec<Option<usize>> {
     kernel_ir::walk(&kernel.body, &mut |statement| statements.push(statement));
     let mut last_use = vec![None; kernel.values.len()];
     for (position, statement) in statements.into_iter().enumerate().rev() {
-        if !is_dead(&statement.action, &last_use) {
-            visit_operands(&statement.action, |operand| {
+        if !is_dead(&statement.op, &last_use) {
+            visit_operands(&statement.op, |operand| {
                 if let Operand::Value(value) = operand {
                     last_use[value.index()].get_or_insert(position);
                 }
@@ -109,8 +107,8 @@ fn last_uses(kernel: &Kernel) -> Vec<Option<usize>> {
     last_use
 }
 
-fn is_dead(action: &Action, last_use: &[Option<usize>]) -> bool {
-    matches!(action, Action::Let(value, _) | Action::Get(value, _) if last_use[value.index()].is_none())
+fn is_dead(op: &Op, last_use: &[Option<usize>]) -> bool {
+    matches!(op, Op::Let(value, _) | Op::Get(value, _) if last_use[value.index()].is_none())
 }
 
 struct Builder<'a> {
@@ -136,10 +134,10 @@ impl Builder<'_> {
         let mut exits = Vec::new();
         for statement in block {
             self.position += 1;
-            if !is_dead(&statement.action, &self.last_use) {
+            if !is_dead(&statement.op, &self.last_use) {
                 self.statement(statement);
             }
-            if matches!(statement.action, Action::Break(_)) || statement.action.blocks().next().is_some() {
+            if matches!(statement.op, Op::Break(_)) || statement.op.blocks().next().is_some() {
                 exits.push(self.program.instructions.len() - 1);
             }
             let live = self.live.last_mut().expect("pushed above");
@@ -163,127 +161,125 @@ impl Builder<'_> {
         }
     }
 
-    fn push(&mut self, site: SiteId, instruction: Instruction) -> usize {
-        self.program.sites.push(site);
+    fn push(&mut self, location: LocationId, instruction: Instruction) -> usize {
+        self.program.locations.push(location);
         self.program.instructions.push(instruction);
         self.program.instructions.len() - 1
     }
 
-    fn statement(&mut self, &Statement { site, ref action }: &Statement) {
-        let instruction = match *action {
-            Action::Let(value, expression) => match self.expression(value, expression) {
+    fn statement(&mut self, &Statement { location, ref op }: &Statement) {
+        let instruction = match *op {
+            Op::Let(value, expression) => match self.expression(value, expression) {
                 Some(instruction) => instruction,
                 None => return,
             },
-            Action::Get(value, id) => {
+            Op::Get(value, id) => {
                 let (result, variable) = (self.define(value), self.program.variables[id.index()]);
                 match self.kernel.variables[id.index()].ty {
                     Type::Scalar(_) => Instruction::Get { result, variable },
                     Type::Matrix(_) => Instruction::MatrixCopy { to: result, from: variable },
                 }
             }
-            Action::Set(id, value) => {
+            Op::Set(id, value) => {
                 let (variable, value) = (self.program.variables[id.index()], self.operand(value));
                 match self.kernel.variables[id.index()].ty {
                     Type::Scalar(_) => Instruction::Set { variable, value },
                     Type::Matrix(_) => Instruction::MatrixCopy { to: variable, from: value },
                 }
             }
-            Action::Load { ref results, address, cell } => Instruction::Load {
+            Op::Load { ref results, address, cell } => Instruction::Load {
                 results: results.iter().map(|&result| self.define(result)).collect(),
                 place: self.place(address, Use { written: false, plain: true, granule: cell.bytes.into() }),
                 cell,
             },
-            Action::Store { address, cell, ref values } => Instruction::Store {
+            Op::Store { address, cell, ref values } => Instruction::Store {
                 values: self.operands(values),
                 place: self.place(address, Use { written: true, plain: true, granule: cell.bytes.into() }),
                 cell,
             },
-            Action::Atomic { result, op, address, value } => Instruction::Atomic {
+            Op::Atomic { result, op, address, value } => Instruction::Atomic {
                 result: self.define(result),
                 op,
                 place: self.place(address, Use { written: op != AtomicOp::Load, plain: false, granule: 4 }),
                 value: self.operand(value),
                 expected: self.operand(expected(op).unwrap_or(value)),
             },
-            Action::Barrier => Instruction::Barrier { broadcasts: Box::default() },
-            Action::Broadcast { ref results, ref values } => Instruction::Barrier {
+            Op::Barrier => Instruction::Barrier { broadcasts: Box::default() },
+            Op::Broadcast { ref results, ref values } => Instruction::Barrier {
                 broadcasts: results
                     .iter()
                     .zip(values)
                     .map(|(&to, &from)| (self.define(to), self.operand(from)))
                     .collect(),
             },
-            Action::Subgroup { ref results, op, value } => Instruction::Subgroup {
+            Op::Subgroup { ref results, op, value } => Instruction::Subgroup {
                 results: results.iter().map(|&result| self.define(result)).collect(),
                 op,
                 value: self.operand(value),
                 selector: self.operand(selector(op).unwrap_or(value)),
             },
-            Action::MatrixLoad { result, address, stride, row_major } => Instruction::MatrixLoad {
+            Op::MatrixLoad { result, address, stride, row_major } => Instruction::MatrixLoad {
                 result: self.define(result),
                 tile: self.tile(result.into(), address, stride, row_major, false),
             },
-            Action::MatrixStore { value, address, stride, row_major } => Instruction::MatrixStore {
+            Op::MatrixStore { value, address, stride, row_major } => Instruction::MatrixStore {
                 value: self.operand(value),
                 tile: self.tile(value, address, stride, row_major, true),
             },
-            Action::If { condition, ref accept, ref reject } => {
+            Op::If { condition, ref accept, ref reject } => {
                 let (condition, frame) = (self.operand(condition), self.open(None));
-                let branch = self.push(site, Instruction::If { condition, frame, skip: 0 });
+                let branch = self.push(location, Instruction::If { condition, frame, skip: 0 });
                 self.block(accept);
                 self.skip_to_here(branch);
                 if !reject.is_empty() {
-                    let otherwise = self.push(site, Instruction::Else { frame, skip: 0 });
+                    let otherwise = self.push(location, Instruction::Else { frame, skip: 0 });
                     self.block(reject);
                     self.skip_to_here(otherwise);
                 }
                 self.close()
             }
-            Action::Scope { label, ref body } => {
+            Op::Scope { label, ref body } => {
                 self.open(Some(label));
                 self.block(body);
                 self.close()
             }
-            Action::Loop { label, ref body } => {
+            Op::Loop { label, ref body } => {
                 let (head, frame) = (self.program.instructions.len() as u32, self.open(Some(label)));
                 self.block(body);
-                self.push(site, Instruction::Repeat { head, frame, open: Some(label) });
+                self.push(location, Instruction::Repeat { head, frame, open: Some(label) });
                 self.close()
             }
-            Action::For { label, index, count, ref body } => {
+            Op::For { label, index, count, ref body } => {
                 let (index, count, frame) = (self.define(index), self.operand(count), self.open(Some(label)));
-                let head = self.push(site, Instruction::Turn { index, count, frame, skip: 0 });
+                let head = self.push(location, Instruction::Turn { index, count, frame, skip: 0 });
                 self.block(body);
                 self.skip_to_here(head);
-                self.push(site, Instruction::Repeat { head: head as u32, frame, open: None });
+                self.push(location, Instruction::Repeat { head: head as u32, frame, open: None });
                 self.close()
             }
-            Action::Break(label) => {
+            Op::Break(label) => {
                 let frame = self.frames.iter().rposition(|&open| open == Some(label)).expect("a break is in its block");
                 Instruction::Break { frame: frame as u32, skip: 0 }
             }
-            Action::Check { condition, kind, message, ref arguments } => Instruction::Check {
+            Op::Check { condition, kind, message, ref arguments } => Instruction::Check {
                 condition: self.operand(condition),
                 kind,
                 message,
                 arguments: self.operands(arguments),
             },
-            Action::Texture { ref results, op, ref operands } => Instruction::Texture {
+            Op::Texture { ref results, op, ref operands } => Instruction::Texture {
                 results: results.iter().map(|&result| self.define(result)).collect(),
                 op,
                 operands: self.operands(operands),
             },
             // Only the optimiser has a use for these.
-            Action::Assume(_) => return,
-            Action::Overflow { op, left, right, bits } => {
+            Op::Assume(_) => return,
+            Op::Overflow { op, left, right, bits } => {
                 Instruction::Overflow { op, left: self.operand(left), right: self.operand(right), bits }
             }
-            Action::Print { message, ref arguments } => {
-                Instruction::Print { message, arguments: self.operands(arguments) }
-            }
+            Op::Print { message, ref arguments } => Instruction::Print { message, arguments: self.operands(arguments) },
         };
-        self.push(site, instruction);
+        self.push(location, instruction);
     }
 
     fn open(&mut self, label: Option<Label>) -> u32 {

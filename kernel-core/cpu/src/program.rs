@@ -3,8 +3,8 @@
 use crate::arithmetic::LaneLoop;
 use crate::progress::Influences;
 use kernel_ir::{
-    AtomicOp, BinaryOp, Builtin, Cell, CheckKind, Constant, Kernel, Label, MatrixType, MemoryId, MessageId,
-    ParameterId, Scalar, SiteId, SubgroupOp, TextureOp, UnaryOp,
+    AtomicOp, BinaryOp, Builtin, CheckKind, Constant, Kernel, Label, LocationId, MatrixType, MemoryId, MemoryType,
+    MessageId, ParameterId, Scalar, SubgroupOp, TextureOp, UnaryOp,
 };
 use std::sync::OnceLock;
 
@@ -18,7 +18,7 @@ pub struct Program {
     pub(crate) subgroup_size: Option<u32>,
     pub(crate) instructions: Vec<Instruction>,
     /// The site of each instruction.
-    pub(crate) sites: Vec<SiteId>,
+    pub(crate) locations: Vec<LocationId>,
     /// Registers that no instruction writes.
     pub(crate) inputs: Vec<(Register, Input)>,
     /// The register of each variable.
@@ -137,12 +137,12 @@ pub(crate) enum Instruction {
     Load {
         results: Box<[Register]>,
         place: Place,
-        cell: Cell,
+        cell: MemoryType,
     },
     Store {
         values: Box<[Register]>,
         place: Place,
-        cell: Cell,
+        cell: MemoryType,
     },
     Atomic {
         result: Register,

@@ -9,7 +9,7 @@ use crate::prepare::visit_operands;
 use crate::strand::Strand;
 use crate::workgroup::Workgroup;
 use crate::{Fault, FaultKind};
-use kernel_ir::{Action, Kernel, Label, MemoryId, Operand, VariableId};
+use kernel_ir::{Kernel, Label, MemoryId, Op, Operand, VariableId};
 use rustc_hash::FxHashSet;
 
 /// A loop is first compared with its past after this many turns, and then each time the count has doubled.
@@ -30,46 +30,38 @@ pub(crate) struct Influences {
 impl Influences {
     fn of_loop(kernel: &Kernel, wanted: Label) -> Self {
         let mut statements = Vec::new();
-        kernel_ir::walk(&kernel.body, &mut |statement| match &statement.action {
-            Action::Loop { label, body } if *label == wanted => {
-                kernel_ir::walk(body, &mut |inner| statements.push(inner))
-            }
+        kernel_ir::walk(&kernel.body, &mut |statement| match &statement.op {
+            Op::Loop { label, body } if *label == wanted => kernel_ir::walk(body, &mut |inner| statements.push(inner)),
             _ => {}
         });
         let mut values = FxHashSet::default();
         let (mut variables, mut memories, mut polled) = (FxHashSet::default(), FxHashSet::default(), None);
         loop {
             let known = (values.len(), variables.len(), memories.len());
-            for action in statements.iter().rev().map(|statement| &statement.action) {
+            for op in statements.iter().rev().map(|statement| &statement.op) {
                 let needed = |results: &[_]| results.iter().any(|result| values.contains(result));
-                let matters = match action {
-                    Action::If { .. } | Action::For { .. } | Action::Check { .. } => true,
-                    Action::Let(result, _) | Action::Get(result, _) | Action::MatrixLoad { result, .. } => {
-                        needed(&[*result])
-                    }
-                    Action::Load { results, .. }
-                    | Action::Broadcast { results, .. }
-                    | Action::Texture { results, .. }
-                    | Action::Subgroup { results, .. } => needed(results),
-                    Action::Set(variable, _) => variables.contains(variable),
-                    Action::Store { address, .. } | Action::MatrixStore { address, .. } => {
-                        memories.contains(&address.memory)
-                    }
-                    Action::Atomic { result, address, .. } => needed(&[*result]) || memories.contains(&address.memory),
+                let matters = match op {
+                    Op::If { .. } | Op::For { .. } | Op::Check { .. } => true,
+                    Op::Let(result, _) | Op::Get(result, _) | Op::MatrixLoad { result, .. } => needed(&[*result]),
+                    Op::Load { results, .. }
+                    | Op::Broadcast { results, .. }
+                    | Op::Texture { results, .. }
+                    | Op::Subgroup { results, .. } => needed(results),
+                    Op::Set(variable, _) => variables.contains(variable),
+                    Op::Store { address, .. } | Op::MatrixStore { address, .. } => memories.contains(&address.memory),
+                    Op::Atomic { result, address, .. } => needed(&[*result]) || memories.contains(&address.memory),
                     _ => false,
                 };
                 if !matters {
                     continue;
                 }
-                match action {
-                    Action::Get(_, variable) => _ = variables.insert(*variable),
-                    Action::Load { address, .. } | Action::MatrixLoad { address, .. } => {
-                        _ = memories.insert(address.memory)
-                    }
-                    Action::Atomic { address, .. } => _ = memories.insert(*polled.insert(address.memory)),
+                match op {
+                    Op::Get(_, variable) => _ = variables.insert(*variable),
+                    Op::Load { address, .. } | Op::MatrixLoad { address, .. } => _ = memories.insert(address.memory),
+                    Op::Atomic { address, .. } => _ = memories.insert(*polled.insert(address.memory)),
                     _ => {}
                 }
-                visit_operands(action, |operand| {
+                visit_operands(op, |operand| {
                     if let Operand::Value(value) = operand {
                         values.insert(value);
                     }
@@ -131,7 +123,7 @@ impl Workgroup {
         } else if frame.snapshot == now {
             // If it is resumed, it is looked at again as soon.
             frame.turns = 0;
-            return Ok(Some(machine.fault(kind(None), self.site(machine), self.number, lane)));
+            return Ok(Some(machine.fault(kind(None), self.location(machine), self.number, lane)));
         }
         Ok(None)
     }

@@ -56,7 +56,7 @@ impl Touch {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Conflict {
     pub touch: Touch,
-    pub site: kernel_ir::SiteId,
+    pub location: kernel_ir::LocationId,
     pub memory: MemoryId,
     /// From the start of that memory.
     pub byte: usize,

@@ -9,7 +9,7 @@ use crate::machine::{Machine, Stop};
 use crate::program::{Instruction, Program};
 use crate::workgroup::{Frame, Workgroup};
 use crate::{FaultKind, Location};
-use kernel_ir::SiteId;
+use kernel_ir::LocationId;
 use std::mem::swap;
 use std::ops::Range;
 
@@ -88,7 +88,7 @@ impl Workgroup {
     fn expect_rest_here(&self, machine: &Machine<'_, '_>) -> Result<(), Stop> {
         let Some(rest) = self.rest.as_ref().filter(|rest| rest.next != self.next) else { return Ok(()) };
         // Where whole halves parted is not recorded, so the kernel itself is named.
-        let (absent, cause) = (rest.lanes.start, Location::new(&machine.program.kernel, SiteId(0)));
+        let (absent, cause) = (rest.lanes.start, Location::new(&machine.program.kernel, LocationId(0)));
         let kind = FaultKind::Divergence { barrier: true, absent: machine.invocation(self.number, absent), cause };
         Err(self.stop(machine, self.lanes.start, kind))
     }

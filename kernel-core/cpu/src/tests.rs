@@ -6,8 +6,8 @@ use kernel_ir::{BinaryOp::*, *};
 /// Builds a kernel over two writable views of `u32`.
 struct Sketch(Kernel);
 
-const WORD: Cell = Cell { ty: Scalar::U32, bytes: 4 };
-const BYTE: Cell = Cell { ty: Scalar::U32, bytes: 1 };
+const WORD: MemoryType = MemoryType { ty: Scalar::U32, bytes: 4 };
+const BYTE: MemoryType = MemoryType { ty: Scalar::U32, bytes: 1 };
 
 fn at(memory: u32, byte: impl Into<Operand>) -> Address {
     Address { memory: MemoryId(memory), index: byte.into(), offset: 0, guard: true.into() }
@@ -21,7 +21,7 @@ impl Sketch {
             let space = Space::Buffer { writable: true, single: false };
             kernel.add_memory(Memory {
                 name: name.into(),
-                site: SiteId(0),
+                location: LocationId(0),
                 space,
                 unit: 1,
                 element_bytes: 4,
@@ -31,22 +31,22 @@ impl Sketch {
         Self(kernel)
     }
 
-    fn push(&mut self, action: Action) {
-        self.0.body.push(Statement { site: SiteId(0), action });
+    fn push(&mut self, op: Op) {
+        self.0.body.push(Statement { location: LocationId(0), op });
     }
 
-    fn define(&mut self, ty: impl Into<Type>, action: impl FnOnce(ValueId) -> Action) -> Operand {
+    fn define(&mut self, ty: impl Into<Type>, op: impl FnOnce(ValueId) -> Op) -> Operand {
         let value = self.0.add_value(ty);
-        self.push(action(value));
+        self.push(op(value));
         value.into()
     }
 
     fn builtin(&mut self, builtin: Builtin) -> Operand {
-        self.define(Scalar::U32, |value| Action::Let(value, Expression::Builtin(builtin)))
+        self.define(Scalar::U32, |value| Op::Let(value, Expression::Builtin(builtin)))
     }
 
     fn op(&mut self, op: BinaryOp, a: impl Into<Operand>, b: impl Into<Operand>) -> Operand {
-        self.define(op.result(Scalar::U32), |value| Action::Let(value, Expression::Binary(op, a.into(), b.into())))
+        self.define(op.result(Scalar::U32), |value| Op::Let(value, Expression::Binary(op, a.into(), b.into())))
     }
 
     fn block(&mut self, fill: impl FnOnce(&mut Self)) -> Block {
@@ -57,12 +57,12 @@ impl Sketch {
 
     fn when(&mut self, condition: Operand, fill: impl FnOnce(&mut Self)) {
         let accept = self.block(fill);
-        self.push(Action::If { condition, accept, reject: Vec::new() });
+        self.push(Op::If { condition, accept, reject: Vec::new() });
     }
 
     fn store(&mut self, memory: u32, element: Operand, value: Operand) {
         let address = at(memory, self.op(Multiply, element, 4u32));
-        self.push(Action::Store { address, cell: WORD, values: vec![value] });
+        self.push(Op::Store { address, cell: WORD, values: vec![value] });
     }
 
     /// Runs it on one buffer, of which the second view starts at element `second`.
@@ -89,18 +89,18 @@ fn lanes_leave_loops_and_scopes_one_by_one() {
             let mixed = k.op(Xor, lane, index);
             let (low, far) = (k.op(And, mixed, 3u32), k.op(Equal, mixed, 70u32));
             let skipped = k.op(Equal, low, 0u32);
-            let accept = k.block(|k| k.push(Action::Break(skip)));
-            let reject = k.block(|k| k.when(far, |k| k.push(Action::Break(label))));
-            k.push(Action::If { condition: skipped, accept, reject });
-            let old = k.define(Scalar::U32, |value| Action::Get(value, sum));
+            let accept = k.block(|k| k.push(Op::Break(skip)));
+            let reject = k.block(|k| k.when(far, |k| k.push(Op::Break(label))));
+            k.push(Op::If { condition: skipped, accept, reject });
+            let old = k.define(Scalar::U32, |value| Op::Get(value, sum));
             let new = k.op(Add, old, mixed);
-            k.push(Action::Set(sum, new));
+            k.push(Op::Set(sum, new));
         });
-        k.push(Action::Scope { label: skip, body });
+        k.push(Op::Scope { label: skip, body });
     });
-    k.push(Action::For { label, index, count, body });
-    k.push(Action::Barrier);
-    let total = k.define(Scalar::U32, |value| Action::Get(value, sum));
+    k.push(Op::For { label, index, count, body });
+    k.push(Op::Barrier);
+    let total = k.define(Scalar::U32, |value| Op::Get(value, sum));
     k.store(0, lane, total);
 
     let mut words = [0; 200];
@@ -126,12 +126,12 @@ fn overlapping_views_of_one_buffer_race() {
 fn a_word_races_with_each_of_its_bytes_but_they_do_not_with_each_other() {
     let mut k = Sketch::new(4);
     let lane = k.builtin(Builtin::LocalIndex);
-    k.push(Action::Store { address: at(0, lane), cell: BYTE, values: vec![lane] });
+    k.push(Op::Store { address: at(0, lane), cell: BYTE, values: vec![lane] });
     let mut words = [0];
     assert_eq!((k.run(&mut words, 0, 1, &Options::default()), words), (None, [0x0302_0100]));
     let first = k.op(Equal, lane, 0u32);
     k.when(first, |k| {
-        k.define(Scalar::U32, |value| Action::Load { results: vec![value], address: at(0, 0u32), cell: WORD });
+        k.define(Scalar::U32, |value| Op::Load { results: vec![value], address: at(0, 0u32), cell: WORD });
     });
     assert!(matches!(k.run(&mut words, 0, 1, &Options::default()), Some(FaultKind::Race { .. })));
 }
@@ -140,14 +140,14 @@ fn a_word_races_with_each_of_its_bytes_but_they_do_not_with_each_other() {
 fn waiting_for_a_later_workgroup_is_a_fault_only_when_checking() {
     let mut k = Sketch::new(1);
     let label = k.0.add_label();
-    let atomic = |op| move |result| Action::Atomic { result, op, address: at(0, 0u32), value: 1u32.into() };
+    let atomic = |op| move |result| Op::Atomic { result, op, address: at(0, 0u32), value: 1u32.into() };
     k.define(Scalar::U32, atomic(AtomicOp::Add));
     let body = k.block(|k| {
         let arrived = k.define(Scalar::U32, atomic(AtomicOp::Load));
         let all = k.op(Equal, arrived, 5u32);
-        k.when(all, |k| k.push(Action::Break(label)));
+        k.when(all, |k| k.push(Op::Break(label)));
     });
-    k.push(Action::Loop { label, body });
+    k.push(Op::Loop { label, body });
     let (plain, stuck) = (
         Options { find_races: false, ..Options::default() },
         Some(FaultKind::NoProgress { waits_on: Some("a".into()), turn_limit: None }),
@@ -163,11 +163,11 @@ fn each_subgroup_has_its_own_matrix() {
     let ty = |role| Type::Matrix(MatrixType { rows: 8, columns: 8, half: false, role });
     let (subgroup, stride) = (k.builtin(Builtin::SubgroupId), 8u32.into());
     let start = k.op(Multiply, subgroup, 256u32);
-    let load = |row_major| move |result| Action::MatrixLoad { result, address: at(0, start), stride, row_major };
+    let load = |row_major| move |result| Op::MatrixLoad { result, address: at(0, start), stride, row_major };
     let (a, b) = (k.define(ty(MatrixRole::A), load(true)), k.define(ty(MatrixRole::B), load(false)));
-    let c = k.define(ty(MatrixRole::C), |value| Action::Let(value, Expression::MatrixZero));
-    let value = k.define(ty(MatrixRole::C), |value| Action::Let(value, Expression::MatrixMulAdd(a, b, c)));
-    k.push(Action::MatrixStore { value, address: at(1, start), stride, row_major: true });
+    let c = k.define(ty(MatrixRole::C), |value| Op::Let(value, Expression::MatrixZero));
+    let value = k.define(ty(MatrixRole::C), |value| Op::Let(value, Expression::MatrixMulAdd(a, b, c)));
+    k.push(Op::MatrixStore { value, address: at(1, start), stride, row_major: true });
 
     let mut words: [u32; 256] = std::array::from_fn(|i| (i as f32).to_bits());
     assert_eq!(k.run(&mut words, 128, 1, &Options::default()), None);

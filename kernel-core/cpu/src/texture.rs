@@ -8,7 +8,7 @@ use crate::program::Register;
 use crate::race::Touch;
 use crate::workgroup::Workgroup;
 use crate::{Access, AccessKind, FaultKind, Location};
-use kernel_ir::{SiteId, TextureOp};
+use kernel_ir::{LocationId, TextureOp};
 use rustc_hash::FxHashMap;
 
 /// One of a launch's textures. A texel is the bits of four channels, and every position is in range.
@@ -24,7 +24,7 @@ pub trait Texture {
 }
 
 /// By texture and position, the latest store. Whatever races with an earlier one races with that one too.
-pub(crate) type Stores = FxHashMap<(u32, [u32; 2]), (Touch, SiteId)>;
+pub(crate) type Stores = FxHashMap<(u32, [u32; 2]), (Touch, LocationId)>;
 
 impl Workgroup {
     pub fn texture(
@@ -52,12 +52,12 @@ impl Workgroup {
     }
 
     fn track_store(&self, machine: &mut Machine<'_, '_>, lane: usize, texture: u32, at: [u32; 2]) -> Result<(), Stop> {
-        let (kind, site) = (AccessKind::TexelWrite, self.site(machine));
+        let (kind, location) = (AccessKind::TexelWrite, self.location(machine));
         let touch = Touch { kind, workgroup: self.number, epoch: self.epoch, lane };
-        let before = machine.texel_stores.as_mut().and_then(|stores| stores.insert((texture, at), (touch, site)));
-        let Some((rival, site)) = before.filter(|(before, _)| before.races_with(&touch)) else { return Ok(()) };
+        let before = machine.texel_stores.as_mut().and_then(|stores| stores.insert((texture, at), (touch, location)));
+        let Some((rival, location)) = before.filter(|(before, _)| before.races_with(&touch)) else { return Ok(()) };
         let element = format!("{}{at:?}", machine.textures[texture as usize].name());
-        let location = Location::new(&machine.program.kernel, site);
+        let location = Location::new(&machine.program.kernel, location);
         let earlier = Access { kind, location, invocation: machine.invocation(rival.workgroup, rival.lane) };
         Err(self.stop(machine, lane, FaultKind::Race { element, access: kind, earlier }))
     }

@@ -8,7 +8,7 @@ use crate::race::{Shadow, Ticket};
 use crate::registers::Registers;
 use crate::strand::Strand;
 use crate::{Fault, FaultKind, Location, arithmetic};
-use kernel_ir::{Builtin, CheckKind, MessageId, SiteId, Space};
+use kernel_ir::{Builtin, CheckKind, LocationId, MessageId, Space};
 use std::ops::Range;
 
 /// Why a workgroup handed control back.
@@ -26,7 +26,7 @@ pub(crate) struct Frame {
     /// The lanes that wait for it to end.
     parked: Mask,
     /// Where lanes were last parked.
-    cause: SiteId,
+    cause: LocationId,
     /// One of the lanes parked there.
     witness: usize,
     pub turns: u64,
@@ -35,7 +35,7 @@ pub(crate) struct Frame {
 
 impl Frame {
     #[inline]
-    fn park(&mut self, lanes: &Mask, cause: SiteId) {
+    fn park(&mut self, lanes: &Mask, cause: LocationId) {
         self.parked.add(lanes);
         (self.cause, self.witness) = (cause, lanes.first().unwrap_or(0));
     }
@@ -119,13 +119,13 @@ impl Workgroup {
 
     /// Where the running instruction came from.
     #[inline]
-    pub fn site(&self, machine: &Machine<'_, '_>) -> SiteId {
-        machine.program.sites[self.next - 1]
+    pub fn location(&self, machine: &Machine<'_, '_>) -> LocationId {
+        machine.program.locations[self.next - 1]
     }
 
     #[cold]
     pub fn stop(&self, machine: &Machine<'_, '_>, lane: usize, kind: FaultKind) -> Stop {
-        Stop::Fault(machine.fault(kind, self.site(machine), self.number, lane))
+        Stop::Fault(machine.fault(kind, self.location(machine), self.number, lane))
     }
 
     pub fn run(&mut self, machine: &mut Machine<'_, '_>) -> Result<Pause, Stop> {
@@ -259,8 +259,8 @@ impl Workgroup {
 
     #[inline]
     fn park(&mut self, machine: &Machine<'_, '_>, frame: u32, lanes: &Mask) {
-        let site = self.site(machine);
-        self.frames[frame as usize].park(lanes, site);
+        let location = self.location(machine);
+        self.frames[frame as usize].park(lanes, location);
     }
 
     #[inline]

@@ -12,13 +12,13 @@ mod uniformity;
 
 pub(crate) use uniformity::unanimous_branches;
 
-use crate::{Kernel, Site, SiteId};
+use crate::{Kernel, LocationId, SourceLocation};
 
 /// A mistake in the user's kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Finding {
     /// Where the error points.
-    pub site: SiteId,
+    pub location: LocationId,
     /// What is wrong and how to mend it. It names any other line that matters.
     pub message: String,
 }
@@ -35,30 +35,30 @@ pub fn check(kernel: &Kernel) -> Vec<Finding> {
 }
 
 /// A site, and then each call on the way back to the kernel.
-fn call_chain(kernel: &Kernel, site: SiteId) -> impl Iterator<Item = SiteId> {
-    std::iter::successors(Some(site), |site| kernel.sites[site.index()].caller)
+fn call_chain(kernel: &Kernel, location: LocationId) -> impl Iterator<Item = LocationId> {
+    std::iter::successors(Some(location), |location| kernel.locations[location.index()].caller)
 }
 
 /// `site` itself, or the call that leads to it from the innermost function that also leads to `other`.
-fn beside(kernel: &Kernel, site: SiteId, other: SiteId) -> SiteId {
-    let caller = |site: SiteId| kernel.sites[site.index()].caller;
-    call_chain(kernel, site)
-        .find(|&site| call_chain(kernel, other).any(|it| caller(it) == caller(site)))
-        .unwrap_or(site)
+fn beside(kernel: &Kernel, location: LocationId, other: LocationId) -> LocationId {
+    let caller = |location: LocationId| kernel.locations[location.index()].caller;
+    call_chain(kernel, location)
+        .find(|&location| call_chain(kernel, other).any(|it| caller(it) == caller(location)))
+        .unwrap_or(location)
 }
 
 /// Names a line, for a message that is shown at `shown`.
-fn quote(kernel: &Kernel, site: SiteId, shown: SiteId) -> String {
-    let Site { file, line, text, .. } = &kernel.sites[site.index()];
+fn quote(kernel: &Kernel, location: LocationId, shown: LocationId) -> String {
+    let SourceLocation { file, line, text, .. } = &kernel.locations[location.index()];
     let place =
-        if *file == kernel.sites[shown.index()].file { format!("line {line}") } else { format!("{file}:{line}") };
+        if *file == kernel.locations[shown.index()].file { format!("line {line}") } else { format!("{file}:{line}") };
     if text.is_empty() { place } else { format!("{place}: `{text}`") }
 }
 
 /// As [`quote`], with the call from `shown`'s function that leads there.
-fn quote_with_call(kernel: &Kernel, site: SiteId, shown: SiteId) -> String {
-    match beside(kernel, site, shown) {
-        call if call == site || call == shown => quote(kernel, site, shown),
-        call => format!("{}, called from {}", quote(kernel, site, shown), quote(kernel, call, shown)),
+fn quote_with_call(kernel: &Kernel, location: LocationId, shown: LocationId) -> String {
+    match beside(kernel, location, shown) {
+        call if call == location || call == shown => quote(kernel, location, shown),
+        call => format!("{}, called from {}", quote(kernel, location, shown), quote(kernel, call, shown)),
     }
 }

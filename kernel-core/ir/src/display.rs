@@ -1,7 +1,7 @@
 //! A kernel as text, for reading while debugging and for tests. Nothing parses it.
 
 use crate::optimize::visit_operands;
-use crate::{Action, Address, BinaryOp, Constant, Expression, Kernel, Operand, Scalar, Statement, Type, ValueId};
+use crate::{Address, BinaryOp, Constant, Expression, Kernel, Op, Operand, Scalar, Statement, Type, ValueId};
 use crate::{MemoryId, VariableId};
 use std::fmt::{Display, Formatter, Result};
 
@@ -21,9 +21,9 @@ struct Listing<'a>(&'a Kernel);
 impl Listing<'_> {
     fn block(&self, f: &mut Formatter<'_>, block: &[Statement], depth: usize) -> Result {
         let indent = "  ".repeat(depth);
-        for Statement { action, .. } in block {
-            write!(f, "{indent}{}", self.heading(action))?;
-            for (position, inner) in action.blocks().enumerate() {
+        for Statement { op, .. } in block {
+            write!(f, "{indent}{}", self.heading(op))?;
+            for (position, inner) in op.blocks().enumerate() {
                 if position == 0 || !inner.is_empty() {
                     f.write_str(if position == 0 { " {\n" } else { " else {\n" })?;
                     self.block(f, inner, depth + 1)?;
@@ -35,53 +35,53 @@ impl Listing<'_> {
         Ok(())
     }
 
-    fn heading(&self, action: &Action) -> String {
-        match action {
-            Action::Let(result, expression) => format!("{} = {}", self.define(&[*result]), self.expression(expression)),
-            Action::Get(result, variable) => format!("{} = {}", self.define(&[*result]), self.variable(*variable)),
-            Action::Set(variable, value) => format!("{} <- {}", self.variable(*variable), operand(value)),
-            Action::Load { results, address, cell } => {
+    fn heading(&self, op: &Op) -> String {
+        match op {
+            Op::Let(result, expression) => format!("{} = {}", self.define(&[*result]), self.expression(expression)),
+            Op::Get(result, variable) => format!("{} = {}", self.define(&[*result]), self.variable(*variable)),
+            Op::Set(variable, value) => format!("{} <- {}", self.variable(*variable), operand(value)),
+            Op::Load { results, address, cell } => {
                 format!("{} = load{} {}", self.define(results), cell.bytes * 8, self.address(address))
             }
-            Action::Store { address, cell, values } => {
+            Op::Store { address, cell, values } => {
                 format!("store{} {} <- {}", cell.bytes * 8, self.address(address), list(values))
             }
-            Action::Atomic { result, op, address, value } => {
+            Op::Atomic { result, op, address, value } => {
                 format!("{} = atomic {op:?} {}, {}", self.define(&[*result]), self.address(address), operand(value))
             }
-            Action::Barrier => "barrier".to_owned(),
-            Action::Broadcast { results, values } => format!("{} = broadcast {}", self.define(results), list(values)),
-            Action::Texture { results, op, operands } => {
+            Op::Barrier => "barrier".to_owned(),
+            Op::Broadcast { results, values } => format!("{} = broadcast {}", self.define(results), list(values)),
+            Op::Texture { results, op, operands } => {
                 format!("{} = texture {op:?} {}", self.define(results), list(operands))
             }
-            Action::Subgroup { results, op, .. } => {
+            Op::Subgroup { results, op: kind, .. } => {
                 let mut operands = Vec::new();
-                visit_operands(action, |operand| operands.push(*operand));
-                let op = format!("{op:?}");
+                visit_operands(op, |operand| operands.push(*operand));
+                let op = format!("{kind:?}");
                 let name = if operands.len() > 1 { op.split('(').next().unwrap_or(&op) } else { &op };
                 format!("{} = subgroup {name} {}", self.define(results), list(&operands))
             }
-            Action::MatrixLoad { result, address, stride, row_major } => {
+            Op::MatrixLoad { result, address, stride, row_major } => {
                 let (result, address) = (self.define(&[*result]), self.address(address));
                 format!("{result} = load matrix {address}, stride {}, row major {row_major}", operand(stride))
             }
-            Action::MatrixStore { value, address, stride, row_major } => {
+            Op::MatrixStore { value, address, stride, row_major } => {
                 let (address, stride) = (self.address(address), operand(stride));
                 format!("store matrix {address}, stride {stride}, row major {row_major} <- {}", operand(value))
             }
-            Action::If { condition, .. } => format!("if {}", operand(condition)),
-            Action::Scope { label, .. } => format!("'{}: scope", label.0),
-            Action::Loop { label, .. } => format!("'{}: loop", label.0),
-            Action::For { label, index, count, .. } => format!("'{}: for v{} < {}", label.0, index.0, operand(count)),
-            Action::Break(label) => format!("break '{}", label.0),
-            Action::Check { condition, kind, arguments, .. } => {
+            Op::If { condition, .. } => format!("if {}", operand(condition)),
+            Op::Scope { label, .. } => format!("'{}: scope", label.0),
+            Op::Loop { label, .. } => format!("'{}: loop", label.0),
+            Op::For { label, index, count, .. } => format!("'{}: for v{} < {}", label.0, index.0, operand(count)),
+            Op::Break(label) => format!("break '{}", label.0),
+            Op::Check { condition, kind, arguments, .. } => {
                 format!("check {kind:?} {} ({})", operand(condition), list(arguments))
             }
-            Action::Assume(condition) => format!("assume {}", operand(condition)),
-            Action::Overflow { op, left, right, bits } => {
+            Op::Assume(condition) => format!("assume {}", operand(condition)),
+            Op::Overflow { op, left, right, bits } => {
                 format!("overflow{bits} {op:?} {}, {}", operand(left), operand(right))
             }
-            Action::Print { message, arguments } => format!("print #{} ({})", message.0, list(arguments)),
+            Op::Print { message, arguments } => format!("print #{} ({})", message.0, list(arguments)),
         }
     }
 

@@ -29,11 +29,11 @@ ids! {
     MemoryId
     /// An index into [`Kernel::parameters`].
     ParameterId
-    /// An index into [`Kernel::sites`].
-    SiteId
+    /// An index into [`Kernel::locations`].
+    LocationId
     /// An index into [`Kernel::messages`].
     MessageId
-    /// What a [`Break`](crate::Action::Break) names. Less than [`Kernel::labels`], and unique in a kernel.
+    /// What a [`Break`](crate::Op::Break) names. Less than [`Kernel::labels`], and unique in a kernel.
     Label
 }
 
@@ -53,7 +53,7 @@ pub struct Kernel {
     /// Mutable registers. Each is zero when the kernel starts.
     pub variables: Vec<Variable>,
     /// Source positions. The first is the kernel's name. Passes never renumber them.
-    pub sites: Vec<Site>,
+    pub locations: Vec<SourceLocation>,
     /// What checks and prints say. Passes never renumber them.
     pub messages: Vec<Message>,
     /// How many labels have been given out.
@@ -188,7 +188,7 @@ pub struct Memory {
     /// The parameter or variable that names it in the source.
     pub name: String,
     /// Where it is declared.
-    pub site: SiteId,
+    pub location: LocationId,
     /// Who shares it.
     pub space: Space,
     /// The bytes that an [`Address`](crate::Address) counts in: 1, 2 or 4, and no more than the smallest cell.
@@ -239,7 +239,7 @@ pub enum Space {
 
 /// A position in the user's source. Code from the built-in library has the position of the user's call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Site {
+pub struct SourceLocation {
     /// The file, as `file!()` gives it.
     pub file: String,
     /// From 1.
@@ -249,5 +249,5 @@ pub struct Site {
     /// The line's text without its indentation, or empty if the file could not be read.
     pub text: String,
     /// The call through which a helper's code was inlined.
-    pub caller: Option<SiteId>,
+    pub caller: Option<LocationId>,
 }

@@ -42,7 +42,7 @@ use crate::{BinaryOp, Constant, Extent, Kernel, ParameterId};
 use rewrite::Plan;
 
 /// Kernels settle in three or four rounds. Stopping early only leaves one less simple.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 /// Folds constants, forwards variables, and drops proved checks and dead code. Loops stay rolled, so it is quick.
 pub fn simplify(kernel: &mut Kernel) {
@@ -61,7 +61,7 @@ pub struct Specialization {
     pub debug_assertions: bool,
     /// Whether the executor will run it: keeps unchecked bounds, and every access to shared and buffer memory.
     pub for_executor: bool,
-    /// Whether to keep [`Overflow`](crate::Action::Overflow) marks.
+    /// Whether to keep [`Overflow`](crate::Op::Overflow) marks.
     pub overflow_checks: bool,
 }
 
@@ -125,7 +125,7 @@ fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {
     // A first round without the ranges in loops may have left something to find.
     let mut again = round(kernel, plan) || !plan.loop_ranges;
     plan.loop_ranges = true;
-    for _ in 1..MOST_ROUNDS {
+    for _ in 1..MAX_ROUNDS {
         again |= promote::promote_arrays(kernel) | scopes::remove_scopes(kernel) | branches::simplify_branches(kernel);
         if !again {
             break;

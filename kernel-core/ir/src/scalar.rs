@@ -156,7 +156,7 @@ pub enum BinaryOp {
     Add,
     Subtract,
     Multiply,
-    /// An integer divisor of 0, and `MIN / -1`, give the dividend. A [`Check`](crate::Action::Check) comes first.
+    /// An integer divisor of 0, and `MIN / -1`, give the dividend. A [`Check`](crate::Op::Check) comes first.
     Divide,
     /// 0 where [`Divide`](Self::Divide) gives the dividend. Integers only.
     Remainder,

@@ -1,7 +1,7 @@
 //! The statements of a kernel: structured control flow over scalar operations.
 
 use crate::{
-    BinaryOp, Constant, Label, MemoryId, MessageId, ParameterId, Scalar, SiteId, UnaryOp, ValueId, VariableId,
+    BinaryOp, Constant, Label, LocationId, MemoryId, MessageId, ParameterId, Scalar, UnaryOp, ValueId, VariableId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -12,9 +12,9 @@ pub type Block = Vec<Statement>;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Statement {
     /// Its position in the source.
-    pub site: SiteId,
+    pub location: LocationId,
     /// What it does.
-    pub action: Action,
+    pub op: Op,
 }
 
 /// What an operation reads.
@@ -101,7 +101,7 @@ pub enum Builtin {
 
 /// How a scalar is kept in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Cell {
+pub struct MemoryType {
     /// Its type in a register.
     pub ty: Scalar,
     /// 1, 2, 4 or 8. A load extends by the sign of `ty`, and a store truncates. A `Bool` takes 1.
@@ -125,7 +125,7 @@ pub struct Address {
 /// What a statement does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum Action {
+pub enum Op {
     /// Defines a value.
     Let(ValueId, Expression),
     /// Reads a variable.
@@ -133,9 +133,9 @@ pub enum Action {
     /// Writes a variable.
     Set(VariableId, Operand),
     /// Reads one or more consecutive cells.
-    Load { results: Vec<ValueId>, address: Address, cell: Cell },
+    Load { results: Vec<ValueId>, address: Address, cell: MemoryType },
     /// Writes one or more consecutive cells, and no byte beside them.
-    Store { address: Address, cell: Cell, values: Vec<Operand> },
+    Store { address: Address, cell: MemoryType, values: Vec<Operand> },
     /// A relaxed atomic operation on a cell of `result`'s type, which gets the old value. `Load` ignores `value`;
     /// after `Store`, `result` is unspecified.
     Atomic { result: ValueId, op: AtomicOp, address: Address, value: Operand },
@@ -172,7 +172,7 @@ pub enum Action {
     Print { message: MessageId, arguments: Vec<Operand> },
 }
 
-/// Why a [`Check`](Action::Check) is there.
+/// Why a [`Check`](Op::Check) is there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CheckKind {
     /// An index or a range. The arguments are the index (or the range's ends) and then the length.
@@ -251,7 +251,7 @@ impl Expression {
     }
 }
 
-impl Action {
+impl Op {
     /// The blocks directly inside.
     pub fn blocks(&self) -> impl Iterator<Item = &Block> {
         let blocks = match self {
@@ -267,6 +267,6 @@ impl Action {
 pub fn walk<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
     for statement in block {
         visit(statement);
-        statement.action.blocks().for_each(|inner| walk(inner, visit));
+        statement.op.blocks().for_each(|inner| walk(inner, visit));
     }
 }

@@ -13,7 +13,7 @@ use crate::storage::{Memory, Storage, lock};
 use crate::view::Span;
 use crate::{DeviceInfo, Error, Fault, Launch, MatrixShape, Result};
 use kernel_cpu::{Bytes, Program, Texture};
-use kernel_ir::{Action, Expression, Kernel, Operand, Space, Specialization, Type};
+use kernel_ir::{Expression, Kernel, Op, Operand, Space, Specialization, Type};
 use std::sync::{Arc, Mutex};
 use texels::Texels;
 
@@ -123,7 +123,7 @@ impl Cpu {
 fn matrix_products(kernel: &Kernel) -> Vec<MatrixShape> {
     let mut shapes = Vec::new();
     kernel_ir::walk(&kernel.body, &mut |statement| {
-        if let Action::Let(sum, Expression::MatrixMulAdd(Operand::Value(left), ..)) = statement.action
+        if let Op::Let(sum, Expression::MatrixMulAdd(Operand::Value(left), ..)) = statement.op
             && let (Type::Matrix(left), Type::Matrix(sum)) = (kernel.values[left.index()], kernel.values[sum.index()])
         {
             let [m, n, k] = [sum.rows, sum.columns, left.columns].map(u32::from);

@@ -13,9 +13,9 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 /// Enough steps to make the cost of a submit small, and few enough for the GPU to start while the host goes on.
-pub(super) const MOST_STEPS: u32 = 512;
+pub(super) const MAX_STEPS: u32 = 512;
 
-pub(super) const REPORTS: ReportBuffer = ReportBuffer { slots: MOST_STEPS, print_bytes: PRINT_BYTES };
+pub(super) const REPORTS: ReportBuffer = ReportBuffer { slots: MAX_STEPS, print_bytes: PRINT_BYTES };
 
 /// The most that one launch may pass by value.
 pub(super) const PARAMETER_BYTES: u64 = 64 << 10;
@@ -149,7 +149,7 @@ fn place(span: Span<'_>) -> Place {
 impl Batch {
     /// A batch that is not full has room for any one step.
     pub(super) fn is_full(&self) -> bool {
-        self.journal.steps.len() >= MOST_STEPS as usize
+        self.journal.steps.len() >= MAX_STEPS as usize
             || self.journal.prints
             || self.uniforms.len() >= UNIFORM_BYTES
             || self.uploads.len() + self.staged_bytes >= UPLOAD_BYTES

@@ -12,7 +12,7 @@ use std::iter::{empty, once};
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, CooperativeScalarType, ErrorFilter};
 
-const MOST_PIPELINES: usize = 1024;
+const MAX_PIPELINES: usize = 1024;
 
 pub(crate) struct Context {
     pub device: wgpu::Device,
@@ -44,7 +44,7 @@ impl Context {
             matrix_shapes: shapes.filter(|shape| has(Feature::Float16) || !shape.half_factors).collect(),
             adapter: Some(about),
         };
-        let pipelines = Mutex::new(Cache::new(MOST_PIPELINES));
+        let pipelines = Mutex::new(Cache::new(MAX_PIPELINES));
         Self { device, queue, info, backend, signal: Arc::default(), pipelines, watcher: Mutex::new(None) }
     }
 

@@ -4,7 +4,7 @@
 //! each serves every batch, in whatever order the app's submits put them, and bind groups can be kept.
 
 use super::Stream;
-use super::batch::{Batch, Command, Journal, MOST_STEPS, REPORTS, Workgroups};
+use super::batch::{Batch, Command, Journal, MAX_STEPS, REPORTS, Workgroups};
 use super::binding::Bound;
 use crate::Result;
 use std::ptr;
@@ -17,7 +17,7 @@ pub(super) const LINK_BYTES: u64 = 8;
 
 /// The size of the results of any batch that neither prints nor is timed.
 pub(super) fn usual_results_bytes() -> u64 {
-    REPORTS.head_bytes(MOST_STEPS) + LINK_BYTES
+    REPORTS.head_bytes(MAX_STEPS) + LINK_BYTES
 }
 
 pub(super) struct Timestamps {
@@ -49,11 +49,11 @@ impl Stream {
         if !batch.journal.laps.is_empty() && self.timestamps.get().is_none() {
             let label = "kernel-core timestamps";
             let descriptor =
-                wgpu::QuerySetDescriptor { label: Some(label), ty: wgpu::QueryType::Timestamp, count: 2 * MOST_STEPS };
+                wgpu::QuerySetDescriptor { label: Some(label), ty: wgpu::QueryType::Timestamp, count: 2 * MAX_STEPS };
             let queries =
                 context.guarded(|| "timestamps".to_owned(), || context.device.create_query_set(&descriptor))?;
             let usage = BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC;
-            let resolved = context.buffer(label, LAP_BYTES * u64::from(MOST_STEPS), usage)?;
+            let resolved = context.buffer(label, LAP_BYTES * u64::from(MAX_STEPS), usage)?;
             _ = self.timestamps.set(Timestamps { queries, resolved });
         }
         let link = batch.journal.link.filter(|&link| link != 0).map(u64::to_le_bytes);

@@ -17,13 +17,13 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::task::Poll;
 use wgpu::{BufferUsages, MapMode};
 
-const MOST_BIND_GROUPS: usize = 4096;
+const MAX_BIND_GROUPS: usize = 4096;
 
 /// A host that runs further ahead of the GPU than this waits, so that memory stays bounded.
-const MOST_IN_FLIGHT: usize = 32;
+const MAX_IN_FLIGHT: usize = 32;
 
 /// Once this much memory may be held only by queued work, the next allocation waits for that work.
-const MOST_HELD_BYTES: u64 = 256 << 20;
+const MAX_HELD_BYTES: u64 = 256 << 20;
 
 /// A buffer of this size leaves the bind groups as soon as it is dropped, and smaller ones at the next submit.
 const LARGE_BYTES: u64 = 16 << 20;
@@ -85,7 +85,7 @@ impl Stream {
             context,
             ledger: Ledger::default(),
             timestamps: OnceLock::new(),
-            bind_groups: Mutex::new(Cache::new(MOST_BIND_GROUPS)),
+            bind_groups: Mutex::new(Cache::new(MAX_BIND_GROUPS)),
             stale_bind_groups: AtomicBool::new(false),
             released_bytes: AtomicU64::new(0),
             freed_bytes: AtomicU64::new(0),
@@ -136,7 +136,7 @@ impl Stream {
 
     fn bound_held_memory(&self) -> Result<()> {
         let held = self.released_bytes.load(Relaxed).saturating_sub(self.freed_bytes.load(Relaxed));
-        if held > MOST_HELD_BYTES { self.reclaim() } else { Ok(()) }
+        if held > MAX_HELD_BYTES { self.reclaim() } else { Ok(()) }
     }
 
     /// Waits, where that is allowed, until the memory of dropped buffers is free.
@@ -214,7 +214,7 @@ impl Stream {
             (state.settled + state.submitted.len() as u64, context.signal.scopes_asked.load(SeqCst));
 
         self.settle(state)?;
-        if state.submitted.len() > MOST_IN_FLIGHT
+        if state.submitted.len() > MAX_IN_FLIGHT
             && let Some(oldest) = &state.submitted[0].submission
         {
             context.signal.poll(&context.device, until(oldest.clone()));
@@ -282,7 +282,7 @@ impl Stream {
                 let mapped = results.get_mapped_range(..journal.results_bytes()).map_err(|_| self.context.lost())?;
                 let clean = self.replay(journal, Ok(&mapped));
                 drop(mapped);
-                if clean && results.size() == usual_results_bytes() && state.spare_results.len() < MOST_IN_FLIGHT {
+                if clean && results.size() == usual_results_bytes() && state.spare_results.len() < MAX_IN_FLIGHT {
                     self.context.guarded(String::new, || results.unmap())?;
                     state.spare_results.push(results);
                 }

@@ -2,7 +2,7 @@
 //! iterators come out as the loops that they stand for.
 
 use crate::compile_source;
-use kernel_ir::{Action, Kernel, Space, Specialization, specialize, walk};
+use kernel_ir::{Kernel, Op, Space, Specialization, specialize, walk};
 
 fn compile(function: &str) -> Kernel {
     let source = format!("#[kernel(workgroup_size = 64)] {function}");
@@ -25,15 +25,15 @@ struct Cost {
 fn cost(kernel: &Kernel) -> Cost {
     let arrays = kernel.memories.iter().filter(|memory| matches!(memory.space, Space::Private { .. })).count();
     let mut cost = Cost { arrays, ..Cost::default() };
-    walk(&kernel.body, &mut |statement| match statement.action {
-        Action::Let(..) => cost.operations += 1,
-        Action::Load { address, .. } | Action::Store { address, .. } => {
+    walk(&kernel.body, &mut |statement| match statement.op {
+        Op::Let(..) => cost.operations += 1,
+        Op::Load { address, .. } | Op::Store { address, .. } => {
             cost.accesses += 1;
             cost.checks += usize::from(address.guard != true.into());
         }
-        Action::If { .. } | Action::Scope { .. } => cost.branches += 1,
-        Action::For { .. } | Action::Loop { .. } => cost.loops += 1,
-        Action::Check { .. } => cost.checks += 1,
+        Op::If { .. } | Op::Scope { .. } => cost.branches += 1,
+        Op::For { .. } | Op::Loop { .. } => cost.loops += 1,
+        Op::Check { .. } => cost.checks += 1,
         _ => {}
     });
     cost

@@ -81,7 +81,7 @@ fn compile_instance(program: &Program, callee: &Callee) -> Result<Kernel, Vec<Er
     if !findings.is_empty() {
         return Err(findings
             .into_iter()
-            .map(|finding| Error::new(spans[finding.site.index()], finding.message))
+            .map(|finding| Error::new(spans[finding.location.index()], finding.message))
             .collect());
     }
     kernel_ir::emit::validate(&kernel).map_err(|reason| vec![Error::internal(spans[0], reason)])?;

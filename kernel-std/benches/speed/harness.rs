@@ -12,7 +12,7 @@ pub const COPY: &str = "copy";
 const SAMPLES: usize = 15;
 /// Calls run back to back for about this long in a sample, so that the clock's start and stop weigh little.
 const SAMPLE_MILLISECONDS: f64 = 2.0;
-const MOST_CALLS: f64 = 20.0;
+const MAX_CALLS: f64 = 20.0;
 /// A GPU lowers its clocks while the host prepares a case, and takes a while under load to raise them.
 const WARM_UP: Duration = Duration::from_millis(100);
 
@@ -92,7 +92,7 @@ impl Bench {
             Ok(self.device.time(|| (0..calls).try_for_each(|_| call()))?.as_secs_f64() * 1e3 / calls as f64)
         };
         sample(1)?;
-        let calls = (SAMPLE_MILLISECONDS / sample(1)?).clamp(1.0, MOST_CALLS) as usize;
+        let calls = (SAMPLE_MILLISECONDS / sample(1)?).clamp(1.0, MAX_CALLS) as usize;
         let samples = if self.small { 3 } else { SAMPLES };
         let start = Instant::now();
         while !self.small && start.elapsed() < WARM_UP {

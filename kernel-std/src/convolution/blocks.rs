@@ -4,7 +4,7 @@
 
 use super::Border;
 use crate::strided::{Access, Source, SourceHost, Target, TargetHost};
-use filtering::{Arithmetic, Block, Direction, Filter, MOST_ROWS, MOST_WINDOW, PIECE_TAPS, RUN};
+use filtering::{Arithmetic, Block, Direction, Filter, MAX_ROWS, MAX_WINDOW, PIECE_TAPS, RUN};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
 
@@ -54,12 +54,12 @@ where
     // Stores cost least when those of a subgroup are contiguous, but a long filter gains more from shared inputs.
     let striped = writes == Access::Scalar && across.taps <= STRIPED_TAPS;
     let run = if striped || across.stride > DENSE_STEP { 1 } else { RUN };
-    let room = MOST_WINDOW - (RUN - 1) - (run - 1) * across.stride;
+    let room = MAX_WINDOW - (RUN - 1) - (run - 1) * across.stride;
     let columns = across.taps.min(PIECE_COLUMNS).min((room - 1) / across.dilation + 1);
     let dense = down.stride.max(down.dilation) <= DENSE_STEP;
     let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
 
-    let tallest = if run == 1 { MOST_ROWS } else { MOST_ROWS / 2 };
+    let tallest = if run == 1 { MAX_ROWS } else { MAX_ROWS / 2 };
     let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
     let runs = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * run)).max(1) } else { 1 };
     let widest = if shape.rows > rows && !striped { 32 } else { GROUP };
@@ -114,10 +114,10 @@ mod filtering {
     use crate::strided::{Access, Source};
 
     pub const RUN: usize = 4;
-    pub const MOST_ROWS: usize = 8;
-    pub const MOST_RUNS: usize = 8;
+    pub const MAX_ROWS: usize = 8;
+    pub const MAX_RUNS: usize = 8;
     /// The most inputs of one row that an invocation holds at once.
-    pub const MOST_WINDOW: usize = 32;
+    pub const MAX_WINDOW: usize = 32;
     /// The most taps to unroll.
     pub const PIECE_TAPS: usize = 49;
 
@@ -209,10 +209,10 @@ mod filtering {
         }
 
         /// The outputs, by run and row.
-        pub fn apply(&self, inside: bool) -> [[[T; RUN]; MOST_ROWS]; MOST_RUNS] {
+        pub fn apply(&self, inside: bool) -> [[[T; RUN]; MAX_ROWS]; MAX_RUNS] {
             let (block, size) = (self.block, self.taps.shape);
             let (rows, pieces) = if block.whole { (1, 1) } else { (size.rows, size.columns / block.across.piece) };
-            let mut sums = [[[T::ZERO; RUN]; MOST_ROWS]; MOST_RUNS];
+            let mut sums = [[[T::ZERO; RUN]; MAX_ROWS]; MAX_RUNS];
             for run in 0..block.runs {
                 for row in 0..rows {
                     for piece in 0..pieces {
@@ -251,9 +251,9 @@ mod filtering {
         }
 
         /// The inputs of a row that `columns` taps touch from `left` on, after `skew` others.
-        fn window(&self, inside: bool, row: usize, left: usize, columns: usize) -> [T; MOST_WINDOW] {
+        fn window(&self, inside: bool, row: usize, left: usize, columns: usize) -> [T; MAX_WINDOW] {
             let (skew, span) = (self.block.skew, self.block.across.span(columns));
-            let mut window = [T::ZERO; MOST_WINDOW];
+            let mut window = [T::ZERO; MAX_WINDOW];
             if inside && self.block.wide {
                 for chunk in 0..(skew + span).div_ceil(RUN) {
                     let at = [self.plane, row - self.before[0], left - self.before[1] - skew + chunk * RUN];

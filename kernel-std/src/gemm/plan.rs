@@ -39,7 +39,7 @@ const TENSOR: [(tensor::Tiling, Speed); 4] = [
     (tensor::Tiling::new([32, 32, 32], [16, 16]), Speed { rates: [290.0; 2], resident: 8 }),
 ];
 
-const MOST_PARTS: usize = 256;
+const MAX_PARTS: usize = 256;
 /// The depth that starting and finishing a tile cost as much as.
 const TILE_OVERHEAD: f64 = 40.0;
 /// The invocations that a compute unit needs to be half as fast as it can be.
@@ -166,7 +166,7 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
 
 pub(super) fn choose(device: &Device, problem: Problem, on_tensor_cores: bool) -> Plan {
     let forced = knob("parts", 0);
-    choose_among(device, problem, on_tensor_cores, if forced > 0 { forced..=forced } else { 1..=MOST_PARTS })
+    choose_among(device, problem, on_tensor_cores, if forced > 0 { forced..=forced } else { 1..=MAX_PARTS })
 }
 
 /// The best method if the inner dimension stays in one part.

@@ -12,7 +12,7 @@ use crate::strided::{Access, Scratch, Shape, Source};
 use crate::transpose::copy_halves;
 use kernel_core::Result;
 use kernel_core::prelude::*;
-use staging::{Block, MOST_FRAGMENTS, MOST_SUBGROUPS, MOST_TURNS, RUN, STAGED, Stage};
+use staging::{Block, MAX_FRAGMENTS, MAX_SUBGROUPS, MAX_TURNS, RUN, STAGED, Stage};
 
 pub(super) use staging::Tiling;
 
@@ -20,7 +20,7 @@ impl Tiling {
     /// For fragments of any side, until [`on`](Self::on) settles it. One with no room in the kernel does not compile.
     pub(crate) const fn new(tile: [usize; 3], own: [usize; 2]) -> Self {
         let [rows, columns, depth] = tile;
-        assert!(rows / own[0] * (columns / own[1]) <= MOST_SUBGROUPS);
+        assert!(rows / own[0] * (columns / own[1]) <= MAX_SUBGROUPS);
         assert!(rows * (depth + RUN) <= STAGED && columns * (depth + RUN) <= STAGED);
         Self { rows, columns, depth, own_rows: own[0], own_columns: own[1], side: 0, lanes: 0 }
     }
@@ -36,9 +36,9 @@ impl Tiling {
         let tiling = Self { side, lanes: info.subgroup_sizes?.1, ..self };
         let reads_in_time = |lines: usize| {
             let runs = tiling.invocations() * RUN;
-            runs >= lines.max(self.depth) && lines * self.depth <= runs * MOST_TURNS
+            runs >= lines.max(self.depth) && lines * self.depth <= runs * MAX_TURNS
         };
-        let fits = self.own_rows.max(self.own_columns) <= side * MOST_FRAGMENTS;
+        let fits = self.own_rows.max(self.own_columns) <= side * MAX_FRAGMENTS;
         (fits && reads_in_time(self.rows) && reads_in_time(self.columns)).then_some(tiling)
     }
 
@@ -156,9 +156,9 @@ fn write_tile<const SIDE: usize>(
 ) {
     // The elements of a fragment can be reached only through memory. All are handed out before any is written, since a
     // barrier between two writes to a buffer waits for the whole device.
-    let handed = shared::<[f32; MOST_SUBGROUPS * 16 * 16]>();
+    let handed = shared::<[f32; MAX_SUBGROUPS * 16 * 16]>();
     let (runs, invocations) = (tiling.subgroups() * SIDE * SIDE / RUN, workgroup_size().x);
-    let mut taken = [[[[0.0; RUN]; MOST_FRAGMENTS]; MOST_FRAGMENTS]; MOST_TURNS];
+    let mut taken = [[[[0.0; RUN]; MAX_FRAGMENTS]; MAX_FRAGMENTS]; MAX_TURNS];
     for i in 0..block.tall {
         for j in 0..block.wide {
             block.sums[i][j].store(&mut handed[tiling.own_block() * SIDE * SIDE..], SIDE);
@@ -202,10 +202,10 @@ mod staging {
 
     pub const RUN: usize = 8;
     /// Along one side of a subgroup's block.
-    pub const MOST_FRAGMENTS: usize = 4;
-    pub const MOST_SUBGROUPS: usize = 8;
+    pub const MAX_FRAGMENTS: usize = 4;
+    pub const MAX_SUBGROUPS: usize = 8;
     /// The most runs of a panel that an invocation reads.
-    pub const MOST_TURNS: usize = 8;
+    pub const MAX_TURNS: usize = 8;
     /// Room for the largest panel. A pipeline takes only as much as its tiling reaches.
     pub const STAGED: usize = 256 * (32 + RUN);
 
@@ -246,9 +246,9 @@ mod staging {
         /// Its fragments down and across.
         pub tall: usize,
         pub wide: usize,
-        pub sums: [[Accumulator<f32, SIDE, SIDE>; MOST_FRAGMENTS]; MOST_FRAGMENTS],
-        pub lefts: [A<f16, SIDE, SIDE>; MOST_FRAGMENTS],
-        pub rights: [B<f16, SIDE, SIDE>; MOST_FRAGMENTS],
+        pub sums: [[Accumulator<f32, SIDE, SIDE>; MAX_FRAGMENTS]; MAX_FRAGMENTS],
+        pub lefts: [A<f16, SIDE, SIDE>; MAX_FRAGMENTS],
+        pub rights: [B<f16, SIDE, SIDE>; MAX_FRAGMENTS],
     }
 
     impl<const SIDE: usize> Block<SIDE> {
@@ -256,9 +256,9 @@ mod staging {
             Block {
                 tall: tiling.own_rows / SIDE,
                 wide: tiling.own_columns / SIDE,
-                sums: [[Accumulator::zero(); MOST_FRAGMENTS]; MOST_FRAGMENTS],
-                lefts: [A::zero(); MOST_FRAGMENTS],
-                rights: [B::zero(); MOST_FRAGMENTS],
+                sums: [[Accumulator::zero(); MAX_FRAGMENTS]; MAX_FRAGMENTS],
+                lefts: [A::zero(); MAX_FRAGMENTS],
+                rights: [B::zero(); MAX_FRAGMENTS],
             }
         }
 
@@ -297,12 +297,12 @@ mod staging {
         }
 
         /// This invocation's runs of the panel at `[batch, line, depth]`.
-        pub fn fetch(&self, from: &Source<'_, f16>, corner: [usize; 3]) -> [[f16; RUN]; MOST_TURNS] {
-            self.panel.fetch::<f16, RUN, MOST_TURNS>(from, corner)
+        pub fn fetch(&self, from: &Source<'_, f16>, corner: [usize; 3]) -> [[f16; RUN]; MAX_TURNS] {
+            self.panel.fetch::<f16, RUN, MAX_TURNS>(from, corner)
         }
 
         /// Stages what `fetch` read.
-        pub fn store(&mut self, runs: [[f16; RUN]; MOST_TURNS]) {
+        pub fn store(&mut self, runs: [[f16; RUN]; MAX_TURNS]) {
             for turn in 0..self.panel.turns() {
                 let first = self.index(self.panel.position(turn));
                 if self.panel.takes_part() {
@@ -317,8 +317,8 @@ mod staging {
             line: usize,
             count: usize,
             k: usize,
-        ) -> [A<f16, SIDE, SIDE>; MOST_FRAGMENTS] {
-            let (mut lefts, order, pitch) = ([A::zero(); MOST_FRAGMENTS], self.panel.order, self.pitch());
+        ) -> [A<f16, SIDE, SIDE>; MAX_FRAGMENTS] {
+            let (mut lefts, order, pitch) = ([A::zero(); MAX_FRAGMENTS], self.panel.order, self.pitch());
             for i in 0..count {
                 let from = &self.cells[self.index(order.arrange(line + i * SIDE, k))..];
                 lefts[i] = if order.by_lines { A::load(from, pitch) } else { A::load_column_major(from, pitch) };
@@ -332,8 +332,8 @@ mod staging {
             line: usize,
             count: usize,
             k: usize,
-        ) -> [B<f16, SIDE, SIDE>; MOST_FRAGMENTS] {
-            let (mut rights, order, pitch) = ([B::zero(); MOST_FRAGMENTS], self.panel.order, self.pitch());
+        ) -> [B<f16, SIDE, SIDE>; MAX_FRAGMENTS] {
+            let (mut rights, order, pitch) = ([B::zero(); MAX_FRAGMENTS], self.panel.order, self.pitch());
             for j in 0..count {
                 let from = &self.cells[self.index(order.arrange(line + j * SIDE, k))..];
                 rights[j] = if order.by_lines { B::load_column_major(from, pitch) } else { B::load(from, pitch) };

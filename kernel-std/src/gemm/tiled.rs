@@ -9,7 +9,7 @@ use crate::float::{Float, Widen};
 use crate::strided::{Access, Source};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
-use staging::{MOST_OWN, MOST_TURNS, RUN, STAGED, Stages, add_outer_product, load_factors};
+use staging::{MAX_OWN, MAX_TURNS, RUN, STAGED, Stages, add_outer_product, load_factors};
 
 pub(super) use staging::Tiling;
 
@@ -18,8 +18,8 @@ impl Tiling {
     pub(crate) const fn new(tile: [usize; 3], own: [usize; 2]) -> Self {
         let invocations = tile[0] / own[0] * (tile[1] / own[1]);
         let lines = if tile[0] > tile[1] { tile[0] } else { tile[1] };
-        assert!(own[0] <= MOST_OWN && own[1] <= MOST_OWN && 2 * tile[2] * (lines + RUN) <= STAGED);
-        assert!(lines <= invocations && lines * tile[2] <= MOST_TURNS * invocations);
+        assert!(own[0] <= MAX_OWN && own[1] <= MAX_OWN && 2 * tile[2] * (lines + RUN) <= STAGED);
+        assert!(lines <= invocations && lines * tile[2] <= MAX_TURNS * invocations);
         Self { rows: tile[0], columns: tile[1], depth: tile[2], own_rows: own[0], own_columns: own[1] }
     }
 
@@ -76,7 +76,7 @@ pub(super) fn multiply_tiles<T: Widen>(
     columns.store(0, columns.panel.cut(columns.fetch(&b, [batch, left, steps.first]), steps.first, end));
     barrier();
 
-    let mut sums = [[0.0; MOST_OWN]; MOST_OWN];
+    let mut sums = [[0.0; MAX_OWN]; MAX_OWN];
     let mut factors = load_factors(&rows, &columns, 0, 0);
     for step in 0..steps.count {
         let (stage, next_stage) = (step % 2, (step + 1) % 2);
@@ -120,9 +120,9 @@ mod staging {
 
     pub const RUN: usize = 4;
     /// The longest side of an invocation's block.
-    pub const MOST_OWN: usize = 8;
+    pub const MAX_OWN: usize = 8;
     /// The most runs of a panel that an invocation reads.
-    pub const MOST_TURNS: usize = 16;
+    pub const MAX_TURNS: usize = 16;
     /// Room for two of the largest panel. A pipeline takes only as much as its tiling reaches.
     pub const STAGED: usize = 2 * 16 * (128 + RUN);
 
@@ -174,12 +174,12 @@ mod staging {
         }
 
         /// This invocation's runs of the panel at `[batch, line, depth]`.
-        pub fn fetch<T: Widen>(&self, from: &Source<'_, T>, corner: [usize; 3]) -> [[T; RUN]; MOST_TURNS] {
-            self.panel.fetch::<T, RUN, MOST_TURNS>(from, corner)
+        pub fn fetch<T: Widen>(&self, from: &Source<'_, T>, corner: [usize; 3]) -> [[T; RUN]; MAX_TURNS] {
+            self.panel.fetch::<T, RUN, MAX_TURNS>(from, corner)
         }
 
         /// Stages what `fetch` read.
-        pub fn store<T: Widen>(&mut self, stage: usize, runs: [[T; RUN]; MOST_TURNS]) {
+        pub fn store<T: Widen>(&mut self, stage: usize, runs: [[T; RUN]; MAX_TURNS]) {
             let panel = self.panel;
             if !panel.takes_part() {
                 return;
@@ -199,8 +199,8 @@ mod staging {
         }
 
         /// This invocation's lines at one depth.
-        pub fn load(&self, stage: usize, k: usize) -> [f32; MOST_OWN] {
-            let mut values = [0.0; MOST_OWN];
+        pub fn load(&self, stage: usize, k: usize) -> [f32; MAX_OWN] {
+            let mut values = [0.0; MAX_OWN];
             for run in 0..self.own / RUN {
                 let first = self.index(stage, self.line(run * RUN), k);
                 // Where runs are scattered over depths, a memory of scalars is faster. Drivers merge these reads.
@@ -222,16 +222,16 @@ mod staging {
         columns: &Stages<'_>,
         stage: usize,
         k: usize,
-    ) -> ([f32; MOST_OWN], [f32; MOST_OWN]) {
+    ) -> ([f32; MAX_OWN], [f32; MAX_OWN]) {
         // On an H100, the product is 7% faster with the row loaded first.
         let row = columns.load(stage, k);
         (rows.load(stage, k), row)
     }
 
     pub fn add_outer_product(
-        sums: &mut [[f32; MOST_OWN]; MOST_OWN],
+        sums: &mut [[f32; MAX_OWN]; MAX_OWN],
         tiling: Tiling,
-        (column, row): ([f32; MOST_OWN], [f32; MOST_OWN]),
+        (column, row): ([f32; MAX_OWN], [f32; MAX_OWN]),
     ) {
         for i in 0..tiling.own_rows {
             for turn in 0..tiling.own_columns {

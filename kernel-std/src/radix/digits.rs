@@ -14,9 +14,9 @@ pub(crate) const DIGIT_BITS: usize = 8;
 #[device]
 pub(crate) const RADIX: usize = 1 << DIGIT_BITS;
 #[device]
-pub(crate) const MOST_PASSES: usize = 32 / DIGIT_BITS;
+pub(crate) const MAX_PASSES: usize = 32 / DIGIT_BITS;
 #[device]
-const MOST_ITEMS: usize = 32;
+const MAX_ITEMS: usize = 32;
 
 #[device]
 mod key {
@@ -75,16 +75,16 @@ pub(crate) fn find_digit_starts(
     #[specialize] tiling: Tiling,
     #[specialize] order: KeyOrder,
     #[specialize] passes: usize,
-    digits: [Digit; MOST_PASSES],
+    digits: [Digit; MAX_PASSES],
     keys: &[u32],
     count: &[u32],
     starts: &[AtomicU32],
 ) {
     let (tile, len) = (Tile::wide(tiling.items), counted_len(keys.len(), count));
-    let counts = shared::<[[AtomicU32; RADIX]; MOST_PASSES]>();
+    let counts = shared::<[[AtomicU32; RADIX]; MAX_PASSES]>();
     for number in (workgroup_id().x..len.div_ceil(tile.size())).step_by(workgroup_count().x) {
         // Padding has the greatest digit, so it is less than none.
-        let mut items = [order.greatest(); MOST_ITEMS];
+        let mut items = [order.greatest(); MAX_ITEMS];
         tile.load(&keys[number * tile.size()..len], &mut items);
         for item in 0..tile.items() {
             for pass in 0..passes {
@@ -96,7 +96,7 @@ pub(crate) fn find_digit_starts(
 
     // The scan of a sum is the sum of the scans, so no later launch need scan these.
     let mut workgroup = Workgroup::<u32, RADIX>::new();
-    let mut lesser = [0; MOST_PASSES];
+    let mut lesser = [0; MAX_PASSES];
     for pass in 0..passes {
         lesser[pass] = workgroup.scan(counts[pass][local_index()].load(Relaxed), Sum).exclusive;
     }

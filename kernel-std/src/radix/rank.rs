@@ -2,7 +2,7 @@
 
 use super::digits::{DIGIT_BITS, RADIX};
 use crate::blocks::lanes::{LaneSet, from_lane, full_width, invocations, own_lane};
-use crate::tiling::MOST_INVOCATIONS;
+use crate::tiling::MAX_INVOCATIONS;
 use kernel_core::prelude::*;
 
 pub(crate) use ranking::Ranking;
@@ -27,8 +27,8 @@ mod ranking {
 
     impl<'a> Ranking<'a> {
         pub fn new(by_subgroups: bool) -> Self {
-            let counters = shared::<[AtomicU32; MOST_INVOCATIONS / (2 * TEAM) * RADIX]>();
-            Self { by_subgroups, counters, members: shared::<[AtomicU32; MOST_INVOCATIONS]>() }
+            let counters = shared::<[AtomicU32; MAX_INVOCATIONS / (2 * TEAM) * RADIX]>();
+            Self { by_subgroups, counters, members: shared::<[AtomicU32; MAX_INVOCATIONS]>() }
         }
 
         pub fn team_size(&self) -> usize {

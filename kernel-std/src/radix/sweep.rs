@@ -7,7 +7,7 @@ use crate::blocks::{Tile, Workgroup};
 use crate::input::counted_len;
 use crate::look_back::take_tile;
 use crate::operator::Sum;
-use crate::tiling::{MOST_INVOCATIONS, Tiling};
+use crate::tiling::{MAX_INVOCATIONS, Tiling};
 use kernel_core::prelude::*;
 
 // A status word is a count and one of these. A view has fewer than 2^32 bytes, so a count of keys fits the rest.
@@ -18,11 +18,11 @@ const PREFIX: u32 = 1 << 31;
 
 // A pipeline takes only the registers and the shared memory that its tiling reaches.
 #[device]
-const MOST_ITEMS: usize = 24;
+const MAX_ITEMS: usize = 24;
 #[device]
-const MOST_KEYS: usize = 10240;
+const MAX_KEYS: usize = 10240;
 #[device]
-const MOST_REACH: usize = 8;
+const MAX_REACH: usize = 8;
 
 /// Moves keys and values to their places in the order of one digit. `starts` is where each value of it begins.
 ///
@@ -55,10 +55,10 @@ pub(crate) fn sort_by_digit(
     }
 
     // Padding sorts after every key, so its places are past the end.
-    let mut items = [order.greatest(); MOST_ITEMS];
+    let mut items = [order.greatest(); MAX_ITEMS];
     tile.load(&keys[start..len], &mut items);
     // Each slot has its key's digit in its high half, which saves a register.
-    let mut slots = [0; MOST_ITEMS];
+    let mut slots = [0; MAX_ITEMS];
     for item in 0..tile.items() {
         let digit = digit.of(items[item], order);
         slots[item] = digit << 16 | ranking.count(digit);
@@ -67,13 +67,13 @@ pub(crate) fn sort_by_digit(
 
     // From here on, each of the first invocations also looks after one value of the digit.
     let total = if local < RADIX { ranking.total(local) } else { 0 };
-    let first_slot = Workgroup::<u32, MOST_INVOCATIONS>::new().scan(total, Sum).exclusive;
+    let first_slot = Workgroup::<u32, MAX_INVOCATIONS>::new().scan(total, Sum).exclusive;
     if local < RADIX {
         ranking.share_out(local, first_slot);
     }
     barrier();
 
-    let staged = shared::<[u32; MOST_KEYS]>();
+    let staged = shared::<[u32; MAX_KEYS]>();
     // The `min` changes nothing, and is cheaper than a bounds check.
     let inside = |slot: usize| slot.min(tile.size() - 1);
     for item in 0..tile.items() {
@@ -114,7 +114,7 @@ pub(crate) fn sort_by_digit(
     }
     barrier();
 
-    let mut places = [0; MOST_ITEMS];
+    let mut places = [0; MAX_ITEMS];
     for item in 0..tile.items() {
         let slot = item * size + local;
         let key = staged[slot];
@@ -162,7 +162,7 @@ fn look_back(statuses: &[AtomicU32], tiling: Tiling, tile: usize, digit: usize, 
     let (mut before, mut end, mut waits) = (0, tile, 0);
     while end > 0 {
         // Reading several at once hides their latency.
-        let mut words = [PREFIX; MOST_REACH];
+        let mut words = [PREFIX; MAX_REACH];
         for back in 0..tiling.reach {
             let word = statuses[end.saturating_sub(back + 1) * RADIX + digit].load(Relaxed);
             words[back] = if back < end { word } else { PREFIX };

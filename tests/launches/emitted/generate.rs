@@ -3,7 +3,7 @@
 use super::{Draft, address};
 use fastrand::Rng;
 use kernel_ir::{
-    Action, Address, AtomicOp, BinaryOp, Block, Builtin, Cell, Expression, Kernel, Label, MemoryId, Operand, Scalar,
+    Address, AtomicOp, BinaryOp, Block, Builtin, Expression, Kernel, Label, MemoryId, MemoryType, Op, Operand, Scalar,
     Space, UnaryOp, VariableId,
 };
 use std::mem;
@@ -62,9 +62,9 @@ pub fn kernel(seed: u64, long: bool) -> (Kernel, Vec<(u32, u32)>) {
     }
     this.load(this.regions[2]);
     let (start, values) = (this.binary(BinaryOp::Multiply, global, 2u32), sums.map(|sum| this.get(sum)).to_vec());
-    this.draft.push(Action::Store {
+    this.draft.push(Op::Store {
         address: address(checksums, start, 0),
-        cell: Cell { ty: Scalar::U32, bytes: 4 },
+        cell: MemoryType { ty: Scalar::U32, bytes: 4 },
         values,
     });
     let views = this.regions[..2].iter().map(|region| (region.bytes, region.widest)).chain([(8, 4)]);
@@ -101,7 +101,7 @@ impl Generator {
 
     fn get(&mut self, variable: VariableId) -> Operand {
         let value = self.draft.kernel.add_value(Scalar::U32);
-        self.draft.push(Action::Get(value, variable));
+        self.draft.push(Op::Get(value, variable));
         value.into()
     }
 
@@ -138,7 +138,7 @@ impl Generator {
         let old = self.get(sum);
         let scaled = self.binary(BinaryOp::Multiply, old, 31u32);
         let new = self.binary(BinaryOp::Add, scaled, value);
-        self.draft.push(Action::Set(sum, new));
+        self.draft.push(Op::Set(sum, new));
         self.values.push(new);
     }
 
@@ -159,12 +159,12 @@ impl Generator {
     fn scope(&mut self, write: impl FnOnce(&mut Self, Label)) {
         let label = self.draft.kernel.add_label();
         let body = self.block(Some(label), |this| write(this, label));
-        self.draft.push(Action::Scope { label, body });
+        self.draft.push(Op::Scope { label, body });
     }
 
     fn branch(&mut self, condition: Operand, accept: impl FnOnce(&mut Self), reject: impl FnOnce(&mut Self)) {
         let (accept, reject) = (self.block(None, accept), self.block(None, reject));
-        self.draft.push(Action::If { condition, accept, reject });
+        self.draft.push(Op::If { condition, accept, reject });
     }
 
     /// A long run of early returns.
@@ -172,7 +172,7 @@ impl Generator {
         self.scope(|this, label| {
             for guard in 0..120 {
                 let condition = this.condition(100);
-                this.branch(condition, |this| this.draft.push(Action::Break(label)), |_| {});
+                this.branch(condition, |this| this.draft.push(Op::Break(label)), |_| {});
                 if guard % 20 == 0 { this.statements(3, 2) } else { this.mark() }
             }
         });
@@ -202,7 +202,7 @@ impl Generator {
                     let (condition, label) = (self.condition(3), self.labels[self.rng.usize(..self.labels.len())]);
                     let leave = |this: &mut Self| {
                         this.mark();
-                        this.draft.push(Action::Break(label));
+                        this.draft.push(Op::Break(label));
                     };
                     if self.rng.bool() {
                         self.branch(condition, leave, |_| {})
@@ -231,32 +231,32 @@ impl Generator {
                 this.mix(index.into(), Scalar::U32);
                 inner(this);
             });
-            self.draft.push(Action::For { label, index, count, body });
+            self.draft.push(Op::For { label, index, count, body });
         } else {
             let fuel = self.draft.kernel.add_variable("fuel", Scalar::U32);
-            self.draft.push(Action::Set(fuel, count));
+            self.draft.push(Op::Set(fuel, count));
             let body = self.block(Some(label), |this| {
                 let left = this.get(fuel);
                 let (spent, less) =
                     (this.binary(BinaryOp::Equal, left, 0u32), this.binary(BinaryOp::Subtract, left, 1u32));
-                this.branch(spent, |this| this.draft.push(Action::Break(label)), |_| {});
-                this.draft.push(Action::Set(fuel, less));
+                this.branch(spent, |this| this.draft.push(Op::Break(label)), |_| {});
+                this.draft.push(Op::Set(fuel, less));
                 inner(this);
             });
-            self.draft.push(Action::Loop { label, body });
+            self.draft.push(Op::Loop { label, body });
         }
         self.loops -= 1;
     }
 
     /// A cell, a count of them, and where they are.
-    fn run_of_cells(&mut self, region: Region) -> (Cell, usize, Address) {
+    fn run_of_cells(&mut self, region: Region) -> (MemoryType, usize, Address) {
         let bytes = 1 << self.rng.u32(region.unit.ilog2()..=region.widest.ilog2());
         let ty = match bytes {
             8 => self.pick(&[Scalar::U64, Scalar::I64]),
             _ => self.pick(&[Scalar::U32, Scalar::I32]),
         };
         let total = if region.vectors { 16 } else { self.pick(&[bytes, bytes, 2 * bytes, 3 * bytes, 16, 24]) };
-        (Cell { ty, bytes: bytes as u8 }, (total / bytes) as usize, self.address(region, bytes))
+        (MemoryType { ty, bytes: bytes as u8 }, (total / bytes) as usize, self.address(region, bytes))
     }
 
     /// An address with room for 24 bytes, or for 16 in a region of vectors.
@@ -278,9 +278,9 @@ impl Generator {
         address
     }
 
-    fn load_cells(&mut self, cell: Cell, count: usize, address: Address) -> Vec<Operand> {
+    fn load_cells(&mut self, cell: MemoryType, count: usize, address: Address) -> Vec<Operand> {
         let results: Vec<_> = (0..count).map(|_| self.draft.kernel.add_value(cell.ty)).collect();
-        self.draft.push(Action::Load { results: results.clone(), address, cell });
+        self.draft.push(Op::Load { results: results.clone(), address, cell });
         results.into_iter().map(Operand::from).collect()
     }
 
@@ -301,7 +301,7 @@ impl Generator {
         } else {
             (0..count).map(|_| self.value_of(cell.ty)).collect()
         };
-        self.draft.push(Action::Store { address, cell, values });
+        self.draft.push(Op::Store { address, cell, values });
     }
 
     /// Rust's types keep 64-bit atomics apart from shorter cells. Here the atomics take the region's last bytes.
@@ -324,7 +324,7 @@ impl Generator {
             let (result, value) = (self.draft.kernel.add_value(ty), self.value_of(ty));
             let expected = if self.rng.bool() { value } else { kernel_ir::Constant::new(ty, 0).into() };
             let op = self.pick(&[Load, Store, Swap, Add, Subtract, And, Or, Xor, Min, Max, CompareExchange(expected)]);
-            self.draft.push(Action::Atomic { result, op, address, value });
+            self.draft.push(Op::Atomic { result, op, address, value });
             if op != Store {
                 self.mix(result.into(), ty);
             }

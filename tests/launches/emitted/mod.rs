@@ -10,7 +10,7 @@ mod programs;
 #[cfg(feature = "export")]
 pub use gpu::download;
 use kernel_ir::{
-    Action, Address, Block, Expression, Kernel, Memory, MemoryId, Operand, Scalar, SiteId, Space, Statement,
+    Address, Block, Expression, Kernel, LocationId, Memory, MemoryId, Op, Operand, Scalar, Space, Statement,
 };
 
 /// A kernel under construction.
@@ -21,20 +21,20 @@ struct Draft {
 }
 
 impl Draft {
-    fn push(&mut self, action: Action) {
-        self.block.push(Statement { site: SiteId(0), action });
+    fn push(&mut self, op: Op) {
+        self.block.push(Statement { location: LocationId(0), op });
     }
 
     fn compute(&mut self, ty: Scalar, expression: Expression) -> Operand {
         let value = self.kernel.add_value(ty);
-        self.push(Action::Let(value, expression));
+        self.push(Op::Let(value, expression));
         value.into()
     }
 
     fn memory(&mut self, name: &str, space: Space, unit: u32) -> MemoryId {
         self.kernel.add_memory(Memory {
             name: name.to_owned(),
-            site: SiteId(0),
+            location: LocationId(0),
             space,
             unit,
             element_bytes: unit,
@@ -50,7 +50,7 @@ impl Draft {
         Kernel {
             name: "drafted".to_owned(),
             workgroup_size: workgroup_size.map(kernel_ir::Extent::Fixed),
-            sites: vec![kernel_ir::Site::default()],
+            locations: vec![kernel_ir::SourceLocation::default()],
             messages: vec![kernel_ir::Message::default()],
             body: self.block,
             ..self.kernel

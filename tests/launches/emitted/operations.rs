@@ -3,7 +3,7 @@
 use super::gpu::gpus;
 use super::{Draft, address};
 use kernel_ir::emit::{Dialect, Target, ViewRange, required_features};
-use kernel_ir::{Action, BinaryOp, Builtin, Cell, Constant, Expression, Kernel, Operand, Scalar, UnaryOp};
+use kernel_ir::{BinaryOp, Builtin, Constant, Expression, Kernel, MemoryType, Op, Operand, Scalar, UnaryOp};
 
 const INTEGERS: [Scalar; 4] = [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64];
 const FLOATS: [Scalar; 2] = [Scalar::F32, Scalar::F64];
@@ -56,10 +56,10 @@ fn table(ty: Scalar) -> (Kernel, Vec<Expression>, [Operand; 3]) {
     let (input, output) = (draft.buffer("input", false, 4), draft.buffer("output", true, 4));
     let id = draft.compute(Scalar::U32, Expression::Builtin(Builtin::WorkgroupId(0)));
     let start = draft.compute(Scalar::U32, Expression::Binary(BinaryOp::Multiply, id, 4u32.into()));
-    let cell = |ty: Scalar| Cell { ty, bytes: (ty.bits() / 8).max(4) as u8 };
+    let cell = |ty: Scalar| MemoryType { ty, bytes: (ty.bits() / 8).max(4) as u8 };
     let operands @ [a, b, amount] = [(ty, 0), (ty, 2), (Scalar::U32, 2)].map(|(ty, offset)| {
         let value = draft.kernel.add_value(ty);
-        draft.push(Action::Load { results: vec![value], address: address(input, start, offset), cell: cell(ty) });
+        draft.push(Op::Load { results: vec![value], address: address(input, start, offset), cell: cell(ty) });
         value.into()
     });
     let operations = operations(ty, a, b, amount);
@@ -72,7 +72,7 @@ fn table(ty: Scalar) -> (Kernel, Vec<Expression>, [Operand; 3]) {
             value = draft.compute(Scalar::U32, Expression::Unary(UnaryOp::Convert(Scalar::U32), value));
         }
         let cell = cell(if result_type == Scalar::Bool { Scalar::U32 } else { result_type });
-        draft.push(Action::Store { address: address(output, start, offset), cell, values: vec![value] });
+        draft.push(Op::Store { address: address(output, start, offset), cell, values: vec![value] });
     }
     (draft.finish([1, 1, 1]), operations, operands)
 }

@@ -1,7 +1,7 @@
 //! Who has touched each part of a shared memory since the last barrier.
 
 use super::{Finding, beside, quote_with_call};
-use crate::{Kernel, MemoryId, SiteId};
+use crate::{Kernel, LocationId, MemoryId};
 
 /// An access by one invocation. One from an earlier epoch is as none.
 #[derive(Clone, Copy, Default)]
@@ -9,7 +9,7 @@ pub(super) struct Touch {
     /// Counts barriers, from 1.
     pub epoch: u32,
     pub lane: usize,
-    pub site: SiteId,
+    pub location: LocationId,
     pub writes: bool,
 }
 
@@ -77,15 +77,15 @@ impl Collision {
     pub fn describe(&self, kernel: &Kernel, memory: MemoryId) -> Finding {
         let (memory, Self { unit, earlier, later }) = (&kernel.memories[memory.index()], self);
         let element = memory.element_at(unit * memory.unit as usize);
-        let site = beside(kernel, later.site, earlier.site);
+        let location = beside(kernel, later.location, earlier.location);
         let access = |touch: &Touch| {
             let verb = if touch.writes { "writes" } else { "reads" };
-            format!("invocation {} {verb} it at {}", touch.lane, quote_with_call(kernel, touch.site, site))
+            format!("invocation {} {verb} it at {}", touch.lane, quote_with_call(kernel, touch.location, location))
         };
-        let line = |site: SiteId| kernel.sites[site.index()].line;
-        let remedy = if earlier.site == later.site {
+        let line = |location: LocationId| kernel.locations[location.index()].line;
+        let remedy = if earlier.location == later.location {
             "give each invocation its own element, let only one of them write, or use atomics"
-        } else if line(beside(kernel, earlier.site, later.site)) > line(site) {
+        } else if line(beside(kernel, earlier.location, later.location)) > line(location) {
             "the second is in a later turn of the loop, so end each turn with a `barrier()`"
         } else {
             "put a `barrier()` between the two"
@@ -96,6 +96,6 @@ impl Collision {
             access(earlier),
             access(later),
         );
-        Finding { site, message }
+        Finding { location, message }
     }
 }

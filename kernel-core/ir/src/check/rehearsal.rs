@@ -7,8 +7,8 @@ use super::collisions::{History, Touch};
 use super::known::{Crowd, Known, Lanes};
 use super::{Finding, call_chain, quote};
 use crate::{
-    Action, Address, BinaryOp, Block, Builtin, Cell, CheckKind, Constant, Expression, Extent, Kernel, Label, MessageId,
-    Operand, Scalar, SiteId, Space, Statement, ValueId, walk,
+    Address, BinaryOp, Block, Builtin, CheckKind, Constant, Expression, Extent, Kernel, Label, LocationId, MemoryType,
+    MessageId, Op, Operand, Scalar, Space, Statement, ValueId, walk,
 };
 use rustc_hash::FxHashMap;
 use std::rc::Rc;
@@ -30,7 +30,7 @@ const MAX_SHARED_BYTES: u32 = 1 << 18;
 pub(super) fn races(kernel: &Kernel) -> Vec<Finding> {
     let mut rehearsal = Rehearsal::new(kernel, Goal::Races);
     walk(&kernel.body, &mut |statement| {
-        if let Action::Store { address, .. } = &statement.action
+        if let Op::Store { address, .. } = &statement.op
             && let memory = &kernel.memories[address.memory.index()]
             && let Space::Shared { bytes: bytes @ ..=MAX_SHARED_BYTES, racy: false } = memory.space
         {
@@ -45,9 +45,9 @@ pub(super) fn races(kernel: &Kernel) -> Vec<Finding> {
 pub(super) fn bad_index(kernel: &Kernel) -> Vec<Finding> {
     // A buffer's length is unknown, so a check against it is never certain to fail.
     let (mut lengths, mut any) = (vec![false; kernel.values.len()], false);
-    walk(&kernel.body, &mut |statement| match &statement.action {
-        Action::Let(value, Expression::Length(_)) => lengths[value.index()] = true,
-        Action::Check { kind: CheckKind::Bounds | CheckKind::UncheckedBounds, arguments, .. } => {
+    walk(&kernel.body, &mut |statement| match &statement.op {
+        Op::Let(value, Expression::Length(_)) => lengths[value.index()] = true,
+        Op::Check { kind: CheckKind::Bounds | CheckKind::UncheckedBounds, arguments, .. } => {
             any |= !matches!(arguments.last(), Some(Operand::Value(len)) if lengths[len.index()]);
         }
         _ => {}
@@ -154,37 +154,37 @@ impl<'a> Rehearsal<'a> {
     }
 
     fn statement(&mut self, statement: &Statement) -> Result<(), Lost> {
-        let site = statement.site;
-        match statement.action {
-            Action::Let(value, expression) => {
+        let location = statement.location;
+        match statement.op {
+            Op::Let(value, expression) => {
                 let known = self.expression(expression);
                 self.values[value.index()] = self.charged(known);
             }
-            Action::Get(value, variable) => self.values[value.index()] = self.variables[variable.index()].clone(),
-            Action::Set(variable, value) => {
+            Op::Get(value, variable) => self.values[value.index()] = self.variables[variable.index()].clone(),
+            Op::Set(variable, value) => {
                 let known = self.operand(value).over(&self.variables[variable.index()], self.crowd());
                 self.variables[variable.index()] = self.charged(known);
             }
-            Action::Load { ref results, address, cell } => {
-                self.touch(site, address, results.len() * usize::from(cell.bytes), false);
+            Op::Load { ref results, address, cell } => {
+                self.touch(location, address, results.len() * usize::from(cell.bytes), false);
                 self.load(results, address, cell);
             }
-            Action::Store { address, cell, ref values } => {
-                self.touch(site, address, values.len() * usize::from(cell.bytes), true);
+            Op::Store { address, cell, ref values } => {
+                self.touch(location, address, values.len() * usize::from(cell.bytes), true);
                 self.store(values, address, cell);
             }
-            Action::Atomic { address, .. } | Action::MatrixStore { address, .. } => {
+            Op::Atomic { address, .. } | Op::MatrixStore { address, .. } => {
                 self.private[address.memory.index()].clear()
             }
-            Action::Barrier => self.epoch += 1,
-            Action::Broadcast { ref results, ref values } => {
+            Op::Barrier => self.epoch += 1,
+            Op::Broadcast { ref results, ref values } => {
                 self.epoch += 1;
                 for (result, &value) in results.iter().zip(values) {
                     let first = self.operand(value).at(0).filter(|_| self.running.len() == self.size);
                     self.values[result.index()] = first.map_or(Known::Nothing, Known::Same);
                 }
             }
-            Action::If { condition, ref accept, ref reject } => {
+            Op::If { condition, ref accept, ref reject } => {
                 let Some((accepted, rejected)) = self.partition(condition, 0) else { return self.skip(statement) };
                 self.running = accepted;
                 self.block(accept)?;
@@ -192,7 +192,7 @@ impl<'a> Rehearsal<'a> {
                 self.block(reject)?;
                 self.rejoin(done);
             }
-            Action::Scope { label, .. } | Action::Loop { label, .. } | Action::For { label, .. } => {
+            Op::Scope { label, .. } | Op::Loop { label, .. } | Op::For { label, .. } => {
                 let (entered, depth) = (self.running.clone(), self.frames.len());
                 self.frames.push((label, Vec::new()));
                 let outcome = self.labelled(statement, depth);
@@ -206,14 +206,14 @@ impl<'a> Rehearsal<'a> {
                     Err(lost) => return Err(lost),
                 }
             }
-            Action::Break(label) => {
+            Op::Break(label) => {
                 let frame = self.frames.iter_mut().rfind(|frame| frame.0 == label).ok_or(Lost::ForGood)?;
                 frame.1.append(&mut self.running);
             }
-            Action::Check { condition, kind, message, ref arguments } => {
+            Op::Check { condition, kind, message, ref arguments } => {
                 if let Some(&lane) = self.partition(condition, 0).as_ref().and_then(|(_, failed)| failed.iter().min()) {
                     if self.goal == Goal::BadIndex && matches!(kind, CheckKind::Bounds | CheckKind::UncheckedBounds) {
-                        self.findings.push(self.describe_index(site, message, arguments, lane));
+                        self.findings.push(self.describe_index(location, message, arguments, lane));
                     }
                     return Err(Lost::ForGood);
                 }
@@ -241,10 +241,10 @@ impl<'a> Rehearsal<'a> {
 
     /// Runs the inside of a scope or a loop, whose frame is at `depth`.
     fn labelled(&mut self, statement: &Statement, depth: usize) -> Result<(), Lost> {
-        let (body, counter) = match statement.action {
-            Action::For { index, count, ref body, .. } => (body, Some((index, count))),
-            Action::Loop { ref body, .. } => (body, None),
-            _ => return statement.action.blocks().try_for_each(|body| self.block(body)),
+        let (body, counter) = match statement.op {
+            Op::For { index, count, ref body, .. } => (body, Some((index, count))),
+            Op::Loop { ref body, .. } => (body, None),
+            _ => return statement.op.blocks().try_for_each(|body| self.block(body)),
         };
         let start = self.work;
         for turn in 0.. {
@@ -280,15 +280,13 @@ impl<'a> Rehearsal<'a> {
         let mut outermost = usize::MAX;
         walk(statements, &mut |statement| {
             self.work += STATEMENT_WORK / 4;
-            match statement.action {
-                Action::Set(variable, _) => self.variables[variable.index()] = Known::Nothing,
-                Action::Store { address, .. }
-                | Action::Atomic { address, .. }
-                | Action::MatrixStore { address, .. } => {
+            match statement.op {
+                Op::Set(variable, _) => self.variables[variable.index()] = Known::Nothing,
+                Op::Store { address, .. } | Op::Atomic { address, .. } | Op::MatrixStore { address, .. } => {
                     self.private[address.memory.index()].clear();
                 }
-                Action::Barrier | Action::Broadcast { .. } => self.epoch += 1,
-                Action::Break(label) => {
+                Op::Barrier | Op::Broadcast { .. } => self.epoch += 1,
+                Op::Break(label) => {
                     outermost =
                         self.frames.iter().position(|frame| frame.0 == label).map_or(outermost, |at| at.min(outermost));
                 }
@@ -329,7 +327,7 @@ impl<'a> Rehearsal<'a> {
     }
 
     /// Where a private access to whole words starts, in bytes, if all running lanes agree.
-    fn private_position(&self, address: Address, cell: Cell) -> Option<u64> {
+    fn private_position(&self, address: Address, cell: MemoryType) -> Option<u64> {
         let memory = &self.kernel.memories[address.memory.index()];
         match (memory.space, self.operand(address.index), cell.bytes) {
             (Space::Private { .. }, Known::Same(index), 4) => {
@@ -339,7 +337,7 @@ impl<'a> Rehearsal<'a> {
         }
     }
 
-    fn load(&mut self, results: &[ValueId], address: Address, cell: Cell) {
+    fn load(&mut self, results: &[ValueId], address: Address, cell: MemoryType) {
         let start = self.private_position(address, cell);
         for (result, offset) in results.iter().zip((0..).step_by(4)) {
             let stored = start.and_then(|start| self.private[address.memory.index()].get(&(start + offset)));
@@ -349,7 +347,7 @@ impl<'a> Rehearsal<'a> {
         self.work += results.len() * STATEMENT_WORK;
     }
 
-    fn store(&mut self, values: &[Operand], address: Address, cell: Cell) {
+    fn store(&mut self, values: &[Operand], address: Address, cell: MemoryType) {
         let memory = address.memory.index();
         let Some(start) = self.private_position(address, cell).filter(|_| cell.ty.is_integer()) else {
             return self.private[memory].clear();
@@ -363,14 +361,14 @@ impl<'a> Rehearsal<'a> {
         self.work += values.len() * STATEMENT_WORK;
     }
 
-    fn touch(&mut self, site: SiteId, address: Address, bytes: usize, writes: bool) {
+    fn touch(&mut self, location: LocationId, address: Address, bytes: usize, writes: bool) {
         let memory = address.memory;
         let index = self.operand(address.index);
         let Some(history) = &mut self.histories[memory.index()] else { return };
         let Some((_, indices)) = index.words(self.size) else { return };
         let units = bytes / self.kernel.memories[memory.index()].unit as usize;
         self.work += 2 * units * self.running.len();
-        let touch = Touch { epoch: self.epoch, lane: 0, site, writes };
+        let touch = Touch { epoch: self.epoch, lane: 0, location, writes };
         if let Some(collision) = history.record(touch, &self.running, &indices, address.offset, units) {
             self.findings.push(collision.describe(self.kernel, memory));
             // One missing barrier is one mistake: go on as if it were here, and say no more about this memory.
@@ -379,14 +377,14 @@ impl<'a> Rehearsal<'a> {
         }
     }
 
-    fn describe_index(&self, site: SiteId, message: MessageId, arguments: &[Operand], lane: usize) -> Finding {
+    fn describe_index(&self, location: LocationId, message: MessageId, arguments: &[Operand], lane: usize) -> Finding {
         let arguments: Vec<_> = arguments.iter().map_while(|&argument| self.operand(argument).at(lane)).collect();
         let mut message = self.kernel.messages[message.index()].render(&arguments);
         message += &format!("\nthis happens in every launch, to invocation {lane} of workgroup 0");
         // A helper's index is wrong because of what it was given, so the error points into the kernel.
-        let shown = call_chain(self.kernel, site).last().unwrap_or(site);
-        if shown != site {
-            message += &format!("\ninside this call, at {}", quote(self.kernel, site, shown));
+        let shown = call_chain(self.kernel, location).last().unwrap_or(location);
+        if shown != location {
+            message += &format!("\ninside this call, at {}", quote(self.kernel, location, shown));
         }
         message += match arguments.first() {
             Some(index) if (index.bits as i32) < 0 => {
@@ -394,6 +392,6 @@ impl<'a> Rehearsal<'a> {
             }
             _ => "\nhelp: make the array larger, or test the index first",
         };
-        Finding { site: shown, message }
+        Finding { location: shown, message }
     }
 }

@@ -2,14 +2,14 @@
 
 use super::{Finding, beside, quote, quote_with_call};
 use crate::{
-    Action, Address, Block, Builtin, Expression, Extent, Kernel, Label, MemoryId, Operand, SiteId, Space, Statement,
+    Address, Block, Builtin, Expression, Extent, Kernel, Label, LocationId, MemoryId, Op, Operand, Space, Statement,
     SubgroupOp, Type, ValueId, walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
     let mut any = false;
-    walk(&kernel.body, &mut |statement| any |= tolerance(kernel, &statement.action).is_some());
+    walk(&kernel.body, &mut |statement| any |= tolerance(kernel, &statement.op).is_some());
     if !any || kernel.fixed_workgroup_size() == Some([1; 3]) {
         return Vec::new();
     }
@@ -117,11 +117,11 @@ impl Variables {
 struct Split {
     spread: Spread,
     /// The test.
-    branch: SiteId,
+    branch: LocationId,
     /// Whether the test is a loop's count.
     counted: bool,
     /// The `return`, `break` or `continue` that it leads to.
-    exit: Option<SiteId>,
+    exit: Option<LocationId>,
 }
 
 impl Split {
@@ -165,14 +165,14 @@ enum Part {
 }
 
 /// How far the flow may be split at an action that needs company.
-fn tolerance(kernel: &Kernel, action: &Action) -> Option<Level> {
-    match action {
-        Action::Barrier | Action::Broadcast { .. } => Some(Level::Nobody),
-        Action::MatrixLoad { .. } | Action::MatrixStore { .. } | Action::Let(_, Expression::MatrixMulAdd(..)) => {
+fn tolerance(kernel: &Kernel, op: &Op) -> Option<Level> {
+    match op {
+        Op::Barrier | Op::Broadcast { .. } => Some(Level::Nobody),
+        Op::MatrixLoad { .. } | Op::MatrixStore { .. } | Op::Let(_, Expression::MatrixMulAdd(..)) => {
             Some(Level::Subgroups)
         }
         // Each lane holds a part of a matrix, so lanes that chose apart would hold a mixture of two.
-        Action::Set(variable, _) if matches!(kernel.variables[variable.index()].ty, Type::Matrix(_)) => {
+        Op::Set(variable, _) if matches!(kernel.variables[variable.index()].ty, Type::Matrix(_)) => {
             Some(Level::Subgroups)
         }
         _ => None,
@@ -189,43 +189,41 @@ impl Analysis<'_> {
     }
 
     fn statement(&mut self, statement: &Statement, mut variables: Variables) -> Option<Variables> {
-        let Statement { site, ref action } = *statement;
-        if let Action::If { condition: test, .. } | Action::For { count: test, .. } = *action {
+        let Statement { location, ref op } = *statement;
+        if let Op::If { condition: test, .. } | Op::For { count: test, .. } = *op {
             let unanimous = self.operand(test).join(self.flow()).level == Level::Nobody;
             *self.branches.entry(statement).or_insert(true) &= unanimous;
         }
-        if let Some(tolerance) = tolerance(self.kernel, action) {
-            self.require(site, tolerance);
+        if let Some(tolerance) = tolerance(self.kernel, op) {
+            self.require(location, tolerance);
         }
-        let split = |spread, counted| Split { spread, branch: site, counted, exit: None };
-        match *action {
-            Action::Let(value, expression) => self.values[value.index()] = self.expression(expression),
-            Action::Get(value, variable) => {
+        let split = |spread, counted| Split { spread, branch: location, counted, exit: None };
+        match *op {
+            Op::Let(value, expression) => self.values[value.index()] = self.expression(expression),
+            Op::Get(value, variable) => {
                 let (level, source) = (variables.get(variable.index()), self.sources[variable.index()]);
                 self.values[value.index()] = Spread { level, source };
             }
-            Action::Set(variable, value) => {
+            Op::Set(variable, value) => {
                 let spread = self.operand(value).join(self.flow());
                 variables.set(variable.index(), spread.level);
                 if spread.level != Level::Nobody {
                     self.sources[variable.index()] = spread.source;
                 }
             }
-            Action::Load { ref results, address, cell } => self.load(results, address, cell.bytes),
-            Action::Store { address, cell, ref values } => self.store(values, address, cell.bytes),
-            Action::Atomic { result, address, value, .. } => {
+            Op::Load { ref results, address, cell } => self.load(results, address, cell.bytes),
+            Op::Store { address, cell, ref values } => self.store(values, address, cell.bytes),
+            Op::Atomic { result, address, value, .. } => {
                 let spread = Spread::varying(Source::Atomic(address.memory));
                 self.values[result.index()] = spread;
                 self.store_anywhere(address.memory, self.operand(value).join(spread));
             }
-            Action::MatrixStore { address, .. } => {
-                self.store_anywhere(address.memory, Spread::varying(Source::Subgroup))
-            }
-            Action::Texture { ref results, ref operands, .. } => {
+            Op::MatrixStore { address, .. } => self.store_anywhere(address.memory, Spread::varying(Source::Subgroup)),
+            Op::Texture { ref results, ref operands, .. } => {
                 let spread = operands.iter().fold(Spread::UNIFORM, |all, &operand| all.join(self.operand(operand)));
                 results.iter().for_each(|result| self.values[result.index()] = spread);
             }
-            Action::Subgroup { ref results, op, .. } => {
+            Op::Subgroup { ref results, op, .. } => {
                 let level = match op {
                     SubgroupOp::Reduce(_) | SubgroupOp::Ballot | SubgroupOp::First => Level::Subgroups,
                     SubgroupOp::Shuffle(lane) => self.operand(lane).level.max(Level::Subgroups),
@@ -235,29 +233,29 @@ impl Analysis<'_> {
                     .iter()
                     .for_each(|result| self.values[result.index()] = Spread { level, source: Source::Subgroup });
             }
-            Action::If { condition, ref accept, ref reject } => {
+            Op::If { condition, ref accept, ref reject } => {
                 self.frames.push(Frame { label: None, split: split(self.operand(condition), false), exits: None });
                 let ends = (self.block(accept, variables.clone()), self.block(reject, variables));
                 self.frames.pop();
                 return Variables::merge(ends.0, ends.1);
             }
-            Action::Scope { label, ref body } => {
+            Op::Scope { label, ref body } => {
                 self.frames.push(Frame { label: Some(label), split: split(Spread::UNIFORM, false), exits: None });
                 let end = self.block(body, variables);
                 return Variables::merge(end, self.frames.pop()?.exits);
             }
-            Action::Loop { label, ref body } => {
+            Op::Loop { label, ref body } => {
                 return Some(self.repeat(label, body, split(Spread::UNIFORM, false), variables));
             }
-            Action::For { label, count, ref body, .. } => {
+            Op::For { label, count, ref body, .. } => {
                 return Some(self.repeat(label, body, split(self.operand(count), true), variables));
             }
-            Action::Break(label) => {
+            Op::Break(label) => {
                 let target = self.frames.iter().rposition(|frame| frame.label == Some(label))?;
                 let inside = self.frames[target + 1..].iter().map(|frame| frame.split).reduce(Split::join);
                 let frame = &mut self.frames[target];
                 if let Some(inside) = inside {
-                    frame.split = frame.split.join(Split { exit: inside.exit.or(Some(site)), ..inside });
+                    frame.split = frame.split.join(Split { exit: inside.exit.or(Some(location)), ..inside });
                 }
                 frame.exits = Variables::merge(frame.exits.take(), Some(variables));
                 return None;
@@ -299,15 +297,15 @@ impl Analysis<'_> {
         self.private_changes + self.frames.iter().map(|frame| frame.split.spread.level as usize).sum::<usize>()
     }
 
-    fn require(&mut self, site: SiteId, tolerance: Level) {
+    fn require(&mut self, location: LocationId, tolerance: Level) {
         let Some(frame) = self.frames.iter().find(|frame| frame.split.spread.level > tolerance) else { return };
-        let position = |site: SiteId| {
-            let site = &self.kernel.sites[site.index()];
-            (&site.file, site.line, site.column)
+        let position = |location: LocationId| {
+            let location = &self.kernel.locations[location.index()];
+            (&location.file, location.line, location.column)
         };
         // One test is one mistake, however many barriers it guards and however often it is inlined.
         if !self.faults.iter().any(|fault| position(fault.split.branch) == position(frame.split.branch)) {
-            self.faults.push(Fault { site, barrier: tolerance == Level::Nobody, split: frame.split });
+            self.faults.push(Fault { location, barrier: tolerance == Level::Nobody, split: frame.split });
         }
     }
 
@@ -402,7 +400,7 @@ impl Analysis<'_> {
 }
 
 struct Fault {
-    site: SiteId,
+    location: LocationId,
     barrier: bool,
     split: Split,
 }
@@ -411,19 +409,19 @@ impl Fault {
     /// Points at the barrier, or at the call that leads to it if the test is outside its function.
     fn describe(&self, kernel: &Kernel) -> Finding {
         let Split { spread, branch, counted, exit } = self.split;
-        let site = beside(kernel, self.site, branch);
+        let location = beside(kernel, self.location, branch);
         let (what, group) =
             if self.barrier { ("barrier", "workgroup") } else { ("cooperative matrix operation", "subgroup") };
-        let mut message = if site == self.site {
+        let mut message = if location == self.location {
             format!("only some invocations of a {group} may reach this {what}")
         } else {
-            let inside = quote(kernel, self.site, site);
+            let inside = quote(kernel, self.location, location);
             format!(
                 "only some invocations of a {group} may reach the {what} inside this call\nthe {what} is at {inside}"
             )
         };
         message += if counted { "\nthey take different numbers of turns at " } else { "\nthey part ways at " };
-        message += &quote_with_call(kernel, branch, site);
+        message += &quote_with_call(kernel, branch, location);
         let name = |memory: MemoryId| &kernel.memories[memory.index()].name;
         message += &match spread.source {
             Source::Id => "\nthat depends on the invocation's id".to_owned(),
@@ -431,9 +429,9 @@ impl Fault {
             Source::Mutable(memory) => format!("\nthat depends on `{}`, which invocations can change", name(memory)),
             Source::Atomic(memory) => format!("\nthat depends on an atomic operation on `{}`", name(memory)),
         };
-        let line = |site: SiteId| kernel.sites[site.index()].line;
+        let line = |location: LocationId| kernel.locations[location.index()].line;
         if let Some(exit) = exit.filter(|&exit| line(exit) != line(branch)) {
-            message += &format!("\nsome then leave at {}", quote(kernel, exit, site));
+            message += &format!("\nsome then leave at {}", quote(kernel, exit, location));
         }
         message += match spread.source {
             _ if !self.barrier => "\nhelp: test only what a whole subgroup shares, such as `subgroup::id()`",
@@ -442,6 +440,6 @@ impl Fault {
             }
             _ => "\nhelp: pass the value through `workgroup_broadcast`, so that every invocation tests the same one",
         };
-        Finding { site, message }
+        Finding { location, message }
     }
 }

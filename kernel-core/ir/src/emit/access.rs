@@ -5,7 +5,7 @@ use super::builder::{Builder, Expr, Nest, Value};
 use super::emitter::Emitter;
 use super::storage::{Form, Storage};
 use super::survey::Alignment;
-use crate::{Address, Cell, Scalar, Space, UnaryOp};
+use crate::{Address, MemoryType, Scalar, Space, UnaryOp};
 use naga::{AtomicFunction, Expression, Statement};
 
 /// An address, ready to be turned into pointers.
@@ -136,7 +136,7 @@ impl Emitter<'_> {
         self.b.and(guard, healthy)
     }
 
-    pub fn load(&mut self, address: &Address, cell: Cell, count: usize) -> Vec<Value> {
+    pub fn load(&mut self, address: &Address, cell: MemoryType, count: usize) -> Vec<Value> {
         let (cell_bytes, guard) = (u32::from(cell.bytes), self.operand(address.guard));
         let mut place = self.place(address, cell_bytes, guard);
         let element = place.storage.element;
@@ -209,7 +209,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn store(&mut self, address: &Address, cell: Cell, values: &[Value]) {
+    pub fn store(&mut self, address: &Address, cell: MemoryType, values: &[Value]) {
         let allowed = self.may_write(address);
         self.when(allowed, |this| {
             let cell_bytes = u32::from(cell.bytes);

@@ -6,7 +6,7 @@ use super::report::Cause;
 use super::storage::{Element, Form, Storage};
 use super::survey::VECTOR_BYTES;
 use super::{MatrixShape, Resource};
-use crate::{Address, BinaryOp, MatrixType, Operand, Scalar, SiteId, Space, SubgroupOp, Type, ValueId};
+use crate::{Address, BinaryOp, LocationId, MatrixType, Operand, Scalar, Space, SubgroupOp, Type, ValueId};
 use naga::diagnostic_filter::{
     DiagnosticFilter, DiagnosticFilterNode, FilterableTriggeringRule, Severity, StandardFilterableTriggeringRule,
 };
@@ -14,7 +14,7 @@ use naga::{Barrier, CollectiveOperation, Expression, GatherMode, Statement, Subg
 
 /// Where a cooperative matrix is in memory.
 pub(super) struct Tile<'a> {
-    pub site: SiteId,
+    pub location: LocationId,
     pub address: &'a Address,
     pub stride: Operand,
     pub row_major: bool,
@@ -236,7 +236,7 @@ impl Emitter<'_> {
         let stride = self.b.and(stride, VECTOR_BYTES / bytes - 1);
         let either = self.b.or(start, stride);
         let aligned = self.b.equal(either, 0u32);
-        self.check(tile.site, aligned, Cause::MisalignedMatrix, &[]);
+        self.check(tile.location, aligned, Cause::MisalignedMatrix, &[]);
         self.b.and(guard, aligned)
     }
 

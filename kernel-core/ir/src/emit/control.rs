@@ -6,7 +6,7 @@
 
 use super::builder::{Local, Nest, Value};
 use super::emitter::Emitter;
-use crate::{Action, Label, Scalar, Statement};
+use crate::{Label, Op, Scalar, Statement};
 
 const MAX_DEPTH: u32 = 24;
 
@@ -47,8 +47,8 @@ impl<'a> Emitter<'a> {
         for (position, statement) in statements.iter().enumerate() {
             let rest = &statements[position + 1..];
             let own_tail = if rest.is_empty() { tail } else { self.frames.len() };
-            let mut flagged = match &statement.action {
-                Action::If { condition, accept, reject } => {
+            let mut flagged = match &statement.op {
+                Op::If { condition, accept, reject } => {
                     let condition = self.test(statement, *condition);
                     let mut sides = [accept, reject].map(|side| side.iter().collect::<Vec<_>>());
                     if let Some(leaving) = [accept, reject].iter().position(|side| self.ends_by_leaving_scope(side)) {
@@ -57,8 +57,8 @@ impl<'a> Emitter<'a> {
                     }
                     self.two_ways(condition, &sides, own_tail)
                 }
-                Action::Scope { label, body } => self.scope(*label, |this| this.block(body, own_tail)),
-                Action::Break(label) => return self.leave(*label, tail),
+                Op::Scope { label, body } => self.scope(*label, |this| this.block(body, own_tail)),
+                Op::Break(label) => return self.leave(*label, tail),
                 _ => self.undivided(statement),
             };
             if !flagged.is_empty() {
@@ -83,13 +83,13 @@ impl<'a> Emitter<'a> {
 
     /// Writes statements without nesting, to run where `active` is true.
     fn flat(&mut self, statements: &[&'a Statement], mut active: Value) -> Flagged {
-        let divides = |statement: &Statement| matches!(statement.action, Action::If { .. } | Action::Scope { .. });
-        let is_simple = |statement: &Statement| statement.action.blocks().next().is_none();
+        let divides = |statement: &Statement| matches!(statement.op, Op::If { .. } | Op::Scope { .. });
+        let is_simple = |statement: &Statement| statement.op.blocks().next().is_none();
         let mut all = Flagged::new();
         for run in statements.chunk_by(|a, b| is_simple(a) && !divides(b)) {
             let mut flagged = Flagged::new();
-            match &run[0].action {
-                Action::If { condition, accept, reject } => {
+            match &run[0].op {
+                Op::If { condition, accept, reject } => {
                     let taken = self.test(run[0], *condition);
                     let not_taken = self.b.not(taken);
                     let sides = [(accept, self.b.and(active, taken)), (reject, self.b.and(active, not_taken))];
@@ -97,16 +97,16 @@ impl<'a> Emitter<'a> {
                         merge(&mut flagged, self.flat(&side.iter().collect::<Vec<_>>(), active));
                     }
                 }
-                Action::Scope { label, body } => {
+                Op::Scope { label, body } => {
                     flagged = self.scope(*label, |this| this.flat(&body.iter().collect::<Vec<_>>(), active));
                 }
                 _ => self.when(active, |this| {
                     for statement in run {
-                        flagged = match statement.action {
-                            Action::Break(label) => this.leave(label, this.frames.len()),
+                        flagged = match statement.op {
+                            Op::Break(label) => this.leave(label, this.frames.len()),
                             _ => this.undivided(statement),
                         };
-                        this.spill_results(&statement.action);
+                        this.spill_results(&statement.op);
                     }
                 }),
             }
@@ -118,7 +118,7 @@ impl<'a> Emitter<'a> {
 
     /// A loop, or a statement that holds no other.
     fn undivided(&mut self, statement: &'a Statement) -> Flagged {
-        let (Action::Loop { label, .. } | Action::For { label, .. }) = statement.action else {
+        let (Op::Loop { label, .. } | Op::For { label, .. }) = statement.op else {
             self.statement(statement);
             return Flagged::new();
         };
@@ -174,7 +174,7 @@ impl<'a> Emitter<'a> {
     }
 
     fn ends_by_leaving_scope(&self, block: &[Statement]) -> bool {
-        matches!(block.last(), Some(Statement { action: Action::Break(label), .. })
+        matches!(block.last(), Some(Statement { op: Op::Break(label), .. })
             if Some(self.frame_of(*label)) > self.innermost_loop())
     }
 

@@ -14,7 +14,7 @@ use super::{
     Binding, Dialect, EmitError, Feature, GridMode, Interface, Resource, Shader, Source, Target, required_features,
 };
 use crate::{
-    Action, AtomicOp, Expression, Kernel, MatrixType, Operand, Ranges, Scalar, Statement, Type, UnaryOp, ValueId,
+    AtomicOp, Expression, Kernel, MatrixType, Op, Operand, Ranges, Scalar, Statement, Type, UnaryOp, ValueId,
     VariableId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -128,66 +128,66 @@ impl Emitter<'_> {
     }
 
     pub fn statement(&mut self, statement: &Statement) {
-        let site = statement.site;
-        match &statement.action {
-            &Action::Let(result, Expression::MatrixZero) => {
+        let location = statement.location;
+        match &statement.op {
+            &Op::Let(result, Expression::MatrixZero) => {
                 let zero = self.matrix_zero(self.kernel.values[result.index()]);
                 self.define_expr(result, zero);
             }
-            &Action::Let(result, Expression::MatrixMulAdd(a, b, c)) => {
+            &Op::Let(result, Expression::MatrixMulAdd(a, b, c)) => {
                 let sum = self.matrix_mul_add(a, b, c);
                 self.define_expr(result, sum);
             }
-            &Action::Let(result, expression) => {
+            &Op::Let(result, expression) => {
                 let value = self.expression(expression);
                 self.define(result, value);
             }
-            &Action::Get(result, variable) => {
+            &Op::Get(result, variable) => {
                 let pointer = self.variable(variable);
                 let loaded = self.b.load(pointer);
                 self.define_expr(result, loaded);
             }
-            &Action::Set(variable, value) => {
+            &Op::Set(variable, value) => {
                 let (pointer, value) = (self.variable(variable), self.any_operand(value));
                 self.b.push(naga::Statement::Store { pointer, value });
             }
-            Action::Load { results, address, cell } => {
+            Op::Load { results, address, cell } => {
                 let values = self.load(address, *cell, results.len());
                 self.define_all(results, values);
             }
-            Action::Store { address, cell, values } => {
+            Op::Store { address, cell, values } => {
                 let values = self.operands(values);
                 self.store(address, *cell, &values);
             }
-            &Action::Atomic { result, op, ref address, value } => {
+            &Op::Atomic { result, op, ref address, value } => {
                 let ty = self.scalar_of(result);
                 let value = if op == AtomicOp::Load { Value::zero(ty) } else { self.operand(value) };
                 let old = self.atomic(ty, op, address, value);
                 self.define(result, old);
             }
-            Action::Barrier => self.barrier(self.survey.orders_buffers(statement)),
-            Action::Broadcast { results, values } => {
+            Op::Barrier => self.barrier(self.survey.orders_buffers(statement)),
+            Op::Broadcast { results, values } => {
                 let values = self.operands(values);
                 let values = self.broadcast(self.survey.orders_buffers(statement), &values);
                 self.define_all(results, values);
             }
-            Action::Subgroup { results, op, value } => {
+            Op::Subgroup { results, op, value } => {
                 let value = self.operand(*value);
                 let values = self.subgroup(*op, value);
                 self.define_all(results, values);
             }
-            &Action::MatrixLoad { result, ref address, stride, row_major } => {
-                let matrix = self.matrix_load(result, &Tile { site, address, stride, row_major });
+            &Op::MatrixLoad { result, ref address, stride, row_major } => {
+                let matrix = self.matrix_load(result, &Tile { location, address, stride, row_major });
                 self.define_expr(result, matrix);
             }
-            &Action::MatrixStore { value, ref address, stride, row_major } => {
-                self.matrix_store(value, &Tile { site, address, stride, row_major });
+            &Op::MatrixStore { value, ref address, stride, row_major } => {
+                self.matrix_store(value, &Tile { location, address, stride, row_major });
             }
-            &Action::Check { condition, kind, message, ref arguments } if is_reported(condition, kind) => {
+            &Op::Check { condition, kind, message, ref arguments } if is_reported(condition, kind) => {
                 let condition = self.operand(condition);
-                self.check(site, condition, Cause::Check(kind, message), arguments);
+                self.check(location, condition, Cause::Check(kind, message), arguments);
             }
-            Action::Texture { results, op, operands } => {
+            Op::Texture { results, op, operands } => {
                 let channel = match (results.first(), operands[operands.len() - 1]) {
                     (Some(&id), _) | (None, Operand::Value(id)) => self.scalar_of(id),
                     (None, Operand::Constant(constant)) => constant.ty,
@@ -195,9 +195,9 @@ impl Emitter<'_> {
                 let values = self.texture(*op, channel, operands);
                 self.define_all(results, values);
             }
-            Action::Print { message, arguments } => self.print(site, *message, arguments),
-            Action::Check { .. } | Action::Assume(_) | Action::Overflow { .. } => {}
-            Action::If { .. } | Action::Scope { .. } | Action::Loop { .. } | Action::For { .. } | Action::Break(_) => {
+            Op::Print { message, arguments } => self.print(location, *message, arguments),
+            Op::Check { .. } | Op::Assume(_) | Op::Overflow { .. } => {}
+            Op::If { .. } | Op::Scope { .. } | Op::Loop { .. } | Op::For { .. } | Op::Break(_) => {
                 unreachable!("control flow is written by `sequence`")
             }
         }
@@ -275,16 +275,15 @@ impl Emitter<'_> {
     }
 
     /// Moves what a statement has just defined to variables, so that it outlives the block being written.
-    pub fn spill_results(&mut self, action: &Action) {
-        let results = match action {
-            Action::Let(result, _)
-            | Action::Get(result, _)
-            | Action::Atomic { result, .. }
-            | Action::MatrixLoad { result, .. } => std::slice::from_ref(result),
-            Action::Load { results, .. }
-            | Action::Broadcast { results, .. }
-            | Action::Subgroup { results, .. }
-            | Action::Texture { results, .. } => results,
+    pub fn spill_results(&mut self, op: &Op) {
+        let results = match op {
+            Op::Let(result, _) | Op::Get(result, _) | Op::Atomic { result, .. } | Op::MatrixLoad { result, .. } => {
+                std::slice::from_ref(result)
+            }
+            Op::Load { results, .. }
+            | Op::Broadcast { results, .. }
+            | Op::Subgroup { results, .. }
+            | Op::Texture { results, .. } => results,
             _ => &[],
         };
         for &id in results {

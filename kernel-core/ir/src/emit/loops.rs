@@ -6,7 +6,7 @@
 use super::builder::{Local, Nest, Value};
 use super::emitter::Emitter;
 use super::report::Cause;
-use crate::{Action, BinaryOp, Label, Scalar, SiteId, Statement, ValueId};
+use crate::{BinaryOp, Label, LocationId, Op, Scalar, Statement, ValueId};
 
 /// The turns between two looks at whether the launch has panicked. A loop of no more is never cut short.
 const PERIOD: u32 = 1024;
@@ -23,13 +23,13 @@ enum Exit {
 
 impl<'a> Emitter<'a> {
     pub fn write_loop(&mut self, statement: &'a Statement) {
-        match &statement.action {
-            Action::For { label, index, count, body } => {
+        match &statement.op {
+            Op::For { label, index, count, body } => {
                 let is_short = self.survey.max(*count) <= PERIOD;
                 let count = self.test(statement, *count);
                 self.counted(*label, *index, count, is_short, body);
             }
-            Action::Loop { label, body } => self.open_ended(statement.site, *label, body),
+            Op::Loop { label, body } => self.open_ended(statement.location, *label, body),
             _ => unreachable!("not a loop"),
         }
     }
@@ -73,7 +73,7 @@ impl<'a> Emitter<'a> {
         });
     }
 
-    fn open_ended(&mut self, site: SiteId, label: Label, body: &'a [Statement]) {
+    fn open_ended(&mut self, location: LocationId, label: Label, body: &'a [Statement]) {
         let exit = self.enter(label);
         let limit = self.target.loop_turns.clamp(1, GIVEN_UP - PERIOD).next_multiple_of(PERIOD);
         let counter = self.b.local("turns", Scalar::U32);
@@ -88,7 +88,7 @@ impl<'a> Emitter<'a> {
             let turn = this.b.get(counter);
             this.at_end_of_period(turn, |this| {
                 let may_go_on = this.b.less(turn, limit);
-                this.check(site, may_go_on, Cause::Exhausted(limit), &[]);
+                this.check(location, may_go_on, Cause::Exhausted(limit), &[]);
                 if exit == Exit::Alone {
                     // What this loop waits for may never come from an invocation that has panicked.
                     let reported = this.reported_panics();

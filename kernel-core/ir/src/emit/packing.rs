@@ -2,7 +2,7 @@
 
 use super::builder::Value;
 use super::emitter::Emitter;
-use crate::{Cell, Scalar, UnaryOp};
+use crate::{MemoryType, Scalar, UnaryOp};
 
 /// Where a narrow value came from.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -15,7 +15,7 @@ pub(super) enum Origin {
 
 impl Emitter<'_> {
     /// The cell at the byte `at` of a scalar that is at least as wide.
-    pub fn unpack(&mut self, word: Value, at: u32, cell: Cell) -> Value {
+    pub fn unpack(&mut self, word: Value, at: u32, cell: MemoryType) -> Value {
         let bytes = u32::from(cell.bytes);
         if bytes >= 4 {
             return self.b.bitcast(word, cell.ty);

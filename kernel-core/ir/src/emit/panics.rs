@@ -8,7 +8,7 @@ use super::emitter::Emitter;
 use super::report::{Argument, Cause, Event, TAG_SHIFT, header, record, slot};
 use super::storage::{Element, Form};
 use super::{Resource, Source};
-use crate::{BinaryOp, Builtin, CheckKind, Expression, MessageId, Operand, Scalar, SiteId};
+use crate::{BinaryOp, Builtin, CheckKind, Expression, LocationId, MessageId, Operand, Scalar};
 use naga::{AddressSpace, AtomicFunction, StorageAccess};
 
 /// The words of arguments that a check notes in registers. One with more branches, and reports at once.
@@ -45,10 +45,10 @@ impl Emitter<'_> {
         self.panics.healthy.is_some()
     }
 
-    pub fn check(&mut self, site: SiteId, condition: Value, cause: Cause, arguments: &[Operand]) {
+    pub fn check(&mut self, location: LocationId, condition: Value, cause: Cause, arguments: &[Operand]) {
         let healthy = self.healthy();
         if let Some((described, words)) = self.describe_noted(arguments) {
-            let number = self.add_event(Event { site, cause, arguments: described });
+            let number = self.add_event(Event { location, cause, arguments: described });
             let event = self.event_local();
             self.note(healthy, event, number);
             for (position, word) in words.into_iter().enumerate() {
@@ -60,7 +60,7 @@ impl Emitter<'_> {
             let first_failure = self.b.and(healthy, failed);
             self.when(first_failure, |this| {
                 let (described, words) = this.describe_all(arguments, PANIC_WORDS);
-                let number = this.add_event(Event { site, cause, arguments: described });
+                let number = this.add_event(Event { location, cause, arguments: described });
                 this.claim_slot(|_| (number, words));
             });
         }
@@ -175,11 +175,11 @@ impl Emitter<'_> {
         self.b.atomic_load(claimed, Scalar::U32)
     }
 
-    pub fn print(&mut self, site: SiteId, message: MessageId, arguments: &[Operand]) {
+    pub fn print(&mut self, location: LocationId, message: MessageId, arguments: &[Operand]) {
         let (healthy, buffer) = (self.healthy(), self.target.reports);
         self.when(healthy, |this| {
             let (described, payload) = this.describe_all(arguments, PRINT_WORDS);
-            let number = this.add_event(Event { site, cause: Cause::Print(message), arguments: described });
+            let number = this.add_event(Event { location, cause: Cause::Print(message), arguments: described });
             let (words, capacity) = (1 + record::PAYLOAD + payload.len() as u32, buffer.print_bytes / 4);
             // A full log is not asked again, so that the count of reserved words cannot wrap.
             let (reserved, at) = (this.report_word(header::RESERVED.into(), 0), this.b.local("log_at", Scalar::U32));

@@ -1,6 +1,6 @@
 //! The layout of the buffer through which a GPU reports panics and prints, and how the host reads it.
 
-use crate::{CheckKind, Constant, Kernel, MessageId, Scalar, SiteId};
+use crate::{CheckKind, Constant, Kernel, LocationId, MessageId, Scalar};
 
 /// Words at the start of the buffer.
 pub(super) mod header {
@@ -51,7 +51,7 @@ pub struct Reports {
 /// A place where a shader can panic or print.
 #[derive(Clone, Debug)]
 pub(super) struct Event {
-    pub site: SiteId,
+    pub location: LocationId,
     pub cause: Cause,
     /// The first of the message's arguments: as many as a record has room for.
     pub arguments: Vec<Argument>,
@@ -77,7 +77,7 @@ pub(super) enum Argument {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Panic {
     /// Where it happened.
-    pub site: SiteId,
+    pub location: LocationId,
     /// The kind of check that failed, or `None` for a loop that did not end.
     pub kind: Option<CheckKind>,
     /// What it says.
@@ -130,11 +130,11 @@ impl ReportBuffer {
         let start = header::WORDS + slot * slot::WORDS + slot::RECORD;
         let (workgroup, local_index) = invocation(bytes, start);
         // A record that names no event is still a panic: the launch's output cannot be trusted.
-        let (site, kind, message) = match reports.event(bytes, start) {
-            Some(event) => (event.site, event.kind(), event.render(bytes, start, kernel)),
-            None => (SiteId(0), Some(CheckKind::Panic), "the GPU's report of this panic is unreadable".to_owned()),
+        let (location, kind, message) = match reports.event(bytes, start) {
+            Some(event) => (event.location, event.kind(), event.render(bytes, start, kernel)),
+            None => (LocationId(0), Some(CheckKind::Panic), "the GPU's report of this panic is unreadable".to_owned()),
         };
-        Some(Panic { site, kind, message, workgroup, local_index })
+        Some(Panic { location, kind, message, workgroup, local_index })
     }
 
     /// What the launch in `slot` printed. `bytes` is a copy of the whole buffer.

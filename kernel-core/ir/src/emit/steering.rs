@@ -3,7 +3,7 @@
 //! A loop steers if it holds a barrier or a cooperative matrix operation, or computes something that decides whether
 //! one is reached. Were one invocation to leave it early, they would no longer all arrive together.
 
-use crate::{Action, Address, Expression, Kernel, Label, Operand, Space, Statement};
+use crate::{Address, Expression, Kernel, Label, Op, Operand, Space, Statement};
 use rustc_hash::FxHashSet;
 
 /// What decides whether barriers are reached.
@@ -52,9 +52,9 @@ impl Slice<'_> {
     fn block(&mut self, block: &[Statement]) -> bool {
         let before = self.found;
         for statement in block.iter().rev() {
-            if self.statement(&statement.action) {
+            if self.statement(&statement.op) {
                 self.found += 1;
-                if matches!(statement.action, Action::If { .. } | Action::For { .. }) {
+                if matches!(statement.op, Op::If { .. } | Op::For { .. }) {
                     self.steering.branches.insert(statement);
                 }
             }
@@ -62,47 +62,47 @@ impl Slice<'_> {
         self.found > before
     }
 
-    fn statement(&mut self, action: &Action) -> bool {
-        match action {
+    fn statement(&mut self, op: &Op) -> bool {
+        match op {
             // A broadcast's results are the same everywhere, whatever went in.
-            Action::Barrier | Action::Broadcast { .. } | Action::Let(_, Expression::MatrixMulAdd(..)) => {}
-            Action::MatrixLoad { address, stride, .. } | Action::MatrixStore { address, stride, .. } => {
+            Op::Barrier | Op::Broadcast { .. } | Op::Let(_, Expression::MatrixMulAdd(..)) => {}
+            Op::MatrixLoad { address, stride, .. } | Op::MatrixStore { address, stride, .. } => {
                 self.address(address);
                 self.operand(*stride);
             }
-            Action::Let(value, expression) if self.values[value.index()] => {
+            Op::Let(value, expression) if self.values[value.index()] => {
                 { *expression }.operands_mut(|operand| self.operand(*operand));
             }
-            Action::Get(value, variable) if self.values[value.index()] => self.variables[variable.index()] = true,
-            Action::Set(variable, value) if self.variables[variable.index()] => self.operand(*value),
-            Action::Load { results, address, .. } if results.iter().any(|result| self.values[result.index()]) => {
+            Op::Get(value, variable) if self.values[value.index()] => self.variables[variable.index()] = true,
+            Op::Set(variable, value) if self.variables[variable.index()] => self.operand(*value),
+            Op::Load { results, address, .. } if results.iter().any(|result| self.values[result.index()]) => {
                 self.steering.memories.insert(address.memory.index());
                 self.address(address);
             }
-            Action::Store { address, values, .. } if self.keeps_steering_data(address.memory.index()) => {
+            Op::Store { address, values, .. } if self.keeps_steering_data(address.memory.index()) => {
                 self.address(address);
                 values.iter().for_each(|&value| self.operand(value));
             }
-            Action::Texture { results, operands, .. } if results.iter().any(|result| self.values[result.index()]) => {
+            Op::Texture { results, operands, .. } if results.iter().any(|result| self.values[result.index()]) => {
                 operands.iter().for_each(|&operand| self.operand(operand));
             }
-            Action::If { condition, accept, reject } => {
+            Op::If { condition, accept, reject } => {
                 if !(self.block(reject) | self.block(accept)) {
                     return false;
                 }
                 self.operand(*condition);
             }
-            Action::Scope { label, body } => return self.labelled(*label, body),
-            Action::Loop { label, body } | Action::For { label, body, .. } => {
+            Op::Scope { label, body } => return self.labelled(*label, body),
+            Op::Loop { label, body } | Op::For { label, body, .. } => {
                 if !self.labelled(*label, body) {
                     return false;
                 }
                 self.steering.loops[label.index()] = true;
-                if let Action::For { count, .. } = action {
+                if let Op::For { count, .. } = op {
                     self.operand(*count);
                 }
             }
-            Action::Break(target) => return self.skips_some(*target),
+            Op::Break(target) => return self.skips_some(*target),
             _ => return false,
         }
         true

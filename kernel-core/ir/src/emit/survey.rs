@@ -3,7 +3,7 @@
 use super::Target;
 use super::panics::is_reported;
 use crate::{
-    Action, Address, AtomicOp, Cell, Expression, Kernel, Operand, Ranges, Scalar, Space, Statement, Type, ValueId,
+    Address, AtomicOp, Expression, Kernel, MemoryType, Op, Operand, Ranges, Scalar, Space, Statement, Type, ValueId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
@@ -207,22 +207,22 @@ impl<'a> Survey<'a> {
 
     fn statement(&mut self, statement: &Statement) -> Contents {
         let mut contents = Contents::default();
-        match &statement.action {
-            Action::Let(value, expression @ (Expression::Length(_) | Expression::Parameter(_))) => {
+        match &statement.op {
+            Op::Let(value, expression @ (Expression::Length(_) | Expression::Parameter(_))) => {
                 self.launch_values.insert(*value, *expression);
             }
-            Action::Load { results, address, cell } => self.cells(address, *cell, results.len(), false),
-            Action::Store { address, cell, values } => self.cells(address, *cell, values.len(), true),
-            Action::Atomic { result, op, address, .. } => self.atomic(address, *op, *result),
-            Action::MatrixLoad { result, address, stride, .. } => {
+            Op::Load { results, address, cell } => self.cells(address, *cell, results.len(), false),
+            Op::Store { address, cell, values } => self.cells(address, *cell, values.len(), true),
+            Op::Atomic { result, op, address, .. } => self.atomic(address, *op, *result),
+            Op::MatrixLoad { result, address, stride, .. } => {
                 contents.panics = !self.matrix(address, *stride, *result, false);
             }
-            Action::MatrixStore { value: Operand::Value(value), address, stride, .. } => {
+            Op::MatrixStore { value: Operand::Value(value), address, stride, .. } => {
                 contents.panics = !self.matrix(address, *stride, *value, true);
             }
-            Action::Let(_, Expression::MatrixMulAdd(..)) => self.converges = true,
-            action @ (Action::Barrier | Action::Broadcast { .. }) => {
-                if let Action::Broadcast { results, .. } = action {
+            Op::Let(_, Expression::MatrixMulAdd(..)) => self.converges = true,
+            op @ (Op::Barrier | Op::Broadcast { .. }) => {
+                if let Op::Broadcast { results, .. } = op {
                     let words = results.iter().map(|&result| self.scalar(result).bits().div_ceil(32)).sum();
                     self.broadcast_words = self.broadcast_words.max(words);
                 }
@@ -230,18 +230,18 @@ impl<'a> Survey<'a> {
                 self.converges = true;
                 contents.barrier = true;
             }
-            Action::Check { condition, kind, arguments, .. } if is_reported(*condition, *kind) => {
+            Op::Check { condition, kind, arguments, .. } if is_reported(*condition, *kind) => {
                 contents.panics = true;
                 arguments.iter().for_each(|&argument| self.check_argument(argument));
             }
-            Action::If { accept, reject, .. } => {
+            Op::If { accept, reject, .. } => {
                 let (accept, reject) = (self.block(accept), self.block(reject));
                 contents = Contents { panics: accept.panics | reject.panics, barrier: accept.barrier | reject.barrier };
             }
-            Action::Scope { body, .. } => contents = self.block(body),
-            action @ (Action::Loop { label, body } | Action::For { label, body, .. }) => {
+            Op::Scope { body, .. } => contents = self.block(body),
+            op @ (Op::Loop { label, body } | Op::For { label, body, .. }) => {
                 contents = self.loop_body(body);
-                contents.panics |= matches!(action, Action::Loop { .. });
+                contents.panics |= matches!(op, Op::Loop { .. });
                 self.loops[label.index()] = contents;
             }
             _ => {}
@@ -272,7 +272,7 @@ impl<'a> Survey<'a> {
         }
     }
 
-    fn cells(&mut self, address: &Address, cell: Cell, count: usize, writes: bool) {
+    fn cells(&mut self, address: &Address, cell: MemoryType, count: usize, writes: bool) {
         let cell_bytes = u32::from(cell.bytes);
         let (alignment, bytes) = (self.alignment(address, cell_bytes), cell_bytes * count as u32);
         let mut uses = match (cell.ty, cell.bytes) {

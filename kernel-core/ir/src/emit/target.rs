@@ -1,7 +1,7 @@
 //! What the device and the launch settle about a shader.
 
 use super::ReportBuffer;
-use crate::{Action, Builtin, Expression, Kernel, Scalar, Space, Type, walk};
+use crate::{Builtin, Expression, Kernel, Op, Scalar, Space, Type, walk};
 use std::fmt;
 
 /// All that a shader depends on beside its kernel. Only the last four fields differ between launches on one device.
@@ -225,10 +225,10 @@ pub fn required_features(kernel: &Kernel) -> Vec<Feature> {
     let mut needed = [false; Feature::ALL.len()];
     let mut need = |feature: Feature| needed[feature as usize] = true;
     walk(&kernel.body, &mut |statement| {
-        match &statement.action {
-            Action::Subgroup { .. } => need(Feature::Subgroups),
-            Action::Let(_, Expression::Builtin(builtin)) if is_of_subgroups(*builtin) => need(Feature::Subgroups),
-            Action::Atomic { result, .. } if kernel.values[result.index()].is_wide() => need(Feature::Int64Atomics),
+        match &statement.op {
+            Op::Subgroup { .. } => need(Feature::Subgroups),
+            Op::Let(_, Expression::Builtin(builtin)) if is_of_subgroups(*builtin) => need(Feature::Subgroups),
+            Op::Atomic { result, .. } if kernel.values[result.index()].is_wide() => need(Feature::Int64Atomics),
             _ => {}
         }
         let mut need_type = |ty: Type| match ty {
@@ -244,13 +244,12 @@ pub fn required_features(kernel: &Kernel) -> Vec<Feature> {
             }
         };
         // A wide constant that is only stored or printed is emitted as two words, and needs nothing.
-        match &statement.action {
-            Action::Let(result, _)
-            | Action::Get(result, _)
-            | Action::Atomic { result, .. }
-            | Action::MatrixLoad { result, .. } => need_type(kernel.values[result.index()]),
-            Action::Set(variable, _) => need_type(kernel.variables[variable.index()].ty),
-            Action::Load { results, .. } | Action::Broadcast { results, .. } => {
+        match &statement.op {
+            Op::Let(result, _) | Op::Get(result, _) | Op::Atomic { result, .. } | Op::MatrixLoad { result, .. } => {
+                need_type(kernel.values[result.index()])
+            }
+            Op::Set(variable, _) => need_type(kernel.variables[variable.index()].ty),
+            Op::Load { results, .. } | Op::Broadcast { results, .. } => {
                 results.iter().for_each(|result| need_type(kernel.values[result.index()]));
             }
             _ => {}

@@ -6,7 +6,7 @@ use super::range::{Range, is_word};
 use super::rewrite::Rewriter;
 use crate::BinaryOp::{Add, And, Divide, Equal, Less, LessEqual, Max, Min, Multiply, Or, ShiftLeft, ShiftRight};
 use crate::BinaryOp::{Remainder, Subtract, Xor};
-use crate::{Action, BinaryOp, Constant, Expression, Operand, Scalar, UnaryOp};
+use crate::{BinaryOp, Constant, Expression, Op, Operand, Scalar, UnaryOp};
 
 /// How many choices deep a comparison is moved, to turn a test of an enum's tag into the conditions that set it.
 const TAG_DEPTH: u32 = 4;
@@ -37,7 +37,7 @@ impl Rewriter<'_> {
         let value = self.facts.define(expression, ty, range, sum);
         self.facts.values[value.index()].undecided_in = self.facts.epoch;
         self.effort.operations += 1;
-        self.emit(Action::Let(value, expression));
+        self.emit(Op::Let(value, expression));
         value.into()
     }
 

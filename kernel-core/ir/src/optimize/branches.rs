@@ -1,15 +1,15 @@
 //! Replaces short branches by selects, and joins neighbouring branches on one condition.
 
-use super::visit::{always_breaks, results, results_mut, visit_actions, visit_actions_mut, visit_blocks_mut};
+use super::visit::{always_breaks, results, results_mut, visit_blocks_mut, visit_ops, visit_ops_mut};
 use super::visit::{visit_operands, visit_operands_mut};
-use crate::{Action, BinaryOp, Block, Expression, Kernel, Operand, SiteId, Statement, Type, UnaryOp};
+use crate::{BinaryOp, Block, Expression, Kernel, LocationId, Op, Operand, Statement, Type, UnaryOp};
 use crate::{ValueId, VariableId};
 
 /// The most work that is done needlessly to save a branch, in simple instructions.
 const FLATTENED_COST: usize = 12;
 
 /// The most statements that are copied into both arms to join two branches.
-const MOST_COPIED: usize = 6;
+const MAX_COPIED: usize = 6;
 
 /// Returns whether anything changed.
 pub(super) fn simplify_branches(kernel: &mut Kernel) -> bool {
@@ -32,25 +32,25 @@ type Assignments = Vec<(VariableId, Operand)>;
 impl Branches<'_> {
     fn block(&mut self, block: &mut Block) {
         let mut has_branch = false;
-        for Statement { action, .. } in block.iter_mut() {
-            has_branch |= matches!(action, Action::If { .. });
-            visit_blocks_mut(action, |inner| self.block(inner));
+        for Statement { op, .. } in block.iter_mut() {
+            has_branch |= matches!(op, Op::If { .. });
+            visit_blocks_mut(op, |inner| self.block(inner));
         }
         if !has_branch {
             return;
         }
-        for Statement { site, action } in std::mem::take(block) {
-            match action {
-                Action::If { condition, accept, reject } => self.join(block, site, condition, [accept, reject]),
-                action => block.push(Statement { site, action }),
+        for Statement { location, op } in std::mem::take(block) {
+            match op {
+                Op::If { condition, accept, reject } => self.join(block, location, condition, [accept, reject]),
+                op => block.push(Statement { location, op }),
             }
         }
-        for Statement { site, action } in std::mem::take(block) {
-            match action {
-                Action::If { condition, accept, reject } if self.is_short(&accept, &reject) => {
-                    self.flatten(block, site, condition, [accept, reject]);
+        for Statement { location, op } in std::mem::take(block) {
+            match op {
+                Op::If { condition, accept, reject } if self.is_short(&accept, &reject) => {
+                    self.flatten(block, location, condition, [accept, reject]);
                 }
-                action => block.push(Statement { site, action }),
+                op => block.push(Statement { location, op }),
             }
         }
     }
@@ -59,13 +59,13 @@ impl Branches<'_> {
     fn is_short(&self, accept: &[Statement], reject: &[Statement]) -> bool {
         let scalar = |variable: &VariableId| matches!(self.kernel.variables[variable.index()].ty, Type::Scalar(_));
         let (mut total, mut assigns) = (0, false);
-        for Statement { action, .. } in accept.iter().chain(reject) {
-            assigns |= matches!(action, Action::Set(..));
-            total += match action {
-                Action::Let(_, expression) => cost(expression),
-                Action::Get(_, variable) if scalar(variable) => 0,
-                Action::Set(variable, _) if scalar(variable) => 1,
-                action if only_observes(action) => 0,
+        for Statement { op, .. } in accept.iter().chain(reject) {
+            assigns |= matches!(op, Op::Set(..));
+            total += match op {
+                Op::Let(_, expression) => cost(expression),
+                Op::Get(_, variable) if scalar(variable) => 0,
+                Op::Set(variable, _) if scalar(variable) => 1,
+                op if only_observes(op) => 0,
                 _ => return false,
             };
             if total > FLATTENED_COST {
@@ -76,30 +76,30 @@ impl Branches<'_> {
     }
 
     /// No expression can trap, so it is safe to compute both arms. Checks and marks stay under the condition.
-    fn flatten(&mut self, output: &mut Block, site: SiteId, condition: Operand, arms: [Block; 2]) {
+    fn flatten(&mut self, output: &mut Block, location: LocationId, condition: Operand, arms: [Block; 2]) {
         self.changed = true;
         let [(accepted, accept), (rejected, reject)] = arms.map(|arm| hoist(arm, output));
-        let mut emit = |action| output.push(Statement { site, action });
+        let mut emit = |op| output.push(Statement { location, op });
         if !accept.is_empty() || !reject.is_empty() {
-            emit(Action::If { condition, accept, reject });
+            emit(Op::If { condition, accept, reject });
         }
         let only_rejected = rejected.iter().filter(|(variable, _)| assigned(&accepted, *variable).is_none());
         for &(variable, _) in accepted.iter().chain(only_rejected) {
             let ty = self.kernel.variables[variable.index()].ty;
             let (old, new) = (self.kernel.add_value(ty), self.kernel.add_value(ty));
             let [a, b] = [&accepted, &rejected].map(|arm| assigned(arm, variable).unwrap_or(old.into()));
-            emit(Action::Get(old, variable));
-            emit(Action::Let(new, Expression::Select(condition, a, b)));
-            emit(Action::Set(variable, new.into()));
+            emit(Op::Get(old, variable));
+            emit(Op::Let(new, Expression::Select(condition, a, b)));
+            emit(Op::Set(variable, new.into()));
         }
     }
 
     /// Appends an `If`. If one on the same condition comes just before, it takes in the arms, so that an `Option` made by
     /// the first is never built for the second to take apart.
-    fn join(&mut self, output: &mut Block, site: SiteId, condition: Operand, mut arms: [Block; 2]) {
+    fn join(&mut self, output: &mut Block, location: LocationId, condition: Operand, mut arms: [Block; 2]) {
         let Some(position) = joinable(output, condition) else {
             let [accept, reject] = arms;
-            return output.push(Statement { site, action: Action::If { condition, accept, reject } });
+            return output.push(Statement { location, op: Op::If { condition, accept, reject } });
         };
         let definitions = output.split_off(position + 1);
         let mut first = output.remove(position);
@@ -110,18 +110,17 @@ impl Branches<'_> {
         }
 
         // The rest is copied into both arms, and variables carry its results to the code after them.
-        let carried: Vec<_> = (between.iter().map(|statement| results(&statement.action)[0]))
+        let carried: Vec<_> = (between.iter().map(|statement| results(&statement.op)[0]))
             .map(|value| (value, self.kernel.add_variable("", self.kernel.values[value.index()])))
             .collect();
         for arm in &mut arms {
             self.prepend_copy(arm, &between, &carried);
         }
         let mut arms = arms.into_iter();
-        visit_blocks_mut(&mut first.action, |arm| arm.extend(arms.next().into_iter().flatten()));
+        visit_blocks_mut(&mut first.op, |arm| arm.extend(arms.next().into_iter().flatten()));
         output.push(first);
-        output.extend(
-            carried.into_iter().map(|(value, variable)| Statement { site, action: Action::Get(value, variable) }),
-        );
+        output
+            .extend(carried.into_iter().map(|(value, variable)| Statement { location, op: Op::Get(value, variable) }));
         self.changed = true;
     }
 
@@ -135,13 +134,13 @@ impl Branches<'_> {
             let value = self.kernel.add_value(self.kernel.values[original.index()]);
             renamed.push((Operand::from(original), Operand::from(value)));
             let mut definition = definition.clone();
-            results_mut(&mut definition.action)[0] = value;
-            let store = Statement { site: definition.site, action: Action::Set(variable, value.into()) };
+            results_mut(&mut definition.op)[0] = value;
+            let store = Statement { location: definition.location, op: Op::Set(variable, value.into()) };
             copy.extend([definition, store]);
         }
         arm.splice(..0, copy);
-        visit_actions_mut(arm, &mut |action| {
-            visit_operands_mut(action, |operand| {
+        visit_ops_mut(arm, &mut |op| {
+            visit_operands_mut(op, |operand| {
                 *operand = renamed.iter().find(|pair| pair.0 == *operand).map_or(*operand, |pair| pair.1);
             });
         });
@@ -150,26 +149,25 @@ impl Branches<'_> {
 
 /// The position of an `If` on this condition, if only a few definitions that may depend on it follow it in the block.
 fn joinable(block: &[Statement], condition: Operand) -> Option<usize> {
-    let position =
-        block.iter().rposition(|statement| !matches!(statement.action, Action::Let(..) | Action::Get(..)))?;
-    let Action::If { condition: earlier, accept, reject } = &block[position].action else { return None };
-    let copied = block[position + 1..].iter().skip_while(|statement| matches!(statement.action, Action::Let(..)));
+    let position = block.iter().rposition(|statement| !matches!(statement.op, Op::Let(..) | Op::Get(..)))?;
+    let Op::If { condition: earlier, accept, reject } = &block[position].op else { return None };
+    let copied = block[position + 1..].iter().skip_while(|statement| matches!(statement.op, Op::Let(..)));
     let joins = *earlier == condition && !always_breaks(accept) && !always_breaks(reject);
     // Copies of a matrix operation would each be reached by only part of a subgroup.
-    let copyable = |statement: &Statement| !matches!(statement.action, Action::Let(_, Expression::MatrixMulAdd(..)));
-    (joins && copied.clone().count() <= MOST_COPIED && copied.clone().all(copyable)).then_some(position)
+    let copyable = |statement: &Statement| !matches!(statement.op, Op::Let(_, Expression::MatrixMulAdd(..)));
+    (joins && copied.clone().count() <= MAX_COPIED && copied.clone().all(copyable)).then_some(position)
 }
 
 /// Whether a `Let` or a `Get` reads a variable that `branch` sets, or the result of one of `dependents`.
 fn depends_on(definition: &Statement, branch: &Statement, dependents: &[Statement]) -> bool {
     let mut depends = false;
-    if let Action::Get(_, read) = definition.action {
-        visit_actions(std::slice::from_ref(branch), &mut |action| {
-            depends |= matches!(*action, Action::Set(written, _) if written == read);
+    if let Op::Get(_, read) = definition.op {
+        visit_ops(std::slice::from_ref(branch), &mut |op| {
+            depends |= matches!(*op, Op::Set(written, _) if written == read);
         });
     }
-    visit_operands(&definition.action, |operand| {
-        depends |= dependents.iter().any(|earlier| *operand == results(&earlier.action)[0].into());
+    visit_operands(&definition.op, |operand| {
+        depends |= dependents.iter().any(|earlier| *operand == results(&earlier.op)[0].into());
     });
     depends
 }
@@ -178,18 +176,18 @@ fn depends_on(definition: &Statement, branch: &Statement, dependents: &[Statemen
 fn hoist(arm: Block, output: &mut Block) -> (Assignments, Block) {
     let (mut assignments, mut kept) = (Assignments::new(), Block::new());
     for mut statement in arm {
-        match statement.action {
-            Action::Set(variable, value) => {
+        match statement.op {
+            Op::Set(variable, value) => {
                 assignments.retain(|assignment| assignment.0 != variable);
                 assignments.push((variable, value));
             }
-            Action::Get(result, variable) => {
+            Op::Get(result, variable) => {
                 if let Some(value) = assigned(&assignments, variable) {
-                    statement.action = Action::Let(result, Expression::Select(true.into(), value, value));
+                    statement.op = Op::Let(result, Expression::Select(true.into(), value, value));
                 }
                 output.push(statement);
             }
-            Action::Let(..) => output.push(statement),
+            Op::Let(..) => output.push(statement),
             _ => kept.push(statement),
         }
     }
@@ -200,10 +198,10 @@ fn assigned(assignments: &Assignments, variable: VariableId) -> Option<Operand> 
     assignments.iter().find(|assignment| assignment.0 == variable).map(|assignment| assignment.1)
 }
 
-fn only_observes(action: &Action) -> bool {
-    match action {
-        Action::Check { .. } | Action::Assume(_) | Action::Overflow { .. } => true,
-        Action::If { accept, reject, .. } => accept.iter().chain(reject).all(|inner| only_observes(&inner.action)),
+fn only_observes(op: &Op) -> bool {
+    match op {
+        Op::Check { .. } | Op::Assume(_) | Op::Overflow { .. } => true,
+        Op::If { accept, reject, .. } => accept.iter().chain(reject).all(|inner| only_observes(&inner.op)),
         _ => false,
     }
 }

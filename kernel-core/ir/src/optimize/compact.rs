@@ -1,7 +1,7 @@
 //! Drops the values, variables, labels and memories that nothing mentions, and renumbers the rest.
 
-use super::visit::{address, address_mut, results_mut, visit_actions, visit_actions_mut, visit_operands_mut};
-use crate::{Action, Expression, Kernel, MemoryId, Operand, Space};
+use super::visit::{address, address_mut, results_mut, visit_operands_mut, visit_ops, visit_ops_mut};
+use crate::{Expression, Kernel, MemoryId, Op, Operand, Space};
 
 /// Gives new numbers in the order that the old ones are first seen.
 struct Numbering {
@@ -32,23 +32,20 @@ pub(super) fn compact(kernel: &mut Kernel) {
     let mut values = Numbering::new(kernel.values.len());
     let mut variables = Numbering::new(kernel.variables.len());
     let mut labels = Numbering::new(kernel.labels as usize);
-    visit_actions_mut(&mut kernel.body, &mut |action| {
-        visit_operands_mut(action, |operand| {
+    visit_ops_mut(&mut kernel.body, &mut |op| {
+        visit_operands_mut(op, |operand| {
             if let Operand::Value(value) = operand {
                 values.renumber(&mut value.0);
             }
         });
-        results_mut(action).iter_mut().for_each(|result| values.renumber(&mut result.0));
-        if let Some(address) = address_mut(action) {
+        results_mut(op).iter_mut().for_each(|result| values.renumber(&mut result.0));
+        if let Some(address) = address_mut(op) {
             memories.renumber(&mut address.memory.0);
         }
-        match action {
-            Action::Let(_, Expression::Length(MemoryId(memory))) => memories.renumber(memory),
-            Action::Get(_, variable) | Action::Set(variable, _) => variables.renumber(&mut variable.0),
-            Action::Scope { label, .. }
-            | Action::Loop { label, .. }
-            | Action::For { label, .. }
-            | Action::Break(label) => {
+        match op {
+            Op::Let(_, Expression::Length(MemoryId(memory))) => memories.renumber(memory),
+            Op::Get(_, variable) | Op::Set(variable, _) => variables.renumber(&mut variable.0),
+            Op::Scope { label, .. } | Op::Loop { label, .. } | Op::For { label, .. } | Op::Break(label) => {
                 labels.renumber(&mut label.0);
             }
             _ => {}
@@ -63,8 +60,8 @@ pub(super) fn compact(kernel: &mut Kernel) {
 /// Memories keep their order, and buffers stay even if they are unused.
 fn number_memories(kernel: &Kernel) -> Numbering {
     let mut kept: Vec<_> = kernel.memories.iter().map(|memory| matches!(memory.space, Space::Buffer { .. })).collect();
-    visit_actions(&kernel.body, &mut |action| {
-        if let Some(address) = address(action) {
+    visit_ops(&kernel.body, &mut |op| {
+        if let Some(address) = address(op) {
             kept[address.memory.index()] = true;
         }
     });

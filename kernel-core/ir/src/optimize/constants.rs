@@ -1,12 +1,12 @@
 //! Evaluates `const` items.
 
 use super::interpret::{Interpreter, Surroundings};
-use crate::{Action, Constant, Expression, Kernel, Operand};
+use crate::{Constant, Expression, Kernel, Op, Operand};
 
 /// Enough to build a lookup table, yet no more than a second or two in an unoptimised macro.
 const STEPS: usize = 10_000_000;
 
-/// Runs a kernel that only computes and ends in one [`Print`](crate::Action::Print), and gives that print's arguments.
+/// Runs a kernel that only computes and ends in one [`Print`](crate::Op::Print), and gives that print's arguments.
 ///
 /// This is how the compiler evaluates a `const`. `None` if it reads anything unknown, panics or runs too long.
 pub fn evaluate_constants(kernel: &Kernel) -> Option<Vec<Constant>> {
@@ -22,15 +22,15 @@ impl Surroundings for Printed {
         None
     }
 
-    fn effect(&mut self, action: Action) -> Option<()> {
-        match action {
-            Action::Print { arguments, .. } if self.0.is_none() => {
+    fn effect(&mut self, op: Op) -> Option<()> {
+        match op {
+            Op::Print { arguments, .. } if self.0.is_none() => {
                 self.0 = arguments.into_iter().map(Operand::constant).collect();
                 Some(())
             }
-            Action::Check { condition, .. } => (condition == true.into()).then_some(()),
+            Op::Check { condition, .. } => (condition == true.into()).then_some(()),
             // rustc reports a constant that overflows.
-            Action::Assume(_) | Action::Overflow { .. } => Some(()),
+            Op::Assume(_) | Op::Overflow { .. } => Some(()),
             _ => None,
         }
     }

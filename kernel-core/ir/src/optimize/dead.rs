@@ -1,7 +1,7 @@
 //! Removes what has no effect: unused values, stores that nothing reads, and the control flow around them.
 
 use super::visit::{results, visit_operands};
-use crate::{Action, Block, Kernel, Label, Operand, Space, TextureOp, VariableId};
+use crate::{Block, Kernel, Label, Op, Operand, Space, TextureOp, VariableId};
 
 /// A set of variables.
 #[derive(Clone, Default)]
@@ -72,9 +72,9 @@ impl Liveness {
     fn block(&mut self, block: &mut Block, live: &mut Live) -> bool {
         let mut first_kept = block.len();
         for position in (0..block.len()).rev() {
-            let action = &mut block[position].action;
-            if self.is_needed(action, live) {
-                visit_operands(action, |operand| {
+            let op = &mut block[position].op;
+            if self.is_needed(op, live) {
+                visit_operands(op, |operand| {
                     if let Operand::Value(value) = operand {
                         self.used[value.0 as usize] = true;
                     }
@@ -92,58 +92,58 @@ impl Liveness {
         any
     }
 
-    fn is_needed(&mut self, action: &mut Action, live: &mut Live) -> bool {
-        match action {
-            Action::Let(result, _) => self.used[result.0 as usize],
-            Action::Get(result, variable) => {
+    fn is_needed(&mut self, op: &mut Op, live: &mut Live) -> bool {
+        match op {
+            Op::Let(result, _) => self.used[result.0 as usize],
+            Op::Get(result, variable) => {
                 if self.used[result.index()] {
                     live.insert(*variable);
                 }
                 self.used[result.index()]
             }
-            Action::Set(variable, _) => live.remove(*variable),
-            Action::Load { address, .. } | Action::MatrixLoad { address, .. } | Action::Atomic { address, .. } => {
+            Op::Set(variable, _) => live.remove(*variable),
+            Op::Load { address, .. } | Op::MatrixLoad { address, .. } | Op::Atomic { address, .. } => {
                 let memory = address.memory.index();
-                let needed = matches!(action, Action::Atomic { .. }) || self.watched[memory] || self.is_used(action);
+                let needed = matches!(op, Op::Atomic { .. }) || self.watched[memory] || self.is_used(op);
                 self.grew |= needed && !self.observed[memory];
                 self.observed[memory] |= needed;
                 needed
             }
-            Action::Store { address, .. } => self.observed[address.memory.index()],
-            Action::Texture { op: TextureOp::Store, .. } => true,
-            Action::Subgroup { .. } | Action::Texture { .. } => self.is_used(action),
-            Action::If { accept, reject, .. } => {
+            Op::Store { address, .. } => self.observed[address.memory.index()],
+            Op::Texture { op: TextureOp::Store, .. } => true,
+            Op::Subgroup { .. } | Op::Texture { .. } => self.is_used(op),
+            Op::If { accept, reject, .. } => {
                 let mut otherwise = live.clone();
                 let needed = self.block(accept, live) | self.block(reject, &mut otherwise);
                 live.extend(&otherwise);
                 needed
             }
-            Action::Scope { label, body } => {
+            Op::Scope { label, body } => {
                 self.at_exit[label.index()].clone_from(live);
                 self.block(body, live)
             }
-            Action::For { label, body, .. } => self.repeat(*label, body, live),
-            Action::Loop { label, body } => {
+            Op::For { label, body, .. } => self.repeat(*label, body, live),
+            Op::Loop { label, body } => {
                 // Even an empty one may never end.
                 self.repeat(*label, body, live);
                 true
             }
-            Action::Break(label) => {
+            Op::Break(label) => {
                 live.clone_from(&self.at_exit[label.index()]);
                 true
             }
-            Action::Barrier
-            | Action::Broadcast { .. }
-            | Action::MatrixStore { .. }
-            | Action::Check { .. }
-            | Action::Assume(_)
-            | Action::Overflow { .. }
-            | Action::Print { .. } => true,
+            Op::Barrier
+            | Op::Broadcast { .. }
+            | Op::MatrixStore { .. }
+            | Op::Check { .. }
+            | Op::Assume(_)
+            | Op::Overflow { .. }
+            | Op::Print { .. } => true,
         }
     }
 
-    fn is_used(&self, action: &Action) -> bool {
-        results(action).iter().any(|result| self.used[result.index()])
+    fn is_used(&self, op: &Op) -> bool {
+        results(op).iter().any(|result| self.used[result.index()])
     }
 
     /// Any loop can end between two turns, as a GPU leaves it there after a panic.

@@ -5,7 +5,7 @@
 
 use super::linear::Linear;
 use super::range::{Range, is_tracked, is_word};
-use crate::{Address, BinaryOp, Cell, Constant, Expression, Operand, Scalar, Type, UnaryOp, ValueId};
+use crate::{Address, BinaryOp, Constant, Expression, MemoryType, Operand, Scalar, Type, UnaryOp, ValueId};
 use rustc_hash::FxHashMap;
 
 /// How deep into a condition's `&&` and `||` its consequences are followed.
@@ -36,7 +36,7 @@ pub(super) struct Value {
 }
 
 /// A load from memory that nothing writes, with the number of its cells.
-pub(super) type Read = (Address, Cell, usize);
+pub(super) type Read = (Address, MemoryType, usize);
 
 enum Undo {
     Range(ValueId, Range),

@@ -5,7 +5,7 @@ use super::facts::Arm;
 use super::range::Range;
 use super::rewrite::Rewriter;
 use super::variables::{Changes, Entry, Held, Leaving, changed_on};
-use crate::{Action, Block, Label, Operand, Scalar, Statement, Type, ValueId};
+use crate::{Block, Label, Op, Operand, Scalar, Statement, Type, ValueId};
 
 /// How a block ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,13 +36,13 @@ impl Rewriter<'_> {
             Operand::Constant(known) => return if (known.bits != 0) == truth { first(self) } else { second(self) },
             condition => self.negated(condition).map_or((condition, truth), |inner| (inner, !truth)),
         };
-        let site = self.site;
+        let location = self.location;
         let entry = self.variables.enter(&self.facts);
         let emit_if = |this: &mut Self, first, second| {
             let (accept, reject) = if truth { (first, second) } else { (second, first) };
-            this.site = site;
+            this.location = location;
             this.effort.operations += 1;
-            this.emit(Action::If { condition, accept, reject });
+            this.emit(Op::If { condition, accept, reject });
         };
 
         let (first, after_first) = self.arm(condition, truth, entry, first);
@@ -130,7 +130,7 @@ impl Rewriter<'_> {
         let Target { label, entry } = self.targets[original.index()];
         let changes = entry.map(|entry| self.variables.changes_since(entry, &self.facts));
         self.exits.push((label, changes.unwrap_or_default()));
-        self.emit(Action::Break(label));
+        self.emit(Op::Break(label));
         Flow::Breaks
     }
 
@@ -141,12 +141,11 @@ impl Rewriter<'_> {
 
     /// A `Scope`, or only its statements if nothing leaves it early.
     pub fn scope(&mut self, original: Label, body: impl FnOnce(&mut Self) -> Flow) -> Flow {
-        let (site, start, mark, exits) = (self.site, self.output.len(), self.facts.mark(), self.exits.len());
+        let (location, start, mark, exits) = (self.location, self.output.len(), self.facts.mark(), self.exits.len());
         let entry = self.variables.enter(&self.facts);
         let label = self.open(original, Some(entry));
         let mut flow = body(self);
-        if matches!(self.output[start..].last(), Some(Statement { action: Action::Break(last), .. }) if *last == label)
-        {
+        if matches!(self.output[start..].last(), Some(Statement { op: Op::Break(last), .. }) if *last == label) {
             self.output.pop();
             self.exits.pop();
             flow = Flow::Continues;
@@ -162,8 +161,8 @@ impl Rewriter<'_> {
         self.variables.roll_back(entry);
         self.join(&paths, entry);
         let body = self.output.split_off(start);
-        self.site = site;
-        self.emit(Action::Scope { label, body });
+        self.location = location;
+        self.emit(Op::Scope { label, body });
         Flow::Continues
     }
 
@@ -181,7 +180,7 @@ impl Rewriter<'_> {
         for &variable in &self.loops[original.index()].written {
             self.variables.set(variable, Held::Unknown(self.ranges.variable(variable), None));
         }
-        let (site, start, mark, exits) = (self.site, self.output.len(), self.facts.mark(), self.exits.len());
+        let (location, start, mark, exits) = (self.location, self.output.len(), self.facts.mark(), self.exits.len());
         let entry = self.variables.enter(&self.facts);
         let label = self.open(original, None);
         let counted = counted.map(|(original, count)| {
@@ -201,10 +200,10 @@ impl Rewriter<'_> {
         self.effort.stalls += 1;
 
         let body = self.output.split_off(start);
-        self.site = site;
+        self.location = location;
         self.emit(match counted {
-            Some((index, count)) => Action::For { label, index, count, body },
-            None => Action::Loop { label, body },
+            Some((index, count)) => Op::For { label, index, count, body },
+            None => Op::Loop { label, body },
         });
     }
 }

@@ -6,11 +6,11 @@
 use super::range::{Range, is_word};
 use super::rewrite::Rewriter;
 use super::variables::Held;
-use super::visit::visit_actions;
-use crate::{Action, BinaryOp, CheckKind, Expression, Label, Operand, Scalar, Statement, Type, VariableId};
+use super::visit::visit_ops;
+use crate::{BinaryOp, CheckKind, Expression, Label, Op, Operand, Scalar, Statement, Type, VariableId};
 
 /// A loop that sets more integers than this is summing into them rather than counting with them.
-const MOST_COUNTERS: usize = 8;
+const MAX_COUNTERS: usize = 8;
 
 #[derive(Clone, Copy)]
 pub(super) struct Counter {
@@ -24,7 +24,7 @@ impl Rewriter<'_> {
     pub fn counters(&mut self, label: Label) -> Vec<Counter> {
         let mut variables = self.loops[label.index()].written.clone();
         variables.retain(|id| matches!(self.kernel.variables[id.index()].ty, Type::Scalar(ty) if is_word(ty)));
-        if variables.len() > MOST_COUNTERS || !self.plan.loop_ranges || self.plan.finish {
+        if variables.len() > MAX_COUNTERS || !self.plan.loop_ranges || self.plan.finish {
             return Vec::new();
         }
         let read = |variable| {
@@ -57,10 +57,9 @@ impl Rewriter<'_> {
                 continue;
             }
             let holds = self.facts.opaque(Scalar::Bool.into(), Range::of_scalar(Scalar::Bool));
-            let site = self.site;
-            let actions =
-                [Action::Let(holds, Expression::Binary(BinaryOp::LessEqual, low, high)), Action::Assume(holds.into())];
-            self.output.splice(start..start, actions.map(|action| Statement { site, action }));
+            let location = self.location;
+            let ops = [Op::Let(holds, Expression::Binary(BinaryOp::LessEqual, low, high)), Op::Assume(holds.into())];
+            self.output.splice(start..start, ops.map(|op| Statement { location, op }));
             self.effort.has_news = true;
         }
     }
@@ -68,6 +67,6 @@ impl Rewriter<'_> {
 
 fn checks_bounds(block: &[Statement]) -> bool {
     let mut found = false;
-    visit_actions(block, &mut |action| found |= matches!(action, Action::Check { kind: CheckKind::Bounds, .. }));
+    visit_ops(block, &mut |op| found |= matches!(op, Op::Check { kind: CheckKind::Bounds, .. }));
     found
 }

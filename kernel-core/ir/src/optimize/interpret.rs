@@ -2,7 +2,7 @@
 
 use super::visit::visit_operands_mut;
 use crate::{
-    Action, Address, Cell, Constant, Expression, Kernel, Label, Operand, Scalar, Space, Statement, Type, ValueId,
+    Address, Constant, Expression, Kernel, Label, MemoryType, Op, Operand, Scalar, Space, Statement, Type, ValueId,
 };
 
 /// What lies outside the invocation. Giving `None` stops the run.
@@ -11,7 +11,7 @@ pub(super) trait Surroundings {
     fn input(&mut self, input: Expression) -> Option<Constant>;
 
     /// A print, a check, a mark, a barrier, or a store that is not private. Its operands are all constants.
-    fn effect(&mut self, action: Action) -> Option<()>;
+    fn effect(&mut self, op: Op) -> Option<()>;
 
     /// Whether to leave a loop before its next turn, as a GPU does after a panic.
     fn leaves_loop(&mut self) -> bool {
@@ -57,7 +57,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
     fn block(&mut self, block: &[Statement]) -> Option<Ending> {
         self.steps = self.steps.checked_sub(block.len() + 1)?;
         for statement in block {
-            if let Some(label) = self.action(&statement.action)? {
+            if let Some(label) = self.op(&statement.op)? {
                 return Some(Some(label));
             }
         }
@@ -71,57 +71,53 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
         }
     }
 
-    fn action(&mut self, action: &Action) -> Option<Ending> {
-        match *action {
-            Action::Let(result, expression) => self.values[result.index()] = self.expression(expression)?,
-            Action::Get(result, variable) => self.values[result.index()] = self.variables[variable.index()],
-            Action::Set(variable, value) => self.variables[variable.index()] = self.read(value),
-            Action::Load { ref results, address, cell } => {
+    fn op(&mut self, op: &Op) -> Option<Ending> {
+        match *op {
+            Op::Let(result, expression) => self.values[result.index()] = self.expression(expression)?,
+            Op::Get(result, variable) => self.values[result.index()] = self.variables[variable.index()],
+            Op::Set(variable, value) => self.variables[variable.index()] = self.read(value),
+            Op::Load { ref results, address, cell } => {
                 for (position, result) in results.iter().enumerate() {
                     self.values[result.index()] = self.load(address, cell, position)?;
                 }
             }
-            Action::Store { address, cell, ref values } => {
+            Op::Store { address, cell, ref values } => {
                 if self.read(address.guard).bits != 0 {
                     for (position, &value) in values.iter().enumerate() {
                         let bytes = self.read(value).bits.to_le_bytes();
                         self.cell(address, cell, position)?.copy_from_slice(&bytes[..cell.bytes.into()]);
                     }
                     if !matches!(self.kernel.memories[address.memory.index()].space, Space::Private { .. }) {
-                        self.effect(action)?;
+                        self.effect(op)?;
                     }
                 }
             }
-            Action::If { condition, ref accept, ref reject } => {
+            Op::If { condition, ref accept, ref reject } => {
                 return self.block(if self.read(condition).bits != 0 { accept } else { reject });
             }
-            Action::Scope { label, ref body } => return Some(self.block(body)?.filter(|&target| target != label)),
-            Action::Loop { label, ref body } => return self.repeat(label, None, u64::MAX, body),
-            Action::For { label, index, count, ref body } => {
+            Op::Scope { label, ref body } => return Some(self.block(body)?.filter(|&target| target != label)),
+            Op::Loop { label, ref body } => return self.repeat(label, None, u64::MAX, body),
+            Op::For { label, index, count, ref body } => {
                 return self.repeat(label, Some(index), self.read(count).bits, body);
             }
-            Action::Break(label) => return Some(Some(label)),
-            Action::Barrier
-            | Action::Check { .. }
-            | Action::Assume(_)
-            | Action::Overflow { .. }
-            | Action::Print { .. } => {
-                self.effect(action)?;
+            Op::Break(label) => return Some(Some(label)),
+            Op::Barrier | Op::Check { .. } | Op::Assume(_) | Op::Overflow { .. } | Op::Print { .. } => {
+                self.effect(op)?;
             }
-            Action::Atomic { .. }
-            | Action::Broadcast { .. }
-            | Action::Subgroup { .. }
-            | Action::Texture { .. }
-            | Action::MatrixLoad { .. }
-            | Action::MatrixStore { .. } => return None,
+            Op::Atomic { .. }
+            | Op::Broadcast { .. }
+            | Op::Subgroup { .. }
+            | Op::Texture { .. }
+            | Op::MatrixLoad { .. }
+            | Op::MatrixStore { .. } => return None,
         }
         Some(None)
     }
 
-    fn effect(&mut self, action: &Action) -> Option<()> {
-        let mut action = action.clone();
-        visit_operands_mut(&mut action, |operand| *operand = self.read(*operand).into());
-        self.surroundings.effect(action)
+    fn effect(&mut self, op: &Op) -> Option<()> {
+        let mut op = op.clone();
+        visit_operands_mut(&mut op, |operand| *operand = self.read(*operand).into());
+        self.surroundings.effect(op)
     }
 
     fn repeat(&mut self, label: Label, index: Option<ValueId>, turns: u64, body: &[Statement]) -> Option<Ending> {
@@ -152,7 +148,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
         })
     }
 
-    fn load(&mut self, address: Address, cell: Cell, position: usize) -> Option<Constant> {
+    fn load(&mut self, address: Address, cell: MemoryType, position: usize) -> Option<Constant> {
         let mut bytes = [0; 8];
         if self.read(address.guard).bits != 0 {
             bytes[..cell.bytes.into()].copy_from_slice(self.cell(address, cell, position)?);
@@ -165,7 +161,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
         })
     }
 
-    fn cell(&mut self, address: Address, cell: Cell, position: usize) -> Option<&mut [u8]> {
+    fn cell(&mut self, address: Address, cell: MemoryType, position: usize) -> Option<&mut [u8]> {
         let unit = u64::from(self.kernel.memories[address.memory.index()].unit);
         let start = usize::try_from((self.read(address.index).bits + u64::from(address.offset)) * unit).ok()?;
         let size = usize::from(cell.bytes);

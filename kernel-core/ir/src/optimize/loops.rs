@@ -2,7 +2,7 @@
 
 use super::variables::distinct;
 use super::visit::{address, results, visit_operands};
-use crate::{Action, Kernel, Label, Operand, Space, Statement, Type, VariableId};
+use crate::{Kernel, Label, Op, Operand, Space, Statement, Type, VariableId};
 
 /// An array of more bytes than this would not fit in registers, so nothing is gained by unrolling the loops over it.
 const REGISTER_BYTES: u32 = 2048;
@@ -30,14 +30,14 @@ pub(super) fn survey(kernel: &Kernel, for_unrolling: bool) -> Vec<Loop> {
 
 fn find_writes(block: &[Statement], written: &mut Vec<VariableId>, loops: &mut [Loop]) {
     for statement in block {
-        match &statement.action {
-            Action::Set(variable, _) => written.push(*variable),
-            Action::If { accept, reject, .. } => {
+        match &statement.op {
+            Op::Set(variable, _) => written.push(*variable),
+            Op::If { accept, reject, .. } => {
                 find_writes(accept, written, loops);
                 find_writes(reject, written, loops);
             }
-            Action::Scope { body, .. } => find_writes(body, written, loops),
-            Action::Loop { label, body } | Action::For { label, body, .. } => {
+            Op::Scope { body, .. } => find_writes(body, written, loops),
+            Op::Loop { label, body } | Op::For { label, body, .. } => {
                 let start = written.len();
                 find_writes(body, written, loops);
                 loops[label.index()].written = distinct(written[start..].iter().copied());
@@ -69,38 +69,38 @@ struct Indexing<'a> {
 
 impl Indexing<'_> {
     fn block(&mut self, block: &[Statement]) {
-        for Statement { action, .. } in block {
+        for Statement { op, .. } in block {
             let mut varies = 0;
-            match action {
-                Action::Get(_, variable) => {
+            match op {
+                Op::Get(_, variable) => {
                     let held = &mut self.variables[variable.index()];
                     held.varies |= held.carried;
                     varies = held.varies;
                 }
-                Action::Set(variable, value) => {
+                Op::Set(variable, value) => {
                     let varies = self.variables[variable.index()].varies | self.varies(*value);
                     self.variables[variable.index()] = Varying { varies, carried: 0 };
                 }
-                Action::Let(..) => visit_operands(action, |operand| varies |= self.varies(*operand)),
-                Action::For { count, .. } => varies = bit(self.enclosing.len()) | self.varies(*count),
-                _ => varies = self.access(action),
+                Op::Let(..) => visit_operands(op, |operand| varies |= self.varies(*operand)),
+                Op::For { count, .. } => varies = bit(self.enclosing.len()) | self.varies(*count),
+                _ => varies = self.access(op),
             }
-            results(action).iter().for_each(|result| self.varies[result.index()] = varies);
+            results(op).iter().for_each(|result| self.varies[result.index()] = varies);
             // An array of cooperative matrices is a variable for each, and an index into it is a branch.
-            if let Action::Get(_, variable) | Action::Set(variable, _) = action
+            if let Op::Get(_, variable) | Op::Set(variable, _) = op
                 && matches!(self.kernel.variables[variable.index()].ty, Type::Matrix(_))
             {
                 self.mark(self.deciding);
             }
 
-            if let Action::Loop { label, body } | Action::For { label, body, .. } = action {
+            if let Op::Loop { label, body } | Op::For { label, body, .. } = op {
                 self.turn(*label, body);
             } else {
                 let outer = self.deciding;
-                if let Action::If { condition, .. } = action {
+                if let Op::If { condition, .. } = op {
                     self.deciding |= self.varies(*condition);
                 }
-                action.blocks().for_each(|inner| self.block(inner));
+                op.blocks().for_each(|inner| self.block(inner));
                 self.deciding = outer;
             }
         }
@@ -118,8 +118,8 @@ impl Indexing<'_> {
     }
 
     /// Marks the loops that move an access to a small private array, and returns them.
-    fn access(&mut self, action: &Action) -> u64 {
-        let Some(address) = address(action) else { return 0 };
+    fn access(&mut self, op: &Op) -> u64 {
+        let Some(address) = address(op) else { return 0 };
         let Space::Private { bytes: ..=REGISTER_BYTES } = self.kernel.memories[address.memory.index()].space else {
             return 0;
         };

@@ -1,12 +1,14 @@
 //! Turns a private array whose every address is constant into one variable for each cell.
 
-use super::visit::{address, visit_actions, visit_blocks_mut};
-use crate::{Action, Address, BinaryOp, Block, Cell, Constant, Expression, Kernel, Operand, Scalar, SiteId, Space};
+use super::visit::{address, visit_blocks_mut, visit_ops};
+use crate::{
+    Address, BinaryOp, Block, Constant, Expression, Kernel, LocationId, MemoryType, Op, Operand, Scalar, Space,
+};
 use crate::{Statement, UnaryOp, ValueId, VariableId};
 use std::collections::BTreeMap;
 
 /// The cells of one memory, by their first byte.
-type Cells = BTreeMap<u64, Cell>;
+type Cells = BTreeMap<u64, MemoryType>;
 
 /// Returns whether any memory was promoted.
 pub(super) fn promote_arrays(kernel: &mut Kernel) -> bool {
@@ -18,7 +20,7 @@ pub(super) fn promote_arrays(kernel: &mut Kernel) -> bool {
         let name = kernel.memories[memory].name.clone();
         let cells = cells.filter(|cells| !cells.is_empty() && !overlap(cells));
         variables.push(cells.map(|cells| {
-            let declare = |(position, (byte, cell)): (usize, (u64, Cell))| {
+            let declare = |(position, (byte, cell)): (usize, (u64, MemoryType))| {
                 (byte, (kernel.add_variable(&format!("{name}_{position}"), cell.ty), cell.ty))
             };
             cells.into_iter().enumerate().map(declare).collect()
@@ -28,13 +30,13 @@ pub(super) fn promote_arrays(kernel: &mut Kernel) -> bool {
         return false;
     }
     let mut body = std::mem::take(&mut kernel.body);
-    Promotion { kernel, variables, output: Vec::new(), site: SiteId(0) }.block(&mut body);
+    Promotion { kernel, variables, output: Vec::new(), location: LocationId(0) }.block(&mut body);
     kernel.body = body;
     true
 }
 
 /// The first byte of each of an access's cells, if the address is constant.
-fn positions(kernel: &Kernel, address: &Address, cell: Cell) -> Option<impl Iterator<Item = u64> + use<>> {
+fn positions(kernel: &Kernel, address: &Address, cell: MemoryType) -> Option<impl Iterator<Item = u64> + use<>> {
     let unit = u64::from(kernel.memories[address.memory.index()].unit);
     let start = (address.index.constant()?.bits + u64::from(address.offset)) * unit;
     Some((start..).step_by(cell.bytes.into()))
@@ -44,18 +46,18 @@ fn positions(kernel: &Kernel, address: &Address, cell: Cell) -> Option<impl Iter
 fn find_cells(kernel: &Kernel) -> Vec<Option<Cells>> {
     let private = |space| matches!(space, Space::Private { .. });
     let mut found: Vec<_> = kernel.memories.iter().map(|memory| private(memory.space).then(Cells::new)).collect();
-    visit_actions(&kernel.body, &mut |action| {
-        let Some(address) = address(action) else { return };
+    visit_ops(&kernel.body, &mut |op| {
+        let Some(address) = address(op) else { return };
         let entry = &mut found[address.memory.index()];
         let Some(cells) = entry else { return };
-        let mut record = |cell: Cell, count| {
+        let mut record = |cell: MemoryType, count| {
             positions(kernel, address, cell).is_some_and(|bytes| {
                 bytes.take(count).all(|byte| interchangeable(*cells.entry(byte).or_insert(cell), cell))
             })
         };
-        let promotable = match action {
-            Action::Load { results, cell, .. } => record(*cell, results.len()),
-            Action::Store { values, cell, .. } => record(*cell, values.len()),
+        let promotable = match op {
+            Op::Load { results, cell, .. } => record(*cell, results.len()),
+            Op::Store { values, cell, .. } => record(*cell, values.len()),
             _ => false,
         };
         if !promotable {
@@ -65,13 +67,13 @@ fn find_cells(kernel: &Kernel) -> Vec<Option<Cells>> {
     found
 }
 
-fn spare_bits(cell: Cell) -> u32 {
+fn spare_bits(cell: MemoryType) -> u32 {
     cell.ty.bits().saturating_sub(8 * u32::from(cell.bytes))
 }
 
 /// Whether a bit cast turns one into the other.
-fn interchangeable(a: Cell, b: Cell) -> bool {
-    let fills = |cell: Cell| cell.ty.bits() == 8 * u32::from(cell.bytes);
+fn interchangeable(a: MemoryType, b: MemoryType) -> bool {
+    let fills = |cell: MemoryType| cell.ty.bits() == 8 * u32::from(cell.bytes);
     a == b || (a.bytes == b.bytes && fills(a) && fills(b))
 }
 
@@ -84,24 +86,24 @@ struct Promotion<'a> {
     /// For each promoted memory, the variable at each byte.
     variables: Vec<Option<BTreeMap<u64, (VariableId, Scalar)>>>,
     output: Block,
-    site: SiteId,
+    location: LocationId,
 }
 
 impl Promotion<'_> {
     fn block(&mut self, block: &mut Block) {
         let start = self.output.len();
         for mut statement in std::mem::take(block) {
-            visit_blocks_mut(&mut statement.action, |inner| self.block(inner));
-            self.site = statement.site;
-            match &statement.action {
-                Action::Load { results, address, cell } if self.variables[address.memory.index()].is_some() => {
+            visit_blocks_mut(&mut statement.op, |inner| self.block(inner));
+            self.location = statement.location;
+            match &statement.op {
+                Op::Load { results, address, cell } if self.variables[address.memory.index()].is_some() => {
                     for (&result, byte) in
                         results.iter().zip(positions(self.kernel, address, *cell).into_iter().flatten())
                     {
                         self.load(result, address, byte, *cell);
                     }
                 }
-                Action::Store { address, cell, values } if self.variables[address.memory.index()].is_some() => {
+                Op::Store { address, cell, values } if self.variables[address.memory.index()].is_some() => {
                     for (&value, byte) in
                         values.iter().zip(positions(self.kernel, address, *cell).into_iter().flatten())
                     {
@@ -114,17 +116,17 @@ impl Promotion<'_> {
         *block = self.output.split_off(start);
     }
 
-    fn load(&mut self, result: ValueId, address: &Address, byte: u64, cell: Cell) {
+    fn load(&mut self, result: ValueId, address: &Address, byte: u64, cell: MemoryType) {
         let (variable, ty) = self.variable(address, byte);
         if address.guard == true.into() && ty == cell.ty {
-            return self.emit(Action::Get(result, variable));
+            return self.emit(Op::Get(result, variable));
         }
         let held = self.get(variable, ty);
         let held = self.cast(held, ty, cell.ty);
-        self.emit(Action::Let(result, Expression::Select(address.guard, held, Constant::new(cell.ty, 0).into())));
+        self.emit(Op::Let(result, Expression::Select(address.guard, held, Constant::new(cell.ty, 0).into())));
     }
 
-    fn store(&mut self, mut value: Operand, address: &Address, byte: u64, cell: Cell) {
+    fn store(&mut self, mut value: Operand, address: &Address, byte: u64, cell: MemoryType) {
         let (variable, ty) = self.variable(address, byte);
         // A variable holds what a load would give, so a narrow cell's value is cut and extended here.
         let spare = spare_bits(cell);
@@ -140,7 +142,7 @@ impl Promotion<'_> {
             let old = self.get(variable, ty);
             value = self.compute(ty, Expression::Select(address.guard, value, old));
         }
-        self.emit(Action::Set(variable, value));
+        self.emit(Op::Set(variable, value));
     }
 
     fn variable(&self, address: &Address, byte: u64) -> (VariableId, Scalar) {
@@ -149,7 +151,7 @@ impl Promotion<'_> {
 
     fn get(&mut self, variable: VariableId, ty: Scalar) -> Operand {
         let value = self.kernel.add_value(ty);
-        self.emit(Action::Get(value, variable));
+        self.emit(Op::Get(value, variable));
         value.into()
     }
 
@@ -159,11 +161,11 @@ impl Promotion<'_> {
 
     fn compute(&mut self, ty: Scalar, expression: Expression) -> Operand {
         let value = self.kernel.add_value(ty);
-        self.emit(Action::Let(value, expression));
+        self.emit(Op::Let(value, expression));
         value.into()
     }
 
-    fn emit(&mut self, action: Action) {
-        self.output.push(Statement { site: self.site, action });
+    fn emit(&mut self, op: Op) {
+        self.output.push(Statement { location: self.location, op });
     }
 }

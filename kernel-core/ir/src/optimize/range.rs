@@ -1,6 +1,6 @@
 //! Intervals with known low zero bits, and what each operation does to them.
 
-use crate::{BinaryOp, Cell, Constant, Scalar, Type, UnaryOp};
+use crate::{BinaryOp, Constant, MemoryType, Scalar, Type, UnaryOp};
 
 /// The values that a `Bool` or a 32-bit integer can have. For any other type it is [`Range::UNTRACKED`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,7 +53,7 @@ impl Range {
     }
 
     /// What a load can give.
-    pub fn of_cell(cell: Cell) -> Self {
+    pub fn of_cell(cell: MemoryType) -> Self {
         match (cell.ty, 8 * u32::from(cell.bytes)) {
             (Scalar::U32, bits @ ..32) => Self::between(0, (1 << bits) - 1),
             (Scalar::I32, bits @ ..32) => Self::between(-(1 << (bits - 1)), (1 << (bits - 1)) - 1),

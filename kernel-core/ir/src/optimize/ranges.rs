@@ -3,13 +3,13 @@
 use super::Specialization;
 use super::inputs::Inputs;
 use super::range::{Range, is_tracked};
-use super::visit::visit_actions;
-use crate::{Action, Expression, Kernel, Operand, Scalar, Type, VariableId};
+use super::visit::visit_ops;
+use crate::{Expression, Kernel, Op, Operand, Scalar, Type, VariableId};
 
 /// After this many passes, a variable whose range still grows is given up.
 const PATIENT_PASSES: u32 = 3;
 /// After this many, all variables are.
-const MOST_PASSES: u32 = 24;
+const MAX_PASSES: u32 = 24;
 
 /// What is true of a kernel's `U32` values wherever they are used, even after a failed check.
 #[derive(Clone, Debug)]
@@ -54,7 +54,7 @@ impl Ranges {
         let mut passes = 0;
         while ranges.grow(kernel, &steps, (passes >= PATIENT_PASSES).then_some(&widest)) {
             passes += 1;
-            if passes == MOST_PASSES {
+            if passes == MAX_PASSES {
                 ranges.variables.clone_from(&widest);
             }
         }
@@ -62,7 +62,7 @@ impl Ranges {
             // Giving up overshoots, as for `stage = (stage + 1) % 5`. What is stored bounds a variable too.
             ranges.variables = start;
             for step in &steps {
-                if let Action::Set(variable, value) = **step {
+                if let Op::Set(variable, value) = **step {
                     ranges.variables[variable.index()] = ranges.variable(variable).union(ranges.range(value));
                 }
             }
@@ -83,32 +83,32 @@ impl Ranges {
     }
 
     /// Fixes the values that depend on no other, and lists the actions that make the rest.
-    fn gather<'a>(&mut self, kernel: &'a Kernel, inputs: &Inputs) -> Vec<&'a Action> {
+    fn gather<'a>(&mut self, kernel: &'a Kernel, inputs: &Inputs) -> Vec<&'a Op> {
         let tracked = |ty| matches!(ty, Type::Scalar(scalar) if is_tracked(scalar));
         let mut steps = Vec::new();
-        visit_actions(&kernel.body, &mut |action| match *action {
-            Action::Let(result, input @ (Expression::Builtin(_) | Expression::Length(_))) => {
+        visit_ops(&kernel.body, &mut |op| match *op {
+            Op::Let(result, input @ (Expression::Builtin(_) | Expression::Length(_))) => {
                 self.values[result.index()] = inputs.range(input, scalar(kernel, result.into()));
             }
-            Action::Load { ref results, cell, .. } => {
+            Op::Load { ref results, cell, .. } => {
                 results.iter().for_each(|result| self.values[result.index()] = Range::of_cell(cell));
             }
-            Action::Let(result, _) | Action::Get(result, _) | Action::For { index: result, .. }
+            Op::Let(result, _) | Op::Get(result, _) | Op::For { index: result, .. }
                 if tracked(kernel.values[result.index()]) =>
             {
-                steps.push(action);
+                steps.push(op);
             }
-            Action::Set(variable, _) if tracked(kernel.variables[variable.index()].ty) => steps.push(action),
+            Op::Set(variable, _) if tracked(kernel.variables[variable.index()].ty) => steps.push(op),
             _ => {}
         });
         steps
     }
 
     /// One pass over the kernel. A bound that moves jumps to the one in `widest`, if given. Returns whether any moved.
-    fn grow(&mut self, kernel: &Kernel, steps: &[&Action], widest: Option<&Vec<Range>>) -> bool {
+    fn grow(&mut self, kernel: &Kernel, steps: &[&Op], widest: Option<&Vec<Range>>) -> bool {
         let mut grew = false;
         for step in steps {
-            let Action::Set(variable, value) = **step else {
+            let Op::Set(variable, value) = **step else {
                 self.define(kernel, step);
                 continue;
             };
@@ -128,17 +128,15 @@ impl Ranges {
         grew
     }
 
-    fn define(&mut self, kernel: &Kernel, action: &Action) {
-        let (result, range) = match *action {
-            Action::Get(result, variable) => (result, self.variable(variable)),
-            Action::For { index, count, .. } => (index, Range::between(0, (self.range(count).max - 1).max(0))),
-            Action::Let(result, Expression::Unary(op, a)) => {
-                (result, Range::unary(op, scalar(kernel, a), self.range(a)))
-            }
-            Action::Let(result, Expression::Binary(op, a, b)) => {
+    fn define(&mut self, kernel: &Kernel, op: &Op) {
+        let (result, range) = match *op {
+            Op::Get(result, variable) => (result, self.variable(variable)),
+            Op::For { index, count, .. } => (index, Range::between(0, (self.range(count).max - 1).max(0))),
+            Op::Let(result, Expression::Unary(op, a)) => (result, Range::unary(op, scalar(kernel, a), self.range(a))),
+            Op::Let(result, Expression::Binary(op, a, b)) => {
                 (result, Range::binary(op, scalar(kernel, a), self.range(a), self.range(b)))
             }
-            Action::Let(result, Expression::Select(_, a, b)) => (result, self.range(a).union(self.range(b))),
+            Op::Let(result, Expression::Select(_, a, b)) => (result, self.range(a).union(self.range(b))),
             _ => return,
         };
         self.values[result.index()] = range;

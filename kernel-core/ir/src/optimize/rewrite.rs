@@ -12,7 +12,7 @@ use super::unroll::Effort;
 use super::variables::{Changes, Held, Variables};
 use super::visit::{address_mut, always_breaks, results_mut, visit_operands_mut};
 use super::{Ranges, Specialization};
-use crate::{Action, BinaryOp, Block, CheckKind, Expression, Kernel, Label, Operand, Scalar, SiteId, Space, Statement};
+use crate::{BinaryOp, Block, CheckKind, Expression, Kernel, Label, LocationId, Op, Operand, Scalar, Space, Statement};
 use crate::{Type, ValueId, VariableId};
 
 /// What one rewrite may do.
@@ -39,7 +39,7 @@ pub(super) struct Rewriter<'a> {
     pub exits: Vec<(Label, Changes)>,
     /// What each value of the original has become.
     pub renamed: Vec<Operand>,
-    pub site: SiteId,
+    pub location: LocationId,
     /// What holds of the original's variables everywhere, and so at the start of every turn of a loop.
     pub ranges: Ranges,
     /// By the original's label.
@@ -61,7 +61,7 @@ pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> bool {
         output: Vec::new(),
         exits: Vec::new(),
         renamed: vec![false.into(); kernel.values.len()],
-        site: SiteId(0),
+        location: LocationId(0),
         inputs: Inputs::new(kernel, plan.settings),
         ranges: if plan.loop_ranges { Ranges::specialized(kernel, plan.settings) } else { Ranges::of_types(kernel) },
         targets: vec![Target::default(); kernel.labels as usize],
@@ -79,16 +79,16 @@ impl Rewriter<'_> {
     pub fn block(&mut self, block: &[Statement]) -> Flow {
         self.effort.visited += block.len();
         for statement in block {
-            self.site = statement.site;
-            if let Flow::Breaks = self.action(&statement.action) {
+            self.location = statement.location;
+            if let Flow::Breaks = self.op(&statement.op) {
                 return Flow::Breaks;
             }
         }
         Flow::Continues
     }
 
-    pub fn emit(&mut self, action: Action) {
-        self.output.push(Statement { site: self.site, action });
+    pub fn emit(&mut self, op: Op) {
+        self.output.push(Statement { location: self.location, op });
     }
 
     fn operand(&self, operand: Operand) -> Operand {
@@ -102,12 +102,12 @@ impl Rewriter<'_> {
         self.facts.decide(self.operand(operand))
     }
 
-    fn action(&mut self, action: &Action) -> Flow {
-        match *action {
-            Action::Let(result, expression) => self.renamed[result.index()] = self.expression(result, expression),
-            Action::Get(result, variable) => self.renamed[result.index()] = self.get(variable),
-            Action::Set(variable, value) => self.set(variable, self.operand(value)),
-            Action::If { condition, ref accept, ref reject } => {
+    fn op(&mut self, op: &Op) -> Flow {
+        match *op {
+            Op::Let(result, expression) => self.renamed[result.index()] = self.expression(result, expression),
+            Op::Get(result, variable) => self.renamed[result.index()] = self.get(variable),
+            Op::Set(variable, value) => self.set(variable, self.operand(value)),
+            Op::If { condition, ref accept, ref reject } => {
                 let condition = self.operand(condition);
                 // The arm that leaves goes first, so that the other can follow the `If` and keep all that it learns.
                 return if always_breaks(reject) && !always_breaks(accept) {
@@ -116,38 +116,38 @@ impl Rewriter<'_> {
                     self.branch(condition, true, |this| this.block(accept), |this| this.block(reject))
                 };
             }
-            Action::Scope { label, ref body } => return self.scope(label, |this| this.block(body)),
-            Action::Loop { label, ref body } => {
+            Op::Scope { label, ref body } => return self.scope(label, |this| this.block(body)),
+            Op::Loop { label, ref body } => {
                 if let Some(flow) = self.unroll_loop(label, body) {
                     return flow;
                 }
                 self.keep_loop(label, None, body);
             }
-            Action::For { label, index, count, ref body } => {
+            Op::For { label, index, count, ref body } => {
                 return self.counted(label, index, self.operand(count), body);
             }
-            Action::Break(label) => return self.leave(label),
-            Action::Check { condition, kind, .. } => {
+            Op::Break(label) => return self.leave(label),
+            Op::Check { condition, kind, .. } => {
                 if self.needs_check(condition, kind) {
-                    self.copy(action);
+                    self.copy(op);
                 }
             }
-            Action::Assume(condition) => {
+            Op::Assume(condition) => {
                 let condition = self.operand(condition);
                 if let Operand::Value(_) = condition {
                     self.facts.assume(condition, true);
                     if !self.plan.finish {
-                        self.emit(Action::Assume(condition));
+                        self.emit(Op::Assume(condition));
                     }
                 }
             }
-            Action::Overflow { op, left, right, bits } => {
+            Op::Overflow { op: operator, left, right, bits } => {
                 let wanted = self.plan.settings.is_none_or(|settings| settings.overflow_checks);
-                if wanted && self.may_overflow(op, self.operand(left), self.operand(right), bits) {
-                    self.copy(action);
+                if wanted && self.may_overflow(operator, self.operand(left), self.operand(right), bits) {
+                    self.copy(op);
                 }
             }
-            _ => self.copy(action),
+            _ => self.copy(op),
         }
         Flow::Continues
     }
@@ -166,7 +166,7 @@ impl Rewriter<'_> {
                     expression.operands_mut(|operand| *operand = self.operand(*operand));
                     let value = self.facts.opaque(matrix, Range::UNTRACKED);
                     self.effort.operations += 1;
-                    self.emit(Action::Let(value, expression));
+                    self.emit(Op::Let(value, expression));
                     value.into()
                 }
             },
@@ -179,7 +179,7 @@ impl Rewriter<'_> {
         }
         let value = self.facts.find(&input).unwrap_or_else(|| {
             let value = self.facts.define(input, ty, self.inputs.range(input, ty), None);
-            self.emit(Action::Let(value, input));
+            self.emit(Op::Let(value, input));
             value
         });
         self.facts.resolve(value.into())
@@ -191,7 +191,7 @@ impl Rewriter<'_> {
             Held::Unknown(range, arm) => {
                 let value = self.facts.opaque(self.kernel.variables[variable.index()].ty, range);
                 self.facts.values[value.index()].arm = arm;
-                self.emit(Action::Get(value, variable));
+                self.emit(Op::Get(value, variable));
                 self.variables.set(variable, Held::Known(value.into()));
                 value.into()
             }
@@ -201,7 +201,7 @@ impl Rewriter<'_> {
     fn set(&mut self, variable: VariableId, value: Operand) {
         if !matches!(self.variables.get(variable), Held::Known(held) if held == value) {
             self.variables.set(variable, Held::Known(value));
-            self.emit(Action::Set(variable, value));
+            self.emit(Op::Set(variable, value));
         }
     }
 
@@ -240,11 +240,11 @@ impl Rewriter<'_> {
     }
 
     /// Copies an action that has no blocks, and whose results say nothing of its operands.
-    fn copy(&mut self, original: &Action) {
-        let mut action = original.clone();
-        visit_operands_mut(&mut action, |operand| *operand = self.operand(*operand));
-        let mut free = matches!(action, Action::Overflow { .. });
-        if let Some(address) = address_mut(&mut action) {
+    fn copy(&mut self, original: &Op) {
+        let mut op = original.clone();
+        visit_operands_mut(&mut op, |operand| *operand = self.operand(*operand));
+        let mut free = matches!(op, Op::Overflow { .. });
+        if let Some(address) = address_mut(&mut op) {
             address.guard = self.facts.decide(address.guard);
             if self.plan.finish {
                 self.separate_offset(address);
@@ -252,25 +252,25 @@ impl Rewriter<'_> {
             let private = matches!(self.kernel.memories[address.memory.index()].space, Space::Private { .. });
             free = private && address.index.constant().is_some();
         }
-        if self.repeats_read(&action) {
+        if self.repeats_read(&op) {
             return;
         }
         self.effort.operations += usize::from(!free);
-        self.effort.stalls += usize::from(matches!(action, Action::Barrier | Action::Broadcast { .. }));
+        self.effort.stalls += usize::from(matches!(op, Op::Barrier | Op::Broadcast { .. }));
 
-        let cell = if let Action::Load { cell, .. } = action { Some(cell) } else { None };
-        for result in results_mut(&mut action) {
+        let cell = if let Op::Load { cell, .. } = op { Some(cell) } else { None };
+        for result in results_mut(&mut op) {
             let ty = self.kernel.values[result.index()];
             let value = self.facts.opaque(ty, cell.map_or(Range::of_type(ty), Range::of_cell));
             self.renamed[result.index()] = value.into();
             *result = value;
         }
-        self.emit(action);
+        self.emit(op);
     }
 
     /// Whether this reads again what nothing can have written, in which case it gets the earlier results.
-    fn repeats_read(&mut self, action: &Action) -> bool {
-        let Action::Load { ref results, address, cell } = *action else { return false };
+    fn repeats_read(&mut self, op: &Op) -> bool {
+        let Op::Load { ref results, address, cell } = *op else { return false };
         let space = self.kernel.memories[address.memory.index()].space;
         if self.plan.settings.is_none() || !matches!(space, Space::Buffer { writable: false, .. }) {
             return false;

@@ -1,10 +1,10 @@
 //! Turns early returns and `continue`s into `else` branches, where that needs neither a flag nor a copy.
 
-use super::visit::{always_breaks, visit_actions, visit_actions_mut, visit_blocks_mut};
-use crate::{Action, Block, Kernel, Label, Statement};
+use super::visit::{always_breaks, visit_blocks_mut, visit_ops, visit_ops_mut};
+use crate::{Block, Kernel, Label, Op, Statement};
 
 /// Each break removed nests the code after it one level deeper, which some drivers bear only so far.
-const MOST_BREAKS: u32 = 12;
+const MAX_BREAKS: u32 = 12;
 
 /// Returns whether any scope went.
 pub(super) fn remove_scopes(kernel: &mut Kernel) -> bool {
@@ -22,20 +22,20 @@ struct Scopes {
 impl Scopes {
     fn block(&mut self, block: &mut Block) {
         let mut has_scope = false;
-        for Statement { action, .. } in block.iter_mut() {
-            match action {
-                Action::Break(label) => self.breaks[label.index()] += 1,
-                Action::Scope { .. } => has_scope = true,
+        for Statement { op, .. } in block.iter_mut() {
+            match op {
+                Op::Break(label) => self.breaks[label.index()] += 1,
+                Op::Scope { .. } => has_scope = true,
                 _ => {}
             }
-            visit_blocks_mut(action, |inner| self.block(inner));
+            visit_blocks_mut(op, |inner| self.block(inner));
         }
         if !has_scope {
             return;
         }
         for statement in std::mem::take(block) {
-            match statement.action {
-                Action::Scope { label, mut body } if self.is_removable(label, &body) => {
+            match statement.op {
+                Op::Scope { label, mut body } if self.is_removable(label, &body) => {
                     if self.breaks[label.index()] > 0 {
                         remove_breaks(&mut body, label);
                     }
@@ -54,15 +54,15 @@ impl Scopes {
     fn is_removable(&self, label: Label, body: &[Statement]) -> bool {
         match self.breaks[label.index()] {
             0 => true,
-            breaks => breaks <= MOST_BREAKS && can_remove_breaks(body, label, false),
+            breaks => breaks <= MAX_BREAKS && can_remove_breaks(body, label, false),
         }
     }
 }
 
 fn breaks_to(statement: &Statement, label: Label) -> bool {
     let mut found = false;
-    visit_actions(std::slice::from_ref(statement), &mut |action| {
-        found |= matches!(action, Action::Break(target) if target.0 == label.0);
+    visit_ops(std::slice::from_ref(statement), &mut |op| {
+        found |= matches!(op, Op::Break(target) if target.0 == label.0);
     });
     found
 }
@@ -71,9 +71,9 @@ fn breaks_to(statement: &Statement, label: Label) -> bool {
 fn can_remove_breaks(block: &[Statement], label: Label, followed: bool) -> bool {
     block.iter().enumerate().filter(|(_, statement)| breaks_to(statement, label)).all(|(position, statement)| {
         let followed = followed || position + 1 < block.len();
-        match &statement.action {
-            Action::Break(_) => true,
-            Action::If { accept, reject, .. } => {
+        match &statement.op {
+            Op::Break(_) => true,
+            Op::If { accept, reject, .. } => {
                 (!followed || always_breaks(accept) || always_breaks(reject))
                     && [accept, reject].iter().all(|arm| can_remove_breaks(arm, label, followed && !always_breaks(arm)))
             }
@@ -86,8 +86,8 @@ fn can_remove_breaks(block: &[Statement], label: Label, followed: bool) -> bool 
 fn remove_breaks(block: &mut Block, label: Label) {
     let Some(position) = block.iter().position(|statement| breaks_to(statement, label)) else { return };
     let mut rest = block.split_off(position + 1);
-    match &mut block[position].action {
-        Action::If { accept, reject, .. } => {
+    match &mut block[position].op {
+        Op::If { accept, reject, .. } => {
             for arm in [accept, reject] {
                 if !always_breaks(arm) {
                     arm.append(&mut rest);
@@ -96,12 +96,10 @@ fn remove_breaks(block: &mut Block, label: Label) {
             }
         }
         // Nothing follows it, so leaving it is leaving the scope.
-        Action::Scope { label: inner, body }
-        | Action::Loop { label: inner, body }
-        | Action::For { label: inner, body, .. } => {
-            visit_actions_mut(body, &mut |action| {
-                if *action == Action::Break(label) {
-                    *action = Action::Break(*inner);
+        Op::Scope { label: inner, body } | Op::Loop { label: inner, body } | Op::For { label: inner, body, .. } => {
+            visit_ops_mut(body, &mut |op| {
+                if *op == Op::Break(label) {
+                    *op = Op::Break(*inner);
                 }
             });
         }

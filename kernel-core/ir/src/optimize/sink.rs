@@ -3,8 +3,8 @@
 //! Numbering values makes the code after a loop share `base + 1`, `base + 2` and so on with the code before it. Held
 //! through the loop, each would take a register from it.
 
-use super::visit::{visit_actions, visit_blocks_mut, visit_operands};
-use crate::{Action, Block, Expression, Kernel, Operand, Statement};
+use super::visit::{visit_blocks_mut, visit_operands, visit_ops};
+use crate::{Block, Expression, Kernel, Op, Operand, Statement};
 
 pub(super) fn sink_past_loops(kernel: &mut Kernel) {
     sink(&mut kernel.body, &mut vec![0; kernel.values.len()]);
@@ -12,29 +12,29 @@ pub(super) fn sink_past_loops(kernel: &mut Kernel) {
 
 /// `first_use` is room for the position in this block of the first statement that needs each value.
 fn sink(block: &mut Block, first_use: &mut [usize]) {
-    block.iter_mut().for_each(|statement| visit_blocks_mut(&mut statement.action, |inner| sink(inner, first_use)));
-    let is_loop = |statement: &Statement| matches!(statement.action, Action::Loop { .. } | Action::For { .. });
+    block.iter_mut().for_each(|statement| visit_blocks_mut(&mut statement.op, |inner| sink(inner, first_use)));
+    let is_loop = |statement: &Statement| matches!(statement.op, Op::Loop { .. } | Op::For { .. });
     if !block.iter().any(is_loop) {
         return;
     }
     for statement in block.iter() {
-        if let Action::Let(result, _) = statement.action {
+        if let Op::Let(result, _) = statement.op {
             first_use[result.index()] = block.len();
         }
     }
     let (mut placed, mut next_loop) = (Vec::with_capacity(block.len()), usize::MAX);
     for (position, statement) in std::mem::take(block).into_iter().enumerate().rev() {
-        let place = match statement.action {
+        let place = match statement.op {
             // With one operand that is a value, moving it never makes more values live.
-            Action::Let(result, Expression::Binary(_, _, Operand::Constant(_)))
+            Op::Let(result, Expression::Binary(_, _, Operand::Constant(_)))
                 if first_use[result.index()] > next_loop =>
             {
                 first_use[result.index()]
             }
             _ => position,
         };
-        visit_actions(std::slice::from_ref(&statement), &mut |action| {
-            visit_operands(action, |operand| {
+        visit_ops(std::slice::from_ref(&statement), &mut |op| {
+            visit_operands(op, |operand| {
                 if let Operand::Value(value) = operand {
                     first_use[value.index()] = first_use[value.index()].min(place);
                 }

@@ -3,9 +3,9 @@
 //! An array's size cannot be specialised. So a kernel whose tile shape is declares room for the largest, and each
 //! pipeline takes what its own shape needs. A kernel with no specialised parameter keeps the sizes that it declares.
 
-use super::visit::{address, visit_actions};
+use super::visit::{address, visit_ops};
 use super::{Ranges, Specialization};
-use crate::{Action, Kernel, Operand, Space, Type};
+use crate::{Kernel, Op, Operand, Space, Type};
 
 /// Sizes stay whole vectors.
 const GRANULE: u64 = 16;
@@ -16,11 +16,11 @@ pub(super) fn trim_shared_memories(kernel: &mut Kernel, settings: &Specializatio
     }
     let ranges = Ranges::specialized(kernel, Some(settings));
     let mut ends = vec![GRANULE; kernel.memories.len()];
-    visit_actions(&kernel.body, &mut |action| {
-        let Some(address) = address(action) else { return };
+    visit_ops(&kernel.body, &mut |op| {
+        let Some(address) = address(op) else { return };
         let memory = address.memory.index();
         let last_start = u64::from(ranges.max(address.index)) + u64::from(address.offset);
-        let end = last_start * u64::from(kernel.memories[memory].unit) + bytes_touched(kernel, &ranges, action);
+        let end = last_start * u64::from(kernel.memories[memory].unit) + bytes_touched(kernel, &ranges, op);
         ends[memory] = ends[memory].max(end);
     });
     for (memory, end) in kernel.memories.iter_mut().zip(ends) {
@@ -31,13 +31,13 @@ pub(super) fn trim_shared_memories(kernel: &mut Kernel, settings: &Specializatio
 }
 
 /// From an access's address to its end, at most.
-fn bytes_touched(kernel: &Kernel, ranges: &Ranges, action: &Action) -> u64 {
-    let (value, stride, row_major) = match *action {
-        Action::Load { ref results, cell, .. } => return results.len() as u64 * u64::from(cell.bytes),
-        Action::Store { ref values, cell, .. } => return values.len() as u64 * u64::from(cell.bytes),
-        Action::Atomic { result, .. } => (result, 0, false),
-        Action::MatrixLoad { result: value, stride, row_major, .. }
-        | Action::MatrixStore { value: Operand::Value(value), stride, row_major, .. } => {
+fn bytes_touched(kernel: &Kernel, ranges: &Ranges, op: &Op) -> u64 {
+    let (value, stride, row_major) = match *op {
+        Op::Load { ref results, cell, .. } => return results.len() as u64 * u64::from(cell.bytes),
+        Op::Store { ref values, cell, .. } => return values.len() as u64 * u64::from(cell.bytes),
+        Op::Atomic { result, .. } => (result, 0, false),
+        Op::MatrixLoad { result: value, stride, row_major, .. }
+        | Op::MatrixStore { value: Operand::Value(value), stride, row_major, .. } => {
             (value, ranges.max(stride), row_major)
         }
         _ => return u32::MAX.into(),

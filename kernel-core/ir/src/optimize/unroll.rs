@@ -25,7 +25,7 @@ const STALLING_TURNS: Budget = Budget { turns: 16, operations: 512 };
 /// The most turns that may or may not run, when no array gains from it.
 const OPTIONAL_TURNS: usize = 1;
 /// The most breaks left in an unrolled loop. Drivers nest the code after each, and some miscompile deep nesting.
-const MOST_BREAKS: usize = 32;
+const MAX_BREAKS: usize = 32;
 /// Nothing more is unrolled once the kernel has this many operations.
 const KERNEL_OPERATIONS: usize = 40_000;
 /// Nor once this many statements have been rewritten, trials included.
@@ -79,21 +79,21 @@ impl Rewriter<'_> {
         let (certain, mut turns) = (range.min as usize, range.max as usize);
         // Such as `start..min(start + 4, end)`, whose length no interval shows.
         let at_most = |turns: usize| self.facts.is_at_most(count, (turns as u32).into());
-        if over_registers && turns > certain && at_most(MOST_BREAKS) {
-            turns = (certain..MOST_BREAKS).find(|&turns| at_most(turns)).unwrap_or(MOST_BREAKS);
+        if over_registers && turns > certain && at_most(MAX_BREAKS) {
+            turns = (certain..MAX_BREAKS).find(|&turns| at_most(turns)).unwrap_or(MAX_BREAKS);
         }
-        let optional = if over_registers { MOST_BREAKS } else { OPTIONAL_TURNS };
+        let optional = if over_registers { MAX_BREAKS } else { OPTIONAL_TURNS };
         let most = if over_registers { OVER_REGISTERS.turns } else { SHORT_TURNS.turns };
         if turns > most || turns - certain > optional {
             return None;
         }
-        let site = self.site;
+        let location = self.location;
         self.attempt(label, |this, trial| {
             for turn in 0..turns {
                 let before = this.effort.operations;
                 let number = Operand::from(turn as u32);
                 this.renamed[index.index()] = number;
-                this.site = site;
+                this.location = location;
                 let runs = this.binary(BinaryOp::Less, number, count);
                 if this.branch(runs, true, |this| this.block(body), |_| Flow::Continues) == Flow::Breaks {
                     return this.affordable(trial, turn + 1, 0).then_some(Flow::Breaks);
@@ -135,7 +135,7 @@ impl Rewriter<'_> {
             false if self.effort.stalls > trial.stalls => fits(STALLING_TURNS),
             false => fits(FEW_TURNS) || fits(SHORT_TURNS),
         };
-        small && self.exits.len() - trial.exits <= MOST_BREAKS && self.has_time()
+        small && self.exits.len() - trial.exits <= MAX_BREAKS && self.has_time()
     }
 
     fn has_time(&self) -> bool {
@@ -150,7 +150,7 @@ impl Rewriter<'_> {
         let Effort { operations, stalls, has_news, .. } = self.effort;
         let over_registers = self.loops[label.index()].indexes_registers;
         let trial = Trial { over_registers, operations, stalls, exits: self.exits.len() };
-        let (site, start, mark) = (self.site, self.output.len(), self.facts.mark());
+        let (location, start, mark) = (self.location, self.output.len(), self.facts.mark());
         let entry = self.variables.enter(&self.facts);
 
         let mut kept = false;
@@ -163,7 +163,7 @@ impl Rewriter<'_> {
             self.effort.has_news = true;
             return Some(flow);
         }
-        self.site = site;
+        self.location = location;
         self.output.truncate(start);
         self.exits.truncate(trial.exits);
         self.facts.roll_back(mark);

@@ -159,7 +159,7 @@ impl Solver<'_> {
 
     /// Where to report what the syntax at `span` asks for. The library's syntax is nowhere that a user can look.
     fn visible(&self, env: &Env, span: Span) -> Span {
-        if env.scope == ScopeId::LIBRARY { self.site } else { span }
+        if env.scope == ScopeId::LIBRARY { self.location } else { span }
     }
 
     pub fn self_ty(&mut self, env: &Env, span: Span) -> Result<Ty> {
@@ -237,7 +237,7 @@ impl Solver<'_> {
             // The library has no modules, and nearly all the types that are read are its own.
             match self.program.library_item(&first_name) {
                 Some(item) => (self.named_ty(env, item, &path.segments[0], within)?, 1),
-                None => (Ty::primitive(&first_name).ok_or_else(|| Error::internal(self.site, &first_name))?, 1),
+                None => (Ty::primitive(&first_name).ok_or_else(|| Error::internal(self.location, &first_name))?, 1),
             }
         } else {
             let mut segments = segments_of(path);
@@ -499,7 +499,7 @@ impl Solver<'_> {
 
     /// The type of a use of a constant, or the [`Ty::Function`] of a use of a function.
     pub fn instantiate(&mut self, callee: &Callee, span: Span) -> Result<Ty> {
-        self.site = span;
+        self.location = span;
         let (item, env) = (self.program.item(callee.item), self.env(callee.item, &callee.arguments));
         let function = match &item.kind {
             ItemKind::Function(function) => function,

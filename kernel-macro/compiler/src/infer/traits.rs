@@ -64,7 +64,7 @@ const OPERATOR_TRAITS: [&str; 12] =
 
 impl Solver<'_> {
     pub fn oblige(&mut self, obligation: Obligation, span: Span) -> Result<()> {
-        self.site = span;
+        self.location = span;
         if !self.program.nested(span, || self.attempt(&obligation, span))? {
             self.pending.push((obligation, span));
         }
@@ -456,7 +456,7 @@ impl Solver<'_> {
 
     /// Commits to an impl, and gives its generic arguments.
     fn confirm(&mut self, id: ItemId, arguments: &[Ty], span: Span) -> Result<Vec<Ty>> {
-        self.site = span;
+        self.location = span;
         let (env, impl_arguments) =
             self.match_header(id, arguments).ok_or_else(|| Error::internal(span, "a chosen impl does not fit"))?;
         if !impl_arguments.iter().all(|argument| self.is_known(argument)) {

@@ -26,7 +26,7 @@ pub struct Solver<'p> {
     pub(super) unmet: Option<Error>,
     pub(super) assumptions: Vec<super::bounds::Assumption>,
     /// The code that is being solved for. What the library's signatures ask for is reported there.
-    pub(super) site: Span,
+    pub(super) location: Span,
 }
 
 impl<'p> Solver<'p> {
@@ -38,7 +38,7 @@ impl<'p> Solver<'p> {
             pending: Vec::new(),
             unmet: None,
             assumptions: Vec::new(),
-            site: Span::call_site(),
+            location: Span::call_site(),
         }
     }
 

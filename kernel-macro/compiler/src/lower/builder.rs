@@ -3,26 +3,26 @@
 use super::{Flow, Lowering, Stop};
 use crate::source::Source;
 use kernel_ir::{
-    Action, BinaryOp, Block, CheckKind, Constant, Expression, Message, MessageId, Operand, Scalar, Site, SiteId,
-    Statement, Type, UnaryOp,
+    BinaryOp, Block, CheckKind, Constant, Expression, LocationId, Message, MessageId, Op, Operand, Scalar,
+    SourceLocation, Statement, Type, UnaryOp,
 };
 
 /// Generated code can have lines of any length, and every position in one would repeat it.
-const MAX_SITE_TEXT: usize = 160;
+const MAX_LOCATION_TEXT: usize = 160;
 
 impl Lowering<'_> {
     /// The position of the user's code that is being lowered.
-    pub fn site(&mut self) -> SiteId {
-        if let Some(site) = self.position.site {
-            return site;
+    pub fn location(&mut self) -> LocationId {
+        if let Some(location) = self.position.location {
+            return location;
         }
         let (span, caller) = (self.position.span, self.position.caller);
         let (file, start) = (span.file(), span.start());
-        let site = *self.sites.entry((file.clone(), start.line, start.column, caller)).or_insert_with(|| {
+        let location = *self.locations.entry((file.clone(), start.line, start.column, caller)).or_insert_with(|| {
             let source = self.files.entry(file.clone()).or_insert_with(|| Source::of(span));
             let text = source.as_ref().map_or("", |source| source.line(start.line).trim());
-            let text = text[..text.floor_char_boundary(MAX_SITE_TEXT)].to_owned();
-            self.kernel.sites.push(Site {
+            let text = text[..text.floor_char_boundary(MAX_LOCATION_TEXT)].to_owned();
+            self.kernel.locations.push(SourceLocation {
                 file,
                 line: start.line as u32,
                 column: start.column as u32 + 1,
@@ -30,29 +30,27 @@ impl Lowering<'_> {
                 caller,
             });
             self.spans.push(span);
-            SiteId(self.spans.len() as u32 - 1)
+            LocationId(self.spans.len() as u32 - 1)
         });
-        self.position.site = Some(site);
-        site
+        self.position.location = Some(location);
+        location
     }
 
-    pub fn emit(&mut self, action: Action) {
+    pub fn emit(&mut self, op: Op) {
         // Nothing reports the position of plain arithmetic, and finding one costs calls into rustc.
         let is_plain = matches!(
-            action,
-            Action::Let(_, Expression::Unary(..) | Expression::Binary(..))
-                | Action::Get(..)
-                | Action::Set(..)
-                | Action::Assume(_)
+            op,
+            Op::Let(_, Expression::Unary(..) | Expression::Binary(..)) | Op::Get(..) | Op::Set(..) | Op::Assume(_)
         );
-        let site = if is_plain { self.block.last().map_or(SiteId(0), |last| last.site) } else { self.site() };
+        let location =
+            if is_plain { self.block.last().map_or(LocationId(0), |last| last.location) } else { self.location() };
         self.emitted += 1;
-        self.block.push(Statement { site, action });
+        self.block.push(Statement { location, op });
     }
 
     pub fn define(&mut self, ty: impl Into<Type>, expression: Expression) -> Operand {
         let value = self.kernel.add_value(ty);
-        self.emit(Action::Let(value, expression));
+        self.emit(Op::Let(value, expression));
         value.into()
     }
 
@@ -120,7 +118,7 @@ impl Lowering<'_> {
     ) {
         if condition != true.into() {
             let message = self.add_message(message());
-            self.emit(Action::Check { condition, kind, message, arguments });
+            self.emit(Op::Check { condition, kind, message, arguments });
         }
     }
 
@@ -149,7 +147,7 @@ impl Lowering<'_> {
             return if known.bits == 0 { reject(self) } else { accept(self) };
         }
         let ((accept, accept_ends), (reject, reject_ends)) = (self.nested_block(accept)?, self.nested_block(reject)?);
-        self.emit(Action::If { condition, accept, reject });
+        self.emit(Op::If { condition, accept, reject });
         if accept_ends || reject_ends { Ok(()) } else { Err(Stop::Diverged) }
     }
 
@@ -173,19 +171,19 @@ impl Lowering<'_> {
             return if (known.bits != 0) == decisive { Ok(first) } else { rest(self) };
         }
         let result = self.kernel.add_variable("", Scalar::Bool);
-        let (undecided, _) = self.nested_block(|this| rest(this).map(|value| this.emit(Action::Set(result, value))))?;
+        let (undecided, _) = self.nested_block(|this| rest(this).map(|value| this.emit(Op::Set(result, value))))?;
         let (decided, _) = self.nested_block(|this| {
-            this.emit(Action::Set(result, decisive.into()));
+            this.emit(Op::Set(result, decisive.into()));
             Ok(())
         })?;
         let (accept, reject) = if decisive { (decided, undecided) } else { (undecided, decided) };
-        self.emit(Action::If { condition: first, accept, reject });
+        self.emit(Op::If { condition: first, accept, reject });
         Ok(self.get(result))
     }
 
     pub fn get(&mut self, variable: kernel_ir::VariableId) -> Operand {
         let value = self.kernel.add_value(self.kernel.variables[variable.index()].ty);
-        self.emit(Action::Get(value, variable));
+        self.emit(Op::Get(value, variable));
         value.into()
     }
 }

@@ -79,7 +79,7 @@ impl Lowering<'_> {
             refuse!(span, "`{}` calls itself, and a GPU has no call stack: write it as a loop", item.name);
         }
         let body = body_of(program, &callee, span).map_err(Stop::Failed)?;
-        let frame = Frame::new(body.clone(), (!in_library).then(|| self.site()));
+        let frame = Frame::new(body.clone(), (!in_library).then(|| self.location()));
         self.active.push(callee);
         let result = program.nested(span, || self.inline(&frame, &body.function, arguments));
         self.active.pop();

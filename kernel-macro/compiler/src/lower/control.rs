@@ -7,7 +7,7 @@ use super::{Flow, Frame, Lowering, Stop};
 use crate::error::{Error, refuse};
 use crate::typed::{Arm, CalleeId, Condition, ExitId, Expr, Kind, Pattern, PatternKind, Statement, Turn};
 use crate::types::Ty;
-use kernel_ir::{Action, Block, Label, Operand, Scalar, Space, ValueId};
+use kernel_ir::{Block, Label, Op, Operand, Scalar, Space, ValueId};
 use std::cell::Cell;
 use std::rc::Rc;
 
@@ -40,7 +40,7 @@ impl Lowering<'_> {
 
     fn jump<T>(&mut self, exit: &Exit, value: &Value) -> Flow<T> {
         self.arrive(exit, value)?;
-        self.emit(Action::Break(exit.label));
+        self.emit(Op::Break(exit.label));
         Err(Stop::Diverged)
     }
 
@@ -50,7 +50,7 @@ impl Lowering<'_> {
 
     fn scope(&mut self, exit: &Exit, body: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<Value> {
         let (body, _) = self.nested_block(|this| body(this).and_then(|value| this.arrive(exit, &value)))?;
-        self.emit(Action::Scope { label: exit.label, body });
+        self.emit(Op::Scope { label: exit.label, body });
         self.result_of(exit)
     }
 
@@ -307,7 +307,7 @@ impl Lowering<'_> {
         let exit = self.new_exit(ty)?;
         frame.exits.borrow_mut()[id] = Some(exit.clone());
         let body = self.loop_body(|this| this.value(frame, body).map(drop))?;
-        self.emit(Action::Loop { label: exit.label, body });
+        self.emit(Op::Loop { label: exit.label, body });
         self.result_of(&exit)
     }
 
@@ -318,7 +318,7 @@ impl Lowering<'_> {
             index = this.kernel.add_value(Scalar::U32);
             turn(this, index.into())
         })?;
-        self.emit(Action::For { label, index, count, body });
+        self.emit(Op::For { label, index, count, body });
         Ok(())
     }
 

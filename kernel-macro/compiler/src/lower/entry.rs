@@ -9,7 +9,7 @@ use crate::items::Program;
 use crate::syntax::name_of;
 use crate::typed::{Body, Callee};
 use crate::types::Ty;
-use kernel_ir::{Action, Block, Expression, Extent, Kernel, Operand, Parameter, ParameterId, Scalar, Space};
+use kernel_ir::{Block, Expression, Extent, Kernel, Op, Operand, Parameter, ParameterId, Scalar, Space};
 use proc_macro2::Span;
 use std::rc::Rc;
 use syn::spanned::Spanned;
@@ -22,7 +22,7 @@ pub fn lower_kernel(program: &Program, callee: &Callee) -> Result<(Kernel, Vec<S
     let item = program.item(callee.item);
     let body = infer::body(program, callee)?;
     let mut lowering = Lowering::new(program, item.span);
-    lowering.site();
+    lowering.location();
     let arguments: Vec<_> = callee.arguments.iter().map(|argument| argument.describe(program)).collect();
     lowering.kernel.name =
         if arguments.is_empty() { item.name.clone() } else { format!("{}<{}>", item.name, arguments.join(", ")) };
@@ -202,8 +202,8 @@ impl Lowering<'_> {
         if let Some(known) = operand.constant() {
             return Some(Extent::Fixed(known.bits as u32));
         }
-        let definition = block.iter().chain(&self.block).find_map(|statement| match statement.action {
-            Action::Let(value, expression) if operand == value.into() && self.scalar_of(operand) == Scalar::U32 => {
+        let definition = block.iter().chain(&self.block).find_map(|statement| match statement.op {
+            Op::Let(value, expression) if operand == value.into() && self.scalar_of(operand) == Scalar::U32 => {
                 Some(expression)
             }
             _ => None,

@@ -6,7 +6,7 @@ use super::{Flow, Frame, Lowering};
 use crate::error::{Error, refuse};
 use crate::typed::{Expr, Kind, Limit};
 use crate::types::{IntTy, Ty};
-use kernel_ir::{Action, BinaryOp, CheckKind, Constant, Message, Operand, Piece, Scalar};
+use kernel_ir::{BinaryOp, CheckKind, Constant, Message, Op, Operand, Piece, Scalar};
 use std::rc::Rc;
 
 /// A larger `[value; N]` is filled by a loop.
@@ -283,7 +283,7 @@ impl Lowering<'_> {
 
     pub fn assume(&mut self, fact: Operand) {
         if fact.constant().is_none() {
-            self.emit(Action::Assume(fact));
+            self.emit(Op::Assume(fact));
         }
     }
 }

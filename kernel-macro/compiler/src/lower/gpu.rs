@@ -6,8 +6,7 @@ use super::{Flow, Lowering};
 use crate::error::{Error, refuse};
 use crate::types::Ty;
 use kernel_ir::{
-    Action, Address, AtomicOp, BinaryOp, Builtin, Expression, Operand, Scalar, Space, SubgroupOp, TextureOp, Type,
-    UnaryOp,
+    Address, AtomicOp, BinaryOp, Builtin, Expression, Op, Operand, Scalar, Space, SubgroupOp, TextureOp, Type, UnaryOp,
 };
 use std::rc::Rc;
 
@@ -88,7 +87,7 @@ impl Lowering<'_> {
             "texture_store" => Ok(self.texture(TextureOp::Store, self.scalar_in(&tys[0])?, arguments)),
             "shared" => self.shared(&tys[0]),
             "barrier" => {
-                self.emit(Action::Barrier);
+                self.emit(Op::Barrier);
                 Ok(Value::Absent)
             }
             "workgroup_broadcast" => {
@@ -97,12 +96,12 @@ impl Lowering<'_> {
                 arguments[0].flatten(&layout, &mut values);
                 let results: Vec<_> =
                     values.iter().map(|&value| self.kernel.add_value(self.scalar_of(value))).collect();
-                self.emit(Action::Broadcast { results: results.clone(), values });
+                self.emit(Op::Broadcast { results: results.clone(), values });
                 Ok(Value::assemble(&layout, &mut results.into_iter().map(Operand::from)))
             }
             "lanes_ballot" => {
                 let results = [(); 4].map(|()| self.kernel.add_value(Scalar::U32));
-                self.emit(Action::Subgroup {
+                self.emit(Op::Subgroup {
                     results: results.to_vec(),
                     op: SubgroupOp::Ballot,
                     value: arguments[0].operand(Scalar::Bool),
@@ -124,7 +123,7 @@ impl Lowering<'_> {
         let types = [Scalar::U32, coordinate, coordinate, third].into_iter().chain([channel; 3]);
         let operands = arguments.iter().zip(types).map(|(argument, ty)| argument.operand(ty)).collect();
         let results: Vec<_> = (0..channels).map(|_| self.kernel.add_value(channel)).collect();
-        self.emit(Action::Texture { results: results.clone(), op, operands });
+        self.emit(Op::Texture { results: results.clone(), op, operands });
         Value::Fields(results.into_iter().map(|result| Operand::from(result).into()).collect())
     }
 
@@ -177,7 +176,7 @@ impl Lowering<'_> {
                 let variable = self.kernel.add_variable("", result);
                 self.dispatch(*selector, places, |this, place| {
                     if let Value::Scalar(value) = this.with_address(place, result, what, access)? {
-                        this.emit(Action::Set(variable, value));
+                        this.emit(Op::Set(variable, value));
                     }
                     Ok(())
                 })?;
@@ -197,7 +196,7 @@ impl Lowering<'_> {
         let op = op.ok_or_else(|| Error::internal(self.position.span, format!("no intrinsic is named `{name}`")))?;
         let old = self.with_address(&arguments[0].pointer().place, ty.into(), "an atomic", &mut |this, address| {
             let result = this.kernel.add_value(ty);
-            this.emit(Action::Atomic { result, op, address, value });
+            this.emit(Op::Atomic { result, op, address, value });
             Some(result.into())
         })?;
         Ok(if op == AtomicOp::Store { Value::Absent } else { old })
@@ -218,7 +217,7 @@ impl Lowering<'_> {
 
     fn subgroup_word(&mut self, op: SubgroupOp, value: Operand) -> Operand {
         let result = self.kernel.add_value(self.scalar_of(value));
-        self.emit(Action::Subgroup { results: vec![result], op, value });
+        self.emit(Op::Subgroup { results: vec![result], op, value });
         result.into()
     }
 
@@ -268,14 +267,14 @@ impl Lowering<'_> {
                 let (stride, row_major) = (stride.operand(Scalar::U32), is_row_major(order)?);
                 self.with_address(&slice.pointer().place, ty, what, &mut |this, address| {
                     let result = this.kernel.add_value(ty);
-                    this.emit(Action::MatrixLoad { result, address, stride, row_major });
+                    this.emit(Op::MatrixLoad { result, address, stride, row_major });
                     Some(result.into())
                 })
             }
             ("matrix_store", &[Value::Scalar(value), ref slice, ref stride, ref order]) => {
                 let (stride, row_major) = (stride.operand(Scalar::U32), is_row_major(order)?);
                 self.with_address(&slice.pointer().place, Scalar::U32.into(), what, &mut |this, address| {
-                    this.emit(Action::MatrixStore { value, address, stride, row_major });
+                    this.emit(Op::MatrixStore { value, address, stride, row_major });
                     None
                 })?;
                 Ok(Value::Absent)

@@ -4,7 +4,7 @@ use super::value::{Pointer, Value};
 use super::{Flow, Lowering};
 use crate::error::{Error, refuse};
 use crate::types::Ty;
-use kernel_ir::{Action, BinaryOp, CheckKind, Expression, Operand, Scalar, UnaryOp};
+use kernel_ir::{BinaryOp, CheckKind, Expression, Op, Operand, Scalar, UnaryOp};
 
 fn unary_op(name: &str) -> Option<UnaryOp> {
     Some(match name {
@@ -70,7 +70,7 @@ impl Lowering<'_> {
             "report_overflow" => {
                 if flag(0) != false.into() {
                     let right = self.unary(UnaryOp::Convert(Scalar::U32), flag(0));
-                    self.emit(Action::Overflow { op: BinaryOp::Add, left: u32::MAX.into(), right, bits: 32 });
+                    self.emit(Op::Overflow { op: BinaryOp::Add, left: u32::MAX.into(), right, bits: 32 });
                 }
                 Value::Absent
             }

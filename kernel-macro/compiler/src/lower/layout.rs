@@ -4,7 +4,7 @@ use crate::error::{Result, refuse};
 use crate::infer;
 use crate::items::Program;
 use crate::types::Ty;
-use kernel_ir::{Cell, MatrixRole, MatrixType, Scalar};
+use kernel_ir::{MatrixRole, MatrixType, MemoryType, Scalar};
 use proc_macro2::Span;
 use std::rc::Rc;
 
@@ -23,7 +23,7 @@ pub struct Layout {
 }
 
 pub enum Shape {
-    Scalar(Cell),
+    Scalar(MemoryType),
     /// Each with its offset. An enum is the position of its variant, then every variant's fields side by side.
     Fields(Vec<(u32, Rc<Layout>)>),
     Array(Rc<Layout>, usize),
@@ -57,7 +57,7 @@ impl Layout {
         };
         if let Some(scalar) = ty.scalar() {
             let bytes = if let Ty::Int(int) = ty { u32::from(int.bits) / 8 } else { scalar.bits().div_ceil(8) };
-            let shape = Shape::Scalar(Cell { ty: scalar, bytes: bytes as u8 });
+            let shape = Shape::Scalar(MemoryType { ty: scalar, bytes: bytes as u8 });
             return Ok(Self {
                 shape,
                 bytes,
@@ -164,7 +164,7 @@ impl Layout {
     }
 
     /// Every scalar of a plain type in order, with its offset.
-    pub fn cells(&self) -> Vec<(u32, Cell)> {
+    pub fn cells(&self) -> Vec<(u32, MemoryType)> {
         match self.shape {
             Shape::Scalar(cell) => vec![(0, cell)],
             _ => self

@@ -6,7 +6,7 @@ use crate::error::refuse;
 use crate::items::FieldStyle;
 use crate::typed::{Expr, Format, FormatPiece};
 use crate::types::Ty;
-use kernel_ir::{Action, CheckKind, Message, Operand, Piece, Scalar};
+use kernel_ir::{CheckKind, Message, Op, Operand, Piece, Scalar};
 use std::rc::Rc;
 
 /// The most numbers in one message.
@@ -77,7 +77,7 @@ impl Lowering<'_> {
     pub fn print(&mut self, frame: &Rc<Frame>, format: &Format) -> Flow<Value> {
         let Draft { pieces, arguments, .. } = self.draft(frame, format)?;
         let message = self.add_message(Message { pieces });
-        self.emit(Action::Print { message, arguments });
+        self.emit(Op::Print { message, arguments });
         Ok(Value::Absent)
     }
 

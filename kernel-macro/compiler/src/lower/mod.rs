@@ -26,7 +26,7 @@ use crate::items::Program;
 use crate::source::Source;
 use crate::typed::{Body, Callee, Expr, TypeId};
 use crate::types::Ty;
-use kernel_ir::{Action, Block, Kernel, Message, MessageId, Operand, SiteId};
+use kernel_ir::{Block, Kernel, LocationId, Message, MessageId, Op, Operand};
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
@@ -54,15 +54,15 @@ pub struct Frame {
     body: Rc<Body>,
     locals: RefCell<Vec<Option<Place>>>,
     exits: RefCell<Vec<Option<Rc<control::Exit>>>>,
-    caller: Option<SiteId>,
+    caller: Option<LocationId>,
 }
 
 #[derive(Clone, Copy)]
 struct Position {
     span: Span,
-    caller: Option<SiteId>,
+    caller: Option<LocationId>,
     /// Found when first needed.
-    site: Option<SiteId>,
+    location: Option<LocationId>,
 }
 
 struct Lowering<'p> {
@@ -85,7 +85,7 @@ struct Lowering<'p> {
     tables: Vec<(Value, *const Layout, Place)>,
     /// The token behind each of the kernel's sites.
     spans: Vec<Span>,
-    sites: FxHashMap<(String, usize, usize, Option<SiteId>), SiteId>,
+    locations: FxHashMap<(String, usize, usize, Option<LocationId>), LocationId>,
     files: FxHashMap<String, Option<Arc<Source>>>,
     messages: FxHashMap<Message, MessageId>,
 }
@@ -107,13 +107,13 @@ pub fn evaluate(program: &Program, body: &Rc<Body>, span: Span) -> Result<Value>
     let (layout, mut arguments) = (Layout::of(program, &body.types[body.function.result], span)?, Vec::new());
     value.flatten(&layout, &mut arguments);
     let message = lowering.add_message(Message::default());
-    lowering.emit(Action::Print { message, arguments });
+    lowering.emit(Op::Print { message, arguments });
     let constants = kernel_ir::evaluate_constants(&lowering.finish().0).ok_or_else(unknown)?;
     Ok(Value::assemble(&layout, &mut constants.into_iter().map(Operand::from)))
 }
 
 impl Frame {
-    fn new(body: Rc<Body>, caller: Option<SiteId>) -> Rc<Self> {
+    fn new(body: Rc<Body>, caller: Option<LocationId>) -> Rc<Self> {
         Rc::new(Self {
             locals: vec![None; body.locals.len()].into(),
             exits: vec![None; body.exits].into(),
@@ -137,12 +137,12 @@ impl<'p> Lowering<'p> {
             prologue: Block::new(),
             emitted: 0,
             calls: 0,
-            position: Position { span, caller: None, site: None },
+            position: Position { span, caller: None, location: None },
             loops: Vec::new(),
             active: Vec::new(),
             tables: Vec::new(),
             spans: Vec::new(),
-            sites: FxHashMap::default(),
+            locations: FxHashMap::default(),
             files: FxHashMap::default(),
             messages: FxHashMap::default(),
         }
@@ -170,7 +170,7 @@ impl<'p> Lowering<'p> {
         if frame.body.in_library {
             return work(self);
         }
-        let outer = std::mem::replace(&mut self.position, Position { span, caller: frame.caller, site: None });
+        let outer = std::mem::replace(&mut self.position, Position { span, caller: frame.caller, location: None });
         let result = self.program.nested(span, || work(self));
         self.position = outer;
         result

@@ -7,7 +7,7 @@ use crate::error::{invalid, refuse};
 use crate::infer;
 use crate::typed::{Callee, Expr, Operator};
 use crate::types::{IntTy, Ty};
-use kernel_ir::{Action, BinaryOp, CheckKind, Message, Operand, Piece, Scalar, UnaryOp};
+use kernel_ir::{BinaryOp, CheckKind, Message, Op, Operand, Piece, Scalar, UnaryOp};
 use std::rc::Rc;
 
 impl Lowering<'_> {
@@ -45,7 +45,7 @@ impl Lowering<'_> {
             _ => false,
         };
         if !is_safe && !frame.body.in_library {
-            self.emit(Action::Overflow { op, left, right, bits: int.bits });
+            self.emit(Op::Overflow { op, left, right, bits: int.bits });
         }
     }
 

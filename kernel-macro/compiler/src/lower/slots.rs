@@ -6,7 +6,7 @@ use super::layout::{Layout, Shape};
 use super::value::{Callable, Capture, Place, Pointer, Value};
 use super::{Flow, Lowering};
 use crate::error::refuse;
-use kernel_ir::{Action, Address, BinaryOp, MemoryId, Operand, Scalar, VariableId};
+use kernel_ir::{Address, BinaryOp, MemoryId, Op, Operand, Scalar, VariableId};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -81,7 +81,7 @@ impl Lowering<'_> {
 
     pub fn store_reference(&mut self, slot: &ReferenceSlot, pointer: &Pointer, pointee: &Layout) -> Flow<()> {
         if let Some(len) = pointer.len {
-            self.emit(Action::Set(slot.len, len));
+            self.emit(Op::Set(slot.len, len));
         }
         self.aim(slot, &pointer.place, pointee)
     }
@@ -97,11 +97,11 @@ impl Lowering<'_> {
         let target = match (known, place) {
             (_, Place::Choice(selector, places)) => {
                 // After a panic the selector may pick nothing, and the old index must not be used with the new length.
-                self.emit(Action::Set(slot.guard, false.into()));
+                self.emit(Op::Set(slot.guard, false.into()));
                 return self.dispatch(*selector, places, |this, place| this.aim(slot, place, pointee));
             }
             (_, Place::Fixed(Value::Absent)) if pointee.scalars > 0 => {
-                self.emit(Action::Set(slot.guard, false.into()));
+                self.emit(Op::Set(slot.guard, false.into()));
                 return Ok(());
             }
             (Some(known), _) => slot.targets.borrow()[known].clone(),
@@ -114,11 +114,11 @@ impl Lowering<'_> {
         };
         match (&target, place) {
             (Target::Copy(value, copy), _) => self.store(copy, value, pointee)?,
-            (_, Place::Window(_, start)) => self.emit(Action::Set(slot.index, *start)),
+            (_, Place::Window(_, start)) => self.emit(Op::Set(slot.index, *start)),
             (_, Place::Memory(address)) => {
                 let index = self.binary(BinaryOp::Add, address.index, address.offset.into());
-                self.emit(Action::Set(slot.index, index));
-                self.emit(Action::Set(slot.guard, address.guard));
+                self.emit(Op::Set(slot.index, index));
+                self.emit(Op::Set(slot.guard, address.guard));
             }
             _ => {}
         }
@@ -128,7 +128,7 @@ impl Lowering<'_> {
             slot.targets.borrow_mut().push(target);
             slot.targets.borrow().len() - 1
         });
-        self.emit(Action::Set(slot.selector, (position as u32).into()));
+        self.emit(Op::Set(slot.selector, (position as u32).into()));
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use super::slots::{ReferenceSlot, StaticSlot};
 use super::value::{Place, Pointer, Value};
 use super::{Flow, Lowering};
 use crate::error::refuse;
-use kernel_ir::{Action, Address, BinaryOp, Cell, Constant, Expression, Memory, Operand, Space, Type};
+use kernel_ir::{Address, BinaryOp, Constant, Expression, Memory, MemoryType, Op, Operand, Space, Type};
 use std::rc::Rc;
 
 /// The most scalars that one expression may copy, since each copy is spelled out.
@@ -15,7 +15,7 @@ const MAX_PRIVATE_BYTES: u32 = 64 << 10;
 
 impl Lowering<'_> {
     pub fn add_memory(&mut self, name: &str, space: Space, element: &Layout, element_bytes: u32) -> Address {
-        let site = self.site();
+        let location = self.location();
         let (mut shape, mut inner) = (Vec::new(), element);
         while let (Space::Shared { .. }, Shape::Array(next, len)) = (space, &inner.shape) {
             shape.push(*len as u32);
@@ -23,7 +23,7 @@ impl Lowering<'_> {
         }
         let memory = self.kernel.add_memory(Memory {
             name: name.to_owned(),
-            site,
+            location,
             space,
             unit: element.unit,
             element_bytes,
@@ -194,11 +194,11 @@ impl Lowering<'_> {
         &mut self,
         selector: Operand,
         places: &[Place],
-        mut action: impl FnMut(&mut Self, &Place) -> Flow<()>,
+        mut op: impl FnMut(&mut Self, &Place) -> Flow<()>,
     ) -> Flow<()> {
         for (i, place) in places.iter().enumerate() {
             let picked = self.binary(BinaryOp::Equal, selector, (i as u32).into());
-            self.when(picked, |this| action(this, place))?;
+            self.when(picked, |this| op(this, place))?;
         }
         Ok(())
     }
@@ -219,7 +219,7 @@ impl Lowering<'_> {
                 for (address, cell, len) in self.runs(*address, layout)? {
                     let results: Vec<_> = (0..len).map(|_| self.kernel.add_value(cell.ty)).collect();
                     scalars.extend(results.iter().map(|&result| Operand::from(result)));
-                    self.emit(Action::Load { results, address, cell });
+                    self.emit(Op::Load { results, address, cell });
                 }
                 Value::assemble(layout, &mut scalars.into_iter())
             }
@@ -252,12 +252,12 @@ impl Lowering<'_> {
                 value.flatten(layout, &mut scalars);
                 let mut scalars = scalars.into_iter();
                 for (address, cell, len) in runs {
-                    self.emit(Action::Store { address, cell, values: scalars.by_ref().take(len).collect() });
+                    self.emit(Op::Store { address, cell, values: scalars.by_ref().take(len).collect() });
                 }
             }
             // Zeros, rather than whatever an earlier turn of a loop left, keep the variable's uses easy to analyse.
-            (Place::Variable(variable, Type::Scalar(ty)), _) => self.emit(Action::Set(*variable, value.operand(*ty))),
-            (Place::Variable(variable, _), Value::Scalar(matrix)) => self.emit(Action::Set(*variable, *matrix)),
+            (Place::Variable(variable, Type::Scalar(ty)), _) => self.emit(Op::Set(*variable, value.operand(*ty))),
+            (Place::Variable(variable, _), Value::Scalar(matrix)) => self.emit(Op::Set(*variable, *matrix)),
             (Place::Fields(places), _) => {
                 for (i, (place, (_, part))) in places.iter().zip(layout.parts()).enumerate() {
                     self.store(place, &value.part(i), &part)?;
@@ -281,9 +281,9 @@ impl Lowering<'_> {
     }
 
     /// A type's scalars in runs of like cells that follow each other, which the GPU can move together.
-    fn runs(&self, address: Address, layout: &Layout) -> Flow<Vec<(Address, Cell, usize)>> {
+    fn runs(&self, address: Address, layout: &Layout) -> Flow<Vec<(Address, MemoryType, usize)>> {
         self.limit_copy(layout)?;
-        let (mut runs, mut end): (Vec<(Address, Cell, usize)>, _) = (Vec::new(), 0);
+        let (mut runs, mut end): (Vec<(Address, MemoryType, usize)>, _) = (Vec::new(), 0);
         for (offset, cell) in layout.cells() {
             match runs.last_mut() {
                 Some((_, last, len)) if *last == cell && offset == end => *len += 1,

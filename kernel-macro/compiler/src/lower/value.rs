@@ -7,7 +7,7 @@ use super::layout::{Layout, Shape};
 use super::slots::{ReferenceSlot, StaticSlot};
 use crate::typed::{Body, Callee, Closure, Turn};
 use crate::types::Ty;
-use kernel_ir::{Address, Constant, Operand, Scalar, SiteId, Type, VariableId};
+use kernel_ir::{Address, Constant, LocationId, Operand, Scalar, Type, VariableId};
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -50,7 +50,7 @@ pub enum Callable {
     Closure {
         body: Rc<Body>,
         closure: Rc<Closure>,
-        caller: Option<SiteId>,
+        caller: Option<LocationId>,
         captures: Vec<Capture>,
     },
     /// The body of a `for` loop, which runs in the frame of the function around it.

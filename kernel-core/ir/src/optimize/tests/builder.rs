@@ -3,7 +3,7 @@
 use crate::BinaryOp::{Add, Less, LessEqual, Subtract};
 use crate::*;
 
-pub const WORD: Cell = Cell { ty: Scalar::U32, bytes: 4 };
+pub const WORD: MemoryType = MemoryType { ty: Scalar::U32, bytes: 4 };
 
 #[derive(Default)]
 pub struct Builder {
@@ -13,13 +13,13 @@ pub struct Builder {
 impl Builder {
     pub fn new(workgroup_size: u32) -> Self {
         let mut builder = Self::default();
-        builder.kernel.sites.push(Site::default());
+        builder.kernel.locations.push(SourceLocation::default());
         builder.kernel.workgroup_size[0] = Extent::Fixed(workgroup_size);
         builder
     }
 
-    pub fn emit(&mut self, action: Action) {
-        self.kernel.body.push(Statement { site: SiteId(0), action });
+    pub fn emit(&mut self, op: Op) {
+        self.kernel.body.push(Statement { location: LocationId(0), op });
     }
 
     pub fn scalar(&self, operand: Operand) -> Scalar {
@@ -34,7 +34,7 @@ impl Builder {
 
     pub fn compute(&mut self, ty: Scalar, expression: Expression) -> Operand {
         let value = self.kernel.add_value(ty);
-        self.emit(Action::Let(value, expression));
+        self.emit(Op::Let(value, expression));
         value.into()
     }
 
@@ -65,7 +65,7 @@ impl Builder {
     pub fn memory(&mut self, space: Space, unit: u32) -> MemoryId {
         self.kernel.add_memory(Memory {
             name: String::new(),
-            site: SiteId(0),
+            location: LocationId(0),
             space,
             unit,
             element_bytes: 4,
@@ -92,12 +92,12 @@ impl Builder {
 
     pub fn get(&mut self, variable: VariableId) -> Operand {
         let value = self.kernel.add_value(self.kernel.variables[variable.index()].ty);
-        self.emit(Action::Get(value, variable));
+        self.emit(Op::Get(value, variable));
         value.into()
     }
 
     pub fn set(&mut self, variable: VariableId, value: impl Into<Operand>) {
-        self.emit(Action::Set(variable, value.into()));
+        self.emit(Op::Set(variable, value.into()));
     }
 
     pub fn message(&mut self) -> MessageId {
@@ -107,12 +107,12 @@ impl Builder {
 
     pub fn print(&mut self, arguments: &[Operand]) {
         let message = self.message();
-        self.emit(Action::Print { message, arguments: arguments.to_vec() });
+        self.emit(Op::Print { message, arguments: arguments.to_vec() });
     }
 
     pub fn check(&mut self, kind: CheckKind, condition: Operand, arguments: &[Operand]) {
         let message = self.message();
-        self.emit(Action::Check { condition, kind, message, arguments: arguments.to_vec() });
+        self.emit(Op::Check { condition, kind, message, arguments: arguments.to_vec() });
     }
 
     /// The checked address of `memory[index]`.
@@ -123,16 +123,16 @@ impl Builder {
         Address { memory, index, offset: 0, guard }
     }
 
-    pub fn load(&mut self, address: Address, cell: Cell) -> Operand {
+    pub fn load(&mut self, address: Address, cell: MemoryType) -> Operand {
         let result = self.kernel.add_value(cell.ty);
-        self.emit(Action::Load { results: vec![result], address, cell });
+        self.emit(Op::Load { results: vec![result], address, cell });
         result.into()
     }
 
     /// `memory[index] = 1`.
     pub fn touch(&mut self, memory: MemoryId, index: impl Into<Operand>, len: impl Into<Operand>) {
         let address = self.index(memory, index, len);
-        self.emit(Action::Store { address, cell: WORD, values: vec![1u32.into()] });
+        self.emit(Op::Store { address, cell: WORD, values: vec![1u32.into()] });
     }
 
     pub fn block(&mut self, build: impl FnOnce(&mut Self)) -> Block {
@@ -143,7 +143,7 @@ impl Builder {
 
     pub fn either(&mut self, condition: Operand, accept: impl FnOnce(&mut Self), reject: impl FnOnce(&mut Self)) {
         let (accept, reject) = (self.block(accept), self.block(reject));
-        self.emit(Action::If { condition, accept, reject });
+        self.emit(Op::If { condition, accept, reject });
     }
 
     pub fn when(&mut self, condition: Operand, accept: impl FnOnce(&mut Self)) {
@@ -153,7 +153,7 @@ impl Builder {
     pub fn scope(&mut self, build: impl FnOnce(&mut Self, Label)) {
         let label = self.kernel.add_label();
         let body = self.block(|this| build(this, label));
-        self.emit(Action::Scope { label, body });
+        self.emit(Op::Scope { label, body });
     }
 
     /// `while condition { build }`.
@@ -161,15 +161,15 @@ impl Builder {
         let label = self.kernel.add_label();
         let body = self.block(|this| {
             let condition = condition(this);
-            this.either(condition, build, |this| this.emit(Action::Break(label)));
+            this.either(condition, build, |this| this.emit(Op::Break(label)));
         });
-        self.emit(Action::Loop { label, body });
+        self.emit(Op::Loop { label, body });
     }
 
     pub fn count(&mut self, count: impl Into<Operand>, build: impl FnOnce(&mut Self, Operand)) {
         let (label, index) = (self.kernel.add_label(), self.kernel.add_value(Scalar::U32));
         let body = self.block(|this| build(this, index.into()));
-        self.emit(Action::For { label, index, count: count.into(), body });
+        self.emit(Op::For { label, index, count: count.into(), body });
     }
 
     pub fn saturating_sub(&mut self, a: Operand, b: Operand) -> Operand {
@@ -181,7 +181,7 @@ impl Builder {
     pub fn item(&mut self, start: Operand, end: Operand, index: Operand) -> Operand {
         let item = self.op(Add, start, index);
         for fact in [self.op(Less, item, end), self.op(LessEqual, start, item)] {
-            self.emit(Action::Assume(fact));
+            self.emit(Op::Assume(fact));
         }
         item
     }
@@ -204,7 +204,7 @@ macro_rules! count {
     ($kernel:expr, $pattern:pat $(if $guard:expr)?) => {{
         let mut count = 0;
         $crate::walk(&$kernel.body, &mut |statement| {
-            count += usize::from(matches!(&statement.action, $pattern $(if $guard)?));
+            count += usize::from(matches!(&statement.op, $pattern $(if $guard)?));
         });
         count
     }};

@@ -47,7 +47,7 @@ fn random_comparisons_are_decided_rightly() {
     }
 }
 
-fn compare(seed: u64, launch: &Launch, original: &Kernel, optimised: &[&Kernel]) -> Vec<Action> {
+fn compare(seed: u64, launch: &Launch, original: &Kernel, optimised: &[&Kernel]) -> Vec<Op> {
     let expected = launch.run(original).expect("a generated kernel ends, and stays inside its memories");
     for kernel in optimised {
         let actual = launch.run(kernel).unwrap_or_default();
@@ -58,15 +58,15 @@ fn compare(seed: u64, launch: &Launch, original: &Kernel, optimised: &[&Kernel])
     expected
 }
 
-fn assert_within_ranges(seed: u64, kernel: &Kernel, ranges: &Ranges, effects: &[Action]) {
+fn assert_within_ranges(seed: u64, kernel: &Kernel, ranges: &Ranges, effects: &[Op]) {
     let mut printed = vec![&[][..]; kernel.messages.len()];
     walk(&kernel.body, &mut |statement| {
-        if let Action::Print { message, arguments } = &statement.action {
+        if let Op::Print { message, arguments } = &statement.op {
             printed[message.index()] = arguments;
         }
     });
     for effect in effects {
-        let Action::Print { message, arguments } = effect else { continue };
+        let Op::Print { message, arguments } = effect else { continue };
         for (&operand, value) in printed[message.index()].iter().zip(arguments) {
             let (range, value) = (ranges.range(operand), Range::of_constant(value.constant().unwrap()));
             assert_eq!(range.union(value), range, "{kernel}\nseed {seed}: {operand:?} was {value:?}");

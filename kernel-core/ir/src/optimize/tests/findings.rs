@@ -3,7 +3,7 @@
 use super::builder::{Builder, count};
 use super::generator::{generate, seeds};
 use super::launch::{Launch, random_settings};
-use crate::optimize::visit::visit_actions_mut;
+use crate::optimize::visit::visit_ops_mut;
 use crate::*;
 use fastrand::Rng;
 
@@ -16,7 +16,7 @@ fn diverges(kernel: &Kernel) -> bool {
 }
 
 /// What each invocation of one workgroup does.
-fn run_workgroup(kernel: &Kernel, mut launch: Launch) -> impl Iterator<Item = Vec<Action>> {
+fn run_workgroup(kernel: &Kernel, mut launch: Launch) -> impl Iterator<Item = Vec<Op>> {
     (0..kernel.fixed_workgroup_size().unwrap()[0]).map(move |local| {
         launch.local = local;
         launch.run(kernel).expect("a generated kernel ends, and stays inside its memories")
@@ -26,11 +26,11 @@ fn run_workgroup(kernel: &Kernel, mut launch: Launch) -> impl Iterator<Item = Ve
 /// A random kernel with all but one of its barriers taken out, since among many there is nearly always a bad one.
 fn with_one_barrier(seed: u64, rng: &mut Rng) -> Option<Kernel> {
     let mut kernel = generate(seed);
-    let (kept, mut seen) = (rng.choice(0..count!(kernel, Action::Barrier))?, 0);
-    visit_actions_mut(&mut kernel.body, &mut |action| {
-        if *action == Action::Barrier {
+    let (kept, mut seen) = (rng.choice(0..count!(kernel, Op::Barrier))?, 0);
+    visit_ops_mut(&mut kernel.body, &mut |op| {
+        if *op == Op::Barrier {
             if seen != kept {
-                *action = Action::Assume(true.into());
+                *op = Op::Assume(true.into());
             }
             seen += 1;
         }
@@ -60,7 +60,7 @@ fn a_barrier_that_passes_is_reached_equally_often_by_all() {
             "{simplified}\n{specialized}\nseed {seed}: specialising made it look divergent"
         );
         let launch = Launch::random(&mut rng, &original, &settings);
-        let barriers = |effects: Vec<Action>| effects.iter().filter(|&effect| *effect == Action::Barrier).count();
+        let barriers = |effects: Vec<Op>| effects.iter().filter(|&effect| *effect == Op::Barrier).count();
         let counts: Vec<_> = run_workgroup(&simplified, launch).map(barriers).collect();
         assert!(counts.iter().all(|&count| count == counts[0]), "{simplified}\nseed {seed}: {counts:?}");
     }
@@ -76,7 +76,7 @@ fn a_value_read_between_two_branches_stays_uniform() {
     b.when(leads, |b| b.print(&[]));
     let last = b.get(last);
     b.when(leads, |b| b.print(&[last]));
-    b.count(last, |b, _| b.emit(Action::Barrier));
+    b.count(last, |b, _| b.emit(Op::Barrier));
     let kernel = b.simplified();
     assert!(!diverges(&kernel), "{kernel}");
 }
@@ -94,7 +94,7 @@ fn an_index_that_is_refused_does_panic() {
         let settings = random_settings(&mut rng, &kernel);
         let mut launch = Launch::random(&mut rng, &kernel, &settings);
         launch.workgroup = 0;
-        let panics = run_workgroup(&kernel, launch).flatten().any(|effect| matches!(effect, Action::Check { .. }));
+        let panics = run_workgroup(&kernel, launch).flatten().any(|effect| matches!(effect, Op::Check { .. }));
         assert!(panics, "{kernel}\nseed {seed}");
     }
     assert!(refused >= seeds().count() / 50, "{refused}");

@@ -87,7 +87,7 @@ pub fn generate_comparisons(seed: u64) -> Kernel {
             match rng.u32(..16) {
                 0..=3 => {
                     let leaves = if rng.bool() { comparison } else { b.unary(UnaryOp::Not, comparison) };
-                    b.when(leaves, |b| b.emit(Action::Break(end)));
+                    b.when(leaves, |b| b.emit(Op::Break(end)));
                 }
                 4 => values.push(b.select(comparison, z, y)),
                 5 => values.push(b.op([ShiftLeft, ShiftRight][rng.usize(..2)], x, constant as u32)),
@@ -108,7 +108,7 @@ pub fn generate_comparisons(seed: u64) -> Kernel {
         }
         b.print(&results);
     });
-    b.emit(Action::Scope { label: end, body });
+    b.emit(Op::Scope { label: end, body });
     b.kernel
 }
 
@@ -210,7 +210,7 @@ impl Generator {
                 ]);
                 if matches!(op, Add | Subtract | Multiply) && self.rng.u32(..8) == 0 {
                     let bits = self.pick(&[8, 32]);
-                    self.builder.emit(Action::Overflow { op, left: a, right: b, bits });
+                    self.builder.emit(Op::Overflow { op, left: a, right: b, bits });
                 }
                 if self.rng.u32(..5) == 0 { self.builder.op(op, b, a) } else { self.builder.op(op, a, b) }
             }
@@ -233,7 +233,7 @@ impl Generator {
         let mut arm = if self.rng.u32(..4) == 0 { Vec::new() } else { self.block(depth, |_| {}) };
         if !self.labels.is_empty() && self.rng.u32(..4) == 0 {
             let label = self.pick(&self.labels.clone());
-            arm.push(Statement { site: SiteId(0), action: Action::Break(label) });
+            arm.push(Statement { location: LocationId(0), op: Op::Break(label) });
         }
         arm
     }
@@ -259,7 +259,7 @@ impl Generator {
                     self.builder.set(variable, new);
                 }
             }
-            15 if self.rng.bool() => self.builder.emit(Action::Barrier),
+            15 if self.rng.bool() => self.builder.emit(Op::Barrier),
             15 => {
                 let (condition, argument) = (self.condition(), self.operand(U32));
                 self.builder.check(CheckKind::Panic, condition, &[argument]);
@@ -270,11 +270,11 @@ impl Generator {
                 let condition = self.condition();
                 let inner = self.pick(&[0, depth - 1]);
                 let (accept, reject) = (self.arm(inner), self.arm(inner));
-                self.builder.emit(Action::If { condition, accept, reject });
+                self.builder.emit(Op::If { condition, accept, reject });
                 if self.rng.u32(..4) == 0 {
                     self.statement(0);
                     let (accept, reject) = (self.arm(0), self.arm(0));
-                    self.builder.emit(Action::If { condition, accept, reject });
+                    self.builder.emit(Op::If { condition, accept, reject });
                 }
             }
             _ => self.labelled(depth - 1),
@@ -297,7 +297,7 @@ impl Generator {
             self.visible.truncate(visible);
             self.builder.kernel.body.split_off(statements)
         });
-        self.builder.emit(Action::If { condition, accept, reject });
+        self.builder.emit(Op::If { condition, accept, reject });
     }
 
     fn access(&mut self) {
@@ -327,25 +327,25 @@ impl Generator {
                     let outer = self.condition();
                     address.guard = self.builder.op(And, outer, address.guard);
                 }
-                (address, Cell { ty, bytes: bytes as u8 }, cells)
+                (address, MemoryType { ty, bytes: bytes as u8 }, cells)
             }
         };
         let space = self.builder.kernel.memories[address.memory.index()].space;
         if self.rng.bool() && !matches!(space, Space::Buffer { writable: false, .. }) {
             let values = (0..cells).map(|_| self.operand(cell.ty)).collect();
-            self.builder.emit(Action::Store { address, cell, values });
+            self.builder.emit(Op::Store { address, cell, values });
         } else {
             let results: Vec<_> = (0..cells).map(|_| self.builder.kernel.add_value(cell.ty)).collect();
             self.visible.extend(results.iter().map(|&result| Operand::from(result)));
-            self.builder.emit(Action::Load { results, address, cell });
+            self.builder.emit(Op::Load { results, address, cell });
         }
     }
 
     fn labelled(&mut self, depth: u32) {
         let label = self.builder.kernel.add_label();
         self.labels.push(label);
-        let action = match self.rng.u32(..5) {
-            0 | 1 => Action::Scope { label, body: self.block(depth, |_| {}) },
+        let op = match self.rng.u32(..5) {
+            0 | 1 => Op::Scope { label, body: self.block(depth, |_| {}) },
             2 => {
                 let (start, end, most) = (self.operand(U32), self.operand(U32), self.rng.u32(..5));
                 let start = self.pick(&[start, 0u32.into()]);
@@ -359,7 +359,7 @@ impl Generator {
                     let item = this.builder.item(start, end, index.into());
                     this.visible.extend([index.into(), item]);
                 });
-                Action::For { label, index, count, body }
+                Op::For { label, index, count, body }
             }
             3 => self.stepping_loop(label, depth),
             _ => {
@@ -369,20 +369,20 @@ impl Generator {
                 let body = self.block(depth, |this| {
                     let old = this.builder.get(left);
                     let done = this.builder.op(Equal, old, 0u32);
-                    this.builder.when(done, |builder| builder.emit(Action::Break(label)));
+                    this.builder.when(done, |builder| builder.emit(Op::Break(label)));
                     let new = this.builder.op(Divide, old, 3u32);
                     this.builder.set(left, new);
                     this.visible.push(old);
                 });
-                Action::Loop { label, body }
+                Op::Loop { label, body }
             }
         };
         self.labels.pop();
-        self.builder.emit(action);
+        self.builder.emit(op);
     }
 
     /// A loop that stays rolled, and indexes by a variable that each turn may or may not move the same way.
-    fn stepping_loop(&mut self, label: Label, depth: u32) -> Action {
+    fn stepping_loop(&mut self, label: Label, depth: u32) -> Op {
         let (start, turns) = (self.operand(U32), self.value(U32));
         let start = if self.rng.bool() { self.builder.op(Remainder, start, SHARED_WORDS) } else { start };
         let (position, count) = (self.builder.variable(start), self.builder.op(And, turns, 7u32));
@@ -392,13 +392,13 @@ impl Generator {
             this.visible.extend([index.into(), old]);
             if this.rng.bool() {
                 let done = this.condition();
-                this.builder.when(done, |builder| builder.emit(Action::Break(label)));
+                this.builder.when(done, |builder| builder.emit(Op::Break(label)));
             }
             this.builder.touch(this.shared, old, SHARED_WORDS);
             let op = this.pick(&[Add, Subtract, Multiply, Divide, Remainder, ShiftRight, And, Min, Max]);
             let new = if this.rng.u32(..4) == 0 { this.expression(U32) } else { this.builder.op(op, old, step) };
             this.builder.set(position, new);
         });
-        Action::For { label, index, count, body }
+        Op::For { label, index, count, body }
     }
 }

@@ -18,7 +18,7 @@ pub struct Launch {
     debug_assertions: bool,
     /// Whether it leaves every loop at its next turn once it has panicked.
     pub leaves_loops: bool,
-    effects: Vec<Action>,
+    effects: Vec<Op>,
     panicked: bool,
 }
 
@@ -40,13 +40,13 @@ impl Surroundings for Launch {
         })
     }
 
-    fn effect(&mut self, mut action: Action) -> Option<()> {
+    fn effect(&mut self, mut op: Op) -> Option<()> {
         let known = |operand: Operand| operand.constant().expect("the interpreter reads operands").integer();
-        let shows = match &mut action {
+        let shows = match &mut op {
             // Only the first panic is reported.
-            Action::Check { condition, .. } => known(*condition) == 0 && !std::mem::replace(&mut self.panicked, true),
-            Action::Assume(condition) => return (known(*condition) == 1).then_some(()),
-            Action::Overflow { op, left, right, bits } => {
+            Op::Check { condition, .. } => known(*condition) == 0 && !std::mem::replace(&mut self.panicked, true),
+            Op::Assume(condition) => return (known(*condition) == 1).then_some(()),
+            Op::Overflow { op, left, right, bits } => {
                 let (a, b) = (known(*left), known(*right));
                 let exact = if *op == BinaryOp::Multiply {
                     a.saturating_mul(b)
@@ -58,7 +58,7 @@ impl Surroundings for Launch {
                 let least = if left.constant()?.ty.is_signed() { -(1 << (*bits - 1)) } else { 0 };
                 !(least..least + (1 << *bits)).contains(&exact)
             }
-            Action::Store { address, .. } => {
+            Op::Store { address, .. } => {
                 address.index = (known(address.index) as u32 + std::mem::take(&mut address.offset)).into();
                 // The passes renumber the memories after the buffer.
                 address.memory = MemoryId(address.memory.0.min(1));
@@ -66,7 +66,7 @@ impl Surroundings for Launch {
             }
             _ => true,
         };
-        self.effects.extend(shows.then_some(action));
+        self.effects.extend(shows.then_some(op));
         Some(())
     }
 
@@ -94,7 +94,7 @@ impl Launch {
     }
 
     /// `None` if it leaves a memory, makes a false assumption or does not end.
-    pub fn run(&self, kernel: &Kernel) -> Option<Vec<Action>> {
+    pub fn run(&self, kernel: &Kernel) -> Option<Vec<Op>> {
         let mut launch = self.clone();
         let mut interpreter = Interpreter::new(kernel, &mut launch, 1 << 24);
         for (bytes, memory) in interpreter.memories.iter_mut().zip(&kernel.memories) {

@@ -21,11 +21,8 @@ fn unproved(build: impl FnOnce(&mut Builder, Start)) -> (usize, usize) {
     let start = Start { data, len, i: b.parameter(Scalar::U32, false), n: b.parameter(Scalar::U32, false) };
     build(&mut b, start);
     let kernel = b.simplified();
-    assert!(count!(kernel, Action::Store { .. }) > 0, "{kernel}");
-    (
-        count!(kernel, Action::Check { .. }),
-        count!(kernel, Action::Store { address, .. } if address.guard != true.into()),
-    )
+    assert!(count!(kernel, Op::Store { .. }) > 0, "{kernel}");
+    (count!(kernel, Op::Check { .. }), count!(kernel, Op::Store { address, .. } if address.guard != true.into()))
 }
 
 const NONE: (usize, usize) = (0, 0);
@@ -35,7 +32,7 @@ fn an_early_return_proves_the_code_after_it() {
     let left = unproved(|b, Start { data, len, i, .. }| {
         b.scope(|b, end| {
             let outside = b.op(LessEqual, len, i);
-            b.when(outside, |b| b.emit(Action::Break(end)));
+            b.when(outside, |b| b.emit(Op::Break(end)));
             b.touch(data, i, len);
         });
     });
@@ -61,7 +58,7 @@ fn an_option_carries_the_condition_that_made_it() {
     let left = unproved(|b, Start { data, len, i, .. }| {
         let (tag, payload, inside) = (b.variable(0u32), b.variable(0u32), b.op(Less, i, len));
         b.when(inside, |b| {
-            b.emit(Action::Barrier);
+            b.emit(Op::Barrier);
             let half = b.op(Divide, i, 2u32);
             b.set(tag, 1u32);
             b.set(payload, half);
@@ -151,7 +148,7 @@ fn subgroups_of_a_known_size_need_not_be_full() {
         let (memory, index) = (b.memory(Space::Shared { bytes: 4 * len, racy: false }, 4), b.builtin(builtin));
         b.touch(memory, index, len);
         let kernel = b.specialized(&Specialization { subgroup_sizes: Some((32, 32)), ..Specialization::default() });
-        count!(kernel, Action::Check { .. })
+        count!(kernel, Op::Check { .. })
     };
     assert_eq!([2, 63, 64].map(|len| checks(Builtin::SubgroupId, len)), [1, 1, 0]);
     assert_eq!([3, 64, 65].map(|len| checks(Builtin::SubgroupCount, len)), [1, 1, 0]);
@@ -170,7 +167,7 @@ fn a_check_is_no_fact_but_is_made_only_once() {
 #[test]
 fn the_way_a_loop_ends_is_no_fact() {
     let left = unproved(|b, Start { data, len, i, .. }| {
-        b.repeat(|b| b.op(LessEqual, len, i), |b| b.emit(Action::Barrier));
+        b.repeat(|b| b.op(LessEqual, len, i), |b| b.emit(Op::Barrier));
         b.touch(data, i, len);
     });
     assert_eq!(left, (1, 1));

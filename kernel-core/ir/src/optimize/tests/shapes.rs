@@ -4,10 +4,10 @@ use super::builder::{Builder, WORD, count};
 use crate::BinaryOp::*;
 use crate::*;
 
-const FLOAT: Cell = Cell { ty: Scalar::F32, bytes: 4 };
+const FLOAT: MemoryType = MemoryType { ty: Scalar::F32, bytes: 4 };
 
 fn loops(kernel: &Kernel) -> usize {
-    count!(kernel, Action::For { .. } | Action::Loop { .. })
+    count!(kernel, Op::For { .. } | Op::Loop { .. })
 }
 
 /// The main loop of a matrix product with 16 by 8 sums for each invocation.
@@ -30,7 +30,7 @@ fn matrix_product() -> Builder {
                     let index = flat(b, step, 256, within);
                     let (from, address) = (b.index(tile, index, 8 * 256u32), b.index(registers, i, cells));
                     let values = vec![b.load(from, FLOAT)];
-                    b.emit(Action::Store { address, cell: FLOAT, values });
+                    b.emit(Op::Store { address, cell: FLOAT, values });
                 });
             }
             b.count(16u32, |b, i| {
@@ -39,16 +39,16 @@ fn matrix_product() -> Builder {
                     let addresses = [b.index(left, i, 16u32), b.index(right, j, 8u32), b.index(sums, index, 128u32)];
                     let [x, y, sum] = addresses.map(|address| b.load(address, FLOAT));
                     let values = vec![b.compute(Scalar::F32, Expression::MulAdd(x, y, sum))];
-                    b.emit(Action::Store { address: addresses[2], cell: FLOAT, values });
+                    b.emit(Op::Store { address: addresses[2], cell: FLOAT, values });
                 });
             });
         });
-        b.emit(Action::Barrier);
+        b.emit(Op::Barrier);
     });
     b.count(128u32, |b, i| {
         let (from, address) = (b.index(sums, i, 128u32), b.index(output, i, len));
         let values = vec![b.load(from, FLOAT)];
-        b.emit(Action::Store { address, cell: FLOAT, values });
+        b.emit(Op::Store { address, cell: FLOAT, values });
     });
     b
 }
@@ -57,13 +57,13 @@ fn matrix_product() -> Builder {
 fn a_matrix_product_is_straight_code_on_registers_inside_one_loop() {
     let kernel = matrix_product().specialized(&Specialization::default());
     assert_eq!((loops(&kernel), kernel.memories.len(), kernel.variables.len()), (1, 2, 128));
-    let Some(body) = kernel.body.iter().find_map(|statement| statement.action.blocks().next()) else { panic!() };
+    let Some(body) = kernel.body.iter().find_map(|statement| statement.op.blocks().next()) else { panic!() };
     let body = Kernel { body: body.clone(), ..kernel };
-    assert_eq!(count!(body, Action::Let(_, Expression::MulAdd(..))), 1024);
-    assert_eq!(count!(body, Action::Let(..)), 1024 + 2, "one base for each factor");
-    assert_eq!(count!(body, Action::Load { address, .. } if address.guard == true.into()), 8 * 24);
-    assert_eq!(count!(body, Action::Set(..)), 128);
-    assert_eq!(count!(body, Action::Check { .. } | Action::If { .. }), 0);
+    assert_eq!(count!(body, Op::Let(_, Expression::MulAdd(..))), 1024);
+    assert_eq!(count!(body, Op::Let(..)), 1024 + 2, "one base for each factor");
+    assert_eq!(count!(body, Op::Load { address, .. } if address.guard == true.into()), 8 * 24);
+    assert_eq!(count!(body, Op::Set(..)), 128);
+    assert_eq!(count!(body, Op::Check { .. } | Op::If { .. }), 0);
 }
 
 #[test]
@@ -84,10 +84,10 @@ fn a_doubling_loop_unrolls_once_its_limit_is_known() {
             let old = b.get(step);
             let new = b.op(Multiply, old, 2u32);
             b.set(step, new);
-            b.emit(Action::Barrier);
+            b.emit(Op::Barrier);
         });
         let kernel = b.specialized(&Specialization { subgroup_sizes: Some(sizes), ..Specialization::default() });
-        assert_eq!((loops(&kernel), count!(kernel, Action::Barrier)), expected);
+        assert_eq!((loops(&kernel), count!(kernel, Op::Barrier)), expected);
     }
 }
 
@@ -105,8 +105,8 @@ fn the_turns_of_a_tile_load_share_one_row_and_one_column() {
         b.touch(tile, index, 16 * 17u32);
     });
     let kernel = b.specialized(&Specialization::default());
-    assert_eq!(count!(kernel, Action::Let(..)), 5, "{kernel}");
-    assert_eq!(count!(kernel, Action::Store { address, .. } if address.offset == 3 * 4 * 17), 1);
+    assert_eq!(count!(kernel, Op::Let(..)), 5, "{kernel}");
+    assert_eq!(count!(kernel, Op::Store { address, .. } if address.offset == 3 * 4 * 17), 1);
 }
 
 #[test]
@@ -115,10 +115,7 @@ fn an_index_that_may_wrap_keeps_its_constant() {
     let ((data, len), i) = (b.buffer(), b.parameter(Scalar::U32, false));
     let index = b.op(Add, i, 1u32);
     b.touch(data, index, len);
-    assert_eq!(
-        count!(b.specialized(&Specialization::default()), Action::Store { address, .. } if address.offset == 0),
-        1
-    );
+    assert_eq!(count!(b.specialized(&Specialization::default()), Op::Store { address, .. } if address.offset == 0), 1);
 }
 
 #[test]
@@ -129,10 +126,10 @@ fn what_only_the_executor_looks_at_is_kept_for_it_alone() {
         let inside = b.op(Less, index, len);
         b.check(CheckKind::UncheckedBounds, inside, &[index, len]);
         b.load(Address { memory, index, offset: 0, guard: true.into() }, WORD);
-        b.emit(Action::Overflow { op: Add, left: index, right: len, bits: 32 });
+        b.emit(Op::Overflow { op: Add, left: index, right: len, bits: 32 });
         let kernel =
             b.specialized(&Specialization { for_executor: wanted, overflow_checks: wanted, ..Default::default() });
-        let kept = count!(kernel, Action::Check { .. } | Action::Load { .. } | Action::Overflow { .. });
+        let kept = count!(kernel, Op::Check { .. } | Op::Load { .. } | Op::Overflow { .. });
         assert_eq!(kept, if wanted { 3 } else { 0 });
     }
 }
@@ -212,8 +209,8 @@ fn a_byte_stored_inside_a_word_changes_that_word() {
     let mut b = Builder::new(1);
     let memory = b.memory(Space::Private { bytes: 4 }, 1);
     let at = |byte: u32| Address { memory, index: byte.into(), offset: 0, guard: true.into() };
-    b.emit(Action::Store { address: at(0), cell: WORD, values: vec![0x1111_1111u32.into()] });
-    b.emit(Action::Store { address: at(1), cell: Cell { ty: Scalar::U32, bytes: 1 }, values: vec![0x22u32.into()] });
+    b.emit(Op::Store { address: at(0), cell: WORD, values: vec![0x1111_1111u32.into()] });
+    b.emit(Op::Store { address: at(1), cell: MemoryType { ty: Scalar::U32, bytes: 1 }, values: vec![0x22u32.into()] });
     let word = b.load(at(0), WORD);
     b.print(&[word]);
     assert_eq!(evaluate_constants(&b.simplified()), Some(vec![0x1111_2211u32.into()]));
@@ -257,7 +254,7 @@ fn a_loop_holds_no_register_for_the_code_after_it() {
     b.count(n, |b, _| b.print(&[inside]));
     b.print(&[after]);
     let kernel = b.specialized(&Specialization::default());
-    assert_eq!(kernel.body.iter().position(|statement| matches!(statement.action, Action::For { .. })), Some(2));
+    assert_eq!(kernel.body.iter().position(|statement| matches!(statement.op, Op::For { .. })), Some(2));
 }
 
 #[test]
@@ -272,7 +269,7 @@ fn a_temporary_does_not_make_an_outer_loop_unroll() {
             b.when(swapped, |b| {
                 let mirrored = b.op(Subtract, 3u32, i);
                 b.set(index, mirrored);
-                b.emit(Action::Barrier);
+                b.emit(Op::Barrier);
             });
             let index = b.get(index);
             let address = b.index(array, index, 4u32);
