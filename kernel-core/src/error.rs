@@ -1,6 +1,7 @@
 //! What can go wrong.
 
-use kernel_ir::{CheckKind, Kernel, emit};
+use kernel_ir::abi::{self, PanicCause};
+use kernel_ir::{CheckKind, Kernel};
 use std::fmt;
 use std::sync::Arc;
 
@@ -263,14 +264,14 @@ impl Fault {
     }
 
     /// A GPU's panic in the executor's form, so that both read alike.
-    pub(crate) fn of_panic(kernel: &Kernel, panic: emit::Panic) -> Error {
+    pub(crate) fn of_panic(kernel: &Kernel, panic: abi::Panic) -> Error {
         use kernel_cpu::FaultKind::{BadIndex, NoProgress, Panic};
-        let kind = match panic.kind {
-            Some(CheckKind::Bounds | CheckKind::UncheckedBounds) => {
+        let kind = match panic.cause {
+            PanicCause::Check(CheckKind::Bounds | CheckKind::UncheckedBounds) => {
                 BadIndex { message: panic.message, unchecked: false }
             }
-            Some(CheckKind::Division | CheckKind::Panic) => Panic { message: panic.message },
-            None => NoProgress { waits_on: None, turn_limit: Some(emit::Target::LOOP_TURNS.into()) },
+            PanicCause::Check(CheckKind::Division | CheckKind::Panic) => Panic { message: panic.message },
+            PanicCause::IterationLimit(limit) => NoProgress { waits_on: None, turn_limit: Some(limit.into()) },
         };
         Self::error(kernel_cpu::Fault {
             kernel: kernel.name.clone(),

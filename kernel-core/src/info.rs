@@ -1,7 +1,7 @@
 //! What a device can do.
 
 use crate::{Error, MatrixShape, Result};
-use kernel_ir::emit::Feature;
+use kernel_ir::abi::Feature;
 use kernel_ir::{Kernel, Specialization};
 use std::fmt;
 
@@ -50,7 +50,7 @@ impl DeviceInfo {
         let name = &kernel.name;
         settings.subgroup_sizes = self.subgroup_sizes.map(|(least, most)| (least as u32, most as u32));
         let kernel = kernel_ir::specialize(kernel, &settings).map_err(|why| Error::unsupported(name, why))?;
-        match kernel_ir::emit::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
+        match kernel_ir::abi::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
             Some(feature) => Err(Error::missing_feature(name, feature)),
             None => Ok(kernel),
         }

@@ -6,7 +6,7 @@ use crate::ledger::{Access, Use};
 use crate::view::Span;
 use crate::{Device, Error, Result, View, ViewMut};
 use bytemuck::Pod;
-use kernel_ir::emit::TextureTarget;
+use kernel_ir::abi::TextureTarget;
 use kernel_ir::{Extent, Kernel, Memory, Space, Specialization};
 use smallvec::SmallVec;
 use std::any::Any;

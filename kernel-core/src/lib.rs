@@ -74,7 +74,7 @@ pub use image::Image;
 pub use info::DeviceInfo;
 pub use interop::Recording;
 #[doc(inline)]
-pub use kernel_ir::emit::MatrixShape;
+pub use kernel_ir::abi::MatrixShape;
 pub use lang::*;
 pub use launch::{Instance, Launch};
 pub use macros::{device, instantiate, kernel};

@@ -10,7 +10,7 @@ mod known;
 mod rehearsal;
 mod uniformity;
 
-pub(crate) use uniformity::unanimous_branches;
+pub use uniformity::unanimous_branches;
 
 use crate::{Kernel, LocationId, SourceLocation};
 

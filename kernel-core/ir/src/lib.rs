@@ -1,14 +1,15 @@
 //! The compiled form of a kernel, and the passes over it. An internal part of `kernel-core`, with no stable interface.
 //!
 //! A [`Kernel`] is one function with every call inlined, on scalars alone. The macro builds it, [`simplify`]s and
-//! [`check`]s it, proves that [`emit`] turns it into a valid naga module, and embeds it. When a pipeline is made,
-//! [`specialize`] settles what depends on the device or the launch. This crate knows neither syn nor wgpu.
+//! [`check`]s it, and embeds it. When a pipeline is made, [`specialize`] settles what depends on the device or the
+//! launch, and [`legalize`] leaves only what an emitter can spell. This crate knows nothing of syn, naga or wgpu.
 
+pub mod abi;
 pub mod check;
 mod display;
-pub mod emit;
 mod eval;
 mod kernel;
+pub mod legalize;
 mod message;
 mod optimize;
 mod scalar;

@@ -4,7 +4,7 @@ use crate::info::{flag_of, kernel_features};
 use crate::ledger::PRINT_BYTES;
 use crate::{DeviceInfo, Error, MatrixShape, Result};
 use kernel_ir::Kernel;
-use kernel_ir::emit::Feature;
+use kernel_ir::abi::Feature;
 use std::sync::Arc;
 
 /// How the executor runs kernels, and what device it pretends to be. See [`Device::cpu_with`](crate::Device::cpu_with).

@@ -3,8 +3,9 @@
 use super::Language;
 use super::write::Code;
 use crate::{Fault, Launch, MatrixShape, Result};
-use kernel_ir::emit::{Field, ReportBuffer, Reports, Resource, Shader, Source, Target};
+use kernel_ir::abi::{Field, FieldSource, ReportBuffer, Reports, Target};
 use kernel_ir::{Kernel, Scalar};
+use kernel_naga::{Resource, Shader};
 use std::fmt;
 
 /// A kernel as a shader, with all that another engine needs to launch it. `Display` writes that out for a reader.
@@ -131,7 +132,7 @@ impl Export {
         code: Code,
     ) -> Self {
         let (kernel, images) = (launch.kernel(), &launch.arguments.images);
-        let binding = |(number, binding): (u32, &kernel_ir::emit::Binding)| {
+        let binding = |(number, binding): (u32, &kernel_naga::Binding)| {
             let kind = match binding.resource {
                 Resource::Buffer { buffer, writable, min_bytes } => {
                     let element_bytes = kernel.memories[buffer].element_bytes;
@@ -185,7 +186,7 @@ impl Export {
     /// The panic, if any, in a copy of the [`BindingKind::Reports`] buffer that was made after a launch.
     pub fn check(&self, reports: &[u8]) -> Result<()> {
         self.check_size(reports)?;
-        match self.report_buffer.panic(reports, 0, self.kernel, &self.reports) {
+        match self.report_buffer.panic(reports, 0, &self.reports) {
             Some(panic) => Err(Fault::of_panic(self.kernel, panic)),
             None => Ok(()),
         }
@@ -194,7 +195,7 @@ impl Export {
     /// What the launch printed, from a copy of the same buffer, with a last line that counts any that was dropped.
     pub fn printed(&self, reports: &[u8]) -> Result<String> {
         self.check_size(reports)?;
-        let printed = self.report_buffer.printed(reports, 0, self.kernel, &self.reports);
+        let printed = self.report_buffer.printed(reports, 0, &self.reports);
         let dropped = (printed.dropped > 0).then(|| format!("({} more prints were dropped)\n", printed.dropped));
         Ok(printed.messages.into_iter().chain(dropped).collect())
     }
@@ -211,18 +212,21 @@ impl Export {
 impl Parameter {
     fn new(offset: u32, field: &Field, kernel: &Kernel, target: &Target) -> Self {
         let value = match field.source {
-            Source::Scalar { parameter, .. }
-                if let Some(number) = target.textures.iter().position(|texture| texture.parameter == parameter) =>
+            FieldSource::Scalar { parameter, .. }
+                if let Some(number) =
+                    target.layout.textures.iter().position(|texture| texture.parameter == parameter) =>
             {
                 ParameterValue::Constant(number as u32)
             }
-            Source::Scalar { parameter, high } => {
+            FieldSource::Scalar { parameter, high } => {
                 let path = kernel.parameters[parameter].name.clone();
                 if high { ParameterValue::HighHalf(path) } else { ParameterValue::Argument(path) }
             }
-            Source::Length { view } => ParameterValue::Length(kernel.memories[view].name.clone()),
-            Source::Workgroups(axis) => ParameterValue::Workgroups(axis),
-            Source::Offset { .. } | Source::FirstWorkgroup(_) | Source::Slot => ParameterValue::Constant(0),
+            FieldSource::Length { view } => ParameterValue::Length(kernel.memories[view].name.clone()),
+            FieldSource::Workgroups(axis) => ParameterValue::Workgroups(axis),
+            FieldSource::Offset { .. } | FieldSource::FirstWorkgroup(_) | FieldSource::Slot => {
+                ParameterValue::Constant(0)
+            }
         };
         let ty = match field.ty {
             Scalar::I32 => ParameterType::I32,

@@ -24,8 +24,10 @@ pub use description::{Binding, BindingKind, Export, Parameter, ParameterType, Pa
 
 use crate::info::flag_of;
 use crate::{DeviceInfo, Error, Launch, Result};
-use kernel_ir::emit::{self, BufferTarget, Dialect, EmitError, Feature, GridMode, Target};
+use kernel_ir::abi::{BufferTarget, Feature, GridMode, LaunchLayout, TargetError, required_features};
+use kernel_ir::legalize::legalize;
 use kernel_ir::{Kernel, Specialization};
+use kernel_naga::Dialect;
 use std::fmt;
 
 /// The subgroup sizes that any device may have.
@@ -91,7 +93,7 @@ impl Launch<'_> {
     /// [`Device::cpu`]: crate::Device::cpu
     pub fn export(&self, language: Language) -> Result<Export> {
         let mut kernel = self.specialized(None)?;
-        if emit::required_features(&kernel).contains(&Feature::Subgroups) {
+        if required_features(&kernel).contains(&Feature::Subgroups) {
             kernel = self.specialized(Some(ANY_SUBGROUP))?;
         }
         self.export_specialized(language, &kernel)
@@ -112,23 +114,24 @@ impl Launch<'_> {
     fn export_specialized(&self, language: Language, kernel: &Kernel) -> Result<Export> {
         let refuse =
             |reason: String| Error::Export { kernel: self.name().to_owned(), language: language.to_string(), reason };
-        let mut target = Target::plain(kernel, language.dialect());
-        target.features = emit::required_features(kernel);
+        let mut target = language.dialect().target(LaunchLayout::plain(kernel));
+        target.features = required_features(kernel);
         target.features.retain(|&feature| language.can_express(feature));
-        target.zeroes_shared = language == Language::Wgsl;
         target.view_offsets = false;
-        target.textures = self.texture_targets()?;
-        target.views.iter_mut().for_each(|view| view.aligned = true);
-        target.buffers.fill(BufferTarget { whole_vectors: true, uniform_bytes: None });
+        target.layout.textures = self.texture_targets()?;
+        target.layout.views.iter_mut().for_each(|view| view.aligned = true);
+        target.layout.buffers.fill(BufferTarget { whole_vectors: true, uniform_bytes: None });
         if language == Language::Hlsl {
             // HLSL cannot ask for the size of its dispatch, so the parameters must give it.
-            target.grid = GridMode::Split;
+            target.layout.grid = GridMode::Split;
         }
-        let shader = emit::emit(kernel, &target).map_err(|error| match error {
-            EmitError::Missing(feature) => {
+        let shader =
+            legalize(kernel.clone(), &target).and_then(|legal| kernel_naga::emit(&legal, &target, language.dialect()));
+        let shader = shader.map_err(|error| match error {
+            TargetError::Missing(feature) => {
                 refuse(format!("it needs {feature}, for which {language} has no portable form"))
             }
-            EmitError::Unsupported(reason) => refuse(reason),
+            TargetError::Unsupported(reason) => refuse(reason),
         })?;
         let features = target.features.iter().fold(wgpu::Features::empty(), |all, &feature| all | flag_of(feature));
         let code = write::write(&shader, language, &target.features).map_err(refuse)?;

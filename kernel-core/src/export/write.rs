@@ -1,7 +1,8 @@
 //! Runs naga's back ends, with their checks off as on our own devices, and mends what other tools refuse.
 
 use super::Language;
-use kernel_ir::emit::{Feature, Shader};
+use kernel_ir::abi::Feature;
+use kernel_naga::Shader;
 use naga::back::{glsl, hlsl, msl, spv, wgsl};
 use naga::valid::{Capabilities, ModuleInfo};
 use naga::{ResourceBinding, ShaderStage, TypeInner};

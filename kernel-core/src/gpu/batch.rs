@@ -7,7 +7,7 @@ use crate::scratch::Pool;
 use crate::timing::Stopwatch;
 use crate::view::Span;
 use crate::{Error, Launch};
-use kernel_ir::emit::{LaunchValues, ReportBuffer, ViewRange};
+use kernel_ir::abi::{LaunchValues, ReportBuffer, ViewRange};
 use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};

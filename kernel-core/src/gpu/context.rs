@@ -7,7 +7,7 @@ use crate::info::flag_of;
 use crate::storage::lock;
 use crate::{DeviceInfo, Error, MatrixShape, Result};
 use futures::FutureExt;
-use kernel_ir::emit::Feature;
+use kernel_ir::abi::Feature;
 use std::iter::{empty, once};
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, CooperativeScalarType, ErrorFilter};

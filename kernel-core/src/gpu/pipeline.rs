@@ -7,10 +7,11 @@ use crate::launch::Few;
 use crate::storage::{lock, unique_id};
 use crate::{Error, Launch, Result};
 use kernel_ir::Kernel;
-use kernel_ir::emit::{
-    self, BufferTarget, Dialect, EmitError, Feature, GridMode, Interface, Resource, Target, TextureAccess,
-    TextureTarget, ViewTarget,
+use kernel_ir::abi::{
+    BufferTarget, Feature, GridMode, LaunchLayout, Target, TargetError, TextureAccess, TextureTarget, ViewTarget,
 };
+use kernel_ir::legalize::legalize;
+use kernel_naga::{Dialect, Interface, Resource};
 use std::borrow::Cow;
 use std::sync::Arc;
 use wgpu::{BindingType, BufferBindingType, naga};
@@ -61,9 +62,11 @@ impl Context {
     fn compile(&self, launch: &Launch<'_>, shape: &Shape) -> Result<Pipeline> {
         let name = launch.name();
         let kernel = self.info.specialize(launch.kernel(), launch.specialization())?;
-        let shader = emit::emit(&kernel, &self.target(shape)).map_err(|error| match error {
-            EmitError::Missing(feature) => Error::missing_feature(name, feature),
-            EmitError::Unsupported(reason) => Error::unsupported(name, reason),
+        let (target, dialect) = (self.target(shape), self.dialect());
+        let shader = legalize(kernel, &target).and_then(|legal| kernel_naga::emit(&legal, &target, dialect));
+        let shader = shader.map_err(|error| match error {
+            TargetError::Missing(feature) => Error::missing_feature(name, feature),
+            TargetError::Unsupported(reason) => Error::unsupported(name, reason),
         })?;
         let interface = shader.interface;
         let entries = layout_entries(&interface, shape, &launch.arguments.images);
@@ -78,29 +81,30 @@ impl Context {
         Ok(Pipeline { id: unique_id(), kernel: launch.kernel(), interface, layout, raw, prints })
     }
 
-    fn target(&self, shape: &Shape) -> Target {
-        let dialect = match self.backend {
+    fn dialect(&self) -> Dialect {
+        match self.backend {
             wgpu::Backend::Vulkan | wgpu::Backend::Noop => Dialect::SpirV,
             wgpu::Backend::Metal => Dialect::Msl,
             wgpu::Backend::Dx12 => Dialect::Hlsl,
             wgpu::Backend::Gl => Dialect::Glsl,
             wgpu::Backend::BrowserWebGpu => Dialect::Wgsl,
-        };
+        }
+    }
+
+    fn target(&self, shape: &Shape) -> Target {
         // The GPU patches a folded grid's size into the parameters, so those must be in a buffer.
         let immediates = self.info.features.contains(wgpu::Features::IMMEDIATES) && shape.grid != GridMode::Folded;
         Target {
-            dialect,
             features: Feature::ALL.into_iter().filter(|&feature| self.info.has(feature)).collect(),
             immediate_bytes: if immediates { self.info.limits.max_immediate_size } else { 0 },
             shared_bytes: self.info.limits.max_compute_workgroup_storage_size,
-            zeroes_shared: dialect == Dialect::Wgsl,
-            loop_turns: Target::LOOP_TURNS,
             reports: REPORTS,
-            view_offsets: true,
-            grid: shape.grid,
-            buffers: shape.buffers.to_vec(),
-            views: shape.views.to_vec(),
-            textures: shape.textures.clone(),
+            ..self.dialect().target(LaunchLayout {
+                grid: shape.grid,
+                buffers: shape.buffers.to_vec(),
+                views: shape.views.to_vec(),
+                textures: shape.textures.clone(),
+            })
         }
     }
 
@@ -178,7 +182,7 @@ fn layout_entries(
     shape: &Shape,
     images: &[ImageArgument<'_>],
 ) -> Vec<wgpu::BindGroupLayoutEntry> {
-    let entry = |(binding, number): (&emit::Binding, u32)| {
+    let entry = |(binding, number): (&kernel_naga::Binding, u32)| {
         let of_type = |ty| wgpu::BindGroupLayoutEntry {
             binding: number,
             visibility: wgpu::ShaderStages::COMPUTE,

@@ -19,10 +19,10 @@ impl Stream {
                 (_, Err(failure)) | (Outcome::Failed(failure), _) => Some(failure.clone()),
                 (Outcome::Report { pipeline, slot, launch }, Ok(bytes)) => {
                     if pipeline.prints {
-                        let printed = REPORTS.printed(bytes, *slot, pipeline.kernel, &pipeline.interface.reports);
+                        let printed = REPORTS.printed(bytes, *slot, &pipeline.interface.reports);
                         self.ledger.print(&pipeline.kernel.name, printed.messages.concat(), printed.dropped.into());
                     }
-                    REPORTS.panic(bytes, *slot, pipeline.kernel, &pipeline.interface.reports).map(|panic| {
+                    REPORTS.panic(bytes, *slot, &pipeline.interface.reports).map(|panic| {
                         let fail = || self.ledger.fail(Fault::of_panic(pipeline.kernel, panic));
                         launch.clone().unwrap_or_default().get_or_init(fail).clone()
                     })

@@ -4,7 +4,7 @@ use super::Image;
 use crate::launch::Arguments;
 use crate::ledger::{Access, Use};
 use crate::{Channel, Device, Error, Parameter, Result, StorageTexture2d, Texture2d};
-use kernel_ir::emit::{TextureAccess, TextureTarget};
+use kernel_ir::abi::{TextureAccess, TextureTarget};
 use kernel_ir::{Kernel, Scalar};
 use wgpu::{TextureSampleType, TextureUsages};
 
@@ -44,7 +44,7 @@ impl ImageArgument<'_> {
         } else {
             let stored = wgpu_naga_bridge::map_storage_format_to_naga(format);
             let stored = stored.ok_or_else(|| refuse(format!("cannot write the format {format:?}")))?;
-            Ok(TextureTarget { access: TextureAccess::Write(stored), ..target })
+            Ok(TextureTarget { access: TextureAccess::Write(kernel_naga::texel_format(stored)), ..target })
         }
     }
 

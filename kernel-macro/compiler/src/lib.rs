@@ -84,7 +84,7 @@ fn compile_instance(program: &Program, callee: &Callee) -> Result<Kernel, Vec<Er
             .map(|finding| Error::new(spans[finding.location.index()], finding.message))
             .collect());
     }
-    kernel_ir::emit::validate(&kernel).map_err(|reason| vec![Error::internal(spans[0], reason)])?;
+    kernel_naga::validate(&kernel).map_err(|reason| vec![Error::internal(spans[0], reason)])?;
     Ok(kernel)
 }
 

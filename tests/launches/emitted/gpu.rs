@@ -2,7 +2,9 @@
 
 use kernel_core::{Device, wgpu};
 use kernel_ir::Kernel;
-use kernel_ir::emit::{self, Dialect, Feature, LaunchValues, Resource, Target, ViewRange};
+use kernel_ir::abi::{Feature, GridMode, LaunchValues, Target, ViewRange};
+use kernel_ir::legalize::legalize;
+use kernel_naga::{Dialect, Resource};
 use wgpu::util::DeviceExt;
 
 pub struct Gpu {
@@ -28,21 +30,21 @@ impl Gpu {
     pub fn run(
         &self,
         kernel: &Kernel,
-        target: &Target,
+        (target, dialect): (&Target, Dialect),
         buffers: &mut [Vec<u8>],
         views: &[ViewRange],
         workgroups: u32,
     ) -> bool {
-        let shader = emit::emit(kernel, target).unwrap();
+        let shader = kernel_naga::emit(&legalize(kernel.clone(), target).unwrap(), target, dialect).unwrap();
         shader.validate(wgpu::naga::valid::Capabilities::all()).unwrap();
-        let emit::Shader { module, interface } = shader;
+        let kernel_naga::Shader { module, interface } = shader;
         let descriptor = wgpu::ShaderModuleDescriptor {
             label: None,
             source: wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)),
         };
         // WGSL defines division by zero, so the emitter leaves it to the back end there.
         let checks = wgpu::ShaderRuntimeChecks {
-            int_div_checks: target.dialect == Dialect::Wgsl,
+            int_div_checks: dialect == Dialect::Wgsl,
             ..wgpu::ShaderRuntimeChecks::unchecked()
         };
         // SAFETY: these kernels keep their addresses in range or guard them, and their loops end.
@@ -65,7 +67,7 @@ impl Gpu {
         interface.parameters.encode(&launch, &mut parameters);
         let (parameters, reports) = (self.upload(&parameters), self.upload(&vec![0; target.reports.bytes() as usize]));
         let uploaded: Vec<_> = buffers.iter().map(|bytes| self.upload(bytes)).collect();
-        let entry = |(binding, entry): (u32, &emit::Binding)| {
+        let entry = |(binding, entry): (u32, &kernel_naga::Binding)| {
             let buffer = match entry.resource {
                 Resource::Buffer { buffer, .. } => &uploaded[buffer],
                 Resource::Parameters => &parameters,
@@ -85,7 +87,7 @@ impl Gpu {
         let mut pass = encoder.begin_compute_pass(&Default::default());
         pass.set_pipeline(&pipeline);
         pass.set_bind_group(0, &group, &[]);
-        pass.dispatch_workgroups(workgroups + u32::from(target.grid == emit::GridMode::Folded), 1, 1);
+        pass.dispatch_workgroups(workgroups + u32::from(target.layout.grid == GridMode::Folded), 1, 1);
         drop(pass);
         self.queue.submit([encoder.finish()]);
         buffers

@@ -2,8 +2,9 @@
 
 use super::gpu::gpus;
 use super::{Draft, address};
-use kernel_ir::emit::{Dialect, Target, ViewRange, required_features};
+use kernel_ir::abi::{LaunchLayout, Target, ViewRange, required_features};
 use kernel_ir::{BinaryOp, Builtin, Constant, Expression, Kernel, MemoryType, Op, Operand, Scalar, UnaryOp};
+use kernel_naga::Dialect;
 
 const INTEGERS: [Scalar; 4] = [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64];
 const FLOATS: [Scalar; 2] = [Scalar::F32, Scalar::F64];
@@ -99,8 +100,8 @@ fn operations_agree_with_the_ir() {
                 edges(ty).into_iter().flat_map(|a| edges(ty).into_iter().map(move |b| [a, b])).collect();
             let input = pairs.iter().flatten().flat_map(|value| value.bits.to_le_bytes()).collect();
             let mut buffers = [input, vec![0; 8 * pairs.len() * operations.len()]];
-            let target = Target { features: gpu.features(), ..Target::plain(&kernel, Dialect::SpirV) };
-            gpu.run(&kernel, &target, &mut buffers, &[ViewRange::default(); 2], pairs.len() as u32);
+            let target = Target { features: gpu.features(), ..Dialect::SpirV.target(LaunchLayout::plain(&kernel)) };
+            gpu.run(&kernel, (&target, Dialect::SpirV), &mut buffers, &[ViewRange::default(); 2], pairs.len() as u32);
 
             let mut results = buffers[1].as_chunks().0.iter().map(|&bytes| u64::from_le_bytes(bytes));
             for [a, b] in pairs {

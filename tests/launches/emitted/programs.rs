@@ -4,7 +4,8 @@ use super::generate::{self, WORKGROUPS};
 use super::gpu::gpus;
 use fastrand::Rng;
 use kernel_ir::Kernel;
-use kernel_ir::emit::{BufferTarget, Dialect, Feature, GridMode, Target, ViewRange, ViewTarget, required_features};
+use kernel_ir::abi::{BufferTarget, Feature, GridMode, LaunchLayout, Target, ViewRange, ViewTarget, required_features};
+use kernel_naga::Dialect;
 
 /// Puts the views, of these sizes and alignments, anywhere in buffers of random bytes.
 fn lay_out(rng: &mut Rng, views: &[(u32, u32)]) -> (Vec<Vec<u8>>, Vec<ViewTarget>, Vec<ViewRange>) {
@@ -30,7 +31,7 @@ fn execute(kernel: &Kernel, buffers: &mut [Vec<u8>], target: &Target, ranges: &[
         byte_offset: range.offset_bytes as usize,
         len: (buffers[view.buffer].len() as u32 - range.offset_bytes) / memory.unit,
     };
-    let views: Vec<_> = target.views.iter().zip(ranges).zip(&kernel.memories).map(view).collect();
+    let views: Vec<_> = target.layout.views.iter().zip(ranges).zip(&kernel.memories).map(view).collect();
     let buffers = &mut buffers.iter_mut().map(|bytes| kernel_cpu::Bytes::Write(bytes)).collect::<Vec<_>>();
     let launch = kernel_cpu::Launch { scalars: &[], buffers, views: &views, workgroups: [WORKGROUPS, 1, 1] };
     let options = kernel_cpu::Options { find_races: false, ..Default::default() };
@@ -52,16 +53,18 @@ fn random_programs_agree_with_the_executor() {
                 uniform_bytes: (buffer == 0 && uniform_input).then_some(bytes.len() as u32),
             };
             let dialects = [Dialect::SpirV, Dialect::SpirV, Dialect::SpirV, Dialect::Hlsl, Dialect::Wgsl];
-            let target = Target {
-                features: if rng.bool() { gpu.features() } else { required_features(&kernel) },
+            let features = if rng.bool() { gpu.features() } else { required_features(&kernel) };
+            let layout = LaunchLayout {
                 grid: [GridMode::Whole, GridMode::Split, GridMode::Folded][rng.usize(..3)],
                 buffers: expected.iter().enumerate().map(bound).collect(),
                 views,
-                ..Target::plain(&kernel, dialects[rng.usize(..dialects.len())])
+                textures: Vec::new(),
             };
+            let dialect = dialects[rng.usize(..dialects.len())];
+            let target = Target { features, ..dialect.target(layout) };
             let mut found = expected.clone();
             execute(&kernel, &mut expected, &target, &ranges);
-            assert!(!gpu.run(&kernel, &target, &mut found, &ranges, WORKGROUPS), "seed {seed} panicked");
+            assert!(!gpu.run(&kernel, (&target, dialect), &mut found, &ranges, WORKGROUPS), "seed {seed} panicked");
             assert!(found == expected, "seed {seed} differs on {target:?}");
         }
     }

@@ -3,16 +3,17 @@
 //! A variable has one type, while a memory is bytes. So each gets the type that suits all of its accesses, and
 //! [`access`](super::access) builds every cell from that.
 
-use super::builder::{Expr, Nest, Value};
-use super::emitter::Emitter;
-use super::survey::{Uses, VECTOR_BYTES};
-use super::{Dialect, EmitError, Feature, Resource};
-use crate::{Scalar, Space};
+use crate::builder::{Expr, Nest, Value};
+use crate::emitter::Emitter;
+use crate::survey::{Uses, VECTOR_BYTES};
+use crate::{Dialect, Resource};
+use kernel_ir::abi::{Feature, TargetError};
+use kernel_ir::{Scalar, Space};
 use naga::{AddressSpace, StorageAccess, TypeInner};
 
 /// An array that holds one memory, or several views of one buffer.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Storage {
+pub(crate) struct Storage {
     pub pointer: Expr,
     pub element: Element,
     /// The number of elements, unless a binding gives it.
@@ -20,13 +21,13 @@ pub(super) struct Storage {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Element {
+pub(crate) struct Element {
     pub scalar: naga::Scalar,
     pub form: Form,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Form {
+pub(crate) enum Form {
     Plain,
     /// Of four lanes.
     Vector,
@@ -56,7 +57,7 @@ impl Element {
 
 /// The arrays that hold a memory. No byte is reached through both.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Backing {
+pub(crate) struct Backing {
     main: Option<Storage>,
     /// Takes the 8-byte cells of a memory that has 64-bit atomics.
     long: Option<Storage>,
@@ -83,7 +84,7 @@ fn classes(uses: Uses) -> impl Iterator<Item = Class> {
 }
 
 impl Emitter<'_> {
-    pub fn declare_memories(&mut self) -> Result<(), EmitError> {
+    pub fn declare_memories(&mut self) -> Result<(), TargetError> {
         for (index, memory) in self.kernel.memories.iter().enumerate() {
             for class in classes(self.survey.uses[index]) {
                 if self.backing_slot(index, class).is_some() {
@@ -92,7 +93,7 @@ impl Emitter<'_> {
                 let uses = self.survey.uses[index];
                 let storage = match memory.space {
                     Space::Buffer { .. } => {
-                        self.declare_buffer(self.target.views[index].buffer, class)?;
+                        self.declare_buffer(self.target.layout.views[index].buffer, class)?;
                         continue;
                     }
                     Space::Shared { bytes, .. } => {
@@ -118,9 +119,9 @@ impl Emitter<'_> {
         if class == Class::Long { &mut backing.long } else { &mut backing.main }
     }
 
-    fn declare_buffer(&mut self, buffer: usize, class: Class) -> Result<(), EmitError> {
+    fn declare_buffer(&mut self, buffer: usize, class: Class) -> Result<(), TargetError> {
         let (mut uses, mut writable, mut members) = (Uses::default(), false, Vec::new());
-        for (index, _) in self.target.views.iter().enumerate().filter(|(_, view)| view.buffer == buffer) {
+        for (index, _) in self.target.layout.views.iter().enumerate().filter(|(_, view)| view.buffer == buffer) {
             writable |= self.survey.uses[index].any(Uses::WRITE);
             if classes(self.survey.uses[index]).any(|other| other == class) {
                 uses.add(self.survey.uses[index]);
@@ -129,7 +130,7 @@ impl Emitter<'_> {
         }
         let names: Vec<_> = members.iter().map(|&index| self.kernel.memories[index].name.as_str()).collect();
         let name = names.join("_and_");
-        let bound = self.target.buffers[buffer];
+        let bound = self.target.layout.buffers[buffer];
         let (global, storage, min_bytes) = if let Some(bytes) = bound.uniform_bytes {
             if writable || class != Class::Main(Uses::default()) {
                 return Err(unsupported(names[0], "is in a uniform buffer, which allows only plain reads"));
@@ -195,13 +196,13 @@ impl Emitter<'_> {
         uses: Uses,
         space: Space,
         whole_vectors: bool,
-    ) -> Result<Element, EmitError> {
+    ) -> Result<Element, TargetError> {
         let atomic = |scalar| Ok(Element { scalar, form: Form::Atomic });
         if class == Class::Long {
             return atomic(if uses.any(Uses::U64_ATOMICS) { naga::Scalar::U64 } else { naga::Scalar::I64 });
         }
         // Elsewhere a store to one lane may write the whole vector, and a matrix needs a pointer to a scalar.
-        let lanes_apart = self.target.dialect == Dialect::SpirV;
+        let lanes_apart = self.b.dialect == Dialect::SpirV;
         let plain = |scalar, vectors: bool| {
             Ok(Element { scalar, form: if vectors && whole_vectors { Form::Vector } else { Form::Plain } })
         };
@@ -272,7 +273,7 @@ impl Emitter<'_> {
             let zeroed = self.b.local("zeroed", Scalar::U32);
             self.b.repeat(|b| {
                 let start = b.get(zeroed);
-                let done = b.binary(crate::BinaryOp::LessEqual, whole, start);
+                let done = b.binary(kernel_ir::BinaryOp::LessEqual, whole, start);
                 b.break_if(done);
                 zero_from(b, start);
                 let next = b.add(start, invocations);
@@ -296,6 +297,6 @@ fn word_scalar(uses: Uses) -> naga::Scalar {
     }
 }
 
-fn unsupported(name: &str, reason: &str) -> EmitError {
-    EmitError::Unsupported(format!("`{name}` {reason}"))
+fn unsupported(name: &str, reason: &str) -> TargetError {
+    TargetError::Unsupported(format!("`{name}` {reason}"))
 }

@@ -1,9 +1,9 @@
 //! Hides from a Vulkan driver's compiler what it would simplify wrongly. naga cannot mark float operations as precise.
 
-use super::Dialect;
-use super::builder::Value;
-use super::emitter::Emitter;
-use crate::{BinaryOp, Scalar, UnaryOp};
+use crate::Dialect;
+use crate::builder::Value;
+use crate::emitter::Emitter;
+use kernel_ir::{BinaryOp, Scalar, UnaryOp};
 
 impl Emitter<'_> {
     pub fn disguised_unary(&mut self, op: UnaryOp, x: Value) -> Value {
@@ -28,7 +28,7 @@ impl Emitter<'_> {
 
     fn needs_disguise(&self, operands: &[Value]) -> bool {
         let is_folded_here = operands.iter().all(|operand| operand.bits().is_some());
-        self.target.dialect == Dialect::SpirV && operands[0].ty().is_float() && !is_folded_here
+        self.b.dialect == Dialect::SpirV && operands[0].ty().is_float() && !is_folded_here
     }
 
     /// The same value. Where NVIDIA's driver finds an `f64` to be constant, it gets the last place of

@@ -19,13 +19,13 @@ pub struct Field {
     /// `U32`, `I32` or `F32`.
     pub ty: Scalar,
     /// What it holds.
-    pub source: Source,
+    pub source: FieldSource,
 }
 
 /// What a [`Field`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
-pub enum Source {
+pub enum FieldSource {
     /// The low or the high word of one of the kernel's parameters.
     Scalar { parameter: usize, high: bool },
     /// Where a view starts in its binding, counted in `unit` bytes.
@@ -77,12 +77,12 @@ impl ParameterBlock {
         let end = out.len() + self.bytes() as usize;
         for field in &self.fields {
             let word = match field.source {
-                Source::Scalar { parameter, high } => (launch.scalars[parameter] >> (32 * u32::from(high))) as u32,
-                Source::Offset { view, unit } => launch.views[view].offset_bytes / unit,
-                Source::Length { view } => launch.views[view].len,
-                Source::FirstWorkgroup(axis) => launch.first_workgroup[axis],
-                Source::Workgroups(axis) => launch.workgroups[axis],
-                Source::Slot => launch.slot,
+                FieldSource::Scalar { parameter, high } => (launch.scalars[parameter] >> (32 * u32::from(high))) as u32,
+                FieldSource::Offset { view, unit } => launch.views[view].offset_bytes / unit,
+                FieldSource::Length { view } => launch.views[view].len,
+                FieldSource::FirstWorkgroup(axis) => launch.first_workgroup[axis],
+                FieldSource::Workgroups(axis) => launch.workgroups[axis],
+                FieldSource::Slot => launch.slot,
             };
             out.extend_from_slice(&word.to_le_bytes());
         }

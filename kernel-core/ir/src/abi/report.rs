@@ -1,9 +1,10 @@
 //! The layout of the buffer through which a GPU reports panics and prints, and how the host reads it.
+#![allow(missing_docs)]
 
-use crate::{CheckKind, Constant, Kernel, LocationId, MessageId, Scalar};
+use crate::{CheckKind, Constant, LocationId, Message, MessageId, Scalar};
 
 /// Words at the start of the buffer.
-pub(super) mod header {
+pub mod header {
     /// Words of the log that prints have asked for, which may pass its end.
     pub const RESERVED: u32 = 0;
     /// Words of the log that hold whole records.
@@ -12,7 +13,7 @@ pub(super) mod header {
 }
 
 /// Words of a launch's slot. The slots follow the header.
-pub(super) mod slot {
+pub mod slot {
     /// Set by the first invocation to report a panic, which then owns the record.
     pub const CLAIMED: u32 = 0;
     /// Prints that found the log full.
@@ -22,7 +23,7 @@ pub(super) mod slot {
 }
 
 /// Words of a record. In the log, which follows the slots, each comes after one word that gives its launch's slot.
-pub(super) mod record {
+pub mod record {
     /// One more than its position in [`Reports::events`](super::Reports).
     pub const EVENT: u32 = 0;
     /// Three words.
@@ -45,12 +46,13 @@ pub struct ReportBuffer {
 /// What the records of one shader mean.
 #[derive(Clone, Debug, Default)]
 pub struct Reports {
-    pub(super) events: Vec<Event>,
+    pub events: Vec<Event>,
+    pub messages: Vec<Message>,
 }
 
 /// A place where a shader can panic or print.
 #[derive(Clone, Debug)]
-pub(super) struct Event {
+pub struct Event {
     pub location: LocationId,
     pub cause: Cause,
     /// The first of the message's arguments: as many as a record has room for.
@@ -58,7 +60,7 @@ pub(super) struct Event {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Cause {
+pub enum Cause {
     Check(CheckKind, MessageId),
     Print(MessageId),
     /// An open-ended loop ran this many turns.
@@ -67,7 +69,7 @@ pub(super) enum Cause {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Argument {
+pub enum Argument {
     Known(Constant),
     /// It starts at this word of the payload.
     Recorded(Scalar, u32),
@@ -78,14 +80,23 @@ pub(super) enum Argument {
 pub struct Panic {
     /// Where it happened.
     pub location: LocationId,
-    /// The kind of check that failed, or `None` for a loop that did not end.
-    pub kind: Option<CheckKind>,
+    /// Why it happened.
+    pub cause: PanicCause,
     /// What it says.
     pub message: String,
     /// The workgroup's position in the grid.
     pub workgroup: [u32; 3],
     /// The invocation's flat position in its workgroup.
     pub local_index: u32,
+}
+
+/// Why an invocation panicked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PanicCause {
+    /// A check of this kind failed.
+    Check(CheckKind),
+    /// A `loop` or a `while` was still running after this many iterations.
+    IterationLimit(u32),
 }
 
 /// What one launch printed.
@@ -108,7 +119,7 @@ impl ReportBuffer {
         4 * (u64::from(header::WORDS) + u64::from(slots) * u64::from(slot::WORDS))
     }
 
-    pub(super) fn log_start(self) -> u32 {
+    pub fn log_start(self) -> u32 {
         header::WORDS + self.slots * slot::WORDS
     }
 
@@ -122,23 +133,27 @@ impl ReportBuffer {
         word(bytes, self.panic_offset(slot) / 4) != 0
     }
 
-    /// The panic of the launch in `slot`, which ran `kernel` (specialised or not) through a shader with `reports`.
-    pub fn panic(self, bytes: &[u8], slot: u32, kernel: &Kernel, reports: &Reports) -> Option<Panic> {
+    /// The panic of the launch in `slot`, which ran the code that has `reports`.
+    pub fn panic(self, bytes: &[u8], slot: u32, reports: &Reports) -> Option<Panic> {
         if !self.panicked(bytes, slot) {
             return None;
         }
         let start = header::WORDS + slot * slot::WORDS + slot::RECORD;
         let (workgroup, local_index) = invocation(bytes, start);
         // A record that names no event is still a panic: the launch's output cannot be trusted.
-        let (location, kind, message) = match reports.event(bytes, start) {
-            Some(event) => (event.location, event.kind(), event.render(bytes, start, kernel)),
-            None => (LocationId(0), Some(CheckKind::Panic), "the GPU's report of this panic is unreadable".to_owned()),
+        let (location, cause, message) = match reports.event(bytes, start) {
+            Some(event) => (event.location, event.panic_cause(), event.render(bytes, start, &reports.messages)),
+            None => (
+                LocationId(0),
+                PanicCause::Check(CheckKind::Panic),
+                "the GPU's report of this panic is unreadable".to_owned(),
+            ),
         };
-        Some(Panic { location, kind, message, workgroup, local_index })
+        Some(Panic { location, cause, message, workgroup, local_index })
     }
 
     /// What the launch in `slot` printed. `bytes` is a copy of the whole buffer.
-    pub fn printed(self, bytes: &[u8], slot: u32, kernel: &Kernel, reports: &Reports) -> Printed {
+    pub fn printed(self, bytes: &[u8], slot: u32, reports: &Reports) -> Printed {
         let end = self.log_start() + word(bytes, header::FILLED).min(self.print_bytes / 4);
         let mut found = Vec::new();
         let mut at = self.log_start();
@@ -148,7 +163,7 @@ impl ReportBuffer {
                 && let Some(event) = reports.event(bytes, at + 1)
             {
                 let ([x, y, z], local_index) = invocation(bytes, at + 1);
-                found.push(([z, y, x, local_index], event.render(bytes, at + 1, kernel)));
+                found.push(([z, y, x, local_index], event.render(bytes, at + 1, &reports.messages)));
             }
             at += words.max(1);
         }
@@ -161,7 +176,7 @@ impl ReportBuffer {
 }
 
 /// The word before a record in the log has the slot below this bit, and the length of both in words from it up.
-pub(super) const TAG_SHIFT: u32 = 20;
+pub const TAG_SHIFT: u32 = 20;
 
 fn unpack_tag(tag: u32) -> (u32, u32) {
     (tag & ((1 << TAG_SHIFT) - 1), tag >> TAG_SHIFT)
@@ -184,15 +199,15 @@ impl Reports {
 }
 
 impl Event {
-    fn kind(&self) -> Option<CheckKind> {
+    fn panic_cause(&self) -> PanicCause {
         match self.cause {
-            Cause::Check(kind, _) => Some(kind),
-            Cause::Exhausted(_) => None,
-            Cause::Print(_) | Cause::MisalignedMatrix => Some(CheckKind::Panic),
+            Cause::Check(kind, _) => PanicCause::Check(kind),
+            Cause::Exhausted(limit) => PanicCause::IterationLimit(limit),
+            Cause::Print(_) | Cause::MisalignedMatrix => PanicCause::Check(CheckKind::Panic),
         }
     }
 
-    fn render(&self, bytes: &[u8], start: u32, kernel: &Kernel) -> String {
+    fn render(&self, bytes: &[u8], start: u32, messages: &[Message]) -> String {
         let argument = |argument: &Argument| match *argument {
             Argument::Known(constant) => constant,
             Argument::Recorded(ty, at) => {
@@ -202,7 +217,7 @@ impl Event {
         };
         match self.cause {
             Cause::Check(_, message) | Cause::Print(message) => {
-                kernel.messages[message.index()].render(&self.arguments.iter().map(argument).collect::<Vec<_>>())
+                messages[message.index()].render(&self.arguments.iter().map(argument).collect::<Vec<_>>())
             }
             Cause::Exhausted(turns) => format!(
                 "this loop did not end within {turns} turns. If it is meant to run longer, make it a `for` over a range"

@@ -1,19 +1,19 @@
 //! The state of one translation, and the statements that hold no others.
 
-use super::builder::{Builder, Expr, Nest, Value};
-use super::collectives::Tile;
-use super::control::Frame;
-use super::inputs::{Inputs, identifier};
-use super::packing::Origin;
-use super::panics::{Panics, is_reported};
-use super::report::Cause;
-use super::steering::{Steering, steering};
-use super::storage::{Backing, Storage};
-use super::survey::Survey;
-use super::{
-    Binding, Dialect, EmitError, Feature, GridMode, Interface, Resource, Shader, Source, Target, required_features,
-};
-use crate::{
+use crate::builder::{Builder, Expr, Nest, Value};
+use crate::collectives::Tile;
+use crate::control::Frame;
+use crate::inputs::{Inputs, identifier};
+use crate::packing::Origin;
+use crate::panics::{Panics, is_reported};
+use crate::steering::{Steering, steering};
+use crate::storage::{Backing, Storage};
+use crate::survey::Survey;
+use crate::{Binding, Dialect, Interface, Resource, Shader};
+use kernel_ir::abi::report::Cause;
+use kernel_ir::abi::{Feature, FieldSource, GridMode, Target, TargetError, required_features};
+use kernel_ir::legalize::Legal;
+use kernel_ir::{
     AtomicOp, Expression, Kernel, MatrixType, Op, Operand, Ranges, Scalar, Statement, Type, UnaryOp, ValueId,
     VariableId,
 };
@@ -29,7 +29,7 @@ enum Definition {
     Spilled(Expr),
 }
 
-pub(super) struct Emitter<'a> {
+pub(crate) struct Emitter<'a> {
     pub kernel: &'a Kernel,
     pub target: &'a Target,
     pub survey: Survey<'a>,
@@ -59,20 +59,10 @@ impl Nest for Emitter<'_> {
     }
 }
 
-pub(super) fn translate(
-    kernel: &Kernel,
-    target: &Target,
-    workgroup_size: [u32; 3],
-    ranges: Option<Ranges>,
-) -> Result<Shader, EmitError> {
-    let features = required_features(kernel);
-    if let Some(&missing) = features.iter().find(|&&feature| !target.has(feature)) {
-        return Err(EmitError::Missing(missing));
-    }
-    let invocations = workgroup_size.iter().try_fold(1u32, |product, &size| product.checked_mul(size));
-    let Some(invocations @ 1..) = invocations else {
-        return Err(EmitError::Unsupported(format!("no workgroup has the size {workgroup_size:?}")));
-    };
+pub(crate) fn translate(legal: &Legal, target: &Target, dialect: Dialect) -> Result<Shader, TargetError> {
+    let (kernel, workgroup_size) = (&legal.kernel, legal.workgroup_size);
+    let (features, invocations) = (required_features(kernel), workgroup_size.iter().product::<u32>());
+    let ranges = (!target.validation_only).then(|| Ranges::of(kernel));
     let survey = Survey::new(kernel, target, ranges);
     let mut emitter = Emitter {
         kernel,
@@ -81,7 +71,7 @@ pub(super) fn translate(
         vouched: FxHashSet::default(),
         survey,
         workgroup_size,
-        b: Builder::new(target.dialect),
+        b: Builder::new(dialect),
         interface: Interface {
             entry_point: identifier(&kernel.name),
             // naga gives subgroup ids only to a workgroup of one axis.
@@ -98,14 +88,14 @@ pub(super) fn translate(
         definitions: vec![Definition::Pending; kernel.values.len()],
         variables: vec![None; kernel.variables.len()],
     };
-    if target.grid == GridMode::Folded {
+    if target.layout.grid == GridMode::Folded {
         emitter.leave_if_beyond_grid();
     }
     if features.contains(&Feature::CooperativeMatrices) {
         emitter.waive_uniformity();
     }
     emitter.declare_memories()?;
-    if target.dialect == Dialect::Wgsl {
+    if target.verifies_uniformity {
         emitter.vouch_for_branches();
     }
     if !target.zeroes_shared {
@@ -115,6 +105,7 @@ pub(super) fn translate(
     emitter.report_panic();
     emitter.finish_parameters();
     emitter.bind_reports();
+    emitter.interface.reports.messages.clone_from(&kernel.messages);
     let Emitter { b, interface, .. } = emitter;
     Ok(Shader { module: b.finish(interface.entry_point.clone(), interface.workgroup_size), interface })
 }
@@ -223,7 +214,7 @@ impl Emitter<'_> {
             }
             Expression::Builtin(builtin) => self.builtin(builtin),
             Expression::Parameter(parameter) => self.parameter(parameter),
-            Expression::Length(memory) => self.field(Source::Length { view: memory.index() }),
+            Expression::Length(memory) => self.field(FieldSource::Length { view: memory.index() }),
             Expression::MatrixZero | Expression::MatrixMulAdd(..) => unreachable!("a matrix is no scalar"),
         }
     }

@@ -1,19 +1,20 @@
 //! What invocations do together: barriers, broadcasts, subgroup operations and cooperative matrices.
 
-use super::builder::{Expr, Nest, Value, naga_matrix};
-use super::emitter::Emitter;
-use super::report::Cause;
-use super::storage::{Element, Form, Storage};
-use super::survey::VECTOR_BYTES;
-use super::{MatrixShape, Resource};
-use crate::{Address, BinaryOp, LocationId, MatrixType, Operand, Scalar, Space, SubgroupOp, Type, ValueId};
+use crate::Resource;
+use crate::builder::{Expr, Nest, Value, naga_matrix};
+use crate::emitter::Emitter;
+use crate::storage::{Element, Form, Storage};
+use crate::survey::VECTOR_BYTES;
+use kernel_ir::abi::MatrixShape;
+use kernel_ir::abi::report::Cause;
+use kernel_ir::{Address, BinaryOp, LocationId, MatrixType, Operand, Scalar, Space, SubgroupOp, Type, ValueId};
 use naga::diagnostic_filter::{
     DiagnosticFilter, DiagnosticFilterNode, FilterableTriggeringRule, Severity, StandardFilterableTriggeringRule,
 };
 use naga::{Barrier, CollectiveOperation, Expression, GatherMode, Statement, SubgroupOperation};
 
 /// Where a cooperative matrix is in memory.
-pub(super) struct Tile<'a> {
+pub(crate) struct Tile<'a> {
     pub location: LocationId,
     pub address: &'a Address,
     pub stride: Operand,
@@ -58,17 +59,17 @@ impl Emitter<'_> {
             resources.any(|bound| matches!(bound, Resource::Buffer { buffer, writable: true, .. } if buffer == wanted))
         };
         let is_doubted = |&memory: &usize| match self.kernel.memories[memory].space {
-            Space::Buffer { writable: false, .. } => is_bound_writable(self.target.views[memory].buffer),
+            Space::Buffer { writable: false, .. } => is_bound_writable(self.target.layout.views[memory].buffer),
             Space::Private { .. } => true,
             Space::Buffer { .. } | Space::Shared { .. } => false,
         };
         if self.steering.memories.iter().any(is_doubted) {
-            self.vouched = &crate::check::unanimous_branches(self.kernel) & &self.steering.branches;
+            self.vouched = &kernel_ir::check::unanimous_branches(self.kernel) & &self.steering.branches;
         }
     }
 
     /// The condition of an `If`, or the count of a `For`.
-    pub fn test(&mut self, branch: &crate::Statement, test: Operand) -> Value {
+    pub fn test(&mut self, branch: &kernel_ir::Statement, test: Operand) -> Value {
         let value = self.operand(test);
         if value.bits().is_none() && self.vouched.contains(&std::ptr::from_ref(branch)) {
             return self.broadcast(false, &[value])[0];
@@ -162,7 +163,7 @@ impl Emitter<'_> {
     }
 
     /// naga wants cooperative matrices under conditions that it can show the whole workgroup shares, which rules out
-    /// every variable. The subgroup is enough, and [`check`](crate::check) has seen to that.
+    /// every variable. The subgroup is enough, and [`check`](kernel_ir::check) has seen to that.
     pub fn waive_uniformity(&mut self) {
         let triggering_rule =
             FilterableTriggeringRule::Standard(StandardFilterableTriggeringRule::DerivativeUniformity);
@@ -182,7 +183,7 @@ impl Emitter<'_> {
     pub fn matrix_mul_add(&mut self, a: Operand, b: Operand, c: Operand) -> Expr {
         let [(a, left), (b, right), (c, sum)] = [a, b, c].map(|operand| self.matrix(operand));
         let (m, n, k) = (left.rows.into(), right.columns.into(), left.columns.into());
-        let shape = MatrixShape { m, n, k, half_factors: left.half, half_sums: sum.half };
+        let shape = MatrixShape::new([m, n, k], left.half, sum.half);
         if !self.interface.matrix_shapes.contains(&shape) {
             self.interface.matrix_shapes.push(shape);
         }

@@ -1,10 +1,10 @@
 //! Division and square roots of `f64`, and conversion to it from `f32`, built from simpler operations.
 //!
-//! NVIDIA's driver mishandles these as it does those of [`long`](super::long). Each result here is correctly rounded on
+//! NVIDIA's driver mishandles these as it does those of [`int64`](super::int64). Each result here is correctly rounded on
 //! a device that fuses `mul_add`, except that a subnormal quotient is rounded twice.
 
-use super::builder::{Builder, Value};
-use crate::{BinaryOp, Scalar, UnaryOp};
+use crate::builder::{Builder, Value};
+use kernel_ir::{BinaryOp, Scalar, UnaryOp};
 
 /// The bits of the fraction that are in an `f64`'s high word.
 const FRACTION_BITS: u32 = 20;
@@ -193,8 +193,8 @@ impl Builder {
 /// Known operands are folded with the host's arithmetic, which keeps the subnormals that software drivers flush.
 #[cfg(test)]
 mod tests {
-    use super::super::Dialect;
     use super::*;
+    use crate::Dialect;
 
     /// Every kind of `f64`, with a quarter of them subnormal.
     fn samples(seed: u64) -> impl Iterator<Item = f64> {

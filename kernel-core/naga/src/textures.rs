@@ -1,23 +1,25 @@
 //! Loads, samples and stores of the launch's textures.
 
-use super::builder::{Expr, Nest, Value, naga_scalar};
-use super::emitter::Emitter;
-use super::inputs::identifier;
-use super::{Resource, TextureAccess};
-use crate::{Expression, Operand, Scalar, TextureOp};
+use crate::Resource;
+use crate::builder::{Expr, Nest, Value, naga_scalar};
+use crate::emitter::Emitter;
+use crate::formats::storage_format;
+use crate::inputs::identifier;
+use kernel_ir::abi::TextureAccess;
+use kernel_ir::{Expression, Operand, Scalar, TextureOp};
 use naga::{AddressSpace, ImageClass, ImageDimension, SampleLevel, StorageAccess, TypeInner};
 
 impl Emitter<'_> {
     /// Gives the four channels of a load or a sample, which are of type `channel`.
     pub fn texture(&mut self, op: TextureOp, channel: Scalar, operands: &[Operand]) -> Vec<Value> {
         let suits = |number: &usize| {
-            let texture = &self.target.textures[*number];
+            let texture = &self.target.layout.textures[*number];
             texture.channel == channel && matches!(texture.access, TextureAccess::Write(_)) == (op == TextureOp::Store)
         };
-        let candidates: Vec<_> = (0..self.target.textures.len()).filter(suits).collect();
+        let candidates: Vec<_> = (0..self.target.layout.textures.len()).filter(suits).collect();
         let source = if let Operand::Value(id) = operands[0] { self.survey.launch_values.get(&id) } else { None };
         let named = candidates.iter().copied().find(|&number| {
-            matches!(source, Some(Expression::Parameter(id)) if id.index() == self.target.textures[number].parameter)
+            matches!(source, Some(Expression::Parameter(id)) if id.index() == self.target.layout.textures[number].parameter)
         });
         let values = self.operands(&operands[1..]);
         if let Some(number) = named {
@@ -38,7 +40,7 @@ impl Emitter<'_> {
     }
 
     fn access_texture(&mut self, number: usize, op: TextureOp, values: &[Value]) -> Vec<Value> {
-        let texture = self.target.textures[number];
+        let texture = self.target.layout.textures[number];
         let image = self.texture_global(Resource::Texture(number), number);
         let coordinate = self.b.vector(&values[..2]);
         let texel = match op {
@@ -77,14 +79,16 @@ impl Emitter<'_> {
         if let Some(&(_, global)) = self.texture_globals.iter().find(|(known, _)| *known == resource) {
             return global;
         }
-        let texture = self.target.textures[number];
+        let texture = self.target.layout.textures[number];
         let mut name = identifier(texture.name(self.kernel));
         let inner = if resource == Resource::Sampler(number) {
             name.push_str("_sampler");
             TypeInner::Sampler { comparison: false }
         } else {
             let class = match texture.access {
-                TextureAccess::Write(format) => ImageClass::Storage { format, access: StorageAccess::STORE },
+                TextureAccess::Write(format) => {
+                    ImageClass::Storage { format: storage_format(format), access: StorageAccess::STORE }
+                }
                 _ => ImageClass::Sampled { kind: naga_scalar(texture.channel).kind, multi: false },
             };
             TypeInner::Image { dim: ImageDimension::D2, arrayed: false, class }

@@ -3,12 +3,12 @@
 //! A loop steers if it holds a barrier or a cooperative matrix operation, or computes something that decides whether
 //! one is reached. Were one invocation to leave it early, they would no longer all arrive together.
 
-use crate::{Address, Expression, Kernel, Label, Op, Operand, Space, Statement};
+use kernel_ir::{Address, Expression, Kernel, Label, Op, Operand, Space, Statement};
 use rustc_hash::FxHashSet;
 
 /// What decides whether barriers are reached.
 #[derive(Default)]
-pub(super) struct Steering {
+pub(crate) struct Steering {
     /// By label. Those past the end do not steer.
     pub loops: Vec<bool>,
     /// Each `If` and `For` that steers.
@@ -17,7 +17,7 @@ pub(super) struct Steering {
     pub memories: FxHashSet<usize>,
 }
 
-pub(super) fn steering(kernel: &Kernel) -> Steering {
+pub(crate) fn steering(kernel: &Kernel) -> Steering {
     let mut slice = Slice {
         kernel,
         values: vec![false; kernel.values.len()],

@@ -1,13 +1,13 @@
 //! Builds a naga function one expression and one statement at a time, keeping naga's rules about what is emitted where.
 
-use super::Dialect;
-use crate::{Constant, MatrixRole, MatrixType, Scalar, Type};
+use crate::Dialect;
+use kernel_ir::{Constant, MatrixRole, MatrixType, Scalar, Type};
 use naga::{Expression, Handle, Literal, Span, Statement, TypeInner};
 use rustc_hash::FxHashMap;
 use std::mem;
 
 /// A naga expression: a pointer, a vector or a matrix, where a [`Value`] would be a scalar.
-pub(super) type Expr = Handle<Expression>;
+pub(crate) type Expr = Handle<Expression>;
 
 /// Text back ends inline an expression that is used once, and parsers limit nesting, so a deeper one is named.
 const MAX_INLINE_DEPTH: u8 = 8;
@@ -15,7 +15,7 @@ const MAX_INLINE_DEPTH: u8 = 8;
 /// A scalar. Constants stay out of the module until they are used, so that no operation has only constant operands:
 /// WGSL evaluates those when it compiles, and refuses any that overflows, even in dead code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Value {
+pub(crate) enum Value {
     Known(Constant),
     Held(Expr, Scalar),
 }
@@ -47,12 +47,12 @@ impl<T: Into<Constant>> From<T> for Value {
 
 /// A scalar variable of the function.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Local {
+pub(crate) struct Local {
     pub pointer: Expr,
     ty: Scalar,
 }
 
-pub(super) struct Builder {
+pub(crate) struct Builder {
     pub module: naga::Module,
     pub function: naga::Function,
     pub dialect: Dialect,
@@ -339,7 +339,7 @@ impl Builder {
 }
 
 /// Nested blocks, for the builder and for whatever holds one.
-pub(super) trait Nest: Sized {
+pub(crate) trait Nest: Sized {
     fn builder(&mut self) -> &mut Builder;
 
     fn nested<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> (naga::Block, T) {
@@ -389,7 +389,7 @@ impl Nest for Builder {
     }
 }
 
-pub(super) fn naga_scalar(scalar: Scalar) -> naga::Scalar {
+pub(crate) fn naga_scalar(scalar: Scalar) -> naga::Scalar {
     match scalar {
         Scalar::Bool => naga::Scalar::BOOL,
         Scalar::U32 => naga::Scalar::U32,
@@ -402,7 +402,7 @@ pub(super) fn naga_scalar(scalar: Scalar) -> naga::Scalar {
 }
 
 /// The columns, the rows and the role.
-pub(super) fn naga_matrix(matrix: MatrixType) -> (naga::CooperativeSize, naga::CooperativeSize, naga::CooperativeRole) {
+pub(crate) fn naga_matrix(matrix: MatrixType) -> (naga::CooperativeSize, naga::CooperativeSize, naga::CooperativeRole) {
     let size = |size| if size == 8 { naga::CooperativeSize::Eight } else { naga::CooperativeSize::Sixteen };
     let role = match matrix.role {
         MatrixRole::A => naga::CooperativeRole::A,

@@ -1,19 +1,19 @@
 //! What the emitter must know of the whole kernel before it writes the first statement.
 
-use super::Target;
-use super::panics::is_reported;
-use crate::{
+use crate::panics::is_reported;
+use kernel_ir::abi::Target;
+use kernel_ir::{
     Address, AtomicOp, Expression, Kernel, MemoryType, Op, Operand, Ranges, Scalar, Space, Statement, Type, ValueId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 
 /// The bytes in the widest access.
-pub(super) const VECTOR_BYTES: u32 = 16;
+pub(crate) const VECTOR_BYTES: u32 = 16;
 
 /// What is known of an address: it is `constant` bytes past a multiple of `align`.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Alignment {
+pub(crate) struct Alignment {
     /// A power of two, at most [`VECTOR_BYTES`], that divides the part of the address known only at run time.
     pub align: u32,
     pub constant: u32,
@@ -38,7 +38,7 @@ impl Alignment {
 
 /// A set of the ways in which a memory is used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Uses(u32);
+pub(crate) struct Uses(u32);
 
 impl Uses {
     pub const WRITE: Self = Self(1);
@@ -89,12 +89,12 @@ impl Uses {
 
 /// What a loop's body holds.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Contents {
+pub(crate) struct Contents {
     pub panics: bool,
     pub barrier: bool,
 }
 
-pub(super) struct Survey<'a> {
+pub(crate) struct Survey<'a> {
     kernel: &'a Kernel,
     target: &'a Target,
     /// `None` where the module is only validated, so that its speed is of no account.
@@ -134,7 +134,7 @@ impl<'a> Survey<'a> {
             converges: false,
             fences: FxHashSet::default(),
             barriers: Vec::new(),
-            spans: vec![[None, None]; target.views.len()],
+            spans: vec![[None, None]; target.layout.views.len()],
             looped: None,
         };
         survey.block(&kernel.body);
@@ -159,7 +159,7 @@ impl<'a> Survey<'a> {
             Operand::Constant(index) => (VECTOR_BYTES, index.bits as u32),
             value => (self.divisor(value, unit), 0),
         };
-        if self.target.views.get(address.memory.index()).is_some_and(|view| !view.aligned) {
+        if self.target.layout.views.get(address.memory.index()).is_some_and(|view| !view.aligned) {
             align = unit;
         }
         let constant = index.wrapping_add(address.offset).wrapping_mul(unit);

@@ -1,9 +1,9 @@
 //! Atomic operations, built from compare-exchange where the array's type lacks them.
 
-use super::Dialect;
-use super::builder::{Builder, Expr, Nest, Value, naga_scalar};
-use super::emitter::Emitter;
-use crate::{Address, AtomicOp, BinaryOp, Scalar};
+use crate::Dialect;
+use crate::builder::{Builder, Expr, Nest, Value, naga_scalar};
+use crate::emitter::Emitter;
+use kernel_ir::{Address, AtomicOp, BinaryOp, Scalar};
 use naga::{AtomicFunction, Expression, Statement};
 
 impl Emitter<'_> {

@@ -1,15 +1,15 @@
 //! Loads and stores: from an address in bytes to the elements of whichever array holds them.
 
-use super::Source;
-use super::builder::{Builder, Expr, Nest, Value};
-use super::emitter::Emitter;
-use super::storage::{Form, Storage};
-use super::survey::Alignment;
-use crate::{Address, MemoryType, Scalar, Space, UnaryOp};
+use crate::builder::{Builder, Expr, Nest, Value};
+use crate::emitter::Emitter;
+use crate::storage::{Form, Storage};
+use crate::survey::Alignment;
+use kernel_ir::abi::FieldSource;
+use kernel_ir::{Address, MemoryType, Scalar, Space, UnaryOp};
 use naga::{AtomicFunction, Expression, Statement};
 
 /// An address, ready to be turned into pointers.
-pub(super) struct Place {
+pub(crate) struct Place {
     pub storage: Storage,
     /// Whether only this invocation can reach it.
     pub private: bool,
@@ -107,8 +107,8 @@ impl Emitter<'_> {
         let mut dynamic = if address.index.constant().is_some() { 0u32.into() } else { self.operand(address.index) };
         let (storage, mut start) = (self.backings[view].for_cell(cell_bytes), 0u32.into());
         if matches!(memory.space, Space::Buffer { .. }) && self.target.view_offsets {
-            let offset = self.field(Source::Offset { view, unit: memory.unit });
-            if self.target.views[view].aligned && storage.element.bytes() > memory.unit {
+            let offset = self.field(FieldSource::Offset { view, unit: memory.unit });
+            if self.target.layout.views[view].aligned && storage.element.bytes() > memory.unit {
                 start = self.b.shift_right(offset, (storage.element.bytes() / memory.unit).ilog2());
             } else {
                 dynamic = self.b.add(dynamic, offset);

@@ -3,12 +3,13 @@
 //! A failed check clears the invocation's `healthy` flag and goes on. Until then, each check notes its number and a
 //! word or two in registers, without a branch; the note of the one that failed is written out when the kernel ends.
 
-use super::builder::{Expr, Local, Nest, Value};
-use super::emitter::Emitter;
-use super::report::{Argument, Cause, Event, TAG_SHIFT, header, record, slot};
-use super::storage::{Element, Form};
-use super::{Resource, Source};
-use crate::{BinaryOp, Builtin, CheckKind, Expression, LocationId, MessageId, Operand, Scalar};
+use crate::Resource;
+use crate::builder::{Expr, Local, Nest, Value};
+use crate::emitter::Emitter;
+use crate::storage::{Element, Form};
+use kernel_ir::abi::FieldSource;
+use kernel_ir::abi::report::{Argument, Cause, Event, TAG_SHIFT, header, record, slot};
+use kernel_ir::{BinaryOp, Builtin, CheckKind, Expression, LocationId, MessageId, Operand, Scalar};
 use naga::{AddressSpace, AtomicFunction, StorageAccess};
 
 /// The words of arguments that a check notes in registers. One with more branches, and reports at once.
@@ -17,7 +18,7 @@ const PANIC_WORDS: u32 = slot::WORDS - slot::RECORD - record::PAYLOAD;
 const PRINT_WORDS: u32 = (u32::MAX >> TAG_SHIFT) - 1 - record::PAYLOAD;
 
 #[derive(Default)]
-pub(super) struct Panics {
+pub(crate) struct Panics {
     /// Present once a panic is possible at the statement being written.
     healthy: Option<Local>,
     event: Option<Local>,
@@ -26,7 +27,7 @@ pub(super) struct Panics {
 }
 
 /// Whether a GPU has anything to do for a check.
-pub(super) fn is_reported(condition: Operand, kind: CheckKind) -> bool {
+pub(crate) fn is_reported(condition: Operand, kind: CheckKind) -> bool {
     kind != CheckKind::UncheckedBounds && condition != Operand::from(true)
 }
 
@@ -194,7 +195,7 @@ impl Emitter<'_> {
             let end = this.b.add(start, words);
             let fits = this.b.binary(BinaryOp::LessEqual, end, capacity);
             let write = |this: &mut Self| {
-                let (pointer, slot) = (this.report_word(start, buffer.log_start()), this.field(Source::Slot));
+                let (pointer, slot) = (this.report_word(start, buffer.log_start()), this.field(FieldSource::Slot));
                 let tag = this.b.or(slot, words << TAG_SHIFT);
                 this.b.store(pointer, tag);
                 let record = this.b.add(start, buffer.log_start() + 1);
@@ -220,7 +221,7 @@ impl Emitter<'_> {
     }
 
     fn slot_start(&mut self) -> Value {
-        let slot = self.field(Source::Slot);
+        let slot = self.field(FieldSource::Slot);
         let start = self.b.multiply(slot, slot::WORDS);
         self.b.add(start, header::WORDS)
     }

@@ -1,12 +1,12 @@
 //! Takes narrow cells out of words and puts them back. Cells that travel together go back as the word they came from.
 
-use super::builder::Value;
-use super::emitter::Emitter;
-use crate::{MemoryType, Scalar, UnaryOp};
+use crate::builder::Value;
+use crate::emitter::Emitter;
+use kernel_ir::{MemoryType, Scalar, UnaryOp};
 
 /// Where a narrow value came from.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// `bytes` bytes of a word, from the byte `at`.
     Part { word: Value, at: u32, bytes: u32 },
     /// A choice between two values, one of which has an origin.

@@ -1,8 +1,8 @@
 //! Scalar operations, with the IR's meaning on every back end.
 
-use super::Dialect;
-use super::builder::{Builder, Expr, Value, naga_scalar};
-use crate::{BinaryOp, Constant, Scalar, UnaryOp};
+use crate::Dialect;
+use crate::builder::{Builder, Expr, Value, naga_scalar};
+use kernel_ir::{BinaryOp, Constant, Scalar, UnaryOp};
 use naga::{BinaryOperator, Expression, MathFunction, UnaryOperator};
 
 impl Builder {
@@ -317,7 +317,7 @@ impl Builder {
         self.subtract(a, whole)
     }
 
-    /// Whether operations that give this type are taken from [`long`](super::long) and [`double`](super::double).
+    /// Whether operations that give this type are taken from [`int64`](super::int64) and [`double`](super::double).
     fn avoids_native(&self, ty: Scalar) -> bool {
         self.dialect == Dialect::SpirV && ty.bits() == 64
     }

@@ -3,10 +3,10 @@
 //! An invocation that has panicked leaves a loop at its next turn, unless the loop [steers](super::steering). One that
 //! holds a barrier is left by the whole workgroup at once, at the end of a period. Any other steering loop runs on.
 
-use super::builder::{Local, Nest, Value};
-use super::emitter::Emitter;
-use super::report::Cause;
-use crate::{BinaryOp, Label, LocationId, Op, Scalar, Statement, ValueId};
+use crate::builder::{Local, Nest, Value};
+use crate::emitter::Emitter;
+use kernel_ir::abi::report::Cause;
+use kernel_ir::{BinaryOp, Label, LocationId, Op, Scalar, Statement, ValueId};
 
 /// The turns between two looks at whether the launch has panicked. A loop of no more is never cut short.
 const PERIOD: u32 = 1024;
@@ -75,7 +75,7 @@ impl<'a> Emitter<'a> {
 
     fn open_ended(&mut self, location: LocationId, label: Label, body: &'a [Statement]) {
         let exit = self.enter(label);
-        let limit = self.target.loop_turns.clamp(1, GIVEN_UP - PERIOD).next_multiple_of(PERIOD);
+        let limit = self.target.iteration_limit.clamp(1, GIVEN_UP - PERIOD).next_multiple_of(PERIOD);
         let counter = self.b.local("turns", Scalar::U32);
         let mut first = 0u32.into();
         if exit != Exit::Alone {

@@ -4,8 +4,8 @@
 //! operation, NVIDIA's driver 580 miscompiles unrelated code in it, or fails and loses the device.
 //! `tests/language/drivers.rs` has the cases.
 
-use super::builder::{Builder, Value};
-use crate::{BinaryOp, Scalar, UnaryOp};
+use crate::builder::{Builder, Value};
+use kernel_ir::{BinaryOp, Scalar, UnaryOp};
 
 /// Keeps each estimate of a quotient below the truth, since the roundings in one add up to less than 2^-20.
 const UNDERESTIMATE: f32 = 1.0 - 1.0 / (1 << 19) as f32;

@@ -4,14 +4,14 @@
 //! otherwise sets the label's flag, which skips what follows. Some drivers miscompile deep nesting, so past
 //! [`MAX_DEPTH`] blocks come one after another instead, each under the condition that control would have reached it.
 
-use super::builder::{Local, Nest, Value};
-use super::emitter::Emitter;
-use crate::{Label, Op, Scalar, Statement};
+use crate::builder::{Local, Nest, Value};
+use crate::emitter::Emitter;
+use kernel_ir::{Label, Op, Scalar, Statement};
 
 const MAX_DEPTH: u32 = 24;
 
 /// An open scope or loop.
-pub(super) struct Frame {
+pub(crate) struct Frame {
     label: Label,
     is_loop: bool,
     /// True from a break until control reaches the end of the frame.

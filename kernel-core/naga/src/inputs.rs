@@ -1,16 +1,17 @@
 //! What an invocation reads of its launch: ids and parameters. Each is computed once, when the function starts.
 
-use super::builder::{Expr, Nest, Value};
-use super::emitter::Emitter;
-use super::{Field, GridMode, Resource, Source};
-use crate::{BinaryOp, Builtin, ParameterId, Scalar};
+use crate::Resource;
+use crate::builder::{Expr, Nest, Value};
+use crate::emitter::Emitter;
+use kernel_ir::abi::{Field, FieldSource, GridMode};
+use kernel_ir::{BinaryOp, Builtin, ParameterId, Scalar};
 use naga::{AddressSpace, BuiltIn};
 use rustc_hash::FxHashMap;
 
 #[derive(Default)]
-pub(super) struct Inputs {
+pub(crate) struct Inputs {
     block: Option<(naga::Handle<naga::GlobalVariable>, Expr)>,
-    fields: FxHashMap<Source, Value>,
+    fields: FxHashMap<FieldSource, Value>,
     builtins: FxHashMap<Builtin, Value>,
     arguments: Vec<(BuiltIn, Expr)>,
     is_dispatched: Option<Value>,
@@ -31,7 +32,7 @@ impl Emitter<'_> {
     }
 
     fn compute_builtin(&mut self, builtin: Builtin) -> Value {
-        let (size, grid) = (self.workgroup_size, self.target.grid);
+        let (size, grid) = (self.workgroup_size, self.target.layout.grid);
         match builtin {
             Builtin::LocalIndex => self.scalar_argument(BuiltIn::LocalInvocationIndex, "local_index"),
             Builtin::LocalId(axis) if size[usize::from(axis)] == 1 => 0u32.into(),
@@ -43,19 +44,22 @@ impl Emitter<'_> {
             Builtin::LocalId(axis) => self.axis(BuiltIn::LocalInvocationId, "local_id", axis),
             Builtin::WorkgroupId(axis) if grid == GridMode::Folded => {
                 let (number, counts) =
-                    (self.folded_number(), [0, 1, 2].map(|axis| self.field(Source::Workgroups(axis))));
+                    (self.folded_number(), [0, 1, 2].map(|axis| self.field(FieldSource::Workgroups(axis))));
                 self.coordinate(number, counts, axis, axis == 2)
             }
             Builtin::WorkgroupId(axis) => {
                 let id = self.axis(BuiltIn::WorkGroupId, "workgroup_id", axis);
-                let first =
-                    if grid == GridMode::Split { self.field(Source::FirstWorkgroup(axis.into())) } else { 0u32.into() };
+                let first = if grid == GridMode::Split {
+                    self.field(FieldSource::FirstWorkgroup(axis.into()))
+                } else {
+                    0u32.into()
+                };
                 self.b.add(id, first)
             }
             Builtin::WorkgroupCount(axis) if grid == GridMode::Whole => {
                 self.axis(BuiltIn::NumWorkGroups, "workgroup_count", axis)
             }
-            Builtin::WorkgroupCount(axis) => self.field(Source::Workgroups(axis.into())),
+            Builtin::WorkgroupCount(axis) => self.field(FieldSource::Workgroups(axis.into())),
             Builtin::WorkgroupSize(axis) => size[usize::from(axis)].into(),
             Builtin::SubgroupSize => self.scalar_argument(BuiltIn::SubgroupSize, "subgroup_size"),
             Builtin::SubgroupLane => self.scalar_argument(BuiltIn::SubgroupInvocationId, "subgroup_lane"),
@@ -103,7 +107,7 @@ impl Emitter<'_> {
 
     /// Ends the workgroups that a folded dispatch has beyond its grid. It must come before any other parameter is read.
     pub fn leave_if_beyond_grid(&mut self) {
-        let [x, y, z] = [0, 1, 2].map(|axis| self.field(Source::Workgroups(axis)));
+        let [x, y, z] = [0, 1, 2].map(|axis| self.field(FieldSource::Workgroups(axis)));
         let area = self.b.multiply(x, y);
         let (total, number) = (self.b.multiply(area, z), self.folded_number());
         let beyond = self.b.binary(BinaryOp::LessEqual, total, number);
@@ -135,12 +139,12 @@ impl Emitter<'_> {
     pub fn parameter(&mut self, parameter: ParameterId) -> Value {
         let (parameter, ty) = (parameter.index(), self.kernel.parameters[parameter.index()].ty);
         let halves = [false, true].into_iter().take(ty.bits().div_ceil(32) as usize);
-        let words: Vec<_> = halves.map(|high| self.field(Source::Scalar { parameter, high })).collect();
+        let words: Vec<_> = halves.map(|high| self.field(FieldSource::Scalar { parameter, high })).collect();
         self.b.of_words(&words, ty)
     }
 
     /// A word of the parameter block, which gains it on first use.
-    pub fn field(&mut self, source: Source) -> Value {
+    pub fn field(&mut self, source: FieldSource) -> Value {
         if let Some(&value) = self.inputs.fields.get(&source) {
             return value;
         }
@@ -161,10 +165,10 @@ impl Emitter<'_> {
         value
     }
 
-    fn describe(&self, source: Source) -> Field {
+    fn describe(&self, source: FieldSource) -> Field {
         let mut ty = Scalar::U32;
         let name = match source {
-            Source::Scalar { parameter, high } => {
+            FieldSource::Scalar { parameter, high } => {
                 let parameter = &self.kernel.parameters[parameter];
                 match parameter.ty.bits() {
                     64 => format!("{}_{}", parameter.name, if high { "high" } else { "low" }),
@@ -174,11 +178,11 @@ impl Emitter<'_> {
                     }
                 }
             }
-            Source::Offset { view, .. } => format!("{}_offset", self.kernel.memories[view].name),
-            Source::Length { view } => format!("{}_len", self.kernel.memories[view].name),
-            Source::FirstWorkgroup(axis) => format!("first_workgroup_{}", ["x", "y", "z"][axis]),
-            Source::Workgroups(axis) => format!("workgroups_{}", ["x", "y", "z"][axis]),
-            Source::Slot => "report_slot".to_owned(),
+            FieldSource::Offset { view, .. } => format!("{}_offset", self.kernel.memories[view].name),
+            FieldSource::Length { view } => format!("{}_len", self.kernel.memories[view].name),
+            FieldSource::FirstWorkgroup(axis) => format!("first_workgroup_{}", ["x", "y", "z"][axis]),
+            FieldSource::Workgroups(axis) => format!("workgroups_{}", ["x", "y", "z"][axis]),
+            FieldSource::Slot => "report_slot".to_owned(),
         };
         Field { name: identifier(&name), ty, source }
     }
@@ -199,7 +203,7 @@ impl Emitter<'_> {
 }
 
 /// The words of a path such as `shape.rows` or `scan<u32, 64>`, joined by underscores.
-pub(super) fn identifier(path: &str) -> String {
+pub(crate) fn identifier(path: &str) -> String {
     let words: Vec<_> = path.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     if words.is_empty() { "unnamed".to_owned() } else { words.join("_") }
 }

@@ -1,0 +1,80 @@
+//! Writes legal IR as a naga module. An internal part of `kernel-core`, with no stable interface.
+//!
+//! What a kernel means is settled by [`kernel_ir::legalize`]. This crate adds only what shading languages need: typed
+//! arrays for memories of bytes, control flow without labels, and workarounds for drivers. The module that it makes
+//! keeps its own accesses in range and ends its own loops, so wgpu's checks can all be off.
+
+mod access;
+mod arithmetic;
+mod atomics;
+mod builder;
+mod collectives;
+mod control;
+mod dialect;
+mod disguises;
+mod double;
+mod emitter;
+mod formats;
+mod inputs;
+mod int64;
+mod interface;
+mod loops;
+mod packing;
+mod panics;
+mod steering;
+mod storage;
+mod survey;
+mod textures;
+
+pub use dialect::Dialect;
+pub use formats::texel_format;
+pub use interface::{Binding, Interface, Resource};
+
+use kernel_ir::abi::{Feature, LaunchLayout, Target, TargetError};
+use kernel_ir::legalize::{Legal, legalize};
+use kernel_ir::{Extent, Kernel};
+use std::error::Error;
+
+/// A module with one compute entry point, and all that a host must know to launch it. Every binding is in group 0.
+#[derive(Clone, Debug)]
+pub struct Shader {
+    /// The code.
+    pub module: naga::Module,
+    /// How to launch it, which outlives the module once a pipeline is made.
+    pub interface: Interface,
+}
+
+/// Emits a kernel that has been legalised for `target`, which comes from [`Dialect::target`].
+pub fn emit(legal: &Legal, target: &Target, dialect: Dialect) -> Result<Shader, TargetError> {
+    emitter::translate(legal, target, dialect)
+}
+
+/// Emits a simplified kernel, its specialised parameters read as ordinary ones, and has naga validate the module.
+///
+/// An error is a bug in the compiler, never in the user's code. What [`emit`] calls unsupported passes here, since
+/// specialising may yet remove it.
+pub fn validate(kernel: &Kernel) -> Result<(), String> {
+    let target = Target {
+        features: Feature::ALL.to_vec(),
+        zeroes_shared: true,
+        validation_only: true,
+        ..Dialect::SpirV.target(LaunchLayout::plain(kernel))
+    };
+    let mut kernel = kernel.clone();
+    kernel.workgroup_size = kernel.fixed_workgroup_size().unwrap_or([64, 1, 1]).map(Extent::Fixed);
+    match legalize(kernel, &target).and_then(|legal| emit(&legal, &target, Dialect::SpirV)) {
+        Ok(shader) => shader.validate(naga::valid::Capabilities::all()).map(drop),
+        Err(_) => Ok(()),
+    }
+}
+
+impl Shader {
+    /// Has naga validate the module, and gives what its back ends need or the whole chain of causes.
+    pub fn validate(&self, capabilities: naga::valid::Capabilities) -> Result<naga::valid::ModuleInfo, String> {
+        let mut validator = naga::valid::Validator::new(naga::valid::ValidationFlags::all(), capabilities);
+        validator.validate(&self.module).map_err(|error| {
+            let causes = std::iter::successors(Some(error.as_inner() as &dyn Error), |&error| error.source());
+            causes.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+        })
+    }
+}
