@@ -1,5 +1,11 @@
 //! Reads a list of edges as people and their programs save it.
 
+/// A space stands for any run of spaces.
+const SEPARATORS: [u8; 5] = *b",;|\t ";
+
+/// How many rows are searched for the first edge.
+const MAX_PREAMBLE: usize = 10_000;
+
 /// What headers call the two ends of an edge, in lower case and with only their letters and digits.
 const END_NAMES: [[&str; 2]; 7] = [
     ["source", "target"],
@@ -11,111 +17,174 @@ const END_NAMES: [[&str; 2]; 7] = [
     ["node1", "node2"],
 ];
 
-/// The edges of a file with two whole numbers on each line.
+/// A spreadsheet writes these for a lost value. They start no comment.
+const LOST_VALUES: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"];
+
+/// The edges of a CSV file with two whole numbers in each row.
 ///
-/// They are parted by commas, semicolons, bars, tabs or spaces, and may be quoted. Lines of text may come before the
-/// first edge, and `#`, `%` or `//` starts a comment. Further columns are ignored; a header such as `id,source,target`
-/// says which two to take. Any other line is an error, since a lost edge would go unnoticed. For the same reason
-/// `passed_over` is given the number and the text of each line that is taken for a title or an unknown header.
+/// The first edge shows the file's separator: a comma, a semicolon, a bar, a tab or spaces. Lines of text may come
+/// before it, and a line that starts with `#`, `%` or `//` is a comment. Other columns may hold anything; a header such
+/// as `id,source,target` says which two to take. Any other row is an error, since a lost edge would go unnoticed. For
+/// the same reason `passed_over` gets the number and the text of each line that is taken for a title.
 pub fn parse(bytes: &[u8], mut passed_over: impl FnMut(usize, &str)) -> Result<Vec<[u64; 2]>, String> {
-    let text = decode(bytes).replace("\r\n", "\n");
-    let (mut edges, mut named, mut width) = (Vec::new(), None, None);
-    let mut last_comment = "";
-    // A Matrix Market file's first row is its size.
-    let mut size_row = text.starts_with("%%MatrixMarket");
-    for (line, number) in text.split(['\n', '\r']).zip(1..) {
-        let (data, comment) = split_comment(line);
-        let fields = split_fields(data);
-        if fields.is_empty() || std::mem::take(&mut size_row) {
-            last_comment = if comment.is_empty() { last_comment } else { comment };
+    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let candidates = SEPARATORS.into_iter().filter_map(|separator| Some((first_edge(&text, separator)?, separator)));
+    let ((first_line, columns), separator) = candidates
+        .min_by_key(|((line, columns), _)| (*line, !columns.are_named))
+        .ok_or("it has no edges: each needs a line with two whole numbers, such as `3,7`")?;
+
+    let mut edges = Vec::new();
+    for row in rows(&text, separator) {
+        let problem = |what: &str| format!("line {} is `{}`, but {what}", row.line, row.first_line());
+        if row.has_open_quote {
+            return Err(problem("a quote in it is not closed"));
+        }
+        if columns.is_comment(&row) {
             continue;
         }
-        if width.is_none() {
-            let numeric = |column: usize| fields.get(column).is_some_and(|field| field.parse::<f64>().is_ok());
-            if !named.unwrap_or([0, 1]).into_iter().any(numeric) {
-                named = end_columns(&fields).or(named);
-                if named.is_none() && fields.len() > 2 && ["", "id", "index"].contains(&plain(&fields[0]).as_str()) {
-                    return Err(format!(
-                        "line {number} does not say which columns hold an edge's ends; name them `source` and `target`"
-                    ));
-                }
-                if end_columns(&fields).is_none() {
-                    passed_over(number, line.trim());
-                }
-                continue;
+        let is_number = |&column: &usize| row.fields.get(column).is_some_and(|field| field.parse::<f64>().is_ok());
+        if row.line < first_line && !columns.ends.iter().any(is_number) {
+            if !columns.are_named && row.fields.len() > 2 && ["", "id", "index"].contains(&&*plain(&row.fields[0])) {
+                return Err(problem("that does not say where an edge's ends are; name them `source` and `target`"));
             }
-            // The header may be a comment.
-            let names = split_fields(last_comment);
-            named = named.or(end_columns(&names).filter(|_| names.len() == fields.len()));
+            if Columns::named_by(&row).is_none() {
+                passed_over(row.line, row.first_line());
+            }
+            continue;
         }
-        let problem = |what: &str| format!("line {number} is `{}`, but {what}", line.trim());
-        let [Some(from), Some(to)] = named.unwrap_or([0, 1]).map(|column| node(fields.get(column)?)) else {
-            return Err(problem("an edge is two whole numbers from 0 to 2^64 - 1; start a comment with `#`"));
+        let Some(edge) = columns.edge(&row) else {
+            let separator = char::from(separator);
+            return Err(problem(&format!(
+                "an edge is two whole numbers from 0 to 2^64 - 1, and this file's separator is {separator:?}"
+            )));
         };
-        // A longer row is not an edge with a weight, but a list of neighbours, or a number with a comma in it.
-        if fields.len() > *width.get_or_insert(fields.len().max(3)) {
-            return Err(problem("the first edge has fewer columns; give each edge a line of its own"));
+        if columns.may_be_shifted(&row) {
+            let model = if columns.are_named { "header" } else { "first edge" };
+            return Err(problem(&format!("the {model} has fewer columns, so it is not clear which are the ends")));
         }
-        edges.push([from, to]);
+        edges.push(edge);
     }
-    if edges.is_empty() {
-        return Err("it has no edges: each needs a line with two whole numbers, such as `3,7`".to_owned());
-    }
-    Ok(edges)
+    // A Matrix Market file's first row is its size.
+    edges.drain(..usize::from(text.starts_with("%%MatrixMarket")));
+    if edges.is_empty() { Err("its matrix has no entries".to_owned()) } else { Ok(edges) }
 }
 
-/// UTF-8 or UTF-16. Other encodings differ only in text that is ignored.
-fn decode(bytes: &[u8]) -> String {
-    let utf16 = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&rest.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
+/// The line of the first edge and its columns, if the file has this separator.
+fn first_edge(text: &str, separator: u8) -> Option<(usize, Columns)> {
+    let (mut header, mut commented_header) = (None, None::<Columns>);
+    for row in rows(text, separator).take(MAX_PREAMBLE) {
+        let width = row.fields.len();
+        // A comment may say `from` and `to` by chance, so it is a header only if it is as wide as the row.
+        let named = header.or(commented_header.filter(|columns| columns.width == width));
+        let columns = named.unwrap_or(Columns { ends: [0, 1], width, are_named: false });
+        if !columns.is_comment(&row) && columns.edge(&row).is_some() {
+            return Some((row.line, columns));
+        }
+        let latest = if row.has_comment_mark() { &mut commented_header } else { &mut header };
+        *latest = Columns::named_by(&row).or(*latest);
+    }
+    None
+}
+
+/// Where a file's rows hold the ends of an edge.
+#[derive(Clone, Copy)]
+struct Columns {
+    ends: [usize; 2],
+    /// How many columns the header has, or without one the first edge.
+    width: usize,
+    are_named: bool,
+}
+
+impl Columns {
+    fn named_by(header: &Row<'_>) -> Option<Self> {
+        // The mark of `# from to` is a field of its own, but no column.
+        let is_lone_mark = header.separator == b' ' && header.has_comment_mark() && plain(&header.fields[0]).is_empty();
+        let names: Vec<_> = header.fields.iter().skip(is_lone_mark.into()).map(|name| plain(name)).collect();
+        let column = |wanted| names.iter().position(|name| name == wanted);
+        let ends = END_NAMES.iter().find_map(|&[from, to]| Some([column(from)?, column(to)?]))?;
+        Some(Self { ends, width: names.len(), are_named: true })
+    }
+
+    fn last_end(self) -> usize {
+        self.ends[0].max(self.ends[1])
+    }
+
+    /// A first column that is no end may start with a mark, as `#ff0000` does, so there only a short row is a comment.
+    fn is_comment(self, row: &Row<'_>) -> bool {
+        let is_short = || row.fields.iter().skip(self.ends[0].min(self.ends[1])).all(String::is_empty);
+        row.has_comment_mark() && (self.ends.contains(&0) || is_short() || Self::named_by(row).is_some())
+    }
+
+    fn edge(self, row: &Row<'_>) -> Option<[u64; 2]> {
+        let [from, to] = self.ends.map(|column| {
+            let field = row.fields.get(column)?;
+            let before_comment = field.split_once(" #").filter(|_| column == self.last_end());
+            node(before_comment.map_or(field, |(number, _)| number.trim()))
+        });
+        Some([from?, to?])
+    }
+
+    /// Whether the row is too wide in a way that puts its ends in doubt, as a list of neighbours is, or `1,000,7`.
+    fn may_be_shifted(self, row: &Row<'_>) -> bool {
+        let mut after_ends = row.fields[self.last_end()..].iter().take_while(|field| !field.contains('#')).skip(1);
+        row.fields.iter().skip(self.width).any(|extra| !extra.is_empty())
+            && (self.last_end() > 1 || after_ends.any(|field| node(field).is_some()))
     }
 }
 
-/// A line's fields without their quotes, up to the last that is not empty.
-fn split_fields(line: &str) -> Vec<String> {
-    let bare: String = line.split('"').step_by(2).collect();
-    let separator = [';', '|', '\t', ','].into_iter().find(|&mark| bare.trim().contains(mark));
-    let separator = separator.or(bare.contains('\t').then_some('\t').filter(|_| !bare.trim().contains(' ')));
-    let mut quoted = false;
-    let parts = line.split(|letter: char| {
-        quoted ^= letter == '"';
-        !quoted && separator.map_or(letter.is_whitespace(), |mark| letter == mark)
+/// A record with at least one field that is not empty.
+struct Row<'a> {
+    line: usize,
+    text: &'a str,
+    separator: u8,
+    /// Without the spaces and quotes around them.
+    fields: Vec<String>,
+    /// Whether a stray quote has taken in the lines after it, which `csv` allows.
+    has_open_quote: bool,
+}
+
+impl Row<'_> {
+    fn first_line(&self) -> &str {
+        self.text.lines().next().unwrap_or_default().trim()
+    }
+
+    fn has_comment_mark(&self) -> bool {
+        let first = self.fields[0].as_str();
+        ["#", "%", "//"].iter().any(|mark| first.starts_with(mark)) && !LOST_VALUES.contains(&first)
+    }
+}
+
+fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row<'_>> {
+    let mut reader =
+        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut record = csv::StringRecord::new();
+    let rows = std::iter::from_fn(move || {
+        let start = reader.position().clone();
+        if !reader.read_record(&mut record).expect("any text in memory is flexible CSV") {
+            return None;
+        }
+        // The reader's position is before the blank lines that it skips.
+        let consumed = &text[start.byte() as usize..reader.position().byte() as usize];
+        let text = consumed.trim_start_matches('\n');
+        let is_closed = |field: &str| text.contains(&format!("\"{}\"", field.replace('"', "\"\"")));
+        let fields = record.iter().map(|field| field.trim().trim_matches(['"', '\'']).trim().to_owned());
+        Some(Row {
+            line: start.line() as usize + consumed.len() - text.len(),
+            text,
+            separator,
+            fields: fields.filter(|field| separator != b' ' || !field.is_empty()).collect(),
+            has_open_quote: record.iter().any(|field| field.contains('\n') && !is_closed(field)),
+        })
     });
-    let mut fields: Vec<_> = parts.map(|field| field.trim().trim_matches(['"', '\'']).trim().to_owned()).collect();
-    fields.retain(|field| separator.is_some() || !field.is_empty());
-    while fields.pop_if(|field| field.is_empty()).is_some() {}
-    fields
-}
-
-/// What comes before a line's comment, and after its mark. A spreadsheet's `#N/A` is a lost value, not a comment.
-fn split_comment(line: &str) -> (&str, &str) {
-    let is_error = |at: usize| {
-        ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!"]
-            .iter()
-            .any(|error| line[at..].starts_with(error))
-    };
-    let start = ["#", "%", "//"].iter().filter_map(|mark| line.find(mark)).filter(|&at| !is_error(at)).min();
-    let (data, comment) = line.split_at(start.unwrap_or(line.len()));
-    (data, comment.trim_start_matches(['#', '%', '/']))
+    rows.filter(|row| row.fields.iter().any(|field| !field.is_empty()))
 }
 
 fn plain(name: &str) -> String {
     name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
 }
 
-/// The columns of the two ends, if this header names them.
-fn end_columns(header: &[String]) -> Option<[usize; 2]> {
-    let column = |name| header.iter().position(|field| plain(field) == name);
-    END_NAMES.iter().find_map(|&[from, to]| Some([column(from)?, column(to)?]))
-}
-
-/// `7`, or `7.0` or `7e+00` as a table of floats has it. `7.000` may be seven thousand, and `1.23457E+11` has lost
-/// digits.
+/// Reads `7`, and `7.0` or `7e+00` as a table of floats has it. It refuses `7.000`, which may be seven thousand, and
+/// `1.23457E+11`, which has lost digits.
 fn node(field: &str) -> Option<u64> {
     if let Some((digits, _)) = field.split_once(['e', 'E']) {
         let exact_below = if digits.len() > 17 { 1e15 } else { 1e6 };

@@ -56,6 +56,9 @@ fn an_edge_list_is_read_as_people_save_it() {
         "My graph\r\rA;B;Weight\r1;2;0,5\r2;30;1,5\r",
         ",Target,label,Source\n0,2,\"a, b\",1\n1,30,c,2\n",
         "\"1\", \"2\"\n'2', '30'\n",
+        "Roads from here to there\n1,2\n2,30,0.5\n",
+        "1 2 {}\n2 30 {'weight': 3} # 1 of 2\n",
+        "#,source,target\n#1,1,2\n#2,2,30\n",
         "1.0|2.0\n2.000000000000000000e+00|3.000000000000000000e+01\n",
         "%%MatrixMarket matrix coordinate pattern general\n% size\n30 30 2\n1 2\n2 30\n",
     ];
@@ -66,10 +69,29 @@ fn an_edge_list_is_read_as_people_save_it() {
 }
 
 #[test]
+fn other_columns_may_hold_any_mark() {
+    let notes =
+        ["#ff0000", "50%", "% of it", "a|b", "a;b", "5,6,7", "http://x/#y", "# 3 4", "6\" pipe", "two\nlines", ""];
+    for (separator, note) in [",", ";", "|", "\t"].into_iter().flat_map(|mark| notes.map(|note| (mark, note))) {
+        let needs_quotes = note.contains(separator) || note.contains('\n');
+        let note = if needs_quotes { format!("\"{note}\"") } else { note.to_owned() };
+        let layouts = ["1~2~@\n2~30~@", "from~to~note\n1~2\n2~30~@\n", "note~from~to\n@~1~2\n# between\n@~2~30\n"];
+        for file in layouts.map(|layout| layout.replace('~', separator).replace('@', &note)) {
+            assert_eq!(parse(file.as_bytes()), Ok(vec![[1, 2], [2, 30]]), "{file}");
+        }
+    }
+}
+
+#[test]
 fn a_line_that_is_no_edge_is_named() {
-    for line in ["3", "3,", "x,4", "-3,4", "3.5,4", "1.000,4", "1.23457E+11,4", "#N/A,4", "3,4,5,6", "from,to"] {
-        let error = parse(format!("1,2\r\n{line}\r\n").as_bytes()).unwrap_err();
-        assert!(error.starts_with(&format!("line 2 is `{line}`")), "{error}");
+    let numbers = ["3", "3,", "x,4", "-3,4", "3.5,4", "1.000,4", "1.23457E+11,4", "#N/A,4", "from,to"];
+    for line in numbers.into_iter().chain(["3,4,5,6", "1,000,4", "3;4", "3 4", "3,4,\"open"]) {
+        let error = parse(format!("1,2\r\n\r\n{line}\r\n5,6\r\n").as_bytes()).unwrap_err();
+        assert!(error.starts_with(&format!("line 3 is `{line}`")), "{error}");
+    }
+    // R numbers its rows in a column that has no header.
+    for shifted in ["from to\n\"1\" 5 6\n", "note,from,to,kind\nroom,5,1,2,door\n", "note,from,to\n#f00,,2\nx,1,2"] {
+        assert!(parse(shifted.as_bytes()).unwrap_err().starts_with("line 2 is"), "{shifted}");
     }
     assert!(parse(b"id,a,b\n0,1,2\n").unwrap_err().contains("`source` and `target`"));
     assert!(parse(b"source,target\n").unwrap_err().contains("no edges"));
