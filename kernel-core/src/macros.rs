@@ -30,7 +30,7 @@
 /// | `T` | the value |
 /// | `Texture2d<T>`, `StorageTexture2d<T>` | `&Image` |
 /// | `#[specialize] name: T` | the value, which becomes a constant of a pipeline that is cached for it |
-/// | a `#[device] struct Name<'a>` that holds references | its twin `NameHost` |
+/// | a `#[device] struct Name<'a>` that holds references | its host type `NameHost` |
 ///
 /// A generic kernel is compiled for the arguments that it lists, as in `instances(<u32, 64>, <f32, 64>)`, and for those
 /// of [`instantiate!`]. The macro also defines a type with the kernel's name, for [`Instance`](crate::Instance) bounds.
@@ -74,8 +74,8 @@ pub use kernel_macro::kernel;
 /// # Ok::<(), kernel_core::Error>(())
 /// ```
 ///
-/// A struct `Name<'a>` that holds references gets a twin `NameHost<'a>` with a view for each, which launches take. A
-/// `#[repr(C)]` struct that holds atomics gets a twin `NameHost` with plain numbers, which buffers hold.
+/// A struct `Name<'a>` that holds references gets a host type `NameHost<'a>` with a view for each, which launches take. A
+/// `#[repr(C)]` struct that holds atomics gets a host type `NameHost` with plain numbers, which buffers hold.
 ///
 /// The item also takes its name among macros, and a function takes it among modules. Separately marked items cannot
 /// refer to each other in a cycle; those in one `mod` can.

@@ -18,7 +18,7 @@ use std::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64};
     note = "mark a struct or an enum with `#[device]`"
 )]
 pub trait Parameter<'a> {
-    /// What the caller passes: the type itself, or its twin if it holds references.
+    /// What the caller passes: the type itself, or its host type if it holds references.
     type Host;
     #[doc(hidden)]
     const SCALARS: usize;

@@ -2,11 +2,11 @@
 #![forbid(unsafe_code)]
 #![deny(warnings, clippy::pedantic, unused_qualifications, unused_results)]
 
-mod forwarding;
+mod collecting;
+mod cross_checks;
 mod generics;
 mod parameters;
 mod stamped;
-mod witnesses;
 
 use kernel_core::{Buffer, Grid, Launch};
 

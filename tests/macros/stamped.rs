@@ -24,7 +24,7 @@ fn an_expression_keeps_its_grouping_on_both_sides() {
     assert_writes(&[6], |output| run(output));
 }
 
-macro_rules! twin_modules {
+macro_rules! identical_modules {
     ($($module:ident = $value:literal),*) => {$(
         pub mod $module {
             #[kernel_core::device]
@@ -38,7 +38,7 @@ macro_rules! twin_modules {
     )*};
 }
 
-twin_modules!(first = 1, second = 2);
+identical_modules!(first = 1, second = 2);
 
 #[test]
 fn the_same_tokens_stamped_twice_stay_two_items() {

@@ -68,8 +68,8 @@ fn the_tiled_convolution_is_straight_code_with_no_check() {
 }
 
 #[test]
-fn iterators_and_options_cost_what_their_twins_do() {
-    let twins = [
+fn iterators_and_options_cost_what_their_plain_equivalents_do() {
+    let pairs = [
         (
             "*sum = a.iter().zip(b).map(|(x, y)| x * y).sum::<u32>();",
             "let mut s = 0; for i in 0..a.len().min(b.len()) { s += a[i] * b[i]; } *sum = s;",
@@ -101,7 +101,7 @@ fn iterators_and_options_cost_what_their_twins_do() {
             "*sum = taps[1] * 3 + taps[2] * 3;",
         ),
     ];
-    for (fluent, plain) in twins {
+    for (fluent, plain) in pairs {
         let (fluent, plain) = (with_body(fluent), with_body(plain));
         assert_eq!(cost(&fluent), Cost { checks: 0, arrays: 0, ..cost(&plain) }, "{fluent}\n{plain}");
     }

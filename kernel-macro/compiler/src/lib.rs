@@ -1,22 +1,22 @@
 //! The compiler behind kernel-core's macros. An internal part of it, with no stable interface.
 //!
-//! A kernel passes through `forward` (gather the source of what it uses), `infer` (types), `lower` (inline it all to
+//! A kernel passes through `collect` (gather the source of what it uses), `infer` (types), `lower` (inline it all to
 //! `kernel_ir`), that crate's checks and naga's validator, and `expand` (the Rust that launches it). This crate works
 //! on `proc_macro2`, so it runs without rustc, and it knows nothing of wgpu.
 
 #[cfg(test)]
 mod check_tests;
+mod choices;
+mod collect;
 #[cfg(test)]
 mod cost_tests;
 mod error;
 mod expand;
-mod forward;
 mod infer;
 mod items;
 mod lexing;
 mod lints;
 mod lower;
-mod reading;
 mod source;
 mod syntax;
 mod typed;
@@ -57,16 +57,16 @@ pub fn compile(input: TokenStream) -> TokenStream {
 
 /// The link for an item that is not marked.
 pub fn missing_dependency(input: TokenStream) -> TokenStream {
-    forward::missing_dependency(input)
+    collect::missing_dependency(input)
 }
 
 /// Compiles the one kernel among some items, which need no `#[device]`. For tests and tools: rustc checks nothing.
 pub fn compile_source(source: &str) -> Result<Kernel, Vec<Error>> {
     let program = Program::new();
     let find_kernel = || {
-        let tokens = forward::normalize(source.parse().map_err(syn::Error::from)?)?;
+        let tokens = collect::normalize(source.parse().map_err(syn::Error::from)?)?;
         let scope = program.add_scope(None, syn::parse2::<syn::File>(tokens)?.items)?;
-        forward::Dependencies::of(&program, scope)?;
+        collect::Dependencies::of(&program, scope)?;
         let is_kernel = |item: &items::Item| item.is_kernel() && infer::own_argument_count(item) == 0;
         let kernel = program.items_in(scope).into_iter().find(|&id| is_kernel(&program.item(id)));
         kernel.ok_or_else(|| Error::new(Span::call_site(), "there is no `#[kernel]` without generics here"))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
-pub struct Source {
+pub struct SourceFile {
     pub text: String,
     /// Where each line starts, and how many braces are open there, counting those in strings and comments too.
     lines: Vec<(usize, i32)>,
@@ -18,8 +18,8 @@ pub struct Source {
 /// A file's path, length and time of change.
 type Version = (PathBuf, u64, Option<SystemTime>);
 
-/// Reading a long file anew for each of its kernels would take quadratic time, so the last one is kept.
-static LAST: Mutex<Option<Arc<Source>>> = Mutex::new(None);
+/// Choices a long file anew for each of its kernels would take quadratic time, so the last one is kept.
+static LAST: Mutex<Option<Arc<SourceFile>>> = Mutex::new(None);
 
 /// How many lines around a use of a name are searched for another, before the whole file is.
 const NEARBY_LINES: usize = 100;
@@ -29,7 +29,7 @@ pub fn is_in_editor() -> bool {
     Span::call_site().file().is_empty()
 }
 
-impl Source {
+impl SourceFile {
     /// The file that a token is in, if it can be read.
     pub fn of(span: Span) -> Option<Arc<Self>> {
         let path = span.local_file()?;

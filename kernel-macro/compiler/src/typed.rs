@@ -1,7 +1,7 @@
 //! A function after inference: names are resolved, and every borrow, dereference and coercion is spelled out.
 
+use crate::choices::Choices;
 use crate::items::ItemId;
-use crate::reading::Reading;
 use crate::types::{Mutable, Ty};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -25,7 +25,7 @@ pub struct Body {
     pub locals: Vec<Local>,
     pub exits: usize,
     pub in_library: bool,
-    pub reading: Reading,
+    pub choices: Choices,
 }
 
 /// What functions and closures have in common.

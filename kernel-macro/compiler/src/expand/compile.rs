@@ -1,14 +1,14 @@
 //! The end of a kernel's chain: compiles each instance, and writes what holds the result, or the errors.
 
+use super::cross_check::cross_check;
 use super::guards::guards;
 use super::kernel::parameters;
 use super::report::{
     called_kernel, compile_error, error_at_code_generation, report, stand_in_parameter, unless_marked,
 };
-use super::witness::witness;
 use super::{core_path, out_of_sight};
+use crate::collect::{self, Linked, Placement};
 use crate::error::{Error, Result};
-use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, ItemKind, Segment, segments_of};
 use crate::lints::{allow, allow_everything};
 use crate::syntax::last_segment;
@@ -19,11 +19,11 @@ use quote::quote;
 /// A header names a function to launch the one instance with.
 pub fn compile(input: TokenStream) -> Result<TokenStream> {
     let core = core_path();
-    let give_up = |error| forward::first_unit(&input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error);
+    let give_up = |error| collect::first_unit(&input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error);
     let linked = match Linked::new(input.clone()) {
         Ok(linked) if linked.is_whole => linked,
         Ok(Linked { items, header, .. }) => {
-            return forward::chain(&items, "compile", &header, Placement::AfterChain, &core).or_else(give_up);
+            return collect::chain(&items, "compile", &header, Placement::AfterChain, &core).or_else(give_up);
         }
         Err(error) => return give_up(error),
     };
@@ -42,11 +42,11 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
             output.extend(holder(&linked, alias, callee.item, &bytes, &core)?);
         }
     }
-    // A generic kernel has its witness where it is exported.
-    let needs_witness = errors.is_empty() && !linked.has_broken_dependency && !program.item(items[0]).is_generic();
-    let (witness, guards) =
-        (needs_witness.then(|| witness(&linked, items[0], &core)).flatten(), guards(&linked, &core));
-    output.extend(out_of_sight(&quote!({ #witness } #guards)));
+    // A generic kernel has its cross-check where it is exported.
+    let needs_cross_check = errors.is_empty() && !linked.has_broken_dependency && !program.item(items[0]).is_generic();
+    let (cross_check, guards) =
+        (needs_cross_check.then(|| cross_check(&linked, items[0], &core)).flatten(), guards(&linked, &core));
+    output.extend(out_of_sight(&quote!({ #cross_check } #guards)));
     let mut unmarked = linked.outside.iter().filter(|(_, item)| item.is_none() && !errors.is_empty());
     let signature = program.item(items[0]).as_function().map(|function| function.signature.clone());
     let is_parameter = |path: &[Segment]| {
@@ -61,7 +61,7 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
     Ok(output)
 }
 
-/// For a kernel that was only glanced at so far: the error, and an instance that keeps its launcher from adding one.
+/// For a kernel that was only prescanned so far: the error, and an instance that keeps its launcher from adding one.
 fn unreadable(unit: TokenStream, error: &Error, core: &syn::Path) -> Option<TokenStream> {
     let trees: Vec<_> = unit.clone().into_iter().collect();
     let [.., TokenTree::Punct(equals), TokenTree::Ident(kernel), _] = &trees[..] else { return None };

@@ -2,17 +2,16 @@
 
 use super::{
     compile_error, core_path,
+    cross_check::{cross_check, with_trait_mark},
     guards::{companion, guards},
-    out_of_sight,
+    host_type, out_of_sight,
     report::report,
     spelling::filing,
-    twin,
-    witness::{with_trait_mark, witness},
 };
+use crate::collect::{self, Linked, Placement};
 use crate::error::{Error, ErrorKind, Result, refuse};
-use crate::forward::{self, Linked, Placement};
 use crate::items::{ItemId, Program, is_reserved};
-use crate::source::Source;
+use crate::source::SourceFile;
 use crate::syntax::{is_capitalized, name_of};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -24,7 +23,7 @@ const MACRO_NAMES: &str = "assert assert_eq assert_ne cfg column concat dbg debu
 
 pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
     // The host gets the very tokens that were written: printing them anew could change what they mean.
-    let original = with_bytemuck_path(forward::without_attribute(input.clone(), "racy"));
+    let original = with_bytemuck_path(collect::without_attribute(input.clone(), "racy"));
     let parsed = syn::parse2::<syn::Item>(input);
     let additions = match (&parsed, arguments.into_iter().next()) {
         // rustc reports what does not parse.
@@ -149,19 +148,19 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
         }
         exports.extend(quote!(#visibility #name));
         companions.extend(match item {
-            syn::Item::Struct(item) => twin::for_struct(item, &core),
-            syn::Item::Enum(item) => twin::for_enum(item, &core),
-            syn::Item::Fn(_) => companion(name, visibility, !is_module && Source::attribute_is_in_plain_view()),
+            syn::Item::Struct(item) => host_type::for_struct(item, &core),
+            syn::Item::Enum(item) => host_type::for_enum(item, &core),
+            syn::Item::Fn(_) => companion(name, visibility, !is_module && SourceFile::attribute_is_in_plain_view()),
             _ => TokenStream::new(),
         });
     }
-    let chain = forward::normalize(quote!(#(#items)*))
-        .and_then(|unit| forward::chain(&unit, "define", &exports, Placement::Module, &core))
+    let chain = collect::normalize(quote!(#(#items)*))
+        .and_then(|unit| collect::chain(&unit, "define", &exports, Placement::Module, &core))
         .map(|chain| quote!(#destructor_guards #chain));
     // After an error the macros still exist, so that the kernels which use them add no second error.
     let chain = chain.or_else(|error| {
         let (stand_in, error) =
-            (forward::chain(&TokenStream::new(), "define", &exports, Placement::Module, &core)?, compile_error(&error));
+            (collect::chain(&TokenStream::new(), "define", &exports, Placement::Module, &core)?, compile_error(&error));
         Ok::<_, Error>(quote!(#error #stand_in))
     })?;
     Ok(quote!(#companions #chain))
@@ -180,7 +179,7 @@ pub fn define(input: TokenStream) -> Result<TokenStream> {
     if !is_broken {
         for id in items {
             match check(&linked.program, id) {
-                Ok(()) => checks.extend(witness(&linked, id, &core).map(|witness| quote!({ #witness }))),
+                Ok(()) => checks.extend(cross_check(&linked, id, &core).map(|cross_check| quote!({ #cross_check }))),
                 Err(errors) => {
                     output.extend(errors);
                     is_broken = true;

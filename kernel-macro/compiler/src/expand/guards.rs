@@ -3,9 +3,9 @@
 //! A plain item can shadow a device item that came in by a glob, without shadowing its macro. And any item can
 //! take a name that we read as the library's. Either would have the host run one thing and the device another.
 
+use super::cross_check::trait_mark;
 use super::spelling::{library_path, spell_arguments, spell_exactly};
-use super::witness::trait_mark;
-use crate::forward::{LibraryUse, Linked};
+use crate::collect::{LibraryUse, Linked};
 use crate::items::{ItemId, ItemKind, Segment};
 use crate::lints::allow_everything;
 use crate::lower::{Value, constant_value};

@@ -2,8 +2,8 @@
 
 use super::kernel::parameter_names;
 use super::parameter::launch_lifetime;
+use crate::collect::{self, Placement};
 use crate::error::Result;
-use crate::forward::{self, Placement};
 use crate::lints::allow_for_host_side;
 use crate::syntax::bare_type;
 use proc_macro2::{Span, TokenStream};
@@ -31,8 +31,8 @@ pub fn instantiate(input: TokenStream) -> Result<TokenStream> {
     };
     let (header, path) = parse.parse2(input)?;
     let placement = if header.is_empty() { Placement::Block(&TokenStream::new()) } else { Placement::Module };
-    forward::chain(
-        &forward::normalize(quote!(type __Instance = #path;))?,
+    collect::chain(
+        &collect::normalize(quote!(type __Instance = #path;))?,
         "compile",
         &header,
         placement,

@@ -2,9 +2,9 @@
 
 use super::parameter::{HostSide, host_side, is_buffer_of_structs, launch_lifetime, mentions_type_parameter};
 use super::report::error_at_code_generation;
-use super::{compile_error, core_path, twin};
+use super::{compile_error, core_path, host_type};
+use crate::collect::{self, Placement};
 use crate::error::{Error, Result, refuse};
-use crate::forward::{self, Placement};
 use crate::lints::{allow, allow_everything, allow_for_host_side};
 use crate::syntax::{KernelOptions, bare_type, last_segment, remove_parameter_attributes};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
@@ -84,7 +84,7 @@ fn checked_body(function: &syn::ItemFn, original: &Group, sizes: &[syn::Expr]) -
     let lints = function.attrs.iter().filter(|attribute| is_lint(attribute));
     let mut signature = syn::Signature { ident: format_ident!("__kernel_body"), ..function.sig.clone() };
     remove_parameter_attributes(&mut signature);
-    let mut statements = forward::without_attribute(original.stream(), "racy");
+    let mut statements = collect::without_attribute(original.stream(), "racy");
     if sizes.iter().any(|size| !matches!(size, syn::Expr::Lit(_))) {
         statements = with_sizes(statements, sizes);
     }
@@ -171,27 +171,27 @@ fn chains(
 ) -> Result<TokenStream> {
     check_signature(function, options)?;
     let (syn::ItemFn { vis, sig, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
-    let (sizes, inputs) = (forward::normalize(quote!([#(#sizes),*]))?, &sig.inputs);
-    let outside = if is_generic(&sig.generics) { None } else { forward::outside_paths(quote!(#sizes (#inputs) #body)) };
-    // The glance gives up on anything that `normalize` would change.
-    let body = if outside.is_some() { quote!(#body) } else { forward::normalize(quote!(#body))? };
-    let signature = forward::normalize(quote!(#sig))?;
+    let (sizes, inputs) = (collect::normalize(quote!([#(#sizes),*]))?, &sig.inputs);
+    let outside = if is_generic(&sig.generics) { None } else { collect::outside_paths(quote!(#sizes (#inputs) #body)) };
+    // The prescan gives up on anything that `normalize` would change.
+    let body = if outside.is_some() { quote!(#body) } else { collect::normalize(quote!(#body))? };
+    let signature = collect::normalize(quote!(#sig))?;
     let kernel = quote!(#[kernel(workgroup_size = #sizes)] #signature #body);
     if !is_generic(&sig.generics) {
         let (unit, header) = (quote!(#kernel type __Instance = #name;), TokenStream::new());
         let placement = Placement::Block(checked_body);
         return match outside {
-            Some(outside) => Ok(forward::chain_through(&outside, &unit, "compile", &header, placement, core)),
-            None => forward::chain(&unit, "compile", &header, placement, core),
+            Some(outside) => Ok(collect::chain_through(&outside, &unit, "compile", &header, placement, core)),
+            None => collect::chain(&unit, "compile", &header, placement, core),
         };
     }
-    let mut chains = forward::chain(&kernel, "define", &quote!(#vis #name), Placement::Module, core)?;
+    let mut chains = collect::chain(&kernel, "define", &quote!(#vis #name), Placement::Module, core)?;
     chains.extend(checked_body.clone());
     if !options.instances.is_empty() {
         let (instances, aliases) =
             (&options.instances, (0..options.instances.len()).map(|i| format_ident!("__Instance{i}")));
-        let aliases = forward::normalize(quote!(#(type #aliases = #name #instances;)*))?;
-        chains.extend(forward::chain(
+        let aliases = collect::normalize(quote!(#(type #aliases = #name #instances;)*))?;
+        chains.extend(collect::chain(
             &quote!(#kernel #aliases),
             "compile",
             &TokenStream::new(),
@@ -252,7 +252,7 @@ fn launcher(function: &syn::ItemFn, core: &syn::Path) -> TokenStream {
     let types = sig.generics.type_params().map(|parameter| &parameter.ident);
     let instance = quote!(#core::Instance<#(#types),*>);
     let is_compiled = is_generic(&sig.generics).then(|| quote!(#marker: #instance));
-    let generics = twin::with_lifetime(&sig.generics, &lifetime, bounds.iter().copied().chain(&is_compiled));
+    let generics = host_type::with_lifetime(&sig.generics, &lifetime, bounds.iter().copied().chain(&is_compiled));
     let (generic_parameters, _, where_clause) = generics.split_for_impl();
 
     let tys = sides.iter().map(
@@ -268,7 +268,7 @@ fn launcher(function: &syn::ItemFn, core: &syn::Path) -> TokenStream {
         (sides.iter().map(|side| &side.encode), syn::Ident::new("__arguments", Span::mixed_site()));
     let attributes = function.attrs.iter().filter(|attribute| !attribute.path().is_ident("expect"));
     let for_instances = is_generic(&sig.generics)
-        .then(|| signature_impls(&twin::with_lifetime(&sig.generics, &lifetime, bounds), &marker, &sides, core));
+        .then(|| signature_impls(&host_type::with_lifetime(&sig.generics, &lifetime, bounds), &marker, &sides, core));
     let allow = allow_for_host_side();
     quote! {
         #(#attributes)*

@@ -1,15 +1,15 @@
 //! The Rust that the macros write.
 
 mod compile;
+mod cross_check;
 mod device;
 mod guards;
+mod host_type;
 mod instantiate;
 mod kernel;
 mod parameter;
 mod report;
 mod spelling;
-mod twin;
-mod witness;
 
 pub use compile::compile;
 pub use device::{define, device};

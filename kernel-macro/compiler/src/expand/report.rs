@@ -1,10 +1,10 @@
 //! Turns errors into tokens, so that one mistake gives one message.
 
+use crate::collect::without_attribute;
 use crate::error::{Error, ErrorKind, KERNEL_IS_CALLED};
-use crate::forward::without_attribute;
 use crate::items::{Item, Resolved, Segment};
 use crate::lints::allow_everything;
-use crate::source::Source;
+use crate::source::SourceFile;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
@@ -39,7 +39,9 @@ pub fn report(errors: &[Error], function: &Item) -> TokenStream {
 /// suggests so of this one, the result is an error only if it is not so.
 pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
     let last = &function[function.len() - 1];
-    Source::of(last.span)?.before_definition("fn", &last.name).filter(|attributes| attributes.contains("device]"))?;
+    SourceFile::of(last.span)?
+        .before_definition("fn", &last.name)
+        .filter(|attributes| attributes.contains("device]"))?;
     let (path, message) =
         (Segment::tokens(function), crate::infer::unresolved(function, &Resolved::Unmarked(function.to_vec())).message);
     let test = quote_spanned!(last.span=> ::core::assert!(__function::__IS_MARKED, "{}", #message));
@@ -56,7 +58,7 @@ pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
 /// why the arguments do not suit the function that launches the kernel.
 pub fn called_kernel(function: &[Segment]) -> Option<TokenStream> {
     let [Segment { name, span, ident }] = function else { return None };
-    Source::of(*span)?.before_definition("fn", name).filter(|attributes| attributes.contains("#[kernel"))?;
+    SourceFile::of(*span)?.before_definition("fn", name).filter(|attributes| attributes.contains("#[kernel"))?;
     let (error, allow) = (quote_spanned!(*span=> ::core::compile_error!(#KERNEL_IS_CALLED)), allow_everything());
     // rustc says nothing more of a value whose type has an error in it.
     Some(quote!(#allow const #ident: [(); #error] = [];))
@@ -65,7 +67,7 @@ pub fn called_kernel(function: &[Segment]) -> Option<TokenStream> {
 /// An unmarked type of this file is reported already. This keeps rustc from adding that it is no parameter.
 pub fn stand_in_parameter(ty: &[Segment], core: &syn::Path) -> Option<TokenStream> {
     let last = &ty[ty.len() - 1];
-    let source = Source::of(last.span)?;
+    let source = SourceFile::of(last.span)?;
     let attributes = ["struct", "enum"].iter().find_map(|keyword| source.before_definition(keyword, &last.name))?;
     let (path, allow) = (Segment::tokens(ty), allow_everything());
     (!attributes.contains("device]")).then(|| {

@@ -3,7 +3,7 @@
 //! Each marked type is filed under a number, by an `impl` of `Finds`. As that is the only one for the number, rustc
 //! infers the type from it.
 
-use crate::forward::Linked;
+use crate::collect::Linked;
 use crate::items::{Item, ItemId};
 use crate::types::Ty;
 use proc_macro2::{Literal, Span, TokenStream};

@@ -135,7 +135,7 @@ impl Inference<'_> {
         }
         let ty = self.solver.fresh_of(class);
         let typed = self.node(kind, ty, span);
-        self.reading.literals.push((literal, typed.ty));
+        self.choices.literals.push((literal, typed.ty));
         Ok(typed)
     }
 
@@ -368,8 +368,8 @@ impl Inference<'_> {
         }
         if matches!(inner.kind, Kind::Integer(_) | Kind::Float(_)) && !self.solver.is_open(&ty) {
             self.solver.try_unify(&self.ty_of(inner), &ty);
-            // A witness around it would hide the cast from it.
-            self.reading.literals.retain(|&(_, literal)| literal != inner.ty);
+            // A cross-check around it would hide the cast from it.
+            self.choices.literals.retain(|&(_, literal)| literal != inner.ty);
         }
         Ok(self.node(Kind::Cast(Box::new(value)), ty, span))
     }

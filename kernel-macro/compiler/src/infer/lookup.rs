@@ -2,9 +2,9 @@
 
 use super::Inference;
 use super::traits::Fit;
+use crate::choices::{MemberUse, MethodLookup, Step};
 use crate::error::{Error, Result, invalid, refuse};
 use crate::items::{ItemId, Receiver, is_reserved};
-use crate::reading::{MemberUse, MethodLookup, Step};
 use crate::syntax::name_of;
 use crate::typed::{Callee, CalleeId, Expr, Kind};
 use crate::types::Ty;
@@ -48,7 +48,7 @@ impl Inference<'_> {
             return Err(self.no_member(ty, name, span));
         };
         let unseen = self.note_choice(&choice, &members, span);
-        self.reading.unseen_traits.extend(unseen.map(|id| (id, span)));
+        self.choices.unseen_traits.extend(unseen.map(|id| (id, span)));
         self.member_callee(choice.member, &choice.subject, written, span)
     }
 
@@ -132,7 +132,7 @@ impl Inference<'_> {
 
     /// The member that rustc would pick among those of one name, each given with the `Self` that it would have.
     fn choose(&mut self, candidates: Vec<(ItemId, Ty)>, span: Span) -> Result<Option<Choice>> {
-        let (mut best, mut rival) = (None::<Choice>, None);
+        let (mut best, mut competitor) = (None::<Choice>, None);
         for (member, subject) in candidates {
             let Some(container) = self.program.parent(member) else { continue };
             let rank = self.rank(container, &subject);
@@ -143,14 +143,14 @@ impl Inference<'_> {
                 continue;
             }
             match &best {
-                Some(best) if best.rank == rank => rival = Some(container),
-                _ => (best, rival) = (Some(Choice { member, container, subject, rank }), None),
+                Some(best) if best.rank == rank => competitor = Some(container),
+                _ => (best, competitor) = (Some(Choice { member, container, subject, rank }), None),
             }
         }
-        let (Some(Choice { member, .. }), Some(rival)) = (&best, rival) else { return Ok(best) };
+        let (Some(Choice { member, .. }), Some(competitor)) = (&best, competitor) else { return Ok(best) };
         let name = self.program.name(*member);
-        let other = if self.program.is_trait(rival) {
-            format!("`{}`", self.program.name(rival))
+        let other = if self.program.is_trait(competitor) {
+            format!("`{}`", self.program.name(competitor))
         } else {
             "another `impl`".into()
         };
@@ -195,7 +195,7 @@ impl Inference<'_> {
         };
         if needs_check {
             let (name, subject) = (program.name(choice.member), choice.subject.clone());
-            self.reading.members.push(MemberUse { name, subject, is_inherent, span });
+            self.choices.members.push(MemberUse { name, subject, is_inherent, span });
         }
         let needs_import = (is_users && !is_inherent) || choice.rank == Rank::UnlikelyTrait;
         let is_implemented_here = || {
@@ -210,9 +210,9 @@ impl Inference<'_> {
     fn note_lookup(&mut self, mut lookup: MethodLookup, span: Span) {
         // A call of the mark on a generic trait would not tell rustc the trait's arguments.
         let has_no_mark = |id: &mut ItemId| self.program.in_library(*id) || self.program.item(*id).is_generic();
-        self.reading.unseen_traits.extend(lookup.unseen_trait.take_if(has_no_mark).map(|id| (id, span)));
+        self.choices.unseen_traits.extend(lookup.unseen_trait.take_if(has_no_mark).map(|id| (id, span)));
         if !self.in_library() && (lookup.steps.len() > 1 || lookup.borrow.is_some() || lookup.unseen_trait.is_some()) {
-            self.reading.lookups.push(lookup);
+            self.choices.lookups.push(lookup);
         }
     }
 

@@ -18,9 +18,9 @@ pub use macros::{captured_names, takes_expressions};
 pub use signature::{own_argument_count, unresolved};
 pub use traits::implementation;
 
+use crate::choices::Choices;
 use crate::error::{Error, ErrorKind, Result, invalid, refuse};
 use crate::items::{ItemId, ItemKind, Namespace, Program, Resolved, ScopeId, segments_of};
-use crate::reading::Reading;
 use crate::syntax::{last_segment, span_of};
 use crate::typed::{Body, Callee, CalleeId, Expr, Function, Kind, Local, LocalId, TypeId};
 use crate::types::Ty;
@@ -48,7 +48,7 @@ struct Inference<'p> {
     diverges: bool,
     /// Types that only `!` has flowed into so far.
     fed_by_never: Vec<Ty>,
-    reading: Reading,
+    choices: Choices,
     errors: Vec<Error>,
 }
 
@@ -164,7 +164,7 @@ impl<'p> Inference<'p> {
             exit_count: 0,
             diverges: false,
             fed_by_never: Vec::new(),
-            reading: Reading::default(),
+            choices: Choices::default(),
             errors: Vec::new(),
         }
     }
@@ -289,13 +289,13 @@ impl<'p> Inference<'p> {
             return Err(self.errors);
         }
         let in_library = self.in_library();
-        let Self { solver, types, mut callees, locals, mut reading, exit_count: exits, .. } = self;
+        let Self { solver, types, mut callees, locals, mut choices, exit_count: exits, .. } = self;
         callees
             .iter_mut()
             .flat_map(|callee| &mut callee.arguments)
             .for_each(|argument| *argument = solver.deep(argument));
-        reading.members.iter_mut().for_each(|used| used.subject = solver.without_parameters(&used.subject));
+        choices.members.iter_mut().for_each(|used| used.subject = solver.without_parameters(&used.subject));
         let types = types.iter().map(|(ty, _)| solver.deep(ty)).collect();
-        Ok(Rc::new(Body { function, workgroup_size, types, callees, locals, exits, in_library, reading }))
+        Ok(Rc::new(Body { function, workgroup_size, types, callees, locals, exits, in_library, choices }))
     }
 }

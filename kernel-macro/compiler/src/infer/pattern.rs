@@ -182,10 +182,10 @@ impl Inference<'_> {
     }
 
     fn pattern_value(&mut self, value: &syn::Expr, ty: &Ty) -> Result<Rc<Expr>> {
-        // A pattern cannot hold a witness.
-        let literals = self.reading.literals.len();
+        // A pattern cannot hold a cross-check.
+        let literals = self.choices.literals.len();
         let value = self.expr_as(value, ty)?;
-        self.reading.literals.truncate(literals);
+        self.choices.literals.truncate(literals);
         Ok(Rc::new(value))
     }
 

@@ -4,7 +4,7 @@ use super::traits::Obligation;
 use super::unify::Solver;
 use crate::error::{Error, KERNEL_IS_CALLED, Result, invalid, refuse};
 use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment, segments_of};
-use crate::source::Source;
+use crate::source::SourceFile;
 use crate::syntax::{bare_type, last_segment, name_of, span_of, without_parentheses};
 use crate::typed::Callee;
 use crate::types::Ty;
@@ -96,12 +96,12 @@ pub fn written_arguments(segment: &syn::PathSegment) -> Option<&syn::AngleBracke
 
 /// Whether a lone name may be a variant that was imported outside the item, where no macro comes with it.
 fn may_be_variant(name: &Segment) -> bool {
-    let defines = |source: Arc<Source>| {
+    let defines = |source: Arc<SourceFile>| {
         ["const", "static", "struct", "enum", "type", "trait"]
             .iter()
             .any(|keyword| source.before_definition(keyword, &name.name).is_some())
     };
-    name.is_capitalized() && Source::of(name.span).is_some_and(|source| !defines(source))
+    name.is_capitalized() && SourceFile::of(name.span).is_some_and(|source| !defines(source))
 }
 
 /// Why a path names nothing that device code can use.
@@ -131,12 +131,13 @@ pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
     };
     // rustc has an error of its own for a misspelt name, and for a call of a kernel's launch function.
     let last = &path[path.len() - 1];
-    let is_kernel =
-        |source: Arc<Source>| source.before_definition("fn", &last.name).is_some_and(|text| text.contains("#[kernel"));
-    if Source::is_misspelt(&last.name, span) {
+    let is_kernel = |source: Arc<SourceFile>| {
+        source.before_definition("fn", &last.name).is_some_and(|text| text.contains("#[kernel"))
+    };
+    if SourceFile::is_misspelt(&last.name, span) {
         return Error::invalid(span, message);
     }
-    if matches!(resolved, Resolved::Unmarked(_)) && Source::of(span).is_some_and(is_kernel) {
+    if matches!(resolved, Resolved::Unmarked(_)) && SourceFile::of(span).is_some_and(is_kernel) {
         return Error::invalid(span, KERNEL_IS_CALLED);
     }
     Error::new(span, message)

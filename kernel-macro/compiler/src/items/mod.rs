@@ -1,4 +1,4 @@
-//! Every item that one macro call can see: the built-in library, and the user's forwarded units.
+//! Every item that one macro call can see: the built-in library, and the user's collected units.
 
 mod item;
 mod library;

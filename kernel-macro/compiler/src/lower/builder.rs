@@ -1,7 +1,7 @@
 //! Appends statements to the kernel, folding constants on the way.
 
 use super::{Flow, Lowering, Stop};
-use crate::source::Source;
+use crate::source::SourceFile;
 use kernel_ir::{
     BinaryOp, Block, CheckKind, Constant, Expression, LocationId, Message, MessageId, Op, Operand, Scalar,
     SourceLocation, Statement, Type, UnaryOp,
@@ -19,7 +19,7 @@ impl Lowering<'_> {
         let (span, caller) = (self.position.span, self.position.caller);
         let (file, start) = (span.file(), span.start());
         let location = *self.locations.entry((file.clone(), start.line, start.column, caller)).or_insert_with(|| {
-            let source = self.files.entry(file.clone()).or_insert_with(|| Source::of(span));
+            let source = self.files.entry(file.clone()).or_insert_with(|| SourceFile::of(span));
             let text = source.as_ref().map_or("", |source| source.line(start.line).trim());
             let text = text[..text.floor_char_boundary(MAX_LOCATION_TEXT)].to_owned();
             self.kernel.locations.push(SourceLocation {

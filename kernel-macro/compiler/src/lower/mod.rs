@@ -23,7 +23,7 @@ pub use value::Value;
 
 use crate::error::{Error, Result};
 use crate::items::Program;
-use crate::source::Source;
+use crate::source::SourceFile;
 use crate::typed::{Body, Callee, Expr, TypeId};
 use crate::types::Ty;
 use kernel_ir::{Block, Kernel, LocationId, Message, MessageId, Op, Operand};
@@ -86,7 +86,7 @@ struct Lowering<'p> {
     /// The token behind each of the kernel's sites.
     spans: Vec<Span>,
     locations: FxHashMap<(String, usize, usize, Option<LocationId>), LocationId>,
-    files: FxHashMap<String, Option<Arc<Source>>>,
+    files: FxHashMap<String, Option<Arc<SourceFile>>>,
     messages: FxHashMap<Message, MessageId>,
 }
 

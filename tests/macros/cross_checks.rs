@@ -107,7 +107,7 @@ fn trait_methods_on_references_slices_and_generic_types() {
 }
 
 #[device]
-mod twins {
+mod namesakes {
     #[derive(Clone, Copy)]
     pub struct Coin;
 
@@ -155,10 +155,10 @@ mod twins {
 fn a_type_has_its_own_methods_only_where_rustc_knows_it() {
     #[kernel(workgroup_size = 1)]
     fn run(output: &mut [u32]) {
-        output.copy_from_slice(&twins::faces());
+        output.copy_from_slice(&namesakes::faces());
     }
-    assert_eq!(twins::faces(), [2, 1, 1, 2]);
-    assert_writes(&twins::faces(), |output| run(output));
+    assert_eq!(namesakes::faces(), [2, 1, 1, 2]);
+    assert_writes(&namesakes::faces(), |output| run(output));
 }
 
 #[device]

@@ -8,7 +8,7 @@ mod rewrite;
 
 pub use members::{trait_mark, with_trait_mark};
 
-use crate::forward::Linked;
+use crate::collect::Linked;
 use crate::items::{ItemId, ItemKind, Program};
 use crate::syntax::{bare_type, mentions_word};
 use proc_macro2::{Span, TokenStream};
@@ -16,11 +16,11 @@ use quote::{format_ident, quote};
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 
-pub fn witness(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<TokenStream> {
+pub fn cross_check(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<TokenStream> {
     let (program, item) = (&linked.program, linked.program.item(id));
     let (block, checks) = rewrite::checked_body(linked, id, core)?;
     let mut signature = syn::Signature {
-        ident: format_ident!("__witness_of_{}", item.name),
+        ident: format_ident!("__cross_check_of_{}", item.name),
         generics: item.generics.clone(),
         constness: None,
         ..item.as_function()?.signature.clone()
@@ -34,7 +34,7 @@ pub fn witness(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<TokenStr
         ItemKind::Impl { .. } => in_trait_impl(program, parent_id, signature, &block)?,
         _ => {
             let name = syn::Ident::new_raw(&parent.name, parent.span);
-            quote!(trait __Witness #generics: #name #arguments #bounds { #signature #block })
+            quote!(trait __CrossCheck #generics: #name #arguments #bounds { #signature #block })
         }
     };
     Some(quote!(#checks #copy))
@@ -93,10 +93,10 @@ fn in_trait_impl(
     let output = if matches!(output, syn::ReturnType::Default) { quote!(-> ()) } else { quote!(#output) };
     Some(quote! {
         use #import as _;
-        trait __Witness #generics: #binder #supertrait #sized #bounds {
+        trait __CrossCheck #generics: #binder #supertrait #sized #bounds {
             #safety fn #ident #own(#(#declared),*) #own_bounds;
         }
-        impl #generics __Witness #arguments for #self_ty #bounds {
+        impl #generics __CrossCheck #arguments for #self_ty #bounds {
             #safety fn #ident #own(#(#defined),*) #own_bounds {
                 loop {}
                 let _ = |#(#on_closure),*| #output #block;

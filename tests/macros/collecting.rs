@@ -50,7 +50,7 @@ fn paths_globs_diamonds_and_namesakes() {
     #[kernel(workgroup_size = 1)]
     fn run(x: u32, output: &mut [u32]) {
         output[0] = left::step(x);
-        output[1] = crate::forwarding::right::other_step(x);
+        output[1] = crate::collecting::right::other_step(x);
         output[2] = self::namesake::step(x);
         output[3] = defined_later(x);
     }

@@ -6,19 +6,19 @@
 
 mod bundle;
 mod dependencies;
-mod glance;
 mod imports;
 mod normalize;
+mod prescan;
 
 pub use bundle::{Linked, first_unit, missing_dependency};
 pub use dependencies::{Dependencies, LibraryUse};
-pub use glance::outside_paths;
 pub use normalize::{normalize, without_attribute};
+pub use prescan::outside_paths;
 
 use crate::error::{Result, refuse};
 use crate::items::{Program, ScopeId, Segment};
 use crate::lints::allow;
-use crate::source::Source;
+use crate::source::SourceFile;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -114,7 +114,7 @@ pub fn chain_through(
     let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);
     // rustc reports a misspelt name where it is used, and would again if we imported it.
     let paths = outside.iter().map(|path| match &path[..] {
-        [name] if Source::is_misspelt(&name.name, name.span) => quote!(#core::__private::missing_dependency),
+        [name] if SourceFile::is_misspelt(&name.name, name.span) => quote!(#core::__private::missing_dependency),
         _ if is_exported && imports::is_in_doubt(path) => quote!(#core::__private::missing_dependency),
         _ => Segment::tokens(path),
     });

@@ -1,4 +1,4 @@
-//! Lets a `#[device]` struct or enum be a kernel's parameter, and writes its host twin where it needs one.
+//! Lets a `#[device]` struct or enum be a kernel's parameter, and writes its host host_name where it needs one.
 
 use super::parameter::{HostSide, OneLifetime, host_side, launch_lifetime, mentions_atomics};
 use crate::syntax::{allows_unsized, mentions_word};
@@ -121,15 +121,15 @@ pub fn for_struct(item: &syn::ItemStruct, core: &syn::Path) -> TokenStream {
             &quote!(let Self #pattern = __host; #encode),
             core,
         );
-        let atomic_twin = atomic_twin(item, core);
-        return quote!(#mark #implementation #atomic_twin);
+        let atomic_host_type = atomic_host_type(item, core);
+        return quote!(#mark #implementation #atomic_host_type);
     }
-    let twin = format_ident!("{name}Host");
+    let host_name = format_ident!("{name}Host");
     let doc =
         format!("What the host passes for a [`{name}`]: the same fields, with a view of a buffer for each reference.");
-    let definition = definition(item, &twin, &generics, sides.iter().map(|side| side.ty.clone()), &doc);
+    let definition = definition(item, &host_name, &generics, sides.iter().map(|side| side.ty.clone()), &doc);
     let (_, arguments, _) = generics.split_for_impl();
-    let host = quote!(#twin #arguments);
+    let host = quote!(#host_name #arguments);
     // The kernel's signature may leave the struct's lifetimes out, so they must be free to differ from the launch's.
     let mut free = item.generics.clone();
     for (i, parameter) in free.lifetimes_mut().enumerate() {
@@ -142,7 +142,7 @@ pub fn for_struct(item: &syn::ItemStruct, core: &syn::Path) -> TokenStream {
         &quote!(#name #arguments),
         &host,
         &scalars,
-        &quote!(let #twin #pattern = __host; #encode),
+        &quote!(let #host_name #pattern = __host; #encode),
         core,
     );
     quote!(#mark #definition #implementation)
@@ -161,21 +161,21 @@ fn definition(
         field.attrs.retain(|attribute| attribute.path().is_ident("doc"));
         field.ty = syn::Type::Verbatim(ty);
     }
-    let (twin, allow) = (
+    let (host_name, allow) = (
         syn::ItemStruct { attrs: Vec::new(), ident: name.clone(), generics: generics.clone(), fields, ..item.clone() },
         allow(),
     );
-    quote!(#[doc = #doc] #allow #twin)
+    quote!(#[doc = #doc] #allow #host_name)
 }
 
-/// A `#[repr(C)]` struct with atomics in it is not `Pod`, so the host holds a twin that has plain numbers for them.
-fn atomic_twin(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStream> {
+/// A `#[repr(C)]` struct with atomics in it is not `Pod`, so the host holds a host type that has plain numbers for them.
+fn atomic_host_type(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStream> {
     let is_ordered =
         item.attrs.iter().any(|attribute| attribute.path().is_ident("repr") && mentions_word(attribute, "C"));
     if !is_ordered || !item.generics.params.is_empty() || !item.fields.iter().any(|field| mentions_atomics(&field.ty)) {
         return None;
     }
-    let (name, twin) = (&item.ident, format_ident!("{}Host", item.ident));
+    let (name, host_name) = (&item.ident, format_ident!("{}Host", item.ident));
     let tys = item.fields.iter().map(|syn::Field { ty, .. }| {
         if mentions_atomics(ty) { quote!(<#ty as #core::Stored>::Element) } else { quote!(#ty) }
     });
@@ -183,7 +183,7 @@ fn atomic_twin(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStream> 
     let doc = format!(
         "The element of a buffer that kernels see as [`{name}`]: the same fields, with a number for each atomic."
     );
-    let definition = definition(item, &twin, &item.generics, tys.iter().cloned(), &doc);
+    let definition = definition(item, &host_name, &item.generics, tys.iter().cloned(), &doc);
     let padded = format!("`{name}` has padding, so it cannot be in a buffer: reorder its fields or add some");
     let arguments = quote!(#core::__private::Arguments<'a>);
     Some(quote! {
@@ -192,15 +192,15 @@ fn atomic_twin(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStream> 
         #definition
         const _: () = {
             const fn size_of_pod<T: #core::bytemuck::Pod>() -> usize { ::core::mem::size_of::<T>() }
-            ::core::assert!(::core::mem::size_of::<#twin>() == 0 #(+ size_of_pod::<#tys>())*, #padded);
+            ::core::assert!(::core::mem::size_of::<#host_name>() == 0 #(+ size_of_pod::<#tys>())*, #padded);
         };
         // SAFETY: the constant above compiles only if every field is `Pod` and there is no padding.
         #[allow(clippy::undocumented_unsafe_blocks)]
-        unsafe impl #core::bytemuck::Zeroable for #twin {}
+        unsafe impl #core::bytemuck::Zeroable for #host_name {}
         #[allow(clippy::undocumented_unsafe_blocks)]
-        unsafe impl #core::bytemuck::Pod for #twin {}
+        unsafe impl #core::bytemuck::Pod for #host_name {}
         impl<'a> #core::__private::Element<'a> for #name {
-            type View = #core::ViewMut<'a, #twin>;
+            type View = #core::ViewMut<'a, #host_name>;
             type ViewMut = Self::View;
             fn read(view: Self::View, arguments: &mut #arguments) { arguments.write(view); }
             fn write(view: Self::View, arguments: &mut #arguments) { arguments.write(view); }

@@ -5,7 +5,7 @@
 
 use super::LibraryUse;
 use crate::items::{Segment, exported_paths};
-use crate::source::{Source, is_in_editor};
+use crate::source::{SourceFile, is_in_editor};
 
 /// Whether a name may be a standard item, with no file to tell. Then its unit goes unchecked, to show no false error.
 pub fn is_in_doubt(written: &[Segment]) -> bool {
@@ -16,7 +16,7 @@ pub fn is_in_doubt(written: &[Segment]) -> bool {
 pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     let [name] = written else { return None };
     let paths = exported_paths(&name.name);
-    let source = Some(name.span).filter(|_| !paths.is_empty()).and_then(Source::of)?;
+    let source = Some(name.span).filter(|_| !paths.is_empty()).and_then(SourceFile::of)?;
     let defines = |keyword| source.before_definition(keyword, &name.name).is_some();
     if ["fn", "const", "struct", "enum", "type"].into_iter().any(defines) {
         return None;

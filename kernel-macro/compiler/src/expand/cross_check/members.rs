@@ -1,18 +1,18 @@
 //! Has rustc confirm which method, or other member, a name means. We see only the marked ones, and any other could win.
 //!
-//! Nothing can ask rustc which method a call found. But a rival wins in one of three ways, and each can be ruled out:
+//! Nothing can ask rustc which method a call found. But a shadowing method wins in one of three ways, and each can be ruled out:
 //!
-//! | The rival | The check |
+//! | The shadowing method | The check |
 //! |---|---|
 //! | Takes a receiver that rustc tries earlier | A probe, which is a method of that name on the last such receiver, must be the one found |
 //! | Is inherent, where ours is a trait's | Where no other trait is in scope, `Type::name` must be a probe |
 //! | Is in scope, where our trait is not | Our trait's hidden mark must be found, or its name must be importable |
 
+use crate::choices::{Choices, MemberUse, MethodLookup, Step};
+use crate::collect::Linked;
 use crate::expand::spelling::{library_path, spell};
-use crate::forward::Linked;
 use crate::items::Program;
 use crate::lints::allow_everything;
-use crate::reading::{MemberUse, MethodLookup, Reading, Step};
 use crate::syntax::{mentions_word, name_of};
 use crate::types::Mutable;
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
@@ -40,7 +40,7 @@ fn borrow(mutable: Mutable) -> TokenStream {
 /// Statements that compile only if a call finds no method before ours.
 pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCall, core: &syn::Path) -> TokenStream {
     let (receiver, name, span, mut probes) = (receiver(), &call.method, call.method.span(), TokenStream::new());
-    // A rival takes as many arguments as the call has, so a probe takes one more.
+    // A shadowing method takes as many arguments as the call has, so a probe takes one more.
     let (parameters, arguments) =
         (vec![quote!(_: ()); call.args.len()], vec![quote_spanned!(span=> loop {}); call.args.len()]);
     let (mut place, probe) = (quote!(#receiver), probe_type(core, span));
@@ -70,10 +70,10 @@ pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCa
 }
 
 /// The items that check a function's other uses of traits.
-pub fn checks(linked: &Linked, reading: &Reading, core: &syn::Path) -> TokenStream {
+pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> TokenStream {
     let (program, mut checks) = (&linked.program, TokenStream::new());
-    for &(id, span) in &reading.unseen_traits {
-        // With one of the library's in scope, a rival makes the call ambiguous.
+    for &(id, span) in &choices.unseen_traits {
+        // With one of the library's in scope, a shadowing method makes the call ambiguous.
         let path = match program.rust_path(id) {
             Some(path) => library_path(path, core),
             None if program.in_library(id) => continue,
@@ -81,7 +81,7 @@ pub fn checks(linked: &Linked, reading: &Reading, core: &syn::Path) -> TokenStre
         };
         checks.extend(quote_spanned!(span=> use #path as _;));
     }
-    let (mut probes, members) = (Vec::new(), &reading.members);
+    let (mut probes, members) = (Vec::new(), &choices.members);
     for (i, MemberUse { name, subject, is_inherent, span }) in members.iter().enumerate() {
         let is_repeated = members[..i].iter().any(|earlier| earlier.name == *name && earlier.subject == *subject);
         let Some(ty) = (!is_repeated).then(|| spell(linked, subject.without_references(), core)).flatten() else {

@@ -15,7 +15,7 @@ use rustc_hash::FxHashSet;
 const MAX_GUESSED_LINKS: usize = 8;
 
 #[derive(Default)]
-struct Glance {
+struct Prescan {
     paths: Vec<Vec<Segment>>,
     /// Names that are written somewhere as a variable could be declared.
     doubtful: FxHashSet<String>,
@@ -35,16 +35,16 @@ enum Token {
 
 /// `None` if the code has something that only a parser can make out, or that `normalize` would change, or a mistake.
 pub fn outside_paths(code: TokenStream) -> Option<Vec<Vec<Segment>>> {
-    let mut glance = Glance::default();
-    glance.scan(code, 0)?;
-    let Glance { mut paths, doubtful } = glance;
+    let mut prescan = Prescan::default();
+    prescan.scan(code, 0)?;
+    let Prescan { mut paths, doubtful } = prescan;
     paths.retain(|path| path.len() > 1 || !doubtful.contains(&path[0].name));
     let outside = Dependencies::among(&paths).ok()?.outside;
     let is_plain = outside.len() <= MAX_GUESSED_LINKS && outside.iter().all(|path| standard_import(path).is_none());
     is_plain.then_some(outside)
 }
 
-impl Glance {
+impl Prescan {
     /// Notes the paths at one level of brackets, and at each further in.
     fn scan(&mut self, code: TokenStream, depth: usize) -> Option<()> {
         let (mut tokens, mut joined_to) = (Vec::new(), None);
@@ -139,7 +139,7 @@ impl Glance {
 mod tests {
     use super::*;
 
-    fn glance(code: &str) -> Option<String> {
+    fn prescan(code: &str) -> Option<String> {
         let paths = outside_paths(code.parse().unwrap())?;
         Some(paths.iter().map(|path| Segment::join(path)).collect::<Vec<_>>().join(" "))
     }
@@ -147,7 +147,7 @@ mod tests {
     #[test]
     fn finds_calls_constants_and_types() {
         let code = "let p: &mut Point = f(a::g::<T>(x), 0..N, b::Mode::Fast, M != 1, u32::MAX, Some(shared()))";
-        assert_eq!(glance(code).unwrap(), "a::g T N b::Mode M Point f");
+        assert_eq!(prescan(code).unwrap(), "a::g T N b::Mode M Point f");
     }
 
     #[test]
@@ -167,7 +167,7 @@ mod tests {
             "core::assert!(x); println!(\"{N}\", N = 1)",
             "<u32>::from(x)",
         ] {
-            assert_eq!(glance(code).unwrap().replace("Pair", ""), "", "{code}");
+            assert_eq!(prescan(code).unwrap().replace("Pair", ""), "", "{code}");
         }
     }
 
@@ -184,7 +184,7 @@ mod tests {
             "x: &'a mut Vec<u32>",
             "x: &mut ::std::vec::Vec<u32>",
         ] {
-            assert_eq!(glance(code), None, "{code}");
+            assert_eq!(prescan(code), None, "{code}");
         }
     }
 }

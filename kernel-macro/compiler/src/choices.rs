@@ -1,4 +1,4 @@
-//! The choices that inference made in a user's function, which a witness has rustc confirm.
+//! The choices that inference made in a user's function, which a cross-check has rustc confirm.
 //!
 //! Syntax is identified by its address, so only syntax that lives as long as the `Program` may be noted here.
 
@@ -8,7 +8,7 @@ use crate::types::{Mutable, Ty};
 use proc_macro2::Span;
 
 #[derive(Default)]
-pub struct Reading {
+pub struct Choices {
     /// The type of each literal without a suffix.
     pub literals: Vec<(*const syn::ExprLit, TypeId)>,
     pub lookups: Vec<MethodLookup>,

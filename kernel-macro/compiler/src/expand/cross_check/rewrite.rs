@@ -1,4 +1,4 @@
-//! Puts a witness's checks into a copy of a function's body.
+//! Puts a cross-check's checks into a copy of a function's body.
 //!
 //! - Each literal without a suffix is wrapped in `is::<T, _>(..)`, which checks its type without steering it. Every other
 //!   type follows from those and from signatures.
@@ -6,7 +6,7 @@
 //! - A method call's receiver is first shown to the probes of [`members`](super::members).
 
 use super::members;
-use crate::forward::Linked;
+use crate::collect::Linked;
 use crate::items::{ItemId, ScopeId};
 use crate::syntax::{is_capitalized, last_segment, name_of};
 use crate::typed::Body;
@@ -25,7 +25,7 @@ pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<(sy
     planner.visit_block(item.as_function()?.body.as_ref()?);
     let changed = planner.apply(|editor| editor.visit_block_mut(&mut block));
     block.stmts.insert(0, diverge());
-    let beside = body.map(|body| members::checks(linked, &body.reading, core)).unwrap_or_default();
+    let beside = body.map(|body| members::checks(linked, &body.choices, core)).unwrap_or_default();
     (changed || !beside.is_empty()).then_some((block, beside))
 }
 
@@ -71,12 +71,12 @@ impl<'a> Planner<'a> {
 
     fn literal(&self, literal: &syn::ExprLit) -> Option<Edit> {
         let body = self.body.filter(|_| !self.may_be_constant)?;
-        let &(_, ty) = body.reading.literals.iter().find(|(syntax, _)| std::ptr::eq(*syntax, literal))?;
+        let &(_, ty) = body.choices.literals.iter().find(|(syntax, _)| std::ptr::eq(*syntax, literal))?;
         body.types[ty].primitive_name().map(Edit::CheckType)
     }
 
     fn method_call(&self, call: &syn::ExprMethodCall) -> Option<Edit> {
-        let lookup = self.body?.reading.lookups.iter().find(|lookup| std::ptr::eq(lookup.syntax, call))?;
+        let lookup = self.body?.choices.lookups.iter().find(|lookup| std::ptr::eq(lookup.syntax, call))?;
         Some(Edit::Probe(members::probes(&self.linked.program, lookup, call, self.core)))
     }
 
