@@ -51,36 +51,6 @@ impl Program {
     }
 }
 
-/// Visits what an action reads, leaving out the blocks inside it and the guard of its address.
-pub(crate) fn visit_operands(op: &Op, mut visit: impl FnMut(Operand)) {
-    match op {
-        &Op::Let(_, mut expression) => expression.operands_mut(|operand| visit(*operand)),
-        Op::Set(_, operand)
-        | Op::Assume(operand)
-        | Op::If { condition: operand, .. }
-        | Op::For { count: operand, .. } => visit(*operand),
-        Op::Load { address, .. } => visit(address.index),
-        Op::Store { address: Address { index: first, .. }, values: rest, .. }
-        | Op::Check { condition: first, arguments: rest, .. } => {
-            visit(*first);
-            rest.iter().copied().for_each(visit);
-        }
-        Op::Atomic { op, address, value, .. } => {
-            [address.index, *value, expected(*op).unwrap_or(*value)].into_iter().for_each(visit);
-        }
-        Op::Broadcast { values, .. } | Op::Texture { operands: values, .. } | Op::Print { arguments: values, .. } => {
-            values.iter().copied().for_each(visit);
-        }
-        Op::Subgroup { op, value, .. } => [*value, selector(*op).unwrap_or(*value)].into_iter().for_each(visit),
-        Op::MatrixLoad { address, stride, .. } => [address.index, *stride].into_iter().for_each(visit),
-        Op::MatrixStore { value, address, stride, .. } => {
-            [*value, address.index, *stride].into_iter().for_each(visit);
-        }
-        Op::Overflow { left, right, .. } => [*left, *right].into_iter().for_each(visit),
-        Op::Get(..) | Op::Barrier | Op::Scope { .. } | Op::Loop { .. } | Op::Break(_) => {}
-    }
-}
-
 fn expected(op: AtomicOp) -> Option<Operand> {
     if let AtomicOp::CompareExchange(expected) = op { Some(expected) } else { None }
 }
@@ -97,7 +67,7 @@ fn last_uses(kernel: &Kernel) -> Vec<Option<usize>> {
     let mut last_use = vec![None; kernel.values.len()];
     for (position, statement) in statements.into_iter().enumerate().rev() {
         if !is_dead(&statement.op, &last_use) {
-            visit_operands(&statement.op, |operand| {
+            statement.op.visit_operands(|&operand| {
                 if let Operand::Value(value) = operand {
                     last_use[value.index()].get_or_insert(position);
                 }
@@ -167,7 +137,7 @@ impl Builder<'_> {
         self.program.instructions.len() - 1
     }
 
-    fn statement(&mut self, &Statement { location, ref op }: &Statement) {
+    fn statement(&mut self, &Statement { location, ref op, .. }: &Statement) {
         let instruction = match *op {
             Op::Let(value, expression) => match self.expression(value, expression) {
                 Some(instruction) => instruction,

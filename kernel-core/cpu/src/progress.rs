@@ -5,7 +5,6 @@
 
 use crate::lanes::Mask;
 use crate::machine::{Machine, Stop};
-use crate::prepare::visit_operands;
 use crate::strand::Strand;
 use crate::workgroup::Workgroup;
 use crate::{Fault, FaultKind};
@@ -61,7 +60,7 @@ impl Influences {
                     Op::Atomic { address, .. } => _ = memories.insert(*polled.insert(address.memory)),
                     _ => {}
                 }
-                visit_operands(op, |operand| {
+                op.visit_operands(|&operand| {
                     if let Operand::Value(value) = operand {
                         values.insert(value);
                     }

@@ -32,7 +32,8 @@ impl Sketch {
     }
 
     fn push(&mut self, op: Op) {
-        self.0.body.push(Statement { location: LocationId(0), op });
+        let statement = self.0.add_statement(LocationId(0), op);
+        self.0.body.push(statement);
     }
 
     fn define(&mut self, ty: impl Into<Type>, op: impl FnOnce(ValueId) -> Op) -> Operand {

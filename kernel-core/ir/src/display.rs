@@ -1,6 +1,5 @@
 //! A kernel as text, for reading while debugging and for tests. Nothing parses it.
 
-use crate::optimize::visit_operands;
 use crate::{Address, BinaryOp, Constant, Expression, Kernel, Op, Operand, Scalar, Statement, Type, ValueId};
 use crate::{MemoryId, VariableId};
 use std::fmt::{Display, Formatter, Result};
@@ -56,7 +55,7 @@ impl Listing<'_> {
             }
             Op::Subgroup { results, op: kind, .. } => {
                 let mut operands = Vec::new();
-                visit_operands(op, |operand| operands.push(*operand));
+                op.visit_operands(|operand| operands.push(*operand));
                 let op = format!("{kind:?}");
                 let name = if operands.len() > 1 { op.split('(').next().unwrap_or(&op) } else { &op };
                 format!("{} = subgroup {name} {}", self.define(results), list(&operands))

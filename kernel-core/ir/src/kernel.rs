@@ -1,6 +1,6 @@
 //! A compiled kernel: its parameters, memories and source positions.
 
-use crate::{BinaryOp, Block, Message, Scalar};
+use crate::{BinaryOp, Block, Message, Op, Operand, Scalar, Statement, walk_mut};
 use serde::{Deserialize, Serialize};
 
 macro_rules! ids {
@@ -35,6 +35,8 @@ ids! {
     MessageId
     /// What a [`Break`](crate::Op::Break) names. Less than [`Kernel::labels`], and unique in a kernel.
     Label
+    /// What analyses key a statement by. Less than [`Kernel::statements`], and unique in a kernel. A pass may renumber.
+    StatementId
 }
 
 /// One kernel, with every call inlined and every aggregate split into scalars.
@@ -58,6 +60,9 @@ pub struct Kernel {
     pub messages: Vec<Message>,
     /// How many labels have been given out.
     pub labels: u32,
+    /// How many statement ids have been given out.
+    #[serde(skip)]
+    pub statements: u32,
     /// What each invocation does.
     pub body: Block,
 }
@@ -70,7 +75,40 @@ impl Kernel {
 
     /// Reads what [`to_bytes`](Self::to_bytes) wrote.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, postcard::Error> {
-        postcard::from_bytes(bytes)
+        let mut kernel: Self = postcard::from_bytes(bytes)?;
+        kernel.number_statements();
+        Ok(kernel)
+    }
+
+    /// Gives the statements new ids, in source order.
+    pub fn number_statements(&mut self) {
+        self.statements = 0;
+        walk_mut(&mut self.body, &mut |statement| {
+            statement.id = StatementId(self.statements);
+            self.statements += 1;
+        });
+    }
+
+    /// A statement with a new id, which is in no block yet.
+    pub fn add_statement(&mut self, location: LocationId, op: Op) -> Statement {
+        self.statements += 1;
+        Statement { id: StatementId(self.statements - 1), location, op }
+    }
+
+    /// The type of an operand.
+    pub fn type_of(&self, operand: Operand) -> Type {
+        match operand {
+            Operand::Value(value) => self.values[value.index()],
+            Operand::Constant(constant) => Type::Scalar(constant.ty),
+        }
+    }
+
+    /// The type of an operand that is no matrix.
+    pub fn scalar_of(&self, operand: Operand) -> Scalar {
+        match self.type_of(operand) {
+            Type::Scalar(scalar) => scalar,
+            Type::Matrix(_) => unreachable!("matrices have no scalar operations"),
+        }
     }
 
     /// A value that no statement defines yet.

@@ -5,8 +5,10 @@
 //! launch, and [`legalize`] leaves only what an emitter can spell. This crate knows nothing of syn, naga or wgpu.
 
 pub mod abi;
+mod builder;
 pub mod check;
 mod display;
+mod effects;
 mod eval;
 mod kernel;
 pub mod legalize;
@@ -14,9 +16,15 @@ mod message;
 mod optimize;
 mod scalar;
 mod statement;
+mod verify;
+mod visit;
 
+pub use builder::Builder;
+pub use effects::{Access, Convergence, Effects};
 pub use kernel::*;
 pub use message::*;
 pub use optimize::{Ranges, Specialization, SpecializeError, evaluate_constants, simplify, specialize};
 pub use scalar::*;
 pub use statement::*;
+pub use verify::{VerifyError, verify, verify_after, verify_every_pass};
+pub use visit::{always_breaks, walk, walk_mut};

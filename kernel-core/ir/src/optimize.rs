@@ -32,13 +32,11 @@ mod tests;
 mod trim;
 mod unroll;
 mod variables;
-mod visit;
 
 pub use constants::evaluate_constants;
 pub use ranges::Ranges;
-pub(crate) use visit::visit_operands;
 
-use crate::{BinaryOp, Constant, Extent, Kernel, ParameterId};
+use crate::{BinaryOp, Constant, Extent, Kernel, ParameterId, verify_after};
 use rewrite::Plan;
 
 /// Kernels settle in three or four rounds. Stopping early only leaves one less simple.
@@ -46,7 +44,8 @@ const MAX_ROUNDS: usize = 8;
 
 /// Folds constants, forwards variables, and drops proved checks and dead code. Loops stay rolled, so it is quick.
 pub fn simplify(kernel: &mut Kernel) {
-    scopes::remove_scopes(kernel);
+    verify_after("lowering", kernel);
+    run("scope removal", kernel, scopes::remove_scopes);
     run_rounds(kernel, Plan::default());
 }
 
@@ -115,9 +114,9 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
     run_rounds(&mut specialized, plan);
     round(&mut specialized, Plan { unroll: false, finish: true, ..plan });
     if !settings.values.is_empty() {
-        trim::trim_shared_memories(&mut specialized, settings);
+        run("trimming", &mut specialized, |kernel| trim::trim_shared_memories(kernel, settings));
     }
-    sink::sink_past_loops(&mut specialized);
+    run("sinking", &mut specialized, sink::sink_past_loops);
     Ok(specialized)
 }
 
@@ -126,7 +125,9 @@ fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {
     let mut again = round(kernel, plan) || !plan.loop_ranges;
     plan.loop_ranges = true;
     for _ in 1..MAX_ROUNDS {
-        again |= promote::promote_arrays(kernel) | scopes::remove_scopes(kernel) | branches::simplify_branches(kernel);
+        again |= run("array promotion", kernel, promote::promote_arrays);
+        again |= run("scope removal", kernel, scopes::remove_scopes);
+        again |= run("if-conversion", kernel, branches::simplify_branches);
         if !again {
             break;
         }
@@ -137,8 +138,16 @@ fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {
 /// Returns whether another round may find more: the rewrite has news, or a variable went.
 fn round(kernel: &mut Kernel, plan: Plan) -> bool {
     let variables = kernel.variables.len();
-    let has_news = rewrite::rewrite(kernel, plan);
-    dead::remove_dead_code(kernel, plan.settings.is_none_or(|settings| settings.for_executor));
-    compact::compact(kernel);
+    let has_news = run("rewriting", kernel, |kernel| rewrite::rewrite(kernel, plan));
+    let keep_accesses = plan.settings.is_none_or(|settings| settings.for_executor);
+    run("dead code elimination", kernel, |kernel| dead::remove_dead_code(kernel, keep_accesses));
+    run("compaction", kernel, compact::compact);
     has_news || kernel.variables.len() < variables
+}
+
+/// Runs one pass, and in tests the verifier after it.
+fn run<T>(name: &str, kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel) -> T) -> T {
+    let result = pass(kernel);
+    verify_after(name, kernel);
+    result
 }

@@ -18,7 +18,7 @@ pub enum Scalar {
 impl Scalar {
     /// The width in a register.
     #[inline]
-    pub fn bits(self) -> u32 {
+    pub const fn bits(self) -> u32 {
         match self {
             Self::Bool => 1,
             Self::U32 | Self::I32 | Self::F32 => 32,
@@ -116,7 +116,7 @@ pub enum UnaryOp {
     Negate,
     /// On integers and `Bool`.
     Not,
-    /// Rust's `as`: saturates, and NaN gives 0. `Bool` converts to integers, and nothing converts to it.
+    /// Rust's `as`: saturates, and NaN gives 0. `Bool` converts to 0 or 1, and nothing converts to it.
     Convert(Scalar),
     /// Between types of one width.
     Bitcast(Scalar),

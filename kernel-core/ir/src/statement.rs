@@ -1,16 +1,20 @@
 //! The statements of a kernel: structured control flow over scalar operations.
 
 use crate::{
-    BinaryOp, Constant, Label, LocationId, MemoryId, MessageId, ParameterId, Scalar, UnaryOp, ValueId, VariableId,
+    BinaryOp, Constant, Label, LocationId, MemoryId, MessageId, ParameterId, Scalar, StatementId, UnaryOp, ValueId,
+    VariableId,
 };
 use serde::{Deserialize, Serialize};
 
 /// Statements that run in order.
 pub type Block = Vec<Statement>;
 
-/// An action and where it came from.
+/// An operation and where it came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Statement {
+    /// Tells it from the kernel's other statements. The embedded form leaves it out, and reading numbers them anew.
+    #[serde(skip)]
+    pub id: StatementId,
     /// Its position in the source.
     pub location: LocationId,
     /// What it does.
@@ -99,6 +103,13 @@ pub enum Builtin {
     DebugAssertions,
 }
 
+impl Builtin {
+    /// The type of its value.
+    pub fn ty(self) -> Scalar {
+        if matches!(self, Self::HasSubgroups | Self::DebugAssertions) { Scalar::Bool } else { Scalar::U32 }
+    }
+}
+
 /// How a scalar is kept in memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MemoryType {
@@ -106,6 +117,16 @@ pub struct MemoryType {
     pub ty: Scalar,
     /// 1, 2, 4 or 8. A load extends by the sign of `ty`, and a store truncates. A `Bool` takes 1.
     pub bytes: u8,
+}
+
+impl MemoryType {
+    /// A whole `u32`.
+    pub const U32: Self = Self::of(Scalar::U32);
+
+    /// A scalar at its full width.
+    pub const fn of(ty: Scalar) -> Self {
+        Self { ty, bytes: ty.bits().div_ceil(8) as u8 }
+    }
 }
 
 /// A position in a memory: `(index + offset) * unit` bytes from its start, aligned to the cell or to 4 bytes.
@@ -120,6 +141,13 @@ pub struct Address {
     /// A `Bool`: whether every index on the way here was in range. It is false only after a failed check, and then
     /// the access must stay inside some memory, write nothing and yield zero.
     pub guard: Operand,
+}
+
+impl Address {
+    /// A position that needs no guard.
+    pub fn new(memory: MemoryId, index: impl Into<Operand>) -> Self {
+        Self { memory, index: index.into(), offset: 0, guard: true.into() }
+    }
 }
 
 /// What a statement does.
@@ -235,38 +263,4 @@ pub enum TextureOp {
     Sample,
     /// Takes x and y, in range as for a load, and four channels.
     Store,
-}
-
-impl Expression {
-    /// Visits each operand.
-    pub fn operands_mut(&mut self, mut visit: impl FnMut(&mut Operand)) {
-        match self {
-            Self::Unary(_, a) => visit(a),
-            Self::Binary(_, a, b) => [a, b].into_iter().for_each(visit),
-            Self::Select(a, b, c) | Self::MulAdd(a, b, c) | Self::MatrixMulAdd(a, b, c) => {
-                [a, b, c].into_iter().for_each(visit);
-            }
-            Self::Builtin(_) | Self::Parameter(_) | Self::Length(_) | Self::MatrixZero => {}
-        }
-    }
-}
-
-impl Op {
-    /// The blocks directly inside.
-    pub fn blocks(&self) -> impl Iterator<Item = &Block> {
-        let blocks = match self {
-            Self::If { accept, reject, .. } => [Some(accept), Some(reject)],
-            Self::Scope { body, .. } | Self::Loop { body, .. } | Self::For { body, .. } => [Some(body), None],
-            _ => [None, None],
-        };
-        blocks.into_iter().flatten()
-    }
-}
-
-/// Visits every statement of a block in source order, nested ones included.
-pub fn walk<'a>(block: &'a [Statement], visit: &mut impl FnMut(&'a Statement)) {
-    for statement in block {
-        visit(statement);
-        statement.op.blocks().for_each(|inner| walk(inner, visit));
-    }
 }

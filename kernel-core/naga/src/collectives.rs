@@ -71,7 +71,7 @@ impl Emitter<'_> {
     /// The condition of an `If`, or the count of a `For`.
     pub fn test(&mut self, branch: &kernel_ir::Statement, test: Operand) -> Value {
         let value = self.operand(test);
-        if value.bits().is_none() && self.vouched.contains(&std::ptr::from_ref(branch)) {
+        if value.bits().is_none() && self.vouched.contains(&branch.id) {
             return self.broadcast(false, &[value])[0];
         }
         value

@@ -35,7 +35,7 @@ pub(crate) struct Emitter<'a> {
     pub survey: Survey<'a>,
     pub steering: Steering,
     /// The branches whose condition or count goes through a broadcast.
-    pub vouched: FxHashSet<*const Statement>,
+    pub vouched: FxHashSet<kernel_ir::StatementId>,
     /// The kernel's own, which the module may flatten.
     pub workgroup_size: [u32; 3],
     pub b: Builder,

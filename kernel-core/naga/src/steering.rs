@@ -3,7 +3,7 @@
 //! A loop steers if it holds a barrier or a cooperative matrix operation, or computes something that decides whether
 //! one is reached. Were one invocation to leave it early, they would no longer all arrive together.
 
-use kernel_ir::{Address, Expression, Kernel, Label, Op, Operand, Space, Statement};
+use kernel_ir::{Address, Expression, Kernel, Label, Op, Operand, Space, Statement, StatementId};
 use rustc_hash::FxHashSet;
 
 /// What decides whether barriers are reached.
@@ -12,7 +12,7 @@ pub(crate) struct Steering {
     /// By label. Those past the end do not steer.
     pub loops: Vec<bool>,
     /// Each `If` and `For` that steers.
-    pub branches: FxHashSet<*const Statement>,
+    pub branches: FxHashSet<StatementId>,
     /// The memories that they depend on.
     pub memories: FxHashSet<usize>,
 }
@@ -55,7 +55,7 @@ impl Slice<'_> {
             if self.statement(&statement.op) {
                 self.found += 1;
                 if matches!(statement.op, Op::If { .. } | Op::For { .. }) {
-                    self.steering.branches.insert(statement);
+                    self.steering.branches.insert(statement.id);
                 }
             }
         }
@@ -71,7 +71,7 @@ impl Slice<'_> {
                 self.operand(*stride);
             }
             Op::Let(value, expression) if self.values[value.index()] => {
-                { *expression }.operands_mut(|operand| self.operand(*operand));
+                expression.visit_operands(|operand| self.operand(*operand));
             }
             Op::Get(value, variable) if self.values[value.index()] => self.variables[variable.index()] = true,
             Op::Set(variable, value) if self.variables[variable.index()] => self.operand(*value),

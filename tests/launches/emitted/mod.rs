@@ -10,7 +10,7 @@ mod programs;
 #[cfg(feature = "export")]
 pub use gpu::download;
 use kernel_ir::{
-    Address, Block, Expression, Kernel, LocationId, Memory, MemoryId, Op, Operand, Scalar, Space, Statement,
+    Address, Block, Expression, Kernel, LocationId, Memory, MemoryId, Op, Operand, Scalar, Space,
 };
 
 /// A kernel under construction.
@@ -22,7 +22,7 @@ struct Draft {
 
 impl Draft {
     fn push(&mut self, op: Op) {
-        self.block.push(Statement { location: LocationId(0), op });
+        self.block.push(self.kernel.add_statement(LocationId(0), op));
     }
 
     fn compute(&mut self, ty: Scalar, expression: Expression) -> Operand {

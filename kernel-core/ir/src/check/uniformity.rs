@@ -3,7 +3,7 @@
 use super::{Finding, beside, quote, quote_with_call};
 use crate::{
     Address, Block, Builtin, Expression, Extent, Kernel, Label, LocationId, MemoryId, Op, Operand, Space, Statement,
-    SubgroupOp, Type, ValueId, walk,
+    StatementId, SubgroupOp, Type, ValueId, walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -17,7 +17,7 @@ pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
 }
 
 /// Each `If` and `For` that a workgroup reaches together, and with one condition or count.
-pub fn unanimous_branches(kernel: &Kernel) -> FxHashSet<*const Statement> {
+pub fn unanimous_branches(kernel: &Kernel) -> FxHashSet<StatementId> {
     analyze(kernel).branches.into_iter().filter_map(|(branch, unanimous)| unanimous.then_some(branch)).collect()
 }
 
@@ -152,7 +152,7 @@ struct Analysis<'a> {
     frames: Vec<Frame>,
     faults: Vec<Fault>,
     /// Whether each `If` and `For` has been unanimous so far.
-    branches: FxHashMap<*const Statement, bool>,
+    branches: FxHashMap<StatementId, bool>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -189,10 +189,10 @@ impl Analysis<'_> {
     }
 
     fn statement(&mut self, statement: &Statement, mut variables: Variables) -> Option<Variables> {
-        let Statement { location, ref op } = *statement;
+        let Statement { id, location, ref op } = *statement;
         if let Op::If { condition: test, .. } | Op::For { count: test, .. } = *op {
             let unanimous = self.operand(test).join(self.flow()).level == Level::Nobody;
-            *self.branches.entry(statement).or_insert(true) &= unanimous;
+            *self.branches.entry(id).or_insert(true) &= unanimous;
         }
         if let Some(tolerance) = tolerance(self.kernel, op) {
             self.require(location, tolerance);

@@ -1,8 +1,9 @@
 //! Replaces short branches by selects, and joins neighbouring branches on one condition.
 
-use super::visit::{always_breaks, results, results_mut, visit_blocks_mut, visit_ops, visit_ops_mut};
-use super::visit::{visit_operands, visit_operands_mut};
-use crate::{BinaryOp, Block, Expression, Kernel, LocationId, Op, Operand, Statement, Type, UnaryOp};
+use crate::{
+    BinaryOp, Block, Expression, Kernel, LocationId, Op, Operand, Statement, Type, UnaryOp, always_breaks, walk,
+    walk_mut,
+};
 use crate::{ValueId, VariableId};
 
 /// The most work that is done needlessly to save a branch, in simple instructions.
@@ -34,23 +35,23 @@ impl Branches<'_> {
         let mut has_branch = false;
         for Statement { op, .. } in block.iter_mut() {
             has_branch |= matches!(op, Op::If { .. });
-            visit_blocks_mut(op, |inner| self.block(inner));
+            op.visit_blocks_mut(|inner| self.block(inner));
         }
         if !has_branch {
             return;
         }
-        for Statement { location, op } in std::mem::take(block) {
+        for Statement { id, location, op } in std::mem::take(block) {
             match op {
                 Op::If { condition, accept, reject } => self.join(block, location, condition, [accept, reject]),
-                op => block.push(Statement { location, op }),
+                op => block.push(Statement { id, location, op }),
             }
         }
-        for Statement { location, op } in std::mem::take(block) {
+        for Statement { id, location, op } in std::mem::take(block) {
             match op {
                 Op::If { condition, accept, reject } if self.is_short(&accept, &reject) => {
                     self.flatten(block, location, condition, [accept, reject]);
                 }
-                op => block.push(Statement { location, op }),
+                op => block.push(Statement { id, location, op }),
             }
         }
     }
@@ -79,18 +80,18 @@ impl Branches<'_> {
     fn flatten(&mut self, output: &mut Block, location: LocationId, condition: Operand, arms: [Block; 2]) {
         self.changed = true;
         let [(accepted, accept), (rejected, reject)] = arms.map(|arm| hoist(arm, output));
-        let mut emit = |op| output.push(Statement { location, op });
         if !accept.is_empty() || !reject.is_empty() {
-            emit(Op::If { condition, accept, reject });
+            output.push(self.kernel.add_statement(location, Op::If { condition, accept, reject }));
         }
         let only_rejected = rejected.iter().filter(|(variable, _)| assigned(&accepted, *variable).is_none());
         for &(variable, _) in accepted.iter().chain(only_rejected) {
             let ty = self.kernel.variables[variable.index()].ty;
             let (old, new) = (self.kernel.add_value(ty), self.kernel.add_value(ty));
             let [a, b] = [&accepted, &rejected].map(|arm| assigned(arm, variable).unwrap_or(old.into()));
-            emit(Op::Get(old, variable));
-            emit(Op::Let(new, Expression::Select(condition, a, b)));
-            emit(Op::Set(variable, new.into()));
+            let select = Op::Let(new, Expression::Select(condition, a, b));
+            for op in [Op::Get(old, variable), select, Op::Set(variable, new.into())] {
+                output.push(self.kernel.add_statement(location, op));
+            }
         }
     }
 
@@ -99,7 +100,7 @@ impl Branches<'_> {
     fn join(&mut self, output: &mut Block, location: LocationId, condition: Operand, mut arms: [Block; 2]) {
         let Some(position) = joinable(output, condition) else {
             let [accept, reject] = arms;
-            return output.push(Statement { location, op: Op::If { condition, accept, reject } });
+            return output.push(self.kernel.add_statement(location, Op::If { condition, accept, reject }));
         };
         let definitions = output.split_off(position + 1);
         let mut first = output.remove(position);
@@ -110,17 +111,18 @@ impl Branches<'_> {
         }
 
         // The rest is copied into both arms, and variables carry its results to the code after them.
-        let carried: Vec<_> = (between.iter().map(|statement| results(&statement.op)[0]))
+        let carried: Vec<_> = (between.iter().map(|statement| statement.op.results()[0]))
             .map(|value| (value, self.kernel.add_variable("", self.kernel.values[value.index()])))
             .collect();
         for arm in &mut arms {
             self.prepend_copy(arm, &between, &carried);
         }
         let mut arms = arms.into_iter();
-        visit_blocks_mut(&mut first.op, |arm| arm.extend(arms.next().into_iter().flatten()));
+        first.op.visit_blocks_mut(|arm| arm.extend(arms.next().into_iter().flatten()));
         output.push(first);
-        output
-            .extend(carried.into_iter().map(|(value, variable)| Statement { location, op: Op::Get(value, variable) }));
+        for (value, variable) in carried {
+            output.push(self.kernel.add_statement(location, Op::Get(value, variable)));
+        }
         self.changed = true;
     }
 
@@ -133,14 +135,14 @@ impl Branches<'_> {
         for (definition, &(original, variable)) in definitions.iter().zip(carried) {
             let value = self.kernel.add_value(self.kernel.values[original.index()]);
             renamed.push((Operand::from(original), Operand::from(value)));
-            let mut definition = definition.clone();
-            results_mut(&mut definition.op)[0] = value;
-            let store = Statement { location: definition.location, op: Op::Set(variable, value.into()) };
+            let mut definition = self.kernel.add_statement(definition.location, definition.op.clone());
+            definition.op.results_mut()[0] = value;
+            let store = self.kernel.add_statement(definition.location, Op::Set(variable, value.into()));
             copy.extend([definition, store]);
         }
         arm.splice(..0, copy);
-        visit_ops_mut(arm, &mut |op| {
-            visit_operands_mut(op, |operand| {
+        walk_mut(arm, &mut |Statement { op, .. }| {
+            op.visit_operands_mut(|operand| {
                 *operand = renamed.iter().find(|pair| pair.0 == *operand).map_or(*operand, |pair| pair.1);
             });
         });
@@ -162,12 +164,12 @@ fn joinable(block: &[Statement], condition: Operand) -> Option<usize> {
 fn depends_on(definition: &Statement, branch: &Statement, dependents: &[Statement]) -> bool {
     let mut depends = false;
     if let Op::Get(_, read) = definition.op {
-        visit_ops(std::slice::from_ref(branch), &mut |op| {
+        walk(std::slice::from_ref(branch), &mut |Statement { op, .. }| {
             depends |= matches!(*op, Op::Set(written, _) if written == read);
         });
     }
-    visit_operands(&definition.op, |operand| {
-        depends |= dependents.iter().any(|earlier| *operand == results(&earlier.op)[0].into());
+    definition.op.visit_operands(|operand| {
+        depends |= dependents.iter().any(|earlier| *operand == earlier.op.results()[0].into());
     });
     depends
 }

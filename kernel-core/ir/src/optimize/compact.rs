@@ -1,7 +1,6 @@
-//! Drops the values, variables, labels and memories that nothing mentions, and renumbers the rest.
+//! Drops the values, variables, labels and memories that nothing mentions, and renumbers the rest and the statements.
 
-use super::visit::{address, address_mut, results_mut, visit_operands_mut, visit_ops, visit_ops_mut};
-use crate::{Expression, Kernel, MemoryId, Op, Operand, Space};
+use crate::{Expression, Kernel, MemoryId, Op, Operand, Space, Statement, walk, walk_mut};
 
 /// Gives new numbers in the order that the old ones are first seen.
 struct Numbering {
@@ -32,14 +31,17 @@ pub(super) fn compact(kernel: &mut Kernel) {
     let mut values = Numbering::new(kernel.values.len());
     let mut variables = Numbering::new(kernel.variables.len());
     let mut labels = Numbering::new(kernel.labels as usize);
-    visit_ops_mut(&mut kernel.body, &mut |op| {
-        visit_operands_mut(op, |operand| {
+    kernel.statements = 0;
+    walk_mut(&mut kernel.body, &mut |Statement { id, op, .. }| {
+        id.0 = kernel.statements;
+        kernel.statements += 1;
+        op.visit_operands_mut(|operand| {
             if let Operand::Value(value) = operand {
                 values.renumber(&mut value.0);
             }
         });
-        results_mut(op).iter_mut().for_each(|result| values.renumber(&mut result.0));
-        if let Some(address) = address_mut(op) {
+        op.results_mut().iter_mut().for_each(|result| values.renumber(&mut result.0));
+        if let Some(address) = op.address_mut() {
             memories.renumber(&mut address.memory.0);
         }
         match op {
@@ -60,8 +62,8 @@ pub(super) fn compact(kernel: &mut Kernel) {
 /// Memories keep their order, and buffers stay even if they are unused.
 fn number_memories(kernel: &Kernel) -> Numbering {
     let mut kept: Vec<_> = kernel.memories.iter().map(|memory| matches!(memory.space, Space::Buffer { .. })).collect();
-    visit_ops(&kernel.body, &mut |op| {
-        if let Some(address) = address(op) {
+    walk(&kernel.body, &mut |Statement { op, .. }| {
+        if let Some(address) = op.address() {
             kept[address.memory.index()] = true;
         }
     });

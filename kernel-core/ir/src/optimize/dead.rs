@@ -1,6 +1,5 @@
 //! Removes what has no effect: unused values, stores that nothing reads, and the control flow around them.
 
-use super::visit::{results, visit_operands};
 use crate::{Block, Kernel, Label, Op, Operand, Space, TextureOp, VariableId};
 
 /// A set of variables.
@@ -74,7 +73,7 @@ impl Liveness {
         for position in (0..block.len()).rev() {
             let op = &mut block[position].op;
             if self.is_needed(op, live) {
-                visit_operands(op, |operand| {
+                op.visit_operands(|operand| {
                     if let Operand::Value(value) = operand {
                         self.used[value.0 as usize] = true;
                     }
@@ -143,7 +142,7 @@ impl Liveness {
     }
 
     fn is_used(&self, op: &Op) -> bool {
-        results(op).iter().any(|result| self.used[result.index()])
+        op.results().iter().any(|result| self.used[result.index()])
     }
 
     /// Any loop can end between two turns, as a GPU leaves it there after a panic.

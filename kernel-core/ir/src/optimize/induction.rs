@@ -6,8 +6,7 @@
 use super::range::{Range, is_word};
 use super::rewrite::Rewriter;
 use super::variables::Held;
-use super::visit::visit_ops;
-use crate::{BinaryOp, CheckKind, Expression, Label, Op, Operand, Scalar, Statement, Type, VariableId};
+use crate::{BinaryOp, CheckKind, Expression, Label, Op, Operand, Scalar, Statement, Type, VariableId, walk};
 
 /// A loop that sets more integers than this is summing into them rather than counting with them.
 const MAX_COUNTERS: usize = 8;
@@ -57,9 +56,9 @@ impl Rewriter<'_> {
                 continue;
             }
             let holds = self.facts.opaque(Scalar::Bool.into(), Range::of_scalar(Scalar::Bool));
-            let location = self.location;
             let ops = [Op::Let(holds, Expression::Binary(BinaryOp::LessEqual, low, high)), Op::Assume(holds.into())];
-            self.output.splice(start..start, ops.map(|op| Statement { location, op }));
+            let statements = ops.map(|op| self.statement(op));
+            self.output.splice(start..start, statements);
             self.effort.has_news = true;
         }
     }
@@ -67,6 +66,6 @@ impl Rewriter<'_> {
 
 fn checks_bounds(block: &[Statement]) -> bool {
     let mut found = false;
-    visit_ops(block, &mut |op| found |= matches!(op, Op::Check { kind: CheckKind::Bounds, .. }));
+    walk(block, &mut |Statement { op, .. }| found |= matches!(op, Op::Check { kind: CheckKind::Bounds, .. }));
     found
 }

@@ -1,6 +1,5 @@
 //! Runs one invocation directly. It evaluates `const` items, and is the reference that the passes are tested against.
 
-use super::visit::visit_operands_mut;
 use crate::{
     Address, Constant, Expression, Kernel, Label, MemoryType, Op, Operand, Scalar, Space, Statement, Type, ValueId,
 };
@@ -116,7 +115,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
 
     fn effect(&mut self, op: &Op) -> Option<()> {
         let mut op = op.clone();
-        visit_operands_mut(&mut op, |operand| *operand = self.read(*operand).into());
+        op.visit_operands_mut(|operand| *operand = self.read(*operand).into());
         self.surroundings.effect(op)
     }
 

@@ -1,7 +1,6 @@
 //! What a rewrite must know of a loop before it enters it.
 
 use super::variables::distinct;
-use super::visit::{address, results, visit_operands};
 use crate::{Kernel, Label, Op, Operand, Space, Statement, Type, VariableId};
 
 /// An array of more bytes than this would not fit in registers, so nothing is gained by unrolling the loops over it.
@@ -81,11 +80,11 @@ impl Indexing<'_> {
                     let varies = self.variables[variable.index()].varies | self.varies(*value);
                     self.variables[variable.index()] = Varying { varies, carried: 0 };
                 }
-                Op::Let(..) => visit_operands(op, |operand| varies |= self.varies(*operand)),
+                Op::Let(..) => op.visit_operands(|operand| varies |= self.varies(*operand)),
                 Op::For { count, .. } => varies = bit(self.enclosing.len()) | self.varies(*count),
                 _ => varies = self.access(op),
             }
-            results(op).iter().for_each(|result| self.varies[result.index()] = varies);
+            op.results().iter().for_each(|result| self.varies[result.index()] = varies);
             // An array of cooperative matrices is a variable for each, and an index into it is a branch.
             if let Op::Get(_, variable) | Op::Set(variable, _) = op
                 && matches!(self.kernel.variables[variable.index()].ty, Type::Matrix(_))
@@ -119,7 +118,7 @@ impl Indexing<'_> {
 
     /// Marks the loops that move an access to a small private array, and returns them.
     fn access(&mut self, op: &Op) -> u64 {
-        let Some(address) = address(op) else { return 0 };
+        let Some(address) = op.address() else { return 0 };
         let Space::Private { bytes: ..=REGISTER_BYTES } = self.kernel.memories[address.memory.index()].space else {
             return 0;
         };

@@ -1,8 +1,7 @@
 //! Turns a private array whose every address is constant into one variable for each cell.
 
-use super::visit::{address, visit_blocks_mut, visit_ops};
 use crate::{
-    Address, BinaryOp, Block, Constant, Expression, Kernel, LocationId, MemoryType, Op, Operand, Scalar, Space,
+    Address, BinaryOp, Block, Constant, Expression, Kernel, LocationId, MemoryType, Op, Operand, Scalar, Space, walk,
 };
 use crate::{Statement, UnaryOp, ValueId, VariableId};
 use std::collections::BTreeMap;
@@ -46,8 +45,8 @@ fn positions(kernel: &Kernel, address: &Address, cell: MemoryType) -> Option<imp
 fn find_cells(kernel: &Kernel) -> Vec<Option<Cells>> {
     let private = |space| matches!(space, Space::Private { .. });
     let mut found: Vec<_> = kernel.memories.iter().map(|memory| private(memory.space).then(Cells::new)).collect();
-    visit_ops(&kernel.body, &mut |op| {
-        let Some(address) = address(op) else { return };
+    walk(&kernel.body, &mut |Statement { op, .. }| {
+        let Some(address) = op.address() else { return };
         let entry = &mut found[address.memory.index()];
         let Some(cells) = entry else { return };
         let mut record = |cell: MemoryType, count| {
@@ -93,7 +92,7 @@ impl Promotion<'_> {
     fn block(&mut self, block: &mut Block) {
         let start = self.output.len();
         for mut statement in std::mem::take(block) {
-            visit_blocks_mut(&mut statement.op, |inner| self.block(inner));
+            statement.op.visit_blocks_mut(|inner| self.block(inner));
             self.location = statement.location;
             match &statement.op {
                 Op::Load { results, address, cell } if self.variables[address.memory.index()].is_some() => {
@@ -166,6 +165,6 @@ impl Promotion<'_> {
     }
 
     fn emit(&mut self, op: Op) {
-        self.output.push(Statement { location: self.location, op });
+        self.output.push(self.kernel.add_statement(self.location, op));
     }
 }

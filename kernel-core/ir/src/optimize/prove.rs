@@ -113,7 +113,7 @@ impl Facts {
             && depth > 0
             && is_word(self.scalar(operand))
         {
-            definition.operands_mut(|inner| self.measure_again(*inner, depth - 1));
+            definition.visit_operands_mut(|inner| self.measure_again(*inner, depth - 1));
             self.restrict(operand, self.measure(definition, self.scalar(operand)).0);
         }
     }

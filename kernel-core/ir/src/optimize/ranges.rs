@@ -3,8 +3,7 @@
 use super::Specialization;
 use super::inputs::Inputs;
 use super::range::{Range, is_tracked};
-use super::visit::visit_ops;
-use crate::{Expression, Kernel, Op, Operand, Scalar, Type, VariableId};
+use crate::{Expression, Kernel, Op, Operand, Scalar, Statement, Type, VariableId, walk};
 
 /// After this many passes, a variable whose range still grows is given up.
 const PATIENT_PASSES: u32 = 3;
@@ -86,7 +85,7 @@ impl Ranges {
     fn gather<'a>(&mut self, kernel: &'a Kernel, inputs: &Inputs) -> Vec<&'a Op> {
         let tracked = |ty| matches!(ty, Type::Scalar(scalar) if is_tracked(scalar));
         let mut steps = Vec::new();
-        visit_ops(&kernel.body, &mut |op| match *op {
+        walk(&kernel.body, &mut |Statement { op, .. }| match *op {
             Op::Let(result, input @ (Expression::Builtin(_) | Expression::Length(_))) => {
                 self.values[result.index()] = inputs.range(input, scalar(kernel, result.into()));
             }

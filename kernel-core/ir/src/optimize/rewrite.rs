@@ -10,10 +10,12 @@ use super::loops::{self, Loop};
 use super::range::Range;
 use super::unroll::Effort;
 use super::variables::{Changes, Held, Variables};
-use super::visit::{address_mut, always_breaks, results_mut, visit_operands_mut};
 use super::{Ranges, Specialization};
-use crate::{BinaryOp, Block, CheckKind, Expression, Kernel, Label, LocationId, Op, Operand, Scalar, Space, Statement};
-use crate::{Type, ValueId, VariableId};
+use crate::{
+    BinaryOp, Block, CheckKind, Expression, Kernel, Label, LocationId, Op, Operand, Scalar, Space, Statement,
+    always_breaks,
+};
+use crate::{StatementId, Type, ValueId, VariableId};
 
 /// What one rewrite may do.
 #[derive(Clone, Copy, Default)]
@@ -46,6 +48,8 @@ pub(super) struct Rewriter<'a> {
     pub targets: Vec<Target>,
     /// How many new labels have been given out.
     pub labels: u32,
+    /// How many new statement ids have been given out.
+    statements: u32,
     inputs: Inputs<'a>,
 }
 
@@ -66,12 +70,14 @@ pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> bool {
         ranges: if plan.loop_ranges { Ranges::specialized(kernel, plan.settings) } else { Ranges::of_types(kernel) },
         targets: vec![Target::default(); kernel.labels as usize],
         labels: 0,
+        statements: 0,
     };
     rewriter.block(&kernel.body);
-    let Rewriter { facts, output, labels, effort, .. } = rewriter;
+    let Rewriter { facts, output, labels, statements, effort, .. } = rewriter;
     kernel.values = facts.values.iter().map(|value| value.ty).collect();
     kernel.body = output;
     kernel.labels = labels;
+    kernel.statements = statements;
     effort.has_news
 }
 
@@ -88,7 +94,14 @@ impl Rewriter<'_> {
     }
 
     pub fn emit(&mut self, op: Op) {
-        self.output.push(Statement { location: self.location, op });
+        let statement = self.statement(op);
+        self.output.push(statement);
+    }
+
+    /// A new statement at the current location.
+    pub fn statement(&mut self, op: Op) -> Statement {
+        self.statements += 1;
+        Statement { id: StatementId(self.statements - 1), location: self.location, op }
     }
 
     fn operand(&self, operand: Operand) -> Operand {
@@ -163,7 +176,7 @@ impl Rewriter<'_> {
             _ => match self.kernel.values[result.index()] {
                 Type::Scalar(ty) => self.input(self.inputs.canonical(expression), ty),
                 matrix => {
-                    expression.operands_mut(|operand| *operand = self.operand(*operand));
+                    expression.visit_operands_mut(|operand| *operand = self.operand(*operand));
                     let value = self.facts.opaque(matrix, Range::UNTRACKED);
                     self.effort.operations += 1;
                     self.emit(Op::Let(value, expression));
@@ -242,9 +255,9 @@ impl Rewriter<'_> {
     /// Copies an action that has no blocks, and whose results say nothing of its operands.
     fn copy(&mut self, original: &Op) {
         let mut op = original.clone();
-        visit_operands_mut(&mut op, |operand| *operand = self.operand(*operand));
+        op.visit_operands_mut(|operand| *operand = self.operand(*operand));
         let mut free = matches!(op, Op::Overflow { .. });
-        if let Some(address) = address_mut(&mut op) {
+        if let Some(address) = op.address_mut() {
             address.guard = self.facts.decide(address.guard);
             if self.plan.finish {
                 self.separate_offset(address);
@@ -259,7 +272,7 @@ impl Rewriter<'_> {
         self.effort.stalls += usize::from(matches!(op, Op::Barrier | Op::Broadcast { .. }));
 
         let cell = if let Op::Load { cell, .. } = op { Some(cell) } else { None };
-        for result in results_mut(&mut op) {
+        for result in op.results_mut() {
             let ty = self.kernel.values[result.index()];
             let value = self.facts.opaque(ty, cell.map_or(Range::of_type(ty), Range::of_cell));
             self.renamed[result.index()] = value.into();

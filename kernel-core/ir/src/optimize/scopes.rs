@@ -1,7 +1,6 @@
 //! Turns early returns and `continue`s into `else` branches, where that needs neither a flag nor a copy.
 
-use super::visit::{always_breaks, visit_blocks_mut, visit_ops, visit_ops_mut};
-use crate::{Block, Kernel, Label, Op, Statement};
+use crate::{Block, Kernel, Label, Op, Statement, always_breaks, walk, walk_mut};
 
 /// Each break removed nests the code after it one level deeper, which some drivers bear only so far.
 const MAX_BREAKS: u32 = 12;
@@ -28,7 +27,7 @@ impl Scopes {
                 Op::Scope { .. } => has_scope = true,
                 _ => {}
             }
-            visit_blocks_mut(op, |inner| self.block(inner));
+            op.visit_blocks_mut(|inner| self.block(inner));
         }
         if !has_scope {
             return;
@@ -61,7 +60,7 @@ impl Scopes {
 
 fn breaks_to(statement: &Statement, label: Label) -> bool {
     let mut found = false;
-    visit_ops(std::slice::from_ref(statement), &mut |op| {
+    walk(std::slice::from_ref(statement), &mut |Statement { op, .. }| {
         found |= matches!(op, Op::Break(target) if target.0 == label.0);
     });
     found
@@ -97,7 +96,7 @@ fn remove_breaks(block: &mut Block, label: Label) {
         }
         // Nothing follows it, so leaving it is leaving the scope.
         Op::Scope { label: inner, body } | Op::Loop { label: inner, body } | Op::For { label: inner, body, .. } => {
-            visit_ops_mut(body, &mut |op| {
+            walk_mut(body, &mut |Statement { op, .. }| {
                 if *op == Op::Break(label) {
                     *op = Op::Break(*inner);
                 }

@@ -3,8 +3,7 @@
 //! Numbering values makes the code after a loop share `base + 1`, `base + 2` and so on with the code before it. Held
 //! through the loop, each would take a register from it.
 
-use super::visit::{visit_blocks_mut, visit_operands, visit_ops};
-use crate::{Block, Expression, Kernel, Op, Operand, Statement};
+use crate::{Block, Expression, Kernel, Op, Operand, Statement, walk};
 
 pub(super) fn sink_past_loops(kernel: &mut Kernel) {
     sink(&mut kernel.body, &mut vec![0; kernel.values.len()]);
@@ -12,7 +11,7 @@ pub(super) fn sink_past_loops(kernel: &mut Kernel) {
 
 /// `first_use` is room for the position in this block of the first statement that needs each value.
 fn sink(block: &mut Block, first_use: &mut [usize]) {
-    block.iter_mut().for_each(|statement| visit_blocks_mut(&mut statement.op, |inner| sink(inner, first_use)));
+    block.iter_mut().for_each(|statement| statement.op.visit_blocks_mut(|inner| sink(inner, first_use)));
     let is_loop = |statement: &Statement| matches!(statement.op, Op::Loop { .. } | Op::For { .. });
     if !block.iter().any(is_loop) {
         return;
@@ -33,8 +32,8 @@ fn sink(block: &mut Block, first_use: &mut [usize]) {
             }
             _ => position,
         };
-        visit_ops(std::slice::from_ref(&statement), &mut |op| {
-            visit_operands(op, |operand| {
+        walk(std::slice::from_ref(&statement), &mut |Statement { op, .. }| {
+            op.visit_operands(|operand| {
                 if let Operand::Value(value) = operand {
                     first_use[value.index()] = first_use[value.index()].min(place);
                 }

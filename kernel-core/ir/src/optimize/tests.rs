@@ -7,4 +7,3 @@ mod generator;
 mod launch;
 mod proofs;
 mod shapes;
-mod well_formed;

@@ -3,9 +3,8 @@
 //! An array's size cannot be specialised. So a kernel whose tile shape is declares room for the largest, and each
 //! pipeline takes what its own shape needs. A kernel with no specialised parameter keeps the sizes that it declares.
 
-use super::visit::{address, visit_ops};
 use super::{Ranges, Specialization};
-use crate::{Kernel, Op, Operand, Space, Type};
+use crate::{Kernel, Op, Operand, Space, Statement, Type, walk};
 
 /// Sizes stay whole vectors.
 const GRANULE: u64 = 16;
@@ -16,8 +15,8 @@ pub(super) fn trim_shared_memories(kernel: &mut Kernel, settings: &Specializatio
     }
     let ranges = Ranges::specialized(kernel, Some(settings));
     let mut ends = vec![GRANULE; kernel.memories.len()];
-    visit_ops(&kernel.body, &mut |op| {
-        let Some(address) = address(op) else { return };
+    walk(&kernel.body, &mut |Statement { op, .. }| {
+        let Some(address) = op.address() else { return };
         let memory = address.memory.index();
         let last_start = u64::from(ranges.max(address.index)) + u64::from(address.offset);
         let end = last_start * u64::from(kernel.memories[memory].unit) + bytes_touched(kernel, &ranges, op);

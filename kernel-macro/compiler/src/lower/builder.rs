@@ -4,7 +4,7 @@ use super::{Flow, Lowering, Stop};
 use crate::source::SourceFile;
 use kernel_ir::{
     BinaryOp, Block, CheckKind, Constant, Expression, LocationId, Message, MessageId, Op, Operand, Scalar,
-    SourceLocation, Statement, Type, UnaryOp,
+    SourceLocation, Type, UnaryOp,
 };
 
 /// Generated code can have lines of any length, and every position in one would repeat it.
@@ -45,7 +45,7 @@ impl Lowering<'_> {
         let location =
             if is_plain { self.block.last().map_or(LocationId(0), |last| last.location) } else { self.location() };
         self.emitted += 1;
-        self.block.push(Statement { location, op });
+        self.block.push(self.kernel.add_statement(location, op));
     }
 
     pub fn define(&mut self, ty: impl Into<Type>, expression: Expression) -> Operand {

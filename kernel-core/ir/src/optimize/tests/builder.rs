@@ -19,7 +19,8 @@ impl Builder {
     }
 
     pub fn emit(&mut self, op: Op) {
-        self.kernel.body.push(Statement { location: LocationId(0), op });
+        let statement = self.kernel.add_statement(LocationId(0), op);
+        self.kernel.body.push(statement);
     }
 
     pub fn scalar(&self, operand: Operand) -> Scalar {
@@ -188,14 +189,11 @@ impl Builder {
 
     pub fn simplified(mut self) -> Kernel {
         simplify(&mut self.kernel);
-        super::well_formed::verify(&self.kernel);
         self.kernel
     }
 
     pub fn specialized(self, settings: &Specialization) -> Kernel {
-        let kernel = specialize(&self.simplified(), settings).unwrap();
-        super::well_formed::verify(&kernel);
-        kernel
+        specialize(&self.simplified(), settings).unwrap()
     }
 }
 

@@ -2,7 +2,6 @@
 
 use super::generator::{edge_value, generate, generate_comparisons, seeds};
 use super::launch::{Launch, random_settings};
-use super::well_formed::verify;
 use crate::optimize::range::Range;
 use crate::*;
 use fastrand::Rng;
@@ -12,13 +11,10 @@ fn random_kernels_do_the_same_once_optimised() {
     for seed in seeds() {
         let mut rng = Rng::with_seed(!seed);
         let original = generate(seed);
-        verify(&original);
         let settings = random_settings(&mut rng, &original);
         let mut simplified = original.clone();
         simplify(&mut simplified);
-        verify(&simplified);
         let specialized = specialize(&simplified, &settings).unwrap();
-        verify(&specialized);
         let ranges = Ranges::of(&original);
 
         for _ in 0..12 {

@@ -3,7 +3,6 @@
 use super::builder::{Builder, count};
 use super::generator::{generate, seeds};
 use super::launch::{Launch, random_settings};
-use crate::optimize::visit::visit_ops_mut;
 use crate::*;
 use fastrand::Rng;
 
@@ -27,7 +26,7 @@ fn run_workgroup(kernel: &Kernel, mut launch: Launch) -> impl Iterator<Item = Ve
 fn with_one_barrier(seed: u64, rng: &mut Rng) -> Option<Kernel> {
     let mut kernel = generate(seed);
     let (kept, mut seen) = (rng.choice(0..count!(kernel, Op::Barrier))?, 0);
-    visit_ops_mut(&mut kernel.body, &mut |op| {
+    walk_mut(&mut kernel.body, &mut |Statement { op, .. }| {
         if *op == Op::Barrier {
             if seen != kept {
                 *op = Op::Assume(true.into());

@@ -233,7 +233,7 @@ impl Generator {
         let mut arm = if self.rng.u32(..4) == 0 { Vec::new() } else { self.block(depth, |_| {}) };
         if !self.labels.is_empty() && self.rng.u32(..4) == 0 {
             let label = self.pick(&self.labels.clone());
-            arm.push(Statement { location: LocationId(0), op: Op::Break(label) });
+            arm.push(self.builder.kernel.add_statement(LocationId(0), Op::Break(label)));
         }
         arm
     }
