@@ -5,6 +5,7 @@ mod arguments;
 mod bad_days;
 mod child;
 mod choosing;
+mod collectives;
 #[cfg(feature = "algorithms")]
 mod composed;
 mod emitted;

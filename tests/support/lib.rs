@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `KERNEL_TEST_DEVICES` | `gpu` or `cpu` leaves out the other kind |
 //! | `KERNEL_TEST_STRICT` | If set, a missing adapter or feature fails the test that would be skipped |
+//! | `KERNEL_FUZZ` | `first..last` gives the seeds of the tests on random IR |
 
 pub mod upstream;
 
@@ -35,6 +36,7 @@ pub fn gpus() -> Vec<Device> {
 
 /// Those of [`gpus`] that have these features.
 pub fn gpus_with(features: Features) -> Vec<Device> {
+    kernel_ir::verify_every_pass();
     static OPENED: OnceLock<Vec<Device>> = OnceLock::new();
     let opened = OPENED.get_or_init(|| adapters().iter().map(|adapter| adapter.open().unwrap()).collect());
     let capable = opened.iter().filter(|device| device.info().features.contains(features));

@@ -14,6 +14,8 @@ mod kernel;
 pub mod legalize;
 mod message;
 mod optimize;
+#[cfg(any(test, feature = "random"))]
+pub mod random;
 mod scalar;
 mod statement;
 mod verify;

@@ -55,7 +55,7 @@ impl Gpu {
             module: &module,
             entry_point: Some(&interface.entry_point),
             compilation_options: wgpu::PipelineCompilationOptions {
-                zero_initialize_workgroup_memory: false,
+                zero_initialize_workgroup_memory: target.zeroes_shared,
                 ..Default::default()
             },
             cache: None,

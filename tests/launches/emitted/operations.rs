@@ -1,9 +1,10 @@
 //! Every exact operation, on every pair of edge values, gives what the IR says.
 
 use super::gpu::gpus;
-use super::{Draft, address};
 use kernel_ir::abi::{LaunchLayout, Target, ViewRange, required_features};
-use kernel_ir::{BinaryOp, Builtin, Constant, Expression, Kernel, MemoryType, Op, Operand, Scalar, UnaryOp};
+use kernel_ir::{
+    Address, BinaryOp, Builder, Builtin, Constant, Expression, Kernel, MemoryType, Op, Operand, Scalar, UnaryOp,
+};
 use kernel_naga::Dialect;
 
 const INTEGERS: [Scalar; 4] = [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64];
@@ -53,29 +54,36 @@ fn operations(ty: Scalar, a: Operand, b: Operand, amount: Operand) -> Vec<Expres
 
 /// Each workgroup reads two values from 16 bytes, and writes each result to 8.
 fn table(ty: Scalar) -> (Kernel, Vec<Expression>, [Operand; 3]) {
-    let mut draft = Draft::default();
-    let (input, output) = (draft.buffer("input", false, 4), draft.buffer("output", true, 4));
-    let id = draft.compute(Scalar::U32, Expression::Builtin(Builtin::WorkgroupId(0)));
-    let start = draft.compute(Scalar::U32, Expression::Binary(BinaryOp::Multiply, id, 4u32.into()));
+    let mut builder = Builder::new("operations", [1; 3]);
+    let (input, output) = (builder.buffer("input", false, 4), builder.buffer("output", true, 4));
+    let id = builder.builtin(Builtin::WorkgroupId(0));
+    let start = builder.binary(BinaryOp::Multiply, id, 4u32);
     let cell = |ty: Scalar| MemoryType { ty, bytes: (ty.bits() / 8).max(4) as u8 };
     let operands @ [a, b, amount] = [(ty, 0), (ty, 2), (Scalar::U32, 2)].map(|(ty, offset)| {
-        let value = draft.kernel.add_value(ty);
-        draft.push(Op::Load { results: vec![value], address: address(input, start, offset), cell: cell(ty) });
+        let value = builder.kernel.add_value(ty);
+        builder.push(Op::Load {
+            results: vec![value],
+            address: Address { offset, ..Address::new(input, start) },
+            cell: cell(ty),
+        });
         value.into()
     });
     let operations = operations(ty, a, b, amount);
-    let start =
-        draft.compute(Scalar::U32, Expression::Binary(BinaryOp::Multiply, id, (2 * operations.len() as u32).into()));
+    let start = builder.binary(BinaryOp::Multiply, id, 2 * operations.len() as u32);
     for (offset, &operation) in (0..).step_by(2).zip(&operations) {
         let result_type = evaluate(operation, |_| Constant::new(ty, 0)).ty;
-        let mut value = draft.compute(result_type, operation);
+        let mut value = builder.compute(result_type, operation);
         if result_type == Scalar::Bool {
-            value = draft.compute(Scalar::U32, Expression::Unary(UnaryOp::Convert(Scalar::U32), value));
+            value = builder.convert(value, Scalar::U32);
         }
         let cell = cell(if result_type == Scalar::Bool { Scalar::U32 } else { result_type });
-        draft.push(Op::Store { address: address(output, start, offset), cell, values: vec![value] });
+        builder.push(Op::Store {
+            address: Address { offset, ..Address::new(output, start) },
+            cell,
+            values: vec![value],
+        });
     }
-    (draft.finish([1, 1, 1]), operations, operands)
+    (builder.finish(), operations, operands)
 }
 
 fn evaluate(operation: Expression, value: impl Fn(Operand) -> Constant) -> Constant {

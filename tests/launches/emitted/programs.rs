@@ -1,16 +1,16 @@
 //! Random kernels leave the same bytes on a GPU as on the executor, whichever way their memories are typed.
 
-use super::generate::{self, WORKGROUPS};
 use super::gpu::gpus;
 use fastrand::Rng;
 use kernel_ir::Kernel;
 use kernel_ir::abi::{BufferTarget, Feature, GridMode, LaunchLayout, Target, ViewRange, ViewTarget, required_features};
+use kernel_ir::random::{self, RaceFree, ViewShape, WORKGROUPS};
 use kernel_naga::Dialect;
 
 /// Puts the views, of these sizes and alignments, anywhere in buffers of random bytes.
-fn lay_out(rng: &mut Rng, views: &[(u32, u32)]) -> (Vec<Vec<u8>>, Vec<ViewTarget>, Vec<ViewRange>) {
+fn lay_out(rng: &mut Rng, views: &[ViewShape]) -> (Vec<Vec<u8>>, Vec<ViewTarget>, Vec<ViewRange>) {
     let (mut sizes, mut targets, mut ranges) = (vec![0u32], Vec::new(), Vec::new());
-    for &(bytes, align) in views {
+    for &ViewShape { bytes, align } in views {
         if sizes[0] > 0 && rng.u8(..4) > 0 {
             sizes.push(0);
         }
@@ -38,13 +38,12 @@ fn execute(kernel: &Kernel, buffers: &mut [Vec<u8>], target: &Target, ranges: &[
     assert_eq!(kernel_cpu::Program::new(kernel.clone(), None).run(launch, &options).fault, None);
 }
 
-/// `KERNEL_TEST_EMITTED=N` runs more.
+/// `KERNEL_FUZZ=first..last` runs other seeds.
 #[test]
 fn random_programs_agree_with_the_executor() {
-    let count = std::env::var("KERNEL_TEST_EMITTED").map_or(6, |count| count.parse().expect("a count"));
     for gpu in gpus() {
-        for seed in 0..count {
-            let (kernel, views) = generate::kernel(seed, gpu.features().contains(&Feature::Int64Atomics));
+        for seed in random::seeds(6) {
+            let RaceFree { kernel, views } = random::for_memory(seed, gpu.features().contains(&Feature::Int64Atomics));
             let mut rng = Rng::with_seed(!seed);
             let (mut expected, views, ranges) = lay_out(&mut rng, &views);
             let uniform_input = views[1].buffer > 0 && rng.u8(..6) == 0;
@@ -65,7 +64,7 @@ fn random_programs_agree_with_the_executor() {
             let mut found = expected.clone();
             execute(&kernel, &mut expected, &target, &ranges);
             assert!(!gpu.run(&kernel, (&target, dialect), &mut found, &ranges, WORKGROUPS), "seed {seed} panicked");
-            assert!(found == expected, "seed {seed} differs on {target:?}");
+            assert!(found == expected, "{kernel}\nseed {seed} differs on {target:?}");
         }
     }
 }

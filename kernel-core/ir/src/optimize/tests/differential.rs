@@ -1,8 +1,8 @@
 //! Random kernels must do the same before and after the passes. `KERNEL_FUZZ=first..last` runs other seeds.
 
-use super::generator::{edge_value, generate, generate_comparisons, seeds};
-use super::launch::{Launch, random_settings};
+use super::launch::{Launch, random_settings, seeds};
 use crate::optimize::range::Range;
+use crate::random::{self, edge_value};
 use crate::*;
 use fastrand::Rng;
 
@@ -10,7 +10,7 @@ use fastrand::Rng;
 fn random_kernels_do_the_same_once_optimised() {
     for seed in seeds() {
         let mut rng = Rng::with_seed(!seed);
-        let original = generate(seed);
+        let original = random::for_passes(seed);
         let settings = random_settings(&mut rng, &original);
         let mut simplified = original.clone();
         simplify(&mut simplified);
@@ -33,7 +33,7 @@ fn random_kernels_do_the_same_once_optimised() {
 fn random_comparisons_are_decided_rightly() {
     for seed in seeds().start * 4..seeds().end * 4 {
         let mut rng = Rng::with_seed(!seed);
-        let original = generate_comparisons(seed);
+        let original = random::comparisons(seed);
         let mut simplified = original.clone();
         simplify(&mut simplified);
         for _ in 0..48 {

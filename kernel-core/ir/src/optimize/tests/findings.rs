@@ -1,8 +1,7 @@
 //! On random kernels, what the static checks say must be true, and the passes must not make a barrier look divergent.
 
-use super::builder::{Builder, count};
-use super::generator::{generate, seeds};
-use super::launch::{Launch, random_settings};
+use super::idioms::{count, start};
+use super::launch::{Launch, random_settings, seeds};
 use crate::*;
 use fastrand::Rng;
 
@@ -24,7 +23,7 @@ fn run_workgroup(kernel: &Kernel, mut launch: Launch) -> impl Iterator<Item = Ve
 
 /// A random kernel with all but one of its barriers taken out, since among many there is nearly always a bad one.
 fn with_one_barrier(seed: u64, rng: &mut Rng) -> Option<Kernel> {
-    let mut kernel = generate(seed);
+    let mut kernel = random::for_passes(seed);
     let (kept, mut seen) = (rng.choice(0..count!(kernel, Op::Barrier))?, 0);
     walk_mut(&mut kernel.body, &mut |Statement { op, .. }| {
         if *op == Op::Barrier {
@@ -68,14 +67,14 @@ fn a_barrier_that_passes_is_reached_equally_often_by_all() {
 
 #[test]
 fn a_value_read_between_two_branches_stays_uniform() {
-    let mut b = Builder::new(64);
-    let (turns, local) = (b.parameter(Scalar::U32, false), b.builtin(Builtin::LocalIndex));
-    let (last, leads) = (b.variable(0u32), b.op(BinaryOp::Less, local, 4u32));
-    b.count(turns, |b, turn| b.set(last, turn));
-    b.when(leads, |b| b.print(&[]));
+    let mut b = start(64);
+    let (turns, local) = (b.parameter("p", Scalar::U32, false), b.builtin(Builtin::LocalIndex));
+    let (last, leads) = (b.variable("", 0u32), b.binary(BinaryOp::Less, local, 4u32));
+    b.for_loop(turns, |b, turn, _| b.set(last, turn));
+    b.if_then(leads, |b| b.print(&[]));
     let last = b.get(last);
-    b.when(leads, |b| b.print(&[last]));
-    b.count(last, |b, _| b.emit(Op::Barrier));
+    b.if_then(leads, |b| b.print(&[last]));
+    b.for_loop(last, |b, _, _| b.barrier());
     let kernel = b.simplified();
     assert!(!diverges(&kernel), "{kernel}");
 }
@@ -84,7 +83,7 @@ fn a_value_read_between_two_branches_stays_uniform() {
 fn an_index_that_is_refused_does_panic() {
     let mut refused = 0;
     for seed in seeds() {
-        let (mut kernel, mut rng) = (generate(seed), Rng::with_seed(!seed));
+        let (mut kernel, mut rng) = (random::for_passes(seed), Rng::with_seed(!seed));
         simplify(&mut kernel);
         if !finds(&kernel, "in every launch") {
             continue;

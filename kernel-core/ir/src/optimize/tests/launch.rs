@@ -1,7 +1,7 @@
 //! Runs one invocation of a random launch in the interpreter, and records what it does.
 
-use super::generator::edge_value;
 use crate::optimize::interpret::{Interpreter, Surroundings};
+use crate::random::edge_value;
 use crate::*;
 use fastrand::Rng;
 
@@ -116,4 +116,9 @@ pub fn random_settings(rng: &mut Rng, kernel: &Kernel) -> Specialization {
         for_executor: rng.bool(),
         overflow_checks: true,
     }
+}
+
+/// The seeds of the random tests.
+pub fn seeds() -> std::ops::Range<u64> {
+    random::seeds(600)
 }

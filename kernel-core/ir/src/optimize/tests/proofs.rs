@@ -1,6 +1,6 @@
 //! Which checks are proved away, and which must stay.
 
-use super::builder::{Builder, count};
+use super::idioms::{self, count};
 use crate::BinaryOp::*;
 use crate::*;
 
@@ -16,9 +16,9 @@ struct Start {
 
 /// The checks and the guards that are left.
 fn unproved(build: impl FnOnce(&mut Builder, Start)) -> (usize, usize) {
-    let mut b = Builder::new(64);
-    let (data, len) = b.buffer();
-    let start = Start { data, len, i: b.parameter(Scalar::U32, false), n: b.parameter(Scalar::U32, false) };
+    let mut b = idioms::start(64);
+    let (data, len) = b.slice();
+    let start = Start { data, len, i: b.parameter("p", Scalar::U32, false), n: b.parameter("p", Scalar::U32, false) };
     build(&mut b, start);
     let kernel = b.simplified();
     assert!(count!(kernel, Op::Store { .. }) > 0, "{kernel}");
@@ -31,8 +31,8 @@ const NONE: (usize, usize) = (0, 0);
 fn an_early_return_proves_the_code_after_it() {
     let left = unproved(|b, Start { data, len, i, .. }| {
         b.scope(|b, end| {
-            let outside = b.op(LessEqual, len, i);
-            b.when(outside, |b| b.emit(Op::Break(end)));
+            let outside = b.binary(LessEqual, len, i);
+            b.if_then(outside, |b| b.push(Op::Break(end)));
             b.touch(data, i, len);
         });
     });
@@ -42,13 +42,13 @@ fn an_early_return_proves_the_code_after_it() {
 #[test]
 fn a_short_circuit_gives_both_facts() {
     let left = unproved(|b, Start { data, len, i, n }| {
-        let (both, first) = (b.variable(false), b.op(Less, i, n));
-        b.when(first, |b| {
-            let second = b.op(LessEqual, n, len);
+        let (both, first) = (b.variable("", false), b.binary(Less, i, n));
+        b.if_then(first, |b| {
+            let second = b.binary(LessEqual, n, len);
             b.set(both, second);
         });
         let both = b.get(both);
-        b.when(both, |b| b.touch(data, i, len));
+        b.if_then(both, |b| b.touch(data, i, len));
     });
     assert_eq!(left, NONE);
 }
@@ -56,16 +56,16 @@ fn a_short_circuit_gives_both_facts() {
 #[test]
 fn an_option_carries_the_condition_that_made_it() {
     let left = unproved(|b, Start { data, len, i, .. }| {
-        let (tag, payload, inside) = (b.variable(0u32), b.variable(0u32), b.op(Less, i, len));
-        b.when(inside, |b| {
-            b.emit(Op::Barrier);
-            let half = b.op(Divide, i, 2u32);
+        let (tag, payload, inside) = (b.variable("", 0u32), b.variable("", 0u32), b.binary(Less, i, len));
+        b.if_then(inside, |b| {
+            b.barrier();
+            let half = b.binary(Divide, i, 2u32);
             b.set(tag, 1u32);
             b.set(payload, half);
         });
         let tag = b.get(tag);
-        let is_some = b.op(Equal, tag, 1u32);
-        b.when(is_some, |b| {
+        let is_some = b.binary(Equal, tag, 1u32);
+        b.if_then(is_some, |b| {
             let index = b.get(payload);
             b.touch(data, index, len);
         });
@@ -77,18 +77,18 @@ fn an_option_carries_the_condition_that_made_it() {
 fn chunks_and_windows_stay_inside_their_slice() {
     for (width, expected) in [(3u32, NONE), (4, NONE), (5, (1, 1))] {
         let chunks = unproved(|b, Start { data, len, .. }| {
-            let chunks = b.op(Divide, len, width.min(4));
-            b.count(chunks, |b, chunk| {
-                let start = b.op(Multiply, chunk, width.min(4));
-                let last = b.op(Add, start, width - 1);
+            let chunks = b.binary(Divide, len, width.min(4));
+            b.for_loop(chunks, |b, chunk, _| {
+                let start = b.binary(Multiply, chunk, width.min(4));
+                let last = b.binary(Add, start, width - 1);
                 b.touch(data, last, len);
             });
         });
         let windows = unproved(|b, Start { data, len, .. }| {
             let windows = b.saturating_sub(len, 3u32.into());
-            b.count(windows, |b, start| {
-                b.count(width, |b, tap| {
-                    let index = b.op(Add, start, tap);
+            b.for_loop(windows, |b, start, _| {
+                b.for_loop(width, |b, tap, _| {
+                    let index = b.binary(Add, start, tap);
                     b.touch(data, index, len);
                 });
             });
@@ -100,16 +100,16 @@ fn chunks_and_windows_stay_inside_their_slice() {
 #[test]
 fn clamped_wrapped_and_reversed_indices_need_a_slice_that_is_not_empty() {
     let accesses = |b: &mut Builder, Start { data, len, i, .. }| {
-        let last = b.op(Subtract, len, 1u32);
-        let clamped = b.op(Min, i, last);
-        for index in [clamped, b.op(Remainder, i, len), b.op(Subtract, last, clamped)] {
+        let last = b.binary(Subtract, len, 1u32);
+        let clamped = b.binary(Min, i, last);
+        for index in [clamped, b.binary(Remainder, i, len), b.binary(Subtract, last, clamped)] {
             b.touch(data, index, len);
         }
     };
     assert_eq!(unproved(accesses), (3, 3));
     let left = unproved(|b, start| {
-        let empty = b.op(Equal, start.len, 0u32);
-        b.either(empty, |_| {}, |b| accesses(b, start));
+        let empty = b.binary(Equal, start.len, 0u32);
+        b.if_else(empty, |_| {}, |b| accesses(b, start));
     });
     assert_eq!(left, NONE);
 }
@@ -118,10 +118,10 @@ fn clamped_wrapped_and_reversed_indices_need_a_slice_that_is_not_empty() {
 fn a_sum_that_may_wrap_says_nothing_of_its_parts() {
     for (bounded, expected) in [(false, (1, 1)), (true, NONE)] {
         let left = unproved(|b, Start { data, len, i, .. }| {
-            let i = if bounded { b.op(ShiftRight, i, 1u32) } else { i };
-            let end = b.op(Add, i, 3u32);
-            let inside = b.op(Less, end, len);
-            b.when(inside, |b| b.touch(data, i, len));
+            let i = if bounded { b.binary(ShiftRight, i, 1u32) } else { i };
+            let end = b.binary(Add, i, 3u32);
+            let inside = b.binary(Less, end, len);
+            b.if_then(inside, |b| b.touch(data, i, len));
         });
         assert_eq!(left, expected);
     }
@@ -131,9 +131,9 @@ fn a_sum_that_may_wrap_says_nothing_of_its_parts() {
 fn a_signed_index_is_proved_by_both_of_its_bounds() {
     let left = unproved(|b, Start { data, len, i, .. }| {
         let [x, width] = [i, len].map(|unsigned| b.unary(UnaryOp::Convert(Scalar::I32), unsigned));
-        let (above, below) = (b.op(LessEqual, 0i32, x), b.op(Less, x, width));
-        let inside = b.op(And, above, below);
-        b.when(inside, |b| {
+        let (above, below) = (b.binary(LessEqual, 0i32, x), b.binary(Less, x, width));
+        let inside = b.binary(And, above, below);
+        b.if_then(inside, |b| {
             let index = b.unary(UnaryOp::Convert(Scalar::U32), x);
             b.touch(data, index, len);
         });
@@ -144,8 +144,8 @@ fn a_signed_index_is_proved_by_both_of_its_bounds() {
 #[test]
 fn subgroups_of_a_known_size_need_not_be_full() {
     let checks = |builtin, len: u32| {
-        let mut b = Builder::new(64);
-        let (memory, index) = (b.memory(Space::Shared { bytes: 4 * len, racy: false }, 4), b.builtin(builtin));
+        let mut b = idioms::start(64);
+        let (memory, index) = (b.memory("", Space::Shared { bytes: 4 * len, racy: false }, 4), b.builtin(builtin));
         b.touch(memory, index, len);
         let kernel = b.specialized(&Specialization { subgroup_sizes: Some((32, 32)), ..Specialization::default() });
         count!(kernel, Op::Check { .. })
@@ -167,7 +167,7 @@ fn a_check_is_no_fact_but_is_made_only_once() {
 #[test]
 fn the_way_a_loop_ends_is_no_fact() {
     let left = unproved(|b, Start { data, len, i, .. }| {
-        b.repeat(|b| b.op(LessEqual, len, i), |b| b.emit(Op::Barrier));
+        b.while_loop(|b| b.binary(LessEqual, len, i), |b| b.barrier());
         b.touch(data, i, len);
     });
     assert_eq!(left, (1, 1));
@@ -177,12 +177,12 @@ fn the_way_a_loop_ends_is_no_fact() {
 fn a_stage_that_cycles_stays_in_range() {
     for stages in [2u32, 7] {
         let left = unproved(|b, Start { data, n, .. }| {
-            let stage = b.variable(0u32);
-            b.count(n, |b, _| {
+            let stage = b.variable("", 0u32);
+            b.for_loop(n, |b, _, _| {
                 let current = b.get(stage);
                 b.touch(data, current, stages);
-                let next = b.op(Add, current, 1u32);
-                let next = b.op(Remainder, next, stages);
+                let next = b.binary(Add, current, 1u32);
+                let next = b.binary(Remainder, next, stages);
                 b.set(stage, next);
             });
         });

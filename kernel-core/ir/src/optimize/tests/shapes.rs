@@ -1,6 +1,6 @@
 //! The code that comes out: what is unrolled, what lives in registers, and what is kept for the checks.
 
-use super::builder::{Builder, WORD, count};
+use super::idioms::{count, start};
 use crate::BinaryOp::*;
 use crate::*;
 
@@ -12,43 +12,48 @@ fn loops(kernel: &Kernel) -> usize {
 
 /// The main loop of a matrix product with 16 by 8 sums for each invocation.
 fn matrix_product() -> Builder {
-    let mut b = Builder::new(128);
-    let (output, len) = b.buffer();
-    let tile = b.memory(Space::Shared { bytes: 4 * 8 * 256, racy: false }, 4);
-    let [sums, left, right] = [128, 16, 8].map(|cells| b.memory(Space::Private { bytes: 4 * cells }, 4));
+    let mut b = start(128);
+    let (output, len) = b.slice();
+    let tile = b.memory("", Space::Shared { bytes: 4 * 8 * 256, racy: false }, 4);
+    let [sums, left, right] = [128, 16, 8].map(|cells| b.memory("", Space::Private { bytes: 4 * cells }, 4));
     let local = b.builtin(Builtin::LocalIndex);
-    let (row, column) = (b.op(Divide, local, 16u32), b.op(Remainder, local, 16u32));
+    let (row, column) = (b.binary(Divide, local, 16u32), b.binary(Remainder, local, 16u32));
     let flat = |b: &mut Builder, outer: Operand, width: u32, inner: Operand| {
-        let start = b.op(Multiply, outer, width);
-        b.op(Add, start, inner)
+        let start = b.binary(Multiply, outer, width);
+        b.binary(Add, start, inner)
     };
-    b.count(512u32, |b, _| {
-        b.count(8u32, |b, step| {
+    b.for_loop(512u32, |b, _, _| {
+        b.for_loop(8u32, |b, step, _| {
             for (registers, cells, owner) in [(left, 16, row), (right, 8, column)] {
-                b.count(cells, |b, i| {
+                b.for_loop(cells, |b, i, _| {
                     let within = flat(b, owner, cells, i);
                     let index = flat(b, step, 256, within);
-                    let (from, address) = (b.index(tile, index, 8 * 256u32), b.index(registers, i, cells));
+                    let (from, address) =
+                        (b.checked_address(tile, index, 8 * 256u32), b.checked_address(registers, i, cells));
                     let values = vec![b.load(from, FLOAT)];
-                    b.emit(Op::Store { address, cell: FLOAT, values });
+                    b.push(Op::Store { address, cell: FLOAT, values });
                 });
             }
-            b.count(16u32, |b, i| {
-                b.count(8u32, |b, j| {
+            b.for_loop(16u32, |b, i, _| {
+                b.for_loop(8u32, |b, j, _| {
                     let index = flat(b, i, 8, j);
-                    let addresses = [b.index(left, i, 16u32), b.index(right, j, 8u32), b.index(sums, index, 128u32)];
+                    let addresses = [
+                        b.checked_address(left, i, 16u32),
+                        b.checked_address(right, j, 8u32),
+                        b.checked_address(sums, index, 128u32),
+                    ];
                     let [x, y, sum] = addresses.map(|address| b.load(address, FLOAT));
                     let values = vec![b.compute(Scalar::F32, Expression::MulAdd(x, y, sum))];
-                    b.emit(Op::Store { address: addresses[2], cell: FLOAT, values });
+                    b.push(Op::Store { address: addresses[2], cell: FLOAT, values });
                 });
             });
         });
-        b.emit(Op::Barrier);
+        b.barrier();
     });
-    b.count(128u32, |b, i| {
-        let (from, address) = (b.index(sums, i, 128u32), b.index(output, i, len));
+    b.for_loop(128u32, |b, i, _| {
+        let (from, address) = (b.checked_address(sums, i, 128u32), b.checked_address(output, i, len));
         let values = vec![b.load(from, FLOAT)];
-        b.emit(Op::Store { address, cell: FLOAT, values });
+        b.push(Op::Store { address, cell: FLOAT, values });
     });
     b
 }
@@ -74,17 +79,17 @@ fn simplifying_leaves_loops_rolled() {
 #[test]
 fn a_doubling_loop_unrolls_once_its_limit_is_known() {
     for (sizes, expected) in [((32, 32), (0, 5)), ((4, 128), (1, 1))] {
-        let mut b = Builder::new(256);
-        let (step, limit) = (b.variable(1u32), b.builtin(Builtin::SubgroupSize));
+        let mut b = start(256);
+        let (step, limit) = (b.variable("", 1u32), b.builtin(Builtin::SubgroupSize));
         let below = |b: &mut Builder| {
             let step = b.get(step);
-            b.op(Less, step, limit)
+            b.binary(Less, step, limit)
         };
-        b.repeat(below, |b| {
+        b.while_loop(below, |b| {
             let old = b.get(step);
-            let new = b.op(Multiply, old, 2u32);
+            let new = b.binary(Multiply, old, 2u32);
             b.set(step, new);
-            b.emit(Op::Barrier);
+            b.barrier();
         });
         let kernel = b.specialized(&Specialization { subgroup_sizes: Some(sizes), ..Specialization::default() });
         assert_eq!((loops(&kernel), count!(kernel, Op::Barrier)), expected);
@@ -93,15 +98,15 @@ fn a_doubling_loop_unrolls_once_its_limit_is_known() {
 
 #[test]
 fn the_turns_of_a_tile_load_share_one_row_and_one_column() {
-    let mut b = Builder::new(64);
-    let tile = b.memory(Space::Shared { bytes: 4 * 16 * 17, racy: false }, 4);
+    let mut b = start(64);
+    let tile = b.memory("", Space::Shared { bytes: 4 * 16 * 17, racy: false }, 4);
     let local = b.builtin(Builtin::LocalIndex);
-    b.count(4u32, |b, turn| {
-        let skipped = b.op(Multiply, turn, 64u32);
-        let item = b.op(Add, local, skipped);
-        let (row, column) = (b.op(Divide, item, 16u32), b.op(Remainder, item, 16u32));
-        let start = b.op(Multiply, row, 17u32);
-        let index = b.op(Add, start, column);
+    b.for_loop(4u32, |b, turn, _| {
+        let skipped = b.binary(Multiply, turn, 64u32);
+        let item = b.binary(Add, local, skipped);
+        let (row, column) = (b.binary(Divide, item, 16u32), b.binary(Remainder, item, 16u32));
+        let start = b.binary(Multiply, row, 17u32);
+        let index = b.binary(Add, start, column);
         b.touch(tile, index, 16 * 17u32);
     });
     let kernel = b.specialized(&Specialization::default());
@@ -111,9 +116,9 @@ fn the_turns_of_a_tile_load_share_one_row_and_one_column() {
 
 #[test]
 fn an_index_that_may_wrap_keeps_its_constant() {
-    let mut b = Builder::new(1);
-    let ((data, len), i) = (b.buffer(), b.parameter(Scalar::U32, false));
-    let index = b.op(Add, i, 1u32);
+    let mut b = start(1);
+    let ((data, len), i) = (b.slice(), b.parameter("p", Scalar::U32, false));
+    let index = b.binary(Add, i, 1u32);
     b.touch(data, index, len);
     assert_eq!(count!(b.specialized(&Specialization::default()), Op::Store { address, .. } if address.offset == 0), 1);
 }
@@ -121,12 +126,12 @@ fn an_index_that_may_wrap_keeps_its_constant() {
 #[test]
 fn what_only_the_executor_looks_at_is_kept_for_it_alone() {
     for wanted in [false, true] {
-        let mut b = Builder::new(1);
-        let ((memory, len), index) = (b.buffer(), b.parameter(Scalar::U32, false));
-        let inside = b.op(Less, index, len);
+        let mut b = start(1);
+        let ((memory, len), index) = (b.slice(), b.parameter("p", Scalar::U32, false));
+        let inside = b.binary(Less, index, len);
         b.check(CheckKind::UncheckedBounds, inside, &[index, len]);
-        b.load(Address { memory, index, offset: 0, guard: true.into() }, WORD);
-        b.emit(Op::Overflow { op: Add, left: index, right: len, bits: 32 });
+        b.load(Address { memory, index, offset: 0, guard: true.into() }, MemoryType::U32);
+        b.push(Op::Overflow { op: Add, left: index, right: len, bits: 32 });
         let kernel =
             b.specialized(&Specialization { for_executor: wanted, overflow_checks: wanted, ..Default::default() });
         let kept = count!(kernel, Op::Check { .. } | Op::Load { .. } | Op::Overflow { .. });
@@ -136,11 +141,11 @@ fn what_only_the_executor_looks_at_is_kept_for_it_alone() {
 
 #[test]
 fn a_branch_that_is_ruled_out_takes_its_types_and_memory_with_it() {
-    let mut b = Builder::new(1);
-    let (data, len) = b.buffer();
-    let scratch = b.memory(Space::Shared { bytes: 4, racy: false }, 4);
-    let precise = b.parameter(Scalar::Bool, true);
-    b.when(precise, |b| {
+    let mut b = start(1);
+    let (data, len) = b.slice();
+    let scratch = b.memory("", Space::Shared { bytes: 4, racy: false }, 4);
+    let precise = b.parameter("p", Scalar::Bool, true);
+    b.if_then(precise, |b| {
         let wide = b.unary(UnaryOp::Convert(Scalar::F64), len);
         b.print(&[wide]);
         b.touch(scratch, 0u32, 1u32);
@@ -153,9 +158,9 @@ fn a_branch_that_is_ruled_out_takes_its_types_and_memory_with_it() {
 
 #[test]
 fn a_workgroup_size_is_worked_out_or_refused() {
-    let mut b = Builder::new(1);
-    b.parameter(Scalar::U32, false);
-    b.parameter(Scalar::U32, true);
+    let mut b = start(1);
+    b.parameter("p", Scalar::U32, false);
+    b.parameter("p", Scalar::U32, true);
     b.kernel.workgroup_size[1] =
         Extent::Binary(Multiply, Extent::Parameter(ParameterId(1)).into(), Extent::Fixed(4).into());
     let size = |value| {
@@ -171,13 +176,13 @@ fn a_workgroup_size_is_worked_out_or_refused() {
 
 #[test]
 fn ranges_follow_a_variable_round_a_loop() {
-    let mut b = Builder::new(64);
-    let (turns, local) = (b.parameter(Scalar::U32, false), b.builtin(Builtin::LocalIndex));
-    let start = b.op(Multiply, local, 4u32);
-    let (position, mut seen) = (b.variable(start), start);
-    b.count(turns, |b, _| {
+    let mut b = start(64);
+    let (turns, local) = (b.parameter("p", Scalar::U32, false), b.builtin(Builtin::LocalIndex));
+    let start = b.binary(Multiply, local, 4u32);
+    let (position, mut seen) = (b.variable("", start), start);
+    b.for_loop(turns, |b, _, _| {
         seen = b.get(position);
-        let next = b.op(Add, seen, 256u32);
+        let next = b.binary(Add, seen, 256u32);
         b.set(position, next);
     });
     let ranges = Ranges::of(&b.kernel);
@@ -187,12 +192,12 @@ fn ranges_follow_a_variable_round_a_loop() {
 #[test]
 fn constants_are_evaluated_unless_they_panic_or_depend_on_the_launch() {
     let sum_below = |limit: fn(&mut Builder) -> Operand| {
-        let mut b = Builder::new(1);
-        let (sum, limit) = (b.variable(0u32), limit(&mut b));
-        b.count(limit, |b, i| {
-            let (old, small) = (b.get(sum), b.op(Less, i, 100u32));
+        let mut b = start(1);
+        let (sum, limit) = (b.variable("", 0u32), limit(&mut b));
+        b.for_loop(limit, |b, i, _| {
+            let (old, small) = (b.get(sum), b.binary(Less, i, 100u32));
             b.check(CheckKind::Panic, small, &[]);
-            let new = b.op(Add, old, i);
+            let new = b.binary(Add, old, i);
             b.set(sum, new);
         });
         let sum = b.get(sum);
@@ -206,25 +211,25 @@ fn constants_are_evaluated_unless_they_panic_or_depend_on_the_launch() {
 
 #[test]
 fn a_byte_stored_inside_a_word_changes_that_word() {
-    let mut b = Builder::new(1);
-    let memory = b.memory(Space::Private { bytes: 4 }, 1);
+    let mut b = start(1);
+    let memory = b.memory("", Space::Private { bytes: 4 }, 1);
     let at = |byte: u32| Address { memory, index: byte.into(), offset: 0, guard: true.into() };
-    b.emit(Op::Store { address: at(0), cell: WORD, values: vec![0x1111_1111u32.into()] });
-    b.emit(Op::Store { address: at(1), cell: MemoryType { ty: Scalar::U32, bytes: 1 }, values: vec![0x22u32.into()] });
-    let word = b.load(at(0), WORD);
+    b.push(Op::Store { address: at(0), cell: MemoryType::U32, values: vec![0x1111_1111u32.into()] });
+    b.push(Op::Store { address: at(1), cell: MemoryType { ty: Scalar::U32, bytes: 1 }, values: vec![0x22u32.into()] });
+    let word = b.load(at(0), MemoryType::U32);
     b.print(&[word]);
     assert_eq!(evaluate_constants(&b.simplified()), Some(vec![0x1111_2211u32.into()]));
 }
 
 #[test]
 fn a_subtracted_constant_is_not_divided_as_a_large_one() {
-    let mut b = Builder::new(1);
-    b.count(9u32, |b, i| {
-        let last = b.op(Equal, i, 8u32);
-        let at_least = b.op(Max, i, 4u32);
-        let lowered = b.op(Subtract, at_least, 4u32);
-        let quotient = b.op(Divide, lowered, 4u32);
-        b.when(last, |b| b.print(&[quotient]));
+    let mut b = start(1);
+    b.for_loop(9u32, |b, i, _| {
+        let last = b.binary(Equal, i, 8u32);
+        let at_least = b.binary(Max, i, 4u32);
+        let lowered = b.binary(Subtract, at_least, 4u32);
+        let quotient = b.binary(Divide, lowered, 4u32);
+        b.if_then(last, |b| b.print(&[quotient]));
     });
     assert_eq!(evaluate_constants(&b.simplified()), Some(vec![1u32.into()]));
 }
@@ -232,10 +237,10 @@ fn a_subtracted_constant_is_not_divided_as_a_large_one() {
 #[test]
 fn a_pipeline_takes_the_shared_memory_that_its_specialised_values_reach() {
     let bytes_with = |pitch: u64| {
-        let mut b = Builder::new(64);
-        let tile = b.memory(Space::Shared { bytes: 4096, racy: false }, 4);
-        let (step, local) = (b.parameter(Scalar::U32, true), b.builtin(Builtin::LocalIndex));
-        let index = b.op(Multiply, local, step);
+        let mut b = start(64);
+        let tile = b.memory("", Space::Shared { bytes: 4096, racy: false }, 4);
+        let (step, local) = (b.parameter("p", Scalar::U32, true), b.builtin(Builtin::LocalIndex));
+        let index = b.binary(Multiply, local, step);
         b.touch(tile, index, 1024u32);
         let kernel = b.specialized(&Specialization { values: vec![pitch], for_executor: true, ..Default::default() });
         kernel.memories.iter().find_map(|memory| match memory.space {
@@ -248,10 +253,10 @@ fn a_pipeline_takes_the_shared_memory_that_its_specialised_values_reach() {
 
 #[test]
 fn a_loop_holds_no_register_for_the_code_after_it() {
-    let mut b = Builder::new(1);
-    let n = b.parameter(Scalar::U32, false);
-    let [inside, after] = [1u32, 2].map(|addend| b.op(Add, n, addend));
-    b.count(n, |b, _| b.print(&[inside]));
+    let mut b = start(1);
+    let n = b.parameter("p", Scalar::U32, false);
+    let [inside, after] = [1u32, 2].map(|addend| b.binary(Add, n, addend));
+    b.for_loop(n, |b, _, _| b.print(&[inside]));
     b.print(&[after]);
     let kernel = b.specialized(&Specialization::default());
     assert_eq!(kernel.body.iter().position(|statement| matches!(statement.op, Op::For { .. })), Some(2));
@@ -259,21 +264,21 @@ fn a_loop_holds_no_register_for_the_code_after_it() {
 
 #[test]
 fn a_temporary_does_not_make_an_outer_loop_unroll() {
-    let mut b = Builder::new(1);
-    let array = b.memory(Space::Private { bytes: 16 }, 4);
-    let (n, swapped) = (b.parameter(Scalar::U32, false), b.parameter(Scalar::Bool, true));
-    let turns = b.op(Remainder, n, 8u32);
-    b.count(turns, |b, _| {
-        b.count(4u32, |b, i| {
-            let index = b.variable(i);
-            b.when(swapped, |b| {
-                let mirrored = b.op(Subtract, 3u32, i);
+    let mut b = start(1);
+    let array = b.memory("", Space::Private { bytes: 16 }, 4);
+    let (n, swapped) = (b.parameter("p", Scalar::U32, false), b.parameter("p", Scalar::Bool, true));
+    let turns = b.binary(Remainder, n, 8u32);
+    b.for_loop(turns, |b, _, _| {
+        b.for_loop(4u32, |b, i, _| {
+            let index = b.variable("", i);
+            b.if_then(swapped, |b| {
+                let mirrored = b.binary(Subtract, 3u32, i);
                 b.set(index, mirrored);
-                b.emit(Op::Barrier);
+                b.barrier();
             });
             let index = b.get(index);
-            let address = b.index(array, index, 4u32);
-            let value = b.load(address, WORD);
+            let address = b.checked_address(array, index, 4u32);
+            let value = b.load(address, MemoryType::U32);
             b.print(&[value]);
         });
     });
