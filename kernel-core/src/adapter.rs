@@ -1,14 +1,14 @@
-//! Finding, choosing and opening GPUs.
+//! Finding and opening GPUs.
 
-use crate::gpu::{Context, block_on};
-use crate::info::{describe, kernel_features};
-use crate::{CpuOptions, Device, Error, Result};
+use crate::backend::wgpu::{Stream, defect};
+use crate::block_on::block_on;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::info::describe;
 use std::cmp::Reverse;
 use std::fmt;
+use std::sync::Arc;
 use wgpu::{DeviceType, PowerPreference};
-
-/// The variable that overrides the choice of [`Device::new`].
-const DEVICE_VARIABLE: &str = "KERNEL_DEVICE";
 
 /// A GPU, or a driver that stands in for one.
 ///
@@ -29,7 +29,7 @@ impl Adapter {
     ///
     /// It honours wgpu's variables, among them `WGPU_BACKEND`, `WGPU_ADAPTER_NAME` and `WGPU_POWER_PREF`.
     pub fn all() -> Result<Vec<Self>> {
-        may_block("Adapter::all")?;
+        check_may_block("Adapter::all")?;
         Ok(block_on(Self::all_async()))
     }
 
@@ -83,26 +83,21 @@ impl Adapter {
 
     /// Opens it, with its widest limits and every feature of use to kernels.
     pub fn open(&self) -> Result<Device> {
-        may_block("Adapter::open")?;
+        check_may_block("Adapter::open")?;
         block_on(self.open_async())
     }
 
     /// See [`open`](Self::open).
     pub async fn open_async(&self) -> Result<Device> {
-        let wanted = kernel_features() | wgpu::Features::IMMEDIATES | wgpu::Features::TIMESTAMP_QUERY;
-        let descriptor = wgpu::DeviceDescriptor {
-            label: Some("kernel-core"),
-            required_features: Context::usable(self.raw.features() & wanted, self.info.backend),
-            required_limits: self.raw.limits(),
-            // SAFETY: the one experimental feature is cooperative matrices, whose shapes, types and addresses we check.
-            experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
-            ..Default::default()
-        };
-        let opened = self.raw.request_device(&descriptor).await;
-        let (device, queue) = opened.map_err(|why| Error::NoAdapter(format!("{}: {why}", self.info.name)))?;
-        let context = Context::new(Some(&self.raw), device, queue);
-        context.watch_for_loss();
-        Device::on_gpu(context.into())
+        Ok(Device::on(Arc::new(Stream::open(&self.raw, None).await?)))
+    }
+
+    /// Opens it as if its driver silently aborted each compute pass that runs this kernel, as Metal's may.
+    ///
+    /// It is for tests, and no part of the stable interface.
+    #[doc(hidden)]
+    pub fn open_aborting(&self, kernel: &'static str) -> Result<Device> {
+        Ok(Device::on(Arc::new(block_on(Stream::open(&self.raw, Some(kernel)))?)))
     }
 }
 
@@ -119,89 +114,7 @@ impl fmt::Debug for Adapter {
     }
 }
 
-/// Mesa 22 has the fault and 26 does not. The versions between are not trusted, since the fault is silent.
-pub(crate) fn defect(name: &str, driver_info: &str) -> Option<&'static str> {
-    let version = driver_info.split_once("Mesa ").and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
-    (name.contains("llvmpipe") && version.is_none_or(|major| major < 26))
-        .then_some("lavapipe and llvmpipe before Mesa 26 may silently end all loops after 65,535 turns")
-}
-
-fn may_block(call: &'static str) -> Result<()> {
+/// Refuses a blocking call in a browser.
+pub(crate) fn check_may_block(call: &'static str) -> Result<()> {
     if cfg!(target_family = "wasm") { Err(Error::WouldBlock(call)) } else { Ok(()) }
-}
-
-async fn open_first(adapters: impl IntoIterator<Item = Adapter>) -> Result<Device> {
-    let mut first_error = None;
-    for adapter in adapters {
-        match adapter.open_async().await {
-            Ok(device) => return Ok(device),
-            Err(error) => _ = first_error.get_or_insert(error),
-        }
-    }
-    Err(first_error.unwrap_or_else(|| {
-        let filter = ["WGPU_ADAPTER_NAME", "WGPU_BACKEND"].map(|name| Some((name, std::env::var(name).ok()?)));
-        let filter: String = filter.iter().flatten().map(|(name, value)| format!(" with {name}={value}")).collect();
-        Error::NoAdapter(format!("wgpu found no adapter that runs compute shaders{filter}; `Device::cpu()` needs none"))
-    }))
-}
-
-impl Device {
-    /// The best GPU whose driver is sound, or else the executor without race tracking. It logs which.
-    ///
-    /// The variable `KERNEL_DEVICE` overrides the choice: `check` gives [`Device::cpu`], `cpu` the executor without
-    /// race tracking, and `gpu` [`Device::gpu`].
-    pub fn new() -> Result<Self> {
-        may_block("Device::new")?;
-        block_on(Self::new_async())
-    }
-
-    /// See [`new`](Self::new).
-    pub async fn new_async() -> Result<Self> {
-        let unchecked = || Self::cpu_with(CpuOptions::default().find_races(false));
-        let choice = std::env::var_os(DEVICE_VARIABLE).unwrap_or_default();
-        let device = match choice.to_string_lossy().trim().to_lowercase().as_str() {
-            "check" => Self::cpu(),
-            "cpu" => unchecked()?,
-            "gpu" => Self::gpu_async().await?,
-            "" => {
-                let mut adapters = Adapter::all_async().await;
-                adapters.retain(|adapter| {
-                    adapter.defect().inspect(|why| log::warn!("passing over {}: {why}", adapter.info.name)).is_none()
-                });
-                open_first(adapters).await.inspect_err(|why| log::info!("{why}")).or_else(|_| unchecked())?
-            }
-            other => {
-                let problem = format!("{DEVICE_VARIABLE} is `{other}`, but it can only be `check`, `cpu` or `gpu`");
-                return Err(Error::InvalidArgument(problem));
-            }
-        };
-        log::info!("kernels run on {}", device.info());
-        Ok(device)
-    }
-
-    /// The best of [`Adapter::all`], software ones included. It logs a warning if that has a known defect.
-    pub fn gpu() -> Result<Self> {
-        may_block("Device::gpu")?;
-        block_on(Self::gpu_async())
-    }
-
-    /// See [`gpu`](Self::gpu).
-    pub async fn gpu_async() -> Result<Self> {
-        open_first(Adapter::all_async().await).await
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::defect;
-
-    #[test]
-    fn only_old_llvmpipe_is_distrusted() {
-        let name = "llvmpipe (LLVM 15.0.6, 256 bits)";
-        assert!(defect(name, "Mesa 22.3.6 (LLVM 15.0.6)").is_some());
-        assert!(defect(name, "4.5 (Core Profile) Mesa 22.3.6").is_some());
-        assert!(defect(name, "").is_some());
-        assert!(defect(name, "Mesa 26.2.0 (LLVM 21.1.0)").is_none());
-        assert!(defect("AMD Radeon RX 6600", "Mesa 22.3.6").is_none());
-    }
 }

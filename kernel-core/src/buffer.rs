@@ -1,20 +1,20 @@
 //! Arrays in a device's memory.
 
-use crate::scratch::Pool;
-use crate::storage::Storage;
-use crate::view::Span;
-use crate::{Device, Recorder, Result, View, ViewMut};
+use crate::device::Device;
+use crate::error::Result;
+use crate::owner::Owner;
+use crate::sink::Sink;
+use crate::view::{View, ViewMut};
 use bytemuck::Pod;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
-use std::sync::Arc;
 
 /// An array in a device's memory. It may be dropped while queued work still uses it.
 ///
 /// A launch that panics poisons each buffer that it could write, and later work passes the poison on to whatever it
 /// computes from them. Reading a poisoned buffer gives the panic as an `Err`, until the whole buffer is
-/// [written](Recorder::write), [filled](Recorder::fill) or [copied to](Recorder::copy), or
+/// [written](crate::Recorder::write), [filled](crate::Recorder::fill) or [copied to](crate::Recorder::copy), or
 /// [`clear_poison`](Self::clear_poison) is called.
 ///
 /// ```
@@ -31,28 +31,18 @@ pub struct Buffer<T> {
     element: PhantomData<fn() -> T>,
 }
 
-/// A buffer without its type.
-pub(crate) struct Owner {
-    pub device: Device,
-    pub storage: Arc<Storage>,
-    /// The bytes that its elements take.
-    pub bytes: usize,
-    /// Where the storage of a scratch buffer returns to.
-    pub home: Option<Arc<Pool>>,
-}
-
-impl Owner {
-    pub fn span(&self) -> Span<'_> {
-        Span { owner: self, offset: 0, bytes: self.bytes }
+impl Device {
+    /// A new buffer that holds these values.
+    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
+        let buffer = self.zeros(values.len())?;
+        Sink::of(self).write(buffer.owner.span(), bytemuck::cast_slice(values))?;
+        Ok(buffer)
     }
-}
 
-impl Drop for Owner {
-    fn drop(&mut self) {
-        match &self.home {
-            Some(pool) => pool.put(self.storage.clone()).iter().for_each(|evicted| self.device.release(evicted)),
-            None => self.device.release(&self.storage),
-        }
+    /// A new buffer of `len` elements whose bytes are all zero.
+    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
+        let bytes = self.buffer_bytes(len, size_of::<T>())?;
+        Ok(Buffer::new(Owner { allocation: self.allocate(bytes as u64)?, bytes, home: None, device: self.clone() }))
     }
 }
 
@@ -88,7 +78,7 @@ impl<T: Pod> Buffer<T> {
 
     /// Accepts the contents as they are after the work queued so far, whatever panicked. It does not wait.
     pub fn clear_poison(&self) {
-        self.device().sink().cleanse(&self.owner.storage);
+        self.device().clear_poison(self.owner.span().storage);
     }
 
     /// A view of some elements. It may start anywhere.
@@ -97,7 +87,7 @@ impl<T: Pod> Buffer<T> {
     /// If the range is out of bounds, as for a slice.
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> View<'_, T> {
-        View::new(self.owner.span()).slice(range)
+        View::from(self).slice(range)
     }
 
     /// A mutable view of some elements. It may start anywhere.
@@ -106,7 +96,7 @@ impl<T: Pod> Buffer<T> {
     /// If the range is out of bounds, as for a slice.
     #[track_caller]
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> ViewMut<'_, T> {
-        ViewMut::new(self.slice(range).span)
+        ViewMut::new(self.device(), self.slice(range).span)
     }
 
     /// The elements before `middle` and the rest. One launch may take both, to read or to write.
@@ -117,18 +107,28 @@ impl<T: Pod> Buffer<T> {
     pub fn split_at_mut(&mut self, middle: usize) -> (ViewMut<'_, T>, ViewMut<'_, T>) {
         self.slice_mut(..).split_at_mut(middle)
     }
-
-    /// The wgpu buffer, for the app's own passes, or `None` on the executor.
-    ///
-    /// It can be a vertex, index, indirect, uniform or storage buffer, or either end of a copy. It may be longer than
-    /// the elements, which start at 0. Call [`Device::flush`] before submitting work that must see queued launches.
-    pub fn as_wgpu(&self) -> Option<&wgpu::Buffer> {
-        self.device().as_wgpu().map(|_| self.owner.storage.raw())
-    }
 }
 
 impl<T: Pod> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Buffer").field("len", &self.len()).field("device", self.device()).finish()
+    }
+}
+
+impl<'a, T: Pod> From<&'a Buffer<T>> for View<'a, T> {
+    fn from(buffer: &'a Buffer<T>) -> Self {
+        Self::new(buffer.device(), buffer.owner.span())
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Buffer<T>> for View<'a, T> {
+    fn from(buffer: &'a mut Buffer<T>) -> Self {
+        Self::from(&*buffer)
+    }
+}
+
+impl<'a, T: Pod> From<&'a mut Buffer<T>> for ViewMut<'a, T> {
+    fn from(buffer: &'a mut Buffer<T>) -> Self {
+        Self::new(buffer.device(), buffer.owner.span())
     }
 }

@@ -1,39 +1,36 @@
 //! A map of bounded size that forgets what has not been used lately.
 
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
-
-/// Words that identify an entry, gathered on the stack.
-pub(crate) type Key = SmallVec<[u64; 32]>;
+use std::hash::Hash;
 
 /// Two generations stand in for a list by last use, so that a hit costs one lookup and writes nothing.
-pub(crate) struct Cache<V> {
-    young: FxHashMap<Box<[u64]>, V>,
-    old: FxHashMap<Box<[u64]>, V>,
+pub(crate) struct Cache<K, V> {
+    young: FxHashMap<Box<K>, V>,
+    old: FxHashMap<Box<K>, V>,
     generation: usize,
 }
 
-impl<V: Clone> Cache<V> {
+impl<K: Hash + Eq, V: Clone> Cache<K, V> {
     /// Holds at most `capacity` entries, and always the latest half of that.
     pub fn new(capacity: usize) -> Self {
         Self { young: FxHashMap::default(), old: FxHashMap::default(), generation: capacity / 2 }
     }
 
-    pub fn get(&mut self, key: &[u64]) -> Option<V> {
+    pub fn get(&mut self, key: &K) -> Option<V> {
         if let Some(value) = self.young.get(key) {
             return Some(value.clone());
         }
-        let value = self.old.remove(key)?;
-        self.insert(key, value.clone());
+        let (key, value) = self.old.remove_entry(key)?;
+        self.insert(*key, value.clone());
         Some(value)
     }
 
-    pub fn insert(&mut self, key: &[u64], value: V) {
+    pub fn insert(&mut self, key: K, value: V) {
         if self.young.len() >= self.generation {
             std::mem::swap(&mut self.young, &mut self.old);
             self.young.clear();
         }
-        self.young.insert(key.into(), value);
+        self.young.insert(Box::new(key), value);
     }
 
     pub fn retain(&mut self, keep: impl Fn(&V) -> bool) {
@@ -49,12 +46,12 @@ mod tests {
     #[test]
     fn it_stays_bounded_and_keeps_what_is_in_use() {
         let mut cache = Cache::new(8);
-        cache.insert(&[0], 0);
+        cache.insert(0, 0);
         for key in 1..1000 {
-            cache.insert(&[key], key);
-            assert_eq!(cache.get(&[0]), Some(0));
+            cache.insert(key, key);
+            assert_eq!(cache.get(&0), Some(0));
             assert!(cache.young.len() + cache.old.len() <= 8);
         }
-        assert_eq!((cache.get(&[999]), cache.get(&[1])), (Some(999), None));
+        assert_eq!((cache.get(&999), cache.get(&1)), (Some(999), None));
     }
 }

@@ -1,23 +1,24 @@
-//! The handle through which buffers are made and kernels are launched.
+//! The handle to a back end: its memory, waiting for it, and hearing what its work left behind.
 
-use crate::buffer::Owner;
-use crate::cpu::Cpu;
-use crate::gpu::{Context, Stream};
-use crate::ledger::Ledger;
-use crate::recorder::Sink;
-use crate::scratch::Pool;
-use crate::storage::{PADDING, Storage};
-use crate::timing::Profilers;
-use crate::view::Span;
-use crate::{Buffer, CpuOptions, DeviceInfo, Error, Grid, Launch, Recorder, Result};
-use bytemuck::Pod;
+use crate::allocation::Allocation;
+use crate::backend::Backend;
+use crate::error::{Error, Result};
+use crate::id::unique_id;
+use crate::info::DeviceInfo;
+use crate::pool::Pool;
+use crate::stopwatch::Profilers;
+use crate::storage::{Access, Storage};
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+
+/// Buffers are padded to a multiple of this, so that kernels may treat them as whole vectors.
+const PADDING: u64 = 16;
 
 /// A GPU, or the built-in executor, and the queue of work for it.
 ///
 /// Clones share one queue, and may be used from any thread. Work runs in the order in which it was queued. The
-/// [`Recorder`] trait, which is in the prelude, has the calls that write, fill and copy buffers.
+/// [`Recorder`](crate::Recorder) trait, which is in the prelude, has the calls that write, fill and copy buffers.
 ///
 /// ```
 /// use kernel_core::prelude::*;
@@ -28,50 +29,18 @@ use std::sync::Arc;
 /// # Ok::<(), kernel_core::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct Device(pub(crate) Arc<Shared>);
+pub struct Device(Arc<Shared>);
 
-pub(crate) struct Shared {
-    pub info: DeviceInfo,
-    pub backend: Backend,
-    pub pool: Arc<Pool>,
-    pub profilers: Profilers,
-}
-
-pub(crate) enum Backend {
-    Cpu(Box<Cpu>),
-    Gpu(Box<Stream>),
-}
-
-impl Backend {
-    fn ledger(&self) -> &Ledger {
-        match self {
-            Self::Cpu(cpu) => &cpu.ledger,
-            Self::Gpu(stream) => &stream.ledger,
-        }
-    }
+struct Shared {
+    id: u64,
+    backend: Arc<dyn Backend>,
+    pool: Arc<Pool>,
+    profilers: Profilers,
 }
 
 impl Device {
-    /// The built-in executor, which finds races and other bugs that a GPU hides.
-    pub fn cpu() -> Self {
-        Self::on_cpu(CpuOptions::default())
-    }
-
-    /// The built-in executor, set to pretend to be another device or to follow a hostile schedule.
-    pub fn cpu_with(options: CpuOptions) -> Result<Self> {
-        options.check().map(|()| Self::on_cpu(options))
-    }
-
-    fn on_cpu(options: CpuOptions) -> Self {
-        Self::with(options.info(), Backend::Cpu(Box::new(Cpu::new(options))))
-    }
-
-    pub(crate) fn on_gpu(context: Arc<Context>) -> Result<Self> {
-        Ok(Self::with(context.info.clone(), Backend::Gpu(Box::new(Stream::new(context)?))))
-    }
-
-    fn with(info: DeviceInfo, backend: Backend) -> Self {
-        Self(Arc::new(Shared { info, backend, pool: Arc::default(), profilers: Profilers::default() }))
+    pub(crate) fn on(backend: Arc<dyn Backend>) -> Self {
+        Self(Arc::new(Shared { id: unique_id(), backend, pool: Arc::default(), profilers: Profilers::default() }))
     }
 
     /// Another device on the same GPU, or another executor with the same options.
@@ -79,110 +48,83 @@ impl Device {
     /// It shares compiled pipelines, but has its own buffers, queue, panics and output. Tests that run side by side
     /// can each take one, so that none hears of another's panic.
     pub fn isolated(&self) -> Result<Self> {
-        match &self.0.backend {
-            Backend::Cpu(cpu) => Ok(Self::on_cpu(cpu.options.clone())),
-            Backend::Gpu(stream) => Self::on_gpu(stream.context.clone()),
-        }
+        self.backend().isolated().map(Self::on)
     }
 
     /// What it is and what it can do.
     pub fn info(&self) -> &DeviceInfo {
-        &self.0.info
-    }
-
-    /// A new buffer that holds these values.
-    pub fn upload<T: Pod>(&self, values: &[T]) -> Result<Buffer<T>> {
-        let mut buffer = self.zeros(values.len())?;
-        self.write(&mut buffer, values)?;
-        Ok(buffer)
-    }
-
-    /// A new buffer of `len` elements whose bytes are all zero.
-    pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let bytes = self.buffer_bytes(len, size_of::<T>())?;
-        let storage = self.allocate(bytes as u64)?;
-        Ok(Buffer::new(Owner { device: self.clone(), storage, bytes, home: None }))
-    }
-
-    /// Queues a launch.
-    ///
-    /// An `Err` here means that the kernel cannot run on this device or with these arguments, and nothing was queued.
-    /// A panic in the kernel comes back later: from [`sync`](Self::sync), [`check`](Self::check), or a read of any
-    /// buffer that it could write.
-    pub fn dispatch(&self, grid: Grid, launch: Launch<'_>) -> Result<()> {
-        self.sink().dispatch(grid, &launch)
+        self.backend().info()
     }
 
     /// Hands the work queued so far to the GPU, without waiting for it.
     ///
     /// Every call that waits does this too. Call it before the app submits work that must come after ours.
     pub fn flush(&self) -> Result<()> {
-        self.stream().map_or(Ok(()), Stream::flush)
+        self.backend().flush().inspect(|()| self.print())
     }
 
     /// Waits for all the work queued so far, and gives the first panic that has not been reported yet.
     pub fn sync(&self) -> Result<()> {
         self.check_may_block("sync")?;
-        match &self.0.backend {
-            Backend::Cpu(cpu) => cpu.sync(),
-            Backend::Gpu(stream) => stream.block(&stream.fence()?)?,
-        }
-        self.ledger().report()
+        self.report(self.backend().wait())
     }
 
     /// See [`sync`](Self::sync). It covers the work queued before this call, not before the future is first polled.
     pub fn sync_async(&self) -> impl Future<Output = Result<()>> + use<> {
-        let device = self.clone();
-        let fence = self.stream().map(|stream| stream.fence().and_then(|fence| stream.watch(fence))).transpose();
-        async move {
-            if let (Some(stream), Some(fence)) = (device.stream(), fence?) {
-                stream.settled(&fence).await?;
-            }
-            device.ledger().report()
-        }
+        let (device, pending) = (self.clone(), self.backend().wait_async());
+        async move { device.report(pending?.await) }
     }
 
     /// Flushes, and gives the first unreported panic of the work that has ended by now. It does not wait.
     ///
     /// A render loop calls this once a frame, and hears of a panic a frame or two later.
     pub fn check(&self) -> Result<()> {
-        self.stream().map_or(Ok(()), Stream::poll)?;
-        self.ledger().report()
+        self.report(self.backend().poll())
     }
 
     /// Sends what kernels print to `printer`, one launch at a time, instead of to standard output.
     ///
-    /// It is called from within this device's other calls, so it must not use the device or its buffers.
+    /// It is called from within this device's other calls. If it panics, so does that call, and the device, its
+    /// errors and its poison are unharmed.
     pub fn on_print(&self, printer: impl FnMut(&str) + Send + 'static) {
-        self.ledger().set_printer(Box::new(printer));
+        self.backend().outcomes().printer.set_callback(printer);
     }
 
-    /// Frees the [scratch buffers](Recorder::scratch) that are not in use.
+    /// Frees the [scratch buffers](crate::Recorder::scratch) that are not in use.
     pub fn release_scratch(&self) {
-        self.0.pool.drain().iter().for_each(|storage| self.release(storage));
+        self.0.pool.clear();
     }
 
-    pub(crate) fn stream(&self) -> Option<&Stream> {
-        match &self.0.backend {
-            Backend::Cpu(_) => None,
-            Backend::Gpu(stream) => Some(stream),
-        }
+    pub(crate) fn id(&self) -> u64 {
+        self.0.id
     }
 
-    fn ledger(&self) -> &Ledger {
-        self.0.backend.ledger()
+    pub(crate) fn backend(&self) -> &dyn Backend {
+        &*self.0.backend
     }
 
-    pub(crate) fn check_alive(&self) -> Result<()> {
-        self.stream().map_or(Ok(()), |stream| stream.context.signal.check_alive())
+    pub(crate) fn pool(&self) -> &Arc<Pool> {
+        &self.0.pool
+    }
+
+    pub(crate) fn profilers(&self) -> &Profilers {
+        &self.0.profilers
+    }
+
+    /// Hands on what finished launches printed. That may panic, so a public call does it only when its work is whole.
+    #[inline]
+    pub(crate) fn print(&self) {
+        self.backend().outcomes().printer.flush();
+    }
+
+    /// Ends a wait: prints, and then gives the wait's own error or the oldest of the error queue.
+    fn report(&self, waited: Result<()>) -> Result<()> {
+        self.print();
+        waited.and_then(|()| self.backend().outcomes().next_error())
     }
 
     pub(crate) fn check_may_block(&self, call: &'static str) -> Result<()> {
-        if cfg!(target_family = "wasm") && !self.info().is_cpu() { Err(Error::WouldBlock(call)) } else { Ok(()) }
-    }
-
-    pub(crate) fn check_owns(&self, span: Span<'_>, what: impl FnOnce() -> String) -> Result<()> {
-        if *self == span.owner.device { Ok(()) } else { Err(Error::ForeignBuffer { what: what() }) }
+        if self.backend().may_block() { Ok(()) } else { Err(Error::WouldBlock(call)) }
     }
 
     /// The bytes that a buffer's elements take, if the device allows so many.
@@ -197,36 +139,39 @@ impl Device {
         Ok(bytes as usize)
     }
 
-    pub(crate) fn largest_buffer(&self) -> u64 {
+    fn largest_buffer(&self) -> u64 {
         self.info().limits.max_buffer_size.min(isize::MAX as u64) & !3
     }
 
     /// Zeroed memory of at least this size. Before it gives up, it frees all that it can.
-    pub(crate) fn allocate(&self, bytes: u64) -> Result<Arc<Storage>> {
-        let bytes = bytes.max(1).next_multiple_of(PADDING).min(self.largest_buffer());
-        let attempt =
-            || self.stream().map_or_else(|| Cpu::allocate("a buffer", bytes), |stream| stream.allocate(bytes));
-        match attempt() {
+    pub(crate) fn allocate(&self, bytes: u64) -> Result<Arc<Allocation>> {
+        let padded = bytes.max(1).next_multiple_of(PADDING).min(self.largest_buffer());
+        let memory = match self.backend().allocate(padded) {
             Err(Error::OutOfMemory { .. }) => {
                 self.release_scratch();
-                self.stream().map_or(Ok(()), Stream::reclaim)?;
-                attempt()
+                drain(self.backend())?;
+                self.backend().allocate(padded)
             }
             result => result,
-        }
+        };
+        Ok(self.adopt(Storage { reach: bytes, ..Storage::new(self.id(), padded, memory?) }))
     }
 
-    pub(crate) fn release(&self, storage: &Storage) {
-        if let Some(stream) = self.stream() {
-            stream.release(storage);
-        }
+    /// Makes a storage one that the back end hears of when it is released.
+    pub(crate) fn adopt(&self, storage: Storage) -> Arc<Allocation> {
+        Allocation::new(storage, &self.0.backend)
+    }
+
+    /// Clears a storage's poison, in order with the work around it.
+    pub(crate) fn clear_poison(&self, storage: &Arc<Storage>) {
+        // This fails only on a lost device, whose buffers can never be read again.
+        _ = self.backend().mark((storage.clone(), Access::Accept), None);
     }
 }
 
-impl Recorder for Device {
-    fn sink(&self) -> Sink<'_> {
-        Sink { device: self, recording: None }
-    }
+/// Waits for a back end's work where that is allowed, and elsewhere at least starts it.
+fn drain(backend: &dyn Backend) -> Result<()> {
+    if backend.may_block() { backend.wait() } else { backend.flush() }
 }
 
 /// Clones are equal, and can use each other's buffers.
@@ -253,10 +198,14 @@ impl fmt::Debug for Device {
 /// A program that ends without waiting still gets its prints, and a word about the panic that it missed.
 impl Drop for Shared {
     fn drop(&mut self) {
-        if let Backend::Gpu(stream) = &self.backend {
-            stream.finish();
+        if !self.backend.is_idle() {
+            // There is nobody to tell that the device is lost.
+            _ = drain(&*self.backend);
         }
-        if let Err(error) = self.backend.ledger().report() {
+        let outcomes = self.backend.outcomes();
+        // The device may be dropped because the printer has panicked, and a second panic would abort the process.
+        _ = catch_unwind(AssertUnwindSafe(|| outcomes.printer.flush()));
+        if let Err(error) = outcomes.next_error() {
             log::error!("a device was dropped before this was reported: {error}");
         }
     }

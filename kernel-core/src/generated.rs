@@ -1,7 +1,7 @@
 //! Traits and functions that only the macros' output uses.
 
 use crate::launch::Arguments;
-use crate::{View, ViewMut};
+use crate::view::{View, ViewMut};
 use bytemuck::Pod;
 
 /// A buffer's element that is not plainly a number. The macro implements it for structs that hold atomics.

@@ -1,6 +1,6 @@
 //! How many workgroups a launch runs.
 
-use crate::{Error, Result, View};
+use crate::error::{Error, Result};
 
 /// The size of a launch, along one, two or three axes.
 ///
@@ -83,44 +83,5 @@ impl Grid {
             format!("the number of workgroups in the grid of kernel `{kernel}`")
         })?;
         Ok(Some(counts.map(|count| count as u32)))
-    }
-}
-
-/// The size of a launch, read from one, two or three `u32` on the device when the launch's turn comes.
-///
-/// The kernel may write to the buffer that holds the counts. A size past the limits of a [`Grid`] is a panic, and the
-/// kernel does not run.
-///
-/// ```
-/// use kernel_core::prelude::*;
-///
-/// #[kernel(workgroup_size = 64)]
-/// fn mark(count: &u32, cells: &mut [u32]) {
-///     if global_id().x < *count as usize {
-///         cells[global_id().x] = 1;
-///     }
-/// }
-///
-/// let device = Device::new()?;
-/// let (count, mut cells) = (device.upload(&[2])?, device.zeros(3)?);
-/// device.dispatch_indirect(IndirectGrid::covering(&count), mark(&count, &mut cells))?;
-/// assert_eq!(cells.to_vec()?, [1, 1, 0]);
-/// # Ok::<(), kernel_core::Error>(())
-/// ```
-#[derive(Clone, Copy, Debug)]
-pub struct IndirectGrid<'a> {
-    pub(crate) counts: View<'a, u32>,
-    pub(crate) in_invocations: bool,
-}
-
-impl<'a> IndirectGrid<'a> {
-    /// As [`Grid::workgroups`].
-    pub fn workgroups(counts: impl Into<View<'a, u32>>) -> Self {
-        Self { counts: counts.into(), in_invocations: false }
-    }
-
-    /// As [`Grid::covering`].
-    pub fn covering(counts: impl Into<View<'a, u32>>) -> Self {
-        Self { counts: counts.into(), in_invocations: true }
     }
 }

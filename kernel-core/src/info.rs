@@ -1,7 +1,7 @@
 //! What a device can do.
 
-use crate::{Error, MatrixShape, Result};
-use kernel_ir::abi::Feature;
+use crate::error::{Error, Result};
+use kernel_ir::abi::{Feature, MatrixShape};
 use kernel_ir::{Kernel, Specialization};
 use std::fmt;
 
@@ -18,6 +18,12 @@ use std::fmt;
 pub struct DeviceInfo {
     /// The adapter's name, or the executor's.
     pub name: String,
+    /// What sort of processor it is.
+    pub kind: DeviceKind,
+    /// How many processors run workgroups side by side: NVIDIA's SMs, AMD's compute units or Arm's shader cores.
+    ///
+    /// It is `None` where the driver does not say, as on Metal, on DirectX 12, in a browser and in software.
+    pub compute_units: Option<usize>,
     /// What wgpu knows of the adapter, or `None` for the executor.
     pub adapter: Option<wgpu::AdapterInfo>,
     /// The limits that launches are held to.
@@ -30,10 +36,28 @@ pub struct DeviceInfo {
     pub matrix_shapes: Vec<MatrixShape>,
 }
 
+/// What sort of processor a [`Device`](crate::Device) is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A graphics card, with memory of its own.
+    DiscreteGpu,
+    /// A GPU that shares the host's memory.
+    IntegratedGpu,
+    /// A GPU that a virtual machine provides.
+    VirtualGpu,
+    /// A GPU driver that runs on the CPU, such as lavapipe.
+    Software,
+    /// The built-in executor.
+    Executor,
+    /// The driver does not say, as in most browsers.
+    Unknown,
+}
+
 impl DeviceInfo {
     /// Whether this is the built-in executor.
     pub fn is_cpu(&self) -> bool {
-        self.adapter.is_none()
+        self.kind == DeviceKind::Executor
     }
 
     pub(crate) fn has(&self, feature: Feature) -> bool {

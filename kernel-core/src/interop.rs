@@ -1,23 +1,33 @@
-//! Sharing a wgpu device, its buffers and its encoders with an app.
+//! Sharing a wgpu device, its buffers, its textures and its encoders with an app.
+//!
+//! These calls are about wgpu by name, so they alone ask which back end a device has.
 
-use crate::buffer::Owner;
-use crate::gpu::{Context, Deferred, Stream};
-use crate::recorder::Sink;
-use crate::storage::{Memory, Storage};
-use crate::{Buffer, Device, Error, Recorder, Result};
+use crate::backend::wgpu::{RecordedBatches, Stream};
+use crate::buffer::Buffer;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::image::Image;
+use crate::owner::Owner;
+use crate::pool::Loan;
+use crate::recorder::Recorder;
+use crate::sink::Sink;
+use crate::storage::Storage;
+use crate::texture::TextureDescription;
 use bytemuck::Pod;
-use std::any::type_name;
+use std::any::{Any, type_name};
 use std::fmt;
+use std::sync::Arc;
 
 /// Work on its way into an app's encoder. See [`Device::record`].
 pub struct Recording<'a> {
     device: &'a Device,
-    work: Deferred,
+    batches: RecordedBatches<'a>,
+    scratch: Loan,
 }
 
 impl Recorder for Recording<'_> {
     fn sink(&self) -> Sink<'_> {
-        Sink { device: self.device, recording: Some(&self.work) }
+        Sink::recording(self.device, &self.batches, &self.scratch.0)
     }
 }
 
@@ -35,23 +45,24 @@ impl Device {
     ///
     /// Call it once and clone the result: each call gives another `Device`, which refuses the buffers of the first.
     pub fn from_wgpu(device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
-        Self::on_gpu(Context::new(None, device.clone(), queue.clone()).into())
+        Ok(Self::on(Arc::new(Stream::on_apps_device(None, device, queue)?)))
     }
 
     /// As [`from_wgpu`](Self::from_wgpu), with the adapter, which alone knows the cooperative matrix shapes.
     pub fn from_wgpu_adapter(adapter: &wgpu::Adapter, device: &wgpu::Device, queue: &wgpu::Queue) -> Result<Self> {
-        Self::on_gpu(Context::new(Some(adapter), device.clone(), queue.clone()).into())
+        Ok(Self::on(Arc::new(Stream::on_apps_device(Some(adapter), device, queue)?)))
     }
 
     /// The wgpu device and its queue, or `None` for the executor.
     pub fn as_wgpu(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
-        self.stream().map(|stream| (&stream.context.device, &stream.context.queue))
+        self.stream().map(Stream::device_and_queue)
     }
 
     /// An app's buffer as a [`Buffer`] of as many elements as it holds, without a copy.
     ///
     /// Its usage decides what it can do: `STORAGE` for any parameter, `UNIFORM` for one that the kernel only reads,
-    /// `COPY_SRC` for `to_vec`. It must not be mapped or destroyed while queued work uses it.
+    /// `COPY_SRC` for `to_vec`. It must not be mapped or destroyed while queued work uses it. All the wrappers of one
+    /// buffer share its poison.
     pub fn wrap<T: Pod>(&self, buffer: &wgpu::Buffer) -> Result<Buffer<T>> {
         let stream = self.stream_for("wrap")?;
         let size = buffer.size();
@@ -63,9 +74,27 @@ impl Device {
         }
         let len = size.checked_div(size_of::<T>() as u64).unwrap_or(0);
         let bytes = self.buffer_bytes(len.try_into().unwrap_or(usize::MAX), size_of::<T>())?;
-        stream.context.check_owns_buffer(buffer)?;
-        let storage = Storage::new(size, Memory::Gpu { raw: buffer.clone(), usage: buffer.usage(), wrapped: true });
-        Ok(Buffer::new(Owner { device: self.clone(), storage, bytes, home: None }))
+        let (memory, poison) = stream.wrap_buffer(buffer)?;
+        let allocation = self.adopt(Storage { reach: bytes as u64, poison, ..Storage::new(self.id(), size, memory) });
+        Ok(Buffer::new(Owner { allocation, bytes, home: None, device: self.clone() }))
+    }
+
+    /// An app's two-dimensional texture, without a copy: all mip levels of its first layer, or of that layer's depth.
+    ///
+    /// It needs the usage `TEXTURE_BINDING` to be read, and `STORAGE_BINDING` to be written. It must not be destroyed
+    /// while queued work uses it. Samples are clamped to its edges, and linear if its format allows.
+    pub fn wrap_texture(&self, texture: &wgpu::Texture) -> Result<Image> {
+        let (memory, poison) = self.stream_for("wrap_texture")?.wrap_texture(texture)?;
+        let description = TextureDescription {
+            format: texture.format(),
+            size: [texture.width(), texture.height()],
+            levels: texture.mip_level_count(),
+            layers: texture.depth_or_array_layers(),
+            usage: texture.usage(),
+            sample_type: self.sample_type(texture.format())?,
+        };
+        // The memory is the app's, so none of it counts as ours.
+        Image::whole(self, description, Storage { poison, ..Storage::new(self.id(), 0, memory) })
     }
 
     /// Records the work that `record` queues into an app's encoder, between what is there already and what follows.
@@ -93,16 +122,39 @@ impl Device {
         record: impl FnOnce(&Recording<'_>) -> Result<T>,
     ) -> Result<T> {
         let stream = self.stream_for("record")?;
-        let recording = Recording { device: self, work: Deferred::default() };
+        // Printing may panic, so it comes first: the app must not be left with half of a call in its encoder.
+        self.print();
+        let recording =
+            Recording { device: self, batches: RecordedBatches::new(stream), scratch: Loan::new(self.pool()) };
         let value = record(&recording)?;
-        stream.lend(recording.work, &self.0.pool, encoder)?;
-        Ok(value)
+        recording.batches.encode(encoder, Box::new(recording.scratch)).map(|()| value)
     }
 
-    pub(crate) fn stream_for(&self, call: &str) -> Result<&Stream> {
-        self.check_alive()?;
+    fn stream(&self) -> Option<&Stream> {
+        (self.backend() as &dyn Any).downcast_ref()
+    }
+
+    fn stream_for(&self, call: &str) -> Result<&Stream> {
+        self.backend().check_alive()?;
         self.stream().ok_or_else(|| {
             Error::InvalidArgument(format!("`{call}` needs a GPU, not the executor; see `Device::from_wgpu`"))
         })
+    }
+}
+
+impl<T: Pod> Buffer<T> {
+    /// The wgpu buffer, for the app's own passes, or `None` on the executor.
+    ///
+    /// It can be a vertex, index, indirect, uniform or storage buffer, or either end of a copy. It may be longer than
+    /// the elements, which start at 0. Call [`Device::flush`] before submitting work that must see queued launches.
+    pub fn as_wgpu(&self) -> Option<&wgpu::Buffer> {
+        Some(self.device().stream()?.lend_buffer(&self.owner.allocation.storage))
+    }
+}
+
+impl Image {
+    /// The whole wgpu texture, for the app's own passes and copies, or `None` on the executor.
+    pub fn as_wgpu(&self) -> Option<&wgpu::Texture> {
+        Some(self.device.stream()?.lend_texture(&self.view.texture))
     }
 }

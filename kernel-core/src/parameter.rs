@@ -1,6 +1,6 @@
 //! How the types that kernels take cross from the host.
 
-use crate::AtomicF32;
+use crate::lang::AtomicF32;
 use crate::launch::Arguments;
 use bytemuck::Pod;
 use half::f16;

@@ -1,72 +1,38 @@
 //! Reading a buffer's contents back to the host.
 
-use crate::gpu::Download;
-use crate::ledger::Failure;
-use crate::storage::lock;
-use crate::view::Span;
-use crate::{Device, Error, Result};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::poison::Receipt;
+use crate::storage::Span;
 use bytemuck::Pod;
-use std::sync::Arc;
 
-/// A read that has been queued.
-pub(crate) enum Reading<T> {
-    Done(Vec<T>),
-    /// It counts as reported only once somebody takes the result.
-    Poisoned(Arc<Failure>),
-    Queued(Device, Download),
+pub(crate) fn read<T: Pod>(device: &Device, from: Span<'_>) -> Result<Vec<T>> {
+    device.check_may_block("to_vec")?;
+    let (mut values, receipt) = (zeros(from.bytes)?, Receipt::default());
+    device.backend().read(from, bytemuck::cast_slice_mut(&mut values), &receipt)?;
+    accept(device, &receipt).map(|()| values)
 }
 
-impl Device {
-    pub(crate) fn read<T: Pod>(&self, span: Span<'_>) -> Result<Reading<T>> {
-        match self.stream() {
-            Some(stream) => Ok(Reading::Queued(self.clone(), stream.download(span)?)),
-            None => {
-                let poison = lock(&span.storage().poison).clone();
-                match poison {
-                    Some(failure) => Ok(Reading::Poisoned(failure)),
-                    None => elements(&span.storage().host()[span.range()]).map(Reading::Done),
-                }
-            }
-        }
+/// Queues the read at once. Its poison counts as reported only when the future gives it.
+pub(crate) fn read_async<T: Pod>(device: &Device, from: Span<'_>) -> impl Future<Output = Result<Vec<T>>> + use<T> {
+    let (device, bytes, receipt) = (device.clone(), from.bytes, Receipt::default());
+    let pending = device.backend().read_async(from, &receipt);
+    async move {
+        let download = pending?.await?;
+        accept(&device, &receipt)?;
+        let mut values = zeros(bytes)?;
+        download.copy_to(bytemuck::cast_slice_mut(&mut values)).map(|()| values)
     }
 }
 
-impl<T: Pod> Reading<T> {
-    pub fn block(self) -> Result<Vec<T>> {
-        match self {
-            Self::Done(values) => Ok(values),
-            Self::Poisoned(failure) => Err(failure.report()),
-            Self::Queued(device, download) => {
-                device.stream().map_or(Ok(()), |stream| stream.block(&download.fence))?;
-                download.contents(elements)
-            }
-        }
-    }
-
-    /// Has the GPU watched from now on, so that a render loop may just poll the future once a frame.
-    pub fn watch(self) -> impl Future<Output = Result<Vec<T>>> {
-        let watched = match &self {
-            Self::Queued(device, download) => device.stream().map(|stream| stream.watch(download.fence.clone())),
-            Self::Done(_) | Self::Poisoned(_) => None,
-        };
-        async move {
-            match self {
-                Self::Done(values) => Ok(values),
-                Self::Poisoned(failure) => Err(failure.report()),
-                Self::Queued(device, download) => {
-                    if let (Some(stream), Some(fence)) = (device.stream(), watched) {
-                        stream.settled(&fence?).await?;
-                    }
-                    download.contents(elements)
-                }
-            }
-        }
-    }
+/// Prints what came before a read that has ended, and gives its poison as an `Err`.
+fn accept(device: &Device, receipt: &Receipt) -> Result<()> {
+    device.print();
+    let poison = receipt.get().expect("a back end fills in the receipt before a read ends");
+    poison.as_ref().map_or(Ok(()), |failure| Err(failure.report()))
 }
 
-fn elements<T: Pod>(bytes: &[u8]) -> Result<Vec<T>> {
-    let mut values = bytemuck::allocation::try_zeroed_vec(bytes.len() / size_of::<T>())
-        .map_err(|()| Error::OutOfMemory { what: format!("the host's copy of {} bytes", bytes.len()) })?;
-    bytemuck::cast_slice_mut(&mut values).copy_from_slice(bytes);
-    Ok(values)
+fn zeros<T: Pod>(bytes: usize) -> Result<Vec<T>> {
+    bytemuck::allocation::try_zeroed_vec(bytes / size_of::<T>())
+        .map_err(|()| Error::OutOfMemory { what: format!("the host's copy of {bytes} bytes") })
 }

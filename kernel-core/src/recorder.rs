@@ -1,19 +1,22 @@
 //! The calls that queue work, whether on a device or in an app's encoder.
 
-use crate::buffer::Owner;
-use crate::device::Backend;
-use crate::gpu::{Batch, Deferred, Size, Stream};
-use crate::ledger::{self, Access};
-use crate::scratch::Pool;
-use crate::storage::Storage;
-use crate::{Buffer, Device, Error, Grid, IndirectGrid, Launch, Result, View, ViewMut};
+use crate::buffer::Buffer;
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::grid::Grid;
+use crate::indirect::IndirectGrid;
+use crate::launch::Launch;
+use crate::sink::Sink;
+use crate::view::{View, ViewMut};
 use bytemuck::Pod;
+use std::fmt;
 use std::sync::Arc;
 
-/// Somewhere to queue work: a [`Device`], or a [`Recording`](crate::Recording) into an app's own encoder.
+/// Somewhere to queue work: a [`Device`], a [`Recording`](crate::Recording) into an app's own encoder, or a
+/// [`Transaction`].
 ///
 /// Work runs in the order of these calls, and none of them waits for it. A function that takes `&impl Recorder`
-/// serves both. Other crates cannot implement it.
+/// serves them all. Other crates cannot implement it.
 ///
 /// ```
 /// use kernel_core::prelude::*;
@@ -42,12 +45,14 @@ pub trait Recorder {
 
     /// Queues a launch. See [`Device::dispatch`].
     fn dispatch(&self, grid: Grid, launch: Launch<'_>) -> Result<()> {
-        self.sink().dispatch(grid, &launch)
+        let sink = self.sink();
+        sink.dispatch(grid, &launch).inspect(|()| sink.device.print())
     }
 
     /// Queues a launch whose size earlier work leaves on the device.
     fn dispatch_indirect(&self, grid: IndirectGrid<'_>, launch: Launch<'_>) -> Result<()> {
-        self.sink().dispatch_indirect(grid, &launch)
+        let sink = self.sink();
+        sink.dispatch_indirect(grid, &launch).inspect(|()| sink.device.print())
     }
 
     /// Replaces the elements of a buffer or a view with as many values.
@@ -83,6 +88,62 @@ pub trait Recorder {
         self.sink().fill(buffer.owner.span(), &[0])?;
         Ok(buffer)
     }
+
+    /// Queues all that `work` gives its recorder, or, if `work` gives an `Err` or panics, none of it.
+    ///
+    /// Each call on that recorder is checked, and each kernel compiled, when it is made. So a function of several
+    /// launches can promise what one launch does: after an `Err`, nothing has been written. Until `work` returns, none
+    /// of it is queued, so reads and calls on other recorders come before it.
+    ///
+    /// ```
+    /// use kernel_core::prelude::*;
+    ///
+    /// let device = Device::new()?;
+    /// let (mut totals, short) = (device.upload(&[5, 6])?, device.upload(&[1])?);
+    /// let result = device.all_or_nothing(|recorder| {
+    ///     recorder.fill(&mut totals, 0)?;
+    ///     recorder.copy(&short, &mut totals)
+    /// });
+    /// assert!(result.is_err());
+    /// assert_eq!(totals.to_vec()?, [5, 6]);
+    /// # Ok::<(), kernel_core::Error>(())
+    /// ```
+    fn all_or_nothing<T>(&self, work: impl FnOnce(&Transaction<'_>) -> Result<T>) -> Result<T> {
+        let sink = self.sink();
+        sink.all_or_nothing(|sink| work(&Transaction(sink))).inspect(|_| sink.device.print())
+    }
+}
+
+impl Device {
+    /// Queues a launch.
+    ///
+    /// An `Err` here means that the kernel cannot run on this device or with these arguments, and nothing was queued.
+    /// A panic in the kernel comes back later: from [`sync`](Self::sync), [`check`](Self::check), or a read of any
+    /// buffer that it could write.
+    pub fn dispatch(&self, grid: Grid, launch: Launch<'_>) -> Result<()> {
+        Sink::of(self).dispatch(grid, &launch).inspect(|()| self.print())
+    }
+}
+
+impl Recorder for Device {
+    fn sink(&self) -> Sink<'_> {
+        Sink::of(self)
+    }
+}
+
+/// Work that will be queued together or not at all. See [`Recorder::all_or_nothing`].
+pub struct Transaction<'a>(Sink<'a>);
+
+impl Recorder for Transaction<'_> {
+    fn sink(&self) -> Sink<'_> {
+        self.0
+    }
+}
+
+impl fmt::Debug for Transaction<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Transaction").field("device", self.0.device).finish_non_exhaustive()
+    }
 }
 
 impl<R: Recorder> Recorder for &R {
@@ -102,84 +163,4 @@ fn check_lengths(operation: &'static str, from: usize, to: usize) -> Result<()> 
         return Ok(());
     }
     Err(Error::shape_mismatch(operation, format!("the source has {from} elements"), format!("the target has {to}")))
-}
-
-/// Any recorder, without its type. Other crates cannot name it, which seals the trait.
-#[derive(Clone, Copy)]
-pub struct Sink<'a> {
-    pub(crate) device: &'a Device,
-    pub(crate) recording: Option<&'a Deferred>,
-}
-
-impl Recorder for Sink<'_> {
-    fn sink(&self) -> Sink<'_> {
-        *self
-    }
-}
-
-impl Sink<'_> {
-    /// Lets `add` put one piece of work in a batch that has room for it.
-    pub(crate) fn enqueue<T>(self, stream: &Stream, add: impl FnOnce(&mut Batch) -> T) -> Result<T> {
-        match self.recording {
-            Some(recording) => Ok(recording.enqueue(add)),
-            None => stream.enqueue(add),
-        }
-    }
-
-    pub(crate) fn dispatch(self, grid: Grid, launch: &Launch<'_>) -> Result<()> {
-        self.device.check_alive()?;
-        let size = launch.check(self.device)?;
-        let Some(workgroups) = grid.resolve(launch.name(), size)? else { return Ok(()) };
-        self.run(launch, Size::Direct(workgroups))
-    }
-
-    /// Queues a launch that has been checked.
-    pub(crate) fn run(self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
-        let shared = &self.device.0;
-        let stopwatch = if self.recording.is_none() { shared.profilers.current() } else { None };
-        match &shared.backend {
-            Backend::Gpu(stream) => stream.launch(self, launch, size, stopwatch.as_ref()),
-            Backend::Cpu(cpu) => {
-                let program = cpu.program(&shared.info, launch)?;
-                let (workgroups, grid) = match size {
-                    Size::Direct(workgroups) => (workgroups, None),
-                    Size::Planned(plan) => {
-                        (bytemuck::pod_read_unaligned(&plan.storage().host()[plan.part(0..12).range()]), Some(plan))
-                    }
-                };
-                let run = || cpu.run(&shared.info, &program, launch, workgroups, grid);
-                stopwatch.map_or_else(run, |stopwatch| stopwatch.time_on_host(launch.name(), run))
-            }
-        }
-    }
-
-    /// Clears a buffer's poison, in order with the work around it.
-    pub(crate) fn cleanse(self, storage: &Arc<Storage>) {
-        let uses = [(storage.clone(), Access::Overwrite)];
-        match self.device.stream() {
-            // This fails only on a lost device, whose buffers can never be read again.
-            Some(stream) => _ = self.enqueue(stream, |batch| batch.note(uses)),
-            None => _ = ledger::spread(&uses, None),
-        }
-    }
-
-    pub(crate) fn scratch(self, len: usize, element_bytes: usize) -> Result<Owner> {
-        let device = self.device;
-        device.check_alive()?;
-        let bytes = device.buffer_bytes(len, element_bytes)?;
-        let home = self.recording.map_or(&device.0.pool, |recording| &recording.pool);
-        let storage = match home.take(bytes as u64).or_else(|| device.0.pool.take(bytes as u64)) {
-            Some(storage) => storage,
-            None => {
-                device.0.pool.make_room(bytes as u64).iter().for_each(|evicted| device.release(evicted));
-                device.allocate(Pool::size_class(bytes as u64))?
-            }
-        };
-        if device.info().is_cpu() {
-            // So that the executor shows up a kernel that counts on the contents.
-            crate::transfer::tile(&[0xA5], &mut storage.host()[..bytes]);
-        }
-        self.cleanse(&storage);
-        Ok(Owner { device: device.clone(), storage, bytes, home: Some(home.clone()) })
-    }
 }

@@ -1,84 +1,124 @@
-//! The memory behind a buffer or an image.
+//! The memory behind a buffer or an image, and the parts of it that work uses.
 
-use crate::ledger::Failure;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use crate::error::{Error, Result};
+use crate::id::unique_id;
+use crate::poison::Poison;
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use wgpu::WasmNotSendSync;
 
-/// Buffers are padded to this, so that kernels may treat them as whole vectors.
-pub(crate) const PADDING: u64 = 16;
+/// A back end's own handle to a buffer, a texture or a view of a texture.
+pub(crate) trait Memory: Any + WasmNotSendSync {}
 
 /// An allocation. Queued work and caches hold it too, so it may outlive its buffer, and must not hold its device.
 pub(crate) struct Storage {
-    /// Never used again, unlike an address.
     pub id: u64,
-    /// Its size, padding included.
+    /// The id of the device that it belongs to.
+    pub device: u64,
+    /// The size of the memory, padding included.
     pub bytes: u64,
-    pub memory: Memory,
-    /// The failure that its contents stem from, as of the latest work that is known to have ended.
-    pub poison: Mutex<Option<Arc<Failure>>>,
+    /// How much of the memory its buffer can write.
+    pub reach: u64,
+    pub memory: Box<dyn Memory>,
+    pub poison: Arc<Poison>,
     /// Whether its buffer is gone, so that caches should let go of it.
     pub released: AtomicBool,
-}
-
-pub(crate) enum Memory {
-    Host(Mutex<Vec<u8>>),
-    Gpu {
-        raw: wgpu::Buffer,
-        usage: wgpu::BufferUsages,
-        /// Whether the app made it, so that none of it is padding.
-        wrapped: bool,
-    },
-    /// A texture on a GPU. On the executor one is `Host`.
-    Texture(wgpu::Texture),
+    /// The id of the transaction whose work uses it and is not queued yet, or zero.
+    pub reserved_by: AtomicU64,
 }
 
 impl Storage {
-    pub fn new(bytes: u64, memory: Memory) -> Arc<Self> {
-        Arc::new(Self { id: unique_id(), bytes, memory, poison: Mutex::new(None), released: AtomicBool::new(false) })
+    pub fn new(device: u64, bytes: u64, memory: Box<dyn Memory>) -> Self {
+        let (poison, released, reserved_by) = Default::default();
+        Self { id: unique_id(), device, bytes, reach: bytes, memory, poison, released, reserved_by }
     }
 
-    /// Whether both are the same memory. An app may wrap one wgpu buffer or texture twice.
+    /// Whether both are the same memory. An app may wrap one buffer or texture twice.
     pub fn is(&self, other: &Self) -> bool {
-        match (&self.memory, &other.memory) {
-            (Memory::Gpu { raw: ours, .. }, Memory::Gpu { raw: theirs, .. }) => ours == theirs,
-            (Memory::Texture(ours), Memory::Texture(theirs)) => ours == theirs,
-            _ => self.id == other.id,
-        }
+        Arc::ptr_eq(&self.poison, &other.poison)
     }
 
-    pub fn is_wrapped(&self) -> bool {
-        matches!(self.memory, Memory::Gpu { wrapped: true, .. })
+    /// Refuses memory that belongs to another device. `what` names the argument.
+    #[inline]
+    pub fn check_owner(&self, device: u64, what: impl FnOnce() -> String) -> Result<()> {
+        if self.device == device { Ok(()) } else { Err(Error::ForeignBuffer { what: what() }) }
     }
 
-    pub fn allows(&self, wanted: wgpu::BufferUsages) -> bool {
-        match self.memory {
-            Memory::Gpu { usage, .. } => usage.contains(wanted),
-            Memory::Host(_) => true,
-            Memory::Texture(_) => false,
-        }
+    /// The handle that the device's back end made.
+    pub fn memory<M: Memory>(&self) -> &M {
+        self.try_memory().expect("every call checks that memory is its device's own")
     }
 
-    pub fn raw(&self) -> &wgpu::Buffer {
-        match &self.memory {
-            Memory::Gpu { raw, .. } => raw,
-            _ => unreachable!("every call checks that a buffer is its device's own"),
-        }
-    }
-
-    pub fn host(&self) -> MutexGuard<'_, Vec<u8>> {
-        match &self.memory {
-            Memory::Host(bytes) => lock(bytes),
-            _ => unreachable!("every call checks that a buffer is its device's own"),
-        }
+    pub fn try_memory<M: Memory>(&self) -> Option<&M> {
+        (&*self.memory as &dyn Any).downcast_ref()
     }
 }
 
-pub(crate) fn unique_id() -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(0);
-    NEXT.fetch_add(1, Relaxed)
+/// What a piece of work does to a storage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    /// May read it, and may write any part of it.
+    Write,
+    /// Replaces every element of its buffer, without reading any.
+    Overwrite,
+    /// Declares its contents sound, whatever they are.
+    Accept,
 }
 
-/// One thread's panic must not take the device from the others.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+pub(crate) type Use = (Arc<Storage>, Access);
+
+/// A range of a buffer's bytes: a view without its type.
+#[derive(Clone, Copy)]
+pub(crate) struct Span<'a> {
+    pub storage: &'a Arc<Storage>,
+    pub offset: usize,
+    pub bytes: usize,
+    /// The bytes that all the buffer's elements take.
+    pub buffer_bytes: usize,
+}
+
+impl Span<'_> {
+    pub fn range(self) -> Range<usize> {
+        self.offset..self.offset + self.bytes
+    }
+
+    pub fn part(self, bytes: Range<usize>) -> Self {
+        Self { offset: self.offset + bytes.start, bytes: bytes.len(), ..self }
+    }
+
+    pub fn overlaps(self, other: Self) -> bool {
+        self.offset.max(other.offset) < self.range().end.min(other.range().end) && self.storage.is(other.storage)
+    }
+
+    pub fn used(self, access: Access) -> Use {
+        (self.storage.clone(), access)
+    }
+
+    /// How work that replaces these bytes uses their storage.
+    pub fn replaced(self) -> Use {
+        self.used(if self.bytes == self.buffer_bytes { Access::Overwrite } else { Access::Write })
+    }
+
+    /// The same range, without the borrow.
+    pub fn to_owned(self) -> OwnedSpan {
+        let Self { storage, offset, bytes, buffer_bytes } = self;
+        OwnedSpan { storage: storage.clone(), offset, bytes, buffer_bytes }
+    }
+}
+
+/// A [`Span`] that keeps its storage alive.
+pub(crate) struct OwnedSpan {
+    storage: Arc<Storage>,
+    offset: usize,
+    bytes: usize,
+    buffer_bytes: usize,
+}
+
+impl OwnedSpan {
+    pub fn span(&self) -> Span<'_> {
+        Span { storage: &self.storage, offset: self.offset, bytes: self.bytes, buffer_bytes: self.buffer_bytes }
+    }
 }

@@ -1,50 +1,17 @@
 //! Borrowed ranges of buffers.
 
-use crate::buffer::Owner;
-use crate::ledger::{Access, Use};
-use crate::storage::Storage;
-use crate::{Buffer, Device, Error, Result};
+use crate::device::Device;
+use crate::error::{Error, Result};
+use crate::launch::{Arguments, ViewArgument};
+use crate::readback;
+use crate::storage::Span;
 use bytemuck::Pod;
 use std::any::type_name;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Bound, Range, RangeBounds};
 
-/// A view without its type.
-#[derive(Clone, Copy)]
-pub(crate) struct Span<'a> {
-    pub owner: &'a Owner,
-    pub offset: usize,
-    pub bytes: usize,
-}
-
-impl<'a> Span<'a> {
-    pub fn storage(self) -> &'a Storage {
-        &self.owner.storage
-    }
-
-    pub fn range(self) -> Range<usize> {
-        self.offset..self.offset + self.bytes
-    }
-
-    pub fn part(self, bytes: Range<usize>) -> Self {
-        Self { owner: self.owner, offset: self.offset + bytes.start, bytes: bytes.len() }
-    }
-
-    pub fn overlaps(self, other: Self) -> bool {
-        self.offset.max(other.offset) < self.range().end.min(other.range().end) && self.storage().is(other.storage())
-    }
-
-    pub fn is_whole(self) -> bool {
-        self.bytes == self.owner.bytes
-    }
-
-    pub fn used(self, access: Access) -> Use {
-        (self.owner.storage.clone(), access)
-    }
-}
-
-/// Some consecutive elements of a [`Buffer`], which a kernel takes as a `&[T]`.
+/// Some consecutive elements of a [`Buffer`](crate::Buffer), which a kernel takes as a `&[T]`.
 ///
 /// ```
 /// let numbers = kernel_core::Device::new()?.upload(&[0.0f32, 1.0, 2.0])?;
@@ -53,11 +20,12 @@ impl<'a> Span<'a> {
 /// # Ok::<(), kernel_core::Error>(())
 /// ```
 pub struct View<'a, T> {
+    device: &'a Device,
     pub(crate) span: Span<'a>,
     element: PhantomData<fn() -> T>,
 }
 
-/// Some consecutive elements of a [`Buffer`], which a kernel takes as a `&mut [T]` or a slice of atomics.
+/// Some consecutive elements of a [`Buffer`](crate::Buffer), which a kernel takes as a `&mut [T]` or a slice of atomics.
 ///
 /// Pass `&mut view` to use it again afterwards.
 ///
@@ -77,8 +45,8 @@ pub struct ViewMut<'a, T> {
 }
 
 impl<'a, T: Pod> View<'a, T> {
-    pub(crate) fn new(span: Span<'a>) -> Self {
-        Self { span, element: PhantomData }
+    pub(crate) fn new(device: &'a Device, span: Span<'a>) -> Self {
+        Self { device, span, element: PhantomData }
     }
 
     /// The number of elements.
@@ -98,7 +66,7 @@ impl<'a, T: Pod> View<'a, T> {
 
     /// The device that holds it.
     pub fn device(&self) -> &'a Device {
-        &self.span.owner.device
+        self.device
     }
 
     /// A view of some of its elements.
@@ -108,7 +76,7 @@ impl<'a, T: Pod> View<'a, T> {
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
         let range = checked((range.start_bound().cloned(), range.end_bound().cloned()), self.len());
-        Self::new(self.span.part(range.start * size_of::<T>()..range.end * size_of::<T>()))
+        Self::new(self.device, self.span.part(range.start * size_of::<T>()..range.end * size_of::<T>()))
     }
 
     /// The elements before `middle`, and the rest.
@@ -130,20 +98,18 @@ impl<'a, T: Pod> View<'a, T> {
             let problem = format!("a view of `{name}` must start at a multiple of {alignment} bytes, not at {offset}");
             Err(Error::InvalidArgument(problem))
         } else {
-            Ok(View::new(self.span))
+            Ok(View::new(self.device, self.span))
         }
     }
 
     /// Waits for the work queued so far, and reads the elements.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.device().check_may_block("to_vec")?;
-        self.device().read(self.span)?.block()
+        readback::read(self.device, self.span)
     }
 
     /// Queues a read at once, and gives a future of the elements that does not borrow the buffer.
     pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
-        let reading = self.device().read(self.span).map(|reading| reading.watch());
-        async { reading?.await }
+        readback::read_async(self.device, self.span)
     }
 }
 
@@ -157,8 +123,8 @@ fn checked(range: (Bound<usize>, Bound<usize>), len: usize) -> Range<usize> {
 }
 
 impl<'a, T: Pod> ViewMut<'a, T> {
-    pub(crate) fn new(span: Span<'a>) -> Self {
-        Self { view: View::new(span) }
+    pub(crate) fn new(device: &'a Device, span: Span<'a>) -> Self {
+        Self { view: View::new(device, span) }
     }
 
     /// The number of elements.
@@ -196,7 +162,7 @@ impl<'a, T: Pod> ViewMut<'a, T> {
         ViewMut { view: self.view.slice(range) }
     }
 
-    /// See [`Buffer::split_at_mut`].
+    /// See [`Buffer::split_at_mut`](crate::Buffer::split_at_mut).
     #[track_caller]
     pub fn split_at_mut(self, middle: usize) -> (Self, Self) {
         let (before, after) = self.view.split_at(middle);
@@ -240,22 +206,33 @@ impl<T: Pod> fmt::Debug for ViewMut<'_, T> {
 }
 
 macro_rules! conversions {
-    ($($from:ty => $to:ident, |$source:ident| $span:expr;)*) => {$(
+    ($($from:ty => $to:ident, |$source:ident| $view:expr;)*) => {$(
         impl<'a, T: Pod> From<$from> for $to<'a, T> {
             fn from($source: $from) -> Self {
-                Self::new($span)
+                Self::new($view.device, $view.span)
             }
         }
     )*};
 }
 
 conversions! {
-    &'a Buffer<T> => View, |buffer| buffer.owner.span();
-    &'a mut Buffer<T> => View, |buffer| buffer.owner.span();
-    &View<'a, T> => View, |view| view.span;
-    ViewMut<'a, T> => View, |mutable| mutable.view.span;
-    &'a ViewMut<'_, T> => View, |mutable| mutable.view.span;
-    &'a mut ViewMut<'_, T> => View, |mutable| mutable.view.span;
-    &'a mut Buffer<T> => ViewMut, |buffer| buffer.owner.span();
-    &'a mut ViewMut<'_, T> => ViewMut, |mutable| mutable.view.span;
+    &View<'a, T> => View, |view| view;
+    ViewMut<'a, T> => View, |mutable| mutable.view;
+    &'a ViewMut<'_, T> => View, |mutable| mutable.view;
+    &'a mut ViewMut<'_, T> => View, |mutable| mutable.view;
+    &'a mut ViewMut<'_, T> => ViewMut, |mutable| mutable.view;
+}
+
+impl<'a> Arguments<'a> {
+    /// Adds a view that the kernel only reads.
+    #[inline]
+    pub fn read<T: Pod>(&mut self, view: View<'a, T>) {
+        self.views.push(ViewArgument { span: view.span, element_bytes: size_of::<T>() as u32, writable: false });
+    }
+
+    /// Adds a view that the kernel may write.
+    #[inline]
+    pub fn write<T: Pod>(&mut self, view: ViewMut<'a, T>) {
+        self.views.push(ViewArgument { span: view.view.span, element_bytes: size_of::<T>() as u32, writable: true });
+    }
 }

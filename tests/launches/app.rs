@@ -1,8 +1,12 @@
 //! Stands in for a program that opened its own wgpu device.
 
 use futures::executor::block_on;
+use kernel_core::wgpu::BufferUsages;
 use kernel_core::wgpu::util::DeviceExt;
 use kernel_core::{Device, wgpu};
+
+/// The usages with which a wrapped buffer can do all that one of ours can.
+pub const FULL: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
 
 pub struct App {
     pub gpu: wgpu::Device,
@@ -37,7 +41,7 @@ pub fn every_device() -> Vec<Device> {
 }
 
 impl App {
-    pub fn buffer(&self, values: &[u32], usage: wgpu::BufferUsages) -> wgpu::Buffer {
+    pub fn buffer(&self, values: &[u32], usage: BufferUsages) -> wgpu::Buffer {
         let contents = bytemuck::cast_slice(values);
         self.gpu.create_buffer_init(&wgpu::util::BufferInitDescriptor { label: None, contents, usage })
     }

@@ -1,7 +1,7 @@
 //! Which device a program gets.
 
 use crate::child::{run, setting};
-use kernel_core::{CpuOptions, Device, Error};
+use kernel_core::{CpuOptions, Device, DeviceInfo, DeviceKind, Error, wgpu};
 use kernel_workspace::adapters;
 
 /// Runs a program that calls `Device::new()`, with these variables, and gives what it got.
@@ -30,7 +30,13 @@ fn an_opened_adapter_has_its_widest_limits() {
     for adapter in adapters() {
         let device = adapter.open().unwrap();
         assert_eq!((&device.info().name, &device.info().limits), (&adapter.info().name, &adapter.as_wgpu().limits()));
-        assert!(!device.info().is_cpu());
+        let DeviceInfo { kind, compute_units, .. } = *device.info();
+        assert!(!device.info().is_cpu() && kind != DeviceKind::Executor);
+        assert_eq!(kind == DeviceKind::Software, adapter.info().device_type == wgpu::DeviceType::Cpu);
+        const NVIDIA: u32 = 0x10DE;
+        if (adapter.info().vendor, adapter.info().backend) == (NVIDIA, wgpu::Backend::Vulkan) {
+            assert!(compute_units.is_some_and(|units| (1..1000).contains(&units)), "{compute_units:?}");
+        }
     }
 }
 

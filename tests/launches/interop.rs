@@ -1,12 +1,10 @@
 //! Life inside an app that has its own wgpu device.
 
-use crate::app::apps;
+use crate::app::{FULL, apps};
 use crate::kernels::{add, counting, double, one, poke};
 use kernel_core::prelude::*;
 use kernel_core::wgpu::BufferUsages;
 use kernel_core::{Error, Result};
-
-const FULL: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
 
 /// Written as a library's call is: against any recorder, with a scratch buffer.
 fn quadruple(recorder: &impl Recorder, from: &Buffer<u32>, to: &mut Buffer<u32>) -> Result<()> {

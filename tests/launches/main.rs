@@ -1,5 +1,8 @@
 //! The runtime: buffers, launches, errors, and life inside another program.
 
+mod aborts;
+mod aliases;
+mod all_or_nothing;
 mod app;
 mod arguments;
 mod bad_days;
@@ -8,6 +11,7 @@ mod choosing;
 mod collectives;
 #[cfg(feature = "algorithms")]
 mod composed;
+mod dump;
 mod emitted;
 #[cfg(feature = "export")]
 mod export;
@@ -16,6 +20,7 @@ mod indirect;
 mod interop;
 mod kernels;
 mod labels;
+mod layers;
 #[cfg(target_os = "linux")]
 mod memory;
 mod panics;

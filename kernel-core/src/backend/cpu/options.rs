@@ -1,0 +1,157 @@
+//! The executor's settings, and the device that they make it pretend to be.
+
+use crate::error::{Error, Result};
+use crate::info::{DeviceInfo, DeviceKind, flag_of, kernel_features};
+use crate::printer::PRINT_BYTES;
+use kernel_ir::Kernel;
+use kernel_ir::abi::{Feature, MatrixShape};
+use std::sync::Arc;
+
+/// How the executor runs kernels, and what device it pretends to be. See [`Device::cpu_with`](crate::Device::cpu_with).
+///
+/// ```
+/// use kernel_core::{CpuOptions, Device, wgpu};
+///
+/// let hostile = CpuOptions::default().subgroup_size(None).limits(wgpu::Limits::default()).seed(7);
+/// assert_eq!(Device::cpu_with(hostile)?.info().subgroup_sizes, None);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct CpuOptions {
+    pub(super) run: kernel_cpu::Options,
+    pub(super) overflow_checks: bool,
+    subgroup_size: Option<usize>,
+    limits: wgpu::Limits,
+    features: wgpu::Features,
+    matrix_shapes: Vec<MatrixShape>,
+    pub(super) edit: Option<Edit>,
+}
+
+#[derive(Clone)]
+pub(super) struct Edit(pub Arc<dyn Fn(&mut Kernel) + Send + Sync>);
+
+impl std::fmt::Debug for Edit {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Edit")
+    }
+}
+
+/// Finds races, has subgroups of 32 and every feature, and has limits as wide as those of any GPU.
+impl Default for CpuOptions {
+    fn default() -> Self {
+        let mut matrix_shapes = Vec::new();
+        for [m, n, k] in (0..8).map(|bits| [4, 2, 1].map(|bit| if bits & bit == 0 { 16 } else { 8 })) {
+            for (half_factors, half_sums) in [(true, false), (true, true), (false, false)] {
+                matrix_shapes.push(MatrixShape::new([m, n, k], half_factors, half_sums));
+            }
+        }
+        Self {
+            run: kernel_cpu::Options { output_bytes: PRINT_BYTES as usize, ..kernel_cpu::Options::default() },
+            overflow_checks: false,
+            subgroup_size: Some(32),
+            limits: wgpu::Limits {
+                max_buffer_size: 1 << 40,
+                max_storage_buffer_binding_size: u32::MAX.into(),
+                max_storage_buffers_per_shader_stage: 1024,
+                max_compute_workgroup_storage_size: 64 << 10,
+                max_compute_invocations_per_workgroup: kernel_cpu::MAX_INVOCATIONS,
+                max_compute_workgroup_size_x: kernel_cpu::MAX_INVOCATIONS,
+                max_compute_workgroup_size_y: kernel_cpu::MAX_INVOCATIONS,
+                max_compute_workgroup_size_z: kernel_cpu::MAX_INVOCATIONS,
+                ..wgpu::Limits::default()
+            },
+            features: kernel_features(),
+            matrix_shapes,
+            edit: None,
+        }
+    }
+}
+
+impl CpuOptions {
+    /// Whether to look for data races, which costs time and memory.
+    pub fn find_races(mut self, on: bool) -> Self {
+        self.run.find_races = on;
+        self
+    }
+
+    /// Whether integer overflow is a panic, as in a debug build. Otherwise it wraps, as on a GPU.
+    pub fn overflow_checks(mut self, on: bool) -> Self {
+        self.overflow_checks = on;
+        self
+    }
+
+    /// Interleaves and stalls workgroups as this seed decides. Without one they run in order.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.run.seed = Some(seed);
+        self
+    }
+
+    /// The turns that a workgroup's open-ended loops may take before the launch is said to make no progress.
+    pub fn turn_limit(mut self, turns: u64) -> Self {
+        self.run.turn_limit = turns;
+        self
+    }
+
+    /// A power of two from 4 to 128, or `None` for a device without subgroup operations.
+    pub fn subgroup_size(mut self, size: Option<usize>) -> Self {
+        self.subgroup_size = size;
+        self
+    }
+
+    /// The limits to hold launches to. `wgpu::Limits::default()` is what every browser offers.
+    pub fn limits(mut self, limits: wgpu::Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// The features to offer. Subgroups need both their feature and a size.
+    pub fn features(mut self, features: wgpu::Features) -> Self {
+        self.features = features;
+        self
+    }
+
+    /// The cooperative matrix products to offer, if their feature is on.
+    pub fn matrix_shapes(mut self, shapes: &[MatrixShape]) -> Self {
+        self.matrix_shapes = shapes.to_vec();
+        self
+    }
+
+    /// Changes each kernel once it is specialised, so that tests can plant bugs. No part of the stable interface.
+    #[doc(hidden)]
+    pub fn edit_kernels(mut self, edit: impl Fn(&mut Kernel) + Send + Sync + 'static) -> Self {
+        self.edit = Some(Edit(Arc::new(edit)));
+        self
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        match self.subgroup_size {
+            Some(size) if !(size.is_power_of_two() && (4..=128).contains(&size)) => {
+                Err(Error::InvalidArgument(format!("a subgroup's size is a power of two from 4 to 128, not {size}")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn info(&self) -> DeviceInfo {
+        let (subgroups, matrices) = (flag_of(Feature::Subgroups), flag_of(Feature::CooperativeMatrices));
+        let size = self.subgroup_size.filter(|_| self.features.contains(subgroups));
+        let mut features = if size.is_some() { self.features } else { self.features - subgroups - matrices };
+        features.set(wgpu::Features::TIMESTAMP_QUERY, cfg!(not(target_family = "wasm")));
+        let mut limits = self.limits.clone();
+        limits.max_compute_invocations_per_workgroup =
+            limits.max_compute_invocations_per_workgroup.min(kernel_cpu::MAX_INVOCATIONS);
+        let halves = features.contains(flag_of(Feature::Float16));
+        let offered = |shape: &MatrixShape| features.contains(matrices) && (halves || !shape.half_factors);
+        DeviceInfo {
+            name: if self.run.find_races { "CPU executor, finding races" } else { "CPU executor" }.to_owned(),
+            kind: DeviceKind::Executor,
+            compute_units: None,
+            adapter: None,
+            limits,
+            features,
+            subgroup_sizes: size.map(|size| (size, size)),
+            matrix_shapes: self.matrix_shapes.iter().copied().filter(offered).collect(),
+        }
+    }
+}

@@ -1,0 +1,162 @@
+//! The seam between a `Device` and what runs its work.
+//!
+//! A back end is only a driver. All that reaches it has been checked, and what it learns of finished work it passes to
+//! [`outcomes`](crate::outcomes): directly if it runs work at once, or through a [`journal`] if it runs work later.
+
+pub(crate) mod cpu;
+mod dump;
+mod journal;
+pub(crate) mod wgpu;
+
+use crate::error::Result;
+use crate::info::DeviceInfo;
+use crate::launch::Launch;
+use crate::outcomes::Outcomes;
+use crate::poison::{Failure, Receipt};
+use crate::stopwatch::Stopwatch;
+use crate::storage::{Memory, Span, Storage, Use};
+use crate::texture::{Selection, TextureDescription};
+use ::wgpu::WasmNotSendSync;
+use std::any::Any;
+use std::pin::Pin;
+use std::sync::Arc;
+
+/// Somewhere that work runs in the order given. A call that gives an `Err` has written nothing, or has poisoned it.
+pub(crate) trait Queue {
+    /// Queues a launch, and compiles its kernel if need be. `stopwatch` gets a lap for each of its dispatches.
+    fn launch(&self, launch: &Launch<'_>, size: Size<'_>, stopwatch: Option<&Arc<Stopwatch>>) -> Result<()>;
+
+    /// Queues a transfer that is not empty, and whose [route](Backend::route) is direct.
+    fn transfer(&self, transfer: Transfer<'_>) -> Result<()>;
+
+    /// Queues a step that touches no memory, but moves poison as work with this use and this failure would.
+    fn mark(&self, used: Use, failure: Option<Arc<Failure>>) -> Result<()>;
+
+    /// Queues the start of a scratch buffer's life: its contents become unspecified, and lose their poison.
+    fn discard(&self, scratch: Span<'_>) -> Result<()>;
+}
+
+/// A processor, its memory, and one queue of work for it.
+pub(crate) trait Backend: Queue + Any + WasmNotSendSync {
+    fn info(&self) -> &DeviceInfo;
+
+    /// Where it leaves the errors and the printed text of finished work.
+    fn outcomes(&self) -> &Outcomes;
+
+    /// Another queue on the same processor, with outcomes of its own.
+    fn isolated(&self) -> Result<Arc<dyn Backend>>;
+
+    /// Gives `DeviceLost` if the device is known to be lost.
+    fn check_alive(&self) -> Result<()>;
+
+    /// Whether [`wait`](Self::wait) and [`read`](Self::read) may be called. A browser's GPU forbids them.
+    fn may_block(&self) -> bool;
+
+    /// Zeroed memory for a buffer.
+    fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>>;
+
+    /// A texture of zeros, and the bytes that it takes.
+    fn allocate_texture(&self, description: &TextureDescription) -> Result<(Box<dyn Memory>, u64)>;
+
+    /// What a launch binds for a part of a texture.
+    fn view_texture(&self, texture: &Storage, selection: &Selection) -> Result<Box<dyn Memory>>;
+
+    /// Hears that a buffer or an image is gone, so that only queued work should keep its memory.
+    fn release(&self, storage: &Storage);
+
+    /// Makes every check and compiles all that [`Queue::launch`] would, but queues nothing.
+    fn prepare(&self, launch: &Launch<'_>, size: Size<'_>) -> Result<()>;
+
+    /// How a transfer must be made, or why it cannot be.
+    fn route(&self, transfer: Transfer<'_>) -> Result<Route>;
+
+    /// Queues a reading of the processor's clock, which `stopwatch` gets as a lap.
+    fn timestamp(&self, stopwatch: &Arc<Stopwatch>) -> Result<()>;
+
+    /// Starts the work queued so far.
+    fn flush(&self) -> Result<()>;
+
+    /// Flushes, and passes on the outcomes of the work that has ended, without waiting.
+    fn poll(&self) -> Result<()>;
+
+    /// Whether the outcomes of all its work have been passed on.
+    fn is_idle(&self) -> bool;
+
+    /// Waits for the work queued so far, and passes on its outcomes.
+    fn wait(&self) -> Result<()>;
+
+    /// As [`wait`](Self::wait), for the work queued before this call.
+    fn wait_async(&self) -> Result<Pending<()>>;
+
+    /// Waits for the work queued so far, copies bytes to the host, and tells `receipt` their poison.
+    fn read(&self, from: Span<'_>, to: &mut [u8], receipt: &Receipt) -> Result<()>;
+
+    /// As [`read`](Self::read), of the bytes as they are after the work queued before this call.
+    fn read_async(&self, from: Span<'_>, receipt: &Receipt) -> Result<Pending<Box<dyn Download>>>;
+}
+
+/// The size of a launch, in workgroups.
+#[derive(Clone, Copy)]
+pub(crate) enum Size<'a> {
+    Direct([u32; 3]),
+    /// Six words on the device: the size of the grid, then that of a dispatch with at least as many workgroups.
+    Planned(Span<'a>),
+}
+
+/// Work that replaces the bytes of `to`.
+#[derive(Clone, Copy)]
+pub(crate) enum Transfer<'a> {
+    Write {
+        to: Span<'a>,
+        bytes: &'a [u8],
+    },
+    /// Repeats the bytes of one element.
+    Fill {
+        to: Span<'a>,
+        element: &'a [u8],
+    },
+    /// The two spans have one length, and do not overlap.
+    Copy {
+        from: Span<'a>,
+        to: Span<'a>,
+    },
+}
+
+impl<'a> Transfer<'a> {
+    pub fn target(self) -> Span<'a> {
+        let (Self::Write { to, .. } | Self::Fill { to, .. } | Self::Copy { to, .. }) = self;
+        to
+    }
+
+    /// For a fill of whole 4-byte words that are all alike, that word.
+    pub fn repeated_word(self) -> Option<u32> {
+        let Self::Fill { to, element } = self else { return None };
+        let alike = 4usize.is_multiple_of(element.len()) || element.iter().all(|&byte| byte == 0);
+        (alike && (to.offset | to.bytes).is_multiple_of(4))
+            .then(|| u32::from_le_bytes(std::array::from_fn(|at| element[at % element.len()])))
+    }
+}
+
+/// How a transfer is made. A write of a whole buffer that the back end allocated is always direct.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// By [`Queue::transfer`].
+    Direct,
+    /// By the runtime's own kernels.
+    Kernel,
+    /// Only for a copy: as two copies, by way of a scratch buffer.
+    Scratch,
+}
+
+/// The bytes of a read that has ended.
+pub(crate) trait Download: WasmNotSendSync {
+    fn copy_to(&self, to: &mut [u8]) -> Result<()>;
+}
+
+/// A result that a back end will have later. The work goes on whether or not this is polled.
+pub(crate) type Pending<T> = Pin<Box<dyn SharedFuture<Output = Result<T>>>>;
+
+/// A future that is `Send` and `Sync` wherever a device is.
+pub(crate) trait SharedFuture: Future + WasmNotSendSync {}
+
+impl<F: Future + WasmNotSendSync> SharedFuture for F {}

@@ -1,0 +1,107 @@
+//! What a wgpu adapter or device can really do, which is not always what wgpu says.
+
+use super::vulkan;
+use crate::info::{DeviceInfo, DeviceKind, flag_of, kernel_features};
+use kernel_ir::abi::{Feature, MatrixShape};
+use wgpu::{Backend, CooperativeScalarType, DeviceType, Features};
+
+/// The features to open an adapter with.
+pub(super) fn wanted_features(adapter: &wgpu::Adapter) -> Features {
+    let runtime = Features::IMMEDIATES | Features::TIMESTAMP_QUERY | Features::COMPUTE_PIPELINE_SUBGROUP_SIZE;
+    usable(adapter.features() & (kernel_features() | runtime), &adapter.get_info())
+}
+
+/// Leaves out what an adapter may list but cannot do.
+fn usable(features: Features, about: &wgpu::AdapterInfo) -> Features {
+    match about.backend {
+        Backend::BrowserWebGpu => features - Features::IMMEDIATES - flag_of(Feature::Subgroups),
+        _ => features,
+    }
+}
+
+/// Without the adapter, the shapes of cooperative matrices are unknown.
+pub(super) fn device_info(adapter: Option<&wgpu::Adapter>, device: &wgpu::Device) -> DeviceInfo {
+    let about = adapter.map_or_else(|| device.adapter_info(), wgpu::Adapter::get_info);
+    let features = usable(device.features(), &about);
+    let has = |feature| features.contains(flag_of(feature));
+    let properties = adapter.filter(|_| has(Feature::CooperativeMatrices) && has(Feature::Subgroups));
+    let properties = properties.map(wgpu::Adapter::cooperative_matrix_properties).unwrap_or_default();
+    let shapes = properties.iter().filter_map(matrix_shape);
+    DeviceInfo {
+        name: about.name.clone(),
+        kind: match about.device_type {
+            DeviceType::DiscreteGpu => DeviceKind::DiscreteGpu,
+            DeviceType::IntegratedGpu => DeviceKind::IntegratedGpu,
+            DeviceType::VirtualGpu => DeviceKind::VirtualGpu,
+            DeviceType::Cpu => DeviceKind::Software,
+            DeviceType::Other => DeviceKind::Unknown,
+        },
+        compute_units: vulkan::compute_units(device),
+        limits: device.limits(),
+        features,
+        subgroup_sizes: has(Feature::Subgroups).then(|| subgroup_sizes(&about)),
+        matrix_shapes: shapes.filter(|shape| has(Feature::Float16) || !shape.half_factors).collect(),
+        adapter: Some(about),
+    }
+}
+
+/// wgpu gives 4 to 64 for every Metal device, but Apple's own GPUs, the A and M series, always run 32.
+fn subgroup_sizes(about: &wgpu::AdapterInfo) -> (usize, usize) {
+    let model = about.name.strip_prefix("Apple ").and_then(|model| model.strip_prefix(['A', 'M']));
+    if about.backend == Backend::Metal && model.is_some_and(|number| number.starts_with(|c: char| c.is_ascii_digit())) {
+        return (32, 32);
+    }
+    (about.subgroup_min_size as usize, about.subgroup_max_size as usize)
+}
+
+fn matrix_shape(properties: &wgpu::CooperativeMatrixProperties) -> Option<MatrixShape> {
+    let is_half = |ty| match ty {
+        CooperativeScalarType::F16 => Some(true),
+        CooperativeScalarType::F32 => Some(false),
+        _ => None,
+    };
+    let [m, n, k] = [properties.m_size, properties.n_size, properties.k_size];
+    let (half_factors, half_sums) = (is_half(properties.ab_type)?, is_half(properties.cr_type)?);
+    let expressible = [m, n, k].iter().all(|side| matches!(side, 8 | 16)) && !properties.saturating_accumulation;
+    expressible.then_some(MatrixShape::new([m, n, k], half_factors, half_sums))
+}
+
+/// Why a driver cannot be trusted, if it is known to give wrong answers.
+///
+/// Mesa 22 cuts loops short and 26 does not. The versions between are not trusted, since the fault is silent.
+pub(crate) fn defect(name: &str, driver_info: &str) -> Option<&'static str> {
+    let version = driver_info.split_once("Mesa ").and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
+    (name.contains("llvmpipe") && version.is_none_or(|major| major < 26))
+        .then_some("lavapipe and llvmpipe before Mesa 26 may silently end all loops after 65,535 iterations")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{defect, subgroup_sizes};
+    use wgpu::{AdapterInfo, Backend, DeviceType};
+
+    #[test]
+    fn only_old_llvmpipe_is_distrusted() {
+        let name = "llvmpipe (LLVM 15.0.6, 256 bits)";
+        assert!(defect(name, "Mesa 22.3.6 (LLVM 15.0.6)").is_some());
+        assert!(defect(name, "4.5 (Core Profile) Mesa 22.3.6").is_some());
+        assert!(defect(name, "").is_some());
+        assert!(defect(name, "Mesa 26.2.0 (LLVM 21.1.0)").is_none());
+        assert!(defect("AMD Radeon RX 6600", "Mesa 22.3.6").is_none());
+    }
+
+    #[test]
+    fn only_apples_own_gpus_are_known_to_have_subgroups_of_32() {
+        let sizes = |name: &str, backend| {
+            let blank = AdapterInfo::new(DeviceType::IntegratedGpu, backend);
+            subgroup_sizes(&AdapterInfo { name: name.to_owned(), subgroup_min_size: 4, subgroup_max_size: 64, ..blank })
+        };
+        for name in ["Apple M1", "Apple M4 Max", "Apple A17 Pro GPU"] {
+            assert_eq!(sizes(name, Backend::Metal), (32, 32), "{name}");
+        }
+        for name in ["Apple Paravirtual device", "AMD Radeon Pro 5500M", "Intel(R) UHD Graphics 630"] {
+            assert_eq!(sizes(name, Backend::Metal), (4, 64), "{name}");
+        }
+        assert_eq!(sizes("Apple M1", Backend::Vulkan), (4, 64));
+    }
+}

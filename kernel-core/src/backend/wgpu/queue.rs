@@ -1,0 +1,132 @@
+//! Adding launches and transfers to batches: a stream's own, or those of a recording.
+
+use super::batch::{Batch, Dispatch};
+use super::route::is_zero;
+use super::stream::{BoundLaunch, Stream};
+use crate::backend::{Queue, Size, Transfer};
+use crate::error::Result;
+use crate::launch::Launch;
+use crate::lock::lock;
+use crate::poison::Failure;
+use crate::stopwatch::Stopwatch;
+use crate::storage::{Access, Span, Use};
+use kernel_ir::abi::GridMode;
+use std::cell::RefCell;
+use std::sync::Arc;
+use wgpu::WasmNotSendSync;
+
+/// A large write goes in pieces of this size, so that its staging memory stays bounded.
+const STAGED_BYTES: usize = 32 << 20;
+
+/// A write up to this size shares its staging buffer with the rest of its batch.
+const INLINE_BYTES: usize = 16 << 10;
+
+/// A sequence of batches.
+pub(super) trait Batches {
+    fn stream(&self) -> &Stream;
+
+    /// Lets `add` put one step in a batch that has room for it.
+    fn add(&self, add: impl FnOnce(&mut Batch)) -> Result<()>;
+}
+
+impl Batches for Stream {
+    fn stream(&self) -> &Stream {
+        self
+    }
+
+    #[inline]
+    fn add(&self, add: impl FnOnce(&mut Batch)) -> Result<()> {
+        self.gpu.context.signal.check_alive()?;
+        let mut batch = lock(&self.batch);
+        add(&mut batch);
+        if batch.is_full() { self.submit(&mut batch).map(drop) } else { Ok(()) }
+    }
+}
+
+/// The batches of a recording, which are encoded when it ends.
+pub(crate) struct RecordedBatches<'a> {
+    stream: &'a Stream,
+    batches: RefCell<Vec<Batch>>,
+}
+
+impl<'a> RecordedBatches<'a> {
+    pub fn new(stream: &'a Stream) -> Self {
+        Self { stream, batches: RefCell::default() }
+    }
+
+    /// Writes them into an app's encoder. `kept` is dropped once they have run, or never will.
+    pub fn encode(self, encoder: &mut wgpu::CommandEncoder, kept: Box<dyn WasmNotSendSync>) -> Result<()> {
+        let origin = self.stream.origin();
+        self.stream.submit_queued()?;
+        self.stream.gpu.timeline.record(self.batches.into_inner(), &origin, encoder, kept)
+    }
+}
+
+impl Batches for RecordedBatches<'_> {
+    fn stream(&self) -> &Stream {
+        self.stream
+    }
+
+    fn add(&self, add: impl FnOnce(&mut Batch)) -> Result<()> {
+        let mut batches = self.batches.borrow_mut();
+        let mut batch = batches.pop_if(|last| !last.is_full()).unwrap_or_default();
+        add(&mut batch);
+        batches.push(batch);
+        Ok(())
+    }
+}
+
+impl<B: Batches> Queue for B {
+    fn launch(&self, launch: &Launch<'_>, size: Size<'_>, stopwatch: Option<&Arc<Stopwatch>>) -> Result<()> {
+        let BoundLaunch { bound, views, grid } = self.stream().bind(launch, size)?;
+        let (limits, first_failure) =
+            (&self.stream().pipelines.info.limits, (grid == GridMode::Split).then(Arc::default));
+        let mut dispatch = Dispatch { launch, views: &views, size, first: [0; 3], limits, stopwatch, first_failure };
+        loop {
+            self.add(|batch| batch.dispatch(&bound, &dispatch))?;
+            if !dispatch.advance() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn transfer(&self, transfer: Transfer<'_>) -> Result<()> {
+        match transfer {
+            Transfer::Write { to, bytes } => write(self, to, bytes),
+            Transfer::Fill { to, element } if is_zero(element) => self.add(|batch| batch.clear(to)),
+            Transfer::Fill { to, element } => write(self, to, &element.repeat(to.bytes / element.len())),
+            Transfer::Copy { from, to } => self.add(|batch| batch.copy(from, to)),
+        }
+    }
+
+    fn mark(&self, used: Use, failure: Option<Arc<Failure>>) -> Result<()> {
+        self.add(|batch| batch.journal.step([used], failure))
+    }
+
+    fn discard(&self, scratch: Span<'_>) -> Result<()> {
+        self.mark(scratch.used(Access::Accept), None)
+    }
+}
+
+/// If there is no room to stage a piece after the first, the target is poisoned.
+fn write(batches: &impl Batches, to: Span<'_>, bytes: &[u8]) -> Result<()> {
+    if bytes.len() <= INLINE_BYTES {
+        return batches.add(|batch| batch.write(to, bytes));
+    }
+    let stream = batches.stream();
+    let piece_bytes = (STAGED_BYTES as u64).min(stream.pipelines.info.limits.max_buffer_size & !3) as usize;
+    for (start, piece) in (0..).step_by(piece_bytes).zip(bytes.chunks(piece_bytes)) {
+        match stream.limit_held_memory().and_then(|()| stream.gpu.context.staged(&[piece])) {
+            Ok(staged) => {
+                stream.held.release(staged.size());
+                batches.add(|batch| batch.write_staged(to, to.part(start..start + piece.len()), staged))?;
+            }
+            Err(error) if start == 0 => return Err(error),
+            Err(error) => {
+                batches.mark(to.used(Access::Write), Some(Failure::reported(error.clone())))?;
+                return Err(error);
+            }
+        }
+    }
+    Ok(())
+}

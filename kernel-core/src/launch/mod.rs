@@ -1,0 +1,96 @@
+//! A kernel with its arguments.
+
+mod arguments;
+mod check;
+mod compiled;
+mod image;
+mod owned;
+
+pub use arguments::Arguments;
+pub(crate) use arguments::{Few, ViewArgument};
+pub use compiled::{Compiled, Instance};
+pub(crate) use image::ImageArgument;
+pub(crate) use owned::OwnedLaunch;
+
+use crate::error::Result;
+use crate::storage::{Access, Span, Use};
+use kernel_ir::abi::TextureTarget;
+use kernel_ir::{Kernel, Specialization};
+use smallvec::SmallVec;
+use std::fmt;
+
+/// What identifies a specialised kernel. A back end adds whatever else its code depends on.
+#[derive(PartialEq, Eq, Hash)]
+pub(crate) struct KernelKey {
+    /// The address of its [`Compiled`].
+    address: usize,
+    /// The values of its specialised parameters.
+    values: SmallVec<[u64; 32]>,
+}
+
+/// A kernel with its arguments: what calling a `#[kernel]` function gives, and [`dispatch`](crate::Device::dispatch) takes.
+///
+/// It borrows the buffers until it is dispatched. See [`kernel`](macro@crate::kernel) for an example.
+#[must_use = "a kernel does not run until its launch is given to `dispatch`"]
+pub struct Launch<'a> {
+    compiled: &'static Compiled,
+    pub(crate) arguments: Arguments<'a>,
+}
+
+/// Pairs a kernel with its arguments.
+#[inline]
+pub fn launch<'a>(kernel: &'static Compiled, arguments: Arguments<'a>) -> Launch<'a> {
+    Launch { compiled: kernel, arguments }
+}
+
+impl<'a> Launch<'a> {
+    /// The kernel's name, with its generic arguments.
+    pub fn name(&self) -> &'static str {
+        &self.kernel().name
+    }
+
+    pub(crate) fn kernel(&self) -> &'static Kernel {
+        self.compiled.kernel()
+    }
+
+    pub(crate) fn key(&self) -> KernelKey {
+        KernelKey { address: std::ptr::from_ref(self.compiled).addr(), values: self.specialized_values().collect() }
+    }
+
+    fn specialized_values(&self) -> impl Iterator<Item = u64> {
+        self.compiled.decoded().specialized.iter().map(|&position| self.arguments.scalars[position])
+    }
+
+    pub(crate) fn specialization(&self) -> Specialization {
+        let values = self.specialized_values().collect();
+        Specialization { values, debug_assertions: self.compiled.debug_assertions, ..Specialization::default() }
+    }
+
+    /// One view of each distinct buffer, and the position among those of each view's buffer.
+    pub(crate) fn distinct_buffers(&self) -> (Few<Span<'a>>, Few<usize>) {
+        let mut buffers = Few::<Span<'a>>::new();
+        let positions = self.arguments.views.iter().map(|view| {
+            buffers.iter().position(|seen| seen.storage.is(view.span.storage)).unwrap_or_else(|| {
+                buffers.push(view.span);
+                buffers.len() - 1
+            })
+        });
+        let positions = positions.collect();
+        (buffers, positions)
+    }
+
+    pub(crate) fn texture_targets(&self) -> Result<Vec<TextureTarget>> {
+        self.arguments.images.iter().map(|image| image.target(self.kernel())).collect()
+    }
+
+    pub(crate) fn uses(&self) -> impl Iterator<Item = Use> {
+        let used = |view: &ViewArgument<'_>| view.span.used(if view.writable { Access::Write } else { Access::Read });
+        self.arguments.views.iter().map(used).chain(self.arguments.images.iter().map(ImageArgument::used))
+    }
+}
+
+impl fmt::Debug for Launch<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Launch").field("kernel", &self.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,74 @@
+//! What every recorder comes down to: it checks work, and passes it to a back end's queue.
+
+use crate::backend::{Queue, Size};
+use crate::deferred::Deferred;
+use crate::device::Device;
+use crate::error::Result;
+use crate::grid::Grid;
+use crate::launch::Launch;
+use crate::owner::Owner;
+use crate::pool::Pool;
+use std::sync::Arc;
+
+/// Any recorder, without its type. Other crates cannot name it, which seals the `Recorder` trait.
+#[derive(Clone, Copy)]
+pub struct Sink<'a> {
+    pub(crate) device: &'a Device,
+    pub(crate) queue: &'a dyn Queue,
+    /// The pool of its scratch buffers.
+    pool: &'a Arc<Pool>,
+    /// Whether `Device::profile` times its launches.
+    profiled: bool,
+    /// Within a transaction, `queue` with its type.
+    transaction: Option<&'a Deferred<'a>>,
+}
+
+impl<'a> Sink<'a> {
+    /// The device's own queue.
+    pub(crate) fn of(device: &'a Device) -> Self {
+        Self { device, queue: device.backend(), pool: device.pool(), profiled: true, transaction: None }
+    }
+
+    /// A queue whose work the app will submit.
+    pub(crate) fn recording(device: &'a Device, queue: &'a dyn Queue, pool: &'a Arc<Pool>) -> Self {
+        Self { device, queue, pool, profiled: false, transaction: None }
+    }
+
+    pub(crate) fn dispatch(self, grid: Grid, launch: &Launch<'_>) -> Result<()> {
+        self.device.backend().check_alive()?;
+        let size = launch.check(self.device.id(), self.device.info())?;
+        let Some(workgroups) = grid.resolve(launch.name(), size)? else { return Ok(()) };
+        self.launch(launch, Size::Direct(workgroups))
+    }
+
+    /// Queues a launch that has been checked.
+    pub(crate) fn launch(self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
+        let stopwatch = if self.profiled { self.device.profilers().current() } else { None };
+        self.queue.launch(launch, size, stopwatch.as_ref())
+    }
+
+    pub(crate) fn scratch(self, len: usize, element_bytes: usize) -> Result<Owner> {
+        let device = self.device;
+        device.backend().check_alive()?;
+        let bytes = device.buffer_bytes(len, element_bytes)?;
+        let allocation = match self.pool.take(bytes as u64, self.transaction.map(|transaction| transaction.id)) {
+            Some(allocation) => allocation,
+            None => {
+                device.pool().make_room(bytes as u64);
+                device.allocate(Pool::size_class(bytes as u64))?
+            }
+        };
+        let scratch = Owner { allocation, bytes, home: Some(self.pool.clone()), device: device.clone() };
+        self.queue.discard(scratch.span()).map(|()| scratch)
+    }
+
+    /// Queues what `work` gives its sink only if it returns `Ok`.
+    pub(crate) fn all_or_nothing<T>(self, work: impl FnOnce(Sink<'_>) -> Result<T>) -> Result<T> {
+        if let Some(outer) = self.transaction {
+            return outer.nest(|| work(self));
+        }
+        let deferred = Deferred::new(self.device.backend());
+        let value = work(Sink { queue: &deferred, transaction: Some(&deferred), ..self })?;
+        deferred.commit(self.queue).map(|()| value)
+    }
+}
