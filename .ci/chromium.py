@@ -8,19 +8,29 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Iterable, Iterator
 
 SECONDS = 240
-FLAGS = """--headless --enable-unsafe-webgpu --use-webgpu-adapter=swiftshader --enable-logging=stderr
---disable-gpu-watchdog --no-first-run --disable-quic --disable-background-networking --disable-component-update
---disable-sync""".split()
+FLAGS = [
+    "--headless",
+    "--enable-unsafe-webgpu",
+    "--use-webgpu-adapter=swiftshader",
+    "--enable-logging=stderr",
+    "--disable-gpu-watchdog",
+    "--no-first-run",
+    "--disable-quic",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 class QuietHandler(http.server.SimpleHTTPRequestHandler):
-    def log_message(self, *_):
+    def log_message(self, format: str, *args: object) -> None:
         pass
 
 
-def console(lines):
+def console(lines: Iterable[str]) -> Iterator[str]:
     """The page's messages. Each may span lines, and ends by naming its source."""
     message = ""
     for line in lines:
@@ -31,7 +41,7 @@ def console(lines):
                 message = ""
 
 
-def main(page, success):
+def main(page: str, success: str) -> None:
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), QuietHandler)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     # Chromium's sandbox refuses to start as root.
@@ -44,7 +54,7 @@ def main(page, success):
         timer = threading.Timer(SECONDS, stop)
         timer.start()
         try:
-            for message in console(browser.stderr):
+            for message in console(browser.stderr or []):
                 print(message, flush=True)
                 if message.startswith(("Failed:", "Uncaught")):
                     sys.exit(1)

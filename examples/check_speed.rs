@@ -64,7 +64,7 @@ fn cpu_seconds() -> f64 {
 static IN_USE: AtomicUsize = AtomicUsize::new(0);
 static PEAK: AtomicUsize = AtomicUsize::new(0);
 
-/// The system's allocator, keeping count.
+/// The system's allocator, with a count of the bytes in use.
 struct Counting;
 
 #[global_allocator]
@@ -80,7 +80,7 @@ unsafe impl GlobalAlloc for Counting {
 
     unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
         IN_USE.fetch_sub(layout.size(), Relaxed);
-        // SAFETY: it came from `alloc`, and so from `System`.
+        // SAFETY: the pointer came from `alloc`, and so from `System`.
         unsafe { System.dealloc(pointer, layout) }
     }
 }

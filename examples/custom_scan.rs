@@ -16,7 +16,7 @@ mod steps {
     use kernel_core::prelude::*;
     use kernel_std::Operator;
 
-    /// `y` becomes `scale · y + offset`.
+    /// A step, in which `y` becomes `scale · y + offset`.
     #[repr(C)]
     #[derive(Clone, Copy, Pod, Zeroable)]
     pub struct Step {
@@ -24,7 +24,7 @@ mod steps {
         pub offset: f32,
     }
 
-    /// One step, then another.
+    /// The operator that composes two steps into one.
     #[derive(Clone, Copy)]
     pub struct Then;
 

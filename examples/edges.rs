@@ -13,10 +13,10 @@ use kernel_core::prelude::*;
 use std::error::Error;
 use std::path::{Path, PathBuf};
 
-/// What fits the 128 MiB that every device can bind. A large photo has more.
+/// The pixels that fit the 128 MiB that every device can bind. A larger photo is done in bands.
 const MAX_PIXELS: usize = (128 << 20) / size_of::<pixels::Pixel>();
 
-/// A gigapixel takes 20 GB here. A file that claims more is refused before memory runs out.
+/// A gigapixel takes 20 GB of memory. A file that claims more pixels is refused before memory runs out.
 const LARGEST_PICTURE: u64 = 1 << 30;
 
 /// The ICC profile that says what a picture's numbers mean, as most phones' photos have.
@@ -86,7 +86,7 @@ fn sobel(width: usize, height: usize, from: &[[u16; 4]], to: &mut [u8]) {
     }
 }
 
-/// 1 beside a step from 0 to 1.
+/// The gradient's length, scaled so that it is 1 beside a step from 0 to 1.
 #[device]
 fn slope([[a, b, c], [d, _, f], [g, h, i]]: [[f32; 3]; 3]) -> f32 {
     let (across, down) = ((c + 2.0 * f + i) - (a + 2.0 * d + g), (g + 2.0 * h + i) - (a + 2.0 * b + c));
@@ -100,17 +100,17 @@ fn gaussian(sigma: f32) -> Vec<f32> {
     curve.map(|weight| weight / total).collect()
 }
 
-/// Gives the blurred pixels and the edges. It works in bands of rows, with about `most_pixels` in each.
+/// Gives the blurred pixels and the edges. It works in bands of rows, with about `max_pixels` in each.
 pub fn filter(
     device: &Device,
     picture: &[[u16; 4]],
     width: usize,
     sigma: f32,
-    most_pixels: usize,
+    max_pixels: usize,
 ) -> kernel_core::Result<(Vec<[u16; 4]>, Vec<u8>)> {
     let weights = device.upload(&gaussian(sigma))?;
     let (rows, margin) = (picture.len() / width, weights.len() / 2 + 1);
-    let band = (most_pixels / width).saturating_sub(2 * margin).max(1);
+    let band = (max_pixels / width).saturating_sub(2 * margin).max(1);
     let (mut all_blurred, mut all_edges) = (Vec::new(), Vec::new());
     for first in (0..rows).step_by(band) {
         let (top, bottom) = (first.saturating_sub(margin), rows.min(first + band + margin));
@@ -127,7 +127,7 @@ pub fn filter(
     Ok((all_blurred, all_edges))
 }
 
-/// Goes by the file's contents, not its name, and turns a photo the way up that its camera noted.
+/// Reads a picture, whose format comes from its contents and not its name, and turns it upright as its camera noted.
 fn load(path: &Path) -> Result<(DynamicImage, Profile), Box<dyn Error>> {
     let file = std::fs::read(path)?;
     if file.strip_prefix(&[0xff, 0xd8]).is_some_and(is_cut_short) {
@@ -198,7 +198,7 @@ fn destination(path: &Path) -> Result<PathBuf, String> {
     path.canonicalize().or_else(in_folder).map_err(|why| refuse(&why))
 }
 
-/// The whole job, from file to files.
+/// Reads one picture, and writes the blurred one and the edges.
 pub fn run(device: &Device, [input, blurred, edges]: [&Path; 3], sigma: f32) -> Result<(), Box<dyn Error>> {
     if !(0.0..=100.0).contains(&sigma) {
         return Err(format!("SIGMA is the blur's radius in pixels, from 0 to 100, not {sigma}").into());

@@ -18,13 +18,13 @@ pub const SIDE: u32 = 512;
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 pub struct Particle {
-    /// From -1 to 1 across the picture.
+    /// The position, from -1 to 1 across the picture.
     pub position: [f32; 2],
-    /// In half pictures a second.
+    /// The velocity, in the position's units a second.
     pub velocity: [f32; 2],
 }
 
-/// A moment of falling towards the centre.
+/// Moves each particle through one time step, as the centre attracts it.
 #[device]
 pub fn advanced(Particle { position: [x, y], velocity: [u, v] }: Particle, seconds: f32) -> Particle {
     let squared = x * x + y * y + 0.01;
@@ -61,7 +61,7 @@ const SHADER: &str = "
     @fragment fn paint(dot: Dot) -> @location(0) vec4f { return dot.color; }
 ";
 
-/// The part that any wgpu app has already.
+/// The rendering state, which any wgpu app has already.
 struct Renderer {
     pipeline: wgpu::RenderPipeline,
     target: wgpu::Texture,
@@ -135,7 +135,7 @@ impl Renderer {
     }
 }
 
-/// The length of a frame.
+/// The time that one frame simulates.
 pub const SECONDS: f32 = 1.0 / 60.0;
 
 /// Runs some frames, and gives the last as RGBA bytes.
@@ -151,7 +151,7 @@ pub fn animate(adapter: &wgpu::Adapter, start: &[Particle], frames: usize) -> Re
             .record(&mut encoder, |frame| frame.dispatch(Grid::covering(start.len()), step(SECONDS, &mut particles)))?;
         renderer.draw(&mut encoder, particles.as_wgpu().expect("it is on a GPU"), start.len() as u32);
         queue.submit([encoder.finish()]);
-        // Hears of a panic in an earlier frame, without waiting for this one.
+        // Reports a kernel's panic in an earlier frame, without waiting for this one.
         device.check()?;
     }
 

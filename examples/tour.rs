@@ -8,7 +8,7 @@ use kernel_core::wgpu::DeviceType;
 use kernel_std::{Fifo, Matrix, conv1d, inclusive_sum, matmul, transpose};
 use std::time::Instant;
 
-/// Kernels call it, and so does the host.
+/// Both the kernel and the host call this function.
 #[device]
 fn scramble(seed: u32) -> u32 {
     let mut x = seed;

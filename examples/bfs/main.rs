@@ -17,7 +17,7 @@ use std::io::Write;
 #[device]
 const UNREACHED: u32 = u32::MAX;
 
-/// Levels to queue between looks at whether the search has ended. A level with no nodes costs almost nothing.
+/// How many levels are queued between checks for the end of the search. A level with no nodes costs almost nothing.
 const LEVELS_AT_ONCE: u32 = 16;
 
 /// Each invocation takes one node of this level, and adds to the next those neighbours that it is the first to reach.
@@ -32,7 +32,7 @@ fn expand(level: u32, starts: &[u32], neighbours: &[u32], distances: &[AtomicU32
     }
 }
 
-/// Each node that `start` reaches, in order, with its distance.
+/// Gives each node that `start` reaches, in order, with its distance.
 pub fn search(
     device: &Device,
     edges: &[[u64; 2]],

@@ -14,6 +14,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -72,16 +73,16 @@ pub fn kernel_NUMBER(width: usize, weights: [f32; 5], input: &[f32], output: &mu
 """
 
 
-def processor_seconds():
+def processor_seconds() -> float:
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
 
-def kernels(count):
+def kernels(count: int) -> str:
     return "".join(KERNEL.replace("NUMBER", str(number)) for number in range(count))
 
 
-def check(project, code):
+def check(project: Path, code: str) -> float:
     """The processor time of one check, in milliseconds."""
     (project / "src/lib.rs").write_text("pub use kernel_core::prelude::*;\n" + code)
     before = processor_seconds()
@@ -89,31 +90,31 @@ def check(project, code):
     return 1000 * (processor_seconds() - before)
 
 
-def plain_rust(count):
+def plain_rust(count: int) -> str:
     return re.sub(r"#\[.*\]", "", kernels(count))
 
 
-def timings(project, code, count):
+def timings(project: Path, code: str, count: int) -> list[tuple[float, float]]:
     """`count` checks, each as its whole time and what the code adds. An empty check follows each, to share its noise."""
     wholes_and_empties = [(check(project, code), check(project, "")) for _ in range(count)]
     return [(whole, whole - empty) for whole, empty in wholes_and_empties]
 
 
-def one_round(project, write):
+def one_round(project: Path, write: Callable[[int], str]) -> tuple[float, float, float, float]:
     """The small checks stand on both sides of the large one and last as long, so a busy spell weighs alike on each."""
     before, [large], after = (timings(project, write(size), count) for size, count in [(100, 5), (1000, 1), (100, 5)])
     small = [statistics.mean(column) for column in zip(*before, *after)]
     return small[1], large[1], large[1] / small[1], large[0] / small[0]
 
 
-def report(project, write, rounds):
+def report(project: Path, write: Callable[[int], str], rounds: int) -> None:
     print(f"{write.__name__}: one adds {statistics.median(added for _, added in timings(project, write(1), 100)):.1f} ms")
     labels = ["100 add (ms)", "1,000 add (ms)", "ratio of what they add", "ratio of the whole checks"]
     for label, values in zip(labels, zip(*(one_round(project, write) for _ in range(rounds)))):
         print(f"  {label}: median {statistics.median(values):.2f}, from {min(values):.2f} to {max(values):.2f}", flush=True)
 
 
-def main():
+def main() -> None:
     os.environ.setdefault("CARGO_TARGET_DIR", str(CHECKOUT / "target"))
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder)

@@ -9,7 +9,7 @@ import sys
 import matplotlib.pyplot as plt
 
 lines = sys.stdin.read().splitlines()
-curves = {}
+curves: dict[str, list[tuple[int, float]]] = {}
 for line in lines:
     if row := re.match(r"\| size 2\^(\d+): (\S+) *\| *([\d.]+) \|", line):
         power, milliseconds = int(row[1]), float(row[3])

@@ -255,7 +255,8 @@ fn seeded_split_products() {
 fn a_split_product_holds_its_error_on_badly_scaled_lines() {
     on_each(devices(), |device, random| {
         let (side, k) = (8, if device.info().is_cpu() { 200 } else { 2100 });
-        let scales: [f32; 8] = [1e-18, 1e-9, 1e-3, 1.0, 0.0, 7e4, 1e10, 1e17];
+        // The least scale keeps each term of a sum normal, since a device may flush subnormals to zero.
+        let scales: [f32; 8] = [1e-16, 1e-9, 1e-3, 1.0, 0.0, 7e4, 1e10, 1e17];
         // With mixed signs a lost low half shows. With one sign, the rounding errors of the sums do not cancel.
         for least in [-1.0, 0.0] {
             let mut value = || least + (1.0 - least) * random.f32();

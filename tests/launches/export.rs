@@ -1,4 +1,4 @@
-//! Exported shaders satisfy other compilers, and launch from their description alone.
+//! Exported shaders match their golden files, and launch from their description alone.
 
 use kernel_core::export::{BindingKind, Export, Language, ParameterValue};
 use kernel_core::prelude::*;
@@ -6,7 +6,6 @@ use kernel_core::wgpu::{self, util::DeviceExt};
 use kernel_core::{Error, Launch};
 use kernel_workspace::gpus;
 use std::path::Path;
-use std::process::Command;
 
 const LANGUAGES: [Language; 5] = [Language::Wgsl, Language::Msl, Language::Glsl, Language::Hlsl, Language::SpirV];
 
@@ -71,28 +70,16 @@ fn weigh_in(language: Language) -> Export {
     weigh(100, [0; 2], &none(), &mut none()).export(language).unwrap()
 }
 
-/// Has a tool that is not naga check the shader. None is at hand for MSL, and Chromium checks the golden WGSL.
-fn check_with_tools(name: &str, export: &Export) {
-    let (tool, extension, options): (_, _, &[_]) = match export.language {
-        Language::SpirV => ("spirv-val", "spv", &["--target-env", "vulkan1.1"]),
-        Language::Glsl if export.features.is_empty() => ("glslangValidator", "comp", &[]),
-        Language::Glsl => ("glslangValidator", "comp", &["-G", "--target-env", "spirv1.3", "-o", "unused.spv"]),
-        Language::Hlsl => (
-            "glslangValidator",
-            "hlsl",
-            &["-D", "-V", "--target-env", "vulkan1.1", "-S", "comp", "-o", "unused.spv", "-e", &export.entry_point],
-        ),
-        _ => return,
+/// Saves the shader where `.ci/exports` gives it to other compilers.
+fn save(name: &str, export: &Export) {
+    let extension = match export.language {
+        Language::SpirV => "spv".to_owned(),
+        Language::Glsl => "comp".to_owned(),
+        other => other.to_string().to_lowercase(),
     };
-    let (folder, file) = (Path::new(env!("CARGO_TARGET_TMPDIR")), format!("{name}.{extension}"));
-    std::fs::write(folder.join(&file), export.bytes()).unwrap();
-    match Command::new(tool).current_dir(folder).args(options).arg(&file).output() {
-        Ok(output) => {
-            let said = [output.stdout, output.stderr].concat();
-            assert!(output.status.success(), "{tool} refused {file}: {}", String::from_utf8_lossy(&said));
-        }
-        Err(why) => kernel_workspace::skip(&format!("{tool} cannot be run: {why}")),
-    }
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("exports");
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join(format!("{name}.{extension}")), export.bytes()).unwrap();
 }
 
 /// `UPDATE_GOLDEN=1` rewrites the file.
@@ -111,7 +98,7 @@ fn compare_with_golden(name: &str, export: &Export) {
 fn check_everywhere(name: &str, launch: Launch<'_>, golden: &[Language]) {
     for language in LANGUAGES {
         let export = launch.export(language).unwrap();
-        check_with_tools(name, &export);
+        save(name, &export);
         if golden.contains(&language) {
             compare_with_golden(name, &export);
         }
@@ -119,7 +106,7 @@ fn check_everywhere(name: &str, launch: Launch<'_>, golden: &[Language]) {
 }
 
 #[test]
-fn other_compilers_accept_every_language() {
+fn kernels_export_to_every_language() {
     check_everywhere("weigh", weigh(100, [0; 2], &none(), &mut none()), &[]);
     check_everywhere("medley", medley(0.0, &mut none(), &mut none(), &mut none(), &mut none()), &[Language::Wgsl]);
     check_everywhere("by_subgroups", by_subgroups(&mut none()), &[Language::Wgsl]);
@@ -155,7 +142,7 @@ fn what_a_language_lacks_is_an_error() {
         match doubles(&mut value).export(language) {
             Ok(export) => {
                 assert_eq!((language, export.features), (Language::SpirV, wgpu::Features::SHADER_F64));
-                check_with_tools("doubles", &export);
+                save("doubles", &export);
             }
             Err(error) => {
                 assert!(matches!(error, Error::Export { .. }) && language != Language::SpirV, "{error}");

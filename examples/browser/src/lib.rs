@@ -1,4 +1,4 @@
-//! What the page calls. A browser cannot wait, so every read is `async`.
+//! The functions that the page calls. A browser cannot block, so every read is `async`.
 
 mod algorithms;
 mod faults;

@@ -1,4 +1,4 @@
-//! A browser doubts some barriers that are sound. These kernels must run there all the same.
+//! A browser's uniformity analysis rejects some barriers that are sound. These kernels must run there all the same.
 
 use crate::expect;
 use kernel_core::prelude::*;

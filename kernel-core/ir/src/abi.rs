@@ -4,6 +4,7 @@
 mod features;
 mod layout;
 mod parameters;
+mod recipe;
 pub mod report;
 mod target;
 mod textures;
@@ -11,6 +12,7 @@ mod textures;
 pub use features::{Feature, MatrixShape, required_features};
 pub use layout::{BufferTarget, GridMode, LaunchLayout, ViewTarget};
 pub use parameters::{Field, FieldSource, LaunchValues, ParameterBlock, ViewRange};
+pub use recipe::Recipe;
 pub use report::{Panic, PanicCause, Printed, ReportBuffer, Reports};
 pub use target::{DEFAULT_ITERATION_LIMIT, Target, TargetError};
 pub use textures::{TexelFormat, TextureAccess, TextureTarget};

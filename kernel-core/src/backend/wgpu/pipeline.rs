@@ -11,7 +11,9 @@ use crate::id::unique_id;
 use crate::info::DeviceInfo;
 use crate::launch::{Few, KernelKey, Launch};
 use crate::lock::lock;
-use kernel_ir::abi::{BufferTarget, Feature, GridMode, LaunchLayout, Target, TargetError, TextureTarget, ViewTarget};
+use kernel_ir::abi::{
+    BufferTarget, Feature, GridMode, LaunchLayout, Recipe, Target, TargetError, TextureTarget, ViewTarget,
+};
 use kernel_ir::legalize::legalize;
 use kernel_naga::{Dialect, Interface, Shader};
 use std::sync::{Arc, Mutex};
@@ -70,6 +72,8 @@ impl Pipelines {
         let dump = Dump::new(name);
         dump.iter().for_each(|dump| dump.write("ir", kernel.to_string()));
         let target = self.target(key);
+        let recipe = || Recipe::new(launch.kernel().clone(), launch.specialization(), target.layout.clone());
+        dump.iter().for_each(|dump| dump.write("recipe", recipe().to_bytes()));
         let legal = legalize(kernel, &target).map_err(refusal)?;
         dump.iter().for_each(|dump| dump.write("legal.ir", legal.kernel.to_string()));
         let shader = kernel_naga::emit(&legal, &target, self.dialect()).map_err(refusal)?;
