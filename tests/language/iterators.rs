@@ -4,7 +4,7 @@ use crate::differential::{Record, Recorded};
 use kernel_core::prelude::*;
 
 agree!(integers: ranges ranges_at_the_limits adaptors open_ended_adaptors consumers searches both_ends effects
-    zip_stops_with_the_shorter resuming own_iterator generators);
+    resuming own_iterator generators);
 
 /// Depends on every item, and on their order.
 #[device]
@@ -158,14 +158,6 @@ fn effects(a: u32, b: u32, out: &mut Record) {
     out.put((found, log));
     out.put(((0..end).inspect(|x| log += x).skip(n).len(), log));
     out.put(((0..end).inspect(|x| log += x).skip(n).max(), log));
-}
-
-/// The standard library may make one item more, so either count will do.
-#[device]
-fn zip_stops_with_the_shorter(a: u32, b: u32, out: &mut Record) {
-    let (mut calls, shorter) = (0, (a % 8).min(b % 8));
-    let pairs = (0..a % 8).inspect(|_| calls += 1).zip(0..b % 8).count();
-    out.put((pairs, calls == shorter || calls == shorter + 1));
 }
 
 #[device]

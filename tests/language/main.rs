@@ -8,6 +8,8 @@
 #[macro_use]
 mod differential;
 
+mod calls;
+mod captures;
 mod closures;
 mod control;
 mod drivers;

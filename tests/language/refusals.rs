@@ -59,6 +59,16 @@ fn casts_to_narrower_numbers() {
 }
 
 #[test]
+fn closures_whose_captures_cannot_be_followed() {
+    let items = "struct Seal(u32); fn open(seal: Seal) -> u32 { seal.0 } \
+        impl Clone for Seal { fn clone(&self) -> Self { Seal(0) } }";
+    let reassigned = "let mut seal = Seal(n); let f = || { seal.0 += 1; open(seal) }; seal = Seal(1); data[0] = f();";
+    refused(reassigned, items, 2, "write `move`");
+    let cloned = "let seal = Seal(n); data[0] = (0..n).map(move |x| x + seal.0).clone().sum::<u32>();";
+    refused(cloned, items, 2, "clones a closure");
+}
+
+#[test]
 fn kernels_past_the_limits() {
     refused(&format!("data[0] = n{};", " + n".repeat(500)), "", 2, "400 deep");
     refused("let a = [n; 5000]; let b = a; data[0] = b[n as usize];", "", 2, "4096");

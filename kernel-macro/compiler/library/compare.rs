@@ -56,12 +56,14 @@ impl<T, const N: usize> PartialEq<[T; N]> for &[T] {
 }
 impl<T: Derives<PartialEq>> PartialEq<T> for T {
     fn eq(&self, other: &T) -> bool { structural_eq(self, other) }
+    fn ne(&self, other: &T) -> bool { structural_ne(self, other) }
 }
 
+// `core` compares the elements by `ne`, which a type may override.
 fn slices_equal<T>(a: &[T], b: &[T]) -> bool {
     let mut equal = slice_len(a) == slice_len(b);
     counted_loop(raw_min(slice_len(a), slice_len(b)), |index: usize| {
-        equal = equal && *slice_element(a, index) == *slice_element(b, index);
+        equal = equal && !(*slice_element(a, index) != *slice_element(b, index));
     });
     equal
 }
@@ -112,16 +114,15 @@ impl<T> PartialOrd<[T]> for [T] {
 impl<T, const N: usize> PartialOrd<[T; N]> for [T; N] {
     fn partial_cmp(&self, other: &[T; N]) -> Option<Ordering> { partial_order::<[T], [T]>(self, other) }
 }
-// `structural_compare` gives -1, 0 or 1, and 2 for values that have no order.
 impl<T: Derives<PartialOrd>> PartialOrd<T> for T {
     fn partial_cmp(&self, other: &T) -> Option<Ordering> {
-        let order = structural_compare(self, other);
+        let order = structural_partial_cmp(self, other);
         if order == 2 { None } else { Some(ordering_of(order < 0, order > 0)) }
     }
-    fn lt(&self, other: &T) -> bool { structural_compare(self, other) < 0 }
-    fn gt(&self, other: &T) -> bool { structural_compare(self, other) == 1 }
-    fn le(&self, other: &T) -> bool { structural_compare(self, other) <= 0 }
-    fn ge(&self, other: &T) -> bool { structural_compare(self, other) as u32 <= 1 }
+    fn lt(&self, other: &T) -> bool { structural_lt(self, other) }
+    fn gt(&self, other: &T) -> bool { structural_gt(self, other) }
+    fn le(&self, other: &T) -> bool { structural_le(self, other) }
+    fn ge(&self, other: &T) -> bool { structural_ge(self, other) }
 }
 
 #[rust(core::cmp::Ord, bare)]
@@ -150,14 +151,22 @@ impl<T: Ord> Ord for &T {
     fn cmp(&self, other: &Self) -> Ordering { total_order::<T>(*self, *other) }
 }
 impl<T> Ord for [T] {
-    fn cmp(&self, other: &[T]) -> Ordering { partial_order(self, other).unwrap_or(Ordering::Equal) }
+    fn cmp(&self, other: &[T]) -> Ordering {
+        for index in 0..raw_min(slice_len(self), slice_len(other)) {
+            let order = total_order::<T>(slice_element(self, index), slice_element(other, index));
+            if order.is_ne() {
+                return order;
+            }
+        }
+        total_order(&slice_len(self), &slice_len(other))
+    }
 }
 impl<T, const N: usize> Ord for [T; N] {
     fn cmp(&self, other: &[T; N]) -> Ordering { total_order::<[T]>(self, other) }
 }
 impl<T: Derives<Ord>> Ord for T {
     fn cmp(&self, other: &T) -> Ordering {
-        let order = structural_compare(self, other);
+        let order = structural_cmp(self, other);
         ordering_of(order < 0, order > 0)
     }
 }
@@ -168,11 +177,19 @@ fn lesser<T>(a: T, b: T) -> T { <T as Ord>::min(a, b) }
 fn greater<T>(a: T, b: T) -> T { <T as Ord>::max(a, b) }
 
 #[rust(core::cmp::Reverse)]
-#[derive(Clone, Copy, PartialEq, Default, Debug)]
+#[derive(Copy, PartialEq, Default, Debug)]
 struct Reverse<T>(T);
 
+impl<T: Clone> Clone for Reverse<T> {
+    fn clone(&self) -> Reverse<T> { Reverse(cloned(&self.0)) }
+    fn clone_from(&mut self, source: &Reverse<T>) { <T as Clone>::clone_from(&mut self.0, &source.0); }
+}
 impl<T> PartialOrd<Reverse<T>> for Reverse<T> {
     fn partial_cmp(&self, other: &Reverse<T>) -> Option<Ordering> { partial_order(&other.0, &self.0) }
+    fn lt(&self, other: &Reverse<T>) -> bool { other.0 < self.0 }
+    fn gt(&self, other: &Reverse<T>) -> bool { other.0 > self.0 }
+    fn le(&self, other: &Reverse<T>) -> bool { other.0 <= self.0 }
+    fn ge(&self, other: &Reverse<T>) -> bool { other.0 >= self.0 }
 }
 impl<T> Ord for Reverse<T> {
     fn cmp(&self, other: &Reverse<T>) -> Ordering { total_order(&other.0, &self.0) }

@@ -178,6 +178,7 @@ impl<V: Vector> Not for V {
     type Output = V;
     fn not(self) -> V { self.map(|a| !a) }
 }
+impl<V: Vector> CopiesToSum for V {}
 impl<V: Vector> Sum<V> for V {
     fn sum<I: Iterator<Item = V>>(items: I) -> V { Iterator::fold(items, V::ZERO, |total: V, item: V| total + item) }
 }

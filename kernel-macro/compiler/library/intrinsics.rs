@@ -10,6 +10,8 @@ fn assume(fact: bool);
 fn select<T>(condition: bool, accept: T, reject: T) -> T;
 // Refuses the kernel, at the user's call, if this is reached outside a branch on a constant.
 fn compile_error<T>(message: &str) -> T;
+// Whether calling `probe`, which this does not do, could change or print anything. The result is a constant.
+fn has_effects<F: FnMut() -> bool>(probe: F) -> bool;
 // Makes the executor report an overflow here if asked to look for them.
 fn report_overflow(overflowed: bool);
 fn debug_assertions() -> bool;
@@ -25,12 +27,26 @@ fn size_of_type<T>() -> usize;
 fn align_of_type<T>() -> usize;
 // Between scalars of one size.
 fn bitcast<T, U>(value: T) -> U;
-// Applies the trait's method to each field.
+fn is_copy<T>() -> bool;
+fn is_zero_sized<T>() -> bool;
+// Whether cloning a `T` is certain to run none of the user's code.
+fn clones_by_copy<T>() -> bool;
+// Whether two values are certain to be indistinguishable.
+fn have_same_bits<T>(left: &T, right: &T) -> bool;
+
+// What `#[derive]` writes for each method, or what `core` has for a tuple
+
 fn structural_clone<T>(value: &T) -> T;
 fn structural_default<T>() -> T;
 fn structural_eq<T>(left: &T, right: &T) -> bool;
-// -1, 0 or 1, and 2 where `partial_cmp` gives `None`.
-fn structural_compare<T>(left: &T, right: &T) -> i32;
+fn structural_ne<T>(left: &T, right: &T) -> bool;
+fn structural_lt<T>(left: &T, right: &T) -> bool;
+fn structural_le<T>(left: &T, right: &T) -> bool;
+fn structural_gt<T>(left: &T, right: &T) -> bool;
+fn structural_ge<T>(left: &T, right: &T) -> bool;
+// Each gives -1, 0 or 1, and 2 where `partial_cmp` gives `None`.
+fn structural_partial_cmp<T>(left: &T, right: &T) -> i32;
+fn structural_cmp<T>(left: &T, right: &T) -> i32;
 
 // Slices
 

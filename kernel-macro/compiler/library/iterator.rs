@@ -1,61 +1,62 @@
-// The iterator traits, and the methods that consume an iterator.
-//
-// Names that start with `__` are this library's own, so that they cannot meet a user's. An iterator defines one of:
-// - `__COUNTED` and the four methods after it. A loop over it is then one counted loop.
-// - `__search`, by way of another iterator's. A loop over it is then the loop of that one.
-// - `next`, as users' iterators do. A loop over it is open-ended.
-//
-// A type may have methods of its own with these traits' names, so calls on unknown types go by path. So do
-// those where method lookup would confuse `I` with `&mut I`, which is an iterator too.
+// The iterator traits, and the methods that consume an iterator. `iteration.rs` explains the names with `__`.
 
 #[rust(core::iter::Iterator, bare)]
 trait Iterator {
     type Item;
 
-    // Whether it knows how many items are left, and can make each from its position.
-    const __COUNTED: bool = false;
-    // Whether making an item has no effect, so that items may be passed over. It implies `__MIRRORS`.
-    const __PURE: bool = Self::__COUNTED;
-    // Whether `__at` from the last turn down has the effects that `next_back` has. It implies `__COUNTED`.
-    const __MIRRORS: bool = Self::__PURE;
-    fn __turns(&self) -> usize { compile_error("this iterator does not know its length") }
-    // `turn < self.__turns()`, which nothing checks. It leaves the iterator's position alone.
+    // The set of properties that it has.
+    const __IS: u32 = 0;
+    // How many items are left.
+    fn __turns(&self) -> usize {
+        let (lower, upper) = Iterator::size_hint(self);
+        assert!(upper == Some(lower), "the `size_hint` of an `ExactSizeIterator` must be exact");
+        lower
+    }
+    // The item at `turn < self.__turns()`, which nothing checks. It leaves the iterator's position alone.
     fn __at(&mut self, turn: usize) -> Self::Item { compile_error("this iterator does not know its length") }
-    // `count <= Self::__turns(self)`. The dropped items are not made.
+    // Drops `count <= self.__turns()` items without making them.
     fn __drop_front(&mut self, count: usize) { compile_error("this iterator does not know its length") }
     fn __drop_back(&mut self, count: usize) { compile_error("this iterator does not know its length") }
 
-    // Takes items until `stop` accepts one, and says whether it did. It inlines `stop` once.
-    fn __search<S: FnMut(Self::Item) -> bool>(&mut self, mut stop: S) -> bool {
-        if Self::__COUNTED { search_counted(self, stop) } else { search_by_next(self, stop) }
+    // Takes items until `stop` accepts one, and says whether it did.
+    fn __search<S: FnMut(Self::Item) -> bool>(&mut self, stop: S) -> bool {
+        if Self::__IS & COUNTED != 0 { search_counted(self, stop) } else { search_with(|| Iterator::next(self), stop) }
     }
 
+    // Passes over `count` items, and says how many of them were missing.
+    fn __advance(&mut self, count: usize) -> usize {
+        let mut missing = count;
+        if Self::__IS & PURE != 0 {
+            let dropped = raw_min(count, Self::__turns(self));
+            Self::__drop_front(self, dropped);
+            missing -= dropped;
+        } else if count > 0 {
+            Self::__search(self, |_: Self::Item| {
+                missing -= 1;
+                missing == 0
+            });
+        }
+        missing
+    }
+
+    // Runs a `for` loop.
     fn __drive<F: FnMut(Self::Item)>(mut self, mut body: F) {
-        if Self::__COUNTED {
+        if Self::__IS & COUNTED != 0 {
             counted_loop(self.__turns(), |turn: usize| body(self.__at(turn)));
-        } else {
+        } else if Self::__IS & SEARCHES != 0 {
             Self::__search(&mut self, |item: Self::Item| {
                 body(item);
                 false
             });
+        } else {
+            while let Some(item) = Iterator::next(&mut self) {
+                body(item);
+            }
         }
     }
 
-    fn next(&mut self) -> Option<Self::Item> {
-        let mut first: Option<Self::Item> = None;
-        if Self::__COUNTED {
-            if Self::__turns(self) > 0 {
-                first = Some(self.__at(0));
-                self.__drop_front(1);
-            }
-        } else {
-            self.__search(|item: Self::Item| {
-                first = Some(item);
-                true
-            });
-        }
-        first
-    }
+    // Only counted iterators keep this default.
+    fn next(&mut self) -> Option<Self::Item> { next_counted(self) }
     fn size_hint(&self) -> (usize, Option<usize>) { compile_error("kernels have no `size_hint`: use `len`") }
 
     // Adaptors
@@ -66,13 +67,11 @@ trait Iterator {
     fn copied<T>(self) -> Copied<Self, T> where Self: Iterator<Item = &T> { Copied { inner: self, item: PhantomData } }
     fn cloned<T>(self) -> Cloned<Self, T> where Self: Iterator<Item = &T> { Cloned { inner: self, item: PhantomData } }
     fn enumerate(self) -> Enumerate<Self> { Enumerate { inner: self, count: 0 } }
-    fn zip<U: IntoIterator>(self, other: U) -> Zip<Self, U::IntoIter> {
-        Zip { a: self, b: IntoIterator::into_iter(other) }
-    }
+    fn zip<U: IntoIterator>(self, other: U) -> Zip<Self, U::IntoIter> { zipped(self, IntoIterator::into_iter(other)) }
     fn rev(self) -> Rev<Self> { Rev { inner: self } }
     fn take(self, count: usize) -> Take<Self> { Take { inner: self, left: count } }
     fn skip(mut self, count: usize) -> Skip<Self> {
-        if Self::__PURE {
+        if Self::__IS & PURE != 0 {
             let count = raw_min(count, self.__turns());
             self.__drop_front(count);
             Skip { inner: self, pending: 0 }
@@ -82,7 +81,7 @@ trait Iterator {
     }
     fn step_by(self, step: usize) -> StepBy<Self> {
         assert!(step != 0, "the step of `step_by` must not be zero");
-        StepBy { inner: self, step: raw_max(step, 1), pending: 0 }
+        StepBy { inner: self, step: raw_max(step, 1), started: false }
     }
     fn filter<P: FnMut(&Self::Item) -> bool>(self, keep: P) -> Filter<Self, P> { Filter { inner: self, keep } }
     fn filter_map<B, F: FnMut(Self::Item) -> Option<B>>(self, f: F) -> FilterMap<Self, F, B> {
@@ -101,20 +100,21 @@ trait Iterator {
         MapWhile { inner: self, f, item: PhantomData }
     }
     fn peekable(self) -> Peekable<Self, Self::Item> { Peekable { inner: self, peeked: None } }
-    fn cycle(self) -> Cycle<Self> { Cycle { current: Clone::clone(&self), original: self } }
+    fn cycle(self) -> Cycle<Self> { Cycle { original: Clone::clone(&self), current: self } }
     fn chain<U: IntoIterator<Item = Self::Item>>(self, other: U) -> Chain<Self, U::IntoIter> {
         Chain { a: self, b: IntoIterator::into_iter(other), a_done: false, b_done: false }
     }
-    fn flatten(self) -> Flatten<Self, <Self::Item as IntoIterator>::IntoIter> { Flatten { outer: self, current: None } }
+    fn flatten(self) -> Flatten<Self, <Self::Item as IntoIterator>::IntoIter> {
+        Flatten { outer: self, outer_done: false, current: None }
+    }
     fn flat_map<U: IntoIterator, F: FnMut(Self::Item) -> U>(self, f: F) -> Flatten<Map<Self, F, U>, U::IntoIter> {
-        Flatten { outer: Map { inner: self, f, item: PhantomData }, current: None }
+        Flatten { outer: Map { inner: self, f, item: PhantomData }, outer_done: false, current: None }
     }
 
     // Consumers
 
-    fn for_each<F: FnMut(Self::Item)>(self, f: F) { Iterator::__drive(self, f); }
-    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, initial: B, mut f: F) -> B {
-        let mut state = initial;
+    fn for_each<F: FnMut(Self::Item)>(self, mut f: F) { Iterator::fold(self, (), |_: (), item: Self::Item| f(item)) }
+    fn fold<B, F: FnMut(B, Self::Item) -> B>(self, mut state: B, mut f: F) -> B {
         Iterator::__drive(self, |item: Self::Item| state = f(state, item));
         state
     }
@@ -139,32 +139,45 @@ trait Iterator {
     fn collect<C: FromIterator<Self::Item>>(self) -> C { <C as FromIterator<Self::Item>>::from_iter(self) }
     fn eq<U: IntoIterator>(mut self, other: U) -> bool where Self::Item: PartialEq<U::Item> {
         let mut other = IntoIterator::into_iter(other);
+        if have_different_lengths::<Self, U::IntoIter>(&self, &other) {
+            return false;
+        }
         let differs = self.__search(|a: Self::Item| !Iterator::next(&mut other).is_some_and(|b: U::Item| a == b));
         !differs && Iterator::next(&mut other).is_none()
     }
     fn ne<U: IntoIterator>(self, other: U) -> bool where Self::Item: PartialEq<U::Item> {
         !Iterator::eq(self, other)
     }
-    fn is_sorted(mut self) -> bool {
+    fn is_sorted(self) -> bool { Iterator::is_sorted_by(self, |a: &Self::Item, b: &Self::Item| *a <= *b) }
+    fn is_sorted_by<F: FnMut(&Self::Item, &Self::Item) -> bool>(mut self, mut in_order: F) -> bool {
         let Some(mut last) = Iterator::next(&mut self) else { return true };
-        Iterator::all(&mut self, |item: Self::Item| replace(&mut last, item) <= item)
+        Iterator::all(&mut self, |item: Self::Item| {
+            let holds = in_order(&last, &item);
+            last = item;
+            holds
+        })
     }
     fn count(self) -> usize {
-        if Self::__PURE { self.__turns() } else { Iterator::fold(self, 0usize, |seen: usize, _: Self::Item| seen + 1) }
+        if Self::__IS & PURE != 0 {
+            self.__turns()
+        } else {
+            Iterator::fold(self, 0usize, |seen: usize, _: Self::Item| seen + 1)
+        }
     }
     fn last(mut self) -> Option<Self::Item> {
-        if Self::__PURE { last_counted(&mut self) } else { Iterator::reduce(self, |_: Self::Item, b: Self::Item| b) }
+        if Self::__IS & PURE != 0 {
+            next_back_counted(&mut self)
+        } else {
+            Iterator::fold(self, None, |_: Option<Self::Item>, item: Self::Item| Some(item))
+        }
     }
     fn nth(&mut self, position: usize) -> Option<Self::Item> {
-        if Self::__PURE {
-            self.__drop_front(raw_min(position, Self::__turns(self)));
+        if Self::__IS & PURE != 0 {
+            nth_pure(self, position)
+        } else if Self::__advance(self, position) == 0 {
             Iterator::next(self)
         } else {
-            let mut seen = 0usize;
-            Iterator::find(self, |_: &Self::Item| {
-                seen += 1;
-                seen > position
-            })
+            None
         }
     }
     fn min(self) -> Option<Self::Item> {
@@ -199,12 +212,21 @@ trait Iterator {
         });
         if found { Some(seen - 1) } else { None }
     }
-    fn rposition<P: FnMut(Self::Item) -> bool>(&mut self, accept: P) -> Option<usize> {
-        let len = ExactSizeIterator::len(self);
-        match (Rev { inner: self }).position(accept) { Some(from_end) => Some(len - 1 - from_end), None => None }
+    fn rposition<P: FnMut(Self::Item) -> bool>(&mut self, mut accept: P) -> Option<usize> {
+        let mut position = ExactSizeIterator::len(self);
+        let found = DoubleEndedIterator::__search_back(self, |item: Self::Item| {
+            position -= 1;
+            accept(item)
+        });
+        if found { Some(position) } else { None }
     }
     fn find<P: FnMut(&Self::Item) -> bool>(&mut self, mut accept: P) -> Option<Self::Item> {
-        Iterator::find_map(self, |item: Self::Item| if accept(&item) { Some(item) } else { None })
+        let mut found: Option<Self::Item> = None;
+        self.__search(|item: Self::Item| {
+            found = if accept(&item) { Some(item) } else { None };
+            found.is_some()
+        });
+        found
     }
     fn find_map<B, F: FnMut(Self::Item) -> Option<B>>(&mut self, mut f: F) -> Option<B> {
         let mut found: Option<B> = None;
@@ -216,61 +238,71 @@ trait Iterator {
     }
 }
 
-fn search_counted<I: Iterator, S: FnMut(I::Item) -> bool>(iterator: &mut I, mut stop: S) -> bool {
-    let turns = I::__turns(iterator);
-    let (mut taken, mut found) = (turns, false);
-    for turn in 0..turns {
-        if stop(I::__at(iterator, turn)) {
-            taken = turn + 1;
-            found = true;
-            break;
-        }
-    }
-    I::__drop_front(iterator, taken);
-    found
-}
-
-fn search_by_next<I: Iterator, S: FnMut(I::Item) -> bool>(iterator: &mut I, mut stop: S) -> bool {
-    while let Some(item) = <I as Iterator>::next(iterator) {
-        if stop(item) {
-            return true;
-        }
-    }
-    false
-}
-
-fn last_counted<I: Iterator>(iterator: &mut I) -> Option<I::Item> {
-    let turns = I::__turns(iterator);
-    if turns == 0 {
-        return None;
-    }
-    let item = I::__at(iterator, turns - 1);
-    I::__drop_back(iterator, 1);
-    Some(item)
-}
-
 #[rust(core::iter::DoubleEndedIterator, bare)]
 trait DoubleEndedIterator: Iterator {
-    fn next_back(&mut self) -> Option<Self::Item> { last_counted(self) }
-    fn nth_back(&mut self, position: usize) -> Option<Self::Item> { (Rev { inner: self }).nth(position) }
-    fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, accept: P) -> Option<Self::Item> {
-        (Rev { inner: self }).find(accept)
+    fn __search_back<S: FnMut(Self::Item) -> bool>(&mut self, stop: S) -> bool {
+        search_with(|| DoubleEndedIterator::next_back(self), stop)
     }
-    fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, initial: B, f: F) -> B { (Rev { inner: self }).fold(initial, f) }
+    fn __advance_back(&mut self, count: usize) -> usize {
+        let mut missing = count;
+        if Self::__IS & PURE != 0 {
+            let dropped = raw_min(count, Self::__turns(self));
+            Self::__drop_back(self, dropped);
+            missing -= dropped;
+        } else {
+            while missing > 0 && DoubleEndedIterator::next_back(self).is_some() {
+                missing -= 1;
+            }
+        }
+        missing
+    }
+
+    // Only pure iterators keep this default.
+    fn next_back(&mut self) -> Option<Self::Item> { next_back_counted(self) }
+    fn nth_back(&mut self, position: usize) -> Option<Self::Item> {
+        if Self::__IS & PURE != 0 {
+            nth_back_pure(self, position)
+        } else if Self::__advance_back(self, position) == 0 {
+            DoubleEndedIterator::next_back(self)
+        } else {
+            None
+        }
+    }
+    fn rfind<P: FnMut(&Self::Item) -> bool>(&mut self, mut accept: P) -> Option<Self::Item> {
+        let mut found: Option<Self::Item> = None;
+        self.__search_back(|item: Self::Item| {
+            found = if accept(&item) { Some(item) } else { None };
+            found.is_some()
+        });
+        found
+    }
+    fn rfold<B, F: FnMut(B, Self::Item) -> B>(self, initial: B, f: F) -> B {
+        fold_by_next(Rev { inner: self }, initial, f)
+    }
 }
 
 #[rust(core::iter::ExactSizeIterator, bare)]
 trait ExactSizeIterator: Iterator {
-    fn len(&self) -> usize { if Self::__COUNTED { self.__turns() } else { Iterator::size_hint(self).0 } }
+    fn len(&self) -> usize { Self::__turns(self) }
 }
 
-// It goes by `next`, because a `break` out of a counted loop would not move the iterator that is borrowed.
+// A `for` loop over it goes by `next`, because a `break` out of a search would not move the borrowed iterator.
 impl<I: Iterator> Iterator for &mut I {
     type Item = I::Item;
+    const __IS: u32 = I::__IS & (TRUSTED_LEN | FUSED | ONE_SHOT);
+    fn __turns(&self) -> usize { I::__turns(*self) }
+    fn __search<S: FnMut(I::Item) -> bool>(&mut self, stop: S) -> bool { I::__search(*self, stop) }
+    fn __advance(&mut self, count: usize) -> usize { I::__advance(*self, count) }
     fn next(&mut self) -> Option<I::Item> { <I as Iterator>::next(*self) }
+    fn nth(&mut self, position: usize) -> Option<I::Item> { <I as Iterator>::nth(*self, position) }
+    fn fold<B, F: FnMut(B, I::Item) -> B>(self, initial: B, f: F) -> B { fold_by_search(self, initial, f) }
 }
 impl<I: DoubleEndedIterator> DoubleEndedIterator for &mut I {
+    fn __search_back<S: FnMut(I::Item) -> bool>(&mut self, stop: S) -> bool { I::__search_back(*self, stop) }
+    fn __advance_back(&mut self, count: usize) -> usize { I::__advance_back(*self, count) }
     fn next_back(&mut self) -> Option<I::Item> { <I as DoubleEndedIterator>::next_back(*self) }
+    fn nth_back(&mut self, position: usize) -> Option<I::Item> { <I as DoubleEndedIterator>::nth_back(*self, position) }
+    fn rfold<B, F: FnMut(B, I::Item) -> B>(self, initial: B, f: F) -> B { rfold_by_search(self, initial, f) }
 }
 impl<I: ExactSizeIterator> ExactSizeIterator for &mut I {
     fn len(&self) -> usize { <I as ExactSizeIterator>::len(*self) }
@@ -280,6 +312,8 @@ impl<I: ExactSizeIterator> ExactSizeIterator for &mut I {
 trait IntoIterator {
     type Item;
     type IntoIter: Iterator<Item = Self::Item>;
+    // How many items every value of this type has, for an array or a reference to one.
+    const __LEN: Option<usize> = None;
     fn into_iter(self) -> Self::IntoIter;
 }
 impl<I: Iterator> IntoIterator for I {
@@ -298,25 +332,24 @@ trait Extend<A> {
     fn extend<I: IntoIterator<Item = A>>(&mut self, items: I);
 }
 
+// The types whose references can be summed and multiplied as their values are.
+trait CopiesToSum {}
+impl<T: Number> CopiesToSum for T {}
+impl CopiesToSum for f16 {}
+
 #[rust(core::iter::Sum)]
 trait Sum<A = Self> {
     fn sum<I: Iterator<Item = A>>(items: I) -> Self;
 }
 impl<T: Int> Sum<T> for T {
     fn sum<I: Iterator<Item = T>>(items: I) -> T {
-        let mut total: T = 0;
-        Iterator::__drive(items, |item: T| total = reporting_overflow(total.overflowing_add(item)));
-        total
+        Iterator::fold(items, 0, |total: T, item: T| reporting_overflow(total.overflowing_add(item)))
     }
 }
 impl<T: Float> Sum<T> for T {
-    fn sum<I: Iterator<Item = T>>(items: I) -> T {
-        let mut total: T = -0.0;
-        Iterator::__drive(items, |item: T| total += item);
-        total
-    }
+    fn sum<I: Iterator<Item = T>>(items: I) -> T { Iterator::fold(items, -0.0, |total: T, item: T| total + item) }
 }
-impl<T: Sum<T>> Sum<&T> for T {
+impl<T: CopiesToSum> Sum<&T> for T {
     fn sum<I: Iterator<Item = &T>>(items: I) -> T { <T as Sum<T>>::sum(Iterator::copied::<T>(items)) }
 }
 
@@ -326,23 +359,17 @@ trait Product<A = Self> {
 }
 impl<T: Int> Product<T> for T {
     fn product<I: Iterator<Item = T>>(items: I) -> T {
-        let mut total: T = 1;
-        Iterator::__drive(items, |item: T| total = reporting_overflow(total.overflowing_mul(item)));
-        total
+        Iterator::fold(items, 1, |total: T, item: T| reporting_overflow(total.overflowing_mul(item)))
     }
 }
 impl<T: Float> Product<T> for T {
-    fn product<I: Iterator<Item = T>>(items: I) -> T {
-        let mut total: T = 1.0;
-        Iterator::__drive(items, |item: T| total *= item);
-        total
-    }
+    fn product<I: Iterator<Item = T>>(items: I) -> T { Iterator::fold(items, 1.0, |total: T, item: T| total * item) }
 }
-impl<T: Product<T>> Product<&T> for T {
+impl<T: CopiesToSum> Product<&T> for T {
     fn product<I: Iterator<Item = &T>>(items: I) -> T { <T as Product<T>>::product(Iterator::copied::<T>(items)) }
 }
 
 #[rust(core::iter::zip)]
 fn zip<A: IntoIterator, B: IntoIterator>(a: A, b: B) -> Zip<A::IntoIter, B::IntoIter> {
-    Zip { a: IntoIterator::into_iter(a), b: IntoIterator::into_iter(b) }
+    zipped(IntoIterator::into_iter(a), IntoIterator::into_iter(b))
 }

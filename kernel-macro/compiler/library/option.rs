@@ -1,12 +1,21 @@
 // `Option`, `Result`, and the methods of `bool` that make them. A launch encodes the variants in this order.
 
 #[rust(core::option::Option, bare)]
-#[derive(Clone, Copy, PartialEq, PartialOrd, Ord, Debug)]
+#[derive(Copy, PartialEq, PartialOrd, Ord, Debug)]
 enum Option<T> {
     None,
     Some(T),
 }
 
+impl<T: Clone> Clone for Option<T> {
+    fn clone(&self) -> Option<T> { structural_clone(self) }
+    fn clone_from(&mut self, source: &Option<T>) {
+        match (self.as_mut(), source) {
+            (Some(to), Some(from)) => <T as Clone>::clone_from(to, from),
+            _ => *self = structural_clone(source),
+        }
+    }
+}
 impl<T> Default for Option<T> {
     fn default() -> Option<T> { None }
 }
@@ -88,10 +97,21 @@ impl<T> Option<Option<T>> {
 }
 
 #[rust(core::result::Result, bare)]
-#[derive(Clone, Copy, PartialEq, PartialOrd, Ord, Debug)]
+#[derive(Copy, PartialEq, PartialOrd, Ord, Debug)]
 enum Result<T, E> {
     Ok(T),
     Err(E),
+}
+
+impl<T: Clone, E: Clone> Clone for Result<T, E> {
+    fn clone(&self) -> Result<T, E> { structural_clone(self) }
+    fn clone_from(&mut self, source: &Result<T, E>) {
+        match (self.as_mut(), source) {
+            (Ok(to), Ok(from)) => <T as Clone>::clone_from(to, from),
+            (Err(to), Err(from)) => <E as Clone>::clone_from(to, from),
+            _ => *self = structural_clone(source),
+        }
+    }
 }
 
 impl<T, E> Result<T, E> {
@@ -160,6 +180,8 @@ impl<T, E> IntoIterator for Result<T, E> {
 }
 impl<T> Iterator for OptionIter<T> {
     type Item = T;
+    const __IS: u32 = SEARCHES | PLAIN | TRUSTED_LEN | FUSED | ONE_SHOT;
+    fn __turns(&self) -> usize { self.0.is_some() as usize }
     fn next(&mut self) -> Option<T> { self.0.take() }
 }
 impl<T> DoubleEndedIterator for OptionIter<T> {
@@ -172,13 +194,26 @@ fn once<T>(item: T) -> OptionIter<T> { OptionIter(Some(item)) }
 #[rust(core::iter::empty)]
 fn empty<T>() -> OptionIter<T> { OptionIter(None) }
 
+// The contents of the items up to the first `None`, which it notes.
+struct Present<I, T> { inner: I, is_whole: &mut bool, item: PhantomData<T> }
+
+impl<I: Iterator, T> Iterator for Present<I, T> {
+    type Item = T;
+    fn __search<S: FnMut(T) -> bool>(&mut self, stop: S) -> bool {
+        let contents = |item: Option<T>| {
+            *self.is_whole &= item.is_some();
+            item
+        };
+        search_while(&mut self.inner, contents, stop)
+    }
+    fn next(&mut self) -> Option<T> { next_by_search(self) }
+    fn fold<B, F: FnMut(B, T) -> B>(self, initial: B, f: F) -> B { fold_by_search(self, initial, f) }
+}
+
 impl<T: Sum<U>, U> Sum<Option<U>> for Option<T> {
     fn sum<I: Iterator<Item = Option<U>>>(items: I) -> Option<T> {
         let mut is_whole = true;
-        let present = Iterator::map_while(items, |item: Option<U>| {
-            is_whole = item.is_some();
-            item
-        });
+        let present: Present<I, U> = Present { inner: items, is_whole: &mut is_whole, item: PhantomData };
         let total = <T as Sum<U>>::sum(present);
         is_whole.then_some(total)
     }

@@ -19,8 +19,15 @@ struct RangeToInclusive<T> { end: T }
 #[derive(Clone, Copy, PartialEq, Debug)]
 struct RangeFull;
 
-impl<T> Range<T> {
+// Numbers are compared with no branch. Another type's comparison may have effects, and so must short-circuit.
+impl<T: Number> Range<T> {
     fn contains(&self, item: &T) -> bool { (self.start <= *item) & (*item < self.end) }
+}
+impl<T: Number> RangeInclusive<T> {
+    fn contains(&self, item: &T) -> bool { !self.exhausted & (self.start <= *item) & (*item <= self.end) }
+}
+impl<T> Range<T> {
+    fn contains(&self, item: &T) -> bool { self.start <= *item && *item < self.end }
     fn is_empty(&self) -> bool { !(self.start < self.end) }
 }
 impl<T> RangeInclusive<T> {
@@ -28,7 +35,7 @@ impl<T> RangeInclusive<T> {
     fn start(&self) -> &T { &self.start }
     fn end(&self) -> &T { &self.end }
     fn into_inner(self) -> (T, T) { (self.start, self.end) }
-    fn contains(&self, item: &T) -> bool { !self.exhausted & (self.start <= *item) & (*item <= self.end) }
+    fn contains(&self, item: &T) -> bool { self.start <= *item && *item <= self.end }
     fn is_empty(&self) -> bool { self.exhausted | !(self.start <= self.end) }
 }
 impl<T> RangeFrom<T> {
@@ -49,7 +56,7 @@ fn turns_that_fit(fits: bool, turns: usize) -> usize {
 
 impl<T> Iterator for Range<T> {
     type Item = T;
-    const __COUNTED: bool = true;
+    const __IS: u32 = RANDOM_ACCESS_SOURCE;
     fn __turns(&self) -> usize {
         let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
         if T::BITS == 64 { turns_that_fit(span as u64 >> 32 == 0, span as usize) } else { span as usize }
@@ -62,6 +69,11 @@ impl<T> Iterator for Range<T> {
     }
     fn __drop_front(&mut self, count: usize) { self.start += count as T; }
     fn __drop_back(&mut self, count: usize) { self.end -= count as T; }
+    // Past the end, `core` sets `start` to `end` even in a range that runs backwards.
+    fn nth(&mut self, position: usize) -> Option<T> {
+        self.start = raw_min(self.start, self.end);
+        nth_pure(self, position)
+    }
     // As the default, with fewer calls to inline: nearly every kernel has one.
     fn __drive<F: FnMut(T)>(self, mut body: F) {
         let (start, end) = (self.start, self.end);
@@ -73,12 +85,17 @@ impl<T> Iterator for Range<T> {
         });
     }
 }
-impl<T> DoubleEndedIterator for Range<T> {}
+impl<T> DoubleEndedIterator for Range<T> {
+    fn nth_back(&mut self, position: usize) -> Option<T> {
+        self.end = raw_max(self.start, self.end);
+        nth_back_pure(self, position)
+    }
+}
 impl<T> ExactSizeIterator for Range<T> {}
 
 impl<T> Iterator for RangeInclusive<T> {
     type Item = T;
-    const __COUNTED: bool = true;
+    const __IS: u32 = PURE_SOURCE;
     fn __turns(&self) -> usize {
         let empty = self.exhausted | (self.end < self.start);
         let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
@@ -107,6 +124,14 @@ impl<T> ExactSizeIterator for RangeInclusive<T> {}
 
 impl<T> Iterator for RangeFrom<T> {
     type Item = T;
+    const __IS: u32 = ENDLESS_SOURCE;
+    fn __turns(&self) -> usize { usize::MAX }
+    fn nth(&mut self, position: usize) -> Option<T> {
+        let item = self.start + position as T;
+        report_overflow((position as T::Unsigned as usize != position) | (item < self.start));
+        self.start = item;
+        Iterator::next(self)
+    }
     fn next(&mut self) -> Option<T> {
         let item = self.start;
         report_overflow(item == T::MAX);

@@ -2,7 +2,7 @@
 //
 // `R` is the type of an item, which is a shared or a mutable reference.
 
-// Without its first `count` elements, of which it has that many.
+// The slice without its first `count` elements. It must have that many.
 fn without_front<T>(slice: &[T], count: usize) -> &[T] { slice_part(slice, count, slice_len(slice) - count) }
 
 #[derive(Clone)]
@@ -18,7 +18,7 @@ impl<T, R> SliceIter<T, R> {
 }
 impl<T, R> Iterator for SliceIter<T, R> {
     type Item = R;
-    const __COUNTED: bool = true;
+    const __IS: u32 = RANDOM_ACCESS_SOURCE;
     fn __turns(&self) -> usize { slice_len(self.slice) }
     fn __at(&mut self, turn: usize) -> R { slice_element(self.slice, turn) }
     fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, count); }
@@ -40,11 +40,13 @@ impl<T> IntoIterator for &mut [T] {
 impl<T, const N: usize> IntoIterator for &[T; N] {
     type Item = &T;
     type IntoIter = SliceIter<T, &T>;
+    const __LEN: Option<usize> = Some(N);
     fn into_iter(self) -> SliceIter<T, &T> { SliceIter { slice: self, item: PhantomData } }
 }
 impl<T, const N: usize> IntoIterator for &mut [T; N] {
     type Item = &mut T;
     type IntoIter = SliceIter<T, &mut T>;
+    const __LEN: Option<usize> = Some(N);
     fn into_iter(self) -> SliceIter<T, &mut T> { SliceIter { slice: self, item: PhantomData } }
 }
 
@@ -55,11 +57,12 @@ struct ArrayIter<T, const N: usize> { items: [T; N], start: usize, count: usize 
 impl<T, const N: usize> IntoIterator for [T; N] {
     type Item = T;
     type IntoIter = ArrayIter<T, N>;
+    const __LEN: Option<usize> = Some(N);
     fn into_iter(self) -> ArrayIter<T, N> { ArrayIter { items: self, start: 0, count: N } }
 }
 impl<T, const N: usize> Iterator for ArrayIter<T, N> {
     type Item = T;
-    const __COUNTED: bool = true;
+    const __IS: u32 = PURE_SOURCE | select(is_copy::<T>(), INDEXED, 0) | select(N <= 1, ONE_SHOT, 0);
     fn __turns(&self) -> usize { self.count }
     fn __at(&mut self, turn: usize) -> T { read(slice_element::<T>(&self.items, self.start + turn)) }
     fn __drop_front(&mut self, count: usize) {
@@ -80,7 +83,7 @@ impl<T, R> ChunksExact<T, R> {
 }
 impl<T, R> Iterator for ChunksExact<T, R> {
     type Item = R;
-    const __COUNTED: bool = true;
+    const __IS: u32 = RANDOM_ACCESS_SOURCE;
     fn __turns(&self) -> usize { self.count }
     fn __at(&mut self, turn: usize) -> R { slice_part(self.slice, turn * self.size, self.size) }
     fn __drop_front(&mut self, count: usize) {
@@ -102,7 +105,7 @@ impl<T, R> Chunks<T, R> {
 }
 impl<T, R> Iterator for Chunks<T, R> {
     type Item = R;
-    const __COUNTED: bool = true;
+    const __IS: u32 = RANDOM_ACCESS_SOURCE;
     fn __turns(&self) -> usize { steps_in(slice_len(self.slice), self.size) }
     fn __at(&mut self, turn: usize) -> R {
         let start = turn * self.size;
@@ -121,7 +124,7 @@ struct Windows<T> { slice: &[T], size: usize }
 
 impl<T> Iterator for Windows<T> {
     type Item = &[T];
-    const __COUNTED: bool = true;
+    const __IS: u32 = RANDOM_ACCESS_SOURCE;
     fn __turns(&self) -> usize { slice_len(self.slice).saturating_sub(self.size - 1) }
     fn __at(&mut self, turn: usize) -> &[T] { slice_part(self.slice, turn, self.size) }
     fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, count); }
@@ -135,7 +138,7 @@ struct ArrayWindows<T, const N: usize>(Windows<T>);
 
 impl<T, const N: usize> Iterator for ArrayWindows<T, N> {
     type Item = &[T; N];
-    const __COUNTED: bool = true;
+    const __IS: u32 = RANDOM_ACCESS_SOURCE;
     fn __turns(&self) -> usize { self.0.__turns() }
     fn __at(&mut self, turn: usize) -> &[T; N] { leading_array::<T, N>(self.0.__at(turn)) }
     fn __drop_front(&mut self, count: usize) { self.0.__drop_front(count); }

@@ -74,7 +74,14 @@ impl<T> [T] {
 
     fn swap(&mut self, a: usize, b: usize) { swap(&mut self[a], &mut self[b]); }
     fn fill(&mut self, value: T) {
-        counted_loop(slice_len(self), |index: usize| *slice_element(self, index) = <T as Clone>::clone(&value));
+        counted_loop(slice_len(self), |index: usize| {
+            // The last element gets the original.
+            if clones_by_copy::<T>() || index + 1 == slice_len(self) {
+                *slice_element(self, index) = value;
+            } else {
+                <T as Clone>::clone_from(slice_element(self, index), &value);
+            }
+        });
     }
     fn fill_with<F: FnMut() -> T>(&mut self, mut f: F) {
         counted_loop(slice_len(self), |index: usize| *slice_element(self, index) = f());
@@ -86,7 +93,8 @@ impl<T> [T] {
     }
     fn clone_from_slice(&mut self, source: &[T]) {
         counted_loop(equal_len(self, source), |index: usize| {
-            *slice_element(self, index) = <T as Clone>::clone(slice_element(source, index));
+            let (to, from) = (slice_element(self, index), slice_element(source, index));
+            if clones_by_copy::<T>() { *to = read(from) } else { <T as Clone>::clone_from(to, from) }
         });
     }
     // From the end if the copy lies further on, so that nothing is overwritten before it is read.
@@ -122,13 +130,12 @@ impl<T> [T] {
 
     fn contains(&self, wanted: &T) -> bool { self.iter().any(|item: &T| *item == *wanted) }
     fn starts_with(&self, start: &[T]) -> bool {
-        slice_len(start) <= slice_len(self) && slices_equal(slice_part(self, 0, slice_len(start)), start)
+        slice_len(start) <= slice_len(self) && slices_equal(start, slice_part(self, 0, slice_len(start)))
     }
     fn ends_with(&self, end: &[T]) -> bool {
         let (len, wanted) = (slice_len(self), slice_len(end));
-        wanted <= len && slices_equal(slice_part(self, len - wanted, wanted), end)
+        wanted <= len && slices_equal(end, slice_part(self, len - wanted, wanted))
     }
-    fn is_sorted(&self) -> bool { self.windows(2).all(|pair: &[T]| pair[0] <= pair[1]) }
     fn binary_search(&self, wanted: &T) -> Result<usize, usize> {
         self.binary_search_by(|item: &T| total_order(item, wanted))
     }
@@ -155,25 +162,6 @@ impl<T> [T] {
             Err(index) => index,
         }
     }
-
-    // An insertion sort with no early exit: on a small array it unrolls to a sorting network in registers.
-    fn sort_by<F: FnMut(&T, &T) -> Ordering>(&mut self, mut order: F) {
-        counted_loop(slice_len(self), |sorted: usize| {
-            counted_loop(sorted, |step: usize| {
-                let (left, right) = (slice_element(self, sorted - step - 1), slice_element(self, sorted - step));
-                if order(right, left).is_lt() {
-                    swap(left, right);
-                }
-            });
-        });
-    }
-    fn sort(&mut self) { self.sort_by(|a: &T, b: &T| total_order(a, b)); }
-    fn sort_by_key<K, F: FnMut(&T) -> K>(&mut self, mut key: F) {
-        self.sort_by(|a: &T, b: &T| total_order(&key(a), &key(b)));
-    }
-    fn sort_unstable(&mut self) { self.sort(); }
-    fn sort_unstable_by<F: FnMut(&T, &T) -> Ordering>(&mut self, order: F) { self.sort_by(order); }
-    fn sort_unstable_by_key<K, F: FnMut(&T) -> K>(&mut self, key: F) { self.sort_by_key(key); }
 }
 
 impl<T, const N: usize> [[T; N]] {

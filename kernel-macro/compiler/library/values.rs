@@ -30,14 +30,16 @@ impl<T> Clone for &T {
 }
 impl<T, const N: usize> Clone for [T; N] {
     fn clone(&self) -> [T; N] {
-        let mut copy = read(self);
-        copy.clone_from_slice(self);
-        copy
+        if clones_by_copy::<T>() { read(self) } else { array_from_fn(|index: usize| cloned::<T>(&self[index])) }
     }
+    fn clone_from(&mut self, source: &[T; N]) { self.clone_from_slice(source); }
 }
 impl<T: Derives<Clone>> Clone for T {
     fn clone(&self) -> T { structural_clone(self) }
 }
+
+// The trait's method, whatever method of that name a user's type has of its own.
+fn cloned<T>(value: &T) -> T { <T as Clone>::clone(value) }
 
 #[rust(core::default::Default, bare)]
 trait Default {

@@ -4,6 +4,7 @@ use crate::choices::Choices;
 use crate::items::ItemId;
 use crate::types::{Mutable, Ty};
 use proc_macro2::Span;
+use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// An index into [`Body::types`].
@@ -39,8 +40,27 @@ pub struct Function {
 
 pub struct Closure {
     pub function: Function,
+    /// The outer variables that it names.
     pub captures: Vec<LocalId>,
     pub moves: bool,
+    /// Without `move`, the places in those variables that it copies when it is made, outermost first. Unset in the
+    /// library, whose closures borrow whole variables.
+    pub copied: OnceCell<Vec<CopiedPlace>>,
+}
+
+#[derive(PartialEq, Eq)]
+pub struct CopiedPlace {
+    pub local: LocalId,
+    pub steps: Vec<Projection>,
+    /// Whether the closure changes its copy.
+    pub mutable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Projection {
+    /// A position among the fields of a [`Layout`](crate::lower::Layout).
+    Field(usize),
+    Deref,
 }
 
 pub struct Local {

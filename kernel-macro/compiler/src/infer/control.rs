@@ -105,11 +105,10 @@ impl Inference<'_> {
             this.function(parameters, result, span, |this, result| this.expr(&closure.body, Some(result)))
         });
         let (_, captures) = self.closures.pop().expect("pushed above");
-        Ok(self.node(
-            Kind::Closure(Rc::new(Closure { function: function?, captures, moves: closure.capture.is_some() })),
-            ty,
-            span,
-        ))
+        let moves = closure.capture.is_some();
+        self.has_borrowing_closure |= !moves && !captures.is_empty();
+        let closure = Closure { function: function?, captures, moves, copied: Default::default() };
+        Ok(self.node(Kind::Closure(Rc::new(closure)), ty, span))
     }
 
     pub fn block(&mut self, block: &syn::Block, expected: Option<&Ty>) -> Result<Expr> {

@@ -5,6 +5,7 @@
 
 mod bounds;
 mod call;
+mod captures;
 mod control;
 mod expr;
 mod lookup;
@@ -41,6 +42,7 @@ struct Inference<'p> {
     visible: Vec<LocalId>,
     /// For each closure being inferred, outermost first: its first own variable, and what it captures.
     closures: Vec<(LocalId, Vec<LocalId>)>,
+    has_borrowing_closure: bool,
     /// What can be left from here, innermost last. The first is the function or closure.
     exits: Vec<Exit>,
     exit_count: usize,
@@ -160,6 +162,7 @@ impl<'p> Inference<'p> {
             locals: Vec::new(),
             visible: Vec::new(),
             closures: Vec::new(),
+            has_borrowing_closure: false,
             exits: Vec::new(),
             exit_count: 0,
             diverges: false,
@@ -289,6 +292,9 @@ impl<'p> Inference<'p> {
             return Err(self.errors);
         }
         let in_library = self.in_library();
+        if self.has_borrowing_closure && !in_library {
+            captures::analyse(&self.solver, &self.types, &self.locals, &function).map_err(|error| vec![error])?;
+        }
         let Self { solver, types, mut callees, locals, mut choices, exit_count: exits, .. } = self;
         callees
             .iter_mut()

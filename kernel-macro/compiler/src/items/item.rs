@@ -236,6 +236,10 @@ impl Item {
         }
     }
 
+    pub fn derives(&self, name: &str) -> bool {
+        self.as_adt().is_some_and(|adt| adt.derives.iter().any(|derive| derive == name))
+    }
+
     pub fn variants(&self) -> &[Variant] {
         self.as_adt().map_or(&[], |adt| &adt.variants)
     }

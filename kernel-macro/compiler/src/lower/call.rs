@@ -1,11 +1,11 @@
 //! Inlines functions and closures, and evaluates constants.
 
-use super::value::{Callable, Capture, Place, Value};
+use super::value::{Callable, Place, Value};
 use super::{Flow, Frame, Layout, Lowering, Stop};
 use crate::error::{Error, ErrorKind, Result, refuse};
 use crate::infer;
 use crate::items::Program;
-use crate::typed::{Body, Callee, Closure, Expr, Function};
+use crate::typed::{Body, Callee, Expr, Function};
 use crate::types::Ty;
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -117,27 +117,6 @@ impl Lowering<'_> {
         self.bind(frame, parameter, &place.into())
     }
 
-    pub fn capture(&mut self, frame: &Rc<Frame>, closure: &Rc<Closure>) -> Flow<Value> {
-        let mut captures = Vec::new();
-        for &id in &closure.captures {
-            let (local, place) =
-                (&frame.body.locals[id], frame.locals.borrow()[id].clone().unwrap_or(Place::Fixed(Value::Absent)));
-            captures.push(if closure.moves && !matches!(place, Place::Fixed(_)) {
-                let layout = self.layout_in(frame, local.ty)?;
-                let value = self.load(&place, &layout)?;
-                Capture { place: self.spill(&value, &layout, &local.name)?, owned: true }
-            } else {
-                Capture { place, owned: false }
-            });
-        }
-        Ok(Value::Callable(Rc::new(Callable::Closure {
-            body: frame.body.clone(),
-            closure: closure.clone(),
-            caller: frame.caller,
-            captures,
-        })))
-    }
-
     pub fn call_expression(&mut self, frame: &Rc<Frame>, function: &Expr, arguments: &[Expr]) -> Flow<Value> {
         let function = self.place(frame, function, false)?.place;
         let arguments = self.values(frame, arguments)?;
@@ -170,11 +149,7 @@ impl Lowering<'_> {
             Callable::Constructor(ty, variant) => Ok(self.variant_value(ty, *variant, arguments.into())),
             Callable::Closure { body, closure, caller, captures } => {
                 let frame = Frame::new(body.clone(), *caller);
-                closure
-                    .captures
-                    .iter()
-                    .zip(captures)
-                    .for_each(|(&id, capture)| frame.locals.borrow_mut()[id] = Some(capture.place.clone()));
+                self.bind_captures(&frame, closure, captures)?;
                 self.inline(&frame, &closure.function, arguments)
             }
             Callable::Turn(frame, turn) => {

@@ -124,7 +124,7 @@ impl Lowering<'_> {
 
     fn locate(&mut self, frame: &Rc<Frame>, expr: &Expr, mutable: bool) -> Flow<Pointer> {
         Ok(match &expr.kind {
-            Kind::Local(local) => frame.locals.borrow()[*local].clone().unwrap_or(Place::Fixed(Value::Absent)).into(),
+            Kind::Local(local) => frame.variable(*local).into(),
             Kind::Deref(reference) => self.value(frame, reference)?.pointer(),
             Kind::Field(base, index) => {
                 let (place, layout) = (self.place(frame, base, mutable)?.place, self.layout_in(frame, base.ty)?);

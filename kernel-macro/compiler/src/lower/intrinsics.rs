@@ -84,10 +84,16 @@ impl Lowering<'_> {
                 let bits = self.unary(UnaryOp::Bitcast(to), arguments[0].operand(from));
                 self.wrap(bits, &tys[1]).into()
             }
+            "has_effects" => Operand::from(self.has_effects(&arguments[0])?).into(),
+            "is_copy" => Operand::from(self.is_copy(&tys[0])).into(),
+            "is_zero_sized" => Operand::from(self.is_zero_sized(&tys[0])?).into(),
+            "clones_by_copy" => Operand::from(self.clones_by_copy(&tys[0])?).into(),
+            "have_same_bits" => self.have_same_bits([&place(0), &place(1)], &tys[0])?.into(),
             "structural_clone" => self.structural_clone(&place(0), &tys[0])?,
             "structural_default" => self.structural_default(&tys[0])?,
-            "structural_eq" => self.structural_eq([&place(0), &place(1)], &tys[0])?.into(),
-            "structural_compare" => self.structural_compare([&place(0), &place(1)], &tys[0])?.into(),
+            _ if let Some(method) = name.strip_prefix("structural_") => {
+                self.structural_comparison(method, [&place(0), &place(1)], &tys[0])?.into()
+            }
             "array_from_fn" => {
                 let array = self.layout(&Ty::array(tys[0].clone(), tys[1].clone()))?;
                 self.limit_copy(&array)?;

@@ -3,6 +3,7 @@
 use crate::error::{Result, refuse};
 use crate::infer;
 use crate::items::Program;
+use crate::typed::Projection;
 use crate::types::Ty;
 use kernel_ir::{MatrixRole, MatrixType, MemoryType, Scalar};
 use proc_macro2::Span;
@@ -156,6 +157,14 @@ impl Layout {
             Shape::Array(inner, _) | Shape::Slice(inner) | Shape::Reference(inner) => inner,
             _ => unreachable!("inference found an array, a slice or a reference here"),
         }
+    }
+
+    /// The layout of the place that these steps lead to.
+    pub fn project(self: Rc<Self>, steps: &[Projection]) -> Rc<Self> {
+        steps.iter().fold(self, |layout, step| match *step {
+            Projection::Field(index) => layout.field(index).1.clone(),
+            Projection::Deref => layout.inner().clone(),
+        })
     }
 
     /// The size of the element of the innermost array.

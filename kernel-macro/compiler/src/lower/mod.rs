@@ -2,6 +2,7 @@
 
 mod builder;
 mod call;
+mod closure;
 mod control;
 mod entry;
 mod expr;
@@ -11,6 +12,7 @@ mod layout;
 mod message;
 mod operator;
 mod pattern;
+mod queries;
 mod slots;
 mod storage;
 mod structural;
@@ -24,7 +26,7 @@ pub use value::Value;
 use crate::error::{Error, Result};
 use crate::items::Program;
 use crate::source::SourceFile;
-use crate::typed::{Body, Callee, Expr, TypeId};
+use crate::typed::{Body, Callee, Expr, LocalId, TypeId};
 use crate::types::Ty;
 use kernel_ir::{Block, Kernel, LocationId, Message, MessageId, Op, Operand};
 use proc_macro2::Span;
@@ -120,6 +122,10 @@ impl Frame {
             body,
             caller,
         })
+    }
+
+    fn variable(&self, local: LocalId) -> Place {
+        self.locals.borrow()[local].clone().unwrap_or(Place::Fixed(Value::Absent))
     }
 
     fn ty(&self, expr: &Expr) -> &Ty {

@@ -153,8 +153,20 @@ impl Lowering<'_> {
             let (left, right) = (self.number(left, tys[0])?, self.number(right, tys[1])?);
             return Ok(self.compare(operator, left, right));
         }
-        let (arguments, (name, method)) =
-            (vec![self.peel(left, tys[0])?.into(), self.peel(right, tys[1])?.into()], operator.overload(false));
+        let (name, method) = operator.overload(false);
+        // `core` looks through references in pairs. A user's type may have an impl for one that is left over.
+        let is_users = |ty: &&Ty| matches!(ty, Ty::Adt(id, _) if !self.program.in_library(*id));
+        if bare.iter().any(is_users) {
+            let [Ty::Ref(left_ty, _), Ty::Ref(right_ty, _)] = tys else {
+                return Ok(self
+                    .call_trait(&name, &method, &tys, vec![left.into(), right.into()])?
+                    .operand(Scalar::Bool));
+            };
+            let left = self.load(&left.place, &*self.layout(tys[0])?)?.pointer();
+            let right = self.load(&right.place, &*self.layout(tys[1])?)?.pointer();
+            return self.compare_places(operator, [left, right], [left_ty, right_ty]);
+        }
+        let arguments = vec![self.peel(left, tys[0])?.into(), self.peel(right, tys[1])?.into()];
         Ok(self.call_trait(&name, &method, &bare, arguments)?.operand(Scalar::Bool))
     }
 

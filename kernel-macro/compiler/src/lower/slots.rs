@@ -2,6 +2,7 @@
 //!
 //! A stored reference is a number that picks one of the places it has ever been given, with an index and a length.
 
+use super::closure::captured_places;
 use super::layout::{Layout, Shape};
 use super::value::{Callable, Capture, Place, Pointer, Value};
 use super::{Flow, Lowering};
@@ -193,7 +194,7 @@ impl Lowering<'_> {
             _ => return Ok(None),
         };
         let mut kept = Vec::new();
-        for (i, (capture, &local)) in captures.iter().zip(&closure.captures).enumerate() {
+        for (i, (capture, (local, steps))) in captures.iter().zip(captured_places(closure)).enumerate() {
             let (local, earlier) = (&body.locals[local], earlier.map(|captures| &captures[i]));
             let leaves_its_block = matches!(capture.place, Place::Fixed(_)) && slot.depth < self.depth();
             if !capture.owned && !leaves_its_block && !earlier.is_some_and(|earlier| earlier.owned) {
@@ -203,7 +204,7 @@ impl Lowering<'_> {
                 kept.push(capture.clone());
                 continue;
             }
-            let layout = self.layout(&body.types[local.ty])?;
+            let layout = self.layout(&body.types[local.ty])?.project(steps);
             let place = match earlier {
                 Some(earlier) if earlier.owned && (capture.owned || matches!(capture.place, Place::Fixed(_))) => {
                     earlier.place.clone()

@@ -51,6 +51,7 @@ pub enum Callable {
         body: Rc<Body>,
         closure: Rc<Closure>,
         caller: Option<LocationId>,
+        /// One for each of [`Closure::captures`], and then one for each of [`Closure::copied`].
         captures: Vec<Capture>,
     },
     /// The body of a `for` loop, which runs in the frame of the function around it.
