@@ -1,6 +1,6 @@
 //! What a device can do.
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Fault, Result};
 use kernel_ir::abi::{Feature, MatrixShape};
 use kernel_ir::{Kernel, Specialization};
 use std::fmt;
@@ -73,7 +73,7 @@ impl DeviceInfo {
     pub(crate) fn specialize(&self, kernel: &Kernel, mut settings: Specialization) -> Result<Kernel> {
         let name = &kernel.name;
         settings.subgroup_sizes = self.subgroup_sizes.map(|(least, most)| (least as u32, most as u32));
-        let kernel = kernel_ir::specialize(kernel, &settings).map_err(|why| Error::unsupported(name, why))?;
+        let kernel = specialize(kernel, &settings)?;
         match kernel_ir::abi::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
             Some(feature) => Err(Error::missing_feature(name, feature)),
             None => Ok(kernel),
@@ -146,4 +146,12 @@ pub(crate) fn flag_of(feature: Feature) -> wgpu::Features {
 /// Every feature that a kernel can use.
 pub(crate) fn kernel_features() -> wgpu::Features {
     Feature::ALL.into_iter().map(flag_of).fold(wgpu::Features::empty(), wgpu::Features::union)
+}
+
+/// Specialises a kernel, unless the static check finds a fault that these settings make certain.
+pub(crate) fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel> {
+    if let Some(hazard) = kernel_ir::check::check_specialization(kernel, settings) {
+        return Err(Fault::error(kernel_cpu::Fault::of_hazard(kernel, hazard)));
+    }
+    kernel_ir::specialize(kernel, settings).map_err(|why| Error::unsupported(&kernel.name, why))
 }

@@ -2,10 +2,10 @@
 //!
 //! Most then leave a race. One that orders only atomics leaves none, and must give a wrong result under some seed.
 
-use crate::{edit_ops, executor};
+use crate::executor;
 use kernel_core::prelude::*;
 use kernel_core::{FaultKind, Result};
-use kernel_ir::Op;
+use kernel_ir::{Op, Statement, walk_mut};
 use kernel_std::blocks::{Queue, Workgroup, WorkgroupFifo};
 use kernel_std::{Activation, EvenBins, Fifo, Float, Matrix, Sum, knobs, reference};
 use std::collections::BTreeSet;
@@ -95,7 +95,7 @@ fn run_without(
     let notes = reached.clone();
     let device = executor(|options| {
         options.subgroup_size(subgroup_size).seed(seed).edit_kernels(move |kernel| {
-            edit_ops(&mut kernel.body, &mut |location, op| {
+            walk_mut(&mut kernel.body, &mut |Statement { location, op, .. }| {
                 let Op::Barrier = op else { return };
                 let location = &kernel.locations[location.index()];
                 let file = location.file.replace('\\', "/");

@@ -149,7 +149,7 @@ fn leave_early(limit: usize) {
 /// The compiler refuses every barrier that could diverge, so this puts one in behind its back.
 fn with_prints_as_barriers(options: CpuOptions) -> CpuOptions {
     options.edit_kernels(|kernel| {
-        crate::edit_ops(&mut kernel.body, &mut |_, op| {
+        kernel_ir::walk_mut(&mut kernel.body, &mut |kernel_ir::Statement { op, .. }| {
             if let kernel_ir::Op::Print { .. } = op {
                 *op = kernel_ir::Op::Barrier;
             }

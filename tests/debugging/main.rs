@@ -8,6 +8,7 @@ mod manual;
 mod printing;
 mod races;
 mod schedules;
+mod static_check;
 mod subgroups;
 
 use kernel_core::prelude::*;
@@ -41,18 +42,5 @@ fn assert_says(message: &impl ToString, parts: &[&str]) {
     let message = message.to_string();
     for part in parts {
         assert!(message.contains(part), "`{part}` is missing from: {message}");
-    }
-}
-
-/// Visits every action of a kernel's body, nested ones included.
-fn edit_ops(block: &mut kernel_ir::Block, edit: &mut impl FnMut(kernel_ir::LocationId, &mut kernel_ir::Op)) {
-    use kernel_ir::Op::{For, If, Loop, Scope};
-    for statement in block {
-        edit(statement.location, &mut statement.op);
-        match &mut statement.op {
-            If { accept, reject, .. } => [accept, reject].into_iter().for_each(|block| edit_ops(block, edit)),
-            Scope { body, .. } | Loop { body, .. } | For { body, .. } => edit_ops(body, edit),
-            _ => {}
-        }
     }
 }

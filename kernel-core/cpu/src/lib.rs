@@ -6,6 +6,7 @@
 
 mod arithmetic;
 mod fault;
+mod hazard;
 mod lanes;
 mod launch;
 mod machine;

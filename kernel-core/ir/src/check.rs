@@ -5,14 +5,24 @@
 //!
 //! This runs inside an unoptimised macro, so its inner loops index slices rather than chain iterators.
 
-mod collisions;
-mod known;
-mod rehearsal;
+mod abstract_interpreter;
+mod abstract_value;
+mod hazards;
+mod history;
 mod uniformity;
+mod wording;
 
+pub use hazards::{BadIndex, Hazard, Race};
+pub use history::Touch;
 pub use uniformity::unanimous_branches;
 
-use crate::{Kernel, LocationId, SourceLocation};
+use crate::{Builtin, CheckKind, Expression, Kernel, LocationId, Op, Specialization, walk};
+use abstract_interpreter::Scenario;
+
+/// How much the abstract interpreter may do in the macro, in operations on one lane. Each takes about 10 ns there.
+const MACRO_WORK: usize = 6_000_000;
+/// How much it may do when a pipeline is made. That keeps the check under a millisecond in an optimised build.
+const PIPELINE_WORK: usize = 400_000;
 
 /// A mistake in the user's kernel.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,40 +35,36 @@ pub struct Finding {
 
 /// Looks for divergent barriers, missing barriers and indices that are certainly out of range, in a simplified kernel.
 pub fn check(kernel: &Kernel) -> Vec<Finding> {
+    let scenario = Scenario { settings: None, length: None, workgroups: None, work: MACRO_WORK };
     let mut findings = uniformity::divergences(kernel);
     // A misplaced barrier would also show as a missing one.
     if findings.is_empty() {
-        findings = rehearsal::races(kernel);
+        findings.extend(hazards::races(kernel, scenario).iter().map(|race| race.describe(kernel)));
     }
-    findings.extend(rehearsal::bad_index(kernel));
+    let bad_index = hazards::bad_index(kernel, scenario, &[CheckKind::Bounds, CheckKind::UncheckedBounds]);
+    findings.extend(bad_index.map(|index| index.describe(kernel)));
     findings
 }
 
-/// A site, and then each call on the way back to the kernel.
-fn call_chain(kernel: &Kernel, location: LocationId) -> impl Iterator<Item = LocationId> {
-    std::iter::successors(Some(location), |location| kernel.locations[location.index()].caller)
-}
-
-/// `site` itself, or the call that leads to it from the innermost function that also leads to `other`.
-fn beside(kernel: &Kernel, location: LocationId, other: LocationId) -> LocationId {
-    let caller = |location: LocationId| kernel.locations[location.index()].caller;
-    call_chain(kernel, location)
-        .find(|&location| call_chain(kernel, other).any(|it| caller(it) == caller(location)))
-        .unwrap_or(location)
-}
-
-/// Names a line, for a message that is shown at `shown`.
-fn quote(kernel: &Kernel, location: LocationId, shown: LocationId) -> String {
-    let SourceLocation { file, line, text, .. } = &kernel.locations[location.index()];
-    let place =
-        if *file == kernel.locations[shown.index()].file { format!("line {line}") } else { format!("{file}:{line}") };
-    if text.is_empty() { place } else { format!("{place}: `{text}`") }
-}
-
-/// As [`quote`], with the call from `shown`'s function that leads there.
-fn quote_with_call(kernel: &Kernel, location: LocationId, shown: LocationId) -> String {
-    match beside(kernel, location, shown) {
-        call if call == location || call == shown => quote(kernel, location, shown),
-        call => format!("{}, called from {}", quote(kernel, location, shown), quote(kernel, call, shown)),
+/// Checks a kernel again once a pipeline's settings are known, for what a GPU would not report: a race on shared
+/// memory, or a bad index in `get_unchecked`.
+///
+/// It takes the kernel that [`check`] passed, and not what [`specialize`](crate::specialize) makes of it, which has
+/// lost its unused loads and its unchecked bounds.
+pub fn check_specialization(kernel: &Kernel, settings: &Specialization) -> Option<Hazard> {
+    let mut learns = !settings.values.is_empty();
+    walk(&kernel.body, &mut |statement| {
+        use Builtin::{DebugAssertions, HasSubgroups, SubgroupSize};
+        learns |=
+            matches!(statement.op, Op::Let(_, Expression::Builtin(SubgroupSize | HasSubgroups | DebugAssertions)));
+    });
+    if !learns {
+        return None;
     }
+    let scenario = Scenario { settings: Some(settings), length: None, workgroups: None, work: PIPELINE_WORK };
+    if let Some(&race) = hazards::races(kernel, scenario).first() {
+        return Some(Hazard::Race(race));
+    }
+    let bad_index = hazards::bad_index(kernel, scenario, &[CheckKind::UncheckedBounds]);
+    bad_index.filter(|index| index.unchecked).map(Hazard::BadIndex)
 }

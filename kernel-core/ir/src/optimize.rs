@@ -74,13 +74,14 @@ pub enum SpecializeError {
 
 impl Specialization {
     /// The value of a parameter, if it is a specialised one.
-    fn value(&self, kernel: &Kernel, id: ParameterId) -> Option<Constant> {
+    pub(crate) fn value(&self, kernel: &Kernel, id: ParameterId) -> Option<Constant> {
         let parameter = kernel.parameters.get(id.index()).filter(|parameter| parameter.specialize)?;
         let position = kernel.parameters[..id.index()].iter().filter(|earlier| earlier.specialize).count();
         Some(Constant::new(parameter.ty, *self.values.get(position)?))
     }
 
-    fn extent(&self, kernel: &Kernel, extent: &Extent) -> Option<u32> {
+    /// The size of a workgroup along an axis, unless its arithmetic overflows.
+    pub(crate) fn extent(&self, kernel: &Kernel, extent: &Extent) -> Option<u32> {
         match extent {
             Extent::Fixed(size) => Some(*size),
             Extent::Parameter(id) => u32::try_from(self.value(kernel, *id)?.integer()).ok(),

@@ -107,8 +107,7 @@ impl Launch<'_> {
 
     fn specialized(&self, subgroup_sizes: Option<(u32, u32)>) -> Result<Kernel> {
         self.check_arguments()?;
-        kernel_ir::specialize(self.kernel(), &Specialization { subgroup_sizes, ..self.specialization() })
-            .map_err(|why| Error::unsupported(self.name(), why))
+        crate::info::specialize(self.kernel(), &Specialization { subgroup_sizes, ..self.specialization() })
     }
 
     fn export_specialized(&self, language: Language, kernel: &Kernel) -> Result<Export> {

@@ -1,9 +1,10 @@
-//! Finds barriers that only some invocations may reach, and likewise cooperative matrix operations in a subgroup.
+//! Uniformity analysis: finds barriers that only some invocations may reach, and likewise cooperative matrix operations in a subgroup.
 
-use super::{Finding, beside, quote, quote_with_call};
+use super::Finding;
+use super::wording::{beside, quote, quote_with_call};
 use crate::{
-    Address, Block, Builtin, Expression, Extent, Kernel, Label, LocationId, MemoryId, Op, Operand, Space, Statement,
-    StatementId, SubgroupOp, Type, ValueId, walk,
+    Address, Block, Builtin, Convergence, Expression, Extent, Kernel, Label, LocationId, MemoryId, Op, Operand, Space,
+    Statement, StatementId, SubgroupOp, Type, ValueId, walk,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -25,7 +26,7 @@ fn analyze(kernel: &Kernel) -> Analysis<'_> {
     let mut analysis = Analysis {
         kernel,
         values: vec![Spread::UNIFORM; kernel.values.len()],
-        sources: vec![Source::Id; kernel.variables.len()],
+        causes: vec![Cause::Id; kernel.variables.len()],
         private: FxHashMap::default(),
         private_changes: 0,
         heads: vec![None; kernel.labels as usize],
@@ -47,7 +48,7 @@ enum Level {
 
 /// Why a value differs.
 #[derive(Clone, Copy, Debug)]
-enum Source {
+enum Cause {
     Id,
     Subgroup,
     Mutable(MemoryId),
@@ -57,14 +58,14 @@ enum Source {
 #[derive(Clone, Copy, Debug)]
 struct Spread {
     level: Level,
-    source: Source,
+    cause: Cause,
 }
 
 impl Spread {
-    const UNIFORM: Self = Self { level: Level::Nobody, source: Source::Id };
+    const UNIFORM: Self = Self { level: Level::Nobody, cause: Cause::Id };
 
-    fn varying(source: Source) -> Self {
-        Self { level: Level::Invocations, source }
+    fn varying(cause: Cause) -> Self {
+        Self { level: Level::Invocations, cause }
     }
 
     fn join(self, other: Self) -> Self {
@@ -143,7 +144,7 @@ struct Analysis<'a> {
     kernel: &'a Kernel,
     values: Vec<Spread>,
     /// Why each variable last differed.
-    sources: Vec<Source>,
+    causes: Vec<Cause>,
     /// All that has been stored so far in each part of each private memory.
     private: FxHashMap<(MemoryId, Part), Spread>,
     private_changes: usize,
@@ -164,18 +165,16 @@ enum Part {
     All,
 }
 
-/// How far the flow may be split at an action that needs company.
+/// How far control flow may have diverged at an operation that invocations must reach together.
 fn tolerance(kernel: &Kernel, op: &Op) -> Option<Level> {
-    match op {
-        Op::Barrier | Op::Broadcast { .. } => Some(Level::Nobody),
-        Op::MatrixLoad { .. } | Op::MatrixStore { .. } | Op::Let(_, Expression::MatrixMulAdd(..)) => {
-            Some(Level::Subgroups)
-        }
-        // Each lane holds a part of a matrix, so lanes that chose apart would hold a mixture of two.
-        Op::Set(variable, _) if matches!(kernel.variables[variable.index()].ty, Type::Matrix(_)) => {
-            Some(Level::Subgroups)
-        }
-        _ => None,
+    // Each lane holds a part of a matrix, so lanes that chose apart would hold a mixture of two.
+    if let Op::Set(variable, _) = op {
+        return matches!(kernel.variables[variable.index()].ty, Type::Matrix(_)).then_some(Level::Subgroups);
+    }
+    match op.effects().convergence? {
+        Convergence::Workgroup => Some(Level::Nobody),
+        Convergence::Subgroup => Some(Level::Subgroups),
+        Convergence::ActiveLanes => None,
     }
 }
 
@@ -201,24 +200,24 @@ impl Analysis<'_> {
         match *op {
             Op::Let(value, expression) => self.values[value.index()] = self.expression(expression),
             Op::Get(value, variable) => {
-                let (level, source) = (variables.get(variable.index()), self.sources[variable.index()]);
-                self.values[value.index()] = Spread { level, source };
+                let (level, cause) = (variables.get(variable.index()), self.causes[variable.index()]);
+                self.values[value.index()] = Spread { level, cause };
             }
             Op::Set(variable, value) => {
                 let spread = self.operand(value).join(self.flow());
                 variables.set(variable.index(), spread.level);
                 if spread.level != Level::Nobody {
-                    self.sources[variable.index()] = spread.source;
+                    self.causes[variable.index()] = spread.cause;
                 }
             }
             Op::Load { ref results, address, cell } => self.load(results, address, cell.bytes),
             Op::Store { address, cell, ref values } => self.store(values, address, cell.bytes),
             Op::Atomic { result, address, value, .. } => {
-                let spread = Spread::varying(Source::Atomic(address.memory));
+                let spread = Spread::varying(Cause::Atomic(address.memory));
                 self.values[result.index()] = spread;
                 self.store_anywhere(address.memory, self.operand(value).join(spread));
             }
-            Op::MatrixStore { address, .. } => self.store_anywhere(address.memory, Spread::varying(Source::Subgroup)),
+            Op::MatrixStore { address, .. } => self.store_anywhere(address.memory, Spread::varying(Cause::Subgroup)),
             Op::Texture { ref results, ref operands, .. } => {
                 let spread = operands.iter().fold(Spread::UNIFORM, |all, &operand| all.join(self.operand(operand)));
                 results.iter().for_each(|result| self.values[result.index()] = spread);
@@ -227,11 +226,15 @@ impl Analysis<'_> {
                 let level = match op {
                     SubgroupOp::Reduce(_) | SubgroupOp::Ballot | SubgroupOp::First => Level::Subgroups,
                     SubgroupOp::Shuffle(lane) => self.operand(lane).level.max(Level::Subgroups),
-                    _ => Level::Invocations,
+                    SubgroupOp::InclusiveScan(_)
+                    | SubgroupOp::ExclusiveScan(_)
+                    | SubgroupOp::ShuffleUp(_)
+                    | SubgroupOp::ShuffleDown(_)
+                    | SubgroupOp::ShuffleXor(_) => Level::Invocations,
                 };
                 results
                     .iter()
-                    .for_each(|result| self.values[result.index()] = Spread { level, source: Source::Subgroup });
+                    .for_each(|result| self.values[result.index()] = Spread { level, cause: Cause::Subgroup });
             }
             Op::If { condition, ref accept, ref reject } => {
                 self.frames.push(Frame { label: None, split: split(self.operand(condition), false), exits: None });
@@ -260,8 +263,14 @@ impl Analysis<'_> {
                 frame.exits = Variables::merge(frame.exits.take(), Some(variables));
                 return None;
             }
-            // The results of a broadcast keep the uniformity that every value starts with.
-            _ => {}
+            // Every value starts as uniform. The results of a broadcast are, and a matrix steers nothing.
+            Op::Broadcast { .. }
+            | Op::MatrixLoad { .. }
+            | Op::Barrier
+            | Op::Check { .. }
+            | Op::Assume(_)
+            | Op::Overflow { .. }
+            | Op::Print { .. } => {}
         }
         Some(variables)
     }
@@ -292,7 +301,7 @@ impl Analysis<'_> {
         }
     }
 
-    /// Grows whenever a turn taints a private memory or lets some invocations out of an enclosing block.
+    /// Grows whenever an iteration taints a private memory or lets some invocations out of an enclosing block.
     fn outside_loop(&self) -> usize {
         self.private_changes + self.frames.iter().map(|frame| frame.split.spread.level as usize).sum::<usize>()
     }
@@ -337,10 +346,22 @@ impl Analysis<'_> {
                 Spread::UNIFORM
             }
             Expression::Builtin(Builtin::LocalIndex | Builtin::LocalId(_) | Builtin::SubgroupLane) => {
-                Spread::varying(Source::Id)
+                Spread::varying(Cause::Id)
             }
-            Expression::Builtin(Builtin::SubgroupId) => Spread { level: Level::Subgroups, source: Source::Subgroup },
-            _ => Spread::UNIFORM,
+            Expression::Builtin(Builtin::SubgroupId) => Spread { level: Level::Subgroups, cause: Cause::Subgroup },
+            Expression::Builtin(
+                Builtin::WorkgroupId(_)
+                | Builtin::WorkgroupCount(_)
+                | Builtin::WorkgroupSize(_)
+                | Builtin::SubgroupSize
+                | Builtin::SubgroupCount
+                | Builtin::HasSubgroups
+                | Builtin::DebugAssertions,
+            )
+            | Expression::Parameter(_)
+            | Expression::Length(_)
+            | Expression::MatrixZero
+            | Expression::MatrixMulAdd(..) => Spread::UNIFORM,
         }
     }
 
@@ -359,7 +380,7 @@ impl Analysis<'_> {
             let contents = match (self.kernel.memories[address.memory.index()].space, self.units(address, cell, bytes))
             {
                 (Space::Buffer { writable: false, .. }, _) => Spread::UNIFORM,
-                (Space::Buffer { .. } | Space::Shared { .. }, _) => Spread::varying(Source::Mutable(address.memory)),
+                (Space::Buffer { .. } | Space::Shared { .. }, _) => Spread::varying(Cause::Mutable(address.memory)),
                 (Space::Private { .. }, Some(units)) => {
                     units.map(Part::At).map(stored).fold(stored(Part::Computed), Spread::join)
                 }
@@ -420,22 +441,22 @@ impl Fault {
                 "only some invocations of a {group} may reach the {what} inside this call\nthe {what} is at {inside}"
             )
         };
-        message += if counted { "\nthey take different numbers of turns at " } else { "\nthey part ways at " };
+        message += if counted { "\nthey take different numbers of iterations at " } else { "\nthey part ways at " };
         message += &quote_with_call(kernel, branch, location);
         let name = |memory: MemoryId| &kernel.memories[memory.index()].name;
-        message += &match spread.source {
-            Source::Id => "\nthat depends on the invocation's id".to_owned(),
-            Source::Subgroup => "\nthat depends on the subgroup".to_owned(),
-            Source::Mutable(memory) => format!("\nthat depends on `{}`, which invocations can change", name(memory)),
-            Source::Atomic(memory) => format!("\nthat depends on an atomic operation on `{}`", name(memory)),
+        message += &match spread.cause {
+            Cause::Id => "\nthat depends on the invocation's id".to_owned(),
+            Cause::Subgroup => "\nthat depends on the subgroup".to_owned(),
+            Cause::Mutable(memory) => format!("\nthat depends on `{}`, which invocations can change", name(memory)),
+            Cause::Atomic(memory) => format!("\nthat depends on an atomic operation on `{}`", name(memory)),
         };
         let line = |location: LocationId| kernel.locations[location.index()].line;
         if let Some(exit) = exit.filter(|&exit| line(exit) != line(branch)) {
             message += &format!("\nsome then leave at {}", quote(kernel, exit, location));
         }
-        message += match spread.source {
+        message += match spread.cause {
             _ if !self.barrier => "\nhelp: test only what a whole subgroup shares, such as `subgroup::id()`",
-            Source::Id | Source::Subgroup => {
+            Cause::Id | Cause::Subgroup => {
                 "\nhelp: let every invocation reach the barrier, and put only the work under the test"
             }
             _ => "\nhelp: pass the value through `workgroup_broadcast`, so that every invocation tests the same one",
