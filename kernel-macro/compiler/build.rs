@@ -15,7 +15,8 @@ use std::path::Path;
 
 /// Of two impls that fit, the earlier wins, so the order matters.
 const FILES: &str = "intrinsics values compare operators option ranges iteration iterator mapping skipping selecting \
-    joining slices sorting slice_iterators sources wrapping integers bytes floats float_constants elementary half atomics \
+    joining slices sorting slice_iterators sources wrapping integers bytes floats float_constants exponentials trigonometry half \
+    atomics \
     launch fast packed cooperative textures";
 const GLAM_FILES: &str = "glam_vectors glam_conversions glam_operators glam_matrices";
 

@@ -87,7 +87,7 @@ mod definitions {
         /// The function's value, in a kernel or on the host.
         pub fn apply(self, x: f32) -> f32 {
             match self {
-                // Asked by its bits, since a driver may turn the comparisons below into `max` and `min`.
+                // This keeps a NaN in a `fast_math` kernel too, where a driver may turn the comparisons below into `max`.
                 _ if x.is_nan() => x,
                 Activation::Relu | Activation::Relu6 if x < 0.0 => 0.0,
                 Activation::Relu6 if x > 6.0 => 6.0,

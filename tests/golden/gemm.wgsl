@@ -172,98 +172,98 @@ fn multiply_plain_f32_1_(@builtin(workgroup_id) workgroup_id: vec3<u32>, @builti
             local_4 = 0f;
         }
         let _e155 = local_4;
-        let _e158 = sums_0_;
-        sums_0_ = ((_e76 * _e155) + _e158);
-        let _e162 = sums_1_;
-        sums_1_ = ((_e96 * _e155) + _e162);
-        let _e166 = sums_2_;
-        sums_2_ = ((_e116 * _e155) + _e166);
-        let _e170 = sums_3_;
-        sums_3_ = ((_e135 * _e155) + _e170);
+        let _e157 = sums_0_;
+        sums_0_ = fma(_e155, _e76, _e157);
+        let _e160 = sums_1_;
+        sums_1_ = fma(_e155, _e96, _e160);
+        let _e163 = sums_2_;
+        sums_2_ = fma(_e155, _e116, _e163);
+        let _e166 = sums_3_;
+        sums_3_ = fma(_e155, _e135, _e166);
         turn = (_e51 + 1u);
     }
-    let _e173 = sums_0_;
-    let _e174 = (_e44 < c_layout_rows);
-    if (_e174 & (_e46 < c_layout_columns)) {
-        let _e179 = (_e46 + (c_layout_offset + (c_layout_stride * _e44)));
-        let _e180 = (_e179 < c_len);
-        let _e181 = healthy;
-        let _e182 = last_check;
-        last_check = select(_e182, 6u, _e181);
-        let _e185 = last_check_argument;
-        last_check_argument = select(_e185, _e179, _e181);
-        healthy = (_e181 & _e180);
-        let _e188 = healthy;
-        if (_e180 & _e188) {
-            c[_e179] = _e173;
+    let _e169 = sums_0_;
+    let _e170 = (_e44 < c_layout_rows);
+    if (_e170 & (_e46 < c_layout_columns)) {
+        let _e175 = (_e46 + (c_layout_offset + (c_layout_stride * _e44)));
+        let _e176 = (_e175 < c_len);
+        let _e177 = healthy;
+        let _e178 = last_check;
+        last_check = select(_e178, 6u, _e177);
+        let _e181 = last_check_argument;
+        last_check_argument = select(_e181, _e175, _e177);
+        healthy = (_e177 & _e176);
+        let _e184 = healthy;
+        if (_e176 & _e184) {
+            c[_e175] = _e169;
         }
     }
-    let _e191 = (_e46 + 1u);
-    let _e192 = sums_1_;
-    if (_e174 & (_e191 < c_layout_columns)) {
-        let _e197 = (_e191 + (c_layout_offset + (c_layout_stride * _e44)));
-        let _e198 = (_e197 < c_len);
-        let _e199 = healthy;
-        let _e200 = last_check;
-        last_check = select(_e200, 7u, _e199);
-        let _e203 = last_check_argument;
-        last_check_argument = select(_e203, _e197, _e199);
-        healthy = (_e199 & _e198);
-        let _e206 = healthy;
-        if (_e198 & _e206) {
-            c[_e197] = _e192;
+    let _e187 = (_e46 + 1u);
+    let _e188 = sums_1_;
+    if (_e170 & (_e187 < c_layout_columns)) {
+        let _e193 = (_e187 + (c_layout_offset + (c_layout_stride * _e44)));
+        let _e194 = (_e193 < c_len);
+        let _e195 = healthy;
+        let _e196 = last_check;
+        last_check = select(_e196, 7u, _e195);
+        let _e199 = last_check_argument;
+        last_check_argument = select(_e199, _e193, _e195);
+        healthy = (_e195 & _e194);
+        let _e202 = healthy;
+        if (_e194 & _e202) {
+            c[_e193] = _e188;
         }
     }
-    let _e209 = (_e46 + 2u);
-    let _e210 = sums_2_;
-    if (_e174 & (_e209 < c_layout_columns)) {
-        let _e215 = (_e209 + (c_layout_offset + (c_layout_stride * _e44)));
-        let _e216 = (_e215 < c_len);
-        let _e217 = healthy;
-        let _e218 = last_check;
-        last_check = select(_e218, 8u, _e217);
-        let _e220 = last_check_argument;
-        last_check_argument = select(_e220, _e215, _e217);
-        healthy = (_e217 & _e216);
-        let _e223 = healthy;
-        if (_e216 & _e223) {
-            c[_e215] = _e210;
+    let _e205 = (_e46 + 2u);
+    let _e206 = sums_2_;
+    if (_e170 & (_e205 < c_layout_columns)) {
+        let _e211 = (_e205 + (c_layout_offset + (c_layout_stride * _e44)));
+        let _e212 = (_e211 < c_len);
+        let _e213 = healthy;
+        let _e214 = last_check;
+        last_check = select(_e214, 8u, _e213);
+        let _e216 = last_check_argument;
+        last_check_argument = select(_e216, _e211, _e213);
+        healthy = (_e213 & _e212);
+        let _e219 = healthy;
+        if (_e212 & _e219) {
+            c[_e211] = _e206;
         }
     }
-    let _e226 = (_e46 + 3u);
-    let _e227 = sums_3_;
-    if (_e174 & (_e226 < c_layout_columns)) {
-        let _e232 = (_e226 + (c_layout_offset + (c_layout_stride * _e44)));
-        let _e233 = (_e232 < c_len);
-        let _e234 = healthy;
-        let _e235 = last_check;
-        last_check = select(_e235, 9u, _e234);
-        let _e238 = last_check_argument;
-        last_check_argument = select(_e238, _e232, _e234);
-        healthy = (_e234 & _e233);
-        let _e241 = healthy;
-        if (_e233 & _e241) {
-            c[_e232] = _e227;
+    let _e222 = (_e46 + 3u);
+    let _e223 = sums_3_;
+    if (_e170 & (_e222 < c_layout_columns)) {
+        let _e228 = (_e222 + (c_layout_offset + (c_layout_stride * _e44)));
+        let _e229 = (_e228 < c_len);
+        let _e230 = healthy;
+        let _e231 = last_check;
+        last_check = select(_e231, 9u, _e230);
+        let _e234 = last_check_argument;
+        last_check_argument = select(_e234, _e228, _e230);
+        healthy = (_e230 & _e229);
+        let _e237 = healthy;
+        if (_e229 & _e237) {
+            c[_e228] = _e223;
         }
     }
-    let _e244 = healthy;
-    if !(_e244) {
-        let _e253 = atomicExchange((&reports[((report_slot * 32u) + 4u)]), 1u);
-        if (_e253 == 0u) {
-            let _e256 = last_check_argument;
-            let _e257 = last_check_argument_1;
-            let _e258 = last_check;
-            let _e261 = (((report_slot * 32u) + 4u) + 2u);
-            atomicStore((&reports[_e261]), _e258);
-            atomicStore((&reports[(_e261 + 4u)]), local_index);
-            atomicStore((&reports[(_e261 + 1u)]), workgroup_id.x);
-            atomicStore((&reports[(_e261 + 2u)]), workgroup_id.y);
-            atomicStore((&reports[(_e261 + 3u)]), workgroup_id.z);
-            atomicStore((&reports[(_e261 + 5u)]), _e256);
-            atomicStore((&reports[(_e261 + 6u)]), _e257);
-            atomicStore((&reports[(_e261 + 7u)]), b_len);
-            atomicStore((&reports[(_e261 + 8u)]), a_len);
-            atomicStore((&reports[(_e261 + 9u)]), c_len);
+    let _e240 = healthy;
+    if !(_e240) {
+        let _e249 = atomicExchange((&reports[((report_slot * 32u) + 4u)]), 1u);
+        if (_e249 == 0u) {
+            let _e252 = last_check_argument;
+            let _e253 = last_check_argument_1;
+            let _e254 = last_check;
+            let _e257 = (((report_slot * 32u) + 4u) + 2u);
+            atomicStore((&reports[_e257]), _e254);
+            atomicStore((&reports[(_e257 + 4u)]), local_index);
+            atomicStore((&reports[(_e257 + 1u)]), workgroup_id.x);
+            atomicStore((&reports[(_e257 + 2u)]), workgroup_id.y);
+            atomicStore((&reports[(_e257 + 3u)]), workgroup_id.z);
+            atomicStore((&reports[(_e257 + 5u)]), _e252);
+            atomicStore((&reports[(_e257 + 6u)]), _e253);
+            atomicStore((&reports[(_e257 + 7u)]), b_len);
+            atomicStore((&reports[(_e257 + 8u)]), a_len);
+            atomicStore((&reports[(_e257 + 9u)]), c_len);
         }
     }
     return;

@@ -1,9 +1,9 @@
-//! `f32`, `f64` and `f16`. The errors allowed here are those that `docs/language.md` states.
+//! `f32`, `f64` and `f16`. `tests/floats` has the elementary functions, and whole expressions.
 
 use crate::differential::{Record, float, wide};
 use kernel_core::prelude::*;
 
-agree!(floats: single double exponentials powers trigonometry hyperbolic half_conversion);
+agree!(floats: single double whole_powers half_conversion);
 agree!(integers: half_arithmetic constants);
 
 macro_rules! exact_methods {
@@ -48,15 +48,9 @@ exact_methods!(exact_double, f64);
 fn single(a: u32, b: u32, out: &mut Record) {
     let (x, y) = (float(a), float(b));
     exact_single(x, y, out);
-    if y.abs() < 1e37 || !y.is_finite() {
-        out.near(x / y, 3.0, 0.0);
-    }
-    out.near(x.recip(), 3.0, 0.0);
-    out.near(x.sqrt(), 3.0, 0.0);
-    out.near(x.to_degrees(), 1.0, 0.0);
-    out.near(x.to_radians(), 1.0, 0.0);
+    out.put([x / y, x.recip(), x.sqrt(), x.to_degrees(), x.to_radians()]);
     if x.abs() < 1e10 && y.abs() < 1e10 {
-        out.near(x.midpoint(y), 0.0, 0.0);
+        out.put(x.midpoint(y));
         out.near(x.mul_add(y, 1.0), 1.0, (x * y).abs() * f32::EPSILON);
     }
     let (whole, divisor) = ((a % 201) as f32 - 100.25, (b % 8) as f32 - 3.5);
@@ -74,74 +68,16 @@ fn double(a: u32, b: u32, out: &mut Record) {
     out.put(((f64::from(a) + 0.5) * 4096.0).div_euclid(if b & 1 == 0 { 4.0 } else { -1048576.0 }));
     out.put((f64::from(a % 1000) - 500.25).div_euclid(f64::from(b % 7) - 3.5));
     let z = float(a).abs().min(1e30) as f64;
-    out.near(((z + 1.0).sqrt() / 3.0) as f32, 3.0, 0.0);
+    out.put(((z + 1.0).sqrt() / 3.0) as f32);
 }
 
 #[device]
-fn exponentials(a: u32, _b: u32, out: &mut Record) {
+fn whole_powers(a: u32, b: u32, out: &mut Record) {
     let x = float(a);
-    let growth = 3.0 + 2.0 * x.abs().min(200.0);
-    out.near(x.exp(), growth, 0.0);
-    out.near(x.exp2(), growth, 0.0);
-    out.near(x.exp_m1(), 5.0 + growth, 0.0);
-    out.near(x.ln(), 3.0, 5e-7);
-    out.near(x.log2(), 3.0, 5e-7);
-    out.near(x.log10(), 4.0, 5e-7);
-    out.near(x.log(10.0), 8.0, 5e-7);
-    out.near(x.ln_1p(), 8.0, 0.0);
-}
-
-#[device]
-fn powers(a: u32, b: u32, out: &mut Record) {
-    let (x, y) = (float(a), float(b));
-    let exponent = (y * x.abs().log2()).abs();
-    // At the edge of overflow, a small error makes a result infinite.
-    if !(127.9..128.1).contains(&exponent) {
-        out.near(x.powf(y), 4.0 + 4.0 * exponent.min(200.0) + 3.0 * y.abs().min(200.0), 0.0);
-    }
-    out.near(x.cbrt(), 4.0, 0.0);
-    if x.abs().max(y.abs()) != f32::MAX {
-        out.near(x.hypot(y), 4.0, 0.0);
-    }
-    out.near(x.powi(2), 1.0, 0.0);
-    out.near(x.powi(0), 0.0, 0.0);
-    let n = (b % 15) as i32 - 7;
+    out.put([x.powi(2), x.powi(0)]);
     if !(x.abs() > 1e4 || x.abs() < 1e-4) || !x.is_normal() {
-        out.near(x.powi(n), 3.0 + n.abs() as f32, 0.0);
+        out.put(x.powi((b % 15) as i32 - 7));
     }
-}
-
-#[device]
-fn trigonometry(a: u32, b: u32, out: &mut Record) {
-    let (x, y) = (float(a), float(b));
-    if x.abs() < 1000.0 || !x.is_finite() {
-        let error = 1e-6 * x.abs().max(1.0);
-        out.near(x.sin(), 0.0, error);
-        out.near(x.cos(), 0.0, error);
-        out.near(x.sin_cos().1, 0.0, error);
-    }
-    if x.abs() < 1.5 || !x.is_finite() {
-        out.near(x.tan(), 3.0, 2e-6 / (x.cos() * x.cos()));
-    }
-    out.near(x.asin(), 6.0, 0.0);
-    out.near(x.acos(), 6.0, 0.0);
-    out.near(x.atan(), 6.0, 0.0);
-    out.near(x.atan2(y), 6.0, 0.0);
-}
-
-#[device]
-fn hyperbolic(a: u32, _b: u32, out: &mut Record) {
-    let x = float(a);
-    let growth = 8.0 + 2.0 * x.abs().min(200.0);
-    out.near(x.sinh(), growth, 0.0);
-    out.near(x.cosh(), growth, 0.0);
-    out.near(x.tanh(), 8.0, 0.0);
-    // The host's own overflow on the way to a finite result.
-    if x.abs() < 1e38 || !x.is_finite() {
-        out.near(x.asinh(), 8.0, 0.0);
-        out.near(x.acosh(), 8.0, 5e-7);
-    }
-    out.near(x.atanh(), 8.0, 1e-7 / (1.0 - x.abs()).abs());
 }
 
 #[device]
@@ -174,8 +110,7 @@ fn half_conversion(a: u32, b: u32, out: &mut Record) {
 #[device]
 fn half_arithmetic(a: u32, b: u32, out: &mut Record) {
     let (x, y) = (f16::from_bits(a as u16), f16::from_bits(b as u16));
-    out.put([x + y, x - y, x * y, x % y, -x]);
-    out.near((x / y).to_f32(), 8192.0, 6e-8);
+    out.put([x + y, x - y, x * y, x / y, x % y, -x]);
     out.put([x == y, x != y, x < y, x <= y, x > y, x >= y]);
     out.put((x.partial_cmp(&y), x.total_cmp(&y)));
     out.put([x.is_nan(), x.is_finite(), x.is_infinite(), x.is_normal(), x.is_sign_negative()]);

@@ -30,6 +30,8 @@ fn each_pipeline_leaves_its_ir_and_its_shader() -> Result<()> {
     for number in first_gpu..pipelines {
         assert!(read(number, "legal.ir").unwrap().contains("amount"));
         assert!(read(number, "wgsl").unwrap().contains("@compute"));
+        let on_vulkan = devices()[number].info().features.contains(kernel_core::wgpu::Features::PASSTHROUGH_SHADERS);
+        assert_eq!(folder.join(format!("add-{number}.spv")).exists(), on_vulkan);
     }
 
     let not_a_folder = folder.join("add-0.ir");

@@ -39,7 +39,9 @@ impl UnaryOp {
             Self::Ceil => at_precision!(|x| x.ceil()),
             Self::Trunc => at_precision!(|x| x.trunc()),
             Self::RoundTiesEven => at_precision!(|x| x.round_ties_even()),
-            Self::Sqrt => at_precision!(|x| x.sqrt()),
+            Self::Sqrt | Self::FastSqrt => at_precision!(|x| x.sqrt()),
+            Self::IsNan => x.float().is_nan().into(),
+            Self::Opaque => x,
             Self::InverseSqrt => at_precision!(|x| x.sqrt().recip()),
             Self::Exp => at_precision!(|x| x.exp()),
             Self::Exp2 => at_precision!(|x| x.exp2()),
@@ -80,7 +82,7 @@ impl BinaryOp {
             Self::Add => at_precision!(|a, b| a + b),
             Self::Subtract => at_precision!(|a, b| a - b),
             Self::Multiply => at_precision!(|a, b| a * b),
-            Self::Divide => at_precision!(|a, b| a / b),
+            Self::Divide | Self::FastDivide => at_precision!(|a, b| a / b),
             Self::Equal => at_precision!(|a, b| a == b),
             Self::Less => at_precision!(|a, b| a < b),
             Self::LessEqual => at_precision!(|a, b| a <= b),
@@ -114,7 +116,7 @@ impl BinaryOp {
             Self::Max => x.max(y),
             Self::DotU8 => dot(i128::from),
             Self::DotI8 => dot(|byte| (byte as i8).into()),
-            Self::Pow => unreachable!("{self:?} takes no integers"),
+            Self::FastDivide | Self::Pow => unreachable!("{self:?} takes no integers"),
         };
         Constant::new(self.result(a.ty), result as u64)
     }

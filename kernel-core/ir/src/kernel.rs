@@ -46,6 +46,8 @@ pub struct Kernel {
     pub name: String,
     /// Invocations in a workgroup along x, y and z.
     pub workgroup_size: [Extent; 3],
+    /// Whether the device may fuse, regroup and approximate float operations, and assume that floats are finite.
+    pub fast_math: bool,
     /// The scalars of the by-value parameters, in the order that a launch supplies them.
     pub parameters: Vec<Parameter>,
     /// The buffers come first, in the order that a launch supplies them. Passes never remove or reorder those.

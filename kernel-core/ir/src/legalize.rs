@@ -1,5 +1,6 @@
 //! Legalisation: passes that give a kernel its meaning on a GPU, so that an emitter only spells what is left.
 
+mod floats;
 mod hints;
 
 use crate::Kernel;
@@ -18,6 +19,8 @@ pub struct Legal {
 pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetError> {
     let workgroup_size = workgroup_size(&kernel)?;
     hints::remove_hints(&mut kernel.body);
+    floats::make_floats_exact(&mut kernel, target);
+    crate::verify_after("exact floats", &kernel);
     if let Some(missing) = required_features(&kernel).into_iter().find(|&feature| !target.has(feature)) {
         return Err(TargetError::Missing(missing));
     }

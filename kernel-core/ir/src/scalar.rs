@@ -110,7 +110,7 @@ constant_from! {
 
 /// An operation on one scalar. The result has the operand's type unless the variant names another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[expect(missing_docs, reason = "the rest are the Rust methods of their names, within the device's precision")]
+#[expect(missing_docs, reason = "the rest are the Rust methods of their names, with the host's results")]
 pub enum UnaryOp {
     /// Wraps for integers, signed or not.
     Negate,
@@ -138,7 +138,12 @@ pub enum UnaryOp {
     Trunc,
     RoundTiesEven,
     Sqrt,
-    /// `F32` only, as are all that follow.
+    /// Tests the bits, so a driver that assumes there is no NaN still gives the truth. The result is a `Bool`.
+    IsNan,
+    /// The operand itself, in a form that no driver's compiler sees through. Only legalisation writes it.
+    Opaque,
+    /// The device's own approximation, on `F32` only, as are all that follow.
+    FastSqrt,
     InverseSqrt,
     Exp,
     Exp2,
@@ -177,7 +182,9 @@ pub enum BinaryOp {
     Min,
     /// See [`Min`](Self::Min).
     Max,
-    /// `F32` only. Unspecified unless the base is positive.
+    /// The device's own approximation, on `F32` only. Unspecified for a divisor past 2^126 in size.
+    FastDivide,
+    /// The device's own approximation, on `F32` only. Unspecified unless the base is positive.
     Pow,
     /// The dot product of the four unsigned bytes of two `U32`.
     DotU8,
@@ -193,6 +200,7 @@ impl UnaryOp {
             Self::Convert(to) | Self::Bitcast(to) | Self::FastConvert(to) => to,
             Self::HalfToFloat => Scalar::F32,
             Self::FloatToHalf => Scalar::U32,
+            Self::IsNan => Scalar::Bool,
             _ => operand,
         }
     }

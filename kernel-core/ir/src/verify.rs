@@ -311,8 +311,16 @@ impl UnaryOp {
             Self::HalfToFloat | Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros | Self::ReverseBits => {
                 ty == Scalar::U32
             }
-            Self::Abs | Self::Floor | Self::Ceil | Self::Trunc | Self::RoundTiesEven | Self::Sqrt => ty.is_float(),
+            Self::Abs
+            | Self::Floor
+            | Self::Ceil
+            | Self::Trunc
+            | Self::RoundTiesEven
+            | Self::Sqrt
+            | Self::IsNan
+            | Self::Opaque => ty.is_float(),
             Self::FloatToHalf
+            | Self::FastSqrt
             | Self::InverseSqrt
             | Self::Exp
             | Self::Exp2
@@ -340,7 +348,7 @@ impl BinaryOp {
             | Self::Max => ty != Scalar::Bool,
             Self::Remainder | Self::ShiftLeft | Self::ShiftRight => ty.is_integer(),
             Self::And | Self::Or | Self::Xor => !ty.is_float(),
-            Self::Pow => ty == Scalar::F32,
+            Self::FastDivide | Self::Pow => ty == Scalar::F32,
             Self::DotU8 => ty == Scalar::U32,
             Self::DotI8 => ty == Scalar::I32,
         }

@@ -33,8 +33,10 @@ impl Builder {
             UnaryOp::Ceil => MathFunction::Ceil,
             UnaryOp::Trunc => MathFunction::Trunc,
             UnaryOp::RoundTiesEven => MathFunction::Round,
-            UnaryOp::Sqrt if self.avoids_native(ty) => return self.double_root(x),
-            UnaryOp::Sqrt => MathFunction::Sqrt,
+            UnaryOp::Sqrt if self.avoids_native(ty) => return self.f64_root(x),
+            UnaryOp::Sqrt | UnaryOp::FastSqrt => MathFunction::Sqrt,
+            UnaryOp::IsNan => return self.is_nan(x),
+            UnaryOp::Opaque => unreachable!("the emitter hides values, since that takes the launch's ids"),
             UnaryOp::InverseSqrt => MathFunction::InverseSqrt,
             UnaryOp::Exp => MathFunction::Exp,
             UnaryOp::Exp2 => MathFunction::Exp2,
@@ -56,7 +58,7 @@ impl Builder {
         let ty = a.ty();
         let operator = match op {
             BinaryOp::Divide | BinaryOp::Remainder if ty.is_integer() => return self.divide(op, a, b),
-            BinaryOp::Divide if self.avoids_native(ty) => return self.double_quotient(a, b),
+            BinaryOp::Divide if self.avoids_native(ty) => return self.f64_quotient(a, b),
             BinaryOp::ShiftLeft | BinaryOp::ShiftRight => {
                 let amount = self.and(b, ty.bits() - 1);
                 let left = op == BinaryOp::ShiftLeft;
@@ -77,7 +79,7 @@ impl Builder {
             BinaryOp::Add => BinaryOperator::Add,
             BinaryOp::Subtract => BinaryOperator::Subtract,
             BinaryOp::Multiply => BinaryOperator::Multiply,
-            BinaryOp::Divide => BinaryOperator::Divide,
+            BinaryOp::Divide | BinaryOp::FastDivide => BinaryOperator::Divide,
             BinaryOp::Remainder => BinaryOperator::Modulo,
             BinaryOp::And => BinaryOperator::And,
             BinaryOp::Or => BinaryOperator::InclusiveOr,
@@ -234,7 +236,7 @@ impl Builder {
             return self.select(x, UnaryOp::Convert(to).apply(true.into()), Value::zero(to));
         }
         if from.is_float() && self.avoids_native(to) {
-            return if to == Scalar::F64 { self.float_to_double(x) } else { self.float_to_long(x, to) };
+            return if to == Scalar::F64 { self.f32_to_f64(x) } else { self.float_to_long(x, to) };
         }
         let expr = self.expr(x);
         if from.is_float() || to.is_float() {
@@ -317,7 +319,7 @@ impl Builder {
         self.subtract(a, whole)
     }
 
-    /// Whether operations that give this type are taken from [`int64`](super::int64) and [`double`](super::double).
+    /// Whether operations that give this type are taken from [`int64`](super::int64) and [`f64_emulation`](super::f64_emulation).
     fn avoids_native(&self, ty: Scalar) -> bool {
         self.dialect == Dialect::SpirV && ty.bits() == 64
     }

@@ -107,7 +107,11 @@ pub(crate) fn translate(legal: &Legal, target: &Target, dialect: Dialect) -> Res
     emitter.bind_reports();
     emitter.interface.reports.messages.clone_from(&kernel.messages);
     let Emitter { b, interface, .. } = emitter;
-    Ok(Shader { module: b.finish(interface.entry_point.clone(), interface.workgroup_size), interface })
+    Ok(Shader {
+        module: b.finish(interface.entry_point.clone(), interface.workgroup_size),
+        interface,
+        fast_math: legal.kernel.fast_math,
+    })
 }
 
 impl Emitter<'_> {
@@ -198,11 +202,11 @@ impl Emitter<'_> {
         match expression {
             Expression::Unary(op, x) => {
                 let x = self.operand(x);
-                if op == UnaryOp::HalfToFloat { self.half_to_float(x) } else { self.disguised_unary(op, x) }
+                if op == UnaryOp::HalfToFloat { self.half_to_float(x) } else { self.unary(op, x) }
             }
             Expression::Binary(op, a, b) => {
                 let (a, b) = (self.operand(a), self.operand(b));
-                self.disguised_binary(op, a, b)
+                self.binary(op, a, b)
             }
             Expression::Select(condition, accept, reject) => {
                 let (condition, accept, reject) = (self.operand(condition), self.operand(accept), self.operand(reject));

@@ -14,7 +14,6 @@ pub(crate) struct Inputs {
     fields: FxHashMap<FieldSource, Value>,
     builtins: FxHashMap<Builtin, Value>,
     arguments: Vec<(BuiltIn, Expr)>,
-    is_dispatched: Option<Value>,
 }
 
 impl Emitter<'_> {
@@ -71,18 +70,6 @@ impl Emitter<'_> {
                 self.b.get(setting)
             }
         }
-    }
-
-    /// A `Bool` that is always true, though a driver's compiler does not know it.
-    pub fn is_dispatched(&mut self) -> Value {
-        let known = self.inputs.is_dispatched.unwrap_or_else(|| {
-            self.in_prologue(|this| {
-                let id = this.axis(BuiltIn::WorkGroupId, "workgroup_id", 0);
-                let count = this.axis(BuiltIn::NumWorkGroups, "workgroup_count", 0);
-                this.b.less(id, count)
-            })
-        });
-        *self.inputs.is_dispatched.insert(known)
     }
 
     /// One coordinate of a flat index into a box.

@@ -11,16 +11,18 @@ mod builder;
 mod collectives;
 mod control;
 mod dialect;
-mod disguises;
-mod double;
 mod emitter;
+mod f64_emulation;
 mod formats;
 mod inputs;
 mod int64;
 mod interface;
 mod loops;
+mod opaque;
 mod packing;
 mod panics;
+#[cfg(feature = "spirv")]
+pub mod spirv;
 mod steering;
 mod storage;
 mod survey;
@@ -42,6 +44,8 @@ pub struct Shader {
     pub module: naga::Module,
     /// How to launch it, which outlives the module once a pipeline is made.
     pub interface: Interface,
+    /// Whether the driver is free to fuse and regroup float operations.
+    pub fast_math: bool,
 }
 
 /// Emits a kernel that has been legalised for `target`, which comes from [`Dialect::target`].

@@ -126,7 +126,7 @@ impl Export {
         launch: &Launch<'_>,
         specialized: &Kernel,
         target: &Target,
-        Shader { module, interface }: Shader,
+        Shader { module, interface, .. }: Shader,
         language: Language,
         features: wgpu::Features,
         code: Code,

@@ -6,7 +6,6 @@ use kernel_naga::Shader;
 use naga::back::{glsl, hlsl, msl, spv, wgsl};
 use naga::valid::{Capabilities, ModuleInfo};
 use naga::{ResourceBinding, ShaderStage, TypeInner};
-use std::collections::HashSet;
 
 /// A shader, and the name that its entry point ended up with.
 pub(super) struct Code {
@@ -133,56 +132,6 @@ fn with_plain_samplers(hlsl: &str) -> String {
 }
 
 fn write_spirv(shader: &Shader, info: &ModuleInfo) -> Written {
-    let options = spv::Options {
-        lang_version: (1, 3),
-        flags: spv::WriterFlags::DEBUG,
-        zero_initialize_workgroup_memory: spv::ZeroInitializeWorkgroupMemoryMode::None,
-        force_loop_bounding: false,
-        emit_int_div_checks: false,
-        // Without the dot product's capabilities, naga writes those in plain arithmetic.
-        capabilities: Some(SPIRV_CAPABILITIES.into_iter().collect()),
-        ..Default::default()
-    };
-    let words = without_private_strides(&spv::write_vec(&shader.module, info, &options, None)?);
+    let words = kernel_naga::spirv::write(shader, info, Default::default())?;
     Ok(Code { bytes: bytemuck::cast_slice(&words).to_vec(), entry_point: shader.interface.entry_point.clone() })
-}
-
-/// Those that every Vulkan device has, and those that a [`Feature`] stands for.
-const SPIRV_CAPABILITIES: [spv::Capability; 19] = {
-    use spv::Capability::*;
-    [
-        Shader,
-        ImageQuery,
-        StorageImageExtendedFormats,
-        Int64,
-        Int64Atomics,
-        Float64,
-        Float16,
-        StorageBuffer16BitAccess,
-        UniformAndStorageBuffer16BitAccess,
-        GroupNonUniform,
-        GroupNonUniformVote,
-        GroupNonUniformArithmetic,
-        GroupNonUniformBallot,
-        GroupNonUniformShuffle,
-        GroupNonUniformShuffleRelative,
-        GroupNonUniformQuad,
-        CooperativeMatrixKHR,
-        VulkanMemoryModel,
-        VulkanMemoryModelDeviceScope,
-    ]
-};
-
-/// Vulkan allows `ArrayStride` only in buffers, but naga puts it on every array. No buffer here has a sized one.
-fn without_private_strides(words: &[u32]) -> Vec<u32> {
-    const HEADER_WORDS: usize = 5;
-    const OP_TYPE_ARRAY: u32 = 28;
-    const OP_DECORATE: u32 = 71;
-    const ARRAY_STRIDE: u32 = 6;
-    let (header, mut rest) = words.split_at(HEADER_WORDS);
-    let instructions: Vec<_> = std::iter::from_fn(|| rest.split_off(..(*rest.first()? >> 16) as usize)).collect();
-    let is = |instruction: &[u32], opcode| instruction[0] & 0xffff == opcode;
-    let sized: HashSet<_> = instructions.iter().filter(|one| is(one, OP_TYPE_ARRAY)).map(|array| array[1]).collect();
-    let is_refused = |one: &[u32]| is(one, OP_DECORATE) && one[2] == ARRAY_STRIDE && sized.contains(&one[1]);
-    [header].into_iter().chain(instructions.into_iter().filter(|one| !is_refused(one))).flatten().copied().collect()
 }

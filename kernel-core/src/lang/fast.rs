@@ -1,7 +1,8 @@
-//! The device's own instructions, where Rust's exact result takes a few more.
+//! The device's own instructions, where Rust's exact result takes more.
 //!
 //! Each names the inputs for which its result is unspecified: some value of the type, which may differ between devices.
-//! For all other inputs the host computes the same.
+//! For all other inputs the host computes the same, or a result within the stated error. To give a whole kernel the
+//! device's own arithmetic, use `#[kernel(fast_math)]`.
 //!
 //! ```
 //! use kernel_core::prelude::*;
@@ -60,6 +61,42 @@ pub fn to_f16(x: f32) -> f16 {
 #[inline]
 pub fn from_f16(x: f16) -> f32 {
     x.to_f32()
+}
+
+/// `a / b`, within 3 ULP. Unspecified unless both are finite, and `b` is normal and at most 2^126 in size.
+#[inline]
+pub fn divide(a: f32, b: f32) -> f32 {
+    a / b
+}
+
+/// `x.sqrt()`, within 3 ULP. Unspecified unless `x` is finite and not negative.
+#[inline]
+pub fn sqrt(x: f32) -> f32 {
+    x.sqrt()
+}
+
+/// `x.exp2()`, within 3 + 2·|x| ULP. Unspecified unless `x` and the result are finite.
+#[inline]
+pub fn exp2(x: f32) -> f32 {
+    x.exp2()
+}
+
+/// `x.log2()`, within 3 ULP + 5e-7. Unspecified unless `x` is positive, normal and finite.
+#[inline]
+pub fn log2(x: f32) -> f32 {
+    x.log2()
+}
+
+/// `x.sin()`, within 5e-4 from -π to π. Past that the error grows with `x`, by no stated bound.
+#[inline]
+pub fn sin(x: f32) -> f32 {
+    x.sin()
+}
+
+/// `x.cos()`, within 5e-4 from -π to π. Past that the error grows with `x`, by no stated bound.
+#[inline]
+pub fn cos(x: f32) -> f32 {
+    x.cos()
 }
 
 /// `1.0 / x.sqrt()`, within 2 ULP. Unspecified unless `x` is positive and finite.

@@ -131,15 +131,15 @@ fn float_remainder<T>(a: T, b: T) -> T {
     select(invalid, T::NAN, T::from_bits(remainder).copysign(a))
 }
 
-// The exact remainder of two positive floats, by long division of their significands, eight bits to a turn.
+// The exact remainder of two positive floats, by long division of their significands, eight bits at a time.
 fn remainder_of_bits<B>(x: B, y: B, fraction_bits: u32) -> B {
     // Each float is `significand << scale` of the smallest subnormal.
     let (x_scale, y_scale) = (raw_max((x >> fraction_bits) as u32, 1) - 1, raw_max((y >> fraction_bits) as u32, 1) - 1);
     let divisor = y - ((y_scale as B) << fraction_bits);
     let mut left = raw_remainder(x - ((x_scale as B) << fraction_bits), divisor);
     let gap = x_scale.saturating_sub(y_scale);
-    counted_loop(((gap + 7) / 8) as usize, |turn: usize| {
-        left = raw_remainder(left << raw_min(gap - 8 * turn as u32, 8), divisor);
+    counted_loop(((gap + 7) / 8) as usize, |step: usize| {
+        left = raw_remainder(left << raw_min(gap - 8 * step as u32, 8), divisor);
     });
     let shift = raw_min(left.leading_zeros() - (B::BITS - 1 - fraction_bits), y_scale);
     select(x < y, x, select(left == 0, 0, (left << shift) + (((y_scale - shift) as B) << fraction_bits)))

@@ -15,6 +15,8 @@ fn has_effects<F: FnMut() -> bool>(probe: F) -> bool;
 // Makes the executor report an overflow here if asked to look for them.
 fn report_overflow(overflowed: bool);
 fn debug_assertions() -> bool;
+// A constant: whether the kernel has `#[kernel(fast_math)]`.
+fn fast_math() -> bool;
 
 // Types
 
@@ -88,6 +90,9 @@ fn raw_ceil<T>(x: T) -> T;
 fn raw_trunc<T>(x: T) -> T;
 fn raw_round_ties_even<T>(x: T) -> T;
 fn raw_sqrt<T>(x: T) -> T;
+// The rest are the device's own approximations.
+fn raw_fast_divide(a: f32, b: f32) -> f32;
+fn raw_fast_sqrt(x: f32) -> f32;
 fn raw_inverse_sqrt(x: f32) -> f32;
 fn raw_exp(x: f32) -> f32;
 fn raw_exp2(x: f32) -> f32;

@@ -172,15 +172,17 @@ fn expand_matches(mac: &syn::Macro) -> Result<Expr> {
 }
 
 /// The arguments of `#[kernel(..)]`.
+#[derive(Default)]
 pub struct KernelOptions {
     /// One to three sizes.
     pub workgroup_size: Vec<Expr>,
+    pub fast_math: bool,
     pub instances: Vec<syn::AngleBracketedGenericArguments>,
 }
 
 impl Parse for KernelOptions {
     fn parse(input: ParseStream) -> syn::Result<Self> {
-        let mut options = Self { workgroup_size: Vec::new(), instances: Vec::new() };
+        let mut options = Self::default();
         while !input.is_empty() {
             let key: syn::Ident = input.parse()?;
             if key == "workgroup_size" && options.workgroup_size.is_empty() {
@@ -196,13 +198,14 @@ impl Parse for KernelOptions {
                     }
                     _ => vec![size],
                 };
+            } else if key == "fast_math" {
+                options.fast_math = true;
             } else if key == "instances" {
                 let list;
                 syn::parenthesized!(list in input);
                 options.instances.extend(Punctuated::<_, Token![,]>::parse_terminated(&list)?);
             } else {
-                let message =
-                    "`#[kernel]` takes `workgroup_size = ..` once, and for a generic kernel `instances(<..>, ..)`";
+                let message = "`#[kernel]` takes `workgroup_size = ..` once, `fast_math`, and for a generic kernel `instances(<..>, ..)`";
                 return Err(syn::Error::new(key.span(), message));
             }
             if !input.is_empty() {

@@ -200,7 +200,7 @@ mod definitions {
             for i in 0..N {
                 let mut value = self.alpha * sums[i];
                 if epilogue.reads_c {
-                    value += self.beta * held[i].widen();
+                    value = self.beta.mul_add(held[i].widen(), value);
                 }
                 let index = if epilogue.bias == Bias::ByRow { at[1] } else { at[2] + i };
                 if epilogue.bias != Bias::None && index < self.bias.len() {

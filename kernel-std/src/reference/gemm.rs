@@ -118,7 +118,7 @@ pub fn multiply_packed(
         let row = &b[b_layout.index(strip, 4 * k)..][..4];
         for i in 0..4 {
             for j in 0..4 {
-                sums[i][j] += column[i] * row[j];
+                sums[i][j] = column[i].mul_add(row[j], sums[i][j]);
             }
         }
     }
@@ -155,7 +155,7 @@ pub fn multiply_plain<T: Widen, const ROWS: usize>(
         for i in 0..ROWS {
             let factor = padded(a, a_layout, top + i, k);
             for j in 0..4 {
-                sums[i][j] += factor * row[j];
+                sums[i][j] = factor.mul_add(row[j], sums[i][j]);
             }
         }
     }
@@ -195,6 +195,7 @@ pub fn add_matrix(
 ) {
     let (row, column) = (global_id().y, global_id().x);
     if target_layout.contains(row, column) {
-        target[target_layout.index(row, column)] += beta * source[source_layout.index(row, column)];
+        let cell = &mut target[target_layout.index(row, column)];
+        *cell = beta.mul_add(source[source_layout.index(row, column)], *cell);
     }
 }

@@ -37,7 +37,7 @@ impl Gpu {
     ) -> bool {
         let shader = kernel_naga::emit(&legalize(kernel.clone(), target).unwrap(), target, dialect).unwrap();
         shader.validate(wgpu::naga::valid::Capabilities::all()).unwrap();
-        let kernel_naga::Shader { module, interface } = shader;
+        let kernel_naga::Shader { module, interface, .. } = shader;
         let descriptor = wgpu::ShaderModuleDescriptor {
             label: None,
             source: wgpu::ShaderSource::Naga(std::borrow::Cow::Owned(module)),

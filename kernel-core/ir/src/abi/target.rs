@@ -18,6 +18,8 @@ pub struct Target {
     pub zeroes_shared: bool,
     /// Whether the device refuses a barrier that WGSL's rules do not show to be uniform, as a browser does.
     pub verifies_uniformity: bool,
+    /// Whether the driver is told to keep each float operation as it is written, with NaN, infinities and signed zeros.
+    pub strict_floats: bool,
     /// Whether the parameters say where each view starts. If not, each starts its binding.
     pub view_offsets: bool,
     /// Whether the code is only validated and never run, so that the analyses that make it fast can be skipped.
@@ -39,6 +41,7 @@ impl Target {
             shared_bytes: 16 << 10,
             zeroes_shared: false,
             verifies_uniformity: false,
+            strict_floats: false,
             view_offsets: true,
             validation_only: false,
             iteration_limit: DEFAULT_ITERATION_LIMIT,

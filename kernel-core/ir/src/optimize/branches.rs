@@ -209,12 +209,12 @@ fn only_observes(op: &Op) -> bool {
 }
 
 fn cost(expression: &Expression) -> usize {
-    use UnaryOp::{Cos, Exp, Exp2, InverseSqrt, Ln, Log2, Sin, Sqrt, Tan};
+    use UnaryOp::{Cos, Exp, Exp2, FastSqrt, InverseSqrt, Ln, Log2, Sin, Sqrt, Tan};
     match expression {
         Expression::Builtin(_) | Expression::Parameter(_) | Expression::Length(_) => 0,
         Expression::Binary(BinaryOp::Divide | BinaryOp::Remainder, _, Operand::Constant(_)) => 3,
-        Expression::Binary(BinaryOp::Divide | BinaryOp::Remainder | BinaryOp::Pow, ..)
-        | Expression::Unary(Sqrt | InverseSqrt | Exp | Exp2 | Ln | Log2 | Sin | Cos | Tan, _)
+        Expression::Binary(BinaryOp::Divide | BinaryOp::Remainder | BinaryOp::FastDivide | BinaryOp::Pow, ..)
+        | Expression::Unary(Sqrt | FastSqrt | InverseSqrt | Exp | Exp2 | Ln | Log2 | Sin | Cos | Tan, _)
         | Expression::MatrixZero
         | Expression::MatrixMulAdd(..) => FLATTENED_COST + 1,
         _ => 1,

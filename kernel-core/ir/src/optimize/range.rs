@@ -170,7 +170,7 @@ impl Range {
             BinaryOp::LessEqual => Self::truth(a.max <= b.min, a.min > b.max),
             BinaryOp::Min => Self { min: a.min.min(b.min), max: a.max.min(b.max), zeros: shared_zeros },
             BinaryOp::Max => Self { min: a.min.max(b.min), max: a.max.max(b.max), zeros: shared_zeros },
-            BinaryOp::Pow | BinaryOp::DotU8 | BinaryOp::DotI8 => whole,
+            BinaryOp::FastDivide | BinaryOp::Pow | BinaryOp::DotU8 | BinaryOp::DotI8 => whole,
         };
         range.aligned()
     }

@@ -8,7 +8,10 @@ use wgpu::{Backend, CooperativeScalarType, DeviceType, Features};
 /// The features to open an adapter with.
 pub(super) fn wanted_features(adapter: &wgpu::Adapter) -> Features {
     let runtime = Features::IMMEDIATES | Features::TIMESTAMP_QUERY | Features::COMPUTE_PIPELINE_SUBGROUP_SIZE;
-    usable(adapter.features() & (kernel_features() | runtime), &adapter.get_info())
+    let about = adapter.get_info();
+    // Only SPIR-V is passed through, to tell the driver that floats are exact.
+    let passthrough = if about.backend == Backend::Vulkan { Features::PASSTHROUGH_SHADERS } else { Features::empty() };
+    usable(adapter.features() & (kernel_features() | runtime | passthrough), &about)
 }
 
 /// Leaves out what an adapter may list but cannot do.

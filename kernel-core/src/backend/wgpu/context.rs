@@ -1,10 +1,12 @@
 //! A wgpu device, and calls on it that give an `Err` where wgpu would panic.
 
 use super::signal::Signal;
+use super::vulkan;
 use super::watcher::Watcher;
 use crate::error::{Error, Result};
 use crate::lock::lock;
 use futures::FutureExt;
+use kernel_naga::spirv::Profile;
 use std::iter::{empty, once};
 use std::sync::{Arc, Mutex};
 use wgpu::{BufferUsages, ErrorFilter};
@@ -13,13 +15,24 @@ pub(super) struct Context {
     pub device: wgpu::Device,
     pub queue: wgpu::Queue,
     pub api: wgpu::Backend,
+    /// What the driver takes, if we can hand it SPIR-V of our own.
+    pub spirv: Option<Profile>,
     pub signal: Arc<Signal>,
     watcher: Mutex<Option<Watcher>>,
 }
 
 impl Context {
     pub fn new(device: wgpu::Device, queue: wgpu::Queue) -> Self {
-        Self { api: device.adapter_info().backend, device, queue, signal: Arc::default(), watcher: Mutex::new(None) }
+        let passes_through = device.features().contains(wgpu::Features::PASSTHROUGH_SHADERS);
+        let spirv = passes_through.then(|| vulkan::spirv_profile(&device)).flatten();
+        Self {
+            api: device.adapter_info().backend,
+            spirv,
+            device,
+            queue,
+            signal: Arc::default(),
+            watcher: Mutex::new(None),
+        }
     }
 
     /// Takes the device's one callback for its loss. An app's device keeps its own, and a loss shows when a batch fails.

@@ -110,6 +110,7 @@ impl Pipelines {
             features: Feature::ALL.into_iter().filter(|&feature| self.info.has(feature)).collect(),
             immediate_bytes: if immediates { self.info.limits.max_immediate_size } else { 0 },
             shared_bytes: self.info.limits.max_compute_workgroup_storage_size,
+            strict_floats: self.context.spirv.is_some_and(|it| it.is_strict(self.info.has(Feature::Float64))),
             reports: REPORTS,
             ..self.dialect().target(LaunchLayout {
                 grid: key.grid,

@@ -1,9 +1,10 @@
-//! Handing a shader to wgpu.
+//! Handing a shader to wgpu: as SPIR-V of our own where the device allows that, and otherwise as a naga module.
 
 use super::context::Context;
 use crate::backend::dump::Dump;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use kernel_naga::Shader;
+use kernel_naga::spirv::{self, Profile};
 use std::borrow::Cow;
 use wgpu::naga::back::wgsl;
 use wgpu::naga::valid::Capabilities;
@@ -23,11 +24,37 @@ pub(super) fn create_module(
             as_wgsl(&shader).unwrap_or_else(|why| format!("// WGSL cannot express this module: {why}\n")),
         );
     }
-    let source = wgpu::ShaderSource::Naga(Cow::Owned(shader.module));
-    let descriptor = wgpu::ShaderModuleDescriptor { label: Some(name), source };
-    // SAFETY: the kernel came from our compiler, as `Compiled::new` demands, and the module that is emitted for such a
-    // kernel guards its own accesses and divisions, and ends its own loops.
-    Ok(unsafe { context.device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) })
+    let (device, label) = (&context.device, Some(name));
+    let Some(profile) = context.spirv else {
+        let descriptor =
+            wgpu::ShaderModuleDescriptor { label, source: wgpu::ShaderSource::Naga(Cow::Owned(shader.module)) };
+        // SAFETY: the kernel came from our compiler, as `Compiled::new` demands, and the module that is emitted for such
+        // a kernel guards its own accesses and divisions, and ends its own loops.
+        return Ok(unsafe { device.create_shader_module_trusted(descriptor, wgpu::ShaderRuntimeChecks::unchecked()) });
+    };
+
+    let words = as_spirv(&shader, device.features(), profile).map_err(Error::Backend)?;
+    if let Some(dump) = dump {
+        dump.write("spv", bytemuck::cast_slice::<u32, u8>(&words));
+    }
+    let entry_point = Cow::Borrowed(shader.interface.entry_point.as_str());
+    let entry_point =
+        wgpu::PassthroughShaderEntryPoint { name: entry_point, workgroup_size: shader.interface.workgroup_size.into() };
+    let descriptor = wgpu::ShaderModuleDescriptorPassthrough {
+        label,
+        entry_points: Cow::Borrowed(&[entry_point]),
+        spirv: Some(Cow::Owned(words)),
+        ..Default::default()
+    };
+    // SAFETY: as above. naga has validated the module against the device's features, and the pipeline's layout and limits
+    // are taken from the same interface as its bindings.
+    Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
+}
+
+fn as_spirv(shader: &Shader, features: wgpu::Features, profile: Profile) -> Result<Vec<u32>, String> {
+    let info =
+        shader.validate(wgpu_naga_bridge::features_to_naga_capabilities(features, wgpu::DownlevelFlags::all()))?;
+    spirv::write(shader, &info, profile).map_err(|why| why.to_string())
 }
 
 fn as_wgsl(shader: &Shader) -> Result<String, String> {

@@ -176,7 +176,8 @@ fn chains(
     // The prescan gives up on anything that `normalize` would change.
     let body = if outside.is_some() { quote!(#body) } else { collect::normalize(quote!(#body))? };
     let signature = collect::normalize(quote!(#sig))?;
-    let kernel = quote!(#[kernel(workgroup_size = #sizes)] #signature #body);
+    let fast_math = options.fast_math.then(|| quote!(, fast_math));
+    let kernel = quote!(#[kernel(workgroup_size = #sizes #fast_math)] #signature #body);
     if !is_generic(&sig.generics) {
         let (unit, header) = (quote!(#kernel type __Instance = #name;), TokenStream::new());
         let placement = Placement::Block(checked_body);

@@ -3,7 +3,9 @@
 use super::packing::Pack;
 use super::{ItemId, ScopeId};
 use crate::error::{Result, refuse};
-use crate::syntax::{allows_unsized, anonymous_parameters, mentions_question_mark, name_of, parameter_name};
+use crate::syntax::{
+    KernelOptions, allows_unsized, anonymous_parameters, mentions_question_mark, name_of, parameter_name,
+};
 use proc_macro2::{Span, TokenTree};
 use std::cell::OnceCell;
 use std::rc::Rc;
@@ -51,6 +53,8 @@ pub struct Function {
     pub anonymous_parameters: usize,
     /// Empty unless it is a kernel.
     pub workgroup_size: Vec<Expr>,
+    /// Whether it is a kernel that asks for `fast_math`.
+    pub fast_math: bool,
 }
 
 /// How a method takes `self`.
@@ -160,10 +164,11 @@ impl Item {
         if let Some(token) = signature.asyncness {
             refuse!(token.span, "device code cannot be `async`: remove it, and await the launch on the host");
         }
-        let workgroup_size = match attrs.iter().find(|attribute| attribute.path().is_ident("kernel")) {
-            Some(attribute) => attribute.parse_args::<crate::syntax::KernelOptions>()?.workgroup_size,
-            None => Vec::new(),
-        };
+        let KernelOptions { workgroup_size, fast_math, .. } =
+            match attrs.iter().find(|attribute| attribute.path().is_ident("kernel")) {
+                Some(attribute) => attribute.parse_args()?,
+                None => KernelOptions::default(),
+            };
         let anonymous_parameters = anonymous_parameters(&signature).len();
         let (ident, generics) = (signature.ident.clone(), std::mem::take(&mut signature.generics));
         Ok(Self::named(
@@ -177,6 +182,7 @@ impl Item {
                 unpacked_body: OnceCell::new(),
                 anonymous_parameters,
                 workgroup_size,
+                fast_math,
             })),
         ))
     }

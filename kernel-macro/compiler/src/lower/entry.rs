@@ -26,6 +26,7 @@ pub fn lower_kernel(program: &Program, callee: &Callee) -> Result<(Kernel, Vec<S
     let arguments: Vec<_> = callee.arguments.iter().map(|argument| argument.describe(program)).collect();
     lowering.kernel.name =
         if arguments.is_empty() { item.name.clone() } else { format!("{}<{}>", item.name, arguments.join(", ")) };
+    lowering.kernel.fast_math = item.as_function().is_some_and(|function| function.fast_math);
     let inputs = item.as_function().iter().flat_map(|function| &function.signature.inputs).cloned().collect::<Vec<_>>();
     match lowering.entry(&body, &inputs) {
         Ok(()) | Err(Stop::Diverged) => Ok(lowering.finish()),

@@ -20,6 +20,7 @@ fn unary_op(name: &str) -> Option<UnaryOp> {
         "raw_trunc" => UnaryOp::Trunc,
         "raw_round_ties_even" => UnaryOp::RoundTiesEven,
         "raw_sqrt" => UnaryOp::Sqrt,
+        "raw_fast_sqrt" => UnaryOp::FastSqrt,
         "raw_inverse_sqrt" => UnaryOp::InverseSqrt,
         "raw_exp" => UnaryOp::Exp,
         "raw_exp2" => UnaryOp::Exp2,
@@ -40,6 +41,7 @@ fn binary_op(name: &str) -> Option<BinaryOp> {
         "raw_remainder" => BinaryOp::Remainder,
         "raw_dot_u8" => BinaryOp::DotU8,
         "raw_dot_i8" => BinaryOp::DotI8,
+        "raw_fast_divide" => BinaryOp::FastDivide,
         "raw_pow" => BinaryOp::Pow,
         _ => return None,
     })
@@ -67,6 +69,7 @@ impl Lowering<'_> {
             "compile_error" => {
                 refuse!(self.position.span, "{}", if let Value::Text(text) = &arguments[0] { text } else { "" })
             }
+            "fast_math" => Operand::from(self.kernel.fast_math).into(),
             "report_overflow" => {
                 if flag(0) != false.into() {
                     let right = self.unary(UnaryOp::Convert(Scalar::U32), flag(0));

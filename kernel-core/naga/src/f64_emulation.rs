@@ -1,7 +1,7 @@
 //! Division and square roots of `f64`, and conversion to it from `f32`, built from simpler operations.
 //!
 //! NVIDIA's driver mishandles these as it does those of [`int64`](super::int64). Each result here is correctly rounded on
-//! a device that fuses `mul_add`, except that a subnormal quotient is rounded twice.
+//! a device that fuses `mul_add`.
 
 use crate::builder::{Builder, Value};
 use kernel_ir::{BinaryOp, Scalar, UnaryOp};
@@ -27,15 +27,16 @@ struct Parts {
 }
 
 impl Builder {
-    pub fn double_quotient(&mut self, dividend: Value, divisor: Value) -> Value {
+    pub fn f64_quotient(&mut self, dividend: Value, divisor: Value) -> Value {
         let (a, b) = (self.parts(dividend), self.parts(divisor));
         let is_less = self.less(a.mantissa, b.mantissa);
         let shift = self.unary(UnaryOp::Convert(Scalar::I32), is_less);
         let numerator = self.add_to_exponent(a.mantissa, shift);
         let mantissa = self.mantissa_quotient(numerator, b.mantissa);
-        let mantissa = self.with_sign_of(mantissa, [a.sign, b.sign]);
         let exponent = self.subtract(a.exponent, b.exponent);
         let exponent = self.subtract(exponent, shift);
+        let mantissa = self.off_false_tie(mantissa, exponent, [numerator, b.mantissa]);
+        let mantissa = self.with_sign_of(mantissa, [a.sign, b.sign]);
         let quotient = self.scale(mantissa, exponent);
 
         let undefined = [
@@ -48,7 +49,7 @@ impl Builder {
         self.select(undefined, f64::NAN, quotient)
     }
 
-    pub fn double_root(&mut self, x: Value) -> Value {
+    pub fn f64_root(&mut self, x: Value) -> Value {
         let parts = self.parts(x);
         let odd = self.and(parts.exponent, 1);
         let mantissa = self.add_to_exponent(parts.mantissa, odd);
@@ -60,7 +61,7 @@ impl Builder {
         self.select(parts.is_zero, x, root)
     }
 
-    pub fn float_to_double(&mut self, x: Value) -> Value {
+    pub fn f32_to_f64(&mut self, x: Value) -> Value {
         let bits = self.bitcast(x, Scalar::U32);
         let (magnitude, sign) = (self.and(bits, !SIGN), self.and(bits, SIGN));
         let normal = self.widen_normal(magnitude);
@@ -95,6 +96,21 @@ impl Builder {
         let minus_half_place = self.unary(UnaryOp::Negate, half_place);
         let (is_low, is_high) = (self.less(half_place, rest), self.less(rest, minus_half_place));
         self.nudge(quotient, is_low, is_high)
+    }
+
+    /// A subnormal quotient is rounded a second time. If the first rounding has put it just between two subnormals,
+    /// this moves it a place towards the true quotient of `a` and `b`, so that the second goes the right way.
+    fn off_false_tie(&mut self, quotient: Value, exponent: Value, [a, b]: [Value; 2]) -> Value {
+        let places = self.add(exponent, f64::MANTISSA_DIGITS as i32 - f64::MIN_EXP);
+        let places = self.binary(BinaryOp::Min, places, 64);
+        let places = self.binary(BinaryOp::Max, places, -64);
+        let subnormals = self.add_to_exponent(quotient, places);
+        let whole = self.unary(UnaryOp::Floor, subnormals);
+        let fraction = self.subtract(subnormals, whole);
+        let (is_tie, minus_b) = (self.equal(fraction, 0.5f64), self.unary(UnaryOp::Negate, b));
+        let rest = self.mul_add(minus_b, quotient, a);
+        let [up, down] = [self.less(0f64, rest), self.less(rest, 0f64)].map(|side| self.and(is_tie, side));
+        self.nudge(quotient, up, down)
     }
 
     /// For `x` from 1 to under 4. The last step is Tuckerman's test: the rounded root `r` is the one for which `x` lies
@@ -208,21 +224,24 @@ mod tests {
     }
 
     #[track_caller]
-    fn assert_within(places: u64, found: Value, expected: f64) {
+    fn assert_same(found: Value, expected: f64) {
         let bits = found.bits().expect("it is folded");
         let both_nan = f64::from_bits(bits).is_nan() && expected.is_nan();
-        assert!(both_nan || bits.abs_diff(expected.to_bits()) <= places, "{bits:#x} is not {expected:e}");
+        assert!(both_nan || bits == expected.to_bits(), "{bits:#x} is not {expected:e}");
     }
 
     #[test]
     fn results_are_the_hosts() {
         let mut b = Builder::new(Dialect::SpirV);
         for (x, y) in samples(1).zip(samples(2)) {
-            let rounded_twice = (x / y).abs() <= f64::MIN_POSITIVE && x != 0.0 && y.is_finite();
-            assert_within(rounded_twice.into(), b.double_quotient(x.into(), y.into()), x / y);
-            assert_within(0, b.double_root(x.into()), x.sqrt());
+            assert_same(b.f64_quotient(x.into(), y.into()), x / y);
+            // These quotients are just subnormal, where rounding twice would go wrong most often.
+            let [small, large] =
+                [(x, 1), (y, 1024)].map(|(x, field)| f64::from_bits(x.to_bits() << 12 >> 12 | field << 52));
+            assert_same(b.f64_quotient(small.into(), large.into()), small / large);
+            assert_same(b.f64_root(x.into()), x.sqrt());
             for single in [x as f32, f32::from_bits(x.to_bits() as u32)] {
-                assert_within(0, b.float_to_double(single.into()), single.into());
+                assert_same(b.f32_to_f64(single.into()), single.into());
             }
         }
     }
