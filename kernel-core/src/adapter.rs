@@ -71,9 +71,11 @@ impl Adapter {
         &self.info
     }
 
-    /// Why it cannot be trusted, if its driver is known to give wrong answers. [`Device::new`] passes over it then.
+    /// What is known to be wrong with its driver. [`Device::new`] passes over it then.
+    ///
+    /// If it is opened all the same, a launch that runs into the defect panics.
     pub fn defect(&self) -> Option<&'static str> {
-        defect(&self.info.name, &self.info.driver_info)
+        defect(&self.info)
     }
 
     /// The wgpu adapter.

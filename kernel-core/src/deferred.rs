@@ -9,7 +9,7 @@ use crate::stopwatch::Stopwatch;
 use crate::storage::{Access, OwnedSpan, Span, Use};
 use std::cell::RefCell;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// A queue that runs nothing, until it is committed to another.
 pub(crate) struct Deferred<'a> {
@@ -80,7 +80,7 @@ impl<'a> Deferred<'a> {
     }
 
     fn push(&self, command: Command, uses: impl IntoIterator<Item = Use>) -> Result<()> {
-        let uses = uses.into_iter().inspect(|(storage, _)| storage.reserved_by.store(self.id, SeqCst));
+        let uses = uses.into_iter().inspect(|(storage, _)| storage.reserved_by.store(self.id, Relaxed));
         self.uses.borrow_mut().extend(uses);
         self.commands.borrow_mut().push(command);
         Ok(())
@@ -90,7 +90,7 @@ impl<'a> Deferred<'a> {
 impl Drop for Deferred<'_> {
     fn drop(&mut self) {
         for (storage, _) in self.uses.get_mut() {
-            _ = storage.reserved_by.compare_exchange(self.id, 0, SeqCst, SeqCst);
+            _ = storage.reserved_by.compare_exchange(self.id, 0, Relaxed, Relaxed);
         }
     }
 }

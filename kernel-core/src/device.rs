@@ -164,7 +164,7 @@ impl Device {
 
     /// Clears a storage's poison, in order with the work around it.
     pub(crate) fn clear_poison(&self, storage: &Arc<Storage>) {
-        // This fails only on a lost device, whose buffers can never be read again.
+        // If this fails, the poison stays, which is safe.
         _ = self.backend().mark((storage.clone(), Access::Accept), None);
     }
 }

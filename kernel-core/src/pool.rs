@@ -2,7 +2,7 @@
 
 use crate::allocation::Allocation;
 use crate::lock::lock;
-use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
 const MAX_IDLE_BUFFERS: usize = 64;
@@ -38,7 +38,7 @@ impl Pool {
         let idle = &mut lock(&self.state).idle;
         let storages = idle.iter().map(|allocation| &allocation.storage).enumerate();
         let fitting = storages.filter(|(_, storage)| {
-            let reserved_by = storage.reserved_by.load(SeqCst);
+            let reserved_by = storage.reserved_by.load(Relaxed);
             (bytes..=4 * Self::size_class(bytes)).contains(&storage.bytes)
                 && (reserved_by == 0 || Some(reserved_by) == transaction)
         });

@@ -25,7 +25,7 @@ pub(crate) struct Storage {
     pub poison: Arc<Poison>,
     /// Whether its buffer is gone, so that caches should let go of it.
     pub released: AtomicBool,
-    /// The id of the transaction whose work uses it and is not queued yet, or zero.
+    /// The id of the transaction whose work uses it and is not queued yet, or zero. The pool's lock orders it.
     pub reserved_by: AtomicU64,
 }
 

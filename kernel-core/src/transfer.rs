@@ -33,11 +33,11 @@ impl Sink<'_> {
                 sink.copy(from, between.span())?;
                 sink.copy(between.span(), to)
             }),
-            (_, Transfer::Copy { from, .. }) => self.repeat(from, to),
-            (_, Transfer::Write { bytes, .. }) => self.repeat(self.staged(bytes)?.span(), to),
+            (_, Transfer::Copy { from, .. }) => builtin::repeat(self, from, to),
+            (_, Transfer::Write { bytes, .. }) => builtin::repeat(self, self.staged(bytes)?.span(), to),
             (_, Transfer::Fill { element, .. }) => match transfer.repeated_word() {
-                Some(word) => self.replace(to, |sink| builtin::fill(sink, word, to)),
-                None => self.repeat(self.staged(element)?.span(), to),
+                Some(word) => builtin::fill(self, word, to),
+                None => builtin::repeat(self, self.staged(element)?.span(), to),
             },
         }
     }
@@ -59,17 +59,5 @@ impl Sink<'_> {
     fn staged(self, bytes: &[u8]) -> Result<Owner> {
         let scratch = self.scratch(bytes.len(), 1)?;
         self.queue.transfer(Transfer::Write { to: scratch.span(), bytes }).map(|()| scratch)
-    }
-
-    fn repeat(self, pattern: Span<'_>, to: Span<'_>) -> Result<()> {
-        self.replace(to, |sink| builtin::repeat(sink, pattern, to))
-    }
-
-    /// Queues `launches`, which write every byte of `to`. Launches never cure a buffer, so this does.
-    fn replace(self, to: Span<'_>, launches: impl FnOnce(Sink<'_>) -> Result<()>) -> Result<()> {
-        self.all_or_nothing(|sink| {
-            sink.queue.mark(to.replaced(), None)?;
-            launches(sink)
-        })
     }
 }

@@ -7,7 +7,7 @@ use kernel_core::prelude::*;
 use kernel_core::{Error, Result, wgpu};
 use kernel_workspace::adapters;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 
 fn encoder(device: &Device) -> wgpu::CommandEncoder {
     device.as_wgpu().unwrap().0.create_command_encoder(&Default::default())
@@ -92,6 +92,23 @@ fn a_panic_in_an_apps_callback_hides_no_panic_of_a_kernel() -> Result<()> {
         }));
         assert!(!matches!(outcome, Ok(Ok(()))), "the callback ran");
         assert!(values.to_vec().is_err(), "recorded: {recorded}");
+    }
+    Ok(())
+}
+
+#[test]
+fn a_callback_that_uses_the_device_is_refused_and_does_not_hang() -> Result<()> {
+    for app in apps() {
+        let (value, (sender, received)) = (Arc::new(app.device.upload(&[5u32])?), mpsc::channel());
+        let (readable, captured) = (app.buffer(&[0], wgpu::BufferUsages::MAP_READ), value.clone());
+        // The callback also drops the last handle to another device.
+        let other = app.device.isolated()?.upload(&[6u32])?;
+        readable.map_async(wgpu::MapMode::Read, .., move |_| {
+            drop(other);
+            sender.send(captured.to_vec()).unwrap();
+        });
+        assert_eq!(value.to_vec()?, [5]);
+        assert!(matches!(received.try_recv(), Ok(Err(Error::InvalidArgument(why))) if why.contains("callback")));
     }
     Ok(())
 }

@@ -126,10 +126,12 @@ fn running_out_of_memory_harms_no_other_buffer() -> Result<()> {
         let mut bystander = device.upload(&[1])?;
         device.dispatch(one(), add(1, &mut bystander))?;
         device.sync()?;
-        let limit = format!("--as={}:", (status("VmSize") + 1024) << 20);
-        let prlimit =
-            std::process::Command::new("prlimit").arg(format!("--pid={}", std::process::id())).arg(limit).status();
-        assert!(prlimit.unwrap().success());
+        let bytes = ((status("VmSize") + 1024) << 20) as libc::rlim_t;
+        // SAFETY: the pointer is to a whole `rlimit`, which outlives the call.
+        let set = unsafe {
+            libc::setrlimit(libc::RLIMIT_AS, &libc::rlimit { rlim_cur: bytes, rlim_max: libc::RLIM_INFINITY })
+        };
+        assert_eq!(set, 0);
 
         device.dispatch(one(), add(1, &mut bystander))?;
         let hoard: Result<Vec<_>> = (0..8).map(|_| device.zeros::<u8>(600 << 20)).collect();

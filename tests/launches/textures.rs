@@ -383,24 +383,25 @@ fn two_levels_of_one_texture_stay_apart_or_are_refused() -> kernel_core::Result<
 }
 
 #[test]
-fn the_executor_clamps_integers_to_their_format() -> kernel_core::Result<()> {
+fn integers_are_clamped_to_their_format() -> kernel_core::Result<()> {
     #[kernel(workgroup_size = 1)]
     fn store_extremes(unsigned: StorageTexture2d<u32>, signed: StorageTexture2d<i32>) {
-        unsigned.store([0, 0], [u32::MAX, 1, 2, 3]);
+        unsigned.store([0, 0], [u32::MAX, 65_536, 2, 3]);
         signed.store([0, 0], [i32::MIN, i32::MAX, -2, 3]);
     }
     #[kernel(workgroup_size = 1)]
-    fn load_both(unsigned: Texture2d<u32>, signed: Texture2d<i32>, texels: &mut [[i64; 4]; 2]) {
-        *texels = [unsigned.load([0, 0], 0).map(i64::from), signed.load([0, 0], 0).map(i64::from)];
+    fn load_both(unsigned: Texture2d<u32>, signed: Texture2d<i32>, texels: &mut [[i32; 4]; 2]) {
+        *texels = [unsigned.load([0, 0], 0).map(|channel| channel as i32), signed.load([0, 0], 0)];
     }
     use TextureFormat::*;
     let cases = [
-        ([Rgba8Uint, Rgba8Sint], [[255, 1, 2, 3], [-128, 127, -2, 3]]),
-        ([Rgba16Uint, Rgba16Sint], [[65_535, 1, 2, 3], [-32_768, 32_767, -2, 3]]),
-        ([Rg32Uint, R32Sint], [[u32::MAX.into(), 1, 0, 1], [i32::MIN.into(), 0, 0, 1]]),
+        ([Rgba8Uint, Rgba8Sint], [[255, 255, 2, 3], [-128, 127, -2, 3]]),
+        ([Rgba16Uint, Rgba16Sint], [[65_535, 65_535, 2, 3], [-32_768, 32_767, -2, 3]]),
+        ([Rg32Uint, R32Sint], [[-1, 65_536, 0, 1], [i32::MIN, 0, 0, 1]]),
     ];
-    let device = Device::cpu();
-    for (formats, kept) in cases {
+    for (device, (formats, kept)) in
+        cases.into_iter().flat_map(|case| devices().into_iter().zip(std::iter::repeat(case)))
+    {
         let ([unsigned, signed], mut texels) =
             (formats.map(|it| device.image(it, [1, 1], 1).unwrap()), device.zeros(1)?);
         device.dispatch(Grid::workgroups(1), store_extremes(&unsigned, &signed))?;

@@ -2,6 +2,7 @@
 
 mod floats;
 mod hints;
+mod texels;
 
 use crate::Kernel;
 use crate::abi::{Target, TargetError, required_features};
@@ -21,6 +22,8 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
     hints::remove_hints(&mut kernel.body);
     floats::make_floats_exact(&mut kernel, target);
     crate::verify_after("exact floats", &kernel);
+    texels::saturate_texels(&mut kernel, &target.layout.textures);
+    crate::verify_after("texel saturation", &kernel);
     if let Some(missing) = required_features(&kernel).into_iter().find(|&feature| !target.has(feature)) {
         return Err(TargetError::Missing(missing));
     }

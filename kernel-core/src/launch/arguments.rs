@@ -13,6 +13,8 @@ pub struct Arguments<'a> {
     pub(crate) scalars: SmallVec<[u64; 16]>,
     pub(crate) views: Few<ViewArgument<'a>>,
     pub(crate) images: Vec<ImageArgument<'a>>,
+    /// Whether the kernel replaces every byte of the views that it writes. Only the runtime's own kernels say so.
+    pub(crate) overwrites: bool,
     /// The position and the value of the first size that does not fit 32 bits.
     pub(super) too_wide: Option<Box<(usize, i128)>>,
 }

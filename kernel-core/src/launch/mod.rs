@@ -84,7 +84,11 @@ impl<'a> Launch<'a> {
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use> {
-        let used = |view: &ViewArgument<'_>| view.span.used(if view.writable { Access::Write } else { Access::Read });
+        let used = |view: &ViewArgument<'_>| match (view.writable, self.arguments.overwrites) {
+            (false, _) => view.span.used(Access::Read),
+            (true, false) => view.span.used(Access::Write),
+            (true, true) => view.span.replaced(),
+        };
         self.arguments.views.iter().map(used).chain(self.arguments.images.iter().map(ImageArgument::used))
     }
 }

@@ -15,6 +15,7 @@ pub(crate) struct OwnedLaunch {
     scalars: SmallVec<[u64; 16]>,
     views: Few<OwnedView>,
     images: Vec<OwnedImage>,
+    overwrites: bool,
 }
 
 struct OwnedView {
@@ -33,7 +34,7 @@ struct OwnedImage {
 impl OwnedLaunch {
     /// Copies a launch that has been checked.
     pub fn new(launch: &Launch<'_>) -> Self {
-        let Arguments { scalars, views, images, .. } = &launch.arguments;
+        let Arguments { scalars, views, images, overwrites, .. } = &launch.arguments;
         let view = |&ViewArgument { span, element_bytes, writable }| OwnedView {
             span: span.to_owned(),
             element_bytes,
@@ -50,6 +51,7 @@ impl OwnedLaunch {
             scalars: SmallVec::from_slice(scalars),
             views: views.iter().map(view).collect(),
             images: images.iter().map(image).collect(),
+            overwrites: *overwrites,
         }
     }
 
@@ -69,6 +71,7 @@ impl OwnedLaunch {
             scalars: SmallVec::from_slice(&self.scalars),
             views: self.views.iter().map(view).collect(),
             images: self.images.iter().map(image).collect(),
+            overwrites: self.overwrites,
             too_wide: None,
         };
         Launch { compiled: self.compiled, arguments }

@@ -140,7 +140,12 @@ impl Batch {
 
         let lap = dispatch.stopwatch.map(|stopwatch| self.journal.lap(stopwatch, pipeline.name));
         self.commands.push(Command::Dispatch { bound: bound.clone(), parameters, workgroups, lap });
-        let uses = plan.into_iter().chain(launch.uses());
+        // Only the first part of a grid may cure a buffer: a later one would hide the failure of an earlier batch.
+        let in_part = |(storage, access)| match access {
+            Access::Overwrite if first != [0; 3] => (storage, Access::Write),
+            _ => (storage, access),
+        };
+        let uses = plan.into_iter().chain(launch.uses().map(in_part));
         self.journal.dispatch(uses, pipeline.decoder.as_ref(), dispatch.first_failure.as_ref());
     }
 

@@ -18,6 +18,11 @@ pub(super) fn wanted_features(adapter: &wgpu::Adapter) -> Features {
 fn usable(features: Features, about: &wgpu::AdapterInfo) -> Features {
     match about.backend {
         Backend::BrowserWebGpu => features - Features::IMMEDIATES - flag_of(Feature::Subgroups),
+        // lavapipe lists its 8×8 matrices at every vector width, but has them only with subgroups of 8. With 4 it cannot
+        // be opened with them, and with 16 it crashes on them.
+        Backend::Vulkan if about.name.contains("llvmpipe") && about.subgroup_max_size != 8 => {
+            features - flag_of(Feature::CooperativeMatrices)
+        }
         _ => features,
     }
 }
@@ -69,28 +74,31 @@ fn matrix_shape(properties: &wgpu::CooperativeMatrixProperties) -> Option<Matrix
     expressible.then_some(MatrixShape::new([m, n, k], half_factors, half_sums))
 }
 
-/// Why a driver cannot be trusted, if it is known to give wrong answers.
-///
-/// Mesa 22 cuts loops short and 26 does not. The versions between are not trusted, since the fault is silent.
-pub(crate) fn defect(name: &str, driver_info: &str) -> Option<&'static str> {
+/// What is known to be wrong with a driver.
+pub(crate) fn defect(about: &wgpu::AdapterInfo) -> Option<&'static str> {
+    cuts_loops_short(&about.name, &about.driver_info)
+        .then_some("lavapipe and llvmpipe before Mesa 26 may be unable to run more than 65,535 iterations of loops")
+}
+
+/// Mesa 22 does and 26 does not. The versions between are taken to.
+pub(super) fn cuts_loops_short(name: &str, driver_info: &str) -> bool {
     let version = driver_info.split_once("Mesa ").and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
-    (name.contains("llvmpipe") && version.is_none_or(|major| major < 26))
-        .then_some("lavapipe and llvmpipe before Mesa 26 may silently end all loops after 65,535 iterations")
+    name.contains("llvmpipe") && version.is_none_or(|major| major < 26)
 }
 
 #[cfg(test)]
 mod tests {
-    use super::{defect, subgroup_sizes};
+    use super::{cuts_loops_short, subgroup_sizes};
     use wgpu::{AdapterInfo, Backend, DeviceType};
 
     #[test]
     fn only_old_llvmpipe_is_distrusted() {
         let name = "llvmpipe (LLVM 15.0.6, 256 bits)";
-        assert!(defect(name, "Mesa 22.3.6 (LLVM 15.0.6)").is_some());
-        assert!(defect(name, "4.5 (Core Profile) Mesa 22.3.6").is_some());
-        assert!(defect(name, "").is_some());
-        assert!(defect(name, "Mesa 26.2.0 (LLVM 21.1.0)").is_none());
-        assert!(defect("AMD Radeon RX 6600", "Mesa 22.3.6").is_none());
+        assert!(cuts_loops_short(name, "Mesa 22.3.6 (LLVM 15.0.6)"));
+        assert!(cuts_loops_short(name, "4.5 (Core Profile) Mesa 22.3.6"));
+        assert!(cuts_loops_short(name, ""));
+        assert!(!cuts_loops_short(name, "Mesa 26.2.0 (LLVM 21.1.0)"));
+        assert!(!cuts_loops_short("AMD Radeon RX 6600", "Mesa 22.3.6"));
     }
 
     #[test]

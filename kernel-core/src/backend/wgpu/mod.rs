@@ -19,6 +19,7 @@ mod gpu;
 mod held;
 mod in_flight;
 mod layout;
+mod loop_probe;
 mod mapping;
 mod memory;
 mod open;
@@ -45,7 +46,6 @@ use super::{Backend, Download, Pending, Route, Size, Transfer};
 use crate::error::Result;
 use crate::info::DeviceInfo;
 use crate::launch::Launch;
-use crate::lock::lock;
 use crate::outcomes::Outcomes;
 use crate::poison::Receipt;
 use crate::stopwatch::Stopwatch;
@@ -129,7 +129,7 @@ impl Backend for Stream {
     }
 
     fn is_idle(&self) -> bool {
-        lock(&self.batch).journal.is_empty() && !self.gpu.timeline.has_work_of(&self.outcomes)
+        self.batch().is_ok_and(|batch| batch.journal.is_empty()) && !self.gpu.timeline.has_work_of(&self.outcomes)
     }
 
     fn wait(&self) -> Result<()> {

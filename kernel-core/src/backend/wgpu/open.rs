@@ -6,6 +6,7 @@ use super::pipeline::Pipelines;
 use super::stream::Stream;
 use crate::backend::journal::REPORTS;
 use crate::error::{Error, Result};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 impl Stream {
@@ -19,8 +20,11 @@ impl Stream {
             experimental_features: unsafe { wgpu::ExperimentalFeatures::enabled() },
             ..Default::default()
         };
-        let opened = adapter.request_device(&descriptor).await;
-        let (device, queue) = opened.map_err(|why| Error::NoAdapter(format!("{}: {why}", adapter.get_info().name)))?;
+        let refusal = |why: String| Error::NoAdapter(format!("{}: {why}", adapter.get_info().name));
+        // wgpu panics if a driver lists a feature and then refuses it. `Device::new` must go on to the next adapter.
+        let opening = catch_unwind(AssertUnwindSafe(|| adapter.request_device(&descriptor)));
+        let opening = opening.map_err(|_| refusal("wgpu panicked while opening it".to_owned()))?;
+        let (device, queue) = opening.await.map_err(|why| refusal(why.to_string()))?;
         let stream = Self::on(Some(adapter), &device, &queue, aborted_kernel)?;
         stream.gpu.context.watch_for_loss();
         Ok(stream)
@@ -37,8 +41,8 @@ impl Stream {
         aborted_kernel: Option<&'static str>,
     ) -> Result<Self> {
         let info = device_info(adapter, device);
-        if let Some(defect) = info.adapter.as_ref().and_then(|about| defect(&about.name, &about.driver_info)) {
-            log::warn!("results from {} cannot be trusted: {defect}", info.name);
+        if let Some(defect) = info.adapter.as_ref().and_then(defect) {
+            log::warn!("some launches on {} will fail: {defect}", info.name);
         }
         Error::check_limit(REPORTS.bytes(), info.binding_bytes(), "max_storage_buffer_binding_size", || {
             "the size in bytes of the buffer that takes panics and prints".to_owned()

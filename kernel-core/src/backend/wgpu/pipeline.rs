@@ -1,7 +1,9 @@
 //! Compiling and caching the pipeline for a launch.
 
+use super::capabilities::cuts_loops_short;
 use super::context::Context;
 use super::layout::{self, TextureLayout};
+use super::loop_probe;
 use super::shader;
 use crate::backend::dump::Dump;
 use crate::backend::journal::{REPORTS, ReportDecoder};
@@ -68,7 +70,10 @@ impl Pipelines {
             TargetError::Missing(feature) => Error::missing_feature(name, feature),
             TargetError::Unsupported(reason) => Error::unsupported(name, reason),
         };
-        let kernel = self.info.specialize(launch.kernel(), launch.specialization())?;
+        let mut kernel = self.info.specialize(launch.kernel(), launch.specialization())?;
+        if self.info.adapter.as_ref().is_some_and(|about| cuts_loops_short(&about.name, &about.driver_info)) {
+            loop_probe::append(&mut kernel);
+        }
         let dump = Dump::new(name);
         dump.iter().for_each(|dump| dump.write("ir", kernel.to_string()));
         let target = self.target(key);

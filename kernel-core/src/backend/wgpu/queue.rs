@@ -6,7 +6,6 @@ use super::stream::{BoundLaunch, Stream};
 use crate::backend::{Queue, Size, Transfer};
 use crate::error::Result;
 use crate::launch::Launch;
-use crate::lock::lock;
 use crate::poison::Failure;
 use crate::stopwatch::Stopwatch;
 use crate::storage::{Access, Span, Use};
@@ -36,8 +35,7 @@ impl Batches for Stream {
 
     #[inline]
     fn add(&self, add: impl FnOnce(&mut Batch)) -> Result<()> {
-        self.gpu.context.signal.check_alive()?;
-        let mut batch = lock(&self.batch);
+        let mut batch = self.batch()?;
         add(&mut batch);
         if batch.is_full() { self.submit(&mut batch).map(drop) } else { Ok(()) }
     }

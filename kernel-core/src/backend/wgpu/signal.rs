@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::lock::lock;
+use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, OnceLock};
@@ -15,6 +16,20 @@ pub(super) struct Signal {
     /// How many error scopes a browser has been asked about. Results are sound only once it has answered them.
     pub scopes_asked: AtomicU64,
     pub scopes_answered: AtomicU64,
+}
+
+thread_local! {
+    /// The address of the signal of the device whose callbacks this thread may be running, or zero.
+    static CALLING_BACK: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Puts back what [`CALLING_BACK`] held, even if a callback unwinds.
+struct Restore(usize);
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        CALLING_BACK.set(self.0);
+    }
 }
 
 impl Signal {
@@ -42,9 +57,24 @@ impl Signal {
         self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
     }
 
+    /// Makes a call within which wgpu may run the app's callbacks.
+    pub fn with_callbacks<T>(&self, call: impl FnOnce() -> T) -> T {
+        let _restore = Restore(CALLING_BACK.replace(std::ptr::from_ref(self).addr()));
+        call()
+    }
+
+    /// Refuses a call from such a callback, which would wait for the call that it is within.
+    #[inline]
+    pub fn check_not_in_callback(&self) -> Result<()> {
+        if CALLING_BACK.get() != std::ptr::from_ref(self).addr() {
+            return Ok(());
+        }
+        Err(Error::invalid_argument("a callback that wgpu runs cannot queue work or wait; do that after it returns"))
+    }
+
     /// Polls a device. wgpu panics if the driver reports a loss just then, and so may an app's callback.
     pub fn poll(&self, device: &wgpu::Device, how: wgpu::PollType) {
-        match catch_unwind(AssertUnwindSafe(|| device.poll(how))) {
+        match catch_unwind(AssertUnwindSafe(|| self.with_callbacks(|| device.poll(how)))) {
             Ok(Ok(_)) => {}
             Ok(Err(error)) => _ = self.lose(error.to_string()),
             Err(_) => {

@@ -15,13 +15,13 @@ use crate::launch::{Few, Launch, ViewArgument};
 use crate::lock::lock;
 use crate::outcomes::Outcomes;
 use kernel_ir::abi::{GridMode, ViewRange, ViewTarget};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 
 /// Whether a thread may wait for the GPU. A browser forbids it.
 pub(super) const MAY_BLOCK: bool = cfg!(not(target_family = "wasm"));
 
 pub(crate) struct Stream {
-    pub(super) batch: Mutex<Batch>,
+    batch: Mutex<Batch>,
     pub(super) bind_groups: BindGroups,
     pub(super) pipelines: Arc<Pipelines>,
     pub(super) held: Arc<HeldMemory>,
@@ -78,9 +78,18 @@ impl Stream {
         Ok(BoundLaunch { bound, views, grid })
     }
 
+    /// The batch that is being filled. Every call that queues or waits takes this first.
+    #[inline]
+    pub(super) fn batch(&self) -> Result<MutexGuard<'_, Batch>> {
+        let signal = &self.gpu.context.signal;
+        signal.check_alive()?;
+        signal.check_not_in_callback()?;
+        Ok(lock(&self.batch))
+    }
+
     /// Submits the batch after `add` has put a last step in it. Even an empty one ends after all the app's submits.
     pub(super) fn submit_with(&self, add: impl FnOnce(&mut Batch)) -> Result<Fence> {
-        let mut batch = lock(&self.batch);
+        let mut batch = self.batch()?;
         add(&mut batch);
         self.submit(&mut batch)
     }
@@ -91,8 +100,8 @@ impl Stream {
 
     /// Submits the batch unless it is empty.
     pub(super) fn submit_queued(&self) -> Result<()> {
-        let mut batch = lock(&self.batch);
-        if batch.journal.is_empty() { self.gpu.context.signal.check_alive() } else { self.submit(&mut batch).map(drop) }
+        let mut batch = self.batch()?;
+        if batch.journal.is_empty() { Ok(()) } else { self.submit(&mut batch).map(drop) }
     }
 
     /// Where the effects of the next batch go. The memory released so far is free once that has run, so the bind

@@ -72,7 +72,7 @@ impl Timeline {
             submission = context.guarded(no_room, || {
                 let mut encoder = context.device.create_command_encoder(&Default::default());
                 passes = self.encoder.encode(&batch, &prepared, &mut encoder);
-                context.queue.submit([encoder.finish()])
+                context.signal.with_callbacks(|| context.queue.submit([encoder.finish()]))
             })?;
             if submission.is_none() && cfg!(not(target_family = "wasm")) {
                 return Err(context.lost());
