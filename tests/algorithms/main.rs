@@ -1,5 +1,6 @@
 //! kernel-std against host references.
 
+mod attention;
 mod blocks;
 mod convolution;
 mod fifo;

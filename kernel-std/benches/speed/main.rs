@@ -6,6 +6,7 @@
 
 mod convolution;
 mod fifo;
+mod floats;
 mod harness;
 mod language;
 mod launches;
@@ -31,6 +32,7 @@ fn main() -> Result<()> {
     matmul::run(&mut bench)?;
     language::run(&mut bench)?;
     wide::run(&mut bench)?;
+    floats::run(&mut bench)?;
     launches::run(&mut bench)?;
     sizes::run(&mut bench)?;
     stress::run(&mut bench)?;
