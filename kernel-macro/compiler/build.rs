@@ -18,7 +18,7 @@ const FILES: &str = "intrinsics values compare operators option ranges iteration
     joining slices sorting slice_iterators sources wrapping integers bytes floats float_constants exponentials trigonometry half \
     atomics \
     launch fast packed cooperative textures";
-const GLAM_FILES: &str = "glam_vectors glam_conversions glam_operators glam_matrices";
+const GLAM_FILES: &str = "glam_simd glam_vectors glam_conversions glam_operators glam_matrices";
 
 #[derive(Default)]
 struct Entry {

@@ -4,7 +4,7 @@ use crate::differential::Record;
 use kernel_core::prelude::*;
 use kernel_workspace::devices;
 
-agree!(integers: float_vectors lengths integer_vectors matrices transforms);
+agree!(integers: float_vectors lengths integer_vectors matrices transforms rounded_vectors rounded_matrices edges);
 
 /// Quarters from -8 to 8, whose sums and products are exact however they are fused.
 #[device]
@@ -48,14 +48,9 @@ fn float_vectors(a: u32, b: u32, out: &mut Record) {
 #[device]
 fn lengths(a: u32, b: u32, out: &mut Record) {
     let (u, v) = (sample(a).truncate() + 0.125, sample(b).truncate() + 0.125);
-    out.near(u.length(), 4.0, 0.0);
-    out.near(u.distance(v), 4.0, 0.0);
-    out.near(u.normalize().y, 8.0, 0.0);
-    out.near((u - v).normalize_or_zero().x, 8.0, 0.0);
-    out.near(u.clamp_length(2.0, 5.0).z, 8.0, 0.0);
-    out.near(u.project_onto(v).x, 8.0, 0.0);
-    out.near(u.reject_from(v).x, 8.0, 1e-5);
-    out.near(u.normalize().refract(glam::Vec3::Z, 0.75).z, 8.0, 1e-5);
+    out.put([u.length(), u.distance(v), u.length_recip()]);
+    out.put([u.normalize(), (u - v).normalize_or_zero(), u.clamp_length(2.0, 5.0)].map(|w| w.to_array()));
+    out.put([u.project_onto(v), u.reject_from(v), u.normalize().refract(glam::Vec3::Z, 0.75)].map(|w| w.to_array()));
     out.put((u.normalize().is_normalized(), (u - v).try_normalize().is_some()));
 }
 
@@ -85,10 +80,56 @@ fn matrices(a: u32, b: u32, out: &mut Record) {
     out.put((exact((m4 * v).to_array()), exact((m3 * v.truncate() + m3.row(1) + m3.col(b as usize % 3)).to_array())));
     out.put(exact([m2.determinant(), m3.determinant(), m4.determinant(), m2.y_axis.x]));
     if m4.determinant() != 0.0 && m3.determinant() != 0.0 && m2.determinant() != 0.0 {
-        m4.inverse().to_cols_array().iter().for_each(|&x| out.near(x, 6.0, 0.0));
-        m3.inverse().to_cols_array().iter().for_each(|&x| out.near(x, 6.0, 0.0));
-        m2.inverse().to_cols_array().iter().for_each(|&x| out.near(x, 6.0, 0.0));
+        out.put((m4.inverse().to_cols_array(), (m3.inverse().to_cols_array(), m2.inverse().to_cols_array())));
     }
+}
+
+/// Numbers from -7 to 7 with all their bits in use, so that the order of operations shows.
+#[device]
+fn rough(seed: u32) -> glam::Vec4 {
+    let part = |factor: u32| (seed ^ 0x5bd1).wrapping_mul(factor) as i32 as f32 * 3e-9;
+    glam::vec4(part(0x9e37_79b9), part(0x85eb_ca6b), part(0xc2b2_ae35), part(0x27d4_eb2f))
+}
+
+#[device]
+fn rounded_vectors(a: u32, b: u32, out: &mut Record) {
+    let (p, q, r) = (rough(a), rough(b), rough(a + b + 1));
+    out.put([p.dot(q), p.element_sum(), p.element_product(), p.length(), p.length_recip(), p.distance(q)]);
+    out.put([p.normalize(), p.normalize_or_zero(), p.mul_add(q, r), p.lerp(q, r.x)].map(|w| w.to_array()));
+    out.put([p % q, p % 1.5, 2.0 % q, p.rem_euclid(q), p.div_euclid(q), p / r.x].map(|w| w.to_array()));
+    out.put([p.floor(), p.ceil(), p.trunc(), p.round(), p.fract(), p.fract_gl()].map(|w| w.to_array()));
+    out.put([p.project_onto(q), p.reflect(q), p.refract(q, 0.3), p.move_towards(q, 3.0)].map(|w| w.to_array()));
+    out.put([p.clamp_length(6.0, 8.0), p.smoothstep(q, r), p.midpoint(q), p.recip()].map(|w| w.to_array()));
+    let (u, v, w) = (p.truncate(), q.truncate(), r.truncate());
+    let (first, second) = u.normalize().any_orthonormal_pair();
+    out.put([u.cross(v), u.mul_add(v, w), u % v, u.round(), first, second].map(|w| w.to_array()));
+    out.put([u.dot(v), u.element_product(), u.truncate().perp_dot(v.truncate())]);
+    out.put(u.truncate().rotate(v.truncate()).to_array());
+}
+
+#[device]
+fn rounded_matrices(a: u32, b: u32, out: &mut Record) {
+    use glam::{Mat2, Mat3, Mat4};
+    let (m4, v) = (Mat4::from_cols(rough(a), rough(b + 7), rough(a + 1), rough(b * 3 + 2)), rough(a ^ b));
+    let (m3, u) = (Mat3::from_mat4(m4), v.truncate());
+    let m2 = Mat2::from_mat3(m3);
+    out.put([m4.determinant(), m3.determinant(), m2.determinant()]);
+    out.put([m4.inverse(), m4 * m4, m4 / v.x].map(|m| m.to_cols_array()));
+    out.put([m3.inverse(), m3 * m3, Mat3::from_axis_angle(u, 0.0)].map(|m| m.to_cols_array()));
+    out.put([m2.inverse(), m2 * m2].map(|m| m.to_cols_array()));
+    out.put([m4.transform_point3(u), m4.transform_vector3(u), m4.project_point3(u), m3 * u].map(|w| w.to_array()));
+    out.put(((m4 * v).to_array(), m3.transform_point2(u.truncate()).to_array()));
+}
+
+#[device]
+fn edges(a: u32, b: u32, out: &mut Record) {
+    let edge = |i: u32| [0.0, -0.0, -0.5, 2.5, -0.3, f32::NAN, f32::INFINITY, -8_388_609.0][i as usize % 8];
+    let (p, q) = (glam::vec4(edge(a), edge(b), edge(a >> 3), edge(b >> 3)), glam::Vec4::splat(edge(a >> 6)));
+    out.put([p.floor(), p.ceil(), p.trunc(), p.round(), p.fract(), p.fract_gl(), p.signum()].map(|w| w.to_array()));
+    out.put([p.min(q), p.max(q), p.saturate(), p.step(q), p % q, -p].map(|w| w.to_array()));
+    let (u, v) = (p.truncate(), p.truncate().truncate());
+    out.put([p.min_element(), p.max_element(), u.min_element(), v.max_element(), p.element_sum(), p.dot(q)]);
+    out.put([p.min_position(), u.max_position(), v.min_position(), v.max_position()]);
 }
 
 #[device]

@@ -88,7 +88,7 @@ fn fill_input(machine: &Machine<'_, '_>, registers: &Registers, register: Regist
             Builtin::SubgroupSize => subgroup,
             Builtin::SubgroupCount => (program.lanes as u32).div_ceil(subgroup),
             Builtin::HasSubgroups => program.subgroup_size.is_some().into(),
-            Builtin::DebugAssertions => unreachable!("specialisation settles it"),
+            Builtin::DebugAssertions | Builtin::IsGlamBackend(_) => unreachable!("specialisation settles it"),
         }),
     };
     registers.fill(register, bits);

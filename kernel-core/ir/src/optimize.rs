@@ -58,6 +58,8 @@ pub struct Specialization {
     pub subgroup_sizes: Option<(u32, u32)>,
     /// Whether `debug_assert!` is on.
     pub debug_assertions: bool,
+    /// The host's build of glam, whose results kernels give.
+    pub glam_backend: crate::GlamBackend,
     /// Whether the executor will run it: keeps unchecked bounds, and every access to shared and buffer memory.
     pub for_executor: bool,
     /// Whether to keep [`Overflow`](crate::Op::Overflow) marks.

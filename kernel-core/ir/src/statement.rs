@@ -101,12 +101,35 @@ pub enum Builtin {
     HasSubgroups,
     /// A `Bool`, settled by [`specialize`](crate::specialize): `cfg!(debug_assertions)` where the kernel was compiled.
     DebugAssertions,
+    /// A `Bool`, settled by [`specialize`](crate::specialize): whether the host's glam was built with this back end.
+    IsGlamBackend(GlamBackend),
+}
+
+/// One of glam's implementations of `Vec4` and `Mat4`, which add and round in different ways.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "each is glam's module of its name")]
+pub enum GlamBackend {
+    #[default]
+    Scalar,
+    Sse2,
+    Neon,
+    Wasm,
+    CoreSimd,
+}
+
+impl GlamBackend {
+    /// Every back end, in the order in which the compiler's library numbers them.
+    pub const ALL: [Self; 5] = [Self::Scalar, Self::Sse2, Self::Neon, Self::Wasm, Self::CoreSimd];
 }
 
 impl Builtin {
     /// The type of its value.
     pub fn ty(self) -> Scalar {
-        if matches!(self, Self::HasSubgroups | Self::DebugAssertions) { Scalar::Bool } else { Scalar::U32 }
+        if matches!(self, Self::HasSubgroups | Self::DebugAssertions | Self::IsGlamBackend(_)) {
+            Scalar::Bool
+        } else {
+            Scalar::U32
+        }
     }
 }
 

@@ -65,7 +65,7 @@ impl Emitter<'_> {
             Builtin::SubgroupId => self.scalar_argument(BuiltIn::SubgroupId, "subgroup_id"),
             Builtin::SubgroupCount => self.scalar_argument(BuiltIn::NumSubgroups, "subgroup_count"),
             // Only a kernel that is being validated still has these. A variable keeps both sides of a branch on them.
-            Builtin::HasSubgroups | Builtin::DebugAssertions => {
+            Builtin::HasSubgroups | Builtin::DebugAssertions | Builtin::IsGlamBackend(_) => {
                 let setting = self.b.local_with("setting", true.into());
                 self.b.get(setting)
             }

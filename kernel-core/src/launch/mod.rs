@@ -3,6 +3,8 @@
 mod arguments;
 mod check;
 mod compiled;
+#[cfg(feature = "glam")]
+mod glam_backend;
 mod image;
 mod owned;
 
@@ -63,7 +65,13 @@ impl<'a> Launch<'a> {
 
     pub(crate) fn specialization(&self) -> Specialization {
         let values = self.specialized_values().collect();
-        Specialization { values, debug_assertions: self.compiled.debug_assertions, ..Specialization::default() }
+        Specialization {
+            values,
+            debug_assertions: self.compiled.debug_assertions,
+            #[cfg(feature = "glam")]
+            glam_backend: glam_backend::detect(),
+            ..Specialization::default()
+        }
     }
 
     /// One view of each distinct buffer, and the position among those of each view's buffer.

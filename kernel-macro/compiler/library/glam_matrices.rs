@@ -1,6 +1,6 @@
 // glam's matrices, which are made of columns.
 
-// What the methods that all sizes share are made from.
+// The methods that matrices of all sizes share.
 trait SquareMatrix {
     type Column;
     fn __zip<F: FnMut(Self::Column, Self::Column) -> Self::Column>(self, rhs: Self, f: F) -> Self;
@@ -174,14 +174,25 @@ impl Mat3 {
     }
     fn from_axis_angle(axis: Vec3, angle: f32) -> Mat3 {
         let (sin, cos) = angle.sin_cos();
-        let turn = |v: Vec3| v * cos + axis.cross(v) * sin + axis * (axis.dot(v) * (1.0 - cos));
-        Mat3::from_cols(turn(Vec3::X), turn(Vec3::Y), turn(Vec3::Z))
+        let (s, rest) = (axis * sin, 1.0 - cos);
+        let (diagonal, mixed) = (axis * axis * rest + cos, axis.yzx() * axis.zxy() * rest);
+        Mat3::from_cols(
+            vec3(diagonal.x, mixed.z + s.z, mixed.y - s.y),
+            vec3(mixed.z - s.z, diagonal.y, mixed.x + s.x),
+            vec3(mixed.y + s.y, mixed.x - s.x, diagonal.z),
+        )
     }
     fn from_translation(by: Vec2) -> Mat3 { Mat3::from_cols(Vec3::X, Vec3::Y, by.extend(1.0)) }
     fn from_scale(scale: Vec2) -> Mat3 { Mat3::from_diagonal(scale.extend(1.0)) }
     fn from_angle(angle: f32) -> Mat3 { Mat3::from_rotation_z(angle) }
     fn transform_vector2(&self, v: Vec2) -> Vec2 { Mat2::from_mat3(*self).__times(v) }
     fn transform_point2(&self, p: Vec2) -> Vec2 { self.transform_vector2(p) + self.z_axis.truncate() }
+}
+
+// For each column, the determinant of the three other columns of these rows, expanded along the first of those.
+fn minors_of_rows(a: Vec4, b: Vec4, c: Vec4) -> Vec4 {
+    let pairs = |p: Vec4, q: Vec4| p.zzyy() * q.wwwz() - p.wwwz() * q.zzyy();
+    a.yxxx() * pairs(b, c) - b.yxxx() * pairs(a, c) + c.yxxx() * pairs(a, b)
 }
 
 #[rust(glam::Mat4, bare)]
@@ -251,25 +262,24 @@ impl Mat4 {
     fn is_finite(&self) -> bool {
         self.x_axis.is_finite() & self.y_axis.is_finite() & self.z_axis.is_finite() & self.w_axis.is_finite()
     }
-    // The determinant and the inverse come from four vectors, as in Lengyel's "Foundations of Game Engine Development".
-    fn __minors(&self) -> (Vec3, Vec3, Vec3, Vec3) {
-        let (a, b, c, d) = (self.x_axis.xyz(), self.y_axis.xyz(), self.z_axis.xyz(), self.w_axis.xyz());
-        (a.cross(b), c.cross(d), a * self.y_axis.w - b * self.x_axis.w, c * self.w_axis.w - d * self.z_axis.w)
+    // The inverse, times the determinant.
+    fn __adjugate(&self) -> Mat4 {
+        let Mat4 { x_axis: a, y_axis: b, z_axis: c, w_axis: d } = self.transpose();
+        let signs = vec4(1.0, -1.0, 1.0, -1.0);
+        Mat4::from_cols(
+            minors_of_rows(b, c, d) * signs,
+            minors_of_rows(a, c, d) * -signs,
+            minors_of_rows(a, b, d) * signs,
+            minors_of_rows(a, b, c) * -signs,
+        )
     }
     fn determinant(&self) -> f32 {
-        let (s, t, u, v) = self.__minors();
-        s.dot(v) + t.dot(u)
+        let (column, cofactors) = (self.x_axis, self.__adjugate().transpose().x_axis);
+        select(builtin_is_glam_backend(GLAM_NEON), (column * cofactors).__sum_in_order(), column.dot(cofactors))
     }
     fn inverse(&self) -> Mat4 {
-        let (s, t, u, v) = self.__minors();
-        let (a, b, c, d) = (self.x_axis, self.y_axis, self.z_axis, self.w_axis);
-        let rows = Mat4::from_cols(
-            (b.xyz().cross(v) + t * b.w).extend(-b.xyz().dot(t)),
-            (v.cross(a.xyz()) - t * a.w).extend(a.xyz().dot(t)),
-            (d.xyz().cross(u) + s * d.w).extend(-d.xyz().dot(s)),
-            (u.cross(c.xyz()) - s * c.w).extend(c.xyz().dot(s)),
-        );
-        rows.transpose() * (1.0 / (s.dot(v) + t.dot(u)))
+        let adjugate = self.__adjugate();
+        adjugate * (1.0 / self.x_axis.dot(adjugate.transpose().x_axis))
     }
     fn from_mat3(m: Mat3) -> Mat4 {
         Mat4::from_cols(m.x_axis.extend(0.0), m.y_axis.extend(0.0), m.z_axis.extend(0.0), Vec4::W)

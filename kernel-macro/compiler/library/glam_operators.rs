@@ -82,11 +82,11 @@ impl<V: Vector> Rem<V> for V {
 }
 impl<T: Number, V: Vector<Element = T>> Rem<T> for V {
     type Output = V;
-    fn rem(self, rhs: T) -> V { self.map(|a| a % rhs) }
+    fn rem(self, rhs: T) -> V { self % V::splat(rhs) }
 }
 impl<T: Number, V: Vector<Element = T>> Rem<V> for T {
     type Output = V;
-    fn rem(self, rhs: V) -> V { rhs.map(|b| self % b) }
+    fn rem(self, rhs: V) -> V { V::splat(self) % rhs }
 }
 impl<V: Vector> RemAssign<V> for V {
     fn rem_assign(&mut self, rhs: V) { *self = *self % rhs; }

@@ -53,7 +53,7 @@ fn uvec4(x: u32, y: u32, z: u32, w: u32) -> UVec4 { Vector4 { x, y, z, w } }
 #[rust(glam::BVec4, bare)]
 type BVec4 = Vector4<bool>;
 
-// What the methods that all lengths share are made from.
+// The methods that vectors of all lengths share. Each does glam's operations in glam's order.
 trait Vector {
     type Element;
     type Mask;
@@ -101,7 +101,7 @@ trait Vector {
     fn ceil(self) -> Self { self.map(|a| a.ceil()) }
     fn trunc(self) -> Self { self.map(|a| a.trunc()) }
     fn round(self) -> Self { self.map(|a| a.round()) }
-    fn fract(self) -> Self { self.map(|a| a.fract()) }
+    fn fract(self) -> Self { self - self.trunc() }
     fn recip(self) -> Self { self.map(|a| a.recip()) }
     fn sqrt(self) -> Self { self.map(|a| a.sqrt()) }
     fn exp(self) -> Self { self.map(|a| a.exp()) }
@@ -114,7 +114,10 @@ trait Vector {
     fn powf(self, exponent: f32) -> Self { self.map(|a| a.powf(exponent)) }
     fn saturate(self) -> Self { self.clamp(Self::splat(0.0), Self::splat(1.0)) }
     fn step(self, rhs: Self) -> Self { self.__zip(rhs, |a, b| select(b < a, 0.0, 1.0)) }
-    fn mul_add(self, a: Self, b: Self) -> Self { self * a + b }
+    fn mul_add(self, a: Self, b: Self) -> Self {
+        let (x, y, z) = (self.to_array(), a.to_array(), b.to_array());
+        Self::from_array(array_from_fn(|i: usize| x[i].mul_add(y[i], z[i])))
+    }
     fn is_finite(self) -> bool { self.__test(self, |a, _| a.is_finite()).all() }
     fn is_nan(self) -> bool { self.__test(self, |a, _| a.is_nan()).any() }
     fn abs_diff_eq(self, rhs: Self, tolerance: f32) -> bool {
@@ -167,6 +170,8 @@ impl<T> Vector for Vector2<T> {
         Vector2 { x: f(self.x, rhs.x), y: f(self.y, rhs.y) }
     }
     fn __fold<F: FnMut(T, T) -> T>(self, mut f: F) -> T { f(self.x, self.y) }
+    fn min_position(self) -> usize { !(self.x <= self.y) as usize }
+    fn max_position(self) -> usize { !(self.x >= self.y) as usize }
 }
 impl<T> Vector2<T> {
     const ZERO: Self = Self::splat(0 as T);

@@ -356,7 +356,8 @@ impl Analysis<'_> {
                 | Builtin::SubgroupSize
                 | Builtin::SubgroupCount
                 | Builtin::HasSubgroups
-                | Builtin::DebugAssertions,
+                | Builtin::DebugAssertions
+                | Builtin::IsGlamBackend(_),
             )
             | Expression::Parameter(_)
             | Expression::Length(_)

@@ -69,6 +69,7 @@ impl<'a> Inputs<'a> {
             Builtin::SubgroupCount => Range::between((all.min + widest - 1) / widest, all.max),
             Builtin::HasSubgroups => flag(self.settings.map(|settings| settings.subgroup_sizes.is_some())),
             Builtin::DebugAssertions => flag(self.settings.map(|settings| settings.debug_assertions)),
+            Builtin::IsGlamBackend(backend) => flag(self.settings.map(|settings| settings.glam_backend == backend)),
         }
     }
 

@@ -17,6 +17,9 @@ fn builtin(name: &str, axis: u8) -> Option<(Builtin, Scalar)> {
     let count = match name {
         "debug_assertions" => return Some((Builtin::DebugAssertions, Scalar::Bool)),
         "builtin_has_subgroups" => return Some((Builtin::HasSubgroups, Scalar::Bool)),
+        "builtin_is_glam_backend" => {
+            return Some((Builtin::IsGlamBackend(kernel_ir::GlamBackend::ALL[usize::from(axis)]), Scalar::Bool));
+        }
         "builtin_local_index" => Builtin::LocalIndex,
         "builtin_local_id" => Builtin::LocalId(axis),
         "builtin_workgroup_id" => Builtin::WorkgroupId(axis),
