@@ -1,7 +1,7 @@
 //! What can go wrong.
 
-use kernel_ir::abi::{self, PanicCause};
-use kernel_ir::{CheckKind, Kernel};
+use kernel_ir::Kernel;
+use kernel_ir::abi;
 use std::fmt;
 use std::sync::Arc;
 
@@ -265,20 +265,7 @@ impl Fault {
 
     /// A GPU's panic in the executor's form, so that both read alike.
     pub(crate) fn of_panic(kernel: &Kernel, panic: abi::Panic) -> Error {
-        use kernel_cpu::FaultKind::{BadIndex, NoProgress, Panic};
-        let kind = match panic.cause {
-            PanicCause::Check(CheckKind::Bounds | CheckKind::UncheckedBounds) => {
-                BadIndex { message: panic.message, unchecked: false }
-            }
-            PanicCause::Check(CheckKind::Division | CheckKind::Panic) => Panic { message: panic.message },
-            PanicCause::IterationLimit(limit) => NoProgress { waits_on: None, turn_limit: Some(limit.into()) },
-        };
-        Self::error(kernel_cpu::Fault {
-            kernel: kernel.name.clone(),
-            kind,
-            location: kernel_cpu::Location::new(kernel, panic.location),
-            invocation: kernel_cpu::Invocation { workgroup: panic.workgroup, local_index: panic.local_index },
-        })
+        Self::error(kernel_cpu::Fault::of_panic(kernel, panic))
     }
 }
 

@@ -193,7 +193,7 @@ fn a_loop_that_cannot_end_is_stopped() {
     let stuck = expect_fault(run(&device, 1, stride(0, 5, &mut sums)), NoProgress, "while i != end");
     assert_says(&stuck, &["changes nothing that could end it"]);
     let endless = expect_fault(run(&device, 1, stride(2, 5, &mut sums)), NoProgress, "while i != end");
-    assert_says(&endless, &["after 50000 turns"]);
+    assert_says(&endless, &["after 50000 iterations"]);
 }
 
 #[kernel(workgroup_size = 2)]

@@ -290,7 +290,7 @@ pub fn compare(inputs: &[[u32; 2]], native: fn(u32, u32, &mut Record), launch: L
     }
     assert!(expected.iter().any(|slot| slot[0] != 0), "the function records nothing");
     let mut wrong = 0;
-    for device in devices() {
+    for device in devices().into_iter().chain([kernel_workspace::legal_executor()]) {
         let mut output = device.zeros(expected.len()).unwrap();
         launch(&device, &device.upload(inputs).unwrap(), &mut output).unwrap_or_else(|error| panic!("{error}"));
         let output = output.to_vec().unwrap_or_else(|error| panic!("{error}"));

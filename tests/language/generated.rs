@@ -129,7 +129,7 @@ type Launcher = fn(&Device, &Buffer<[u32; 2]>, &mut Buffer<u32>) -> kernel_core:
 fn check_batch(first_seed: usize, programs: &[Program], launch: Launcher) {
     let inputs: Vec<_> = differential::integers().into_iter().step_by(8).take(128).collect();
     let mut wrong = Vec::new();
-    for device in devices() {
+    for device in devices().into_iter().chain([kernel_workspace::legal_executor()]) {
         let mut output = device.zeros(inputs.len() * programs.len()).unwrap();
         launch(&device, &device.upload(&inputs).unwrap(), &mut output).unwrap_or_else(|error| panic!("{error}"));
         let output = output.to_vec().unwrap_or_else(|error| panic!("{error}"));

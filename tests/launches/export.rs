@@ -82,16 +82,11 @@ fn save(name: &str, export: &Export) {
     std::fs::write(folder.join(format!("{name}.{extension}")), export.bytes()).unwrap();
 }
 
-/// `UPDATE_GOLDEN=1` rewrites the file.
 fn compare_with_golden(name: &str, export: &Export) {
-    let extension = export.language.to_string().to_lowercase();
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/{name}.{extension}"));
-    let text = export.text().unwrap();
-    if std::env::var_os("UPDATE_GOLDEN").is_some() {
-        std::fs::write(&path, text).unwrap();
-    }
-    let golden = std::fs::read_to_string(&path).unwrap().replace("\r\n", "\n");
-    assert!(golden == text, "{} has changed: run with UPDATE_GOLDEN=1, and read the difference", path.display());
+    let file = format!("{name}.{}", export.language.to_string().to_lowercase());
+    insta::with_settings!({ snapshot_path => "../golden", prepend_module_to_snapshot => false, omit_expression => true }, {
+        insta::assert_snapshot!(file, export.text().unwrap());
+    });
 }
 
 /// Exports to every language, and keeps those in `golden`.

@@ -12,7 +12,7 @@ pub mod upstream;
 mod docs;
 
 use kernel_core::wgpu::{Backend, Features};
-use kernel_core::{Adapter, Device};
+use kernel_core::{Adapter, CpuOptions, Device};
 use std::sync::OnceLock;
 
 /// The executor, finding races, and then each of [`gpus`]. There is always at least one.
@@ -24,6 +24,17 @@ pub fn devices() -> Vec<Device> {
 pub fn devices_with(features: Features) -> Vec<Device> {
     let executor = wanted("cpu").then(Device::cpu);
     executor.into_iter().chain(gpus_with(features)).collect()
+}
+
+/// The executor, running each kernel's legal IR as a GPU would get it.
+pub fn legal_executor() -> Device {
+    legal_executor_with(CpuOptions::default())
+}
+
+/// As [`legal_executor`], with other options.
+pub fn legal_executor_with(options: CpuOptions) -> Device {
+    kernel_ir::verify_every_pass();
+    Device::cpu_with(options.legalize_kernels()).unwrap()
 }
 
 /// A device on each of [`adapters`].

@@ -30,8 +30,8 @@ pub enum FaultKind {
     Race { element: String, access: AccessKind, earlier: Access },
     /// A barrier, or a cooperative matrix operation, that `absent` does not reach, having turned away at `cause`.
     Divergence { barrier: bool, absent: Invocation, cause: Location },
-    /// A loop that cannot end by itself, or was cut off after `turn_limit` turns. It may read the atomics `waits_on`.
-    NoProgress { waits_on: Option<String>, turn_limit: Option<u64> },
+    /// A loop that cannot end by itself, or was cut off at its `iteration_limit`. It may read the atomics `waits_on`.
+    NoProgress { waits_on: Option<String>, iteration_limit: Option<u64> },
 }
 
 /// One side of a race.
@@ -166,18 +166,25 @@ impl fmt::Display for Fault {
                 writeln!(f, "  {absent} does not, because of {cause}")?;
                 write!(f, "  help: every invocation of a {group} must reach it, or none")
             }
-            FaultKind::NoProgress { waits_on, turn_limit } => {
+            FaultKind::NoProgress { waits_on, iteration_limit } => {
                 write!(f, "kernel `{kernel}` makes no progress: ")?;
-                match turn_limit {
-                    Some(turns) => writeln!(f, "a loop is still running after {turns} turns")?,
+                match iteration_limit {
+                    Some(limit) => writeln!(f, "a loop is still running after {limit} iterations")?,
                     None => writeln!(f, "a loop changes nothing that could end it")?,
                 }
                 write!(f, "  in {invocation}, at {location}")?;
+                if iteration_limit.is_some() {
+                    write!(
+                        f,
+                        "\n  help: that limit is a setting. If the loop is meant to run longer, raise it with \
+                         `Launch::iteration_limit`, or write a `for` over a range, which has none"
+                    )?;
+                }
                 waits_on.as_ref().map_or(Ok(()), |memory| {
                     write!(
                         f,
                         "\n  help: it waits on `{memory}`, but a GPU need not run one invocation while another waits; \
-                         give up after some turns and do the missing work here, or use two launches"
+                         give up after some iterations and do the missing work here, or use two launches"
                     )
                 })
             }

@@ -1,6 +1,7 @@
 //! What a launch takes and gives.
 
 use crate::Fault;
+use kernel_ir::abi::DEFAULT_ITERATION_LIMIT;
 
 /// The most invocations that a workgroup can have here.
 pub const MAX_INVOCATIONS: u32 = 1024;
@@ -50,13 +51,13 @@ pub struct Options {
     pub seed: Option<u64>,
     /// The most bytes that the launch may print.
     pub output_bytes: usize,
-    /// The most turns that a workgroup's open-ended loops may take together.
-    pub turn_limit: u64,
+    /// The iterations after which one run of a `Loop` is a fault, as on a GPU.
+    pub iteration_limit: u64,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { find_races: true, seed: None, output_bytes: 1 << 20, turn_limit: 1 << 26 }
+        Self { find_races: true, seed: None, output_bytes: 1 << 20, iteration_limit: DEFAULT_ITERATION_LIMIT.into() }
     }
 }
 

@@ -9,6 +9,7 @@ mod fault;
 mod hazard;
 mod lanes;
 mod launch;
+mod legal;
 mod machine;
 mod matrix;
 mod memory;

@@ -16,12 +16,14 @@ impl Program {
     }
 
     /// As [`run`](Self::run), for a kernel that takes textures.
-    pub fn run_with_textures(
-        &self,
-        mut launch: Launch<'_, '_>,
-        textures: &[&dyn Texture],
-        options: &Options,
-    ) -> Outcome {
+    pub fn run_with_textures(&self, launch: Launch<'_, '_>, textures: &[&dyn Texture], options: &Options) -> Outcome {
+        match &self.host {
+            Some(host) => host.run(self, launch, textures, options),
+            None => self.dispatch(launch, textures, options),
+        }
+    }
+
+    pub(crate) fn dispatch(&self, mut launch: Launch<'_, '_>, textures: &[&dyn Texture], options: &Options) -> Outcome {
         let workgroups = launch.workgroups.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         assert!(workgroups <= MAX_WORKGROUPS, "the executor cannot run a grid of {:?}", launch.workgroups);
         let mut machine = Machine::new(self, &mut launch, options, workgroups as u32);

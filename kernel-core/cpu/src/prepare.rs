@@ -32,6 +32,7 @@ impl Program {
             depth: 0,
             uses: vec![Use { written: false, plain: false, granule: 4 }; kernel.memories.len()],
             influences: (0..kernel.labels).map(|_| Default::default()).collect(),
+            host: None,
         };
         let mut builder = Builder {
             kernel: &kernel,

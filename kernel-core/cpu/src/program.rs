@@ -1,6 +1,7 @@
 //! A kernel in the form that the executor runs.
 
 use crate::arithmetic::LaneLoop;
+use crate::legal::Host;
 use crate::progress::Influences;
 use kernel_ir::{
     AtomicOp, BinaryOp, Builtin, CheckKind, Constant, Kernel, Label, LocationId, MatrixType, MemoryId, MemoryType,
@@ -31,6 +32,8 @@ pub struct Program {
     pub(crate) uses: Vec<Use>,
     /// By label, what decides whether a loop ends. Worked out when it has run for long.
     pub(crate) influences: Vec<OnceLock<Influences>>,
+    /// How to launch the kernel, if it is legal IR.
+    pub(crate) host: Option<Host>,
 }
 
 impl Program {

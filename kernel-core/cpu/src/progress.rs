@@ -1,21 +1,22 @@
 //! Notices loops that will never end.
 //!
 //! If a loop comes round to the same lanes, and to the same values of all that its branches depend on, it will do so
-//! for ever unless another workgroup steps in. A loop whose state keeps changing is cut off by a count of turns.
+//! for ever unless another workgroup steps in. A loop whose state keeps changing is cut off at the iteration limit,
+//! which counts each run of each loop afresh, exactly as a GPU does.
 
 use crate::lanes::Mask;
 use crate::machine::{Machine, Stop};
 use crate::strand::Strand;
-use crate::workgroup::Workgroup;
+use crate::workgroup::{Frame, Workgroup};
 use crate::{Fault, FaultKind};
 use kernel_ir::{Kernel, Label, MemoryId, Op, Operand, VariableId};
 use rustc_hash::FxHashSet;
 
-/// A loop is first compared with its past after this many turns, and then each time the count has doubled.
-const PATIENCE: u64 = 256;
+/// A loop is first compared with its past after this many iterations, and then each time the count has doubled.
+const FIRST_COMPARISON: u64 = 256;
 
 /// The longest cycle that is noticed.
-const CYCLE: u64 = 8;
+const MAX_CYCLE: u64 = 8;
 
 /// What the branches and checks inside a loop depend on.
 #[derive(Debug, Default)]
@@ -73,18 +74,19 @@ impl Influences {
     }
 }
 
-/// The state of a loop's [`Influences`] at the end of a turn.
+/// The state of a loop's [`Influences`] at the end of an iteration.
 #[derive(PartialEq, Eq)]
 pub(crate) struct Snapshot {
     lanes: Mask,
-    /// A half that is ahead in one turn and behind in the next has the same state in both, although it is getting on.
+    /// Where the workgroup's other half stands. It may be ahead in one iteration and behind in the next, and then the
+    /// loop is getting on although all else is the same.
     rest: Option<(usize, bool)>,
     changes: u64,
     variables: Vec<u32>,
 }
 
 impl Workgroup {
-    /// Ends a turn of an open-ended loop. Gives the fault to report if no other workgroup comes to its rescue.
+    /// Ends an iteration of an open-ended loop. Gives the fault to report if no other workgroup comes to its rescue.
     #[inline]
     pub fn check_progress(
         &mut self,
@@ -92,22 +94,26 @@ impl Workgroup {
         frame: usize,
         label: Label,
     ) -> Result<Option<Box<Fault>>, Stop> {
-        self.turns += 1;
-        let turns = self.frames[frame].turns;
-        let due = turns >= PATIENCE && turns - (1 << turns.ilog2()) <= CYCLE;
-        if due || self.turns > machine.options.turn_limit { self.compare(machine, frame, label) } else { Ok(None) }
+        let Frame { iterations, stuck_at, .. } = self.frames[frame];
+        let age = iterations - stuck_at;
+        let due = age >= FIRST_COMPARISON && age - (1 << age.ilog2()) <= MAX_CYCLE;
+        if due || iterations >= machine.options.iteration_limit {
+            self.compare(machine, frame, label)
+        } else {
+            Ok(None)
+        }
     }
 
     #[cold]
     fn compare(&mut self, machine: &Machine<'_, '_>, frame: usize, label: Label) -> Result<Option<Box<Fault>>, Stop> {
         let (program, lane) = (machine.program, self.active.span().start);
         let influences = program.influences[label.index()].get_or_init(|| Influences::of_loop(&program.kernel, label));
-        let kind = |turn_limit| {
+        let kind = |iteration_limit| {
             let waits_on = influences.polled.map(|memory| program.kernel.memories[memory.index()].name.clone());
-            FaultKind::NoProgress { waits_on, turn_limit }
+            FaultKind::NoProgress { waits_on, iteration_limit }
         };
-        if self.turns > machine.options.turn_limit {
-            return Err(self.stop(machine, lane, kind(Some(machine.options.turn_limit))));
+        if self.frames[frame].iterations >= machine.options.iteration_limit {
+            return Err(self.stop(machine, lane, kind(Some(machine.options.iteration_limit))));
         }
         let words = influences.variables.iter().flat_map(|id| self.registers.words(program.variables[id.index()]));
         let now = Some(Snapshot {
@@ -117,11 +123,11 @@ impl Workgroup {
             variables: words.map(std::cell::Cell::get).collect(),
         });
         let frame = &mut self.frames[frame];
-        if frame.turns.is_power_of_two() {
+        if (frame.iterations - frame.stuck_at).is_power_of_two() {
             frame.snapshot = now;
         } else if frame.snapshot == now {
-            // If it is resumed, it is looked at again as soon.
-            frame.turns = 0;
+            // If the loop is resumed, the comparisons start over.
+            frame.stuck_at = frame.iterations;
             return Ok(Some(machine.fault(kind(None), self.location(machine), self.number, lane)));
         }
         Ok(None)

@@ -19,7 +19,6 @@ pub(crate) struct Strand {
     lanes: Range<usize>,
     active: Lanes,
     frames: Vec<Frame>,
-    turns: u64,
     /// Whether it is at a barrier or at its end.
     waits: bool,
 }
@@ -41,7 +40,7 @@ impl Workgroup {
         let cut = random.usize(1..subgroups) * program.subgroup_lanes();
         let (lanes, frames) = (cut..program.lanes, (0..program.depth).map(|_| Frame::default()).collect());
         let active = Lanes::new(Mask::of(lanes.clone()));
-        self.rest = Some(Strand { next: 0, lanes, active, frames, turns: 0, waits: false });
+        self.rest = Some(Strand { next: 0, lanes, active, frames, waits: false });
         (self.lanes, self.active) = (0..cut, Lanes::new(Mask::of(0..cut)));
         if random.bool() {
             self.switch(false);
@@ -54,7 +53,6 @@ impl Workgroup {
             swap(&mut self.lanes, &mut rest.lanes);
             swap(&mut self.active, &mut rest.active);
             swap(&mut self.frames, &mut rest.frames);
-            swap(&mut self.turns, &mut rest.turns);
             rest.waits = waits;
         }
     }

@@ -151,7 +151,7 @@ fn waiting_for_a_later_workgroup_is_a_fault_only_when_checking() {
     k.push(Op::Loop { label, body });
     let (plain, stuck) = (
         Options { find_races: false, ..Options::default() },
-        Some(FaultKind::NoProgress { waits_on: Some("a".into()), turn_limit: None }),
+        Some(FaultKind::NoProgress { waits_on: Some("a".into()), iteration_limit: None }),
     );
     assert_eq!(k.run(&mut [0], 0, 5, &Options::default()), stuck);
     assert_eq!(k.run(&mut [0], 0, 5, &plain), None);

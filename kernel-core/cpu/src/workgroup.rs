@@ -29,7 +29,10 @@ pub(crate) struct Frame {
     cause: LocationId,
     /// One of the lanes parked there.
     witness: usize,
-    pub turns: u64,
+    /// The iterations that a loop has finished.
+    pub iterations: u64,
+    /// How many of those came before it was last found to be stuck.
+    pub stuck_at: u64,
     pub snapshot: Option<Snapshot>,
 }
 
@@ -59,8 +62,6 @@ pub(crate) struct Workgroup {
     pub ticket: Ticket,
     /// The barriers that it has passed.
     pub epoch: u64,
-    /// The turns that the open-ended loops of the running `lanes` have taken.
-    pub turns: u64,
 }
 
 impl Workgroup {
@@ -68,7 +69,7 @@ impl Workgroup {
     pub fn start(machine: &Machine<'_, '_>, number: u32, finished: Option<Self>) -> Self {
         let program = machine.program;
         let mut this = finished.map_or_else(|| Self::allocate(machine), Self::cleared);
-        (this.number, this.next, this.epoch, this.turns) = (number, 0, 0, 0);
+        (this.number, this.next, this.epoch) = (number, 0, 0);
         (this.lanes, this.rest) = (0..program.lanes, None);
         this.active = Lanes::new(Mask::of(0..program.lanes));
         this.ticket = Ticket::new(number, machine.workgroups);
@@ -113,7 +114,6 @@ impl Workgroup {
             shadows: shadows.collect(),
             ticket: Ticket::new(0, 1),
             epoch: 0,
-            turns: 0,
         }
     }
 
@@ -200,7 +200,7 @@ impl Workgroup {
                 }
                 Instruction::End { frame, skip } => {
                     let frame = &mut self.frames[frame as usize];
-                    (frame.turns, frame.snapshot) = (0, None);
+                    (frame.iterations, frame.stuck_at, frame.snapshot) = (0, 0, None);
                     if frame.parked.first().is_some() {
                         frame.parked.add(self.active.mask());
                         self.active = Lanes::new(std::mem::take(&mut frame.parked));
@@ -208,7 +208,7 @@ impl Workgroup {
                     self.skip_if_idle(skip);
                 }
                 Instruction::Turn { index, count, frame, skip } => {
-                    let turn = self.frames[frame as usize].turns as u32;
+                    let turn = self.frames[frame as usize].iterations as u32;
                     if let Some(left) = self.active.retain(self.registers.words(count), |count| turn < count) {
                         self.park(machine, frame, &left);
                         self.skip_if_idle(skip);
@@ -217,7 +217,7 @@ impl Workgroup {
                 }
                 Instruction::Repeat { .. } if self.active.is_empty() => {}
                 Instruction::Repeat { head, frame, open } => {
-                    self.frames[frame as usize].turns += 1;
+                    self.frames[frame as usize].iterations += 1;
                     let stuck = open.map_or(Ok(None), |label| self.check_progress(machine, frame as usize, label))?;
                     self.next = head as usize;
                     if let Some(fault) = stuck {

@@ -5,7 +5,7 @@ mod features;
 mod layout;
 mod parameters;
 mod recipe;
-pub mod report;
+pub(crate) mod report;
 mod target;
 mod textures;
 

@@ -14,7 +14,7 @@ mod wording;
 
 pub use hazards::{BadIndex, Hazard, Race};
 pub use history::Touch;
-pub use uniformity::unanimous_branches;
+pub(crate) use uniformity::unanimous_branches;
 
 use crate::{Builtin, CheckKind, Expression, Kernel, LocationId, Op, Specialization, walk};
 use abstract_interpreter::Scenario;

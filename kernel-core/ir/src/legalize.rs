@@ -1,33 +1,163 @@
-//! Legalisation: passes that give a kernel its meaning on a GPU, so that an emitter only spells what is left.
+//! Legalisation: passes from IR to IR that give a kernel its meaning on a GPU, so that an emitter only spells what is
+//! left.
+//!
+//! Legal IR is ordinary IR, which the executor can run, with these limits:
+//!
+//! - It has no `Check`, `Print`, `Assume`, `Overflow` or `Broadcast`, and every loop ends by itself.
+//! - Only a load or an atomic load has a guard. Each back end has its own best way to predicate one.
+//! - Shared memory may start with any contents, unless the target says that it is zeroed.
+//! - The workgroup's id and count are those of the dispatch, which need not be the launch's whole grid.
+//!
+//! A GPU cannot unwind, and an early return would make barriers diverge. So an invocation that panics clears its
+//! `healthy` flag and runs on. It writes no more to buffers, leaves loops where it can, and reports at the kernel's end.
 
+mod alignment;
+mod barrier_slice;
+mod broadcasts;
+mod contents;
+mod fences;
 mod floats;
+mod grid;
+mod guards;
+mod health;
 mod hints;
+mod inputs;
+mod lifetimes;
+mod loops;
+mod matrices;
+mod panics;
+mod placement;
+mod prints;
+mod reporter;
+mod selected;
+#[cfg(test)]
+mod tests;
 mod texels;
+mod uniformity;
+mod usage;
+mod zeroing;
 
-use crate::Kernel;
-use crate::abi::{Target, TargetError, required_features};
+pub use alignment::{Alignment, Alignments, VECTOR_BYTES};
+pub use placement::shared_bytes;
+pub use usage::{Uses, memory_uses};
 
-/// A kernel that an emitter can take.
+use crate::abi::{Feature, FieldSource, GridMode, Reports, Target, TargetError, required_features};
+use crate::{Kernel, MemoryId, ParameterId, StatementId, verify_after};
+use contents::Contents;
+use inputs::Inputs;
+use reporter::Reporter;
+use rustc_hash::FxHashSet;
+
+/// A kernel that an emitter can take, and what the passes have added to it.
 #[derive(Clone, Debug)]
 pub struct Legal {
     /// The code.
     pub kernel: Kernel,
     /// Invocations in a workgroup along x, y and z.
     pub workgroup_size: [u32; 3],
+    /// The features that the code cannot run without. The target has them all.
+    pub features: Vec<Feature>,
+    /// What the host supplies for each `U32` parameter that follows the kernel's own.
+    pub added_parameters: Vec<FieldSource>,
+    /// The buffer memory, after the launch's own, that is the whole [`ReportBuffer`](crate::abi::ReportBuffer).
+    pub report_memory: Option<MemoryId>,
+    /// What the records in that buffer mean.
+    pub reports: Reports,
+    /// The shared memory that broadcasts pass through. A barrier comes right before the loads of each, and another after them.
+    pub mailbox: Option<MemoryId>,
+    /// The barriers that must order accesses to buffers. The rest need only order shared memory.
+    pub fences: FxHashSet<StatementId>,
+    /// How the code's addresses are aligned.
+    pub alignments: Alignments,
+}
+
+impl Legal {
+    /// What the host supplies for a parameter, if legalisation added it.
+    pub fn source_of(&self, parameter: ParameterId) -> Option<FieldSource> {
+        let first = self.kernel.parameters.len() - self.added_parameters.len();
+        parameter.index().checked_sub(first).map(|position| self.added_parameters[position])
+    }
 }
 
 /// Legalises a specialised kernel.
 pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetError> {
     let workgroup_size = workgroup_size(&kernel)?;
-    hints::remove_hints(&mut kernel.body);
-    floats::make_floats_exact(&mut kernel, target);
-    crate::verify_after("exact floats", &kernel);
-    texels::saturate_texels(&mut kernel, &target.layout.textures);
-    crate::verify_after("texel saturation", &kernel);
-    if let Some(missing) = required_features(&kernel).into_iter().find(|&feature| !target.has(feature)) {
+    let invocations = workgroup_size.iter().product();
+    let mut inputs = Inputs::default();
+    run("hints", &mut kernel, |kernel| hints::remove_hints(&mut kernel.body));
+    run("exact floats", &mut kernel, |kernel| floats::make_floats_exact(kernel, target));
+    run("texel saturation", &mut kernel, |kernel| texels::saturate_texels(kernel, &target.layout.textures));
+    let features = required_features(&kernel);
+    if let Some(&missing) = features.iter().find(|&&feature| !target.has(feature)) {
         return Err(TargetError::Missing(missing));
     }
-    Ok(Legal { kernel, workgroup_size })
+
+    // The passes skip a kernel that has nothing for them, since the macro runs them unoptimised.
+    let contents = Contents::of(&kernel.body);
+    // Before any pass adds a barrier, since none of those has to order buffers.
+    let fences = if contents.barriers { fences::find_fences(&kernel) } else { FxHashSet::default() };
+    let mut alignments = Alignments::new(&kernel, target);
+    let mut shared_bytes = 0;
+    if placement::has_shared_memory(&kernel) && !target.validation_only {
+        let placed =
+            run("placement", &mut kernel, |kernel| placement::place_shared(kernel, &alignments, target.shared_bytes));
+        shared_bytes = placed.bytes;
+        run("zeroing", &mut kernel, |kernel| zeroing::zero_shared(kernel, &placed, target, invocations));
+        alignments = Alignments::new(&kernel, target);
+    }
+    if target.verifies_uniformity && invocations > 1 {
+        run("uniformity", &mut kernel, |kernel| uniformity::prove_uniformity(kernel, &alignments, target));
+    }
+
+    let (mut report_memory, mut reports) = (None, Reports::default());
+    if contents.checks || contents.open_loops || contents.prints || contents.matrices {
+        let reporter = &mut Reporter::new(&mut kernel, target, &mut inputs);
+        if contents.matrices {
+            run("matrices", &mut kernel, |kernel| matrices::check_matrices(kernel, &alignments, target, reporter));
+        }
+        if contents.loops {
+            let may_broadcast =
+                contents.broadcasts || shared_bytes + u64::from(VECTOR_BYTES) <= target.shared_bytes.into();
+            let converges = invocations > 1
+                && (contents.barriers || shared_bytes > 0 || features.contains(&Feature::CooperativeMatrices));
+            let settings = loops::Settings { limit: target.iteration_limit, converges, may_broadcast };
+            run("loops", &mut kernel, |kernel| loops::bound_loops(kernel, &alignments, settings, reporter));
+        }
+        run("guards", &mut kernel, |kernel| guards::guard_writes(kernel, Some(reporter)));
+        if contents.prints {
+            run("prints", &mut kernel, |kernel| prints::lower_prints(kernel, reporter));
+        }
+        run("panics", &mut kernel, |kernel| panics::lower_checks(kernel, reporter));
+        (report_memory, reports) = (Some(reporter.memory), reporter.finish(&mut kernel));
+    } else if contents.guards {
+        run("guards", &mut kernel, |kernel| guards::guard_writes(kernel, None));
+    }
+
+    let mut mailbox = None;
+    if contents.barriers || !target.validation_only {
+        mailbox = run("broadcasts", &mut kernel, |kernel| broadcasts::lower_broadcasts(kernel, invocations));
+    }
+    if target.layout.grid != GridMode::Whole {
+        run("grid", &mut kernel, |kernel| grid::map_to_grid(kernel, target.layout.grid, &mut inputs));
+    }
+    let added_parameters = inputs.sources;
+    Ok(Legal {
+        kernel,
+        workgroup_size,
+        features,
+        added_parameters,
+        report_memory,
+        reports,
+        mailbox,
+        fences,
+        alignments,
+    })
+}
+
+fn run<T>(name: &str, kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel) -> T) -> T {
+    let result = pass(kernel);
+    verify_after(name, kernel);
+    result
 }
 
 fn workgroup_size(kernel: &Kernel) -> Result<[u32; 3], TargetError> {

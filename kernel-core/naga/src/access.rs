@@ -1,10 +1,10 @@
 //! Loads and stores: from an address in bytes to the elements of whichever array holds them.
 
-use crate::builder::{Builder, Expr, Nest, Value};
+use crate::builder::{Builder, Expr, Value};
 use crate::emitter::Emitter;
 use crate::storage::{Form, Storage};
-use crate::survey::Alignment;
 use kernel_ir::abi::FieldSource;
+use kernel_ir::legalize::Alignment;
 use kernel_ir::{Address, MemoryType, Scalar, Space, UnaryOp};
 use naga::{AtomicFunction, Expression, Statement};
 
@@ -14,7 +14,7 @@ pub(crate) struct Place {
     /// Whether only this invocation can reach it.
     pub private: bool,
     /// Where this is false, every pointer is to the array's first element.
-    guard: Value,
+    pub guard: Value,
     /// The part known only at run time, in `unit` bytes.
     dynamic: Value,
     /// Where an aligned view starts, in elements. Adding it after scaling lets a driver cancel the index's own scaling.
@@ -50,7 +50,7 @@ impl Place {
     }
 
     /// How far the byte `at` is past a multiple of `size`.
-    pub fn remainder(&self, b: &mut Builder, at: u32, size: u32) -> Value {
+    fn remainder(&self, b: &mut Builder, at: u32, size: u32) -> Value {
         let constant = self.alignment.constant.wrapping_add(at) % size;
         if self.alignment.align >= size {
             return constant.into();
@@ -100,13 +100,12 @@ impl Place {
 }
 
 impl Emitter<'_> {
-    /// `guard` is true where a branch already keeps bad addresses away.
-    pub fn place(&mut self, address: &Address, cell_bytes: u32, guard: Value) -> Place {
-        let view = address.memory.index();
+    pub fn place(&mut self, address: &Address, cell_bytes: u32) -> Place {
+        let (view, guard) = (address.memory.index(), self.operand(address.guard));
         let memory = &self.kernel.memories[view];
         let mut dynamic = if address.index.constant().is_some() { 0u32.into() } else { self.operand(address.index) };
         let (storage, mut start) = (self.backings[view].for_cell(cell_bytes), 0u32.into());
-        if matches!(memory.space, Space::Buffer { .. }) && self.target.view_offsets {
+        if view < self.target.layout.views.len() && self.target.view_offsets {
             let offset = self.field(FieldSource::Offset { view, unit: memory.unit });
             if self.target.layout.views[view].aligned && storage.element.bytes() > memory.unit {
                 start = self.b.shift_right(offset, (storage.element.bytes() / memory.unit).ilog2());
@@ -121,25 +120,15 @@ impl Emitter<'_> {
             dynamic,
             start,
             unit: memory.unit,
-            alignment: self.survey.alignment(address, cell_bytes),
+            alignment: self.legal.alignments.of(self.kernel, address, cell_bytes),
             scaled: None,
         }
     }
 
-    /// Whether a write to this address goes ahead.
-    pub fn may_write(&mut self, address: &Address) -> Value {
-        let guard = self.operand(address.guard);
-        if !matches!(self.kernel.memories[address.memory.index()].space, Space::Buffer { .. }) {
-            return guard;
-        }
-        let healthy = self.healthy();
-        self.b.and(guard, healthy)
-    }
-
     pub fn load(&mut self, address: &Address, cell: MemoryType, count: usize) -> Vec<Value> {
-        let (cell_bytes, guard) = (u32::from(cell.bytes), self.operand(address.guard));
-        let mut place = self.place(address, cell_bytes, guard);
-        let element = place.storage.element;
+        let cell_bytes = u32::from(cell.bytes);
+        let mut place = self.place(address, cell_bytes);
+        let (element, guard) = (place.storage.element, place.guard);
         let end = cell_bytes * count as u32;
         let mut cells = Vec::with_capacity(count);
         // The start of a cell that is wider than what was last read.
@@ -210,23 +199,20 @@ impl Emitter<'_> {
     }
 
     pub fn store(&mut self, address: &Address, cell: MemoryType, values: &[Value]) {
-        let allowed = self.may_write(address);
-        self.when(allowed, |this| {
-            let cell_bytes = u32::from(cell.bytes);
-            let mut place = this.place(address, cell_bytes, true.into());
-            if place.storage.element.scalar_bytes() == 8 {
-                for (at, &value) in (0..).step_by(8).zip(values) {
-                    let pointer = place.scalar(&mut this.b, at);
-                    let value = this.b.bitcast(value, place.storage.element.ty());
-                    this.b.store(pointer, value);
-                }
-            } else if cell_bytes == 8 || cell.ty == Scalar::Bool {
-                let words: Vec<_> = values.iter().flat_map(|&value| this.b.words(value)).collect();
-                this.store_parts(&mut place, &words, cell_bytes.min(4));
-            } else {
-                this.store_parts(&mut place, values, cell_bytes);
+        let cell_bytes = u32::from(cell.bytes);
+        let mut place = self.place(address, cell_bytes);
+        if place.storage.element.scalar_bytes() == 8 {
+            for (at, &value) in (0..).step_by(8).zip(values) {
+                let pointer = place.scalar(&mut self.b, at);
+                let value = self.b.bitcast(value, place.storage.element.ty());
+                self.b.store(pointer, value);
             }
-        });
+        } else if cell_bytes == 8 || cell.ty == Scalar::Bool {
+            let words: Vec<_> = values.iter().flat_map(|&value| self.b.words(value)).collect();
+            self.store_parts(&mut place, &words, cell_bytes.min(4));
+        } else {
+            self.store_parts(&mut place, values, cell_bytes);
+        }
     }
 
     /// Writes the low `part_bytes` of each of some 32-bit scalars.
@@ -264,15 +250,18 @@ impl Emitter<'_> {
 
     fn store_vector(&mut self, place: &mut Place, at: u32, mut words: Vec<Value>) {
         let element = place.storage.element;
-        if element.scalar_bytes() == 2 {
-            words[0] = self.not_constant(words[0]);
-        }
-        words.iter_mut().for_each(|word| *word = self.b.bitcast(*word, element.ty()));
-        let mut value = self.b.vector(&words);
-        if element.scalar_bytes() == 2 {
+        let value = if words.iter().all(|word| word.bits() == Some(0)) {
             let ty = self.b.vector_type(element.scalar, 4);
-            value = self.b.emit(Expression::Bitcast { expr: value, ty });
-        }
+            self.b.declare(Expression::ZeroValue(ty))
+        } else if element.scalar_bytes() == 2 {
+            words[0] = self.not_constant(words[0]);
+            words.iter_mut().for_each(|word| *word = self.b.bitcast(*word, Scalar::U32));
+            let (expr, ty) = (self.b.vector(&words), self.b.vector_type(element.scalar, 4));
+            self.b.emit(Expression::Bitcast { expr, ty })
+        } else {
+            words.iter_mut().for_each(|word| *word = self.b.bitcast(*word, element.ty()));
+            self.b.vector(&words)
+        };
         let pointer = place.element(&mut self.b, at);
         self.b.push(Statement::Store { pointer, value });
     }

@@ -7,38 +7,19 @@ use kernel_ir::{Address, AtomicOp, BinaryOp, Scalar};
 use naga::{AtomicFunction, Expression, Statement};
 
 impl Emitter<'_> {
-    /// Gives the old value, or zero if a panic rules the operation out.
+    /// Gives the old value.
     pub fn atomic(&mut self, ty: Scalar, op: AtomicOp, address: &Address, value: Value) -> Value {
-        let bytes = ty.bits() / 8;
+        let mut place = self.place(address, ty.bits() / 8);
+        let (pointer, stored) = (place.scalar(&mut self.b, 0), place.storage.element.ty());
         if op == AtomicOp::Load {
-            let guard = self.operand(address.guard);
-            let mut place = self.place(address, bytes, guard);
-            let (pointer, stored) = (place.scalar(&mut self.b, 0), place.storage.element.ty());
             let old = if place.private {
                 Value::Held(self.b.load(pointer), stored)
             } else {
                 self.b.atomic_load(pointer, stored)
             };
             let old = self.b.bitcast(old, ty);
-            return self.b.select(guard, old, Value::zero(ty));
+            return self.b.select(place.guard, old, Value::zero(ty));
         }
-        let allowed = self.may_write(address);
-        if allowed.bits() == Some(1) {
-            return self.update(op, address, value);
-        }
-        let old = self.b.local("old", ty);
-        self.b.set(old, Value::zero(ty));
-        self.when(allowed, |this| {
-            let result = this.update(op, address, value);
-            this.b.set(old, result);
-        });
-        self.b.get(old)
-    }
-
-    fn update(&mut self, op: AtomicOp, address: &Address, value: Value) -> Value {
-        let ty = value.ty();
-        let mut place = self.place(address, ty.bits() / 8, true.into());
-        let (pointer, stored) = (place.scalar(&mut self.b, 0), place.storage.element.ty());
         let expected = if let AtomicOp::CompareExchange(expected) = op { Some(self.operand(expected)) } else { None };
         let (b, (function, arithmetic)) = (&mut self.b, describe(op));
         let bits = b.bitcast(value, stored);
@@ -134,7 +115,7 @@ impl Builder {
         self.get(seen)
     }
 
-    /// Replaces the value by a function of it. It needs no turn counter: each failure is another's success.
+    /// Replaces the value by a function of it. It needs no iteration limit: each failure is another's success.
     fn retry(&mut self, pointer: Expr, ty: Scalar, change: impl Fn(&mut Self, Value) -> Value) -> Value {
         let (seen, first) = (self.local("seen", ty), self.atomic_load(pointer, ty));
         self.set(seen, first);

@@ -83,7 +83,7 @@ impl Builder {
             prologue: Some(naga::Block::new()),
             unemitted: 0,
             inline_depths: Vec::new(),
-            literals: FxHashMap::default(),
+            literals: FxHashMap::with_capacity_and_hasher(48, rustc_hash::FxBuildHasher),
             scalar_types: [None; 7],
         }
     }
@@ -310,6 +310,13 @@ impl Builder {
     pub fn push(&mut self, statement: Statement) {
         self.flush();
         self.block.push(statement, Span::UNDEFINED);
+    }
+
+    /// Takes back the last statement of the block being written, if `is_unwanted` says so.
+    pub fn pop_if(&mut self, is_unwanted: impl FnOnce(&Statement) -> bool) {
+        if self.block.last().is_some_and(is_unwanted) {
+            self.block.cull(self.block.len() - 1..);
+        }
     }
 
     fn flush(&mut self) {

@@ -6,7 +6,7 @@
 
 use crate::builder::{Local, Nest, Value};
 use crate::emitter::Emitter;
-use kernel_ir::{Label, Op, Scalar, Statement};
+use kernel_ir::{BinaryOp, Label, Op, Scalar, Statement};
 
 const MAX_DEPTH: u32 = 24;
 
@@ -49,7 +49,7 @@ impl<'a> Emitter<'a> {
             let own_tail = if rest.is_empty() { tail } else { self.frames.len() };
             let mut flagged = match &statement.op {
                 Op::If { condition, accept, reject } => {
-                    let condition = self.test(statement, *condition);
+                    let condition = self.operand(*condition);
                     let mut sides = [accept, reject].map(|side| side.iter().collect::<Vec<_>>());
                     if let Some(leaving) = [accept, reject].iter().position(|side| self.ends_by_leaving_scope(side)) {
                         sides[1 - leaving].extend(rest);
@@ -90,7 +90,7 @@ impl<'a> Emitter<'a> {
             let mut flagged = Flagged::new();
             match &run[0].op {
                 Op::If { condition, accept, reject } => {
-                    let taken = self.test(run[0], *condition);
+                    let taken = self.operand(*condition);
                     let not_taken = self.b.not(taken);
                     let sides = [(accept, self.b.and(active, taken)), (reject, self.b.and(active, not_taken))];
                     for (side, active) in sides {
@@ -106,7 +106,9 @@ impl<'a> Emitter<'a> {
                             Op::Break(label) => this.leave(label, this.frames.len()),
                             _ => this.undivided(statement),
                         };
-                        this.spill_results(&statement.op);
+                        if is_simple(statement) {
+                            this.spill_results(&statement.op);
+                        }
                     }
                 }),
             }
@@ -138,6 +140,26 @@ impl<'a> Emitter<'a> {
             );
         }
         scopes
+    }
+
+    fn write_loop(&mut self, statement: &'a Statement) {
+        match statement.op {
+            Op::Loop { ref body, .. } => self.repeat(|this| this.body(body)),
+            Op::For { index, count, ref body, .. } => {
+                let (count, counter) = (self.operand(count), self.b.local("iteration", Scalar::U32));
+                self.b.set(counter, 0u32);
+                self.repeat(|this| {
+                    let iteration = this.b.get(counter);
+                    let done = this.b.binary(BinaryOp::LessEqual, count, iteration);
+                    this.b.break_if(done);
+                    this.define(index, iteration);
+                    this.body(body);
+                    let next = this.b.add(iteration, 1u32);
+                    this.b.set(counter, next);
+                });
+            }
+            _ => unreachable!("not a loop"),
+        }
     }
 
     fn scope(&mut self, label: Label, body: impl FnOnce(&mut Self) -> Flagged) -> Flagged {

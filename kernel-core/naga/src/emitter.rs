@@ -1,23 +1,17 @@
 //! The state of one translation, and the statements that hold no others.
 
 use crate::builder::{Builder, Expr, Nest, Value};
-use crate::collectives::Tile;
 use crate::control::Frame;
 use crate::inputs::{Inputs, identifier};
+use crate::matrices::MatrixPlace;
 use crate::packing::Origin;
-use crate::panics::{Panics, is_reported};
-use crate::steering::{Steering, steering};
-use crate::storage::{Backing, Storage};
-use crate::survey::Survey;
+use crate::storage::Backing;
 use crate::{Binding, Dialect, Interface, Resource, Shader};
-use kernel_ir::abi::report::Cause;
-use kernel_ir::abi::{Feature, FieldSource, GridMode, Target, TargetError, required_features};
+use kernel_ir::abi::{Feature, FieldSource, Target, TargetError};
 use kernel_ir::legalize::Legal;
-use kernel_ir::{
-    AtomicOp, Expression, Kernel, MatrixType, Op, Operand, Ranges, Scalar, Statement, Type, UnaryOp, ValueId,
-    VariableId,
-};
-use rustc_hash::{FxHashMap, FxHashSet};
+use kernel_ir::{AtomicOp, Expression, Kernel, MatrixType, Op, Operand, ParameterId, Scalar, Statement, Type};
+use kernel_ir::{UnaryOp, ValueId, VariableId};
+use rustc_hash::FxHashMap;
 
 /// Where one of the kernel's values is.
 #[derive(Clone, Copy, Debug)]
@@ -30,23 +24,19 @@ enum Definition {
 }
 
 pub(crate) struct Emitter<'a> {
+    pub legal: &'a Legal,
     pub kernel: &'a Kernel,
     pub target: &'a Target,
-    pub survey: Survey<'a>,
-    pub steering: Steering,
-    /// The branches whose condition or count goes through a broadcast.
-    pub vouched: FxHashSet<kernel_ir::StatementId>,
-    /// The kernel's own, which the module may flatten.
-    pub workgroup_size: [u32; 3],
     pub b: Builder,
     pub interface: Interface,
     pub inputs: Inputs,
-    pub panics: Panics,
     /// By memory.
     pub backings: Vec<Backing>,
-    /// The workgroup memory that broadcasts pass through.
-    pub mailbox: Option<Storage>,
+    /// The contents of the mailbox, from a broadcast's first load until its closing barrier.
+    pub mail: Option<Expr>,
     pub texture_globals: Vec<(Resource, Expr)>,
+    /// The parameter that each value is, if the launch has textures for one to name.
+    pub parameters: FxHashMap<ValueId, ParameterId>,
     pub frames: Vec<Frame>,
     pub origins: FxHashMap<Value, Origin>,
     definitions: Vec<Definition>,
@@ -60,52 +50,38 @@ impl Nest for Emitter<'_> {
 }
 
 pub(crate) fn translate(legal: &Legal, target: &Target, dialect: Dialect) -> Result<Shader, TargetError> {
-    let (kernel, workgroup_size) = (&legal.kernel, legal.workgroup_size);
-    let (features, invocations) = (required_features(kernel), workgroup_size.iter().product::<u32>());
-    let ranges = (!target.validation_only).then(|| Ranges::of(kernel));
-    let survey = Survey::new(kernel, target, ranges);
+    let (kernel, mut workgroup_size) = (&legal.kernel, legal.workgroup_size);
+    if legal.features.contains(&Feature::Subgroups) {
+        // naga gives subgroup ids only to a workgroup of one axis.
+        workgroup_size = [workgroup_size.iter().product(), 1, 1];
+    }
+    let (entry_point, reports) = (identifier(&kernel.name), legal.reports.clone());
     let mut emitter = Emitter {
+        legal,
         kernel,
         target,
-        steering: if survey.converges && invocations > 1 { steering(kernel) } else { Steering::default() },
-        vouched: FxHashSet::default(),
-        survey,
-        workgroup_size,
         b: Builder::new(dialect),
-        interface: Interface {
-            entry_point: identifier(&kernel.name),
-            // naga gives subgroup ids only to a workgroup of one axis.
-            workgroup_size: if features.contains(&Feature::Subgroups) { [invocations, 1, 1] } else { workgroup_size },
-            ..Interface::default()
-        },
-        inputs: Inputs::default(),
-        panics: Panics::default(),
+        interface: Interface { entry_point, workgroup_size, reports, ..Interface::default() },
+        inputs: Inputs::new(kernel),
         backings: vec![Backing::default(); kernel.memories.len()],
-        mailbox: None,
+        mail: None,
         texture_globals: Vec::new(),
+        parameters: FxHashMap::default(),
         frames: Vec::new(),
         origins: FxHashMap::default(),
         definitions: vec![Definition::Pending; kernel.values.len()],
         variables: vec![None; kernel.variables.len()],
     };
-    if target.layout.grid == GridMode::Folded {
-        emitter.leave_if_beyond_grid();
-    }
-    if features.contains(&Feature::CooperativeMatrices) {
+    emitter.start_parameters();
+    if legal.features.contains(&Feature::CooperativeMatrices) {
         emitter.waive_uniformity();
     }
-    emitter.declare_memories()?;
-    if target.verifies_uniformity {
-        emitter.vouch_for_branches();
-    }
-    if !target.zeroes_shared {
-        emitter.zero_shared();
-    }
+    let report_buffer = emitter.declare_memories()?;
     emitter.body(&kernel.body);
-    emitter.report_panic();
     emitter.finish_parameters();
-    emitter.bind_reports();
-    emitter.interface.reports.messages.clone_from(&kernel.messages);
+    if let Some(global) = report_buffer {
+        emitter.bind(global, Resource::Reports);
+    }
     let Emitter { b, interface, .. } = emitter;
     Ok(Shader {
         module: b.finish(interface.entry_point.clone(), interface.workgroup_size),
@@ -123,7 +99,6 @@ impl Emitter<'_> {
     }
 
     pub fn statement(&mut self, statement: &Statement) {
-        let location = statement.location;
         match &statement.op {
             &Op::Let(result, Expression::MatrixZero) => {
                 let zero = self.matrix_zero(self.kernel.values[result.index()]);
@@ -134,6 +109,11 @@ impl Emitter<'_> {
                 self.define_expr(result, sum);
             }
             &Op::Let(result, expression) => {
+                if let Expression::Parameter(parameter) = expression
+                    && !self.target.layout.textures.is_empty()
+                {
+                    self.parameters.insert(result, parameter);
+                }
                 let value = self.expression(expression);
                 self.define(result, value);
             }
@@ -145,6 +125,10 @@ impl Emitter<'_> {
             &Op::Set(variable, value) => {
                 let (pointer, value) = (self.variable(variable), self.any_operand(value));
                 self.b.push(naga::Statement::Store { pointer, value });
+            }
+            Op::Load { results, address, cell } if Some(address.memory) == self.legal.mailbox => {
+                let value = self.load_from_mailbox(address, *cell);
+                self.define(results[0], value);
             }
             Op::Load { results, address, cell } => {
                 let values = self.load(address, *cell, results.len());
@@ -160,27 +144,18 @@ impl Emitter<'_> {
                 let old = self.atomic(ty, op, address, value);
                 self.define(result, old);
             }
-            Op::Barrier => self.barrier(self.survey.orders_buffers(statement)),
-            Op::Broadcast { results, values } => {
-                let values = self.operands(values);
-                let values = self.broadcast(self.survey.orders_buffers(statement), &values);
-                self.define_all(results, values);
-            }
+            Op::Barrier => self.barrier(statement.id),
             Op::Subgroup { results, op, value } => {
                 let value = self.operand(*value);
                 let values = self.subgroup(*op, value);
                 self.define_all(results, values);
             }
             &Op::MatrixLoad { result, ref address, stride, row_major } => {
-                let matrix = self.matrix_load(result, &Tile { location, address, stride, row_major });
+                let matrix = self.matrix_load(self.matrix_type(result), &MatrixPlace { address, stride, row_major });
                 self.define_expr(result, matrix);
             }
             &Op::MatrixStore { value, ref address, stride, row_major } => {
-                self.matrix_store(value, &Tile { location, address, stride, row_major });
-            }
-            &Op::Check { condition, kind, message, ref arguments } if is_reported(condition, kind) => {
-                let condition = self.operand(condition);
-                self.check(location, condition, Cause::Check(kind, message), arguments);
+                self.matrix_store(value, &MatrixPlace { address, stride, row_major });
             }
             Op::Texture { results, op, operands } => {
                 let channel = match (results.first(), operands[operands.len() - 1]) {
@@ -190,8 +165,9 @@ impl Emitter<'_> {
                 let values = self.texture(*op, channel, operands);
                 self.define_all(results, values);
             }
-            Op::Print { message, arguments } => self.print(location, *message, arguments),
-            Op::Check { .. } | Op::Assume(_) | Op::Overflow { .. } => {}
+            Op::Check { .. } | Op::Print { .. } | Op::Assume(_) | Op::Overflow { .. } | Op::Broadcast { .. } => {
+                unreachable!("legal IR has no {:?}", statement.op)
+            }
             Op::If { .. } | Op::Scope { .. } | Op::Loop { .. } | Op::For { .. } | Op::Break(_) => {
                 unreachable!("control flow is written by `sequence`")
             }
@@ -271,17 +247,7 @@ impl Emitter<'_> {
 
     /// Moves what a statement has just defined to variables, so that it outlives the block being written.
     pub fn spill_results(&mut self, op: &Op) {
-        let results = match op {
-            Op::Let(result, _) | Op::Get(result, _) | Op::Atomic { result, .. } | Op::MatrixLoad { result, .. } => {
-                std::slice::from_ref(result)
-            }
-            Op::Load { results, .. }
-            | Op::Broadcast { results, .. }
-            | Op::Subgroup { results, .. }
-            | Op::Texture { results, .. } => results,
-            _ => &[],
-        };
-        for &id in results {
+        for &id in op.results() {
             let (ty, value) = (self.b.value_type(self.kernel.values[id.index()]), self.any_operand(id.into()));
             let pointer = self.b.variable("kept", ty, None);
             self.b.push(naga::Statement::Store { pointer, value });

@@ -4,16 +4,28 @@ use crate::Resource;
 use crate::builder::{Expr, Nest, Value};
 use crate::emitter::Emitter;
 use kernel_ir::abi::{Field, FieldSource, GridMode};
-use kernel_ir::{BinaryOp, Builtin, ParameterId, Scalar};
+use kernel_ir::{BinaryOp, Builtin, Kernel, ParameterId, Scalar};
 use naga::{AddressSpace, BuiltIn};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
-#[derive(Default)]
 pub(crate) struct Inputs {
     block: Option<(naga::Handle<naga::GlobalVariable>, Expr)>,
     fields: FxHashMap<FieldSource, Value>,
     builtins: FxHashMap<Builtin, Value>,
     arguments: Vec<(BuiltIn, Expr)>,
+}
+
+impl Inputs {
+    pub fn new(kernel: &Kernel) -> Self {
+        // Growing a map is slow in an unoptimised macro.
+        let fields = (kernel.parameters.len() + 2 * kernel.memories.len()).min(64);
+        Self {
+            block: None,
+            fields: FxHashMap::with_capacity_and_hasher(fields, FxBuildHasher),
+            builtins: FxHashMap::with_capacity_and_hasher(8, FxBuildHasher),
+            arguments: Vec::new(),
+        }
+    }
 }
 
 impl Emitter<'_> {
@@ -31,7 +43,7 @@ impl Emitter<'_> {
     }
 
     fn compute_builtin(&mut self, builtin: Builtin) -> Value {
-        let (size, grid) = (self.workgroup_size, self.target.layout.grid);
+        let size = self.legal.workgroup_size;
         match builtin {
             Builtin::LocalIndex => self.scalar_argument(BuiltIn::LocalInvocationIndex, "local_index"),
             Builtin::LocalId(axis) if size[usize::from(axis)] == 1 => 0u32.into(),
@@ -41,24 +53,8 @@ impl Emitter<'_> {
                 self.coordinate(index, sizes, axis, is_last)
             }
             Builtin::LocalId(axis) => self.axis(BuiltIn::LocalInvocationId, "local_id", axis),
-            Builtin::WorkgroupId(axis) if grid == GridMode::Folded => {
-                let (number, counts) =
-                    (self.folded_number(), [0, 1, 2].map(|axis| self.field(FieldSource::Workgroups(axis))));
-                self.coordinate(number, counts, axis, axis == 2)
-            }
-            Builtin::WorkgroupId(axis) => {
-                let id = self.axis(BuiltIn::WorkGroupId, "workgroup_id", axis);
-                let first = if grid == GridMode::Split {
-                    self.field(FieldSource::FirstWorkgroup(axis.into()))
-                } else {
-                    0u32.into()
-                };
-                self.b.add(id, first)
-            }
-            Builtin::WorkgroupCount(axis) if grid == GridMode::Whole => {
-                self.axis(BuiltIn::NumWorkGroups, "workgroup_count", axis)
-            }
-            Builtin::WorkgroupCount(axis) => self.field(FieldSource::Workgroups(axis.into())),
+            Builtin::WorkgroupId(axis) => self.axis(BuiltIn::WorkGroupId, "workgroup_id", axis),
+            Builtin::WorkgroupCount(axis) => self.axis(BuiltIn::NumWorkGroups, "workgroup_count", axis),
             Builtin::WorkgroupSize(axis) => size[usize::from(axis)].into(),
             Builtin::SubgroupSize => self.scalar_argument(BuiltIn::SubgroupSize, "subgroup_size"),
             Builtin::SubgroupLane => self.scalar_argument(BuiltIn::SubgroupInvocationId, "subgroup_lane"),
@@ -78,27 +74,6 @@ impl Emitter<'_> {
             index = self.b.binary(BinaryOp::Divide, index, size);
         }
         if is_last { index } else { self.b.binary(BinaryOp::Remainder, index, sizes[usize::from(axis)]) }
-    }
-
-    /// The workgroup's flat position in the dispatch.
-    fn folded_number(&mut self) -> Value {
-        let mut number = self.axis(BuiltIn::WorkGroupId, "workgroup_id", 2);
-        for axis in [1, 0] {
-            let count = self.axis(BuiltIn::NumWorkGroups, "workgroup_count", axis);
-            let id = self.axis(BuiltIn::WorkGroupId, "workgroup_id", axis);
-            number = self.b.multiply(number, count);
-            number = self.b.add(number, id);
-        }
-        number
-    }
-
-    /// Ends the workgroups that a folded dispatch has beyond its grid. It must come before any other parameter is read.
-    pub fn leave_if_beyond_grid(&mut self) {
-        let [x, y, z] = [0, 1, 2].map(|axis| self.field(FieldSource::Workgroups(axis)));
-        let area = self.b.multiply(x, y);
-        let (total, number) = (self.b.multiply(area, z), self.folded_number());
-        let beyond = self.b.binary(BinaryOp::LessEqual, total, number);
-        self.b.when(beyond, |b| b.push(naga::Statement::Return { value: None }));
     }
 
     fn axis(&mut self, builtin: BuiltIn, name: &str, axis: u8) -> Value {
@@ -124,10 +99,16 @@ impl Emitter<'_> {
     }
 
     pub fn parameter(&mut self, parameter: ParameterId) -> Value {
+        if let Some(source) = self.legal.source_of(parameter) {
+            return self.field(source);
+        }
         let (parameter, ty) = (parameter.index(), self.kernel.parameters[parameter.index()].ty);
-        let halves = [false, true].into_iter().take(ty.bits().div_ceil(32) as usize);
-        let words: Vec<_> = halves.map(|high| self.field(FieldSource::Scalar { parameter, high })).collect();
-        self.b.of_words(&words, ty)
+        let low = self.field(FieldSource::Scalar { parameter, high: false });
+        if ty.bits() < 64 {
+            return self.b.of_words(&[low], ty);
+        }
+        let high = self.field(FieldSource::Scalar { parameter, high: true });
+        self.b.of_words(&[low, high], ty)
     }
 
     /// A word of the parameter block, which gains it on first use.
@@ -153,25 +134,19 @@ impl Emitter<'_> {
     }
 
     fn describe(&self, source: FieldSource) -> Field {
-        let mut ty = Scalar::U32;
-        let name = match source {
-            FieldSource::Scalar { parameter, high } => {
-                let parameter = &self.kernel.parameters[parameter];
-                match parameter.ty.bits() {
-                    64 => format!("{}_{}", parameter.name, if high { "high" } else { "low" }),
-                    bits => {
-                        ty = if bits == 32 { parameter.ty } else { Scalar::U32 };
-                        parameter.name.clone()
-                    }
-                }
-            }
-            FieldSource::Offset { view, .. } => format!("{}_offset", self.kernel.memories[view].name),
-            FieldSource::Length { view } => format!("{}_len", self.kernel.memories[view].name),
-            FieldSource::FirstWorkgroup(axis) => format!("first_workgroup_{}", ["x", "y", "z"][axis]),
-            FieldSource::Workgroups(axis) => format!("workgroups_{}", ["x", "y", "z"][axis]),
-            FieldSource::Slot => "report_slot".to_owned(),
+        let ty = match source {
+            FieldSource::Scalar { parameter, .. } => self.kernel.parameters[parameter].ty,
+            _ => Scalar::U32,
         };
-        Field { name: identifier(&name), ty, source }
+        let ty = if ty.bits() == 32 { ty } else { Scalar::U32 };
+        Field { name: identifier(&source.name(self.kernel)), ty, source }
+    }
+
+    /// Puts the size of a folded grid first in the parameter block, where another shader writes it.
+    pub fn start_parameters(&mut self) {
+        if self.target.layout.grid == GridMode::Folded {
+            (0..3).for_each(|axis| _ = self.field(FieldSource::Workgroups(axis)));
+        }
     }
 
     pub fn finish_parameters(&mut self) {
@@ -191,6 +166,17 @@ impl Emitter<'_> {
 
 /// The words of a path such as `shape.rows` or `scan<u32, 64>`, joined by underscores.
 pub(crate) fn identifier(path: &str) -> String {
-    let words: Vec<_> = path.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "unnamed".to_owned() } else { words.join("_") }
+    let (mut name, mut ends_word) = (String::with_capacity(path.len()), false);
+    for character in path.chars() {
+        if !matches!(character, 'a'..='z') && !character.is_alphanumeric() {
+            ends_word = !name.is_empty();
+            continue;
+        }
+        if ends_word {
+            name.push('_');
+        }
+        name.push(character);
+        ends_word = false;
+    }
+    if name.is_empty() { "unnamed".to_owned() } else { name }
 }

@@ -7,8 +7,8 @@
 mod access;
 mod arithmetic;
 mod atomics;
+mod barriers;
 mod builder;
-mod collectives;
 mod control;
 mod dialect;
 mod emitter;
@@ -17,15 +17,13 @@ mod formats;
 mod inputs;
 mod int64;
 mod interface;
-mod loops;
+mod matrices;
 mod opaque;
 mod packing;
-mod panics;
 #[cfg(feature = "spirv")]
 pub mod spirv;
-mod steering;
 mod storage;
-mod survey;
+mod subgroups;
 mod textures;
 
 pub use dialect::Dialect;

@@ -3,13 +3,13 @@
 //! A variable has one type, while a memory is bytes. So each gets the type that suits all of its accesses, and
 //! [`access`](super::access) builds every cell from that.
 
-use crate::builder::{Expr, Nest, Value};
+use crate::builder::{Expr, naga_scalar};
 use crate::emitter::Emitter;
-use crate::survey::{Uses, VECTOR_BYTES};
 use crate::{Dialect, Resource};
 use kernel_ir::abi::{Feature, TargetError};
-use kernel_ir::{Scalar, Space};
-use naga::{AddressSpace, StorageAccess, TypeInner};
+use kernel_ir::legalize::{Uses, VECTOR_BYTES, memory_uses};
+use kernel_ir::{MemoryId, Scalar, Space};
+use naga::{AddressSpace, GlobalVariable, Handle, StorageAccess, TypeInner};
 
 /// An array that holds one memory, or several views of one buffer.
 #[derive(Clone, Copy, Debug)]
@@ -29,7 +29,7 @@ pub(crate) struct Element {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
     Plain,
-    /// Of four lanes.
+    /// A vector of four scalars.
     Vector,
     Atomic,
 }
@@ -60,71 +60,93 @@ impl Element {
 pub(crate) struct Backing {
     main: Option<Storage>,
     /// Takes the 8-byte cells of a memory that has 64-bit atomics.
-    long: Option<Storage>,
+    int64: Option<Storage>,
 }
 
 impl Backing {
     pub fn for_cell(self, bytes: u32) -> Storage {
-        self.long.filter(|_| bytes == 8).or(self.main).expect("the survey met every access")
+        self.int64.filter(|_| bytes == 8).or(self.main).expect("the usage analysis met every access")
     }
 }
 
 /// Which memories can share an array: those of one buffer that agree on this.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
-    /// With the kinds of cooperative matrix that it holds.
+    /// The array of words, with the kinds of cooperative matrix that it holds.
     Main(Uses),
-    Long,
+    Int64,
 }
 
-fn classes(uses: Uses) -> impl Iterator<Item = Class> {
-    let long = uses.any(Uses::LONG_ATOMICS);
-    let main = uses.any(Uses::SHORT_CELLS) || uses.any(Uses::MATRICES) || (uses.any(Uses::CELLS) && !long);
-    [main.then_some(Class::Main(uses.among(Uses::MATRICES))), long.then_some(Class::Long)].into_iter().flatten()
+fn classes(uses: Uses) -> Vec<Class> {
+    let main = Class::Main(uses.among(Uses::MATRICES));
+    match (uses.has_words(), uses.any(Uses::INT64_ATOMICS)) {
+        (true, true) => vec![main, Class::Int64],
+        (true, false) => vec![main],
+        (false, true) => vec![Class::Int64],
+        (false, false) => Vec::new(),
+    }
+}
+
+/// A shared array that is yet to be declared.
+struct SharedArray {
+    memory: usize,
+    class: Class,
+    element: Element,
+    bytes: u32,
 }
 
 impl Emitter<'_> {
-    pub fn declare_memories(&mut self) -> Result<(), TargetError> {
+    /// Gives the report buffer, if the kernel uses it. The caller binds it, after all else.
+    pub fn declare_memories(&mut self) -> Result<Option<Handle<GlobalVariable>>, TargetError> {
+        let (all_uses, mut shared, mut report_buffer) =
+            (memory_uses(self.kernel, &self.legal.alignments), Vec::new(), None);
         for (index, memory) in self.kernel.memories.iter().enumerate() {
-            for class in classes(self.survey.uses[index]) {
-                if self.backing_slot(index, class).is_some() {
-                    continue;
-                }
-                let uses = self.survey.uses[index];
-                let storage = match memory.space {
+            let (id, uses) = (Some(MemoryId(index as u32)), all_uses[index]);
+            for class in classes(uses) {
+                match memory.space {
+                    Space::Buffer { .. } if id == self.legal.report_memory => {
+                        let element = Element { scalar: naga::Scalar::U32, form: Form::Atomic };
+                        let (global, storage) = self.declare_storage(&memory.name, element, true);
+                        (report_buffer, self.backings[index].main) = (Some(global), Some(storage));
+                    }
+                    Space::Buffer { .. } if self.backing_slot(index, class).is_some() => {}
                     Space::Buffer { .. } => {
-                        self.declare_buffer(self.target.layout.views[index].buffer, class)?;
-                        continue;
+                        self.declare_buffer(self.target.layout.views[index].buffer, class, &all_uses)?
                     }
                     Space::Shared { bytes, .. } => {
-                        let element = self.element(&memory.name, class, uses, memory.space, true)?;
-                        self.declare_shared(&memory.name, element, bytes)
+                        let element = if id == self.legal.mailbox {
+                            Element { scalar: naga::Scalar::U32, form: Form::Plain }
+                        } else {
+                            self.element(&memory.name, class, uses, memory.space, true)?
+                        };
+                        shared.push(SharedArray { memory: index, class, element, bytes });
                     }
                     Space::Private { .. } if uses.any(Uses::MATRICES) => {
                         return Err(unsupported(&memory.name, "is private, and so cannot hold a cooperative matrix"));
                     }
                     Space::Private { bytes } => {
-                        let scalar = if class == Class::Long { naga::Scalar::U64 } else { word_scalar(uses) };
-                        self.declare_private(&memory.name, Element { scalar, form: Form::Plain }, bytes)
+                        let scalar = if class == Class::Int64 { naga::Scalar::U64 } else { word_scalar(uses) };
+                        let storage = self.declare_private(&memory.name, Element { scalar, form: Form::Plain }, bytes);
+                        *self.backing_slot(index, class) = Some(storage);
                     }
-                };
-                *self.backing_slot(index, class) = Some(storage);
+                }
             }
         }
-        Ok(())
+        self.declare_shared(&shared);
+        Ok(report_buffer)
     }
 
     fn backing_slot(&mut self, memory: usize, class: Class) -> &mut Option<Storage> {
         let backing = &mut self.backings[memory];
-        if class == Class::Long { &mut backing.long } else { &mut backing.main }
+        if class == Class::Int64 { &mut backing.int64 } else { &mut backing.main }
     }
 
-    fn declare_buffer(&mut self, buffer: usize, class: Class) -> Result<(), TargetError> {
+    fn declare_buffer(&mut self, buffer: usize, class: Class, all_uses: &[Uses]) -> Result<(), TargetError> {
         let (mut uses, mut writable, mut members) = (Uses::default(), false, Vec::new());
         for (index, _) in self.target.layout.views.iter().enumerate().filter(|(_, view)| view.buffer == buffer) {
-            writable |= self.survey.uses[index].any(Uses::WRITE);
-            if classes(self.survey.uses[index]).any(|other| other == class) {
-                uses.add(self.survey.uses[index]);
+            writable |= all_uses[index].any(Uses::WRITE);
+            if classes(all_uses[index]).contains(&class) {
+                uses.add(all_uses[index]);
                 members.push(index);
             }
         }
@@ -140,22 +162,15 @@ impl Emitter<'_> {
         } else {
             let space = self.kernel.memories[members[0]].space;
             let element = self.element(names[0], class, uses, space, bound.whole_vectors)?;
-            let access = if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
-            let ty = self.array_of(element, None);
-            let (global, pointer) = self.b.global(&name, AddressSpace::Storage { access }, ty);
-            (global, Storage { pointer, element, len: None }, element.bytes().max(4))
+            let (global, storage) = self.declare_storage(&name, element, writable);
+            (global, storage, element.bytes().max(4))
         };
         self.bind(global, Resource::Buffer { buffer, writable, min_bytes });
         members.into_iter().for_each(|index| *self.backing_slot(index, class) = Some(storage));
         Ok(())
     }
 
-    fn declare_uniform(
-        &mut self,
-        name: &str,
-        scalar: naga::Scalar,
-        bytes: u32,
-    ) -> (naga::Handle<naga::GlobalVariable>, Storage) {
+    fn declare_uniform(&mut self, name: &str, scalar: naga::Scalar, bytes: u32) -> (Handle<GlobalVariable>, Storage) {
         if bytes.is_multiple_of(VECTOR_BYTES) {
             let (element, len) = (Element { scalar, form: Form::Vector }, Some(bytes / VECTOR_BYTES));
             let ty = self.array_of(element, len);
@@ -181,11 +196,52 @@ impl Emitter<'_> {
         Storage { pointer: self.b.variable(name, ty, None), element, len }
     }
 
-    pub fn declare_shared(&mut self, name: &str, element: Element, bytes: u32) -> Storage {
-        let len = bytes.div_ceil(element.bytes()).max(1);
-        let ty = self.array_of(element, Some(len));
-        self.interface.shared_bytes = self.interface.shared_bytes.saturating_add(bytes.max(1).next_multiple_of(16));
-        Storage { pointer: self.b.global(name, AddressSpace::WorkGroup, ty).1, element, len: Some(len) }
+    fn declare_storage(&mut self, name: &str, element: Element, writable: bool) -> (Handle<GlobalVariable>, Storage) {
+        let access = if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
+        let ty = self.array_of(element, None);
+        let (global, pointer) = self.b.global(name, AddressSpace::Storage { access }, ty);
+        (global, Storage { pointer, element, len: None })
+    }
+
+    /// NVIDIA's Vulkan driver aligns a shared array only to its element, and packs the arrays in an order of its own.
+    /// It then drops the low bits of a cooperative matrix's address, which must be a multiple of 16. So an array with
+    /// matrices goes in a struct with a vector. Where there is no room for that, every array fills whole vectors.
+    fn declare_shared(&mut self, arrays: &[SharedArray]) {
+        let in_vulkan = self.b.dialect == Dialect::SpirV;
+        let needs_alignment = |array: &SharedArray| {
+            let has_matrices = matches!(array.class, Class::Main(matrices) if matrices.any(Uses::MATRICES));
+            in_vulkan && has_matrices && array.element.bytes() < VECTOR_BYTES
+        };
+        let whole_vectors = |array: &SharedArray| array.bytes.max(1).next_multiple_of(VECTOR_BYTES);
+        let bytes = arrays.iter().map(whole_vectors).fold(0, u32::saturating_add);
+        let vector_bytes = VECTOR_BYTES * arrays.iter().filter(|array| needs_alignment(array)).count() as u32;
+        let has_room = bytes.saturating_add(vector_bytes) <= self.target.shared_bytes;
+        self.interface.shared_bytes = if has_room { bytes + vector_bytes } else { bytes };
+        for array in arrays {
+            let (name, element) = (&self.kernel.memories[array.memory].name, array.element);
+            let is_wrapped = has_room && needs_alignment(array);
+            let is_padded = is_wrapped || (!has_room && vector_bytes > 0);
+            let bytes = if is_padded { whole_vectors(array) } else { array.bytes.max(1) };
+            let len = Some(bytes.div_ceil(element.bytes()));
+            let mut ty = self.array_of(element, len);
+            if is_wrapped {
+                ty = self.with_vector_alignment(ty, bytes);
+            }
+            let mut pointer = self.b.global(name, AddressSpace::WorkGroup, ty).1;
+            if is_wrapped {
+                pointer = self.b.index(pointer, 0u32);
+            }
+            *self.backing_slot(array.memory, array.class) = Some(Storage { pointer, element, len });
+        }
+    }
+
+    /// A struct of an array of `bytes` and a vector that nothing uses.
+    fn with_vector_alignment(&mut self, array: Handle<naga::Type>, bytes: u32) -> Handle<naga::Type> {
+        let member =
+            |name: &str, ty, offset| naga::StructMember { name: Some(name.to_owned()), ty, binding: None, offset };
+        let vector = self.b.vector_type(naga::Scalar::U32, 4);
+        let members = vec![member("cells", array, 0), member("alignment", vector, bytes)];
+        self.b.ty(TypeInner::Struct { members, span: bytes + VECTOR_BYTES })
     }
 
     /// The element for a buffer or a shared memory.
@@ -198,7 +254,7 @@ impl Emitter<'_> {
         whole_vectors: bool,
     ) -> Result<Element, TargetError> {
         let atomic = |scalar| Ok(Element { scalar, form: Form::Atomic });
-        if class == Class::Long {
+        if class == Class::Int64 {
             return atomic(if uses.any(Uses::U64_ATOMICS) { naga::Scalar::U64 } else { naga::Scalar::I64 });
         }
         // Elsewhere a store to one lane may write the whole vector, and a matrix needs a pointer to a scalar.
@@ -234,7 +290,7 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn array_of(&mut self, element: Element, len: Option<u32>) -> naga::Handle<naga::Type> {
+    pub fn array_of(&mut self, element: Element, len: Option<u32>) -> Handle<naga::Type> {
         let base = match element.form {
             Form::Plain => self.b.ty(TypeInner::Scalar(element.scalar)),
             Form::Vector => self.b.vector_type(element.scalar, 4),
@@ -242,59 +298,11 @@ impl Emitter<'_> {
         };
         self.b.array_type(base, element.bytes(), len)
     }
-
-    /// Has the whole workgroup zero its memory, where wgpu might leave that to one invocation.
-    pub fn zero_shared(&mut self) {
-        let shared = self.kernel.memories.iter().zip(&self.backings);
-        let shared = shared.filter(|(memory, _)| matches!(memory.space, Space::Shared { .. }));
-        let arrays: Vec<_> = shared.flat_map(|(_, backing)| [backing.main, backing.long]).flatten().collect();
-        for storage in &arrays {
-            self.zero(storage);
-        }
-        if !arrays.is_empty() {
-            self.b.push(naga::Statement::ControlBarrier(naga::Barrier::WORK_GROUP));
-        }
-    }
-
-    fn zero(&mut self, storage: &Storage) {
-        let (len, invocations) = (storage.len.unwrap_or(0), self.workgroup_size.iter().product::<u32>());
-        let ty = match storage.element.form {
-            Form::Vector => self.b.vector_type(storage.element.scalar, 4),
-            Form::Plain | Form::Atomic => self.b.ty(TypeInner::Scalar(storage.element.scalar)),
-        };
-        let (value, local_index) = (self.b.declare(naga::Expression::ZeroValue(ty)), self.local_index());
-        let zero_from = |b: &mut super::builder::Builder, start: Value| {
-            let index = b.add(start, local_index);
-            let pointer = b.index(storage.pointer, index);
-            b.push(naga::Statement::Store { pointer, value });
-        };
-        let whole = len - len % invocations;
-        if whole > 0 {
-            let zeroed = self.b.local("zeroed", Scalar::U32);
-            self.b.repeat(|b| {
-                let start = b.get(zeroed);
-                let done = b.binary(kernel_ir::BinaryOp::LessEqual, whole, start);
-                b.break_if(done);
-                zero_from(b, start);
-                let next = b.add(start, invocations);
-                b.set(zeroed, next);
-            });
-        }
-        if whole < len {
-            let takes_part = self.b.less(local_index, len - whole);
-            self.b.when(takes_part, |b| zero_from(b, whole.into()));
-        }
-    }
 }
 
-/// Any 32-bit scalar would do. The cells' own reads best.
+/// Any 32-bit scalar would do, but the one that the kernel accesses reads best.
 fn word_scalar(uses: Uses) -> naga::Scalar {
-    match uses.among(Uses::CELLS) {
-        _ if uses.any(Uses::ATOMICS) => naga::Scalar::U32,
-        Uses::F32_CELLS => naga::Scalar::F32,
-        Uses::I32_CELLS => naga::Scalar::I32,
-        _ => naga::Scalar::U32,
-    }
+    naga_scalar(uses.word_type())
 }
 
 fn unsupported(name: &str, reason: &str) -> TargetError {

@@ -6,7 +6,7 @@ use crate::emitter::Emitter;
 use crate::formats::storage_format;
 use crate::inputs::identifier;
 use kernel_ir::abi::TextureAccess;
-use kernel_ir::{Expression, Operand, Scalar, TextureOp};
+use kernel_ir::{Operand, Scalar, TextureOp};
 use naga::{AddressSpace, ImageClass, ImageDimension, SampleLevel, StorageAccess, TypeInner};
 
 impl Emitter<'_> {
@@ -17,10 +17,10 @@ impl Emitter<'_> {
             texture.channel == channel && matches!(texture.access, TextureAccess::Write(_)) == (op == TextureOp::Store)
         };
         let candidates: Vec<_> = (0..self.target.layout.textures.len()).filter(suits).collect();
-        let source = if let Operand::Value(id) = operands[0] { self.survey.launch_values.get(&id) } else { None };
-        let named = candidates.iter().copied().find(|&number| {
-            matches!(source, Some(Expression::Parameter(id)) if id.index() == self.target.layout.textures[number].parameter)
-        });
+        let parameter = if let Operand::Value(id) = operands[0] { self.parameters.get(&id) } else { None };
+        let is_named =
+            |&number: &usize| parameter.is_some_and(|id| id.index() == self.target.layout.textures[number].parameter);
+        let named = candidates.iter().copied().find(is_named);
         let values = self.operands(&operands[1..]);
         if let Some(number) = named {
             return self.access_texture(number, op, &values);
@@ -60,9 +60,8 @@ impl Emitter<'_> {
                 clamp_to_edge: false,
             },
             TextureOp::Store => {
-                let (value, healthy) = (self.b.vector(&values[2..]), self.healthy());
-                let store = naga::Statement::ImageStore { image, coordinate, array_index: None, value };
-                self.b.when(healthy, |b| b.push(store));
+                let value = self.b.vector(&values[2..]);
+                self.b.push(naga::Statement::ImageStore { image, coordinate, array_index: None, value });
                 return Vec::new();
             }
         };

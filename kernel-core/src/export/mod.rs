@@ -117,6 +117,7 @@ impl Launch<'_> {
         target.features = required_features(kernel);
         target.features.retain(|&feature| language.can_express(feature));
         target.view_offsets = false;
+        target.iteration_limit = self.iteration_limit.unwrap_or(target.iteration_limit);
         target.layout.textures = self.texture_targets()?;
         target.layout.views.iter_mut().for_each(|view| view.aligned = true);
         target.layout.buffers.fill(BufferTarget { whole_vectors: true, uniform_bytes: None });

@@ -28,6 +28,7 @@ pub(crate) struct KernelKey {
     address: usize,
     /// The values of its specialised parameters.
     values: SmallVec<[u64; 32]>,
+    iteration_limit: Option<u32>,
 }
 
 /// A kernel with its arguments: what calling a `#[kernel]` function gives, and [`dispatch`](crate::Device::dispatch) takes.
@@ -37,12 +38,14 @@ pub(crate) struct KernelKey {
 pub struct Launch<'a> {
     compiled: &'static Compiled,
     pub(crate) arguments: Arguments<'a>,
+    /// `None` leaves the limit to the device.
+    pub(crate) iteration_limit: Option<u32>,
 }
 
 /// Pairs a kernel with its arguments.
 #[inline]
 pub fn launch<'a>(kernel: &'static Compiled, arguments: Arguments<'a>) -> Launch<'a> {
-    Launch { compiled: kernel, arguments }
+    Launch { compiled: kernel, arguments, iteration_limit: None }
 }
 
 impl<'a> Launch<'a> {
@@ -51,12 +54,41 @@ impl<'a> Launch<'a> {
         &self.kernel().name
     }
 
+    /// Sets the iterations after which a `loop` or a `while` in this launch is a fault. The default is 2^26.
+    ///
+    /// The limit keeps a mistake from hanging the GPU. Each invocation counts each run of each loop afresh, and every
+    /// device stops at the same iteration. A `for` over a range has no limit. Each value compiles a pipeline of its own.
+    ///
+    /// ```
+    /// use kernel_core::prelude::*;
+    ///
+    /// #[kernel(workgroup_size = 1)]
+    /// fn collatz(n: &mut u32) {
+    ///     while *n != 1 {
+    ///         *n = if *n % 2 == 0 { *n / 2 } else { 3 * *n + 1 };
+    ///     }
+    /// }
+    ///
+    /// let device = Device::new()?;
+    /// let mut n = device.upload(&[27])?;
+    /// device.dispatch(Grid::workgroups(1), collatz(&mut n).iteration_limit(100))?;
+    /// assert!(n.to_vec().unwrap_err().to_string().contains("after 100 iterations"));
+    /// # Ok::<(), kernel_core::Error>(())
+    /// ```
+    pub fn iteration_limit(self, iterations: u32) -> Self {
+        Self { iteration_limit: Some(iterations.max(1)), ..self }
+    }
+
     pub(crate) fn kernel(&self) -> &'static Kernel {
         self.compiled.kernel()
     }
 
     pub(crate) fn key(&self) -> KernelKey {
-        KernelKey { address: std::ptr::from_ref(self.compiled).addr(), values: self.specialized_values().collect() }
+        KernelKey {
+            address: std::ptr::from_ref(self.compiled).addr(),
+            values: self.specialized_values().collect(),
+            iteration_limit: self.iteration_limit,
+        }
     }
 
     fn specialized_values(&self) -> impl Iterator<Item = u64> {

@@ -16,6 +16,7 @@ pub(crate) struct OwnedLaunch {
     views: Few<OwnedView>,
     images: Vec<OwnedImage>,
     overwrites: bool,
+    iteration_limit: Option<u32>,
 }
 
 struct OwnedView {
@@ -52,6 +53,7 @@ impl OwnedLaunch {
             views: views.iter().map(view).collect(),
             images: images.iter().map(image).collect(),
             overwrites: *overwrites,
+            iteration_limit: launch.iteration_limit,
         }
     }
 
@@ -74,6 +76,6 @@ impl OwnedLaunch {
             overwrites: self.overwrites,
             too_wide: None,
         };
-        Launch { compiled: self.compiled, arguments }
+        Launch { compiled: self.compiled, arguments, iteration_limit: self.iteration_limit }
     }
 }

@@ -2,7 +2,12 @@
 
 use kernel_core::prelude::*;
 use kernel_core::{FaultKind, Launch};
-use kernel_workspace::gpus;
+use kernel_workspace::{gpus, legal_executor};
+
+/// The devices that run on after a panic.
+fn legal_devices() -> impl Iterator<Item = Device> {
+    gpus().into_iter().chain([legal_executor()])
+}
 
 #[kernel(workgroup_size = 16)]
 fn wrapped_count(n: u32, out: &mut [u32]) {
@@ -59,7 +64,7 @@ fn a_loop_counts_barriers(n: u32, out: &mut [u32]) {
 
 #[test]
 fn loops_end_after_a_panic() {
-    for device in gpus() {
+    for device in legal_devices() {
         let mut out = device.zeros(16).unwrap();
         let run = |workgroups: usize, launch: Launch<'_>| {
             let name = launch.name();
@@ -106,7 +111,7 @@ fn far_out_of_range(far: usize, input: &[[u32; 4]], out: &mut [u32]) {
 
 #[test]
 fn a_far_index_stays_inside_memory() {
-    for device in gpus() {
+    for device in legal_devices() {
         let (input, mut out) = (device.upload(&[[1; 4]]).unwrap(), device.upload(&[7; 4]).unwrap());
         device.dispatch(Grid::workgroups(1), far_out_of_range(0x3000_0000, &input, &mut out)).unwrap();
         let error = device.sync().unwrap_err().to_string();

@@ -1,10 +1,13 @@
-//! The emitter alone: kernels built as IR, emitted for many targets, and run through plain wgpu.
+//! Legalisation and the emitter: what becomes of a kernel on its way to a GPU.
 
 mod endings;
 mod gpu;
+mod iterations;
+mod legal;
 mod matrices;
 mod operations;
 mod programs;
+mod shared;
 
 #[cfg(feature = "export")]
 pub use gpu::download;

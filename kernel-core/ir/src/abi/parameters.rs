@@ -1,6 +1,6 @@
 //! The words that each dispatch passes by value.
 
-use crate::Scalar;
+use crate::{Kernel, Scalar};
 
 /// The 32-bit words that a shader reads from its dispatch. It holds only those that the kernel uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -64,6 +64,38 @@ pub struct ViewRange {
     pub len: u32,
 }
 
+impl FieldSource {
+    /// A name for the word, from the kernel's names for its parameters and buffers.
+    pub fn name(self, kernel: &Kernel) -> String {
+        match self {
+            Self::Scalar { parameter, high } => match &kernel.parameters[parameter] {
+                wide if wide.ty.bits() == 64 => format!("{}_{}", wide.name, if high { "high" } else { "low" }),
+                narrow => narrow.name.clone(),
+            },
+            Self::Offset { view, .. } => format!("{}_offset", kernel.memories[view].name),
+            Self::Length { view } => format!("{}_len", kernel.memories[view].name),
+            Self::FirstWorkgroup(axis) => format!("first_workgroup_{}", ["x", "y", "z"][axis]),
+            Self::Workgroups(axis) => format!("workgroups_{}", ["x", "y", "z"][axis]),
+            Self::Slot => "report_slot".to_owned(),
+        }
+    }
+}
+
+impl LaunchValues<'_> {
+    /// The word that this dispatch supplies for a field.
+    #[inline]
+    pub fn word(&self, source: FieldSource) -> u32 {
+        match source {
+            FieldSource::Scalar { parameter, high } => (self.scalars[parameter] >> (32 * u32::from(high))) as u32,
+            FieldSource::Offset { view, unit } => self.views[view].offset_bytes / unit,
+            FieldSource::Length { view } => self.views[view].len,
+            FieldSource::FirstWorkgroup(axis) => self.first_workgroup[axis],
+            FieldSource::Workgroups(axis) => self.workgroups[axis],
+            FieldSource::Slot => self.slot,
+        }
+    }
+}
+
 impl ParameterBlock {
     /// The size of the immediates, or of the uniform binding. 0 if there is nothing to pass.
     pub fn bytes(&self) -> u32 {
@@ -76,15 +108,7 @@ impl ParameterBlock {
     pub fn encode(&self, launch: &LaunchValues<'_>, out: &mut Vec<u8>) {
         let end = out.len() + self.bytes() as usize;
         for field in &self.fields {
-            let word = match field.source {
-                FieldSource::Scalar { parameter, high } => (launch.scalars[parameter] >> (32 * u32::from(high))) as u32,
-                FieldSource::Offset { view, unit } => launch.views[view].offset_bytes / unit,
-                FieldSource::Length { view } => launch.views[view].len,
-                FieldSource::FirstWorkgroup(axis) => launch.first_workgroup[axis],
-                FieldSource::Workgroups(axis) => launch.workgroups[axis],
-                FieldSource::Slot => launch.slot,
-            };
-            out.extend_from_slice(&word.to_le_bytes());
+            out.extend_from_slice(&launch.word(field.source).to_le_bytes());
         }
         out.resize(end, 0);
     }

@@ -1,10 +1,10 @@
 //! The layout of the buffer through which a GPU reports panics and prints, and how the host reads it.
-#![allow(missing_docs)]
-
 use crate::{CheckKind, Constant, LocationId, Message, MessageId, Scalar};
 
+const UNREADABLE: &str = "the GPU's report of this panic is unreadable";
+
 /// Words at the start of the buffer.
-pub mod header {
+pub(crate) mod header {
     /// Words of the log that prints have asked for, which may pass its end.
     pub const RESERVED: u32 = 0;
     /// Words of the log that hold whole records.
@@ -13,7 +13,7 @@ pub mod header {
 }
 
 /// Words of a launch's slot. The slots follow the header.
-pub mod slot {
+pub(crate) mod slot {
     /// Set by the first invocation to report a panic, which then owns the record.
     pub const CLAIMED: u32 = 0;
     /// Prints that found the log full.
@@ -23,7 +23,7 @@ pub mod slot {
 }
 
 /// Words of a record. In the log, which follows the slots, each comes after one word that gives its launch's slot.
-pub mod record {
+pub(crate) mod record {
     /// One more than its position in [`Reports::events`](super::Reports).
     pub const EVENT: u32 = 0;
     /// Three words.
@@ -43,46 +43,44 @@ pub struct ReportBuffer {
     pub print_bytes: u32,
 }
 
-/// What the records of one shader mean.
+/// What the records of one legalised kernel mean.
 #[derive(Clone, Debug, Default)]
 pub struct Reports {
-    pub events: Vec<Event>,
-    pub messages: Vec<Message>,
+    events: Vec<Event>,
+    messages: Vec<Message>,
 }
 
-/// A place where a shader can panic or print.
+/// A place where a kernel can panic or print.
 #[derive(Clone, Debug)]
-pub struct Event {
+pub(crate) struct Event {
     pub location: LocationId,
-    pub cause: Cause,
-    /// The first of the message's arguments: as many as a record has room for.
+    pub kind: EventKind,
+    pub message: MessageId,
+    /// The message's leading arguments: as many as a record has room for.
     pub arguments: Vec<Argument>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    Check(CheckKind, MessageId),
-    Print(MessageId),
-    /// An open-ended loop ran this many turns.
-    Exhausted(u32),
-    MisalignedMatrix,
+pub(crate) enum EventKind {
+    Panic(PanicCause),
+    Print,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Argument {
+pub(crate) enum Argument {
     Known(Constant),
     /// It starts at this word of the payload.
     Recorded(Scalar, u32),
 }
 
-/// A panic on a GPU. Where several invocations panic, it is that of any one of them.
+/// A panic on a GPU. Where several invocations panic, any one of them is reported.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Panic {
     /// Where it happened.
     pub location: LocationId,
     /// Why it happened.
     pub cause: PanicCause,
-    /// What it says.
+    /// What it says. It is empty for the iteration limit.
     pub message: String,
     /// The workgroup's position in the grid.
     pub workgroup: [u32; 3],
@@ -119,7 +117,7 @@ impl ReportBuffer {
         4 * (u64::from(header::WORDS) + u64::from(slots) * u64::from(slot::WORDS))
     }
 
-    pub fn log_start(self) -> u32 {
+    pub(crate) fn log_start(self) -> u32 {
         header::WORDS + self.slots * slot::WORDS
     }
 
@@ -142,12 +140,10 @@ impl ReportBuffer {
         let (workgroup, local_index) = invocation(bytes, start);
         // A record that names no event is still a panic: the launch's output cannot be trusted.
         let (location, cause, message) = match reports.event(bytes, start) {
-            Some(event) => (event.location, event.panic_cause(), event.render(bytes, start, &reports.messages)),
-            None => (
-                LocationId(0),
-                PanicCause::Check(CheckKind::Panic),
-                "the GPU's report of this panic is unreadable".to_owned(),
-            ),
+            Some(event @ &Event { kind: EventKind::Panic(cause), .. }) => {
+                (event.location, cause, event.render(bytes, start, &reports.messages))
+            }
+            _ => (LocationId(0), PanicCause::Check(CheckKind::Panic), UNREADABLE.to_owned()),
         };
         Some(Panic { location, cause, message, workgroup, local_index })
     }
@@ -176,21 +172,25 @@ impl ReportBuffer {
 }
 
 /// The word before a record in the log has the slot below this bit, and the length of both in words from it up.
-pub const TAG_SHIFT: u32 = 20;
+pub(crate) const TAG_SHIFT: u32 = 20;
 
 fn unpack_tag(tag: u32) -> (u32, u32) {
     (tag & ((1 << TAG_SHIFT) - 1), tag >> TAG_SHIFT)
 }
 
 impl Reports {
-    /// Whether the shader can neither panic nor print, so that its launches need no slot.
+    pub(crate) fn new(events: Vec<Event>, messages: Vec<Message>) -> Self {
+        Self { events, messages }
+    }
+
+    /// Whether the kernel can neither panic nor print, so that its launches need no slot.
     pub fn is_empty(&self) -> bool {
         self.events.is_empty()
     }
 
-    /// Whether the shader can print, so that the log must be read back too.
+    /// Whether the kernel can print, so that the log must be read back too.
     pub fn prints(&self) -> bool {
-        self.events.iter().any(|event| matches!(event.cause, Cause::Print(_)))
+        self.events.iter().any(|event| event.kind == EventKind::Print)
     }
 
     fn event(&self, bytes: &[u8], start: u32) -> Option<&Event> {
@@ -199,14 +199,6 @@ impl Reports {
 }
 
 impl Event {
-    fn panic_cause(&self) -> PanicCause {
-        match self.cause {
-            Cause::Check(kind, _) => PanicCause::Check(kind),
-            Cause::Exhausted(limit) => PanicCause::IterationLimit(limit),
-            Cause::Print(_) | Cause::MisalignedMatrix => PanicCause::Check(CheckKind::Panic),
-        }
-    }
-
     fn render(&self, bytes: &[u8], start: u32, messages: &[Message]) -> String {
         let argument = |argument: &Argument| match *argument {
             Argument::Known(constant) => constant,
@@ -215,17 +207,7 @@ impl Event {
                 Constant::new(ty, high << 32 | low)
             }
         };
-        match self.cause {
-            Cause::Check(_, message) | Cause::Print(message) => {
-                messages[message.index()].render(&self.arguments.iter().map(argument).collect::<Vec<_>>())
-            }
-            Cause::Exhausted(turns) => format!(
-                "this loop did not end within {turns} turns. If it is meant to run longer, make it a `for` over a range"
-            ),
-            Cause::MisalignedMatrix => {
-                "a cooperative matrix must start at a multiple of 16 bytes, and its stride must be one too".to_owned()
-            }
-        }
+        messages[self.message.index()].render(&self.arguments.iter().map(argument).collect::<Vec<_>>())
     }
 }
 

@@ -18,7 +18,7 @@ pub(super) fn divergences(kernel: &Kernel) -> Vec<Finding> {
 }
 
 /// Each `If` and `For` that a workgroup reaches together, and with one condition or count.
-pub fn unanimous_branches(kernel: &Kernel) -> FxHashSet<StatementId> {
+pub(crate) fn unanimous_branches(kernel: &Kernel) -> FxHashSet<StatementId> {
     analyze(kernel).branches.into_iter().filter_map(|(branch, unanimous)| unanimous.then_some(branch)).collect()
 }
 

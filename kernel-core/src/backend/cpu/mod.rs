@@ -84,8 +84,9 @@ impl Cpu {
         let (scalars, buffers) = (&launch.arguments.scalars, &mut contents.collect::<Vec<_>>());
         let textures: Vec<_> = launch.arguments.images.iter().map(|it| Texels::new(it, launch.kernel())).collect();
         let textures: Vec<_> = textures.iter().map(|texels| texels as &dyn Texture).collect();
+        let options = self.options.run_options(launch);
         let launch = kernel_cpu::Launch { scalars, buffers, views: &views, workgroups };
-        program.run_with_textures(launch, &textures, &self.options.run)
+        program.run_with_textures(launch, &textures, &options)
     }
 }
 

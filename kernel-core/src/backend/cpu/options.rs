@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::info::{DeviceInfo, DeviceKind, flag_of, kernel_features};
+use crate::launch::Launch;
 use crate::printer::PRINT_BYTES;
 use kernel_ir::Kernel;
 use kernel_ir::abi::{Feature, MatrixShape};
@@ -26,6 +27,7 @@ pub struct CpuOptions {
     features: wgpu::Features,
     matrix_shapes: Vec<MatrixShape>,
     pub(super) edit: Option<Edit>,
+    pub(super) legalizes: bool,
 }
 
 #[derive(Clone)]
@@ -64,6 +66,7 @@ impl Default for CpuOptions {
             features: kernel_features(),
             matrix_shapes,
             edit: None,
+            legalizes: false,
         }
     }
 }
@@ -87,9 +90,9 @@ impl CpuOptions {
         self
     }
 
-    /// The turns that a workgroup's open-ended loops may take before the launch is said to make no progress.
-    pub fn turn_limit(mut self, turns: u64) -> Self {
-        self.run.turn_limit = turns;
+    /// The [iteration limit](crate::Launch::iteration_limit) of each launch that does not set its own.
+    pub fn turn_limit(mut self, iterations: u64) -> Self {
+        self.run.iteration_limit = iterations.max(1);
         self
     }
 
@@ -124,6 +127,18 @@ impl CpuOptions {
         self
     }
 
+    /// Runs each kernel's legal IR, which handles its own panics as on a GPU. No part of the stable interface.
+    #[doc(hidden)]
+    pub fn legalize_kernels(mut self) -> Self {
+        self.legalizes = true;
+        self
+    }
+
+    pub(super) fn run_options(&self, launch: &Launch<'_>) -> kernel_cpu::Options {
+        let iteration_limit = launch.iteration_limit.map_or(self.run.iteration_limit, u64::from);
+        kernel_cpu::Options { iteration_limit, ..self.run.clone() }
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         match self.subgroup_size {
             Some(size) if !(size.is_power_of_two() && (4..=128).contains(&size)) => {
@@ -144,7 +159,12 @@ impl CpuOptions {
         let halves = features.contains(flag_of(Feature::Float16));
         let offered = |shape: &MatrixShape| features.contains(matrices) && (halves || !shape.half_factors);
         DeviceInfo {
-            name: if self.run.find_races { "CPU executor, finding races" } else { "CPU executor" }.to_owned(),
+            name: match (self.legalizes, self.run.find_races) {
+                (true, _) => "CPU executor, on legal IR",
+                (false, true) => "CPU executor, finding races",
+                (false, false) => "CPU executor",
+            }
+            .to_owned(),
             kind: DeviceKind::Executor,
             compute_units: None,
             adapter: None,

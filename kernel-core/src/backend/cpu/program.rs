@@ -2,12 +2,13 @@
 
 use super::options::{CpuOptions, Edit};
 use crate::backend::dump::Dump;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::info::DeviceInfo;
 use crate::launch::Launch;
 use kernel_cpu::Program;
-use kernel_ir::abi::MatrixShape;
-use kernel_ir::{Expression, Kernel, Op, Operand, Space, Specialization, Type};
+use kernel_ir::abi::{Feature, LaunchLayout, MatrixShape, Target};
+use kernel_ir::legalize::shared_bytes;
+use kernel_ir::{Expression, Kernel, Op, Operand, Specialization, Type};
 
 pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceInfo) -> Result<Program> {
     let overflow_checks = options.overflow_checks;
@@ -16,16 +17,23 @@ pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceIn
     if let Some(Edit(edit)) = &options.edit {
         edit(&mut kernel);
     }
-    let shared = kernel.memories.iter().map(|memory| match memory.space {
-        Space::Shared { bytes, .. } => u64::from(bytes).next_multiple_of(16),
-        _ => 0,
-    });
-    info.check_shared(launch.name(), shared.sum())?;
+    let shared_limit = info.limits.max_compute_workgroup_storage_size;
+    info.check_shared(launch.name(), shared_bytes(&kernel, shared_limit))?;
     info.check_matrix_shapes(launch.name(), &matrix_products(&kernel))?;
     if let Some(dump) = Dump::new(launch.name()) {
         dump.write("ir", kernel.to_string());
     }
-    Ok(Program::new(kernel, info.subgroup_sizes.map(|(size, _)| size as u32)))
+    let subgroup_size = info.subgroup_sizes.map(|(size, _)| size as u32);
+    if !options.legalizes {
+        return Ok(Program::new(kernel, subgroup_size));
+    }
+    let target = Target {
+        features: Feature::ALL.into_iter().filter(|&feature| info.has(feature)).collect(),
+        shared_bytes: shared_limit,
+        iteration_limit: options.run_options(launch).iteration_limit.try_into().unwrap_or(u32::MAX),
+        ..Target::plain(LaunchLayout::plain(&kernel))
+    };
+    Program::legalized(kernel, subgroup_size, &target).map_err(|why| Error::unsupported(launch.name(), why))
 }
 
 fn matrix_products(kernel: &Kernel) -> Vec<MatrixShape> {

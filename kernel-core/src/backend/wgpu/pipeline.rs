@@ -14,7 +14,8 @@ use crate::info::DeviceInfo;
 use crate::launch::{Few, KernelKey, Launch};
 use crate::lock::lock;
 use kernel_ir::abi::{
-    BufferTarget, Feature, GridMode, LaunchLayout, Recipe, Target, TargetError, TextureTarget, ViewTarget,
+    BufferTarget, DEFAULT_ITERATION_LIMIT, Feature, GridMode, LaunchLayout, Recipe, Target, TargetError, TextureTarget,
+    ViewTarget,
 };
 use kernel_ir::legalize::legalize;
 use kernel_naga::{Dialect, Interface, Shader};
@@ -76,7 +77,8 @@ impl Pipelines {
         }
         let dump = Dump::new(name);
         dump.iter().for_each(|dump| dump.write("ir", kernel.to_string()));
-        let target = self.target(key);
+        let target =
+            Target { iteration_limit: launch.iteration_limit.unwrap_or(DEFAULT_ITERATION_LIMIT), ..self.target(key) };
         let recipe = || Recipe::new(launch.kernel().clone(), launch.specialization(), target.layout.clone());
         dump.iter().for_each(|dump| dump.write("recipe", recipe().to_bytes()));
         let legal = legalize(kernel, &target).map_err(refusal)?;

@@ -1,0 +1,83 @@
+//! Has the whole workgroup zero each shared memory: at the kernel's start, or where it takes over another's bytes.
+
+use super::placement::{Part, Placement};
+use super::{Uses, VECTOR_BYTES};
+use crate::BinaryOp::{Add, Less, Multiply};
+use crate::abi::Target;
+use crate::{
+    Address, Builder, Builtin, Constant, Kernel, MemoryType, Op, Operand, Scalar, Space, Statement, StatementId,
+};
+
+pub(super) fn zero_shared(kernel: &mut Kernel, placement: &Placement, target: &Target, invocations: u32) {
+    let parts_at = |place: Option<StatementId>| placement.parts.iter().filter(move |part| part.takes_over == place);
+    let zero_all = |b: &mut Builder, place| {
+        parts_at(place).for_each(|part| zero(b, part, invocations));
+        b.barrier();
+    };
+    if placement.parts.iter().any(|part| part.takes_over.is_some()) {
+        kernel.rewrite(|b, statement| {
+            if parts_at(Some(statement.id)).next().is_some() {
+                // Every invocation must be done with the earlier memory.
+                if !matches!(b.kernel.body.last(), Some(Statement { op: Op::Barrier, .. })) {
+                    b.barrier();
+                }
+                zero_all(b, Some(statement.id));
+            }
+            b.keep(statement);
+        });
+    }
+    if !target.zeroes_shared && !placement.parts.is_empty() {
+        kernel.rebuild(|b, body| {
+            zero_all(b, None);
+            b.keep_all(body);
+        });
+    }
+}
+
+/// The stores are of a type and a width that the memory has already, so that they do not change how it is declared.
+fn zero(b: &mut Builder, part: &Part, invocations: u32) {
+    let uses = part.uses;
+    if uses.has_words() {
+        let in_halves = uses.any(Uses::F16_MATRICES) || uses.any(Uses::PARTIAL_STORE);
+        let words = match (uses.any(Uses::WIDE), uses.any(Uses::HALF_WIDE)) {
+            (_, true) if in_halves => 2,
+            (true, _) => VECTOR_BYTES / 4,
+            _ => 1,
+        };
+        fill(b, part, uses.word_type(), words, invocations);
+    }
+    if uses.any(Uses::INT64_ATOMICS) {
+        fill(b, part, Scalar::U64, 1, invocations);
+    }
+}
+
+/// Each invocation stores `lanes` zeros at a time, beside those of its neighbours.
+fn fill(b: &mut Builder, part: &Part, ty: Scalar, lanes: u32, invocations: u32) {
+    let cell = MemoryType::of(ty);
+    let width = lanes * u32::from(cell.bytes);
+    let memory = &mut b.kernel.memories[part.region.index()];
+    if let Space::Shared { bytes, .. } = &mut memory.space {
+        *bytes = bytes.next_multiple_of(width);
+    }
+    let (unit, stores) = (memory.unit, (part.bytes.end - part.bytes.start).div_ceil(width));
+    let store = |b: &mut Builder, number: Operand, skipped: u32| {
+        let index = if width == unit { number } else { b.binary(Multiply, number, width / unit) };
+        let address =
+            Address { offset: (part.bytes.start + skipped * width) / unit, ..Address::new(part.region, index) };
+        b.push(Op::Store { address, cell, values: vec![Constant::new(ty, 0).into(); lanes as usize] });
+    };
+    let (local_index, rounds, rest) = (b.builtin(Builtin::LocalIndex), stores / invocations, stores % invocations);
+    match rounds {
+        0 => {}
+        1 => store(b, local_index, 0),
+        _ => b.for_loop(rounds, |b, round, _| {
+            let start = b.binary(Multiply, round, invocations);
+            let number = b.binary(Add, start, local_index);
+            store(b, number, 0);
+        }),
+    }
+    if rest > 0 {
+        let takes_part = b.binary(Less, local_index, rest);
+        b.if_then(takes_part, |b| store(b, local_index, stores - rest));
+    }
+}
