@@ -3,6 +3,7 @@
 mod accuracy;
 mod exact;
 mod fast_math;
+mod patterns;
 
 use kernel_core::{Device, wgpu};
 use std::sync::OnceLock;

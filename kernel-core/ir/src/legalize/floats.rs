@@ -36,6 +36,11 @@ fn exact_form(b: &mut Builder, expression: Expression, target: &Target) -> Optio
     match expression {
         Expression::Binary(Divide, x, y) if b.scalar(x) == Scalar::F32 => Some(correctly_rounded::quotient(b, x, y)),
         Expression::Unary(UnaryOp::Sqrt, x) if b.scalar(x) == Scalar::F32 => Some(correctly_rounded::root(b, x)),
+        // NVIDIA's driver takes `x.abs() >= 0.0` for true, even when it has been told to keep NaN.
+        Expression::Unary(UnaryOp::Abs, x) if target.strict_floats => {
+            let size = b.unary(UnaryOp::Abs, x);
+            Some(b.unary(UnaryOp::Opaque, size))
+        }
         _ if target.strict_floats => None,
         // A driver may take `!(x < y)` for `x >= y`, and `x == x` for true.
         Expression::Binary(op @ (Equal | Less | LessEqual), x, y) if b.scalar(x).is_float() => {
