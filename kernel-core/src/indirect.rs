@@ -47,7 +47,7 @@ impl<'a> IndirectGrid<'a> {
     }
 }
 
-/// The same limit as a [`Grid`] has.
+/// The most workgroups in an indirect grid, as in a [`Grid`].
 #[device]
 const MAX_WORKGROUPS: u32 = 1 << 31;
 

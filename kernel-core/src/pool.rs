@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex};
 
 const MAX_IDLE_BUFFERS: usize = 64;
 
-/// What may lie idle while the pool grows, unless the new buffer shows that the work is larger.
+/// The bytes that may lie idle while the pool grows, unless the new buffer shows that the work is larger.
 const IDLE_BYTES: u64 = 256 << 20;
 
 #[derive(Default)]
@@ -19,7 +19,7 @@ pub(crate) struct Pool {
 
 #[derive(Default)]
 struct State {
-    /// The longest idle comes first.
+    /// The buffers that are not in use, the longest idle first.
     idle: Vec<Arc<Allocation>>,
     /// Whether its [`Loan`] has ended, so that buffers go on to the parent.
     repaid: bool,

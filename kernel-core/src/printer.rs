@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::thread::{self, ThreadId};
 
-/// The most that one launch may print.
+/// The most bytes that one launch may print.
 pub(crate) const PRINT_BYTES: u32 = 1 << 20;
 
 type Callback = Arc<Mutex<dyn FnMut(&str) + Send>>;

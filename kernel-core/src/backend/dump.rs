@@ -1,13 +1,19 @@
 //! `KERNEL_DUMP=DIR`: files that show what each pipeline was made from.
 
+use crate::lock::lock;
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 const VARIABLE: &str = "KERNEL_DUMP";
 
 /// File systems allow about 255 bytes in a name.
 const MAX_NAME_CHARS: usize = 100;
+
+/// For each name, the first number that this process has not tried.
+static NEXT_NUMBERS: Mutex<BTreeMap<String, u64>> = Mutex::new(BTreeMap::new());
 
 /// The files of one pipeline: `DIR/KERNEL-NUMBER.EXTENSION`. One that cannot be written is a warning in the log.
 pub(super) struct Dump {
@@ -37,11 +43,13 @@ fn claim(folder: &Path, kernel: &str) -> io::Result<PathBuf> {
     fs::create_dir_all(folder)?;
     let name: String =
         kernel.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '_' }).take(MAX_NAME_CHARS).collect();
-    let mut number = 0u64;
+    let mut next_numbers = lock(&NEXT_NUMBERS);
+    let number = next_numbers.entry(name.clone()).or_default();
     loop {
         let stem = folder.join(format!("{name}-{number}"));
+        *number += 1;
         match File::create_new(stem.with_added_extension("ir")) {
-            Err(why) if why.kind() == ErrorKind::AlreadyExists => number += 1,
+            Err(why) if why.kind() == ErrorKind::AlreadyExists => {}
             created => return created.map(|_| stem),
         }
     }

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 pub struct Compiled {
     ir: &'static [u8],
     pub(super) debug_assertions: bool,
-    /// A [`Decoded`]. Were it named, rustc would walk all the IR's types to check a user's `static`.
+    /// The [`Decoded`] kernel. Were its type named, rustc would walk all the IR's types to check a user's `static`.
     decoded: OnceLock<Box<dyn Any + Send + Sync>>,
 }
 

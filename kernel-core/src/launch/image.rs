@@ -11,7 +11,7 @@ use wgpu::{TextureSampleType, TextureUsages};
 #[derive(Clone, Copy)]
 pub(crate) struct ImageArgument<'a> {
     pub view: &'a Arc<TextureView>,
-    /// The position of its first scalar.
+    /// The position among the launch's scalars of the image's first field.
     pub parameter: usize,
     pub channel: Scalar,
     pub writable: bool,

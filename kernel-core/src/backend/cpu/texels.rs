@@ -20,7 +20,7 @@ pub(super) fn texture_bytes(texture: &TextureDescription, levels: u32) -> u64 {
     (0..levels).map(|level| level_bytes(texture.level_size(level))).fold(0, u64::saturating_add)
 }
 
-/// An image for the length of one launch.
+/// An image as the executor accesses it during one launch.
 pub(super) struct Texels<'a> {
     view: &'a TextureView,
     name: &'a str,
@@ -116,7 +116,7 @@ fn within(edges: AddressMode, position: i64, len: i64) -> Option<u32> {
 /// What a load gives after these bits of a channel were stored.
 fn kept(format: TextureFormat, bits: u32) -> u32 {
     let float = f32::from_bits(bits);
-    // The way through an integer makes zero of NaN.
+    // Converting to an integer and back turns NaN into zero, as a GPU does.
     let steps =
         |low: f32, count: f32| ((float.clamp(low, 1.0) * count).round_ties_even() as i32 as f32 / count).to_bits();
     match format {

@@ -80,7 +80,8 @@ pub(crate) fn defect(about: &wgpu::AdapterInfo) -> Option<&'static str> {
         .then_some("lavapipe and llvmpipe before Mesa 26 may be unable to run more than 65,535 iterations of loops")
 }
 
-/// Mesa 22 does and 26 does not. The versions between are taken to.
+/// Whether a driver may silently end loops early. Mesa 22's software drivers do and Mesa 26's do not, and the versions
+/// between are not trusted.
 pub(super) fn cuts_loops_short(name: &str, driver_info: &str) -> bool {
     let version = driver_info.split_once("Mesa ").and_then(|(_, rest)| rest.split('.').next()?.parse::<u32>().ok());
     name.contains("llvmpipe") && version.is_none_or(|major| major < 26)

@@ -52,7 +52,7 @@ impl Context {
         Ok(())
     }
 
-    /// Makes wgpu calls whose errors would otherwise panic. `what` is what there may be no room for.
+    /// Makes wgpu calls whose errors would otherwise panic. `what` names the request if memory runs out.
     pub fn guarded<T>(&self, what: impl FnOnce() -> String, calls: impl FnOnce() -> T) -> Result<T> {
         let filters = [ErrorFilter::Validation, ErrorFilter::Internal, ErrorFilter::OutOfMemory];
         let [validation, internal, memory] = filters.map(|filter| self.device.push_error_scope(filter));
@@ -71,7 +71,7 @@ impl Context {
         scope.now_or_never().flatten()
     }
 
-    /// A browser answers later, when nobody can say which results are sound. So an error there ends the device.
+    /// A browser gives an error scope's answer later, when nobody can say which results are sound. So an error there ends the device.
     #[cfg(target_family = "wasm")]
     fn verdict(&self, scope: impl Future<Output = Option<wgpu::Error>> + 'static) -> Option<wgpu::Error> {
         use std::sync::atomic::Ordering::SeqCst;
@@ -97,7 +97,7 @@ impl Context {
     pub fn staged(&self, parts: &[&[u8]]) -> Result<wgpu::Buffer> {
         let size = parts.iter().map(|part| part.len() as u64).sum::<u64>().next_multiple_of(4);
         let buffer = self.buffer("kernel-core upload", size, BufferUsages::MAP_WRITE | BufferUsages::COPY_SRC)?;
-        // Creation reported no error, which leaves only one reason for it to have failed.
+        // Creation reported no error, so the buffer can be unmapped only because the device is lost.
         let mut mapped = buffer.get_mapped_range_mut(..).map_err(|_| self.lost())?;
         let mut start = 0;
         for part in parts {
@@ -113,7 +113,7 @@ impl Context {
         self.buffer("kernel-core download", size, BufferUsages::MAP_READ | BufferUsages::COPY_DST)
     }
 
-    /// For when wgpu fails without an error, as it does on a lost device. A poll lets it say why, if it will.
+    /// Declares the device lost, after wgpu has failed without an error. A poll first lets wgpu give its own reason.
     pub fn lost(&self) -> Error {
         self.signal.poll(&self.device, wgpu::PollType::Poll);
         self.signal.lose("it was destroyed, or its driver failed")

@@ -8,7 +8,7 @@ use kernel_ir::abi::BufferTarget;
 use kernel_naga::{Interface, Resource};
 use wgpu::{BindingType, BufferBindingType};
 
-/// The most that one launch may pass by value.
+/// The most bytes that one launch may pass by value.
 pub(super) const PARAMETER_BYTES: u64 = 64 << 10;
 
 /// How an image is bound.

@@ -27,7 +27,7 @@ impl ResultsLayout {
         Self::with(journal.report_bytes(), journal.lap_count())
     }
 
-    /// The most that a batch needs if it neither prints nor is timed.
+    /// The largest size of the results of a batch that neither prints nor is timed.
     pub fn usual_bytes() -> u64 {
         Self::with(REPORTS.head_bytes(MAX_STEPS), 0).bytes
     }

@@ -33,7 +33,7 @@ impl Drop for Restore {
 }
 
 impl Signal {
-    /// Call this before looking, so that nothing can end unseen in between.
+    /// Has `waker` woken when anything ends. Register before checking on work, so that none can end unseen in between.
     pub fn register(&self, waker: &Waker) {
         let mut wakers = lock(&self.wakers);
         if !wakers.iter().any(|known| known.will_wake(waker)) {
@@ -63,7 +63,7 @@ impl Signal {
         call()
     }
 
-    /// Refuses a call from such a callback, which would wait for the call that it is within.
+    /// Refuses a call from one of the app's callbacks, which would wait for the call that it is within.
     #[inline]
     pub fn check_not_in_callback(&self) -> Result<()> {
         if CALLING_BACK.get() != std::ptr::from_ref(self).addr() {

@@ -10,11 +10,13 @@ pub(super) fn compute_units(device: &wgpu::Device) -> Option<usize> {
     // SAFETY: the device is only asked about, and nothing of it is destroyed or kept.
     let device = unsafe { device.as_hal::<wgpu::hal::api::Vulkan>() }?;
     let (shared, physical) = (device.shared_instance(), device.raw_physical_device());
-    if shared.instance_api_version() < vk::API_VERSION_1_1 {
-        return None;
-    }
     let instance = shared.raw_instance();
     // SAFETY: the physical device is this instance's own, and `device` keeps both alive.
+    let version = unsafe { instance.get_physical_device_properties(physical) }.api_version;
+    if version.min(shared.instance_api_version()) < vk::API_VERSION_1_1 {
+        return None;
+    }
+    // SAFETY: as above.
     let extensions = unsafe { instance.enumerate_device_extension_properties(physical) }.ok()?;
     let has = |name| extensions.iter().any(|extension| extension.extension_name_as_c_str() == Ok(name));
 
