@@ -58,6 +58,7 @@ mod info;
 mod interop;
 mod lang;
 mod launch;
+mod limits;
 mod lock;
 mod macros;
 mod outcomes;
