@@ -73,6 +73,7 @@ impl DeviceInfo {
     pub(crate) fn specialize(&self, kernel: &Kernel, mut settings: Specialization) -> Result<Kernel> {
         let name = &kernel.name;
         settings.subgroup_sizes = self.subgroup_sizes.map(|(least, most)| (least as u32, most as u32));
+        settings.emulate_int64 |= !self.has(Feature::Int64);
         let kernel = specialize(kernel, &settings)?;
         match kernel_ir::abi::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
             Some(feature) => Err(Error::missing_feature(name, feature)),

@@ -7,6 +7,7 @@ mod queue;
 mod ring;
 mod workgroup;
 
+use crate::index::index32;
 use crate::input::{Count, Input, check_single, counted_len};
 use crate::scan::check_whole_words;
 use kernel_core::prelude::*;
@@ -155,7 +156,7 @@ fn settle(capacity: usize, ends: &mut [u32], counters: &mut [u32]) {
 #[device]
 fn ends_in_words(queue: &Queue<'_, u32>, words: usize) -> Ends {
     let ends = queue.ends();
-    Ends { head: ends.head * words, len: ends.len * words, capacity: ends.capacity }
+    Ends { head: index32(ends.head * words), len: index32(ends.len * words), capacity: ends.capacity }
 }
 
 #[kernel(workgroup_size = 256)]
@@ -166,9 +167,9 @@ fn push_in_order(#[specialize] words: usize, input: &[u32], count: &[u32], queue
         *pushed = (len / words) as u32;
         queue.counters[PUSHED].store(*pushed, Relaxed);
     }
-    let start = workgroup_id().x * TILE;
+    let start = index32(workgroup_id().x * TILE);
     let write = |at: usize, word: u32| queue.ring[ends.slot(ends.len + start + at)] = word;
-    copy_together(len.saturating_sub(start).min(TILE), |at| input[start + at], write);
+    copy_together(len.saturating_sub(start).min(TILE), |at| input[index32(start + at)], write);
 }
 
 #[kernel(workgroup_size = 256)]
@@ -179,7 +180,7 @@ fn pop_in_order(#[specialize] words: usize, queue: Queue<'_, u32>, output: &mut 
         *popped = (len / words) as u32;
         queue.counters[POPPED].store(*popped, Relaxed);
     }
-    let start = workgroup_id().x * TILE;
-    let write = |at: usize, word: u32| output[start + at] = word;
+    let start = index32(workgroup_id().x * TILE);
+    let write = |at: usize, word: u32| output[index32(start + at)] = word;
     copy_together(len.saturating_sub(start).min(TILE), |at| queue.ring[ends.slot(start + at)], write);
 }

@@ -15,6 +15,7 @@ mod convolution;
 mod fifo;
 mod float;
 mod gemm;
+mod index;
 mod input;
 #[doc(hidden)]
 pub mod knobs;

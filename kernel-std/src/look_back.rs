@@ -8,6 +8,7 @@
 //! Atomics order nothing else, so a value travels inside them: half of each word is value, and half is state.
 
 use crate::blocks::lanes::{full_width, greatest, own_lane, subgroup_reduce, width};
+use crate::index::index32;
 use crate::operator::Operator;
 use crate::tiling::Tiling;
 use kernel_core::Result;
@@ -124,7 +125,7 @@ mod chain {
             while end > 0 {
                 // A lane that would watch a tile before the first has an empty prefix.
                 let (mut state, mut value) =
-                    (if end + own_lane() >= width() { MISSING } else { PREFIX }, operator.identity());
+                    (if index32(end + own_lane()) >= width() { MISSING } else { PREFIX }, operator.identity());
                 let (mut first_usable, mut found_prefix) = (0, false);
                 for _ in 0..=tiling.patience {
                     if state == MISSING {
@@ -140,12 +141,12 @@ mod chain {
                 }
                 let usable = if own_lane() >= first_usable { value } else { operator.identity() };
                 before = operator.combine(subgroup_reduce(usable, operator), before);
-                end = if found_prefix { 0 } else { end - (width() - first_usable) };
+                end = if found_prefix { 0 } else { index32(end - (width() - first_usable)) };
 
                 if !found_prefix && first_usable > 0 {
                     let missing = recompute(end - 1);
                     before = operator.combine(missing.value, before);
-                    end = if missing.complete { 0 } else { end - 1 };
+                    end = if missing.complete { 0 } else { index32(end - 1) };
                 }
             }
             before
@@ -157,7 +158,7 @@ mod chain {
 
         fn publish<T: Pod>(&self, tiling: Tiling, tile: usize, value: T, state: u32) {
             if local_index() == 0 {
-                let (values, start) = ([value], tile * stride::<T>(tiling));
+                let (values, start) = ([value], index32(tile * stride::<T>(tiling)));
                 for (index, &word) in bytemuck::cast_slice::<T, u32>(&values).iter().enumerate() {
                     if tiling.long_words {
                         self.long[start / 2 + index].store((state as u64) << 32 | word as u64, Relaxed);
@@ -171,7 +172,7 @@ mod chain {
 
         /// A tile's state and value. It is missing until all its words are from one publication.
         fn read<T: Pod>(&self, tiling: Tiling, tile: usize) -> (u32, T) {
-            let (mut values, start) = ([T::zeroed()], tile * stride::<T>(tiling));
+            let (mut values, start) = ([T::zeroed()], index32(tile * stride::<T>(tiling)));
             let mut state = TOTAL | PREFIX;
             for (index, word) in bytemuck::cast_slice_mut::<T, u32>(&mut values).iter_mut().enumerate() {
                 if tiling.long_words {
@@ -202,7 +203,7 @@ pub(crate) fn reduce_in_subgroup<T: Copy, O: Operator<T>>(
     let share = len / width();
     let mut total = operator.identity();
     for offset in 0..share {
-        total = operator.combine(total, element(start + own_lane() * share + offset));
+        total = operator.combine(total, element(index32(start + own_lane() * share + offset)));
     }
     subgroup_reduce(total, operator)
 }

@@ -2,6 +2,7 @@
 
 use crate::blocks::lanes::{LaneSet, from_lane};
 use crate::blocks::{Tile, Workgroup};
+use crate::index::index32;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::Sum;
@@ -112,7 +113,8 @@ pub fn select<T: Pod, P: Predicate<T>>(
         let keepers = LaneSet::voting(keeps);
         let kept_before = row_start + keepers.count_earlier();
         let is_rest = job == Job::Partition && !keeps;
-        let place = if is_rest { rest_start + (start + tile.position(item) - kept_before) } else { kept_before };
+        let place =
+            index32(if is_rest { rest_start + (start + tile.position(item) - kept_before) } else { kept_before });
         if (keeps || is_rest && tile.position(item) < present) && place < output.len() {
             output[place] = items[item];
         }

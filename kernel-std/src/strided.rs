@@ -10,6 +10,7 @@ pub(crate) use definitions::{Access, Shape, Source, SourceHost, Target, TargetHo
 
 #[device]
 mod definitions {
+    use crate::index::index32;
 
     /// Row-major matrices. Strides count elements.
     #[derive(Clone, Copy, Debug)]
@@ -52,7 +53,7 @@ mod definitions {
     impl<T: Copy> Source<'_, T> {
         /// The element nearest to `[batch, row, column]`.
         pub fn get(&self, at: [usize; 3]) -> T {
-            let index = self.row_start(at) + at[2].min(self.shape.columns - 1);
+            let index = self.row_start(at) + index32(at[2]).min(self.shape.columns - 1);
             // SAFETY: the position is clamped to the shape, which fits the data.
             unsafe { *self.data.get_unchecked(index) }
         }
@@ -60,8 +61,8 @@ mod definitions {
         /// The first `count` of `N` elements along a row. The rest, and those outside the shape, repeat others.
         pub fn read<const N: usize>(&self, access: Access, at: [usize; 3], count: usize) -> [T; N] {
             let [batch, row, column] = at;
-            if count == N && access.is_whole(column + N <= self.shape.columns) {
-                let index = self.row_start(at) + column.min(self.shape.columns - N);
+            if count == N && access.is_whole(index32(column + N) <= self.shape.columns) {
+                let index = index32(self.row_start(at) + index32(column).min(index32(self.shape.columns - N)));
                 // SAFETY: a row has at least `N` elements, so the run is clamped to the shape, which fits the data.
                 return unsafe { *self.data.as_chunks::<N>().0.get_unchecked(index / N) };
             }
@@ -74,7 +75,8 @@ mod definitions {
 
         fn row_start(&self, at: [usize; 3]) -> usize {
             let shape = self.shape;
-            at[0].min(shape.batches - 1) * shape.batch_stride + at[1].min(shape.rows - 1) * shape.stride
+            index32(at[0]).min(shape.batches - 1) * shape.batch_stride
+                + index32(at[1]).min(shape.rows - 1) * shape.stride
         }
     }
 
@@ -90,23 +92,25 @@ mod definitions {
         }
 
         pub fn contains(&self, at: [usize; 3]) -> bool {
-            at[0] < self.shape.batches && at[1] < self.shape.rows && at[2] < self.shape.columns
+            index32(at[0]) < self.shape.batches
+                && index32(at[1]) < self.shape.rows
+                && index32(at[2]) < self.shape.columns
         }
 
         /// Writes those of the first `count` elements of `run` that fall inside the shape.
         pub fn write<const N: usize>(&mut self, access: Access, at: [usize; 3], count: usize, run: [T; N]) {
             let [batch, row, column] = at;
-            let index = batch * self.shape.batch_stride + row * self.shape.stride + column;
+            let index = index32(batch * self.shape.batch_stride + row * self.shape.stride + column);
             if !self.contains(at) {
                 return;
             }
-            if count == N && access.is_whole(column + N <= self.shape.columns) {
+            if count == N && access.is_whole(index32(column + N) <= self.shape.columns) {
                 // SAFETY: the chunk ends in the row where it starts, inside the shape, which fits the data.
                 unsafe { *self.data.as_chunks_mut::<N>().0.get_unchecked_mut(index / N) = run };
                 return;
             }
             for i in 0..count {
-                if column + i < self.shape.columns {
+                if index32(column + i) < self.shape.columns {
                     // SAFETY: the position is inside the shape, which fits the data.
                     unsafe { *self.data.get_unchecked_mut(index + i) = run[i] };
                 }

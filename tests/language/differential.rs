@@ -76,12 +76,12 @@ pub mod record {
     }
     impl Recorded for usize {
         fn bits(self) -> u32 {
-            self as u32
+            (self as u64).bits()
         }
     }
     impl Recorded for isize {
         fn bits(self) -> u32 {
-            self as u32
+            (self as u64).bits()
         }
     }
     impl Recorded for Ordering {
@@ -284,13 +284,18 @@ fn agrees(found: u32, [expected, error]: [u32; 2]) -> bool {
 
 /// Panics unless every device records what `native` does.
 pub fn compare(inputs: &[[u32; 2]], native: fn(u32, u32, &mut Record), launch: Launcher) {
+    compare_on(devices(), inputs, native, launch);
+}
+
+/// As [`compare`], on some devices.
+pub fn compare_on(devices: Vec<Device>, inputs: &[[u32; 2]], native: fn(u32, u32, &mut Record), launch: Launcher) {
     let mut expected = vec![[0; 2]; inputs.len() * SLOTS];
     for (&[a, b], slots) in inputs.iter().zip(expected.chunks_mut(SLOTS)) {
         native(a, b, &mut Record { slots, len: 0 });
     }
     assert!(expected.iter().any(|slot| slot[0] != 0), "the function records nothing");
     let mut wrong = 0;
-    for device in devices().into_iter().chain([kernel_workspace::legal_executor()]) {
+    for device in devices.into_iter().chain([kernel_workspace::legal_executor()]) {
         let mut output = device.zeros(expected.len()).unwrap();
         launch(&device, &device.upload(inputs).unwrap(), &mut output).unwrap_or_else(|error| panic!("{error}"));
         let output = output.to_vec().unwrap_or_else(|error| panic!("{error}"));

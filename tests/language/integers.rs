@@ -127,10 +127,10 @@ macro_rules! signed {
     })*};
 }
 
-unsigned! { of_u8: u8 i8; of_u16: u16 i16; of_u32: u32 i32; of_u64: u64 i64; }
-signed! { of_i8: i8 u8; of_i16: i16 u16; of_i32: i32 u32; of_i64: i64 u64; }
+unsigned! { of_u8: u8 i8; of_u16: u16 i16; of_u32: u32 i32; of_u64: u64 i64; of_usize: usize isize; }
+signed! { of_i8: i8 u8; of_i16: i16 u16; of_i32: i32 u32; of_i64: i64 u64; of_isize: isize usize; }
 
-agree!(integers: conversions sizes booleans wrapping_and_ascii);
+agree!(integers: conversions booleans wrapping_and_ascii);
 
 #[device]
 fn conversions(a: u32, b: u32, out: &mut Record) {
@@ -143,15 +143,6 @@ fn conversions(a: u32, b: u32, out: &mut Record) {
     out.put([byte, 9].map(u32::from));
     out.put([u16::from_be_bytes((a as u16).to_le_bytes()) % 5, u16::from_be_bytes((b as u16).to_le_bytes())]);
     out.put([b'a' + byte % 26, 0b1010, 0o17, 0x_f0]);
-}
-
-/// Only values that fit 32 bits, which is all that a kernel's `usize` has.
-#[device]
-fn sizes(a: u32, b: u32, out: &mut Record) {
-    let (x, y) = (a as usize % 50_000, b as usize % 50_000 + 1);
-    out.put([x + y, x * y, x / y, x % y, x.div_ceil(y), x.saturating_sub(y), x.next_multiple_of(y), x.min(y)]);
-    out.put((x.checked_sub(y), x.checked_add_signed(-(y as isize))));
-    out.put((x as isize - y as isize, size_of::<[u16; 3]>()));
 }
 
 #[device]

@@ -26,6 +26,7 @@ mod pitfalls;
 mod programs;
 mod refusals;
 mod shader_functions;
+mod sizes;
 mod slices;
 #[cfg(feature = "glam")]
 mod vectors;

@@ -89,34 +89,20 @@ fn the_library_panics_where_rusts_does() {
 #[test]
 fn a_range_too_long_to_count_panics_and_never_loses_turns() {
     #[kernel(workgroup_size = 1)]
-    fn first_items(which: u32, last: u32, output: &mut u32) {
+    fn first_items(which: u32, last: u64, output: &mut u32) {
         *output = match which {
-            0 => (0..=last).take(3).sum(),
-            1 => (0..u64::from(last) + 1).take(3).sum::<u64>() as u32,
-            _ => (i32::MIN..=(last / 2) as i32 - (last != u32::MAX) as i32).take(3).count() as u32,
+            0 => (0..=last).take(3).sum::<u64>() as u32,
+            _ => (i64::MIN..=(last / 2) as i64 - (last != u64::MAX) as i64).take(3).count() as u32,
         };
     }
-    for device in devices() {
-        for which in 0..3 {
+    for device in kernel_workspace::devices_with(kernel_core::wgpu::Features::SHADER_INT64) {
+        for which in 0..2 {
             let mut output = device.zeros(1).unwrap();
-            device.dispatch(Grid::workgroups(1), first_items(which, u32::MAX - 1, &mut output)).unwrap();
+            device.dispatch(Grid::workgroups(1), first_items(which, u64::MAX - 1, &mut output)).unwrap();
             assert_eq!(output.to_vec().unwrap(), [3]);
-            device.dispatch(Grid::workgroups(1), first_items(which, u32::MAX, &mut output)).unwrap();
-            assert!(device.sync().unwrap_err().to_string().contains("fewer than 2^32"));
+            device.dispatch(Grid::workgroups(1), first_items(which, u64::MAX, &mut output)).unwrap();
+            assert!(device.sync().unwrap_err().to_string().contains("fewer than 2^64"));
         }
-    }
-}
-
-#[test]
-fn usize_has_32_bits() {
-    #[kernel(workgroup_size = 1)]
-    fn measure(large: usize, output: &mut [u32; 3]) {
-        *output = [usize::BITS, ((large + large) >> 1) as u32, size_of::<usize>() as u32];
-    }
-    for device in devices() {
-        let mut output = device.zeros(1).unwrap();
-        device.dispatch(Grid::workgroups(1), measure(0x8000_0001, &mut output)).unwrap();
-        assert_eq!(output.to_vec().unwrap(), [[32, 1, 4]]);
     }
 }
 

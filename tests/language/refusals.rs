@@ -34,7 +34,6 @@ fn what_a_gpu_cannot_do() {
         ("data[0] = (n as f64).exp() as u32;", "`f32` alone"),
         ("cell.store(n, Ordering::SeqCst);", "Relaxed"),
         ("for i in 0..n { shared::<u32>(); }", "in a loop"),
-        ("data[5_000_000_000] = 1;", "32 bits"),
         ("#[repr(C, align(16))] struct Wide(f32); data[0] = size_of::<Wide>() as u32;", "padding"),
         ("let local = AtomicU32::new(n); local.load(Relaxed);", "`new`"),
         ("cooperative::A::<f32, 8, 12>::zero();", "8 or 16"),

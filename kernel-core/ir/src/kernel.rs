@@ -183,6 +183,13 @@ pub enum Type {
     Matrix(MatrixType),
 }
 
+impl Type {
+    /// Whether this is `U64` or `I64`.
+    pub fn is_int64(self) -> bool {
+        matches!(self, Self::Scalar(Scalar::U64 | Scalar::I64))
+    }
+}
+
 impl From<Scalar> for Type {
     fn from(scalar: Scalar) -> Self {
         Self::Scalar(scalar)

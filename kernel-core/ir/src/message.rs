@@ -25,6 +25,13 @@ pub enum Piece {
         /// Whether it is an `f16`.
         half: bool,
     },
+    /// A 64-bit integer on a device that lacks them. The next two arguments are its low and its high word.
+    Words {
+        /// As for [`Argument`](Self::Argument).
+        spec: String,
+        /// `U64` or `I64`.
+        ty: Scalar,
+    },
     /// An enum. The next argument is the number of the variant to show, and the arguments of every variant follow.
     Variants(Vec<Message>),
 }
@@ -44,6 +51,13 @@ impl Message {
                 Piece::Argument { spec, bits, half } => match arguments.next() {
                     Some(&value) => text.push_str(&Spec::parse(spec).format(value, *bits, *half)),
                     None => text.push('?'),
+                },
+                Piece::Words { spec, ty } => match (arguments.next(), arguments.next()) {
+                    (Some(low), Some(high)) => {
+                        let value = Constant::new(*ty, high.bits << 32 | low.bits);
+                        text.push_str(&Spec::parse(spec).format(value, 64, false));
+                    }
+                    _ => text.push('?'),
                 },
                 Piece::Variants(variants) => {
                     let shown = arguments.next().map(|number| number.bits).filter(|&n| n < variants.len() as u64);
@@ -173,6 +187,9 @@ impl fmt::Display for Argument<'_> {
             (Scalar::U32 | Scalar::U64, _) => integer!(u64),
             (Scalar::I32, 8) => integer!(i8),
             (Scalar::I32, 16) => integer!(i16),
+            // An `i64` that was narrowed shows all its sign bits in hexadecimal.
+            (Scalar::I32, 64) => through!(i64::from(bits as i32), "x" | "x?" => LowerHex, "X" | "X?" => UpperHex,
+                "b" => Binary, "o" => Octal, "e" => LowerExp, "E" => UpperExp),
             (Scalar::I32, _) => integer!(i32),
             (Scalar::I64, _) => integer!(i64),
         }

@@ -20,6 +20,7 @@ mod inputs;
 mod interpret;
 mod linear;
 mod loops;
+mod narrow;
 mod promote;
 mod prove;
 mod range;
@@ -27,11 +28,13 @@ mod ranges;
 mod rewrite;
 mod scopes;
 mod sink;
+mod split;
 #[cfg(test)]
 mod tests;
 mod trim;
 mod unroll;
 mod variables;
+mod widths;
 
 pub use constants::evaluate_constants;
 pub use ranges::Ranges;
@@ -64,6 +67,8 @@ pub struct Specialization {
     pub for_executor: bool,
     /// Whether to keep [`Overflow`](crate::Op::Overflow) marks.
     pub overflow_checks: bool,
+    /// Whether the device lacks 64-bit integers, so that those that cannot be narrowed become pairs of words.
+    pub emulate_int64: bool,
 }
 
 /// Why a kernel cannot take some specialised values.
@@ -104,7 +109,8 @@ impl Specialization {
     }
 }
 
-/// Settles specialised values and the workgroup size, then unrolls, moves small arrays to registers and simplifies.
+/// Settles specialised values and the workgroup size, then unrolls, moves small arrays to registers, simplifies, and
+/// narrows 64-bit integers.
 ///
 /// Parameters and buffers keep their numbers. What the values rule out is gone, and so is its need for any feature.
 pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, SpecializeError> {
@@ -113,9 +119,16 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
         let size = settings.extent(kernel, extent).filter(|&size| size > 0);
         *extent = Extent::Fixed(size.ok_or(SpecializeError::WorkgroupSize)?);
     }
-    let plan = Plan { settings: Some(settings), loop_ranges: true, unroll: true, finish: false };
+    let plan = Plan { settings: Some(settings), loop_ranges: true, unroll: true, ..Plan::default() };
     run_rounds(&mut specialized, plan);
-    round(&mut specialized, Plan { unroll: false, finish: true, ..plan });
+    let plan = Plan { unroll: false, ..plan };
+    if specialized.values.iter().any(|ty| ty.is_int64()) {
+        narrow_integers(&mut specialized, plan);
+    }
+    round(&mut specialized, Plan { finish: true, ..plan });
+    if settings.emulate_int64 && run("int64 emulation", &mut specialized, split::split_int64) {
+        round(&mut specialized, Plan { finish: true, ..plan });
+    }
     if !settings.values.is_empty() {
         run("trimming", &mut specialized, |kernel| trim::trim_shared_memories(kernel, settings));
     }
@@ -138,14 +151,28 @@ fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {
     }
 }
 
-/// Returns whether another round may find more: the rewrite has news, or a variable went.
+/// Returns whether another round may find more: the rewrite has news, or a variable went or was narrowed.
 fn round(kernel: &mut Kernel, plan: Plan) -> bool {
     let variables = kernel.variables.len();
-    let has_news = run("rewriting", kernel, |kernel| rewrite::rewrite(kernel, plan));
-    let keep_accesses = plan.settings.is_none_or(|settings| settings.for_executor);
-    run("dead code elimination", kernel, |kernel| dead::remove_dead_code(kernel, keep_accesses));
+    let (mut has_news, widths) = run("rewriting", kernel, |kernel| rewrite::rewrite(kernel, plan));
+    remove_dead_code(kernel, plan);
+    if plan.settings.is_some() && !plan.finish {
+        has_news |= run("variable narrowing", kernel, |kernel| narrow::narrow_variables(kernel, &widths));
+    }
     run("compaction", kernel, compact::compact);
     has_news || kernel.variables.len() < variables
+}
+
+fn narrow_integers(kernel: &mut Kernel, plan: Plan) {
+    let (_, widths) = run("rewriting", kernel, |kernel| rewrite::rewrite(kernel, Plan { narrow: true, ..plan }));
+    narrow::drop_wide_assumptions(kernel, &widths);
+    remove_dead_code(kernel, plan);
+    run("narrowing", kernel, |kernel| narrow::narrow(kernel, &widths));
+}
+
+fn remove_dead_code(kernel: &mut Kernel, plan: Plan) {
+    let keep_accesses = plan.settings.is_none_or(|settings| settings.for_executor);
+    run("dead code elimination", kernel, |kernel| dead::remove_dead_code(kernel, keep_accesses));
 }
 
 /// Runs one pass, and in tests the verifier after it.

@@ -102,12 +102,16 @@ impl Launch<'_> {
     /// As [`export`](Self::export), for devices with the subgroup sizes and the features of this one.
     pub fn export_for(&self, language: Language, device: &DeviceInfo) -> Result<Export> {
         self.check_arguments()?;
-        self.export_specialized(language, &device.specialize(self.kernel(), self.specialization())?)
+        let settings = Specialization { emulate_int64: !language.can_express(Feature::Int64), ..self.specialization() };
+        self.export_specialized(language, &device.specialize(self.kernel(), settings)?)
     }
 
     fn specialized(&self, subgroup_sizes: Option<(u32, u32)>) -> Result<Kernel> {
         self.check_arguments()?;
-        crate::info::specialize(self.kernel(), &Specialization { subgroup_sizes, ..self.specialization() })
+        crate::info::specialize(
+            self.kernel(),
+            &Specialization { subgroup_sizes, emulate_int64: true, ..self.specialization() },
+        )
     }
 
     fn export_specialized(&self, language: Language, kernel: &Kernel) -> Result<Export> {

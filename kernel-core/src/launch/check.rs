@@ -24,7 +24,7 @@ impl Launch<'_> {
         }
         if let Some(&(position, value)) = too_wide.as_deref() {
             return Err(Error::InvalidArgument(format!(
-                "`{}` of kernel `{name}` is {value}, but `usize` and `isize` are 32 bits wide in a kernel",
+                "`{}` of kernel `{name}` is {value}, but a `usize` or `isize` argument must fit 32 bits",
                 kernel.parameters[position].name
             )));
         }

@@ -1,4 +1,4 @@
-// Numbers as bytes. `usize` has none, because rustc would give it the host's length.
+// Numbers as bytes.
 
 fn little_endian_bytes<T, const N: usize>(value: T) -> [u8; N] {
     array_from_fn(|position: usize| (value >> (8 * position)) as u8)
@@ -75,6 +75,15 @@ impl u64 {
     fn from_be_bytes(bytes: [u8; 8]) -> u64 { u64::from_le_bytes(bytes).swap_bytes() }
 }
 
+impl usize {
+    fn to_le_bytes(self) -> [u8; 8] { little_endian_bytes(self) }
+    fn to_ne_bytes(self) -> [u8; 8] { little_endian_bytes(self) }
+    fn to_be_bytes(self) -> [u8; 8] { little_endian_bytes(self.swap_bytes()) }
+    fn from_le_bytes(bytes: [u8; 8]) -> usize { from_little_endian(bytes) }
+    fn from_ne_bytes(bytes: [u8; 8]) -> usize { from_little_endian(bytes) }
+    fn from_be_bytes(bytes: [u8; 8]) -> usize { usize::from_le_bytes(bytes).swap_bytes() }
+}
+
 impl i64 {
     fn to_le_bytes(self) -> [u8; 8] { little_endian_bytes(self) }
     fn to_ne_bytes(self) -> [u8; 8] { little_endian_bytes(self) }
@@ -82,6 +91,15 @@ impl i64 {
     fn from_le_bytes(bytes: [u8; 8]) -> i64 { from_little_endian(bytes) }
     fn from_ne_bytes(bytes: [u8; 8]) -> i64 { from_little_endian(bytes) }
     fn from_be_bytes(bytes: [u8; 8]) -> i64 { i64::from_le_bytes(bytes).swap_bytes() }
+}
+
+impl isize {
+    fn to_le_bytes(self) -> [u8; 8] { little_endian_bytes(self) }
+    fn to_ne_bytes(self) -> [u8; 8] { little_endian_bytes(self) }
+    fn to_be_bytes(self) -> [u8; 8] { little_endian_bytes(self.swap_bytes()) }
+    fn from_le_bytes(bytes: [u8; 8]) -> isize { from_little_endian(bytes) }
+    fn from_ne_bytes(bytes: [u8; 8]) -> isize { from_little_endian(bytes) }
+    fn from_be_bytes(bytes: [u8; 8]) -> isize { isize::from_le_bytes(bytes).swap_bytes() }
 }
 
 impl f16 {

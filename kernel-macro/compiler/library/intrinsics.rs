@@ -2,7 +2,8 @@
 
 // Control
 
-// A counted loop: `body(0)` to `body(count - 1)`. It unrolls when `count` is a small constant.
+// A counted loop: `body(0)` to `body(count - 1)`. It unrolls when `count` is a small constant, and panics rather than
+// run 2^32 iterations.
 fn counted_loop<F: FnMut(usize)>(count: usize, body: F);
 // A fact for range analysis. It must hold even after a panic, because a GPU runs on.
 fn assume(fact: bool);
@@ -105,6 +106,7 @@ fn raw_pow(base: f32, exponent: f32) -> f32;
 
 // The launch. `axis` is a constant.
 
+fn builtin_global_id(axis: u32) -> usize;
 fn builtin_local_index() -> usize;
 fn builtin_local_id(axis: u32) -> usize;
 fn builtin_workgroup_id(axis: u32) -> usize;

@@ -6,11 +6,7 @@ struct Xyz { x: usize, y: usize, z: usize }
 
 #[rust(crate::global_id, bare)]
 fn global_id() -> Xyz {
-    Xyz {
-        x: builtin_workgroup_id(0) * builtin_workgroup_size(0) + builtin_local_id(0),
-        y: builtin_workgroup_id(1) * builtin_workgroup_size(1) + builtin_local_id(1),
-        z: builtin_workgroup_id(2) * builtin_workgroup_size(2) + builtin_local_id(2),
-    }
+    Xyz { x: builtin_global_id(0), y: builtin_global_id(1), z: builtin_global_id(2) }
 }
 #[rust(crate::local_index, bare)]
 fn local_index() -> usize { builtin_local_index() }

@@ -48,19 +48,10 @@ impl<T> RangeToInclusive<T> {
     fn contains(&self, item: &T) -> bool { *item <= self.end }
 }
 
-// A loop's counter has 32 bits. After the panic there are no turns, so what the items assume still holds.
-fn turns_that_fit(fits: bool, turns: usize) -> usize {
-    assert!(fits, "a range in a kernel must have fewer than 2^32 items: use `start..` or a `while` loop");
-    select(fits, turns, 0)
-}
-
 impl<T> Iterator for Range<T> {
     type Item = T;
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __turns(&self) -> usize {
-        let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
-        if T::BITS == 64 { turns_that_fit(span as u64 >> 32 == 0, span as usize) } else { span as usize }
-    }
+    fn __turns(&self) -> usize { (raw_max(self.end, self.start) - self.start) as T::Unsigned as usize }
     fn __at(&mut self, turn: usize) -> T {
         let item = self.start + turn as T;
         assume(self.start <= item);
@@ -99,8 +90,9 @@ impl<T> Iterator for RangeInclusive<T> {
     fn __turns(&self) -> usize {
         let empty = self.exhausted | (self.end < self.start);
         let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
-        let turns = select(empty, 0, span as usize + 1);
-        if T::BITS < 32 { turns } else { turns_that_fit(span < u32::MAX as T::Unsigned, turns) }
+        // The count then wraps to zero, so what the items assume still holds after the panic.
+        assert!(span as usize != usize::MAX, "a range in a kernel must have fewer than 2^64 items: use `start..`");
+        select(empty, 0, span as usize + 1)
     }
     fn __at(&mut self, turn: usize) -> T {
         let item = self.start + turn as T;

@@ -117,6 +117,7 @@ fn everyday_indexing_needs_no_check() {
         "let (mut low, mut high) = (0, a.len());
          while low < high { let i = low + (high - low) / 2; if a[i] < 7 { low = i + 1 } else { high = i } }",
         "if let Some(part) = a.get(n..n + 256) { for k in 0..4 { *sum += part[local_index() + k * 64]; } }",
+        "if n * 4 + 1 < a.len() { *sum = a[n]; }",
         "if a.len() != out.len() { return; } for i in 0..a.len() { out[i] = a[i]; }",
         "if !a.is_empty() { *sum = a[n % a.len()] + a[n.min(a.len() - 1)] + a[a.len() / 2]; }",
         "let tile = shared::<[u32; 64]>(); let (i, mut step) = (local_index(), 32);
@@ -141,8 +142,8 @@ fn indexing_that_can_fail_keeps_its_check() {
     let bodies = [
         "for i in 0..=a.len() { *sum += a[i]; }",
         "for i in 0..a.len() - 1 { *sum += a[i]; }",
-        "if n + 1 < a.len() { *sum = a[n]; }",
-        "if n * 4 < a.len() { *sum = a[n]; }",
+        "if (n - 1) < a.len() { *sum = a[n]; }",
+        "if ((n * 4) as u32 as usize) < a.len() { *sum = a[n]; }",
         "if (n as i32) < a.len() as i32 { *sum = a[n]; }",
         "assert!(n < a.len()); *sum = a[n];",
         "let mut i = a.len(); while i > 0 { *sum += a[i]; i -= 1; }",
@@ -152,6 +153,28 @@ fn indexing_that_can_fail_keeps_its_check() {
     for body in bodies {
         let kernel = with_body(body);
         assert!(cost(&kernel).checks >= 2, "{body}\n{kernel}");
+    }
+}
+
+#[test]
+fn everyday_sizes_take_one_word() {
+    let bodies = [
+        "for i in (global_id().x..a.len().min(out.len())).step_by(4096) { out[i] = a[i]; }",
+        "let mut i = a.len(); while i > 0 { i -= 1; *sum += a[i]; }",
+        "let mut i = 0; while i < a.len() { *sum += a[i]; i += 1; }",
+        "let mut i = n; while i > 0 { i /= 2; *sum += 1; } *sum += a[i];",
+        "let (mut low, mut high) = (0, a.len());
+         while low < high { let i = low + (high - low) / 2; if a[i] < 7 { low = i + 1 } else { high = i } }",
+        "if global_id().x.wrapping_sub(1) < a.len() { *sum = a[global_id().x - 1]; }",
+        "*sum = a[global_id().x / n] + a[global_id().x % n] + a[n.min(a.len() - 1)];",
+        "*sum = a[((*sum as f32 * 0.3) as usize).min(n)];",
+        "let found = if n > 7 { n / 2 } else { usize::MAX }; if found < a.len() { *sum = a[found]; }",
+        "let mut hash = n; for &x in a { hash = hash.wrapping_mul(31) + x as usize; } *sum = hash as u32;",
+        "*sum = a[workgroup_broadcast(local_index() + 1)];",
+    ];
+    for body in bodies {
+        let kernel = with_body(body);
+        assert!(!kernel.values.iter().any(|ty| ty.is_int64()), "{body}\n{kernel}");
     }
 }
 

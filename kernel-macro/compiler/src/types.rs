@@ -39,7 +39,7 @@ pub type Mutable = bool;
 pub struct IntTy {
     pub bits: u8,
     pub signed: bool,
-    /// `usize` or `isize`, which have 32 bits on a GPU.
+    /// `usize` or `isize`, which have 64 bits, as on the host.
     pub pointer_sized: bool,
 }
 
@@ -75,7 +75,7 @@ impl Ty {
     pub const U8: Self = Self::Int(IntTy::new(8, false));
     pub const U32: Self = Self::Int(IntTy::new(32, false));
     pub const I32: Self = Self::Int(IntTy::new(32, true));
-    pub const USIZE: Self = Self::Int(IntTy { bits: 32, signed: false, pointer_sized: true });
+    pub const USIZE: Self = Self::Int(IntTy { bits: 64, signed: false, pointer_sized: true });
 
     pub fn unit() -> Self {
         Self::Tuple(Rc::new([]))
@@ -100,7 +100,7 @@ impl Ty {
             "u16" | "i16" => Self::Int(IntTy::new(16, signed)),
             "u32" | "i32" => Self::Int(IntTy::new(32, signed)),
             "u64" | "i64" => Self::Int(IntTy::new(64, signed)),
-            "usize" | "isize" => Self::Int(IntTy { bits: 32, signed, pointer_sized: true }),
+            "usize" | "isize" => Self::Int(IntTy { bits: 64, signed, pointer_sized: true }),
             _ => return None,
         })
     }

@@ -35,10 +35,10 @@ pub(crate) fn from_lane<T: Copy>(value: T, lane: usize) -> T {
     if subgroup::available() { subgroup::shuffle(value, lane) } else { value }
 }
 
-/// The greatest value of any lane.
+/// The greatest value of any lane. Each must fit 32 bits.
 #[device]
 pub(crate) fn greatest(value: usize) -> usize {
-    if subgroup::available() { subgroup::max(value) } else { value }
+    if subgroup::available() { subgroup::max(value as u32) as usize } else { value }
 }
 
 /// What a scan tells one invocation.

@@ -111,6 +111,7 @@ pub(super) fn convolve<T: Arithmetic>(
 
 #[device]
 mod filtering {
+    use crate::index::index32;
     use crate::strided::{Access, Source};
 
     pub const RUN: usize = 4;
@@ -201,11 +202,12 @@ mod filtering {
     impl<T: Arithmetic> Filter<'_, T> {
         /// Whether every window lies inside the input, with room for its alignment.
         pub fn is_inside(&self) -> bool {
-            let (block, [top, left]) = (self.block, self.corner);
+            let (block, [top, left]) = (self.block, self.corner.map(index32));
             let height = block.down.span(self.taps.shape.rows);
             let width = self.run_offset(block.runs - 1) + block.across.span(self.taps.shape.columns) + RUN - 1;
-            (top >= self.before[0] && top - self.before[0] + height <= self.input.shape.rows)
-                && (left >= self.before[1] + block.skew && left - self.before[1] + width <= self.input.shape.columns)
+            (top >= self.before[0] && index32(top - self.before[0] + height) <= self.input.shape.rows)
+                && (left >= index32(self.before[1] + block.skew)
+                    && index32(left - self.before[1] + width) <= self.input.shape.columns)
         }
 
         /// The outputs, by run and row.
@@ -261,7 +263,7 @@ mod filtering {
                 }
             } else {
                 for x in 0..span {
-                    window[skew + x] = self.sample(inside, row, left + x);
+                    window[skew + x] = self.sample(inside, index32(row), index32(left + x));
                 }
             }
             window
@@ -273,7 +275,8 @@ mod filtering {
                 return self.input.get([self.plane, row - top, column - left]);
             }
             let nearest = self.input.get([self.plane, row.saturating_sub(top), column.saturating_sub(left)]);
-            let outside = (row.wrapping_sub(top) >= size.rows) | (column.wrapping_sub(left) >= size.columns);
+            let outside =
+                (index32(row.wrapping_sub(top)) >= size.rows) | (index32(column.wrapping_sub(left)) >= size.columns);
             if self.block.zero_border && outside { T::ZERO } else { nearest }
         }
 

@@ -1,6 +1,7 @@
 //! What both queues know of a ring.
 
 use crate::blocks::lanes::invocations;
+use crate::index::index32;
 use kernel_core::prelude::*;
 
 pub(crate) use arithmetic::{Claim, Ends};
@@ -41,24 +42,24 @@ mod arithmetic {
 
     impl Ends {
         pub fn room(self) -> usize {
-            self.capacity - self.len
+            index32(self.capacity - self.len)
         }
 
         /// The slot that is `distance` past the head, which is at most the capacity.
         pub fn slot(self, distance: usize) -> usize {
-            let slot = self.head + distance;
+            let slot = index32(self.head + distance);
             if slot >= self.capacity { slot - self.capacity } else { slot }
         }
 
         /// The ends for the next round.
         pub fn after(self, pushed: usize, popped: usize) -> Self {
             let (pushed, popped) = (pushed.min(self.room()), popped.min(self.len));
-            Self { head: self.slot(popped), len: self.len + pushed - popped, capacity: self.capacity }
+            Self { head: self.slot(popped), len: index32(self.len + pushed - popped), capacity: self.capacity }
         }
 
         pub fn claim_free(self, counters: &[AtomicU32], wanted: usize) -> Claim {
             let claim = claim(&counters[PUSHED], wanted, self.room());
-            Claim { first: self.len + claim.first, len: claim.len }
+            Claim { first: index32(self.len + claim.first), len: claim.len }
         }
 
         pub fn claim_full(self, counters: &[AtomicU32], wanted: usize) -> Claim {

@@ -43,6 +43,7 @@ impl<'a, T: Pod> Factor<'a, T> {
 #[device]
 mod definitions {
     use crate::float::Widen;
+    use crate::index::index32;
     use crate::strided::{Access, Source};
     use kernel_core::prelude::*;
 
@@ -94,8 +95,8 @@ mod definitions {
 
     impl Steps {
         pub fn new(start: usize, end: usize, depth: usize) -> Steps {
-            let (count, whole_end) = ((end - start).div_ceil(depth), end - (end - start) % depth);
-            let (first, second) = if whole_end < end { (whole_end, start) } else { (start, start + depth) };
+            let (count, whole_end) = (index32(end - start).div_ceil(depth), index32(end - (end - start) % depth));
+            let (first, second) = if whole_end < end { (whole_end, start) } else { (start, index32(start + depth)) };
             Steps { count, first, second, whole_end }
         }
     }
@@ -164,7 +165,7 @@ mod definitions {
             for turn in 0..self.turns() {
                 let (row, column) = self.position(turn);
                 let (_, k) = self.order.arrange(row, column);
-                if start + k >= end {
+                if index32(start + k) >= end {
                     runs[turn] = [T::narrow(0.0); RUN];
                 }
             }

@@ -118,6 +118,7 @@ pub(super) fn add_parts<T: Widen>(#[specialize] epilogue: Epilogue, mut output: 
 #[device]
 mod definitions {
     use crate::float::{Activation, Widen};
+    use crate::index::index32;
     use crate::strided::{Access, Target};
     use kernel_core::prelude::*;
 
@@ -162,8 +163,8 @@ mod definitions {
         /// This workgroup's matrix of the batch, and where its part of the inner dimension starts and ends.
         pub fn own_part(&self, depth: usize, part_depth: usize) -> [usize; 3] {
             let parts = self.parts.max(1);
-            let start = workgroup_id().z % parts * part_depth;
-            [workgroup_id().z / parts, start.min(depth), (start + part_depth).min(depth)]
+            let start = index32(workgroup_id().z % parts * part_depth);
+            [workgroup_id().z / parts, start.min(depth), index32(start + part_depth).min(depth)]
         }
 
         /// The start of this invocation's run, if there is one invocation for each. It may be past the last row.
@@ -202,7 +203,7 @@ mod definitions {
                 if epilogue.reads_c {
                     value = self.beta.mul_add(held[i].widen(), value);
                 }
-                let index = if epilogue.bias == Bias::ByRow { at[1] } else { at[2] + i };
+                let index = index32(if epilogue.bias == Bias::ByRow { at[1] } else { at[2] + i });
                 if epilogue.bias != Bias::None && index < self.bias.len() {
                     value += self.bias[index].widen();
                 }

@@ -5,6 +5,7 @@
 use super::operand::{BLOCK, Factor, Order, read_block};
 use super::output::{Epilogue, Output, Prepared};
 use crate::float::{Float, Widen};
+use crate::index::index32;
 use crate::strided::Source;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
@@ -68,14 +69,14 @@ pub(super) fn multiply_skinny<T: Widen>(
     let line = (workgroup_id().x * spread.across + lane) * BLOCK;
 
     let mut sums = [[0.0; BLOCK]; BLOCK];
-    for k in (start + slot * BLOCK..end).step_by(along * BLOCK) {
+    for k in (index32(start + slot * BLOCK)..end).step_by(along * BLOCK) {
         let (left, right) =
             (read_block(&thin, orders[0], [batch, 0, k]), read_block(&wide, orders[1], [batch, line, k]));
         for step in 0..BLOCK {
             for i in 0..spread.thin_lines {
                 for j in 0..BLOCK {
                     let sum = left[i][step].mul_add(right[j][step], sums[i][j]);
-                    sums[i][j] = if spread.ragged && k + step >= end { sums[i][j] } else { sum };
+                    sums[i][j] = if spread.ragged && index32(k + step) >= end { sums[i][j] } else { sum };
                 }
             }
         }

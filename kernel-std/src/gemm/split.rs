@@ -12,6 +12,7 @@ use super::output::{self, Destination, Epilogue, Output, Sink};
 use super::plan::{self, DEPTH_UNIT, Method, Problem};
 use super::tensor::{self, Tiling};
 use crate::float::{Activation, leading_bits};
+use crate::index::index32;
 use crate::knobs::knob;
 use crate::strided::{Access, Scratch, Shape, Source, SourceHost, Target, TargetHost};
 use kernel_core::Result;
@@ -128,8 +129,8 @@ fn find_peaks(#[specialize] order: Order, from: Source<'_, f32>, lines: usize, p
         }
     }
     for i in 0..BLOCK {
-        if line * BLOCK < lines {
-            peaks[batch * lines + line * BLOCK + i].fetch_max(largest[i], Relaxed);
+        if index32(line * BLOCK) < lines {
+            peaks[index32(batch * lines + line * BLOCK + i)].fetch_max(largest[i], Relaxed);
         }
     }
 }
@@ -143,7 +144,8 @@ fn split(
     peaks: Source<'_, u32>,
     mut to: Target<'_, f16>,
 ) {
-    let (batch, (line, k)) = (global_id().z, order.arrange(global_id().y * BLOCK, global_id().x * BLOCK));
+    let (batch, (line, k)) =
+        (global_id().z, order.arrange(index32(global_id().y * BLOCK), index32(global_id().x * BLOCK)));
     let (_, depth) = order.arrange(from.shape.rows, from.shape.columns);
     let block = read_block(&from, order, [batch, line, k]);
     let peaks = peaks.read::<BLOCK>(Access::Wide, [batch, 0, line], BLOCK);
@@ -152,7 +154,7 @@ fn split(
         let (mut high, mut low) = ([f16::ZERO; BLOCK], [f16::ZERO; BLOCK]);
         for column in 0..BLOCK {
             let (i, step) = order.arrange(row, column);
-            let value = if k + step < depth { scaled(block[i][step], -shift_of(peaks[i])) } else { 0.0 };
+            let value = if index32(k + step) < depth { scaled(block[i][step], -shift_of(peaks[i])) } else { 0.0 };
             let leading = leading_bits(value);
             (high[column], low[column]) = (fast::to_f16(leading), fast::to_f16(value - leading));
         }

@@ -8,6 +8,7 @@
 
 use super::operand::{Factor, Order, Panel, Steps};
 use super::output::{Destination, Epilogue, Output, Prepared};
+use crate::index::index32;
 use crate::strided::{Access, Scratch, Shape, Source};
 use crate::transpose::copy_halves;
 use kernel_core::Result;
@@ -134,7 +135,7 @@ fn multiply_fragments<const SIDE: usize>(
         columns.store(from_b);
         // The loop would end here anyway. But with a branch at this point, NVIDIA's driver starts the loads below ahead
         // of the products, where it would otherwise move them in among those.
-        let staged = steps.second + step * tiling.depth;
+        let staged = index32(steps.second + step * tiling.depth);
         if staged >= steps.whole_end {
             break;
         }
@@ -173,7 +174,7 @@ fn write_tile<const SIDE: usize>(
     for turn in 0..runs.div_ceil(invocations) {
         let (run, mut sums) = (turn * invocations + local_index(), taken[turn]);
         let (first, (y, x)) = (run * RUN % (SIDE * SIDE), tiling.corner_of(run * RUN / (SIDE * SIDE)));
-        let (row, column) = (corner[0] + y + first / SIDE, corner[1] + x + first % SIDE);
+        let (row, column) = (index32(corner[0] + y + first / SIDE), corner[1] + x + first % SIDE);
         // As in the tiled product, the rows move up through a loop whose length is known only at run time.
         let inside = if run < runs { output.c.shape.rows.saturating_sub(row).div_ceil(SIDE) } else { 0 };
         for i in 0..inside.min(block.tall) {

@@ -6,6 +6,7 @@
 use super::operand::{Factor, Order, Panel, Steps};
 use super::output::{Epilogue, Output, Prepared};
 use crate::float::{Float, Widen};
+use crate::index::index32;
 use crate::strided::{Access, Source};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
@@ -99,7 +100,7 @@ pub(super) fn multiply_tiles<T: Widen>(
     // Many writes take a driver long to compile, so for those the loop has a length that is known only at run time.
     // The rows move up through it, since an index would put them in memory.
     let has_many_writes = tiling.own_columns > RUN || epilogue.access == Access::Scalar;
-    let inside = (0..tiling.own_rows).filter(|&i| top + rows.line(i) < output.c.shape.rows).count();
+    let inside = (0..tiling.own_rows).filter(|&i| index32(top + rows.line(i)) < output.c.shape.rows).count();
     for i in 0..if has_many_writes { inside } else { tiling.own_rows } {
         for j in 0..tiling.own_columns / RUN {
             let at = [workgroup_id().z, top + rows.line(i), left + columns.line(j * RUN)];

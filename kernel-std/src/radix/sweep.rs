@@ -4,6 +4,7 @@ use super::digits::{Digit, KeyOrder, RADIX};
 use super::rank::Ranking;
 use crate::blocks::lanes::invocations;
 use crate::blocks::{Tile, Workgroup};
+use crate::index::index32;
 use crate::input::counted_len;
 use crate::look_back::take_tile;
 use crate::operator::Sum;
@@ -93,7 +94,7 @@ pub(crate) fn sort_by_digit(
     // No barrier comes among the accesses to the statuses, where it would need a slow fence.
     let mut digit_start = 0;
     if local < RADIX {
-        statuses[number * RADIX + local].store(TOTAL | total, Relaxed);
+        statuses[index32(number * RADIX + local)].store(TOTAL | total, Relaxed);
         digit_start = starts[local];
     }
     for item in 0..tile.items() {
@@ -105,11 +106,11 @@ pub(crate) fn sort_by_digit(
     let slot_to_place = shared::<[u32; RADIX]>();
     if local < RADIX {
         let recount = |earlier: usize| {
-            let keys = &keys[earlier * tile.size()..][..tile.size()];
+            let keys = &keys[index32(earlier * tile.size())..][..tile.size()];
             keys.iter().filter(|&&key| digit.of(key, order) == local).count() as u32
         };
         let before = look_back(statuses, tiling, number, local, recount);
-        statuses[number * RADIX + local].store(PREFIX | (before + total), Relaxed);
+        statuses[index32(number * RADIX + local)].store(PREFIX | (before + total), Relaxed);
         slot_to_place[local] = (digit_start + before).wrapping_sub(first_slot);
     }
     barrier();
@@ -164,21 +165,21 @@ fn look_back(statuses: &[AtomicU32], tiling: Tiling, tile: usize, digit: usize, 
         // Reading several at once hides their latency.
         let mut words = [PREFIX; MAX_REACH];
         for back in 0..tiling.reach {
-            let word = statuses[end.saturating_sub(back + 1) * RADIX + digit].load(Relaxed);
+            let word = statuses[index32(end.saturating_sub(back + 1) * RADIX + digit)].load(Relaxed);
             words[back] = if back < end { word } else { PREFIX };
         }
         let mut goes_on = true;
         for back in 0..tiling.reach {
             if goes_on && words[back] != 0 {
                 before += words[back] % TOTAL;
-                end = if words[back] >= PREFIX { 0 } else { end - 1 };
+                end = if words[back] >= PREFIX { 0 } else { index32(end - 1) };
             }
             goes_on &= words[back] & TOTAL != 0;
         }
         waits = if words[0] == 0 { waits + 1 } else { 0 };
         if waits > tiling.patience {
             before += recount(end - 1);
-            (end, waits) = (end - 1, 0);
+            (end, waits) = (index32(end - 1), 0);
         }
     }
     before

@@ -14,7 +14,7 @@ pub struct Type {
 /// What each variable of a rule stands for.
 pub type Bindings = BTreeMap<String, Type>;
 
-const INTEGERS: &[&str] = &["u32", "i32", "u32", "i32", "u8", "i8", "u16", "i16", "u64", "i64"];
+const INTEGERS: &[&str] = &["u32", "i32", "u32", "i32", "u8", "i8", "u16", "i16", "u64", "i64", "usize", "isize"];
 
 impl Type {
     pub fn new(name: &str, arguments: impl Into<Vec<Type>>) -> Self {

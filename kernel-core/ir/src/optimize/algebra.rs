@@ -2,7 +2,7 @@
 //!
 //! A constant stands on the right of a commutative operator, and subtracting one is adding its negation.
 
-use super::range::{Range, is_word};
+use super::range::{Range, is_int64, is_integer, is_word};
 use super::rewrite::Rewriter;
 use crate::BinaryOp::{Add, And, Divide, Equal, Less, LessEqual, Max, Min, Multiply, Or, ShiftLeft, ShiftRight};
 use crate::BinaryOp::{Remainder, Subtract, Xor};
@@ -14,7 +14,7 @@ const TAG_DEPTH: u32 = 4;
 impl Rewriter<'_> {
     /// The value of an expression that no rule simplifies: a constant, an earlier value, or a new one.
     fn intern(&mut self, expression: Expression, ty: Scalar) -> Operand {
-        let constant = |value: i64| Constant::new(ty, value as u64).into();
+        let constant = |value: i128| Constant::new(ty, value as u64).into();
         if let Some(earlier) = self.facts.find(&expression) {
             return if ty == Scalar::Bool {
                 self.facts.decide(earlier.into())
@@ -23,7 +23,7 @@ impl Rewriter<'_> {
             };
         }
         let (range, sum) = match expression {
-            Expression::Select(condition, a, b) if is_word(ty) => {
+            Expression::Select(condition, a, b) if is_integer(ty) => {
                 (self.facts.range_given(a, condition, true).union(self.facts.range_given(b, condition, false)), None)
             }
             Expression::Binary(op @ (Equal | Less | LessEqual), a, b) => {
@@ -36,7 +36,12 @@ impl Rewriter<'_> {
         }
         let value = self.facts.define(expression, ty, range, sum);
         self.facts.values[value.index()].undecided_in = self.facts.epoch;
-        self.effort.operations += 1;
+        // Narrowing removes most conversions between the widths of integers.
+        let resizes = matches!(expression, Expression::Unary(UnaryOp::Convert(_), a) if is_integer(ty) && is_integer(self.facts.scalar(a)));
+        self.effort.operations += usize::from(!resizes);
+        if self.plan.narrow {
+            self.choose_width(value, expression);
+        }
         self.emit(Op::Let(value, expression));
         value.into()
     }
@@ -68,12 +73,28 @@ impl Rewriter<'_> {
                 (UnaryOp::Bitcast(_), UnaryOp::Bitcast(_)) => return self.unary(op, x),
                 // Widening an integer and cutting it back.
                 (UnaryOp::Convert(to), UnaryOp::Convert(Scalar::U64 | Scalar::I64))
-                    if is_word(to) && is_word(self.facts.scalar(x)) =>
+                    if is_word(to) && !self.facts.scalar(x).is_float() =>
                 {
                     return self.unary(op, x);
                 }
+                // Cutting an integer that loses nothing by it, and widening it again.
+                (UnaryOp::Convert(to), UnaryOp::Convert(word))
+                    if is_int64(to)
+                        && is_word(word)
+                        && self.facts.scalar(x) == to
+                        && self.facts.range(x).fits(word) =>
+                {
+                    return x;
+                }
                 _ => {}
             }
+        }
+        // A choice between constants stays one, since unrolling looks for it in a loop's count.
+        if let UnaryOp::Convert(_) = op
+            && is_int64(from)
+            && let Some((condition, Operand::Constant(x), Operand::Constant(y))) = self.choice(a)
+        {
+            return self.select(condition, op.apply(x).into(), op.apply(y).into());
         }
         self.intern(Expression::Unary(op, a), op.result(from))
     }
@@ -174,12 +195,11 @@ impl Rewriter<'_> {
         }
         match op {
             Equal | Less | LessEqual => self.on_tag(op, a, b),
-            Min | Max if is_word(ty) && self.facts.is_at_most(a, b) => Some(if op == Min { a } else { b }),
-            Min | Max if is_word(ty) && self.facts.is_at_most(b, a) => Some(if op == Min { b } else { a }),
+            Min | Max if self.facts.is_at_most(a, b) => Some(if op == Min { a } else { b }),
+            Min | Max if self.facts.is_at_most(b, a) => Some(if op == Min { b } else { a }),
             _ => match b {
                 Operand::Constant(constant) => self.with_constant(op, a, constant, ty),
-                Operand::Value(_) if is_word(ty) => self.cancel(op, a, b, ty),
-                Operand::Value(_) => None,
+                Operand::Value(_) => self.cancel(op, a, b, ty),
             },
         }
     }

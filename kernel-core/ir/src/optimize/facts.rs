@@ -4,7 +4,7 @@
 //! leaving a block takes back those made inside. What is recorded when a value is defined holds wherever it is visible.
 
 use super::linear::Linear;
-use super::range::{Range, is_tracked, is_word};
+use super::range::{Range, is_int64, is_integer, is_tracked, is_word};
 use crate::{Address, BinaryOp, Constant, Expression, MemoryType, Operand, Scalar, Type, UnaryOp, ValueId};
 use rustc_hash::FxHashMap;
 
@@ -27,6 +27,8 @@ pub(super) struct Value {
     pub range: Range,
     /// The sum that it equals, if its operation is linear and cannot wrap.
     pub sum: Option<Box<Linear>>,
+    /// The same number at the other width: the word that this value extends, or this word's latest extension.
+    other_width: Option<ValueId>,
     /// The positions in [`Facts::inequalities`] that mention it.
     pub inequalities: Vec<usize>,
     /// Whether a check on it has run.
@@ -97,6 +99,7 @@ impl Facts {
             arm: None,
             range,
             sum: None,
+            other_width: None,
             inequalities: Vec::new(),
             checked: false,
             undecided_in,
@@ -110,6 +113,13 @@ impl Facts {
         let entry = &mut self.values[value.index()];
         entry.definition = Some(expression);
         entry.sum = sum.map(Box::new);
+        if let Expression::Unary(UnaryOp::Convert(_), Operand::Value(word)) = expression
+            && is_int64(ty)
+            && matches!(self.scalar(word.into()), from if from == Scalar::U32 || (is_word(from) && ty.is_signed()))
+        {
+            self.values[value.index()].other_width = Some(word);
+            self.values[word.index()].other_width = Some(value);
+        }
         self.numbers.insert(expression, value);
         self.trail.push(Undo::Number(expression));
         value
@@ -151,6 +161,15 @@ impl Facts {
         match operand {
             Operand::Value(value) => self.values[value.index()].definition,
             Operand::Constant(_) => None,
+        }
+    }
+
+    /// The word that a 64-bit value extends without changing its number, or else the operand itself.
+    pub fn unextended(&self, operand: Operand) -> Operand {
+        let Operand::Value(id) = operand else { return operand };
+        match self.values[id.index()] {
+            Value { other_width: Some(word), ty: Type::Scalar(Scalar::U64 | Scalar::I64), .. } => word.into(),
+            _ => operand,
         }
     }
 
@@ -236,7 +255,7 @@ impl Facts {
                     self.follow(b, truth, depth);
                 }
             }
-            Some(Expression::Binary(op, a, b)) if is_word(self.scalar(a)) => match (op, truth) {
+            Some(Expression::Binary(op, a, b)) if is_integer(self.scalar(a)) => match (op, truth) {
                 (BinaryOp::Less, true) => self.order(a, b, true, depth),
                 (BinaryOp::Less, false) => self.order(b, a, false, depth),
                 (BinaryOp::LessEqual, true) => self.order(a, b, false, depth),
@@ -256,7 +275,7 @@ impl Facts {
         if let Some(Expression::Binary(BinaryOp::And, x, Operand::Constant(mask))) = self.definition(a)
             && self.range(b).single() == Some(0)
         {
-            self.restrict(x, Range { zeros: mask.bits.trailing_ones(), ..self.range(x) });
+            self.restrict(x, Range { zeros: (mask.bits as u32).trailing_ones(), ..self.range(x) });
         }
     }
 
@@ -265,18 +284,17 @@ impl Facts {
         let (left, right) = (self.range(a), self.range(b));
         // Multiples of a power of two that differ do so by at least that much.
         let gap = if strict { 1 << left.zeros.min(right.zeros) } else { 0 };
-        self.narrow(a, Range::between(left.min, right.max - gap), depth);
-        self.narrow(b, Range::between(left.min + gap, right.max), depth);
+        self.refine(a, Range::between(left.min, right.max - gap), depth);
+        self.refine(b, Range::between(left.min + gap, right.max), depth);
 
         let Some(inequality) = self.sum(a).minus(&self.sum(b)).and_then(|sum| sum.plus(gap)) else { return };
         match *inequality.terms() {
             [] => {}
             [(value, coefficient)] => {
                 let range = self.range(value.into());
-                let limit = (-i128::from(inequality.constant)).div_euclid(i128::from(coefficient).abs());
-                let limit = limit.clamp(-(1 << 33), 1 << 33) as i64;
+                let limit = (-inequality.constant).div_euclid(coefficient.abs().into());
                 let (min, max) = if coefficient > 0 { (range.min, limit) } else { (-limit, range.max) };
-                self.narrow(value.into(), Range::between(min, max), depth);
+                self.refine(value.into(), Range::between(min, max), depth);
             }
             ref terms => {
                 for (value, _) in terms {
@@ -289,19 +307,19 @@ impl Facts {
     }
 
     /// Restricts a value, and draws what follows for the values that it was made from.
-    fn narrow(&mut self, operand: Operand, range: Range, depth: u32) {
+    fn refine(&mut self, operand: Operand, range: Range, depth: u32) {
         if !self.restrict(operand, range) || depth == 0 {
             return;
         }
-        let range = self.range(operand);
+        let (range, operand) = (self.range(operand), self.unextended(operand));
         match self.definition(operand) {
             Some(Expression::Select(condition, a, b)) if self.range(a).intersection(range).is_none() => {
                 self.follow(condition, false, depth - 1);
-                self.narrow(b, range, depth - 1);
+                self.refine(b, range, depth - 1);
             }
             Some(Expression::Select(condition, a, b)) if self.range(b).intersection(range).is_none() => {
                 self.follow(condition, true, depth - 1);
-                self.narrow(a, range, depth - 1);
+                self.refine(a, range, depth - 1);
             }
             None => {
                 if let Some(arm) = self.arm(operand)
@@ -312,7 +330,7 @@ impl Facts {
             }
             // These bits mean the same number with either sign.
             Some(Expression::Unary(UnaryOp::Bitcast(_), source))
-                if is_word(self.scalar(source)) && range.min >= 0 && range.max <= i32::MAX.into() =>
+                if is_integer(self.scalar(source)) && range.fits(self.scalar(source)) =>
             {
                 self.equate(source, operand, depth - 1);
             }
@@ -324,6 +342,15 @@ impl Facts {
     /// never run, and is ignored.
     pub fn restrict(&mut self, operand: Operand, range: Range) -> bool {
         let Operand::Value(id) = operand else { return false };
+        let is_news = self.restrict_one(id, range);
+        // A word's extension may lie in a block that has ended, so nothing that is known of it comes back.
+        if is_news && let Some(other) = self.values[id.index()].other_width {
+            self.restrict_one(other, self.values[id.index()].range);
+        }
+        is_news
+    }
+
+    fn restrict_one(&mut self, id: ValueId, range: Range) -> bool {
         let value = &mut self.values[id.index()];
         if !matches!(value.ty, Type::Scalar(scalar) if is_tracked(scalar)) {
             return false;

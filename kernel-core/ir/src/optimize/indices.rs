@@ -1,11 +1,11 @@
 //! The algebra of indices: sums that cancel, indices split into rows and columns, and the constant part of an address.
 
 use super::linear::Linear;
-use super::prove::as_term;
-use super::range::is_word;
+use super::prove::{as_signed, as_term};
+use super::range::is_int64;
 use super::rewrite::Rewriter;
 use crate::BinaryOp::{Add, And, Divide, Less, Max, Multiply, Or, Remainder, ShiftLeft, ShiftRight, Subtract, Xor};
-use crate::{Address, BinaryOp, Constant, Expression, Operand, Scalar};
+use crate::{Address, BinaryOp, Constant, Expression, Operand, Scalar, UnaryOp};
 
 /// How many operations deep a sum is taken apart to see whether its terms cancel.
 const CANCEL_DEPTH: u32 = 3;
@@ -51,27 +51,32 @@ impl Rewriter<'_> {
         Some(self.select(ascends, Constant::new(ty, length.constant as u64).into(), Constant::new(ty, 0).into()))
     }
 
-    /// The sum that a 32-bit integer equals modulo 2^32.
-    fn modular(&self, operand: Operand, depth: u32) -> Linear {
-        let definition = self.facts.definition(operand).filter(|_| depth > 0);
-        definition
-            .and_then(|definition| self.facts.congruent(definition, |inner| self.modular(inner, depth - 1)))
-            .unwrap_or_else(|| as_term(operand))
+    /// The sum that an integer of N bits equals modulo 2^N.
+    pub fn modular(&self, operand: Operand, depth: u32) -> Linear {
+        match self.facts.definition(operand) {
+            // What a word equals modulo 2^32 says too little of its extension.
+            Some(Expression::Unary(UnaryOp::Convert(to), _)) if is_int64(to) => as_term(operand),
+            Some(definition) if depth > 0 => self
+                .facts
+                .congruent(definition, |inner| self.modular(inner, depth - 1))
+                .unwrap_or_else(|| as_term(operand)),
+            _ => as_term(operand),
+        }
     }
 
-    /// Masks, shifts and divisions of a 32-bit integer by a constant, where some part of it cannot matter.
+    /// Masks, shifts and divisions of an integer by a constant, where some part of it cannot matter.
     pub fn on_digits(&mut self, op: BinaryOp, a: Operand, b: Constant, ty: Scalar) -> Option<Operand> {
         let range = self.facts.range(a);
-        if !is_word(ty) || range.min < 0 {
+        if range.min < 0 {
             return None;
         }
-        let bits = b.bits as i64;
+        let bits = b.bits as i128;
         // The bits that may be set in `a`.
-        let possible = ((range.max as u64 + 1).next_power_of_two() as i64 - 1) >> range.zeros << range.zeros;
+        let possible = ((range.max as u128 + 1).next_power_of_two() as i128 - 1) >> range.zeros << range.zeros;
         let (divisor, quotient) = match op {
             And if possible & !bits == 0 => return Some(a),
             Or | Xor if possible & bits == 0 => return Some(self.binary(Add, a, b.into())),
-            And if (b.bits + 1).is_power_of_two() => (bits + 1, false),
+            And if bits & (bits + 1) == 0 => (bits + 1, false),
             Multiply => {
                 let Expression::Binary(ShiftRight, x, Operand::Constant(shift)) = self.facts.definition(a)? else {
                     return None;
@@ -85,7 +90,7 @@ impl Rewriter<'_> {
         if !quotient && range.max < divisor {
             return Some(a);
         }
-        if ty != Scalar::U32 {
+        if ty.is_signed() {
             return None;
         }
         // Wrapping keeps the remainder by a power of two, and nothing else.
@@ -97,7 +102,7 @@ impl Rewriter<'_> {
             Expression::Binary(Add, x, y) => {
                 let (multiple, rest) = if self.is_multiple(y, divisor) { (y, x) } else { (x, y) };
                 // A sum that does not wrap reads such a constant as negative, and division does not.
-                let negative = matches!(y, Operand::Constant(constant) if (constant.bits as i32) < 0);
+                let negative = matches!(y, Operand::Constant(constant) if as_signed(constant) < 0);
                 if !self.is_multiple(multiple, divisor) || (negative && op != And) {
                     return None;
                 }
@@ -112,27 +117,28 @@ impl Rewriter<'_> {
             }
             _ => {
                 let (x, factor) = self.scaled(a).filter(|(_, factor)| factor % divisor == 0)?;
-                Some(if quotient { self.binary(Multiply, x, ((factor / divisor) as u32).into()) } else { 0u32.into() })
+                let of = |number: i128| Operand::from(Constant::new(ty, number as u64));
+                Some(if quotient { self.binary(Multiply, x, of(factor / divisor)) } else { of(0) })
             }
         }
     }
 
     /// The parts of `x * factor`, if that does not wrap.
-    fn scaled(&self, operand: Operand) -> Option<(Operand, i64)> {
+    fn scaled(&self, operand: Operand) -> Option<(Operand, i128)> {
         let Operand::Value(value) = operand else { return None };
         self.facts.values[value.index()].sum.as_ref()?;
         match self.facts.definition(operand)? {
-            Expression::Binary(Multiply, x, Operand::Constant(c)) if (c.bits as i32) > 0 => Some((x, c.bits as i64)),
+            Expression::Binary(Multiply, x, Operand::Constant(c)) if as_signed(c) > 0 => Some((x, c.bits.into())),
             Expression::Binary(ShiftLeft, x, Operand::Constant(amount)) => Some((x, 1 << amount.bits)),
             _ => None,
         }
     }
 
-    fn is_multiple(&self, operand: Operand, divisor: i64) -> bool {
+    fn is_multiple(&self, operand: Operand, divisor: i128) -> bool {
         match operand {
-            Operand::Constant(constant) => constant.bits as i64 % divisor == 0,
+            Operand::Constant(constant) => constant.bits as i128 % divisor == 0,
             Operand::Value(_) => {
-                (1i64 << self.facts.range(operand).zeros) % divisor == 0
+                (1i128 << self.facts.range(operand).zeros) % divisor == 0
                     || self.scaled(operand).is_some_and(|(_, factor)| factor % divisor == 0)
             }
         }

@@ -1,9 +1,9 @@
-//! Finds the variables that a loop moves only one way, such as a countdown or the ends of a binary search.
+//! Induction variables: finds those that a loop moves only one way, such as a countdown or the ends of a binary search.
 //!
 //! That shows only at the end of the body, too late for the checks in it. So it is written down as an `Assume` at the
 //! start of the body, where the next round finds it.
 
-use super::range::{Range, is_word};
+use super::range::{Range, is_int64, is_integer};
 use super::rewrite::Rewriter;
 use super::variables::Held;
 use crate::{BinaryOp, CheckKind, Expression, Label, Op, Operand, Scalar, Statement, Type, VariableId, walk};
@@ -22,8 +22,8 @@ impl Rewriter<'_> {
     /// Reads a loop's integer variables before it starts.
     pub fn counters(&mut self, label: Label) -> Vec<Counter> {
         let mut variables = self.loops[label.index()].written.clone();
-        variables.retain(|id| matches!(self.kernel.variables[id.index()].ty, Type::Scalar(ty) if is_word(ty)));
-        if variables.len() > MAX_COUNTERS || !self.plan.loop_ranges || self.plan.finish {
+        variables.retain(|id| matches!(self.kernel.variables[id.index()].ty, Type::Scalar(ty) if is_integer(ty)));
+        if variables.len() > MAX_COUNTERS || !self.plan.loop_ranges || self.plan.narrow || self.plan.finish {
             return Vec::new();
         }
         let read = |variable| {
@@ -40,14 +40,20 @@ impl Rewriter<'_> {
 
     /// At the end of a turn whose statements begin at `start`, inserts there what holds at the start of every turn.
     pub fn end_turn(&mut self, counters: &[Counter], start: usize) {
-        if counters.is_empty() || !checks_bounds(&self.output[start..]) {
+        if counters.is_empty() {
             return;
         }
+        let checks_bounds = checks_bounds(&self.output[start..]);
         for &Counter { variable, before_loop, before_turn } in counters {
             let Held::Known(after_turn) = self.variables.get(variable) else { continue };
+            // A 64-bit variable that only falls from a small start can be narrowed.
+            let may_narrow = self.plan.settings.is_some() && is_int64(self.facts.scalar(before_loop));
+            if !checks_bounds && !may_narrow {
+                continue;
+            }
             let (low, high) = if self.facts.is_at_most(after_turn, before_turn) {
                 (before_turn, before_loop)
-            } else if self.facts.is_at_most(before_turn, after_turn) {
+            } else if checks_bounds && self.facts.is_at_most(before_turn, after_turn) {
                 (before_loop, before_turn)
             } else {
                 continue;

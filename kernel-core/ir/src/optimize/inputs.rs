@@ -48,9 +48,9 @@ impl<'a> Inputs<'a> {
     fn builtin(&self, builtin: Builtin) -> Range {
         let flag = |known: Option<bool>| known.map_or(Range::between(0, 1), |known| Range::exactly(known.into()));
         let (narrowest, widest) = self.settings.and_then(|settings| settings.subgroup_sizes).unwrap_or(SUBGROUP_SIZES);
-        let (narrowest, widest) = (i64::from(narrowest.max(1)), i64::from(widest.max(narrowest).max(1)));
+        let (narrowest, widest) = (i128::from(narrowest.max(1)), i128::from(widest.max(narrowest).max(1)));
         let all = (0..3).map(|axis| self.size(axis)).fold(Range::exactly(1), |all, size| {
-            let times = |a: i64, b: i64| a.saturating_mul(b).min(u32::MAX.into());
+            let times = |a: i128, b: i128| (a * b).min(u32::MAX.into());
             Range::between(times(all.min, size.min), times(all.max, size.max))
         });
         let workgroups = |axis| (1 << 32) / self.size(axis).min;

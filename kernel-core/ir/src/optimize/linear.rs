@@ -1,21 +1,24 @@
-//! Sums of values with whole coefficients, over the mathematical integers.
+//! Linear forms: sums of values with whole coefficients, over the mathematical integers.
 
 use crate::ValueId;
 
 /// The most values in one sum.
 const CAPACITY: usize = 6;
+/// These two limits keep the value of any sum of 64-bit integers inside an `i128`.
+const MAX_COEFFICIENT: i64 = 1 << 56;
+const MAX_CONSTANT: i128 = 1 << 120;
 
 /// A constant plus multiples of values. Whatever would outgrow it gives `None`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Linear {
-    pub constant: i64,
+    pub constant: i128,
     len: usize,
     /// The newest value comes first, and no coefficient is zero.
     terms: [(ValueId, i64); CAPACITY],
 }
 
 impl Linear {
-    pub const fn constant(constant: i64) -> Self {
+    pub const fn constant(constant: i128) -> Self {
         Self { constant, len: 0, terms: [(ValueId(0), 0); CAPACITY] }
     }
 
@@ -34,9 +37,9 @@ impl Linear {
         self.terms().iter().find(|term| term.0.0 == value.0).map_or(0, |term| term.1)
     }
 
-    pub fn plus(mut self, constant: i64) -> Option<Self> {
-        self.constant = self.constant.checked_add(constant)?;
-        Some(self)
+    pub fn plus(mut self, constant: i128) -> Option<Self> {
+        self.constant += constant;
+        if -MAX_CONSTANT <= self.constant && self.constant <= MAX_CONSTANT { Some(self) } else { None }
     }
 
     pub fn times(&self, factor: i64) -> Option<Self> {
@@ -49,7 +52,12 @@ impl Linear {
 
     /// `self * own + other * theirs`.
     pub fn combine(&self, own: i64, other: &Self, theirs: i64) -> Option<Self> {
-        let mut sum = Self::constant(self.constant.checked_mul(own)?.checked_add(other.constant.checked_mul(theirs)?)?);
+        let constant =
+            self.constant.checked_mul(own as i128)?.checked_add(other.constant.checked_mul(theirs as i128)?)?;
+        if constant < -MAX_CONSTANT || MAX_CONSTANT < constant {
+            return None;
+        }
+        let mut sum = Self::constant(constant);
         let (mut i, mut j) = (0, 0);
         while i < self.len || j < other.len {
             let from_self = i < self.len && (j == other.len || self.terms[i].0.0 >= other.terms[j].0.0);
@@ -64,7 +72,7 @@ impl Linear {
                 j += 1;
             }
             if term.1 != 0 {
-                if sum.len == CAPACITY {
+                if sum.len == CAPACITY || term.1 < -MAX_COEFFICIENT || MAX_COEFFICIENT < term.1 {
                     return None;
                 }
                 sum.terms[sum.len] = term;

@@ -1,4 +1,4 @@
-//! Proves inequalities between 32-bit integers, soundly under wrapping.
+//! Proves inequalities between integers, soundly under wrapping.
 //!
 //! A goal is a [`Linear`] sum that should be at most zero. If the ranges of its values do not show that, one value is
 //! replaced by a bound on it, which comes from a known inequality or from its definition, and the search goes on. This
@@ -6,8 +6,8 @@
 
 use super::facts::Facts;
 use super::linear::Linear;
-use super::range::{Range, is_tracked, is_word};
-use crate::{BinaryOp, Expression, Operand, Scalar, UnaryOp, ValueId};
+use super::range::{Range, is_integer, is_tracked};
+use crate::{BinaryOp, Constant, Expression, Operand, Scalar, UnaryOp, ValueId};
 
 /// The eliminations that one proof may try.
 const FUEL: u32 = 96;
@@ -23,10 +23,10 @@ struct Search {
 }
 
 impl Facts {
-    /// A 32-bit integer as a sum.
+    /// An integer as a sum.
     pub fn sum(&self, operand: Operand) -> Linear {
         match self.resolve(operand) {
-            Operand::Constant(constant) => Linear::constant(constant.integer() as i64),
+            Operand::Constant(constant) => Linear::constant(constant.integer()),
             Operand::Value(value) => match &self.values[value.index()].sum {
                 Some(sum) => **sum,
                 None => Linear::value(value),
@@ -34,36 +34,41 @@ impl Facts {
         }
     }
 
-    /// The sum that an expression equals modulo 2^32, if it is linear, with `term` giving the sum for each operand.
+    /// The sum that an expression equals modulo 2^N, for its width N, if it is linear. `term` gives the sum for each
+    /// operand, which for an extension to 64 bits must be exact.
     pub fn congruent(&self, expression: Expression, term: impl Fn(Operand) -> Linear) -> Option<Linear> {
-        // `x + u32::MAX` is how `x - 1` is written.
-        let signed = |bits: u64| bits as i32 as i64;
         match expression {
-            Expression::Binary(op, a, b) if is_word(self.scalar(a)) => match (op, b) {
-                (BinaryOp::Add, Operand::Constant(b)) => term(a).plus(signed(b.bits)),
+            Expression::Binary(op, a, b) if is_integer(self.scalar(a)) => match (op, b) {
+                (BinaryOp::Add, Operand::Constant(b)) => term(a).plus(as_signed(b).into()),
                 (BinaryOp::Add, _) => term(a).combine(1, &term(b), 1),
                 (BinaryOp::Subtract, _) => term(a).minus(&term(b)),
-                (BinaryOp::Multiply, Operand::Constant(b)) => term(a).times(signed(b.bits)),
-                (BinaryOp::ShiftLeft, Operand::Constant(b)) => term(a).times(1 << (b.bits & 31)),
+                (BinaryOp::Multiply, Operand::Constant(b)) => term(a).times(as_signed(b)),
+                (BinaryOp::ShiftLeft, Operand::Constant(b)) => term(a).times(self.power_of_two(a, b)?),
                 _ => None,
             },
-            Expression::Unary(op, a) if is_word(self.scalar(a)) => match op {
+            Expression::Unary(op, a) if is_integer(self.scalar(a)) => match op {
                 UnaryOp::Negate => term(a).times(-1),
-                UnaryOp::Convert(to) | UnaryOp::Bitcast(to) if is_word(to) => Some(term(a)),
+                UnaryOp::Convert(to) | UnaryOp::Bitcast(to) if is_integer(to) => Some(term(a)),
                 _ => None,
             },
             _ => None,
         }
     }
 
+    /// The factor that shifting `shifted` by `amount` stands for, unless that is 2^63.
+    fn power_of_two(&self, shifted: Operand, amount: Constant) -> Option<i64> {
+        let distance = amount.bits as u32 & (self.scalar(shifted).bits() - 1);
+        if distance < 63 { Some(1 << distance) } else { None }
+    }
+
     /// The least and the greatest that a sum can be, by the ranges of its values.
     pub fn bounds(&self, sum: &Linear) -> (i128, i128) {
-        let (mut low, mut high) = (sum.constant as i128, sum.constant as i128);
+        let (mut low, mut high) = (sum.constant, sum.constant);
         for &(value, coefficient) in sum.terms() {
             let range = self.values[value.0 as usize].range;
             let (least, most) = if coefficient > 0 { (range.min, range.max) } else { (range.max, range.min) };
-            low += coefficient as i128 * least as i128;
-            high += coefficient as i128 * most as i128;
+            low += coefficient as i128 * least;
+            high += coefficient as i128 * most;
         }
         (low, high)
     }
@@ -85,16 +90,16 @@ impl Facts {
             (low, high) = (low.max(direct.0), high.min(direct.1));
         }
         let whole = Range::of_scalar(ty);
-        if high > whole.max as i128 || low > high {
+        if high > whole.max || low > high {
             return (range, None);
         }
-        if low < whole.min as i128 {
-            if high < whole.min as i128 || !self.proves(Linear::constant(whole.min).minus(&sum)) {
+        if low < whole.min {
+            if high < whole.min || !self.proves(Linear::constant(whole.min).minus(&sum)) {
                 return (range, None);
             }
-            low = whole.min as i128;
+            low = whole.min;
         }
-        (range.intersection(Range::between(low as i64, high as i64)).unwrap_or(range), Some(sum))
+        (range.intersection(Range::between(low, high)).unwrap_or(range), Some(sum))
     }
 
     /// The range that an operand has when a condition has the given value.
@@ -111,7 +116,7 @@ impl Facts {
     fn measure_again(&mut self, operand: Operand, depth: u32) {
         if let Some(mut definition @ (Expression::Unary(..) | Expression::Binary(..))) = self.definition(operand)
             && depth > 0
-            && is_word(self.scalar(operand))
+            && is_integer(self.scalar(operand))
         {
             definition.visit_operands_mut(|inner| self.measure_again(*inner, depth - 1));
             self.restrict(operand, self.measure(definition, self.scalar(operand)).0);
@@ -154,7 +159,7 @@ impl Facts {
     /// The result of a comparison, if it can be proved.
     pub fn compare(&self, op: BinaryOp, a: Operand, b: Operand) -> Option<bool> {
         let ty = self.scalar(a);
-        if !is_word(ty) {
+        if !is_integer(ty) {
             return None;
         }
         if let Some(truth) = Range::binary(op, ty, self.range(a), self.range(b)).single() {
@@ -174,7 +179,7 @@ impl Facts {
         }
     }
 
-    /// Whether `a <= b` can be proved of two 32-bit integers.
+    /// Whether `a <= b` can be proved of two integers.
     pub fn is_at_most(&self, a: Operand, b: Operand) -> bool {
         self.range(a).max <= self.range(b).min || self.proves(self.sum(a).minus(&self.sum(b)))
     }
@@ -215,7 +220,7 @@ impl Facts {
             }
             let (wanted, given) = (wanted.checked_abs()?, given.checked_abs()?);
             // The goal is a whole number, so it is enough that `given` times it is less than `given`.
-            goal.combine(given, &known, -wanted)?.plus(1 - given)
+            goal.combine(given, &known, -wanted)?.plus(1 - given as i128)
         };
         if search.fuel == 0 {
             return false;
@@ -245,7 +250,7 @@ impl Facts {
         let by = |operand: Operand, search: &mut Search| bound(1, Some(self.sum(operand)), search);
         let natural = |operand: Operand| self.range(operand).min >= 0;
         let quotient = |a: Operand, divisor: i64, search: &mut Search| {
-            bound(divisor, self.sum(a).plus(if upper { 0 } else { 1 - divisor }), search)
+            bound(divisor, self.sum(a).plus(if upper { 0 } else { 1 - divisor as i128 }), search)
         };
         match definition {
             Expression::Select(condition, a, b) => match self.truth(condition) {
@@ -268,10 +273,10 @@ impl Facts {
                 }
             }
             Expression::Binary(BinaryOp::ShiftRight, a, Operand::Constant(amount)) => {
-                quotient(a, 1 << (amount.bits & 31), search)
+                self.power_of_two(a, amount).is_some_and(|divisor| quotient(a, divisor, search))
             }
             Expression::Binary(BinaryOp::Divide, a, Operand::Constant(divisor))
-                if natural(a) && divisor.integer() > 0 =>
+                if natural(a) && (1..1 << 63).contains(&divisor.integer()) =>
             {
                 quotient(a, divisor.integer() as i64, search)
             }
@@ -286,7 +291,7 @@ impl Facts {
                 (natural(a) && by(a, search)) || (natural(b) && by(b, search))
             }
             Expression::Binary(BinaryOp::And, a, Operand::Constant(mask)) if natural(a) => {
-                bound(1, self.sum(a).plus(-i64::from(!(mask.bits as u32))), search)
+                bound(1, self.sum(a).plus(-i128::from(UnaryOp::Not.apply(mask).bits)), search)
             }
             _ => {
                 let Some(sum) = self.congruent(definition, |operand| self.sum(operand)) else { return false };
@@ -308,10 +313,15 @@ impl Facts {
     }
 }
 
-/// A 32-bit integer as a sum of itself alone.
+/// An integer as a sum of itself alone.
 pub(super) fn as_term(operand: Operand) -> Linear {
     match operand {
         Operand::Value(value) => Linear::value(value),
-        Operand::Constant(constant) => Linear::constant(constant.integer() as i64),
+        Operand::Constant(constant) => Linear::constant(constant.integer()),
     }
+}
+
+/// An integer's bits as a signed number, because `x + u32::MAX` is how `x - 1` is written.
+pub(super) fn as_signed(constant: Constant) -> i64 {
+    if matches!(constant.ty, Scalar::U32 | Scalar::I32) { constant.bits as i32 as i64 } else { constant.bits as i64 }
 }

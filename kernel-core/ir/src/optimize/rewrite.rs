@@ -10,12 +10,13 @@ use super::loops::{self, Loop};
 use super::range::Range;
 use super::unroll::Effort;
 use super::variables::{Changes, Held, Variables};
+use super::widths::Widths;
 use super::{Ranges, Specialization};
 use crate::{
     BinaryOp, Block, CheckKind, Expression, Kernel, Label, LocationId, Op, Operand, Scalar, Space, Statement,
     always_breaks,
 };
-use crate::{StatementId, Type, ValueId, VariableId};
+use crate::{StatementId, SubgroupOp, Type, ValueId, VariableId};
 
 /// What one rewrite may do.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +25,8 @@ pub(super) struct Plan<'a> {
     /// Whether to work out the ranges of variables in loops, which is not worth it on unsimplified code.
     pub loop_ranges: bool,
     pub unroll: bool,
+    /// Whether narrowing follows, for which this rewrite finds the [`Widths`] of values.
+    pub narrow: bool,
     /// Whether this is the last rewrite, which shapes addresses for the driver and drops assumptions.
     pub finish: bool,
 }
@@ -50,11 +53,12 @@ pub(super) struct Rewriter<'a> {
     pub labels: u32,
     /// How many new statement ids have been given out.
     statements: u32,
+    pub widths: Widths,
     inputs: Inputs<'a>,
 }
 
-/// Rewrites a kernel, and returns whether another rewrite would have more to go on.
-pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> bool {
+/// Rewrites a kernel, and returns whether another rewrite would have more to go on, and what can be narrowed.
+pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> (bool, Widths) {
     let mut rewriter = Rewriter {
         kernel,
         plan,
@@ -71,14 +75,15 @@ pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> bool {
         targets: vec![Target::default(); kernel.labels as usize],
         labels: 0,
         statements: 0,
+        widths: Widths::default(),
     };
     rewriter.block(&kernel.body);
-    let Rewriter { facts, output, labels, statements, effort, .. } = rewriter;
+    let Rewriter { facts, output, labels, statements, effort, widths, .. } = rewriter;
     kernel.values = facts.values.iter().map(|value| value.ty).collect();
     kernel.body = output;
     kernel.labels = labels;
     kernel.statements = statements;
-    effort.has_news
+    (effort.has_news, widths)
 }
 
 impl Rewriter<'_> {
@@ -160,6 +165,15 @@ impl Rewriter<'_> {
                     self.copy(op);
                 }
             }
+            Op::Broadcast { ref results, ref values } => {
+                self.narrow_broadcast(results, values.iter().map(|&value| self.operand(value)).collect());
+            }
+            // The high word of a small `usize` is zero in every lane, so it need not travel.
+            Op::Subgroup { ref results, op: exchange, value }
+                if self.operand(value) == 0u32.into() && keeps_zero(exchange) =>
+            {
+                self.renamed[results[0].index()] = 0u32.into();
+            }
             _ => self.copy(op),
         }
         Flow::Continues
@@ -214,6 +228,7 @@ impl Rewriter<'_> {
     fn set(&mut self, variable: VariableId, value: Operand) {
         if !matches!(self.variables.get(variable), Held::Known(held) if held == value) {
             self.variables.set(variable, Held::Known(value));
+            self.note_stored(variable, value);
             self.emit(Op::Set(variable, value));
         }
     }
@@ -247,7 +262,7 @@ impl Rewriter<'_> {
             BinaryOp::Multiply if a.min >= 0 && b.min >= 0 => (0, a.max.saturating_mul(b.max)),
             _ => return true,
         };
-        let size = 1i64 << bits.min(32);
+        let size = 1i128 << bits;
         let least = if self.facts.scalar(left).is_signed() { -size / 2 } else { 0 };
         low < least || high >= least + size
     }
@@ -256,6 +271,9 @@ impl Rewriter<'_> {
     fn copy(&mut self, original: &Op) {
         let mut op = original.clone();
         op.visit_operands_mut(|operand| *operand = self.operand(*operand));
+        if self.plan.narrow {
+            self.narrow_arguments(&mut op);
+        }
         let mut free = matches!(op, Op::Overflow { .. });
         if let Some(address) = op.address_mut() {
             address.guard = self.facts.decide(address.guard);
@@ -269,7 +287,7 @@ impl Rewriter<'_> {
             return;
         }
         self.effort.operations += usize::from(!free);
-        self.effort.stalls += usize::from(matches!(op, Op::Barrier | Op::Broadcast { .. }));
+        self.effort.stalls += usize::from(matches!(op, Op::Barrier));
 
         let cell = if let Op::Load { cell, .. } = op { Some(cell) } else { None };
         for result in op.results_mut() {
@@ -294,4 +312,9 @@ impl Rewriter<'_> {
         }
         true
     }
+}
+
+/// Whether a subgroup operation gives zero if every lane's word is zero.
+fn keeps_zero(op: SubgroupOp) -> bool {
+    !matches!(op, SubgroupOp::Ballot | SubgroupOp::ExclusiveScan(BinaryOp::Multiply))
 }

@@ -4,5 +4,6 @@ mod differential;
 mod findings;
 mod idioms;
 mod launch;
+mod narrowing;
 mod proofs;
 mod shapes;

@@ -170,6 +170,11 @@ fn comparisons(host: &TokenStream, value: &Value, ty: &Ty, tests: &mut Vec<Token
             let bits = Literal::u64_suffixed(constant.bits);
             tests.push(quote!((#host.to_bits() as u64 == #bits)));
         }
+        // A host with 32-bit pointers has only the low half.
+        (Ty::Int(int), Some(constant)) if int.pointer_sized => {
+            let bits = Literal::u64_suffixed(constant.bits);
+            tests.push(quote!((#host as usize == #bits as usize)));
+        }
         (Ty::Int(_) | Ty::Bool, Some(constant)) => {
             let (bits, width) = (
                 Literal::u64_suffixed(constant.bits),

@@ -74,7 +74,7 @@ impl Lowering<'_> {
     }
 
     pub fn binary(&mut self, op: BinaryOp, left: Operand, right: Operand) -> Operand {
-        use BinaryOp::{Add, And, Multiply, Or, Subtract};
+        use BinaryOp::{Add, And, Equal, Less, LessEqual, Max, Multiply, Or, Subtract};
         let ty = self.scalar_of(left);
         let is = |operand: Operand, bits| !ty.is_float() && operand == Constant::new(ty, bits).into();
         match (op, left, right) {
@@ -84,6 +84,12 @@ impl Lowering<'_> {
             (And, neutral, other) | (And, other, neutral) if is(neutral, u64::MAX) => other,
             (And, zero, _) | (And, _, zero) if is(zero, 0) => zero,
             (Or, ones, _) | (Or, _, ones) if is(ones, u64::MAX) => ones,
+            (Max, other, zero) if ty == Scalar::U64 && is(zero, 0) => other,
+            (Equal | Less | LessEqual, ..)
+                if let (Some(left), Some(right)) = (self.unextended(left), self.unextended(right)) =>
+            {
+                self.define(Scalar::Bool, Expression::Binary(op, left, right))
+            }
             _ => self.define(op.result(ty), Expression::Binary(op, left, right)),
         }
     }

@@ -311,6 +311,7 @@ impl Lowering<'_> {
         self.result_of(&exit)
     }
 
+    /// `count` is a `usize`, and each iteration gets its number as a `U32`.
     pub fn counted_loop(&mut self, count: Operand, mut turn: impl FnMut(&mut Self, Operand) -> Flow<()>) -> Flow<()> {
         let (label, mut index) = (self.kernel.add_label(), ValueId(0));
         let body = self.loop_body(|this| {
@@ -318,7 +319,7 @@ impl Lowering<'_> {
             index = this.kernel.add_value(Scalar::U32);
             turn(this, index.into())
         })?;
-        self.emit(Op::For { label, index, count, body });
+        self.emit_counted_loop(label, index, count, body);
         Ok(())
     }
 

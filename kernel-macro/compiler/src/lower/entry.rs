@@ -8,8 +8,8 @@ use crate::infer;
 use crate::items::Program;
 use crate::syntax::name_of;
 use crate::typed::{Body, Callee};
-use crate::types::Ty;
-use kernel_ir::{Block, Expression, Extent, Kernel, Op, Operand, Parameter, ParameterId, Scalar, Space};
+use crate::types::{IntTy, Ty};
+use kernel_ir::{Block, Expression, Extent, Kernel, Op, Operand, Parameter, ParameterId, Scalar, Space, UnaryOp};
 use proc_macro2::Span;
 use std::rc::Rc;
 use syn::spanned::Spanned;
@@ -64,10 +64,16 @@ impl Lowering<'_> {
         self.limit_copy(&layout)?;
         let parts = match (&layout.shape, ty) {
             (Shape::Scalar(cell), _) => {
-                self.kernel.parameters.push(Parameter { name: name.to_owned(), ty: cell.ty, specialize });
-                return Ok(self
-                    .define(cell.ty, Expression::Parameter(ParameterId(self.kernel.parameters.len() as u32 - 1)))
-                    .into());
+                // A launch passes a `usize` or an `isize` as one word, and refuses one that needs more.
+                let passed = match *ty {
+                    Ty::Int(IntTy { pointer_sized: true, signed, .. }) => IntTy::new(32, signed).scalar(),
+                    _ => cell.ty,
+                };
+                self.kernel.parameters.push(Parameter { name: name.to_owned(), ty: passed, specialize });
+                let id = ParameterId(self.kernel.parameters.len() as u32 - 1);
+                let value = self.define(passed, Expression::Parameter(id));
+                let value = if *ty == Ty::USIZE { self.extend(value) } else { value };
+                return Ok(self.unary(UnaryOp::Convert(cell.ty), value).into());
             }
             (Shape::Reference(_), _) if specialize => {
                 refuse!(span, "`#[specialize]` is for values, and `{name}` is a buffer: remove it")
@@ -179,14 +185,8 @@ impl Lowering<'_> {
             let mut operand = Operand::from(1u32);
             let (block, _) =
                 self.nested_block(|this| this.operand(frame, size, Scalar::U32).map(|size| operand = size))?;
-            let Some(extent) = self.extent(operand, &block) else {
-                refuse!(
-                    size.span,
-                    "a workgroup size is arithmetic on constants and `#[specialize]` parameters, because the pipeline is made with it"
-                )
-            };
-            if let Extent::Fixed(len) = extent {
-                invocations *= u64::from(len);
+            if let Some(len) = operand.constant() {
+                invocations = len.bits.saturating_mul(invocations);
                 if !(1..=MAX_INVOCATIONS).contains(&invocations) {
                     refuse!(
                         size.span,
@@ -194,23 +194,33 @@ impl Lowering<'_> {
                     );
                 }
             }
+            let Some(extent) = self.extent(operand, &block) else {
+                refuse!(
+                    size.span,
+                    "a workgroup size is arithmetic on constants and `#[specialize]` parameters, because the pipeline is made with it"
+                )
+            };
             self.kernel.workgroup_size[axis] = extent;
         }
         Ok(())
     }
 
+    /// An extent's arithmetic refuses to overflow 32 bits, so it serves a `usize` as well as a `u32`.
     fn extent(&self, operand: Operand, block: &Block) -> Option<Extent> {
         if let Some(known) = operand.constant() {
-            return Some(Extent::Fixed(known.bits as u32));
+            return u32::try_from(known.bits).ok().map(Extent::Fixed);
         }
         let definition = block.iter().chain(&self.block).find_map(|statement| match statement.op {
-            Op::Let(value, expression) if operand == value.into() && self.scalar_of(operand) == Scalar::U32 => {
+            Op::Let(value, expression)
+                if operand == value.into() && matches!(self.scalar_of(operand), Scalar::U32 | Scalar::U64) =>
+            {
                 Some(expression)
             }
             _ => None,
         });
         match definition? {
             Expression::Parameter(id) if self.kernel.parameters[id.index()].specialize => Some(Extent::Parameter(id)),
+            Expression::Unary(UnaryOp::Convert(_), size) => self.extent(size, block),
             Expression::Binary(op, left, right) => {
                 Some(Extent::Binary(op, Box::new(self.extent(left, block)?), Box::new(self.extent(right, block)?)))
             }

@@ -3,7 +3,7 @@
 use super::layout::{Layout, Shape};
 use super::value::{Callable, Place, Pointer, Value};
 use super::{Flow, Frame, Lowering};
-use crate::error::{Error, refuse};
+use crate::error::Error;
 use crate::typed::{Expr, Kind, Limit};
 use crate::types::{IntTy, Ty};
 use kernel_ir::{BinaryOp, CheckKind, Constant, Message, Op, Operand, Piece, Scalar};
@@ -32,7 +32,7 @@ impl Lowering<'_> {
     fn evaluate(&mut self, frame: &Rc<Frame>, expr: &Expr) -> Flow<Value> {
         let ty = frame.ty(expr);
         match &expr.kind {
-            Kind::Integer(value) => self.integer(frame, *value, ty),
+            Kind::Integer(value) => Ok(integer(*value, ty)),
             Kind::Float(digits) => self.float(digits, ty),
             Kind::Text(text) => Ok(Value::Text(text.clone())),
             Kind::IntegerLimit(subject, limit) => Ok(integer_limit(&frame.body.types[*subject], *limit)),
@@ -72,25 +72,6 @@ impl Lowering<'_> {
             Kind::Assert(condition, format) => self.assertion(frame, condition.as_deref(), format),
             Kind::Print(format) => self.print(frame, format),
         }
-    }
-
-    fn integer(&self, frame: &Frame, value: i128, ty: &Ty) -> Flow<Value> {
-        let constant = match ty {
-            Ty::Int(int)
-                if int.pointer_sized && int.wrap(value) != value && value != -int.min() && !frame.body.in_library =>
-            {
-                refuse!(
-                    self.position.span,
-                    "{value} does not fit `{}`, which has 32 bits on a GPU",
-                    ty.describe(self.program)
-                )
-            }
-            Ty::Int(int) => integer_constant(*int, value),
-            Ty::F32 => (value as f32).into(),
-            Ty::F64 => (value as f64).into(),
-            _ => (value != 0).into(),
-        };
-        Ok(Value::Scalar(constant))
     }
 
     fn float(&self, digits: &str, ty: &Ty) -> Flow<Value> {
@@ -146,7 +127,7 @@ impl Lowering<'_> {
 
     fn index(&mut self, frame: &Rc<Frame>, base: &Expr, index: &Expr, mutable: bool) -> Flow<Place> {
         let (mut pointer, layout) = (self.place(frame, base, mutable)?, self.layout_in(frame, base.ty)?);
-        let index = self.operand(frame, index, Scalar::U32)?;
+        let index = self.operand(frame, index, Scalar::U64)?;
         if let Shape::Array(_, len) = layout.shape {
             pointer.len = Some((len as u32).into());
             if index.constant().is_none() {
@@ -154,31 +135,36 @@ impl Lowering<'_> {
             }
         }
         let in_range = self.check_index(&pointer, index, CheckKind::Bounds);
+        let index = self.low_word(index);
         self.element(&pointer.place, index, in_range, layout.inner())
     }
 
     pub fn check_index(&mut self, slice: &Pointer, index: Operand, kind: CheckKind) -> Operand {
         let (len, name) = (slice.slice_len(), self.name_of(&slice.place));
-        let in_range = self.binary(BinaryOp::Less, index, len);
+        let in_range = self.compare_with_len(BinaryOp::Less, index, len);
         self.check(
             in_range,
             kind,
             || with_numbers(&["index out of bounds: the index is ", &format!(" but the len of {name} is ")]),
-            vec![index, len],
+            vec![self.unextended(index).unwrap_or(index), len],
         );
         in_range
     }
 
     pub fn check_range(&mut self, slice: &Pointer, start: Operand, end: Operand, kind: CheckKind) -> Operand {
         let (len, name) = (slice.slice_len(), self.name_of(&slice.place));
-        let ordered = if start == 0u32.into() { true.into() } else { self.binary(BinaryOp::LessEqual, start, end) };
-        let inside = if end == len { true.into() } else { self.binary(BinaryOp::LessEqual, end, len) };
+        let ordered = if start == 0u64.into() { true.into() } else { self.binary(BinaryOp::LessEqual, start, end) };
+        let inside = if self.unextended(end) == Some(len) {
+            true.into()
+        } else {
+            self.compare_with_len(BinaryOp::LessEqual, end, len)
+        };
         let in_range = self.binary(BinaryOp::And, ordered, inside);
         self.check(
             in_range,
             kind,
             || with_numbers(&["range out of bounds: the range is ", "..", &format!(" but the len of {name} is ")]),
-            vec![start, end, len],
+            vec![self.unextended(start).unwrap_or(start), self.unextended(end).unwrap_or(end), len],
         );
         in_range
     }
@@ -207,7 +193,7 @@ impl Lowering<'_> {
             (element, element_layout) = (inner, element_layout.inner().clone());
         }
         let element = self.value(frame, element)?;
-        self.counted_loop((layout.bytes / element_layout.bytes).into(), |this, index| {
+        self.counted_loop(u64::from(layout.bytes / element_layout.bytes).into(), |this, index| {
             let cell = this.element(place, index, true.into(), &element_layout)?;
             this.store(&cell, &element, &element_layout)
         })
@@ -288,6 +274,15 @@ impl Lowering<'_> {
     }
 }
 
+fn integer(value: i128, ty: &Ty) -> Value {
+    Value::Scalar(match ty {
+        Ty::Int(int) => integer_constant(*int, value),
+        Ty::F32 => (value as f32).into(),
+        Ty::F64 => (value as f64).into(),
+        _ => (value != 0).into(),
+    })
+}
+
 pub fn integer_constant(int: IntTy, value: i128) -> Operand {
     Constant::new(int.scalar(), int.wrap(value) as u64).into()
 }
@@ -301,8 +296,8 @@ fn integer_limit(ty: &Ty, limit: Limit) -> Value {
     })
 }
 
-/// Each text followed by a `u32`.
+/// Each text followed by a `usize`.
 fn with_numbers(texts: &[&str]) -> Message {
-    let number = || Piece::Argument { spec: String::new(), bits: 32, half: false };
+    let number = || Piece::Argument { spec: String::new(), bits: 64, half: false };
     Message { pieces: texts.iter().flat_map(|&text| [Piece::Text(text.to_owned()), number()]).collect() }
 }

@@ -6,20 +6,18 @@ use super::{Flow, Lowering};
 use crate::error::{Error, refuse};
 use crate::types::Ty;
 use kernel_ir::{
-    Address, AtomicOp, BinaryOp, Builtin, Expression, Op, Operand, Scalar, Space, SubgroupOp, TextureOp, Type, UnaryOp,
+    Address, AtomicOp, BinaryOp, Builtin, Expression, Op, Operand, Scalar, Space, SubgroupOp, TextureOp, Type,
 };
 use std::rc::Rc;
 
 /// No device that wgpu drives offers a workgroup more.
 const MAX_SHARED_BYTES: u32 = 128 << 10;
 
-fn builtin(name: &str, axis: u8) -> Option<(Builtin, Scalar)> {
-    let count = match name {
-        "debug_assertions" => return Some((Builtin::DebugAssertions, Scalar::Bool)),
-        "builtin_has_subgroups" => return Some((Builtin::HasSubgroups, Scalar::Bool)),
-        "builtin_is_glam_backend" => {
-            return Some((Builtin::IsGlamBackend(kernel_ir::GlamBackend::ALL[usize::from(axis)]), Scalar::Bool));
-        }
+fn builtin(name: &str, axis: u8) -> Option<Builtin> {
+    Some(match name {
+        "debug_assertions" => Builtin::DebugAssertions,
+        "builtin_has_subgroups" => Builtin::HasSubgroups,
+        "builtin_is_glam_backend" => Builtin::IsGlamBackend(kernel_ir::GlamBackend::ALL[usize::from(axis)]),
         "builtin_local_index" => Builtin::LocalIndex,
         "builtin_local_id" => Builtin::LocalId(axis),
         "builtin_workgroup_id" => Builtin::WorkgroupId(axis),
@@ -30,8 +28,7 @@ fn builtin(name: &str, axis: u8) -> Option<(Builtin, Scalar)> {
         "builtin_subgroup_id" => Builtin::SubgroupId,
         "builtin_subgroup_count" => Builtin::SubgroupCount,
         _ => return None,
-    };
-    Some((count, Scalar::U32))
+    })
 }
 
 fn atomic_op(name: &str, expected: Operand) -> Option<AtomicOp> {
@@ -76,13 +73,24 @@ fn subgroup_op(name: &str, lane: Operand) -> Option<SubgroupOp> {
 impl Lowering<'_> {
     pub fn gpu_intrinsic(&mut self, name: &str, tys: &[Ty], arguments: &[Value]) -> Flow<Value> {
         let operand = |i: usize| arguments.get(i).unwrap_or(&Value::Absent).operand(Scalar::U32);
-        if let Some((builtin, ty)) = builtin(name, operand(0).constant().map_or(0, |axis| axis.bits as u8)) {
-            return Ok(self.define(ty, Expression::Builtin(builtin)).into());
+        let axis = operand(0).constant().map_or(0, |axis| axis.bits as u8);
+        if let Some(builtin) = builtin(name, axis) {
+            let value = self.define(builtin.ty(), Expression::Builtin(builtin));
+            return Ok(if builtin.ty() == Scalar::U32 { self.extend(value) } else { value }.into());
         }
-        if let Some(op) = subgroup_op(name, operand(1)) {
+        let lane = if name.starts_with("lanes_") { self.low_word(operand(1)) } else { operand(1) };
+        if let Some(op) = subgroup_op(name, lane) {
             return self.across_subgroup(op, &arguments[0], &tys[0]);
         }
         match name {
+            "builtin_global_id" => {
+                // A launch sees to it that this does not wrap.
+                let [workgroup, size, local] = [Builtin::WorkgroupId, Builtin::WorkgroupSize, Builtin::LocalId]
+                    .map(|builtin| self.define(Scalar::U32, Expression::Builtin(builtin(axis))));
+                let start = self.binary(BinaryOp::Multiply, workgroup, size);
+                let id = self.binary(BinaryOp::Add, start, local);
+                Ok(self.extend(id).into())
+            }
             _ if name.starts_with("atomic_") => self.atomic(name, self.scalar_in(&tys[0])?, arguments),
             _ if name.starts_with("matrix_") => self.matrix(name, tys, arguments),
             "texture_load" => Ok(self.texture(TextureOp::Load, self.scalar_in(&tys[0])?, arguments)),
@@ -103,13 +111,7 @@ impl Lowering<'_> {
                 Ok(Value::assemble(&layout, &mut results.into_iter().map(Operand::from)))
             }
             "lanes_ballot" => {
-                let results = [(); 4].map(|()| self.kernel.add_value(Scalar::U32));
-                self.emit(Op::Subgroup {
-                    results: results.to_vec(),
-                    op: SubgroupOp::Ballot,
-                    value: arguments[0].operand(Scalar::Bool),
-                });
-                Ok(Value::Fields(Rc::new(results.map(|word| Operand::from(word).into()))))
+                Ok(Value::Fields(Rc::new(self.ballot(arguments[0].operand(Scalar::Bool)).map(Value::Scalar))))
             }
             "require_relaxed" if operand(0) == 0u32.into() => Ok(Value::Absent),
             "require_relaxed" => refuse!(
@@ -124,7 +126,14 @@ impl Lowering<'_> {
         let coordinate = if op == TextureOp::Sample { Scalar::F32 } else { Scalar::U32 };
         let (third, channels) = if op == TextureOp::Store { (channel, 0) } else { (coordinate, 4) };
         let types = [Scalar::U32, coordinate, coordinate, third].into_iter().chain([channel; 3]);
-        let operands = arguments.iter().zip(types).map(|(argument, ty)| argument.operand(ty)).collect();
+        let operands = arguments
+            .iter()
+            .zip(types)
+            .map(|(argument, ty)| {
+                // The library has clamped each `usize` to the texture.
+                if ty == Scalar::U32 { self.low_word(argument.operand(ty)) } else { argument.operand(ty) }
+            })
+            .collect();
         let results: Vec<_> = (0..channels).map(|_| self.kernel.add_value(channel)).collect();
         self.emit(Op::Texture { results: results.clone(), op, operands });
         Value::Fields(results.into_iter().map(|result| Operand::from(result).into()).collect())
@@ -209,44 +218,8 @@ impl Lowering<'_> {
         let (layout, mut scalars) = (self.plain_layout(ty, "pass between invocations")?, Vec::new());
         self.limit_copy(&layout)?;
         value.flatten(&layout, &mut scalars);
-        let combines =
-            matches!(op, SubgroupOp::Reduce(_) | SubgroupOp::InclusiveScan(_) | SubgroupOp::ExclusiveScan(_));
-        let results: Vec<_> = scalars
-            .into_iter()
-            .map(|scalar| if combines { self.subgroup_word(op, scalar) } else { self.move_between_lanes(op, scalar) })
-            .collect();
+        let results = scalars.into_iter().map(|scalar| self.subgroup_scalar(op, scalar)).collect::<Flow<Vec<_>>>()?;
         Ok(Value::assemble(&layout, &mut results.into_iter()))
-    }
-
-    fn subgroup_word(&mut self, op: SubgroupOp, value: Operand) -> Operand {
-        let result = self.kernel.add_value(self.scalar_of(value));
-        self.emit(Op::Subgroup { results: vec![result], op, value });
-        result.into()
-    }
-
-    /// Subgroups exchange 32-bit numbers alone.
-    fn move_between_lanes(&mut self, op: SubgroupOp, value: Operand) -> Operand {
-        let ty = self.scalar_of(value);
-        match ty.bits() {
-            32 => self.subgroup_word(op, value),
-            1 => {
-                let word = self.unary(UnaryOp::Convert(Scalar::U32), value);
-                let word = self.subgroup_word(op, word);
-                self.binary(BinaryOp::Equal, word, 1u32.into())
-            }
-            _ => {
-                let bits = self.unary(UnaryOp::Bitcast(Scalar::U64), value);
-                let [low, high] = [0u32, 32].map(|shift| {
-                    let half = self.binary(BinaryOp::ShiftRight, bits, shift.into());
-                    let word = self.unary(UnaryOp::Convert(Scalar::U32), half);
-                    let word = self.subgroup_word(op, word);
-                    let half = self.unary(UnaryOp::Convert(Scalar::U64), word);
-                    self.binary(BinaryOp::ShiftLeft, half, shift.into())
-                });
-                let bits = self.binary(BinaryOp::Or, low, high);
-                self.unary(UnaryOp::Bitcast(ty), bits)
-            }
-        }
     }
 
     fn matrix(&mut self, name: &str, tys: &[Ty], arguments: &[Value]) -> Flow<Value> {
@@ -267,7 +240,7 @@ impl Lowering<'_> {
                 Ok(self.define(ty, Expression::MatrixMulAdd(a, b, c)).into())
             }
             ("matrix_load", [slice, stride, order]) => {
-                let (stride, row_major) = (stride.operand(Scalar::U32), is_row_major(order)?);
+                let (stride, row_major) = (self.low_word(stride.operand(Scalar::U64)), is_row_major(order)?);
                 self.with_address(&slice.pointer().place, ty, what, &mut |this, address| {
                     let result = this.kernel.add_value(ty);
                     this.emit(Op::MatrixLoad { result, address, stride, row_major });
@@ -275,7 +248,7 @@ impl Lowering<'_> {
                 })
             }
             ("matrix_store", &[Value::Scalar(value), ref slice, ref stride, ref order]) => {
-                let (stride, row_major) = (stride.operand(Scalar::U32), is_row_major(order)?);
+                let (stride, row_major) = (self.low_word(stride.operand(Scalar::U64)), is_row_major(order)?);
                 self.with_address(&slice.pointer().place, Scalar::U32.into(), what, &mut |this, address| {
                     this.emit(Op::MatrixStore { value, address, stride, row_major });
                     None

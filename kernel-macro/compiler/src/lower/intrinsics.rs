@@ -49,14 +49,16 @@ fn binary_op(name: &str) -> Option<BinaryOp> {
 
 impl Lowering<'_> {
     pub fn intrinsic(&mut self, name: &str, tys: &[Ty], arguments: &[Value]) -> Flow<Value> {
-        let index = |i: usize| arguments[i].operand(Scalar::U32);
         let flag = |i: usize| arguments[i].operand(Scalar::Bool);
         let place = |i: usize| arguments[i].pointer().place;
         Ok(match name {
             _ if name.starts_with("raw_") => self.arithmetic_intrinsic(name, tys, arguments)?,
             _ if name.starts_with("slice_") => self.slice_intrinsic(name, tys, arguments)?,
             "counted_loop" => self
-                .counted_loop(index(0), |this, turn| this.call_value(&arguments[1], vec![turn.into()]).map(drop))
+                .counted_loop(arguments[0].operand(Scalar::U64), |this, index| {
+                    let index = this.extend(index);
+                    this.call_value(&arguments[1], vec![index.into()]).map(drop)
+                })
                 .map(|()| Value::Absent)?,
             "assume" => {
                 self.assume(flag(0));
@@ -80,8 +82,8 @@ impl Lowering<'_> {
             "read" => self.load(&place(0), &*self.layout(&tys[0])?)?,
             "relabel" => arguments[0].clone(),
             "zeroed" => self.zeroed(&*self.layout(&tys[0])?)?,
-            "size_of_type" => Operand::from(self.size_of(&tys[0])?).into(),
-            "align_of_type" => Operand::from(self.layout(&tys[0])?.align).into(),
+            "size_of_type" => Operand::from(u64::from(self.size_of(&tys[0])?)).into(),
+            "align_of_type" => Operand::from(u64::from(self.layout(&tys[0])?.align)).into(),
             "bitcast" => {
                 let (from, to) = (self.scalar_in(&tys[0])?, self.scalar_in(&tys[1])?);
                 let bits = self.unary(UnaryOp::Bitcast(to), arguments[0].operand(from));
@@ -100,7 +102,7 @@ impl Lowering<'_> {
             "array_from_fn" => {
                 let array = self.layout(&Ty::array(tys[0].clone(), tys[1].clone()))?;
                 self.limit_copy(&array)?;
-                let elements = (0..array.parts().len() as u32)
+                let elements = (0..array.parts().len() as u64)
                     .map(|i| self.call_value(&arguments[0], vec![Operand::from(i).into()]));
                 Value::Fields(elements.collect::<Flow<_>>()?)
             }
@@ -169,14 +171,15 @@ impl Lowering<'_> {
 
     fn slice_intrinsic(&mut self, name: &str, tys: &[Ty], arguments: &[Value]) -> Flow<Value> {
         let (slice, element) = (arguments[0].pointer(), self.layout(&tys[0])?);
-        let index = |i: usize| arguments[i].operand(Scalar::U32);
+        let index = |i: usize| arguments[i].operand(Scalar::U64);
         let (start, in_range, len) = match name {
-            "slice_len" => return Ok(slice.slice_len().into()),
+            "slice_len" => return Ok(self.extend(slice.slice_len()).into()),
             "slice_element" | "slice_element_trusted" => {
                 if name == "slice_element_trusted" {
                     self.check_index(&slice, index(1), CheckKind::UncheckedBounds);
                 }
-                return Ok(Pointer::from(self.element(&slice.place, index(1), true.into(), &element)?).into());
+                let index = self.low_word(index(1));
+                return Ok(Pointer::from(self.element(&slice.place, index, true.into(), &element)?).into());
             }
             "slice_cast" => {
                 if !element.is_plain || element.bytes == 0 {
@@ -192,7 +195,7 @@ impl Lowering<'_> {
                         "kernels cannot cast a slice to narrower numbers: use `to_le_bytes`, or cast the view on the host"
                     );
                 }
-                (0u32.into(), true.into(), index(1))
+                (0u64.into(), true.into(), index(1))
             }
             "slice_part" => (index(1), true.into(), index(2)),
             _ => {
@@ -203,6 +206,7 @@ impl Lowering<'_> {
                 (index(1), in_range, self.binary(BinaryOp::Subtract, index(2), index(1)))
             }
         };
+        let (start, len) = (self.low_word(start), self.low_word(len));
         Ok(Pointer { place: self.advance(&slice.place, start, in_range, &element)?, len: Some(len) }.into())
     }
 }

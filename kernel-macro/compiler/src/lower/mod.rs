@@ -13,9 +13,11 @@ mod message;
 mod operator;
 mod pattern;
 mod queries;
+mod sizes;
 mod slots;
 mod storage;
 mod structural;
+mod subgroup;
 mod value;
 
 pub use call::constant_value;
@@ -76,6 +78,8 @@ struct Lowering<'p> {
     open_blocks: Vec<usize>,
     /// What runs before the body.
     prologue: Block,
+    /// By value, the `U32` that a `usize` was made from.
+    extended: Vec<Option<Operand>>,
     /// Counts statements. It bounds the kernel's size, and serves as a clock.
     emitted: usize,
     calls: usize,
@@ -141,6 +145,7 @@ impl<'p> Lowering<'p> {
             block: Block::new(),
             open_blocks: Vec::new(),
             prologue: Block::new(),
+            extended: Vec::new(),
             emitted: 0,
             calls: 0,
             position: Position { span, caller: None, location: None },

@@ -42,6 +42,7 @@ impl Lowering<'_> {
             (BinaryOp::Multiply, Some(a), Some(b)) => {
                 a.integer().checked_mul(b.integer()).is_some_and(|product| int.wrap(product) == product)
             }
+            (BinaryOp::Add | BinaryOp::Multiply, ..) => self.unextended(left).and(self.unextended(right)).is_some(),
             _ => false,
         };
         if !is_safe && !frame.body.in_library {
@@ -216,7 +217,7 @@ impl Lowering<'_> {
         match (op, ty) {
             (BinaryOp::Divide | BinaryOp::Remainder, Ty::Int(int)) => self.check_division(op, left, right, *int),
             (BinaryOp::ShiftLeft | BinaryOp::ShiftRight, Ty::Int(int)) => {
-                right = self.unary(UnaryOp::Convert(Scalar::U32), right);
+                right = self.low_word(right);
                 self.mark_overflow(frame, op, left, right, ty);
                 if int.bits < 32 {
                     right = self.binary(BinaryOp::And, right, (u32::from(int.bits) - 1).into());
@@ -261,7 +262,11 @@ impl Lowering<'_> {
                 to.describe(self.program)
             ),
         };
-        let converted = self.unary(UnaryOp::Convert(target), operand);
+        let operand = if target == Scalar::U64 { operand } else { self.unextended(operand).unwrap_or(operand) };
+        let converted = match (self.scalar_of(operand), target) {
+            (Scalar::U32, Scalar::U64) => self.extend(operand),
+            _ => self.unary(UnaryOp::Convert(target), operand),
+        };
         Ok(Value::Scalar(match (from, to) {
             (Ty::F32 | Ty::F64, Ty::Int(int)) if int.bits < 32 => {
                 let raised = self.binary(BinaryOp::Max, converted, integer_constant(*int, int.min()));

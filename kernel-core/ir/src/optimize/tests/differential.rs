@@ -47,11 +47,23 @@ fn compare(seed: u64, launch: &Launch, original: &Kernel, optimised: &[&Kernel])
     let expected = launch.run(original).expect("a generated kernel ends, and stays inside its memories");
     for kernel in optimised {
         let actual = launch.run(kernel).unwrap_or_default();
-        let same = expected.iter().zip(&actual).take_while(|(a, b)| a == b).count();
+        let same = expected.iter().zip(&actual).take_while(|(a, b)| as_shown(a) == as_shown(b)).count();
         let (wanted, got) = (expected.get(same), actual.get(same));
         assert!(wanted == got, "{original}\n{kernel}\nseed {seed}: {launch:?}\nwanted {wanted:?}\ngot {got:?}");
     }
     expected
+}
+
+/// An effect with each integer that its message shows at one width, since narrowing changes that.
+fn as_shown(effect: &Op) -> Op {
+    let mut effect = effect.clone();
+    if let Op::Check { arguments, .. } | Op::Print { arguments, .. } = &mut effect {
+        for argument in arguments {
+            let number = argument.constant().filter(|number| number.ty.is_integer());
+            *argument = number.map_or(*argument, |number| (number.integer() as u64).into());
+        }
+    }
+    effect
 }
 
 fn assert_within_ranges(seed: u64, kernel: &Kernel, ranges: &Ranges, effects: &[Op]) {
@@ -80,7 +92,7 @@ fn the_range_of_an_operation_holds_its_result() {
         (value, if rng.u32(..4) == 0 { range } else { range.union(Range::of_constant(other)) })
     };
     for _ in 0..20_000 {
-        let ty = [Scalar::U32, Scalar::I32][rng.usize(..2)];
+        let ty = [Scalar::U32, Scalar::I32, Scalar::U64, Scalar::I64][rng.usize(..4)];
         let (a, left) = around(&mut rng, ty);
         for op in [
             Add, Subtract, Multiply, Divide, Remainder, And, Or, Xor, Equal, Less, LessEqual, Min, Max, ShiftLeft,

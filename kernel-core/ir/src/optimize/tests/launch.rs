@@ -115,6 +115,7 @@ pub fn random_settings(rng: &mut Rng, kernel: &Kernel) -> Specialization {
         debug_assertions: rng.bool(),
         for_executor: rng.bool(),
         overflow_checks: true,
+        ..Specialization::default()
     }
 }
 
