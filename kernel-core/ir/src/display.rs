@@ -1,7 +1,7 @@
 //! A kernel as text, for reading while debugging and for tests. Nothing parses it.
 
 use crate::{Address, BinaryOp, Constant, Expression, Kernel, Op, Operand, Scalar, Statement, Type, ValueId};
-use crate::{MemoryId, VariableId};
+use crate::{AtomicOp, MemoryId, VariableId};
 use std::fmt::{Display, Formatter, Result};
 
 impl Display for Kernel {
@@ -44,6 +44,10 @@ impl Listing<'_> {
             }
             Op::Store { address, cell, values } => {
                 format!("store{} {} <- {}", cell.bytes * 8, self.address(address), list(values))
+            }
+            Op::Atomic { result, op: AtomicOp::CompareExchange(expected), address, value } => {
+                let (result, address) = (self.define(&[*result]), self.address(address));
+                format!("{result} = atomic CompareExchange {address}, {}", list(&[*expected, *value]))
             }
             Op::Atomic { result, op, address, value } => {
                 format!("{} = atomic {op:?} {}, {}", self.define(&[*result]), self.address(address), operand(value))
@@ -105,7 +109,9 @@ impl Listing<'_> {
         let names: Vec<_> = results.iter().map(|value| format!("v{}", value.0)).collect();
         let ty = match results.first().map(|value| self.0.values[value.index()]) {
             Some(Type::Scalar(scalar)) => format!("{scalar:?}").to_lowercase(),
-            Some(Type::Matrix(matrix)) => format!("{:?}{}x{}", matrix.role, matrix.rows, matrix.columns),
+            Some(Type::Matrix(matrix)) => {
+                format!("{:?}{}x{}{}", matrix.role, matrix.rows, matrix.columns, if matrix.half { " f16" } else { "" })
+            }
             None => "()".to_owned(),
         };
         format!("{}: {ty}", names.join(", "))

@@ -199,9 +199,9 @@ impl From<Scalar> for Type {
 /// A cooperative matrix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct MatrixType {
-    /// 8 or 16.
+    /// The number of rows: 8 or 16.
     pub rows: u8,
-    /// 8 or 16.
+    /// The number of columns: 8 or 16.
     pub columns: u8,
     /// Whether the elements are `f16` rather than `f32`.
     pub half: bool,
@@ -289,9 +289,9 @@ pub enum Space {
 pub struct SourceLocation {
     /// The file, as `file!()` gives it.
     pub file: String,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: u32,
-    /// From 1.
+    /// The column, counted from 1.
     pub column: u32,
     /// The line's text without its indentation, or empty if the file could not be read.
     pub text: String,

@@ -1,11 +1,11 @@
 //! Passes that make a kernel smaller and faster without changing what it does.
 //!
 //! A round is one forward [`rewrite`], which folds, numbers values, proves conditions and unrolls, and then the removal
-//! of [`dead`] code. Between rounds, [`promote`], [`scopes`] and [`branches`] change the kernel's shape so that the next
-//! rewrite sees more.
+//! of [`dead`] code. Between rounds, [`promote`], [`scopes`] and [`branches`] change the kernel's shape so that the
+//! next rewrite sees more.
 //!
-//! A GPU runs on after a failed check, and may then leave any loop between two turns. So neither a check's condition nor
-//! the way a loop ended is ever taken as a fact.
+//! A GPU runs on after a failed check, and may then leave any loop between two iterations. So neither a check's
+//! condition nor the way a loop ended is ever taken as a fact.
 
 mod algebra;
 mod branches;

@@ -138,7 +138,7 @@ impl Builtin {
 pub struct MemoryType {
     /// Its type in a register.
     pub ty: Scalar,
-    /// 1, 2, 4 or 8. A load extends by the sign of `ty`, and a store truncates. A `Bool` takes 1.
+    /// Its size: 1, 2, 4 or 8. A load extends by the sign of `ty`, and a store truncates. A `Bool` takes 1.
     pub bytes: u8,
 }
 
@@ -157,9 +157,9 @@ impl MemoryType {
 pub struct Address {
     /// The memory.
     pub memory: MemoryId,
-    /// A `U32`.
+    /// The part of the position that is computed, as a `U32`.
     pub index: Operand,
-    /// Adding it to the index never wraps while the guard is true.
+    /// The constant part. Adding it to the index never wraps while the guard is true.
     pub offset: u32,
     /// A `Bool`: whether every index on the way here was in range. It is false only after a failed check, and then
     /// the access must stay inside some memory, write nothing and yield zero.

@@ -354,3 +354,49 @@ impl BinaryOp {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::*;
+
+    fn broken_rule(build: impl FnOnce(&mut Builder)) -> &'static str {
+        let mut b = Builder::new("broken", [1; 3]);
+        build(&mut b);
+        verify(&b.finish()).expect_err("the kernel breaks a rule").rule
+    }
+
+    #[test]
+    fn each_kind_of_mistake_is_named() {
+        let out_of_scope = |b: &mut Builder| {
+            let mut index = 0u32.into();
+            b.for_loop(2u32, |_, own, _| index = own);
+            b.print(&[index]);
+        };
+        assert_eq!(broken_rule(out_of_scope), "an operand is not visible");
+        let copied = |b: &mut Builder| {
+            b.barrier();
+            b.keep(b.kernel.body[0].clone());
+        };
+        assert_eq!(broken_rule(copied), "the statement's id is not its own");
+        let redefined = |b: &mut Builder| {
+            b.builtin(Builtin::LocalIndex);
+            b.push(b.kernel.body[0].op.clone());
+        };
+        assert_eq!(broken_rule(redefined), "a value is defined twice");
+        let stray_break = |b: &mut Builder| {
+            b.scope(|_, _| {});
+            b.push(Op::Break(Label(0)));
+        };
+        assert_eq!(broken_rule(stray_break), "the label does not enclose the break");
+        let read_only = |b: &mut Builder| {
+            let input = b.buffer("input", false, 4);
+            b.atomic(AtomicOp::Add, Address::new(input, 0u32), 1u32);
+        };
+        assert_eq!(broken_rule(read_only), "the buffer is read-only");
+        assert_eq!(
+            broken_rule(|b| _ = b.binary(BinaryOp::Add, 1u32, 1i32)),
+            "an operand or a result has the wrong type"
+        );
+        assert_eq!(broken_rule(|b| _ = b.binary(BinaryOp::Xor, 1f32, 1f32)), super::NO_SUCH_OPERATION);
+    }
+}

@@ -1,4 +1,5 @@
-//! Builds each operation in its simplest form. No rule changes a float's result.
+//! Algebraic simplification and constant folding: builds each operation in its simplest form. No rule changes a float's
+//! result.
 //!
 //! A constant stands on the right of a commutative operator, and subtracting one is adding its negation.
 

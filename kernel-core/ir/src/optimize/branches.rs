@@ -1,4 +1,5 @@
-//! Replaces short branches by selects, and joins neighbouring branches on one condition.
+//! If-conversion and branch fusion: replaces short branches by selects, and joins neighbouring
+//! branches on one condition.
 
 use crate::{
     BinaryOp, Block, Expression, Kernel, LocationId, Op, Operand, Statement, Type, UnaryOp, always_breaks, walk,
@@ -95,8 +96,8 @@ impl Branches<'_> {
         }
     }
 
-    /// Appends an `If`. If one on the same condition comes just before, it takes in the arms, so that an `Option` made by
-    /// the first is never built for the second to take apart.
+    /// Appends an `If`. If one on the same condition comes just before, it takes in the arms, so that an `Option` made
+    /// by the first is never built for the second to take apart.
     fn join(&mut self, output: &mut Block, location: LocationId, condition: Operand, mut arms: [Block; 2]) {
         let Some(position) = joinable(output, condition) else {
             let [accept, reject] = arms;
@@ -156,7 +157,7 @@ fn joinable(block: &[Statement], condition: Operand) -> Option<usize> {
     let copied = block[position + 1..].iter().skip_while(|statement| matches!(statement.op, Op::Let(..)));
     let joins = *earlier == condition && !always_breaks(accept) && !always_breaks(reject);
     // Copies of a matrix operation would each be reached by only part of a subgroup.
-    let copyable = |statement: &Statement| !matches!(statement.op, Op::Let(_, Expression::MatrixMulAdd(..)));
+    let copyable = |statement: &Statement| statement.op.effects().convergence.is_none();
     (joins && copied.clone().count() <= MAX_COPIED && copied.clone().all(copyable)).then_some(position)
 }
 

@@ -1,4 +1,5 @@
-//! Drops the values, variables, labels and memories that nothing mentions, and renumbers the rest and the statements.
+//! Renumbering: drops the values, variables, labels and memories that nothing mentions, and numbers the rest and the
+//! statements in source order.
 
 use crate::{Expression, Kernel, MemoryId, Op, Operand, Space, Statement, walk, walk_mut};
 

@@ -1,4 +1,4 @@
-//! Evaluates `const` items.
+//! Constant evaluation: computes `const` items with the interpreter.
 
 use super::interpret::{Interpreter, Surroundings};
 use crate::{Constant, Expression, Kernel, Op, Operand};

@@ -1,4 +1,5 @@
-//! Removes what has no effect: unused values, stores that nothing reads, and the control flow around them.
+//! Aggressive dead code elimination (ADCE), with dead store elimination: removes unused values, stores that nothing
+//! reads, and the control flow around them.
 
 use crate::{Block, Kernel, Label, Op, Operand, Space, TextureOp, VariableId};
 
@@ -145,13 +146,13 @@ impl Liveness {
         op.results().iter().any(|result| self.used[result.index()])
     }
 
-    /// Any loop can end between two turns, as a GPU leaves it there after a panic.
+    /// Any loop can end between two iterations, as a GPU leaves it there after a panic.
     fn repeat(&mut self, label: Label, body: &mut Block, live: &mut Live) -> bool {
         self.at_exit[label.index()].clone_from(live);
         live.extend(&self.at_head[label.index()]);
-        let mut before_turn = live.clone();
-        let needed = self.block(body, &mut before_turn);
-        self.grew |= live.extend(&before_turn);
+        let mut before_iteration = live.clone();
+        let needed = self.block(body, &mut before_iteration);
+        self.grew |= live.extend(&before_iteration);
         self.at_head[label.index()].clone_from(live);
         needed
     }

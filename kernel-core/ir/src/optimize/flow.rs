@@ -16,10 +16,10 @@ pub(super) enum Flow {
 
 /// What became of a label of the original.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Target {
+pub(super) struct BreakTarget {
     label: Label,
-    /// Where it began, unless it is still a loop. A GPU leaves a loop between any two turns after a panic, so nothing is
-    /// learnt from the way a loop ends.
+    /// Where it began, unless it is still a loop. A GPU leaves a loop between any two iterations after a panic, so
+    /// nothing is learnt from the way a loop ends.
     entry: Option<Entry>,
 }
 
@@ -121,13 +121,13 @@ impl Rewriter<'_> {
     fn open(&mut self, original: Label, entry: Option<Entry>) -> Label {
         let label = Label(self.labels);
         self.labels += 1;
-        self.targets[original.index()] = Target { label, entry };
+        self.targets[original.index()] = BreakTarget { label, entry };
         label
     }
 
     /// A `Break`, which notes what the variables hold for the place where it lands.
     pub fn leave(&mut self, original: Label) -> Flow {
-        let Target { label, entry } = self.targets[original.index()];
+        let BreakTarget { label, entry } = self.targets[original.index()];
         let changes = entry.map(|entry| self.variables.changes_since(entry, &self.facts));
         self.exits.push((label, changes.unwrap_or_default()));
         self.emit(Op::Break(label));
@@ -190,9 +190,9 @@ impl Rewriter<'_> {
             (index, count)
         });
         self.start_turn(&mut counters);
-        let turn = self.output.len();
+        let body_start = self.output.len();
         if self.block(body) == Flow::Continues {
-            self.end_turn(&counters, turn);
+            self.end_turn(&counters, body_start);
         }
         self.close(label, exits);
         self.facts.roll_back(mark);

@@ -1,4 +1,5 @@
-//! Runs one invocation directly. It evaluates `const` items, and is the reference that the passes are tested against.
+//! The interpreter, which runs one invocation directly. It evaluates `const` items, and is the reference that the
+//! passes are tested against.
 
 use crate::{
     Address, Constant, Expression, Kernel, Label, MemoryType, Op, Operand, Scalar, Space, Statement, Type, ValueId,
@@ -12,7 +13,7 @@ pub(super) trait Surroundings {
     /// A print, a check, a mark, a barrier, or a store that is not private. Its operands are all constants.
     fn effect(&mut self, op: Op) -> Option<()>;
 
-    /// Whether to leave a loop before its next turn, as a GPU does after a panic.
+    /// Whether to leave a loop before its next iteration, as a GPU does after a panic.
     fn leaves_loop(&mut self) -> bool {
         false
     }
@@ -119,13 +120,13 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
         self.surroundings.effect(op)
     }
 
-    fn repeat(&mut self, label: Label, index: Option<ValueId>, turns: u64, body: &[Statement]) -> Option<Ending> {
-        for turn in 0..turns {
+    fn repeat(&mut self, label: Label, index: Option<ValueId>, iterations: u64, body: &[Statement]) -> Option<Ending> {
+        for iteration in 0..iterations {
             if self.surroundings.leaves_loop() {
                 break;
             }
             if let Some(index) = index {
-                self.values[index.index()] = (turn as u32).into();
+                self.values[index.index()] = (iteration as u32).into();
             }
             if let Some(target) = self.block(body)? {
                 return Some((target != label).then_some(target));

@@ -1,4 +1,4 @@
-//! What a rewrite must know of a loop before it enters it.
+//! Loop analysis: what a rewrite must know of a loop before it enters it.
 
 use super::variables::distinct;
 use crate::{Kernel, Label, Op, Operand, Space, Statement, Type, VariableId};
@@ -10,12 +10,13 @@ const REGISTER_BYTES: u32 = 2048;
 pub(super) struct Loop {
     /// The variables that its body sets.
     pub written: Vec<VariableId>,
-    /// Whether the address of a small private array, or the choice of a cooperative matrix, changes from turn to turn.
+    /// Whether the address of a small private array, or the choice of a cooperative matrix, changes from one iteration
+    /// to the next.
     pub indexes_registers: bool,
 }
 
 /// Describes each loop, by label.
-pub(super) fn survey(kernel: &Kernel, for_unrolling: bool) -> Vec<Loop> {
+pub(super) fn analyze(kernel: &Kernel, for_unrolling: bool) -> Vec<Loop> {
     let mut loops = vec![Loop::default(); kernel.labels as usize];
     find_writes(&kernel.body, &mut Vec::new(), &mut loops);
     if for_unrolling {
@@ -46,11 +47,11 @@ fn find_writes(block: &[Statement], written: &mut Vec<VariableId>, loops: &mut [
     }
 }
 
-/// The loops with whose turns a variable changes, a bit for each.
+/// The loops with whose iterations a variable changes, a bit for each.
 #[derive(Clone, Copy, Default)]
 struct Varying {
     varies: u64,
-    /// Those that write it, and have not yet done so in this turn.
+    /// The loops that write it, and have not yet done so in this iteration.
     carried: u64,
 }
 
@@ -59,10 +60,10 @@ struct Indexing<'a> {
     kernel: &'a Kernel,
     loops: &'a mut [Loop],
     enclosing: Vec<Label>,
-    /// For each value, a bit for each enclosing loop with whose turns it changes.
+    /// For each value, a bit for each enclosing loop with whose iterations it changes.
     varies: Vec<u64>,
     variables: Vec<Varying>,
-    /// Those bits for the conditions of the enclosing branches.
+    /// A bit for each loop with whose iterations the condition of an enclosing branch changes.
     deciding: u64,
 }
 
@@ -93,7 +94,7 @@ impl Indexing<'_> {
             }
 
             if let Op::Loop { label, body } | Op::For { label, body, .. } = op {
-                self.turn(*label, body);
+                self.iteration(*label, body);
             } else {
                 let outer = self.deciding;
                 if let Op::If { condition, .. } = op {
@@ -105,7 +106,7 @@ impl Indexing<'_> {
         }
     }
 
-    fn turn(&mut self, label: Label, body: &[Statement]) {
+    fn iteration(&mut self, label: Label, body: &[Statement]) {
         let own = bit(self.enclosing.len());
         self.loops[label.index()].written.iter().for_each(|variable| self.variables[variable.index()].carried |= own);
         self.enclosing.push(label);

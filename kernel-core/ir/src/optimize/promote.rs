@@ -1,4 +1,5 @@
-//! Turns a private array whose every address is constant into one variable for each cell.
+//! Scalar replacement of aggregates (SROA): turns a private array whose every address is constant into one variable for
+//! each of its scalars.
 
 use crate::{
     Address, BinaryOp, Block, Constant, Expression, Kernel, LocationId, MemoryType, Op, Operand, Scalar, Space, walk,

@@ -1,10 +1,11 @@
-//! The forward pass. It copies a kernel statement by statement, and simplifies each by what is known at that point.
+//! Global value numbering (GVN) with conditional constant and copy propagation, in one forward pass. It copies a kernel
+//! statement by statement, and simplifies each by what is known at that point.
 //!
 //! Every `Set` that changes a variable is kept, so the variables always hold what the original's did. Those that nobody
 //! reads any more go in the [`dead`](super::dead) pass. Branches, scopes and loops are in [`flow`](super::flow).
 
 use super::facts::Facts;
-use super::flow::{Flow, Target};
+use super::flow::{BreakTarget, Flow};
 use super::inputs::Inputs;
 use super::loops::{self, Loop};
 use super::range::Range;
@@ -16,7 +17,7 @@ use crate::{
     BinaryOp, Block, CheckKind, Expression, Kernel, Label, LocationId, Op, Operand, Scalar, Space, Statement,
     always_breaks,
 };
-use crate::{StatementId, SubgroupOp, Type, ValueId, VariableId};
+use crate::{Convergence, StatementId, SubgroupOp, Type, ValueId, VariableId};
 
 /// What one rewrite may do.
 #[derive(Clone, Copy, Default)]
@@ -45,10 +46,10 @@ pub(super) struct Rewriter<'a> {
     /// What each value of the original has become.
     pub renamed: Vec<Operand>,
     pub location: LocationId,
-    /// What holds of the original's variables everywhere, and so at the start of every turn of a loop.
+    /// What holds of the original's variables everywhere, and so at the start of every iteration of a loop.
     pub ranges: Ranges,
-    /// By the original's label.
-    pub targets: Vec<Target>,
+    /// What became of each label of the original.
+    pub targets: Vec<BreakTarget>,
     /// How many new labels have been given out.
     pub labels: u32,
     /// How many new statement ids have been given out.
@@ -64,7 +65,7 @@ pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> (bool, Widths) {
         plan,
         facts: Facts::default(),
         variables: Variables::new(kernel),
-        loops: loops::survey(kernel, plan.unroll),
+        loops: loops::analyze(kernel, plan.unroll),
         effort: Effort::new(kernel),
         output: Vec::new(),
         exits: Vec::new(),
@@ -72,7 +73,7 @@ pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> (bool, Widths) {
         location: LocationId(0),
         inputs: Inputs::new(kernel, plan.settings),
         ranges: if plan.loop_ranges { Ranges::specialized(kernel, plan.settings) } else { Ranges::of_types(kernel) },
-        targets: vec![Target::default(); kernel.labels as usize],
+        targets: vec![BreakTarget::default(); kernel.labels as usize],
         labels: 0,
         statements: 0,
         widths: Widths::default(),
@@ -267,7 +268,7 @@ impl Rewriter<'_> {
         low < least || high >= least + size
     }
 
-    /// Copies an action that has no blocks, and whose results say nothing of its operands.
+    /// Copies an operation that has no blocks, and whose results say nothing of its operands.
     fn copy(&mut self, original: &Op) {
         let mut op = original.clone();
         op.visit_operands_mut(|operand| *operand = self.operand(*operand));
@@ -287,7 +288,7 @@ impl Rewriter<'_> {
             return;
         }
         self.effort.operations += usize::from(!free);
-        self.effort.stalls += usize::from(matches!(op, Op::Barrier));
+        self.effort.stalls += usize::from(op.effects().convergence == Some(Convergence::Workgroup));
 
         let cell = if let Op::Load { cell, .. } = op { Some(cell) } else { None };
         for result in op.results_mut() {

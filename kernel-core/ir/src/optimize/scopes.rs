@@ -1,4 +1,5 @@
-//! Turns early returns and `continue`s into `else` branches, where that needs neither a flag nor a copy.
+//! Control-flow simplification: turns early returns and `continue`s into `else` branches, where that needs neither a
+//! flag nor a copy.
 
 use crate::{Block, Kernel, Label, Op, Statement, always_breaks, walk, walk_mut};
 

@@ -1,4 +1,4 @@
-//! Moves cheap values down past the loops that do not use them.
+//! Code sinking: moves cheap values down past the loops that do not use them.
 //!
 //! Numbering values makes the code after a loop share `base + 1`, `base + 2` and so on with the code before it. Held
 //! through the loop, each would take a register from it.

@@ -5,5 +5,6 @@ mod findings;
 mod idioms;
 mod launch;
 mod narrowing;
+mod passes;
 mod proofs;
 mod shapes;

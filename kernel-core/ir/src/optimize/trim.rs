@@ -1,4 +1,4 @@
-//! Cuts off the end of each shared memory that no access can reach.
+//! Array shrinking: cuts off the end of each shared memory that no access can reach.
 //!
 //! An array's size cannot be specialised. So a kernel whose tile shape is declares room for the largest, and each
 //! pipeline takes what its own shape needs. A kernel with no specialised parameter keeps the sizes that it declares.

@@ -1,4 +1,5 @@
-//! Unrolls loops by trial: rewrites turn after turn, and takes it all back if the result grows too large.
+//! Full loop unrolling, by trial: rewrites one iteration after another, and takes it all back if the result grows too
+//! large.
 //!
 //! What counts is the size after folding, so index arithmetic and proved checks are free.
 
@@ -6,29 +7,29 @@ use super::flow::Flow;
 use super::rewrite::Rewriter;
 use crate::{BinaryOp, Kernel, Label, Operand, Statement, ValueId};
 
-/// The most turns, and the most operations that they may add up to.
+/// The most iterations, and the most operations that they may add up to.
 #[derive(Clone, Copy)]
 struct Budget {
-    turns: usize,
+    iterations: usize,
     operations: usize,
 }
 
-/// For a loop that keeps an array out of registers, which costs far more than long code does.
-const OVER_REGISTERS: Budget = Budget { turns: 512, operations: 8192 };
-/// For a few turns of straight code, such as the steps of a matrix product through one tile.
-const FEW_TURNS: Budget = Budget { turns: 32, operations: 4608 };
-/// For more turns, if they are short.
-const SHORT_TURNS: Budget = Budget { turns: 64, operations: 512 };
-/// For turns that hold a barrier or a loop, beside which counting turns costs little.
-const STALLING_TURNS: Budget = Budget { turns: 16, operations: 512 };
+/// The budget for a loop that keeps an array out of registers, which costs far more than long code does.
+const OVER_REGISTERS: Budget = Budget { iterations: 512, operations: 8192 };
+/// The budget for a few iterations of straight code, such as the steps of a matrix product through one tile.
+const FEW_ITERATIONS: Budget = Budget { iterations: 32, operations: 4608 };
+/// The budget for more iterations, if they are short.
+const SHORT_ITERATIONS: Budget = Budget { iterations: 64, operations: 512 };
+/// The budget for iterations that hold a barrier or a loop, beside which counting iterations costs little.
+const STALLING_ITERATIONS: Budget = Budget { iterations: 16, operations: 512 };
 
-/// The most turns that may or may not run, when no array gains from it.
-const OPTIONAL_TURNS: usize = 1;
+/// The most iterations that may or may not run, when no array gains from it.
+const OPTIONAL_ITERATIONS: usize = 1;
 /// The most breaks left in an unrolled loop. Drivers nest the code after each, and some miscompile deep nesting.
 const MAX_BREAKS: usize = 32;
 /// Nothing more is unrolled once the kernel has this many operations.
 const KERNEL_OPERATIONS: usize = 40_000;
-/// Nor once this many statements have been rewritten, trials included.
+/// Nothing more is unrolled once this many statements have been rewritten, trials included.
 const KERNEL_VISITS: usize = 1_000_000;
 
 /// How much a rewrite has done so far.
@@ -40,7 +41,8 @@ pub(super) struct Effort {
     pub visited: usize,
     /// Whether it unrolled a loop, or learnt something of one.
     pub has_news: bool,
-    /// The loops that failed a trial. Trying again in each turn of the loops around them would take exponential time.
+    /// The loops that failed a trial. Trying again in each iteration of the loops around them would take exponential
+    /// time.
     refused: Vec<bool>,
 }
 
@@ -60,7 +62,7 @@ struct Trial {
 }
 
 impl Rewriter<'_> {
-    /// Replaces a `For` by its turns, if that is worth it.
+    /// Replaces a `For` by its iterations, if that is worth it.
     pub fn unroll_for(&mut self, label: Label, index: ValueId, count: Operand, body: &[Statement]) -> Option<Flow> {
         let range = self.facts.range(count);
         if range.max == 0 {
@@ -76,31 +78,31 @@ impl Rewriter<'_> {
             return Some(self.branch(runs, true, |this| this.counted(label, index, all, body), |_| Flow::Continues));
         }
         let over_registers = self.loops[label.index()].indexes_registers;
-        let (certain, mut turns) = (range.min as usize, range.max as usize);
+        let (certain, mut iterations) = (range.min as usize, range.max as usize);
         // Such as `start..min(start + 4, end)`, whose length no interval shows.
-        let at_most = |turns: usize| self.facts.is_at_most(count, (turns as u32).into());
-        if over_registers && turns > certain && at_most(MAX_BREAKS) {
-            turns = (certain..MAX_BREAKS).find(|&turns| at_most(turns)).unwrap_or(MAX_BREAKS);
+        let at_most = |iterations: usize| self.facts.is_at_most(count, (iterations as u32).into());
+        if over_registers && iterations > certain && at_most(MAX_BREAKS) {
+            iterations = (certain..MAX_BREAKS).find(|&iterations| at_most(iterations)).unwrap_or(MAX_BREAKS);
         }
-        let optional = if over_registers { MAX_BREAKS } else { OPTIONAL_TURNS };
-        let most = if over_registers { OVER_REGISTERS.turns } else { SHORT_TURNS.turns };
-        if turns > most || turns - certain > optional {
+        let optional = if over_registers { MAX_BREAKS } else { OPTIONAL_ITERATIONS };
+        let most = if over_registers { OVER_REGISTERS.iterations } else { SHORT_ITERATIONS.iterations };
+        if iterations > most || iterations - certain > optional {
             return None;
         }
         let location = self.location;
         self.attempt(label, |this, trial| {
-            for turn in 0..turns {
+            for iteration in 0..iterations {
                 let before = this.effort.operations;
-                let number = Operand::from(turn as u32);
+                let number = Operand::from(iteration as u32);
                 this.renamed[index.index()] = number;
                 this.location = location;
                 let runs = this.binary(BinaryOp::Less, number, count);
                 if this.branch(runs, true, |this| this.block(body), |_| Flow::Continues) == Flow::Breaks {
-                    return this.affordable(trial, turn + 1, 0).then_some(Flow::Breaks);
+                    return this.affordable(trial, iteration + 1, 0).then_some(Flow::Breaks);
                 }
-                // The first turn also computes what all of them share.
-                let each = (this.effort.operations - before) / if turn == 0 { 2 } else { 1 };
-                if !this.affordable(trial, turns, each * (turns - turn - 1)) {
+                // The first iteration also computes what all of them share.
+                let each = (this.effort.operations - before) / if iteration == 0 { 2 } else { 1 };
+                if !this.affordable(trial, iterations, each * (iterations - iteration - 1)) {
                     return None;
                 }
             }
@@ -108,14 +110,15 @@ impl Rewriter<'_> {
         })
     }
 
-    /// Replaces a `Loop` by its turns, if one of them certainly leaves it.
+    /// Replaces a `Loop` by its iterations, if one of them certainly leaves it.
     pub fn unroll_loop(&mut self, label: Label, body: &[Statement]) -> Option<Flow> {
         self.attempt(label, |this, trial| {
-            for turns in 1.. {
+            for iterations in 1.. {
                 let flow = this.block(body);
                 // A break that may or may not be taken usually means that the data decides how long the loop runs.
-                let undecided = this.exits.len() - trial.exits > usize::from(flow == Flow::Breaks) + OPTIONAL_TURNS;
-                if !this.affordable(trial, turns.max(2) - 1, 0) || (undecided && !trial.over_registers) {
+                let undecided =
+                    this.exits.len() - trial.exits > usize::from(flow == Flow::Breaks) + OPTIONAL_ITERATIONS;
+                if !this.affordable(trial, iterations.max(2) - 1, 0) || (undecided && !trial.over_registers) {
                     break;
                 }
                 if flow == Flow::Breaks {
@@ -126,14 +129,14 @@ impl Rewriter<'_> {
         })
     }
 
-    fn affordable(&self, trial: Trial, turns: usize, operations_to_come: usize) -> bool {
+    fn affordable(&self, trial: Trial, iterations: usize, operations_to_come: usize) -> bool {
         let operations = self.effort.operations - trial.operations + operations_to_come;
-        let fits = |budget: Budget| turns <= budget.turns && operations <= budget.operations;
+        let fits = |budget: Budget| iterations <= budget.iterations && operations <= budget.operations;
         let small = match trial.over_registers {
-            _ if turns == 1 => true,
+            _ if iterations == 1 => true,
             true => fits(OVER_REGISTERS),
-            false if self.effort.stalls > trial.stalls => fits(STALLING_TURNS),
-            false => fits(FEW_TURNS) || fits(SHORT_TURNS),
+            false if self.effort.stalls > trial.stalls => fits(STALLING_ITERATIONS),
+            false => fits(FEW_ITERATIONS) || fits(SHORT_ITERATIONS),
         };
         small && self.exits.len() - trial.exits <= MAX_BREAKS && self.has_time()
     }
@@ -142,8 +145,8 @@ impl Rewriter<'_> {
         self.effort.operations <= KERNEL_OPERATIONS && self.effort.visited <= KERNEL_VISITS
     }
 
-    /// Runs `turns` in a scope that stands for the loop, and undoes it if it gives `None`.
-    fn attempt(&mut self, label: Label, turns: impl FnOnce(&mut Self, Trial) -> Option<Flow>) -> Option<Flow> {
+    /// Runs `iterations` in a scope that stands for the loop, and undoes it if it gives `None`.
+    fn attempt(&mut self, label: Label, iterations: impl FnOnce(&mut Self, Trial) -> Option<Flow>) -> Option<Flow> {
         if !self.plan.unroll || self.effort.refused[label.index()] || !self.has_time() {
             return None;
         }
@@ -155,7 +158,7 @@ impl Rewriter<'_> {
 
         let mut kept = false;
         let flow = self.scope(label, |this| {
-            let flow = turns(this, trial);
+            let flow = iterations(this, trial);
             kept = flow.is_some();
             flow.unwrap_or(Flow::Breaks)
         });

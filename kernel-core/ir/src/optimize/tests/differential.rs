@@ -21,7 +21,8 @@ fn random_kernels_do_the_same_once_optimised() {
             let mut launch = Launch::random(&mut rng, &original, &settings);
             let expected = compare(seed, &launch, &original, &[&simplified, &specialized]);
             assert_within_ranges(seed, &original, &ranges, &expected);
-            // An unrolled loop cannot be left between turns, so this way of going on is only the same without them.
+            // An unrolled loop cannot be left between iterations, so this way of going on is only the same without
+            // them.
             launch.leaves_loops = true;
             compare(seed, &launch, &original, &[&simplified]);
             assert!(launch.run(&specialized).is_some(), "{specialized}\nseed {seed}: {launch:?} leaves a memory");

@@ -68,9 +68,9 @@ fn a_barrier_that_passes_is_reached_equally_often_by_all() {
 #[test]
 fn a_value_read_between_two_branches_stays_uniform() {
     let mut b = start(64);
-    let (turns, local) = (b.parameter("p", Scalar::U32, false), b.builtin(Builtin::LocalIndex));
+    let (iterations, local) = (b.parameter("p", Scalar::U32, false), b.builtin(Builtin::LocalIndex));
     let (last, leads) = (b.variable("", 0u32), b.binary(BinaryOp::Less, local, 4u32));
-    b.for_loop(turns, |b, turn, _| b.set(last, turn));
+    b.for_loop(iterations, |b, iteration, _| b.set(last, iteration));
     b.if_then(leads, |b| b.print(&[]));
     let last = b.get(last);
     b.if_then(leads, |b| b.print(&[last]));

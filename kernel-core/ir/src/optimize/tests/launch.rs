@@ -16,7 +16,7 @@ pub struct Launch {
     filled: u32,
     length: u32,
     debug_assertions: bool,
-    /// Whether it leaves every loop at its next turn once it has panicked.
+    /// Whether it leaves every loop at its next iteration once it has panicked.
     pub leaves_loops: bool,
     effects: Vec<Op>,
     panicked: bool,

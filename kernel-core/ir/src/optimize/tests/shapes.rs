@@ -1,8 +1,9 @@
-//! The code that comes out: what is unrolled, what lives in registers, and what is kept for the checks.
+//! What the passes make together: what is unrolled, what lives in registers, and what is kept for the checks.
 
 use super::idioms::{count, start};
 use crate::BinaryOp::*;
 use crate::*;
+use insta::assert_snapshot;
 
 const FLOAT: MemoryType = MemoryType { ty: Scalar::F32, bytes: 4 };
 
@@ -97,12 +98,12 @@ fn a_doubling_loop_unrolls_once_its_limit_is_known() {
 }
 
 #[test]
-fn the_turns_of_a_tile_load_share_one_row_and_one_column() {
+fn the_iterations_of_a_tile_load_share_one_row_and_one_column() {
     let mut b = start(64);
     let tile = b.memory("", Space::Shared { bytes: 4 * 16 * 17, racy: false }, 4);
     let local = b.builtin(Builtin::LocalIndex);
-    b.for_loop(4u32, |b, turn, _| {
-        let skipped = b.binary(Multiply, turn, 64u32);
+    b.for_loop(4u32, |b, iteration, _| {
+        let skipped = b.binary(Multiply, iteration, 64u32);
         let item = b.binary(Add, local, skipped);
         let (row, column) = (b.binary(Divide, item, 16u32), b.binary(Remainder, item, 16u32));
         let start = b.binary(Multiply, row, 17u32);
@@ -110,8 +111,7 @@ fn the_turns_of_a_tile_load_share_one_row_and_one_column() {
         b.touch(tile, index, 16 * 17u32);
     });
     let kernel = b.specialized(&Specialization::default());
-    assert_eq!(count!(kernel, Op::Let(..)), 5, "{kernel}");
-    assert_eq!(count!(kernel, Op::Store { address, .. } if address.offset == 3 * 4 * 17), 1);
+    assert_snapshot!(kernel);
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn an_index_that_may_wrap_keeps_its_constant() {
     let ((data, len), i) = (b.slice(), b.parameter("p", Scalar::U32, false));
     let index = b.binary(Add, i, 1u32);
     b.touch(data, index, len);
-    assert_eq!(count!(b.specialized(&Specialization::default()), Op::Store { address, .. } if address.offset == 0), 1);
+    assert_snapshot!(b.specialized(&Specialization::default()));
 }
 
 #[test]
@@ -177,16 +177,16 @@ fn a_workgroup_size_is_worked_out_or_refused() {
 #[test]
 fn ranges_follow_a_variable_round_a_loop() {
     let mut b = start(64);
-    let (turns, local) = (b.parameter("p", Scalar::U32, false), b.builtin(Builtin::LocalIndex));
+    let (iterations, local) = (b.parameter("p", Scalar::U32, false), b.builtin(Builtin::LocalIndex));
     let start = b.binary(Multiply, local, 4u32);
     let (position, mut seen) = (b.variable("", start), start);
-    b.for_loop(turns, |b, _, _| {
+    b.for_loop(iterations, |b, _, _| {
         seen = b.get(position);
         let next = b.binary(Add, seen, 256u32);
         b.set(position, next);
     });
     let ranges = Ranges::of(&b.kernel);
-    assert_eq!((ranges.divisor(seen), ranges.divisor(turns), ranges.max(start)), (4, 1, 252));
+    assert_eq!((ranges.divisor(seen), ranges.divisor(iterations), ranges.max(start)), (4, 1, 252));
 }
 
 #[test]
@@ -252,23 +252,12 @@ fn a_pipeline_takes_the_shared_memory_that_its_specialised_values_reach() {
 }
 
 #[test]
-fn a_loop_holds_no_register_for_the_code_after_it() {
-    let mut b = start(1);
-    let n = b.parameter("p", Scalar::U32, false);
-    let [inside, after] = [1u32, 2].map(|addend| b.binary(Add, n, addend));
-    b.for_loop(n, |b, _, _| b.print(&[inside]));
-    b.print(&[after]);
-    let kernel = b.specialized(&Specialization::default());
-    assert_eq!(kernel.body.iter().position(|statement| matches!(statement.op, Op::For { .. })), Some(2));
-}
-
-#[test]
 fn a_temporary_does_not_make_an_outer_loop_unroll() {
     let mut b = start(1);
     let array = b.memory("", Space::Private { bytes: 16 }, 4);
     let (n, swapped) = (b.parameter("p", Scalar::U32, false), b.parameter("p", Scalar::Bool, true));
-    let turns = b.binary(Remainder, n, 8u32);
-    b.for_loop(turns, |b, _, _| {
+    let iterations = b.binary(Remainder, n, 8u32);
+    b.for_loop(iterations, |b, _, _| {
         b.for_loop(4u32, |b, i, _| {
             let index = b.variable("", i);
             b.if_then(swapped, |b| {
