@@ -214,6 +214,8 @@ pub enum FaultKind {
     Race,
     /// A barrier that only some invocations reach.
     Divergence,
+    /// A result that depends on a shuffle from a lane that takes no part.
+    AbsentLane,
 }
 
 impl Fault {
@@ -226,6 +228,7 @@ impl Fault {
             kernel_cpu::FaultKind::Overflow { .. } => FaultKind::Overflow,
             kernel_cpu::FaultKind::Race { .. } => FaultKind::Race,
             kernel_cpu::FaultKind::Divergence { .. } => FaultKind::Divergence,
+            kernel_cpu::FaultKind::AbsentLane { .. } => FaultKind::AbsentLane,
         }
     }
 

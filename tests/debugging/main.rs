@@ -1,5 +1,6 @@
 //! Each kind of bug is found, by the compiler or by a device, and told in the user's terms.
 
+mod atomics;
 #[cfg(feature = "algorithms")]
 mod barrier_removal;
 mod compile_errors;

@@ -35,7 +35,7 @@ fn collectives(results: &mut [[u32; 14]]) {
 #[test]
 fn collectives_cover_the_lanes_that_take_part() {
     for size in [4, 8, 16, 32, 64, 128] {
-        let device = executor(|options| options.subgroup_size(Some(size)));
+        let device = executor(|options| options.subgroup_size(Some(size)).find_races(false));
         let mut results = device.zeros::<[u32; 14]>(GROUP).unwrap();
         run(&device, 1, collectives(&mut results)).unwrap();
         for (index, result) in results.to_vec().unwrap().into_iter().enumerate().filter(|&(index, _)| takes_part(index))
@@ -84,7 +84,7 @@ fn shuffle_by(case: u32, distances: &mut [u32]) {
 
 #[test]
 fn the_lanes_of_a_relative_shuffle_must_agree_on_the_distance() {
-    let device = executor(|options| options.subgroup_size(Some(8)));
+    let device = executor(|options| options.subgroup_size(Some(8)).find_races(false));
     let go = |case, distance: fn(usize) -> usize| {
         let distances = Vec::from_iter((0..16).map(|index| distance(index) as u32));
         run(&device, 1, shuffle_by(case, &mut device.upload(&distances).unwrap()))
@@ -112,4 +112,48 @@ fn a_cooperative_matrix_needs_a_full_subgroup() {
     go(16).unwrap();
     let fault = expect_fault(go(32), FaultKind::Panic, ".store(");
     assert_says(&fault, &["has 16 of its 32 lanes", "invocation 32 of workgroup 0"]);
+}
+
+/// A butterfly over the first `len` lanes. With `careful`, it uses only what comes from a lane that is there.
+#[kernel(workgroup_size = 32)]
+fn butterfly(case: u32, careful: bool, values: &mut [f32]) {
+    let own = local_index();
+    if own >= values.len() {
+        return;
+    }
+    let mut value = values[own];
+    // Lane 0 has nobody below it, and discards what it gets.
+    let below = subgroup::shuffle_up(value, 1);
+    value = if subgroup::lane() > 0 { value.max(below.min(value)) } else { value };
+    for mask in [1, 2] {
+        let other = subgroup::shuffle_xor(value, mask);
+        let combined = match case {
+            0 => value.max(other),
+            1 => value.min(other),
+            2 => value + other,
+            _ => value + f32::from(u8::from(other == value)),
+        };
+        if !careful || own ^ mask < values.len() {
+            value = combined;
+        }
+    }
+    values[own] = value;
+}
+
+#[test]
+fn a_result_may_not_depend_on_a_shuffle_from_an_absent_lane() {
+    let go = |device: &Device, case, careful, values: &[f32]| {
+        let mut values = device.upload(values)?;
+        run(device, 1, butterfly(case, careful, &mut values))?;
+        values.to_vec()
+    };
+    for case in 0..4 {
+        let result = go(&Device::cpu(), case, false, &[-5.0, -3.0, -9.0]).map(drop);
+        let fault = expect_fault(result, FaultKind::AbsentLane, "subgroup::shuffle_xor(value, mask)");
+        assert_says(&fault, &["reads lane 3"]);
+    }
+    for device in kernel_workspace::devices_with(kernel_core::wgpu::Features::SUBGROUP) {
+        assert_eq!(go(&device, 0, true, &[-5.0, -3.0, -9.0]).unwrap(), [-3.0; 3]);
+        assert_eq!(go(&device, 2, false, &[1.0, 2.0, 3.0, 4.0]).unwrap(), [10.0; 4]);
+    }
 }

@@ -1,4 +1,5 @@
-//! Random race-free kernels whose invocations cooperate leave the same bytes on each GPU as on the executor.
+//! Random race-free kernels whose invocations cooperate leave the same bytes on each GPU as on the executor, and
+//! the same once they are legalised.
 //!
 //! They use shared memory, barriers, atomics, subgroup operations and the device's own cooperative matrices, and go
 //! through the whole of `dispatch`. `KERNEL_FUZZ=first..last` runs other seeds.
@@ -23,13 +24,13 @@ fn run(device: &Device, compiled: &'static Compiled, contents: &[Vec<u32>]) -> R
     buffers.iter().map(|buffer| buffer.to_vec()).collect()
 }
 
-/// Runs one kernel on a GPU and on the executor, which also confirms that it has no race. `Err` says how they differ.
-fn compare(gpu: &Device, seed: u64, RaceFree { kernel, views }: &RaceFree) -> Result<(), String> {
+/// Runs one kernel on a device and on the executor, which also confirms that it has no race. `Err` says how they differ.
+fn compare(device: &Device, seed: u64, RaceFree { kernel, views }: &RaceFree) -> Result<(), String> {
     // SAFETY: the generator's kernels are valid IR of this version, end, and stay inside views of the stated sizes.
     let compiled = Box::leak(Box::new(unsafe { Compiled::new(kernel.to_bytes().leak(), false) }));
     let mut rng = fastrand::Rng::with_seed(!seed);
     let contents: Vec<Vec<_>> = views.iter().map(|view| (0..view.bytes / 4).map(|_| rng.u32(..)).collect()).collect();
-    let found = run(gpu, compiled, &contents).map_err(|error| format!("the GPU failed: {error}"))?;
+    let found = run(device, compiled, &contents).map_err(|error| format!("the device failed: {error}"))?;
     let options = CpuOptions::default().subgroup_size(Some(found[found.len() - 1][0] as usize));
     let expected = Device::cpu_with(options).and_then(|executor| run(&executor, compiled, &contents));
     let expected = expected.map_err(|error| format!("the executor failed: {error}"))?;
@@ -48,14 +49,16 @@ fn compare(gpu: &Device, seed: u64, RaceFree { kernel, views }: &RaceFree) -> Re
 
 #[test]
 fn random_collectives_agree_with_the_executor() {
-    for gpu in kernel_workspace::gpus_with(Features::SUBGROUP) {
-        let info = gpu.info();
+    for device in
+        kernel_workspace::gpus_with(Features::SUBGROUP).into_iter().chain([kernel_workspace::legal_executor()])
+    {
+        let info = device.info();
         let (min_size, max_size) = info.subgroup_sizes.expect("the device has subgroups");
         let mut failures = Vec::new();
         for seed in random::seeds(8) {
             let mut generated = random::for_collectives(seed, (min_size as u32, max_size as u32), &info.matrix_shapes);
             kernel_ir::simplify(&mut generated.kernel);
-            if let Err(difference) = compare(&gpu, seed, &generated) {
+            if let Err(difference) = compare(&device, seed, &generated) {
                 eprintln!("seed {seed}: {difference}");
                 failures.push((seed, generated.kernel));
             }

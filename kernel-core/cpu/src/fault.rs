@@ -10,7 +10,7 @@ pub struct Fault {
     pub kernel: String,
     /// What went wrong.
     pub kind: FaultKind,
-    /// Where. For a race, the later access.
+    /// Where it happened. For a race, that is the later access.
     pub location: Location,
     /// Who ran into it.
     pub invocation: Invocation,
@@ -30,6 +30,8 @@ pub enum FaultKind {
     Race { element: String, access: AccessKind, earlier: Access },
     /// A barrier, or a cooperative matrix operation, that `absent` does not reach, having turned away at `cause`.
     Divergence { barrier: bool, absent: Invocation, cause: Location },
+    /// A shuffle from the lane `source` of the subgroup, which takes no part, on which the launch's results depend.
+    AbsentLane { source: i64 },
     /// A loop that cannot end by itself, or was cut off at its `iteration_limit`. It may read the atomics `waits_on`.
     NoProgress { waits_on: Option<String>, iteration_limit: Option<u64> },
 }
@@ -39,9 +41,9 @@ pub enum FaultKind {
 pub struct Access {
     /// What it does.
     pub kind: AccessKind,
-    /// Where.
+    /// Where it is in the source.
     pub location: Location,
-    /// Who.
+    /// The invocation that makes it.
     pub invocation: Invocation,
 }
 
@@ -60,6 +62,12 @@ pub enum AccessKind {
     TexelWrite,
 }
 
+impl AccessKind {
+    fn is_atomic(self) -> bool {
+        matches!(self, Self::AtomicRead | Self::AtomicWrite)
+    }
+}
+
 /// One invocation of a launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Invocation {
@@ -74,9 +82,9 @@ pub struct Invocation {
 pub struct Location {
     /// The file, as `file!()` gives it.
     pub file: String,
-    /// From 1.
+    /// The line, counted from 1.
     pub line: u32,
-    /// From 1.
+    /// The column, counted from 1.
     pub column: u32,
     /// The line's text, or empty if it is not known.
     pub text: String,
@@ -85,7 +93,7 @@ pub struct Location {
 }
 
 impl Location {
-    /// The position of one of a kernel's sites.
+    /// The position of one of a kernel's source locations.
     pub fn new(kernel: &Kernel, location: LocationId) -> Self {
         kernel.locations.get(location.index()).map_or_else(Self::default, |location| Self {
             file: location.file.clone(),
@@ -144,10 +152,15 @@ impl fmt::Display for Fault {
                  help: a GPU would not notice, and would touch other memory"
             ),
             FaultKind::Race { element, access, earlier } => {
-                writeln!(f, "kernel `{kernel}` has a data race on `{element}`")?;
+                let are_atomic = access.is_atomic() && earlier.kind.is_atomic();
+                let problem = if are_atomic { "lacks a barrier between atomics" } else { "has a data race" };
+                writeln!(f, "kernel `{kernel}` {problem} on `{element}`")?;
                 writeln!(f, "  {} {} it at {}", earlier.invocation, earlier.kind, earlier.location)?;
                 writeln!(f, "  {invocation} {access} it at {location}")?;
-                f.write_str(if *access == AccessKind::TexelWrite {
+                f.write_str(if are_atomic {
+                    "  help: a GPU may run them in either order; put a `barrier()` between the two, or if both orders \
+                     are right, write `#[racy]` on the memory's `let`"
+                } else if *access == AccessKind::TexelWrite {
                     "  help: not even a barrier orders two stores to a texture; let only one invocation write each texel"
                 } else if earlier.invocation.workgroup != invocation.workgroup {
                     "  help: nothing orders two workgroups of one launch; give each its own elements, use atomics, \
@@ -165,6 +178,14 @@ impl fmt::Display for Fault {
                 writeln!(f, "  {invocation} reaches it at {location}")?;
                 writeln!(f, "  {absent} does not, because of {cause}")?;
                 write!(f, "  help: every invocation of a {group} must reach it, or none")
+            }
+            FaultKind::AbsentLane { source } => {
+                writeln!(f, "kernel `{kernel}` has a result that depends on a shuffle from a lane that takes no part")?;
+                writeln!(f, "  {invocation} reads lane {source} of its subgroup at {location}")?;
+                f.write_str(
+                    "  help: a GPU may give it any value; let every lane reach the shuffle, or use the value only if \
+                     its source is there",
+                )
             }
             FaultKind::NoProgress { waits_on, iteration_limit } => {
                 write!(f, "kernel `{kernel}` makes no progress: ")?;

@@ -4,7 +4,10 @@
 //! A [`Program`] is a specialised kernel as a flat list of instructions. Each instruction acts on a whole workgroup,
 //! under a mask of the invocations that take part. A launch stops at its first [`Fault`].
 
+mod absent_lanes;
 mod arithmetic;
+mod atomic_order;
+mod atomic_roles;
 mod fault;
 mod hazard;
 mod lanes;

@@ -1,5 +1,6 @@
 //! One launch: the state that its workgroups share, and the second run that explains a race.
 
+use crate::absent_lanes::AbsentReads;
 use crate::race::{Conflict, Shadow, Touch};
 use crate::texture::{Stores, Texture};
 use crate::{Access, Bytes, Fault, FaultKind, Invocation, Launch, Location, MAX_WORKGROUPS, Options, Outcome, Program};
@@ -28,18 +29,25 @@ impl Program {
         assert!(workgroups <= MAX_WORKGROUPS, "the executor cannot run a grid of {:?}", launch.workgroups);
         let mut machine = Machine::new(self, &mut launch, options, workgroups as u32);
         machine.textures = textures;
-        let can_race = options.find_races && (0..self.uses.len()).any(|memory| machine.can_race(memory));
-        let originals = if can_race { machine.copy_written_views() } else { Vec::new() };
-        let stop = machine.start(if can_race { Mode::Track } else { Mode::Plain }, options.seed).err();
+        let can_race = (0..self.uses.len()).any(|memory| machine.can_race(memory));
+        let checks = options.find_races && (can_race || self.has_atomic_roles_or_subgroups());
+        let originals = if checks { machine.copy_written_views() } else { Vec::new() };
+        let stop = machine.start(if checks { Mode::Track } else { Mode::Plain }, options.seed).err();
         let mut outcome = std::mem::take(&mut machine.outcome);
         outcome.fault = stop.map(|stop| match stop {
             Stop::Fault(fault) => fault,
             Stop::Conflict(conflict) => machine.explain(*conflict, &originals),
             Stop::Found(..) => unreachable!("nothing is being watched"),
         });
+        if checks && outcome.fault.is_none() {
+            outcome.fault = machine.find_dependence_on_absent_lanes(&originals);
+        }
         outcome
     }
 }
+
+/// The position and the bytes of each view that the kernel may write.
+pub(crate) type WrittenViews = Vec<(usize, Vec<u8>)>;
 
 /// Why a run ended early.
 pub(crate) enum Stop {
@@ -78,6 +86,9 @@ pub(crate) struct Machine<'a, 'b> {
     pub textures: &'a [&'a dyn Texture],
     /// `None` unless the run looks for races.
     pub texel_stores: Option<Stores>,
+    /// A hash of all that the run has stored to textures.
+    pub texel_hash: u64,
+    pub absent_reads: AbsentReads,
     /// The size and the granule of each of `shadows`.
     shadow_shapes: Vec<(usize, usize)>,
     pub shadows: Vec<Shadow>,
@@ -107,6 +118,8 @@ impl<'a, 'b> Machine<'a, 'b> {
             buffers: launch.buffers,
             textures: &[],
             texel_stores: None,
+            texel_hash: 0,
+            absent_reads: AbsentReads::default(),
             shadow_shapes: Vec::new(),
             shadows: Vec::new(),
             mode: Mode::Plain,
@@ -155,7 +168,14 @@ impl<'a, 'b> Machine<'a, 'b> {
         }
     }
 
-    fn copy_written_views(&self) -> Vec<(usize, Vec<u8>)> {
+    pub fn views_hold(&self, expected: &WrittenViews) -> bool {
+        expected.iter().all(|(view, bytes)| {
+            let binding = &self.bindings[*view];
+            self.buffers[binding.buffer].get()[binding.bytes.clone()] == **bytes
+        })
+    }
+
+    pub fn copy_written_views(&self) -> WrittenViews {
         let written = self.bindings.iter().enumerate().filter(|&(view, _)| self.program.uses[view].written);
         written
             .map(|(view, binding)| (view, self.buffers[binding.buffer].get()[binding.bytes.clone()].to_vec()))
@@ -166,6 +186,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         self.mode = mode;
         self.random = seed.map(fastrand::Rng::with_seed);
         self.texel_stores = (self.options.find_races && !matches!(mode, Mode::Watch(_))).then(Stores::default);
+        self.texel_hash = 0;
         self.shadows.clear();
         if let Mode::Track = mode {
             self.shadows.extend(self.shadow_shapes.iter().map(|&(bytes, granule)| Shadow::new(bytes, granule)));
@@ -173,7 +194,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         self.run_workgroups()
     }
 
-    fn restart(&mut self, originals: &[(usize, Vec<u8>)], mode: Mode, seed: Option<u64>) -> Result<(), Stop> {
+    pub fn restart(&mut self, originals: &WrittenViews, mode: Mode, seed: Option<u64>) -> Result<(), Stop> {
         for (view, original) in originals {
             let binding = &self.bindings[*view];
             self.buffers[binding.buffer].get_mut()[binding.bytes.clone()].copy_from_slice(original);
@@ -181,7 +202,7 @@ impl<'a, 'b> Machine<'a, 'b> {
         self.start(mode, seed)
     }
 
-    fn explain(&mut self, mut conflict: Conflict, originals: &[(usize, Vec<u8>)]) -> Box<Fault> {
+    fn explain(&mut self, mut conflict: Conflict, originals: &WrittenViews) -> Box<Fault> {
         // Every seed reports the race that the plain order meets first, if it meets any.
         let mut seed = self.options.seed;
         if seed.is_some()

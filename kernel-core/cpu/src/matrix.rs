@@ -3,7 +3,7 @@
 use crate::lanes::{Lanes, Mask};
 use crate::machine::{Machine, Stop};
 use crate::memory::{readable, writable};
-use crate::program::{Program, Register, Tile};
+use crate::program::{MatrixPlace, Program, Register};
 use crate::workgroup::Workgroup;
 use crate::{AccessKind, FaultKind};
 use half::f16;
@@ -58,7 +58,7 @@ impl Workgroup {
         &mut self,
         machine: &mut Machine<'_, '_>,
         matrix: Register,
-        Tile { ty, place, stride, row_major }: Tile,
+        MatrixPlace { ty, place, stride, row_major }: MatrixPlace,
         store: bool,
     ) -> Result<(), Stop> {
         let (program, memory) = (machine.program, place.memory);

@@ -1,10 +1,11 @@
 //! Flattens a kernel into instructions, and packs its values into few registers so that they stay in cache.
 
-use crate::program::{Input, Instruction, Operation, Place, Program, Register, Tile, Use};
+use crate::atomic_roles::{Role, roles};
+use crate::program::{Input, Instruction, MatrixPlace, Operation, Place, Program, Register, Use};
 use crate::{MAX_INVOCATIONS, arithmetic};
 use kernel_ir::{
     Address, AtomicOp, Block, Expression, Kernel, Label, LocationId, MatrixType, Op, Operand, Scalar, Statement,
-    SubgroupOp, Type, ValueId,
+    StatementId, SubgroupOp, Type, ValueId,
 };
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
@@ -34,10 +35,11 @@ impl Program {
             influences: (0..kernel.labels).map(|_| Default::default()).collect(),
             host: None,
         };
-        let mut builder = Builder {
+        let mut assembler = Assembler {
             kernel: &kernel,
             program,
             last_use: last_uses(&kernel),
+            roles: roles(&kernel),
             position: 0,
             registers: vec![None; kernel.values.len()],
             inputs: FxHashMap::default(),
@@ -45,9 +47,9 @@ impl Program {
             live: Vec::new(),
             frames: Vec::new(),
         };
-        builder.program.variables = kernel.variables.iter().map(|variable| builder.fresh(variable.ty)).collect();
-        builder.block(&kernel.body);
-        let program = builder.program;
+        assembler.program.variables = kernel.variables.iter().map(|variable| assembler.fresh(variable.ty)).collect();
+        assembler.block(&kernel.body);
+        let program = assembler.program;
         Self { kernel, ..program }
     }
 }
@@ -82,10 +84,11 @@ fn is_dead(op: &Op, last_use: &[Option<usize>]) -> bool {
     matches!(op, Op::Let(value, _) | Op::Get(value, _) if last_use[value.index()].is_none())
 }
 
-struct Builder<'a> {
+struct Assembler<'a> {
     kernel: &'a Kernel,
     program: Program,
     last_use: Vec<Option<usize>>,
+    roles: FxHashMap<StatementId, Role>,
     /// How many statements have been begun.
     position: usize,
     registers: Vec<Option<Register>>,
@@ -98,7 +101,7 @@ struct Builder<'a> {
     frames: Vec<Option<Label>>,
 }
 
-impl Builder<'_> {
+impl Assembler<'_> {
     /// Adds a block's instructions. The instruction that comes next must be the one that ends it.
     fn block(&mut self, block: &Block) {
         self.live.push(BinaryHeap::new());
@@ -123,9 +126,9 @@ impl Builder<'_> {
     }
 
     fn skip_to_here(&mut self, from: usize) {
-        use Instruction::{Break, Else, End, If, Turn};
+        use Instruction::{Break, Else, End, If, Iterate};
         let here = self.program.instructions.len() as u32;
-        if let If { skip, .. } | Else { skip, .. } | Break { skip, .. } | End { skip, .. } | Turn { skip, .. } =
+        if let If { skip, .. } | Else { skip, .. } | Break { skip, .. } | End { skip, .. } | Iterate { skip, .. } =
             &mut self.program.instructions[from]
         {
             *skip = here;
@@ -138,7 +141,7 @@ impl Builder<'_> {
         self.program.instructions.len() - 1
     }
 
-    fn statement(&mut self, &Statement { location, ref op, .. }: &Statement) {
+    fn statement(&mut self, &Statement { id, location, ref op }: &Statement) {
         let instruction = match *op {
             Op::Let(value, expression) => match self.expression(value, expression) {
                 Some(instruction) => instruction,
@@ -174,6 +177,7 @@ impl Builder<'_> {
                 place: self.place(address, Use { written: op != AtomicOp::Load, plain: false, granule: 4 }),
                 value: self.operand(value),
                 expected: self.operand(expected(op).unwrap_or(value)),
+                role: self.roles.get(&id).copied(),
             },
             Op::Barrier => Instruction::Barrier { broadcasts: Box::default() },
             Op::Broadcast { ref results, ref values } => Instruction::Barrier {
@@ -222,7 +226,7 @@ impl Builder<'_> {
             }
             Op::For { label, index, count, ref body } => {
                 let (index, count, frame) = (self.define(index), self.operand(count), self.open(Some(label)));
-                let head = self.push(location, Instruction::Turn { index, count, frame, skip: 0 });
+                let head = self.push(location, Instruction::Iterate { index, count, frame, skip: 0 });
                 self.block(body);
                 self.skip_to_here(head);
                 self.push(location, Instruction::Repeat { head: head as u32, frame, open: None });
@@ -305,10 +309,17 @@ impl Builder<'_> {
         }
     }
 
-    fn tile(&mut self, matrix: Operand, address: Address, stride: Operand, row_major: bool, written: bool) -> Tile {
+    fn tile(
+        &mut self,
+        matrix: Operand,
+        address: Address,
+        stride: Operand,
+        row_major: bool,
+        written: bool,
+    ) -> MatrixPlace {
         let ty = self.matrix_type(matrix);
         let place = self.place(address, Use { written, plain: true, granule: if ty.half { 2 } else { 4 } });
-        Tile { ty, place, stride: self.operand(stride), row_major }
+        MatrixPlace { ty, place, stride: self.operand(stride), row_major }
     }
 
     fn place(&mut self, address: Address, access: Use) -> Place {

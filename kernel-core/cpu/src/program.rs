@@ -1,6 +1,7 @@
 //! A kernel in the form that the executor runs.
 
 use crate::arithmetic::LaneLoop;
+use crate::atomic_roles::Role;
 use crate::legal::Host;
 use crate::progress::Influences;
 use kernel_ir::{
@@ -18,7 +19,7 @@ pub struct Program {
     pub(crate) lanes: usize,
     pub(crate) subgroup_size: Option<u32>,
     pub(crate) instructions: Vec<Instruction>,
-    /// The site of each instruction.
+    /// The source location of each instruction.
     pub(crate) locations: Vec<LocationId>,
     /// Registers that no instruction writes.
     pub(crate) inputs: Vec<(Register, Input)>,
@@ -40,6 +41,13 @@ impl Program {
     /// The kernel that it runs.
     pub fn kernel(&self) -> &Kernel {
         &self.kernel
+    }
+
+    /// Whether it has an instruction that a checking run looks at, even where no memory can race.
+    pub(crate) fn has_atomic_roles_or_subgroups(&self) -> bool {
+        let is_checked =
+            |it: &Instruction| matches!(it, Instruction::Atomic { role: Some(_), .. } | Instruction::Subgroup { .. });
+        self.instructions.iter().any(is_checked)
     }
 
     /// Lanes in a full subgroup. Without subgroups, each lane is alone.
@@ -95,7 +103,7 @@ pub(crate) struct Place {
 
 /// Where a cooperative matrix lies in memory.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Tile {
+pub(crate) struct MatrixPlace {
     pub ty: MatrixType,
     pub place: Place,
     pub stride: Register,
@@ -153,6 +161,8 @@ pub(crate) enum Instruction {
         place: Place,
         value: Register,
         expected: Register,
+        /// `None` if it never needs a barrier between it and another atomic.
+        role: Option<Role>,
     },
     /// Gives the first of each pair lane 0's value of the second.
     Barrier {
@@ -174,11 +184,11 @@ pub(crate) enum Instruction {
     },
     MatrixLoad {
         result: Register,
-        tile: Tile,
+        tile: MatrixPlace,
     },
     MatrixStore {
         value: Register,
-        tile: Tile,
+        tile: MatrixPlace,
     },
     MatrixMulAdd {
         result: Register,
@@ -212,8 +222,8 @@ pub(crate) enum Instruction {
         frame: u32,
         skip: u32,
     },
-    /// Starts a turn of a counted loop, and parks the lanes that have had all of theirs.
-    Turn {
+    /// Starts an iteration of a counted loop, and parks the lanes that have had all of theirs.
+    Iterate {
         index: Register,
         count: Register,
         frame: u32,

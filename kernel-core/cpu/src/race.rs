@@ -25,7 +25,7 @@ const fn bit(kind: AccessKind) -> u64 {
 }
 
 /// The kinds that race with this one.
-const fn rivals(kind: u64) -> u64 {
+const fn conflicting(kind: u64) -> u64 {
     match kind {
         READ => WRITE | ATOMIC_WRITE,
         ATOMIC_READ => WRITE,
@@ -48,7 +48,7 @@ impl Touch {
     pub fn races_with(&self, other: &Self) -> bool {
         let parted = self.epoch != other.epoch && self.kind != AccessKind::TexelWrite;
         let unordered = self.workgroup != other.workgroup || !parted && self.lane != other.lane;
-        unordered && rivals(bit(self.kind)) & bit(other.kind) != 0
+        unordered && conflicting(bit(self.kind)) & bit(other.kind) != 0
     }
 }
 
@@ -58,7 +58,7 @@ pub(crate) struct Conflict {
     pub touch: Touch,
     pub location: kernel_ir::LocationId,
     pub memory: MemoryId,
-    /// From the start of that memory.
+    /// The byte that races, from the start of that memory.
     pub byte: usize,
 }
 
@@ -70,7 +70,7 @@ pub(crate) struct Ticket {
 }
 
 impl Ticket {
-    /// For a workgroup that has passed no barrier.
+    /// The ticket of a workgroup that has passed no barrier.
     pub fn new(workgroup: u32, workgroups: u32) -> Self {
         let epoch_bits = workgroups.saturating_sub(1).leading_zeros().min(31);
         Self { word: workgroup << epoch_bits, epoch_bits }
@@ -89,9 +89,9 @@ impl Ticket {
     }
 }
 
-// A mark holds, from bit 0, the owning workgroup's ticket. From the bits named here it holds the owning lane, the history
-// among workgroups, and the history among the owner's lanes since its last barrier. A history is the owner's kinds in
-// four bits, then everybody else's in three.
+// A mark holds, from bit 0, the owning workgroup's ticket. From the bits named here it holds the owning lane, the
+// history among workgroups, and the history among the owner's lanes since its last barrier. A history is the owner's
+// kinds in four bits, then everybody else's in three.
 const LANE: u32 = 32;
 const AMONG_WORKGROUPS: u32 = 42;
 const AMONG_LANES: u32 = 49;
@@ -105,11 +105,11 @@ const HISTORY: u64 = 0x7f;
 #[inline(always)]
 fn admit<const KIND: u64>(history: u64, by_owner: bool) -> Option<(u64, bool)> {
     let (own, others) = (history & 0xf, history >> 4);
-    if others & rivals(KIND) != 0 {
+    if others & conflicting(KIND) != 0 {
         None
     } else if by_owner || own == 0 {
         Some((history | KIND, true))
-    } else if own & rivals(KIND) != 0 {
+    } else if own & conflicting(KIND) != 0 {
         None
     } else if own == ATOMIC_READ && KIND != ATOMIC_READ {
         Some((KIND | (others | ATOMIC_READ) << 4, true))

@@ -10,7 +10,7 @@ use std::ops::Range;
 pub(crate) struct Registers(Box<[Cell<u32>]>);
 
 impl Registers {
-    /// With every input filled in but the workgroup's id.
+    /// A register file with every input filled in but the workgroup's id.
     pub fn new(machine: &Machine<'_, '_>) -> Self {
         let registers = Self(vec![Cell::new(0); machine.program.words].into());
         machine.program.inputs.iter().for_each(|&(register, input)| fill_input(machine, &registers, register, input));

@@ -58,7 +58,7 @@ impl Machine<'_, '_> {
         let mut numbers = 0..self.workgroups;
         let mut residents: Vec<Resident> = Vec::new();
         let (mut spare, mut finished) = (None, 0);
-        // One that only polls is ever less likely to stall, so that it outlasts the one that it waits for.
+        // A workgroup that only polls is ever less likely to stall, so that it outlasts the one that it waits for.
         let waking_time = |random: &mut fastrand::Rng, finished: usize, polls: u64| {
             let stalls = random.u64(..(polls + 1).saturating_pow(2).saturating_mul(stall_odds)) == 0;
             if stalls { finished + random.usize(1..=2 * capacity) } else { 0 }

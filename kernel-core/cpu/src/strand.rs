@@ -1,6 +1,6 @@
 //! Lets some subgroups of a workgroup run a whole barrier ahead of the others.
 //!
-//! Atomics never race, so a barrier that is missing between two of them shows only as a wrong result, and never while
+//! A barrier that is missing between two atomics in a buffer shows only as a wrong result, and never while
 //! all lanes run in step. A seeded schedule therefore cuts a workgroup in two. The halves share the register file, of
 //! which each touches only its own lanes' words.
 

@@ -1,14 +1,12 @@
 //! Operations across a subgroup, which here is a run of consecutive lanes. The last one may be short.
 
 use crate::FaultKind;
+use crate::absent_lanes::AbsentRead;
 use crate::machine::{Machine, Stop};
 use crate::program::{Program, Register};
 use crate::workgroup::Workgroup;
 use kernel_ir::{BinaryOp, Constant, Scalar, SubgroupOp, UnaryOp};
 use std::ops::Range;
-
-/// What a shuffle from an absent lane gives: a large integer or a NaN, so that relying on it shows.
-const UNSPECIFIED: u64 = 0x7fba_dbad;
 
 impl Workgroup {
     /// The lanes of each subgroup that may have a running lane.
@@ -19,13 +17,13 @@ impl Workgroup {
 
     pub fn subgroup(
         &self,
-        machine: &Machine<'_, '_>,
+        machine: &mut Machine<'_, '_>,
         results: &[Register],
         op: SubgroupOp,
         value: Register,
         selector: Register,
     ) -> Result<(), Stop> {
-        let (registers, mask) = (&self.registers, self.active.mask());
+        let (registers, mask, location) = (&self.registers, self.active.mask(), self.location(machine));
         let get = |lane| registers.get(value, lane);
         let set = |lane, value: Constant| registers.set(results[0], lane, value.bits);
         for group in self.subgroups(machine.program) {
@@ -34,12 +32,13 @@ impl Workgroup {
             if let SubgroupOp::ShuffleUp(_) | SubgroupOp::ShuffleDown(_) | SubgroupOp::ShuffleXor(_) = op {
                 self.expect_one_distance(machine, selector, first, present())?;
             }
-            let shuffle = |source: fn(u32, u32) -> Option<u32>| {
+            let mut shuffle = |source: fn(i64, i64) -> i64| {
                 for lane in present() {
-                    let source = source((lane - group.start) as u32, registers.get(selector, lane).bits as u32);
-                    let source = source.filter(|&source| (source as usize) < group.len());
-                    let source = source.map(|source| group.start + source as usize).filter(|&lane| mask.contains(lane));
-                    set(lane, source.map_or(Constant::new(value.ty, UNSPECIFIED), get));
+                    let source = source((lane - group.start) as i64, registers.get(selector, lane).bits as i64);
+                    let from = usize::try_from(source).ok().and_then(|source| group.clone().nth(source));
+                    let read = AbsentRead { location, workgroup: self.number, lane, source };
+                    let from = from.filter(|&from| mask.contains(from));
+                    set(lane, from.map_or_else(|| machine.absent_reads.next(read, get(lane)), get));
                 }
             };
             match op {
@@ -64,10 +63,10 @@ impl Workgroup {
                     }
                 }
                 SubgroupOp::First => present().for_each(|lane| set(lane, get(first))),
-                SubgroupOp::Shuffle(_) => shuffle(|_, source| Some(source)),
-                SubgroupOp::ShuffleUp(_) => shuffle(u32::checked_sub),
-                SubgroupOp::ShuffleDown(_) => shuffle(u32::checked_add),
-                SubgroupOp::ShuffleXor(_) => shuffle(|lane, bits| Some(lane ^ bits)),
+                SubgroupOp::Shuffle(_) => shuffle(|_, source| source),
+                SubgroupOp::ShuffleUp(_) => shuffle(|lane, distance| lane - distance),
+                SubgroupOp::ShuffleDown(_) => shuffle(|lane, distance| lane + distance),
+                SubgroupOp::ShuffleXor(_) => shuffle(|lane, bits| lane ^ bits),
             }
         }
         Ok(())

@@ -9,7 +9,8 @@ use crate::race::Touch;
 use crate::workgroup::Workgroup;
 use crate::{Access, AccessKind, FaultKind, Location};
 use kernel_ir::{LocationId, TextureOp};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::BuildHasher;
 
 /// One of a launch's textures. A texel is the bits of four channels, and every position is in range.
 pub trait Texture {
@@ -42,7 +43,9 @@ impl Workgroup {
                 TextureOp::Sample => texture.sample(at.map(f32::from_bits), f32::from_bits(word(3))),
                 TextureOp::Store => {
                     self.track_store(machine, lane, word(0), at)?;
-                    texture.store(at, [3, 4, 5, 6].map(word));
+                    let texel = [3, 4, 5, 6].map(word);
+                    texture.store(at, texel);
+                    machine.texel_hash = FxBuildHasher.hash_one((machine.texel_hash, word(0), at, texel));
                     continue;
                 }
             };
@@ -55,10 +58,10 @@ impl Workgroup {
         let (kind, location) = (AccessKind::TexelWrite, self.location(machine));
         let touch = Touch { kind, workgroup: self.number, epoch: self.epoch, lane };
         let before = machine.texel_stores.as_mut().and_then(|stores| stores.insert((texture, at), (touch, location)));
-        let Some((rival, location)) = before.filter(|(before, _)| before.races_with(&touch)) else { return Ok(()) };
+        let Some((other, location)) = before.filter(|(before, _)| before.races_with(&touch)) else { return Ok(()) };
         let element = format!("{}{at:?}", machine.textures[texture as usize].name());
         let location = Location::new(&machine.program.kernel, location);
-        let earlier = Access { kind, location, invocation: machine.invocation(rival.workgroup, rival.lane) };
+        let earlier = Access { kind, location, invocation: machine.invocation(other.workgroup, other.lane) };
         Err(self.stop(machine, lane, FaultKind::Race { element, access: kind, earlier }))
     }
 }

@@ -1,5 +1,6 @@
 //! One workgroup: its state, and the loop that runs its instructions.
 
+use crate::atomic_order::AtomicHistory;
 use crate::lanes::{Lanes, Mask};
 use crate::machine::{Machine, Mode, Stop};
 use crate::program::{Input, Instruction, Register};
@@ -28,7 +29,7 @@ pub(crate) struct Frame {
     /// Where lanes were last parked.
     cause: LocationId,
     /// One of the lanes parked there.
-    witness: usize,
+    last_parked: usize,
     /// The iterations that a loop has finished.
     pub iterations: u64,
     /// How many of those came before it was last found to be stuck.
@@ -40,7 +41,7 @@ impl Frame {
     #[inline]
     fn park(&mut self, lanes: &Mask, cause: LocationId) {
         self.parked.add(lanes);
-        (self.cause, self.witness) = (cause, lanes.first().unwrap_or(0));
+        (self.cause, self.last_parked) = (cause, lanes.first().unwrap_or(0));
     }
 }
 
@@ -57,8 +58,9 @@ pub(crate) struct Workgroup {
     pub frames: Vec<Frame>,
     /// The bytes of each shared memory, and of each private one for lane after lane.
     pub memories: Vec<Vec<u8>>,
-    /// For each shared memory that is tracked.
+    /// The shadow of each shared memory that is tracked.
     pub shadows: Vec<Option<Shadow>>,
+    pub atomics: AtomicHistory,
     pub ticket: Ticket,
     /// The barriers that it has passed.
     pub epoch: u64,
@@ -72,6 +74,7 @@ impl Workgroup {
         (this.number, this.next, this.epoch) = (number, 0, 0);
         (this.lanes, this.rest) = (0..program.lanes, None);
         this.active = Lanes::new(Mask::of(0..program.lanes));
+        this.atomics.clear();
         this.ticket = Ticket::new(number, machine.workgroups);
         program.variables.iter().for_each(|&variable| this.registers.fill(variable, 0));
         for &(register, input) in &program.inputs {
@@ -112,6 +115,7 @@ impl Workgroup {
             frames: (0..program.depth).map(|_| Frame::default()).collect(),
             memories: memories.collect(),
             shadows: shadows.collect(),
+            atomics: AtomicHistory::default(),
             ticket: Ticket::new(0, 1),
             epoch: 0,
         }
@@ -156,8 +160,11 @@ impl Workgroup {
                 }
                 Instruction::Load { ref results, place, cell } => self.load(machine, results, place, cell)?,
                 Instruction::Store { ref values, place, cell } => self.store(machine, values, place, cell)?,
-                Instruction::Atomic { result, op, place, value, expected } => {
+                Instruction::Atomic { result, op, place, value, expected, role } => {
                     self.atomic(machine, result, op, place, [value, expected])?;
+                    if let (Some(role), Mode::Track) = (role, machine.mode) {
+                        self.order_atomics(machine, place.memory, role, value)?;
+                    }
                     if machine.random.is_some() && place.memory.index() < machine.bindings.len() {
                         return Ok(Pause::Yielded);
                     }
@@ -207,13 +214,13 @@ impl Workgroup {
                     }
                     self.skip_if_idle(skip);
                 }
-                Instruction::Turn { index, count, frame, skip } => {
-                    let turn = self.frames[frame as usize].iterations as u32;
-                    if let Some(left) = self.active.retain(self.registers.words(count), |count| turn < count) {
+                Instruction::Iterate { index, count, frame, skip } => {
+                    let iteration = self.frames[frame as usize].iterations as u32;
+                    if let Some(left) = self.active.retain(self.registers.words(count), |count| iteration < count) {
                         self.park(machine, frame, &left);
                         self.skip_if_idle(skip);
                     }
-                    self.registers.words(index)[self.active.span()].iter().for_each(|word| word.set(turn));
+                    self.registers.words(index)[self.active.span()].iter().for_each(|word| word.set(iteration));
                 }
                 Instruction::Repeat { .. } if self.active.is_empty() => {}
                 Instruction::Repeat { head, frame, open } => {
@@ -289,6 +296,7 @@ impl Workgroup {
             self.registers.fill(result, self.registers.get(value, 0).bits);
         }
         self.epoch += 1;
+        self.atomics.clear();
         if self.ticket.advance() {
             let shadows = machine.shadows.iter_mut().chain(self.shadows.iter_mut().flatten());
             shadows.for_each(|shadow| shadow.forget_lanes(self.ticket));
@@ -300,7 +308,7 @@ impl Workgroup {
     #[cold]
     pub fn divergence(&self, machine: &Machine<'_, '_>, group: Range<usize>, barrier: bool) -> Stop {
         let parked = self.frames.iter().find_map(|frame| {
-            let mut lanes = std::iter::once(frame.witness).chain(group.clone());
+            let mut lanes = std::iter::once(frame.last_parked).chain(group.clone());
             lanes.find(|lane| group.contains(lane) && frame.parked.contains(*lane)).map(|lane| (lane, frame.cause))
         });
         let (absent, cause) = parked.expect("a lane that is not running is parked");
