@@ -63,6 +63,76 @@ pub const fn meets_bounds<K: Bounds<'static>>() {}
 /// The type of the probes that look for a method which kernels cannot see. rustc's errors show its name.
 pub struct AnUnmarkedItemWinsOverTheDeviceOne;
 
+/// The value of a variable that rustc should not find. Its errors show the name.
+pub struct RenameOneOfTheseVariables;
+
+/// Holds a value whose `Index` is looked for. [`HasIndex`] takes the probe before [`HasNoIndex`] can borrow it again.
+pub struct IndexProbe<'a, T: ?Sized>(pub &'a T);
+
+/// Applies to the probe of a type that can be indexed.
+pub trait HasIndex<I> {
+    /// Gives a type that the cross-check does not expect.
+    fn __look_for_index(&self) -> AnUnmarkedItemWinsOverTheDeviceOne {
+        AnUnmarkedItemWinsOverTheDeviceOne
+    }
+}
+
+impl<T: ?Sized + std::ops::Index<I>, I> HasIndex<I> for IndexProbe<'_, T> {}
+
+/// Applies to the probe of any type.
+pub trait HasNoIndex {
+    /// Gives what the cross-check expects.
+    fn __look_for_index(&self) {}
+}
+
+impl<T: ?Sized> HasNoIndex for &IndexProbe<'_, T> {}
+
+/// The number of one visibility, such as `pub(crate)`, in a `#[device]` item or module.
+pub struct Privacy<const UNIT: u64, const VISIBILITY: u64>;
+
+/// What rustc finds where it cannot see an inherent constant of the same name.
+pub trait Hidden {
+    /// The inherent constant is true.
+    const IS_VISIBLE: bool = false;
+}
+
+impl<T> Hidden for T {}
+
+/// Every type has this trait. `#[device]` asks it of `Self` in a generic trait, to tell that from an unmarked namesake.
+pub trait DeviceTrait {
+    /// What a guard looks for.
+    type __IsADeviceTrait
+    where
+        Self: Sized;
+}
+
+impl<T: ?Sized> DeviceTrait for T {
+    type __IsADeviceTrait
+        = ()
+    where
+        Self: Sized;
+}
+
+/// Expands to its input, which rustc then counts as written by a later macro.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __later {
+    ($($tokens:tt)*) => { $($tokens)* };
+}
+
+/// Types that each hold a const argument, and are named after its type.
+#[expect(non_camel_case_types)]
+pub mod constants {
+    macro_rules! holders {
+        ($($ty:ident)*) => {$(
+            /// Holds a const argument.
+            pub struct $ty<const VALUE: core::primitive::$ty>;
+        )*};
+    }
+
+    holders!(bool u8 i8 u16 i16 u32 i32 u64 i64 usize isize);
+}
+
 /// The number of a `#[device]` type.
 pub struct Filed<const UNIT: u64, const POSITION: usize>;
 
@@ -70,6 +140,11 @@ pub struct Filed<const UNIT: u64, const POSITION: usize>;
 pub trait Finds<Local: ?Sized, Arguments> {
     /// The type.
     type Type: ?Sized;
+}
+
+/// Has the type that a generic `#[device]` type's number is filed with: that type, with made-up arguments.
+pub const fn sample_of<Number: Finds<Local, [Sample; 0]>, Local, Sample>() -> Option<[Sample; 0]> {
+    None
 }
 
 /// Names a number's type without telling inference anything about it.

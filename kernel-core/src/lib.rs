@@ -112,9 +112,8 @@ pub mod prelude {
 /// What generated code needs. It is no part of the stable interface.
 #[doc(hidden)]
 pub mod __private {
-    pub use crate::generated::{
-        AnUnmarkedItemWinsOverTheDeviceOne, Bounds, Element, Filed, Finds, Signature, is, meets_bounds, read, write,
-    };
+    pub use crate::__later as later;
+    pub use crate::generated::*;
     pub use crate::launch::{Arguments, Compiled, launch};
     pub use crate::{Instance, Launch, Parameter, Stored, View, ViewMut};
     pub use kernel_macro::{compile, define, missing_dependency};

@@ -74,11 +74,11 @@ pub use kernel_macro::kernel;
 /// # Ok::<(), kernel_core::Error>(())
 /// ```
 ///
-/// A struct `Name<'a>` that holds references gets a host type `NameHost<'a>` with a view for each, which launches take. A
-/// `#[repr(C)]` struct that holds atomics gets a host type `NameHost` with plain numbers, which buffers hold.
+/// A struct `Name<'a>` that holds references gets a host type `NameHost<'a>` with a view for each, which launches
+/// take. A `#[repr(C)]` struct that holds atomics gets a host type `NameHost` with plain numbers, which buffers hold.
 ///
-/// The item also takes its name among macros, and a function takes it among modules. Separately marked items cannot
-/// refer to each other in a cycle; those in one `mod` can.
+/// The item also takes its name among macros, and a function, or a constant that is not plain numbers, takes it among
+/// modules. Separately marked items cannot refer to each other in a cycle; those in one `mod` can.
 pub use kernel_macro::device;
 
 /// Compiles a generic kernel for more arguments, in any crate.

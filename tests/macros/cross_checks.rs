@@ -214,3 +214,130 @@ fn receivers_that_may_have_no_size() {
     }
     assert_writes(&[6, 7, 70], |output| run(output));
 }
+
+#[device]
+mod series {
+    pub trait Series {
+        type Term;
+
+        fn terms(&self, count: u32) -> impl Iterator<Item = Self::Term>;
+        fn stepper() -> impl Fn(u32) -> u32;
+    }
+
+    pub trait Mix<Other: Copy, const LOUD: bool = false>
+    where
+        Self::Mixed: Copy,
+    {
+        type Mixed;
+
+        fn mix<T: Into<u32>>(self, other: Other, by: impl Fn(T) -> u32, seed: T) -> Self::Mixed;
+    }
+
+    #[derive(Clone)]
+    pub struct Scaled<S: Series, const FACTOR: u8>(pub S);
+
+    #[derive(Clone)]
+    pub struct Mapped<F: Fn(u32) -> u32>(pub F);
+
+    #[derive(Clone)]
+    pub struct Naturals;
+
+    pub type Doubled<S> = Scaled<S, 2>;
+    pub type TermOf<S> = <S as Series>::Term;
+    pub type Lanes<T, const N: usize> = [T; N];
+
+    impl Series for Naturals {
+        type Term = u32;
+
+        fn terms(&self, count: u32) -> impl Iterator<Item = Self::Term> {
+            (1..).take(count as usize)
+        }
+
+        fn stepper() -> impl Fn(u32) -> u32 {
+            |term| term.pow(1) + 1
+        }
+    }
+
+    impl<S: Series<Term = u32>, const FACTOR: u8> Series for Scaled<S, FACTOR> {
+        type Term = u32;
+
+        fn terms(&self, count: u32) -> impl Iterator<Item = u32> {
+            self.0.terms(count + 1).map(|term| term * u32::from(FACTOR))
+        }
+
+        fn stepper() -> impl Fn(u32) -> u32 {
+            S::stepper()
+        }
+    }
+
+    impl Mix<&u32> for Naturals {
+        type Mixed = u32;
+
+        fn mix<T: Into<u32>>(self, other: &u32, by: impl Fn(T) -> u32, seed: T) -> Self::Mixed {
+            let mixed: Self::Mixed = by(seed) + 1;
+            mixed + other
+        }
+    }
+}
+
+#[device]
+fn sum_of_doubled<S: series::Series<Term = u32> + Clone>(doubled: &series::Doubled<S>) -> series::TermOf<S> {
+    use series::Series;
+    doubled.clone().terms(2).sum()
+}
+
+#[test]
+fn bounded_types_generic_aliases_and_awkward_trait_methods() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        use series::{Lanes, Mapped, Mix, Naturals, Scaled, Series};
+        let mapped = Mapped(|value| value + x);
+        let results: Lanes<u32, 4> = [
+            sum_of_doubled(&Scaled(Naturals)),
+            Naturals::stepper()(x),
+            Naturals.mix(&x, |seed| seed * 2, 5u32),
+            (mapped.clone().0)(1) + mapped.0(0),
+        ];
+        output.copy_from_slice(&results);
+    }
+    assert_writes(&[12, 4, 14, 7], |output| run(3, output));
+}
+
+#[device]
+struct Outside(u32);
+
+#[test]
+#[allow(non_local_definitions)]
+fn impls_and_constants_inside_a_body() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        struct Inside(u32);
+        trait Halve {
+            fn whole(&self) -> u32;
+            fn half(&self) -> u32 {
+                self.whole().div_ceil(2)
+            }
+        }
+        impl Halve for Inside {
+            fn whole(&self) -> u32 {
+                self.0 + Self::SPARE
+            }
+        }
+        impl Inside {
+            const SPARE: u32 = match cubed(2) {
+                0 => 1,
+                other => other,
+            };
+        }
+        impl Outside {
+            fn bumped(&self) -> u32 {
+                self.0 + 1
+            }
+        }
+        const fn cubed(x: u32) -> u32 {
+            x.pow(3)
+        }
+        output[0] = Inside(x).half() * 10 + Outside(x).bumped();
+    }
+    assert_writes(&[64], |output| run(3, output));
+}

@@ -2,10 +2,29 @@
 #![forbid(unsafe_code)]
 #![deny(warnings, clippy::pedantic, unused_qualifications, unused_results)]
 
+/// Makes a test of each `#[device] fn(u32) -> u32`: given 3, it gives this value on the host and on every device.
+macro_rules! agree_on {
+    ($($name:ident => $expected:expr,)*) => {$(
+        #[test]
+        fn $name() {
+            #[kernel(workgroup_size = 1)]
+            fn run(x: u32, output: &mut [u32]) {
+                output[0] = cases::$name(x);
+            }
+            assert_eq!(cases::$name(3), $expected, "on the host");
+            crate::assert_writes(&[$expected], |output| run(3, output));
+        }
+    )*};
+}
+
+mod attributes;
+mod bounds;
 mod collecting;
 mod cross_checks;
 mod generics;
+mod lookups;
 mod parameters;
+mod scopes;
 mod stamped;
 
 use kernel_core::{Buffer, Grid, Launch};

@@ -30,7 +30,7 @@ trait PartialEq<Rhs = Self> {
     fn ne(&self, other: &Rhs) -> bool { !<Self as PartialEq<Rhs>>::eq(self, other) }
 }
 #[rust(core::cmp::Eq, bare)]
-trait Eq {}
+trait Eq: PartialEq {}
 
 impl<T: Scalar> PartialEq<T> for T {
     fn eq(&self, other: &T) -> bool { *self == *other }
@@ -69,7 +69,7 @@ fn slices_equal<T>(a: &[T], b: &[T]) -> bool {
 }
 
 #[rust(core::cmp::PartialOrd, bare)]
-trait PartialOrd<Rhs = Self> {
+trait PartialOrd<Rhs = Self>: PartialEq<Rhs> {
     fn partial_cmp(&self, other: &Rhs) -> Option<Ordering>;
     fn lt(&self, other: &Rhs) -> bool { matches!(partial_order(self, other), Some(Ordering::Less)) }
     fn gt(&self, other: &Rhs) -> bool { matches!(partial_order(self, other), Some(Ordering::Greater)) }
@@ -126,7 +126,7 @@ impl<T: Derives<PartialOrd>> PartialOrd<T> for T {
 }
 
 #[rust(core::cmp::Ord, bare)]
-trait Ord {
+trait Ord: Eq + PartialOrd {
     fn cmp(&self, other: &Self) -> Ordering;
     fn min(self, other: Self) -> Self { if other < self { other } else { self } }
     fn max(self, other: Self) -> Self { if other < self { self } else { other } }

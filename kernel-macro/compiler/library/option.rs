@@ -155,6 +155,7 @@ impl bool {
 }
 
 #[rust(core::option::IntoIter)]
+#[rust(core::option::IntoIter)]
 #[derive(Clone)]
 struct OptionIter<T>(Option<T>);
 

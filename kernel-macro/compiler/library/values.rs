@@ -1,7 +1,7 @@
 // What any value can do: be copied, defaulted, converted and moved about.
 
 #[rust(core::marker::Copy, bare)]
-trait Copy {}
+trait Copy: Clone {}
 #[rust(core::marker::Sized, bare)]
 trait Sized {}
 #[rust(core::marker::Send, bare)]
@@ -12,6 +12,14 @@ trait Sync {}
 trait Debug {}
 #[rust(core::fmt::Display)]
 trait Display {}
+#[rust(core::hash::Hash)]
+trait Hash {}
+#[rust(core::marker::Unpin)]
+trait Unpin {}
+#[rust(core::any::Any)]
+trait Any {}
+#[rust(crate::Stored)]
+trait Stored {}
 
 #[rust(core::marker::PhantomData, bare)]
 #[derive(Clone, Copy, PartialEq, PartialOrd, Default, Debug)]
@@ -186,8 +194,13 @@ fn size_of<T>() -> usize { size_of_type::<T>() }
 // `bytemuck`, for kernels that are generic over their elements. rustc sees to the bounds.
 
 #[rust(bytemuck::Pod)]
-trait Pod {}
+trait Pod: Copy + Zeroable {}
 impl<T> Pod for T {}
+
+#[rust(bytemuck::NoUninit)]
+trait NoUninit: Copy {}
+#[rust(bytemuck::AnyBitPattern)]
+trait AnyBitPattern: Copy + Zeroable {}
 
 #[rust(bytemuck::Zeroable)]
 trait Zeroable {

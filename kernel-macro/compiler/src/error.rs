@@ -9,7 +9,7 @@ pub const KERNEL_IS_CALLED: &str = "one kernel cannot call another: move what th
 /// A mistake, at the token that shows it.
 #[derive(Clone, Debug)]
 pub struct Error {
-    /// Where it points.
+    /// The token that the error points at.
     pub span: Span,
     /// What is wrong, and what to do.
     pub message: String,
@@ -22,7 +22,7 @@ pub(crate) enum ErrorKind {
     Refused,
     /// Probably not valid Rust either. rustc explains those better, so ours is shown only if rustc has no complaint.
     Invalid,
-    /// It follows from an error that has been reported.
+    /// An error that only follows from another, which has been reported.
     Consequence,
 }
 

@@ -2,7 +2,7 @@
 
 use proc_macro2::TokenStream;
 
-/// As `str::parse`, which inside a macro lexes twice: first by slow code, to see that rustc will not fail.
+/// Lexes text that is known to be valid. `str::parse` would first check it with a slow lexer of its own.
 pub fn lex(text: &str) -> TokenStream {
     extern crate proc_macro;
     match proc_macro::is_available().then(|| text.parse::<proc_macro::TokenStream>()) {

@@ -30,17 +30,17 @@ use proc_macro2::{Span, TokenStream};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use typed::Callee;
 
-/// `#[kernel]`.
+/// Expands `#[kernel]`.
 pub fn kernel(arguments: TokenStream, item: TokenStream) -> TokenStream {
     guarded(|| Ok(expand::kernel(arguments, item)))
 }
 
-/// `#[device]`.
+/// Expands `#[device]`.
 pub fn device(arguments: TokenStream, item: TokenStream) -> TokenStream {
     guarded(|| Ok(expand::device(arguments, item)))
 }
 
-/// `instantiate!`.
+/// Expands `instantiate!`.
 pub fn instantiate(input: TokenStream) -> TokenStream {
     guarded(|| expand::instantiate(input))
 }
@@ -66,6 +66,8 @@ pub fn compile_source(source: &str) -> Result<Kernel, Vec<Error>> {
     let find_kernel = || {
         let tokens = collect::normalize(source.parse().map_err(syn::Error::from)?)?;
         let scope = program.add_scope(None, syn::parse2::<syn::File>(tokens)?.items)?;
+        let origin = items::Origin::DeviceModule { braces: Span::call_site(), crate_name: String::new() };
+        program.set_origin(scope, origin);
         collect::Dependencies::of(&program, scope)?;
         let is_kernel = |item: &items::Item| item.is_kernel() && infer::own_argument_count(item) == 0;
         let kernel = program.items_in(scope).into_iter().find(|&id| is_kernel(&program.item(id)));

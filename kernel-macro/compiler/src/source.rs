@@ -9,8 +9,8 @@ pub struct SourceFile {
     pub text: String,
     /// Where each line starts, and how many braces are open there, counting those in strings and comments too.
     lines: Vec<(usize, i32)>,
-    /// Whether it has a glob that is not a prelude's.
-    has_globs: bool,
+    /// Whether the file has a glob import of anything but a prelude.
+    pub has_globs: bool,
     may_define_unseen_names: OnceLock<bool>,
     version: Version,
 }
@@ -60,7 +60,7 @@ impl SourceFile {
         Self { text, lines, has_globs, may_define_unseen_names: OnceLock::new(), version }
     }
 
-    /// Lines count from 1.
+    /// The text of a line. The first line is number 1.
     pub fn line(&self, number: usize) -> &str {
         self.lines_between(number, number).trim_end()
     }
@@ -99,13 +99,12 @@ impl SourceFile {
         })
     }
 
-    /// Whether the attribute being expanded stands outside every block, in a file whose only globs are preludes.
-    pub fn attribute_is_in_plain_view() -> bool {
+    /// The file of the attribute being expanded, if that attribute stands outside every block.
+    pub fn around_outermost_attribute() -> Option<Arc<Self>> {
         let span = Span::call_site();
         let line = span.start().line;
-        let is_outermost = |source: Arc<Self>| {
-            source.line(line).starts_with("#[device]") && source.lines[line - 1].1 == 0 && !source.has_globs
-        };
-        span.file().ends_with(".rs") && span.start().column == 0 && Self::of(span).is_some_and(is_outermost)
+        let is_outermost =
+            |source: &Arc<Self>| source.line(line).starts_with("#[device]") && source.lines[line - 1].1 == 0;
+        (span.file().ends_with(".rs") && span.start().column == 0).then(|| Self::of(span))?.filter(is_outermost)
     }
 }

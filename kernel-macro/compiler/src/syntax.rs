@@ -14,12 +14,19 @@ pub fn name_of(ident: &syn::Ident) -> String {
     if let [b'r', b'#', ..] = name.as_bytes() { name[2..].to_owned() } else { name }
 }
 
-/// Device code tells constants and types from variables and modules by this.
+/// Whether a name starts with a capital, which is how device code tells constants and types from variables and modules.
 pub fn is_capitalized(name: &str) -> bool {
     match name.as_bytes() {
         [b'a'..=b'z', ..] => false,
         _ => name.trim_start_matches('_').starts_with(char::is_uppercase),
     }
+}
+
+/// Which macro expansion a token comes from. Only `Debug` tells, in a format that a test pins.
+///
+/// Two variables are one if this is equal. If it is not, they are distinct, unless a procedural macro wrote one.
+pub fn hygiene(span: Span) -> Option<String> {
+    format!("{span:?}").strip_prefix('#')?.split(' ').next().map(str::to_owned)
 }
 
 pub fn mentions(tokens: &impl ToTokens, test: &impl Fn(&TokenTree) -> bool) -> bool {
@@ -59,15 +66,19 @@ pub fn parameter_name(parameter: &syn::GenericParam) -> String {
     }
 }
 
-pub fn anonymous_parameters(signature: &syn::Signature) -> Vec<&syn::TypeImplTrait> {
-    struct Finder<'a>(Vec<&'a syn::TypeImplTrait>);
-    impl<'a> syn::visit::Visit<'a> for Finder<'a> {
-        fn visit_type_impl_trait(&mut self, ty: &'a syn::TypeImplTrait) {
-            self.0.push(ty);
-            syn::visit::visit_type_impl_trait(self, ty);
-        }
+/// Lists each `impl Trait` that it visits.
+#[derive(Default)]
+pub struct ImplTraits<'a>(pub Vec<&'a syn::TypeImplTrait>);
+
+impl<'a> syn::visit::Visit<'a> for ImplTraits<'a> {
+    fn visit_type_impl_trait(&mut self, ty: &'a syn::TypeImplTrait) {
+        self.0.push(ty);
+        syn::visit::visit_type_impl_trait(self, ty);
     }
-    let mut finder = Finder(Vec::new());
+}
+
+pub fn anonymous_parameters(signature: &syn::Signature) -> Vec<&syn::TypeImplTrait> {
+    let mut finder = ImplTraits::default();
     signature.inputs.iter().for_each(|input| syn::visit::Visit::visit_fn_arg(&mut finder, input));
     finder.0
 }
@@ -174,7 +185,7 @@ fn expand_matches(mac: &syn::Macro) -> Result<Expr> {
 /// The arguments of `#[kernel(..)]`.
 #[derive(Default)]
 pub struct KernelOptions {
-    /// One to three sizes.
+    /// The workgroup's size along one, two or three axes.
     pub workgroup_size: Vec<Expr>,
     pub fast_math: bool,
     pub instances: Vec<syn::AngleBracketedGenericArguments>,

@@ -13,7 +13,8 @@ pub type TypeId = usize;
 pub type CalleeId = usize;
 /// An index into [`Body::locals`].
 pub type LocalId = usize;
-/// Something that `break`, `continue` or `return` leaves. Less than [`Body::exits`].
+/// The number of a block, loop or function that `break`, `continue` or `return` leaves. It is less than
+/// [`Body::exits`].
 pub type ExitId = usize;
 
 /// One function or constant, for one set of generic arguments.
@@ -34,7 +35,7 @@ pub struct Function {
     pub parameters: Vec<Pattern>,
     pub value: Expr,
     pub result: TypeId,
-    /// What `return` leaves, if anything returns.
+    /// The exit that `return` takes, if the function has a `return`.
     pub exit: Option<ExitId>,
 }
 
@@ -86,7 +87,7 @@ pub struct Expr {
 
 pub enum Kind {
     Integer(i128),
-    /// The digits, since rounding them twice could change the value.
+    /// A float literal. It is kept as digits, since rounding it twice could change its value.
     Float(String),
     Text(Rc<str>),
     /// `BITS`, `MIN` or `MAX` of an integer type.
@@ -102,7 +103,7 @@ pub enum Kind {
     /// A tuple or an array.
     List(Vec<Expr>),
     Repeat(Box<Expr>),
-    /// Fields are in the order written, which is the order they run in.
+    /// Builds a struct or a variant. Its fields are in the order written, which is the order that they run in.
     Construct {
         variant: usize,
         fields: Vec<(usize, Expr)>,
@@ -112,7 +113,7 @@ pub enum Kind {
     Index(Box<Expr>, Box<Expr>),
     Deref(Box<Expr>),
     Borrow(Box<Expr>, Mutable),
-    /// From a reference to an array to one to a slice.
+    /// Turns a reference to an array into a reference to a slice.
     Unsize(Box<Expr>),
     Cast(Box<Expr>),
     Negate(Box<Expr>),
@@ -126,7 +127,7 @@ pub enum Kind {
     If(Vec<Condition>, Box<Expr>, Option<Box<Expr>>),
     Match(Box<Expr>, Vec<Arm>),
     Block(Vec<Statement>, Option<Box<Expr>>),
-    /// Something that a `break` or `continue` can leave.
+    /// A block that a `break` or a `continue` can leave.
     Labelled(ExitId, Box<Expr>),
     Loop(ExitId, Box<Expr>),
     /// Calls `drive` on the iterator with the loop's body.
@@ -137,7 +138,7 @@ pub enum Kind {
         turn: Rc<Turn>,
     },
     Leave(ExitId, Option<Box<Expr>>),
-    /// Panics unless the condition holds; always, without one.
+    /// Panics unless the condition holds. With no condition it always panics.
     Assert(Option<Box<Expr>>, Format),
     Print(Format),
 }
@@ -186,7 +187,7 @@ pub enum FormatPiece {
 #[derive(Clone)]
 pub struct Pattern {
     pub kind: PatternKind,
-    /// The type of what it is matched against.
+    /// The type of the value that the pattern is matched against.
     pub ty: TypeId,
 }
 
@@ -235,7 +236,7 @@ impl Pattern {
         test(&self.kind) || self.children().iter().any(|child| child.contains(test))
     }
 
-    /// The variables that it binds, each once.
+    /// Adds each variable that the pattern binds to `found`, once.
     pub fn locals(&self, found: &mut Vec<LocalId>) {
         if let PatternKind::Bind { local, .. } = self.kind
             && !found.contains(&local)
@@ -275,7 +276,7 @@ impl Operator {
         matches!(self, Self::Shl | Self::Shr)
     }
 
-    /// The trait and the method that overload it, or its compound assignment.
+    /// The names of the trait and the method that overload this operator, or with `assigns`, its compound assignment.
     pub fn overload(self, assigns: bool) -> (String, String) {
         let name = format!("{self:?}");
         let method = name.to_lowercase();

@@ -13,17 +13,18 @@ pub enum Ty {
     Never,
     Str,
     Tuple(Rc<[Ty]>),
-    /// The element and the length.
+    /// An array, with the type of its elements and its length.
     Array(Rc<[Ty; 2]>),
     Slice(Rc<Ty>),
     Ref(Rc<Ty>, Mutable),
     Adt(ItemId, Rc<[Ty]>),
-    /// A closure or a function: its parameters, then its result. Which one it is travels with the value.
+    /// A closure or a function, with its parameters' types and then its result's. Only the value tells which function
+    /// it is.
     Function(Rc<[Ty]>),
     /// A const generic argument.
     Const(i128),
     /// A type that only bounds describe, in a generic function that is inferred for any arguments: the function's
-    /// parameter at some position, or an associated type with its trait's arguments.
+    /// parameter at some position, an associated type with its trait's arguments, or a callee's `impl Trait`.
     Abstract(ItemId, Rc<[Ty]>),
     /// During inference only: a type that is not known yet.
     Variable(u32),
@@ -56,7 +57,7 @@ impl IntTy {
         (1 << (self.bits - u8::from(self.signed))) - 1
     }
 
-    /// `value as Self`.
+    /// Wraps a value into this type's range, as a cast to it does.
     pub fn wrap(self, value: i128) -> i128 {
         value.wrapping_sub(self.min()).rem_euclid(1 << self.bits) + self.min()
     }
@@ -130,9 +131,20 @@ impl Ty {
         }
     }
 
-    /// Whether its operators, if it has any, take references to it too. Those of `f16`, `Wrapping` and glam do.
+    /// Whether the type's operators also take references to it, as those of numbers, `f16`, `Wrapping` and glam do.
     pub fn is_standard_number(&self, program: &Program) -> bool {
         self.scalar().is_some() || matches!(self, Self::Adt(id, _) if program.in_library(*id))
+    }
+
+    /// Whether it is one of the library's types that Rust has by no path that we know, as the iterator adaptors are.
+    pub fn is_nameless(&self, program: &Program) -> bool {
+        matches!(self, Self::Adt(id, _) if program.in_library(*id) && program.rust_path(*id).is_none())
+            && self.glam_name(program).is_none()
+    }
+
+    /// Whether it is a struct or an enum of the user's.
+    pub fn is_users(&self, program: &Program) -> bool {
+        matches!(self, Self::Adt(id, _) if !program.in_library(*id))
     }
 
     /// The name of glam's vector that this stands for.
@@ -170,7 +182,7 @@ impl Ty {
         }
     }
 
-    /// The types directly inside.
+    /// The types that this type is directly built from.
     pub fn parts(&self) -> &[Self] {
         match self {
             Self::Tuple(parts) | Self::Adt(_, parts) | Self::Abstract(_, parts) | Self::Function(parts) => parts,
@@ -198,7 +210,7 @@ impl Ty {
         test(self) || self.parts().iter().any(|part| part.contains(test))
     }
 
-    /// As the user would write it.
+    /// The type's name as the user would write it, for messages.
     pub fn describe(&self, program: &Program) -> String {
         let list = |parts: &[Self]| parts.iter().map(|part| part.describe(program)).collect::<Vec<_>>().join(", ");
         match self {

@@ -3,15 +3,19 @@
 //! ```text
 //! input  = { id { header } { items } [ "path"* ] } bundle*    one bundle for each path, in order
 //! bundle = { id "name" unit* } | { }                          the item, its unit and all that it needs; or unmarked
-//! unit   = ( id is_broken { items } [ ("path" id "name")* ] )
+//! unit   = ( id is_broken { items } [ ("path" id "name")* ] fact* )
+//! fact   = inside id | beside id                              a device module around the unit, or in its crate
+//!        | unchecked (position "reason")                      an item that rustc cannot cross-check
 //! ```
+//!
+//! The items may start with an inner attribute that tells their [`Origin`].
 
 use super::{Dependencies, LibraryUse};
 use crate::error::{Error, Result};
-use crate::items::{ItemId, Program, ScopeId, Segment};
+use crate::items::{ItemId, Nearness, Origin, Program, ScopeId, Segment};
 use crate::lints::allow;
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::{format_ident, quote};
+use proc_macro2::{Literal, Span, TokenStream, TokenTree};
+use quote::{format_ident, quote, quote_spanned};
 
 /// A unit with everything that it depends on.
 pub struct Linked {
@@ -21,11 +25,16 @@ pub struct Linked {
     /// Each outside path, and its item if it has a marked one.
     pub outside: Vec<(Vec<Segment>, Option<ItemId>)>,
     pub library: Vec<LibraryUse>,
+    pub primitives: Vec<Segment>,
+    pub past_globs: Vec<(Segment, Vec<Segment>)>,
     /// Whether a dependency has an error, which was reported where it is defined.
     pub has_broken_dependency: bool,
-    /// Whether the chain had a link for each outside path.
+    /// Whether the chain had a link for each outside path. If not, the prescan missed one.
     pub is_whole: bool,
+    /// The items of dependencies that rustc cannot cross-check, each with the error for a kernel that uses it.
+    pub unchecked: Vec<(ItemId, Error)>,
     id: TokenTree,
+    facts: TokenStream,
     unit_ids: Vec<(ScopeId, TokenTree)>,
     pub items: TokenStream,
     links: TokenStream,
@@ -51,6 +60,48 @@ fn malformed() -> Error {
     )
 }
 
+/// What to put before a unit's items, for [`declare`] to read.
+pub fn origin_attribute(origin: &Origin) -> TokenStream {
+    match origin {
+        Origin::Module => TokenStream::new(),
+        Origin::Unknown { text_hash } => quote!(#![unknown = #text_hash]),
+        Origin::DeviceModule { braces, crate_name } => quote_spanned!(*braces=> #![module(#crate_name)]),
+    }
+}
+
+/// Declares a unit's items.
+pub fn declare(program: &Program, unit: TokenStream) -> Result<ScopeId> {
+    let file = syn::parse2::<syn::File>(unit)?;
+    let scope = program.add_scope(None, file.items)?;
+    match file.attrs.first().map(|attribute| &attribute.meta) {
+        Some(syn::Meta::List(module)) => {
+            let (braces, crate_name) =
+                (module.path.segments[0].ident.span(), module.parse_args::<syn::LitStr>()?.value());
+            program.set_origin(scope, Origin::DeviceModule { braces, crate_name });
+        }
+        Some(syn::Meta::NameValue(syn::MetaNameValue {
+            value: syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(hash), .. }),
+            ..
+        })) => {
+            program.set_origin(scope, Origin::Unknown { text_hash: hash.base10_parse()? });
+        }
+        _ => {}
+    }
+    Ok(scope)
+}
+
+/// How close the code at `place`, in the crate being compiled, seems to be to a device module.
+fn nearness(place: impl FnOnce() -> Option<Span>, module: &Origin) -> Nearness {
+    let Origin::DeviceModule { braces, crate_name } = module else { return Nearness::OtherCrate };
+    if std::env::var("CARGO_CRATE_NAME").unwrap_or_default() != *crate_name {
+        return Nearness::OtherCrate;
+    }
+    let is_inside =
+        |place: Span| place.file() == braces.file() && (braces.start()..braces.end()).contains(&place.start());
+    // An editor tells no positions, and a false error there is worse than a missing one.
+    if place().is_some_and(is_inside) || crate::source::is_in_editor() { Nearness::Inside } else { Nearness::SameCrate }
+}
+
 /// The link that stands in for an item that is not marked.
 pub fn missing_dependency(input: TokenStream) -> TokenStream {
     let mut input = input.into_iter();
@@ -70,20 +121,17 @@ impl Linked {
         let (own, bundles) = input.split_first().ok_or_else(malformed)?;
         let [id, header, items, paths] = &parts(own)[..] else { return Err(malformed()) };
         let program = Program::new();
-        let (scope, Dependencies { outside, library }) = super::load(&program, &contents(items))?;
+        let (scope, Dependencies { outside, library, primitives, past_globs }) =
+            super::load(&program, &contents(items))?;
         let bundles: Vec<_> = bundles.iter().map(parts).collect();
 
-        let mut units: Vec<(String, ScopeId, Vec<TokenTree>)> = Vec::new();
+        let mut units: Vec<(String, ScopeId, Vec<TokenTree>, Vec<TokenTree>)> = Vec::new();
         let mut unit_ids = vec![(scope, id.clone())];
         let (mut dependencies, mut has_broken_dependency) = (Vec::new(), false);
         for unit in bundles.iter().flat_map(|bundle| bundle.iter().skip(2)) {
-            let [id, is_broken, items, links] = &parts(unit)[..] else { return Err(malformed()) };
+            let [id, is_broken, items, links, facts @ ..] = &parts(unit)[..] else { return Err(malformed()) };
             if units.iter().all(|(known, ..)| *known != text(id)) {
-                units.push((
-                    text(id),
-                    program.add_scope(None, syn::parse2::<syn::File>(contents(items))?.items)?,
-                    parts(links),
-                ));
+                units.push((text(id), declare(&program, contents(items))?, parts(links), facts.to_vec()));
                 unit_ids.push((units[units.len() - 1].1, id.clone()));
                 dependencies.push(unit.clone());
                 has_broken_dependency |= text(is_broken) == "true";
@@ -93,8 +141,25 @@ impl Linked {
             let id = text(id);
             program.declared(units.iter().find(|(known, ..)| *known == id)?.1, &text(name))
         };
-        for (_, scope, links) in &units {
-            links.as_chunks().0.iter().for_each(|[path, id, name]| program.link(*scope, text(path), find(id, name)));
+        let (mut unchecked, mut facts) = (Vec::new(), TokenStream::new());
+        for ((_, unit, links, unit_facts), (_, id)) in units.iter().zip(&unit_ids[1..]) {
+            links.as_chunks().0.iter().for_each(|[path, id, name]| program.link(*unit, text(path), find(id, name)));
+            for [kind, subject] in unit_facts.as_chunks().0 {
+                if let [position, TokenTree::Literal(reason)] = &parts(subject)[..] {
+                    let item = text(position).parse().ok().and_then(|i: usize| program.items_in(*unit).get(i).copied());
+                    let reason: syn::LitStr = syn::parse2(quote!(#reason))?;
+                    unchecked.push((item.ok_or_else(malformed)?, Error::new(reason.span(), reason.value())));
+                } else if let Some((_, module, ..)) = units.iter().find(|(known, ..)| *known == text(subject)) {
+                    let nearness = if text(kind) == "inside" { Nearness::Inside } else { Nearness::SameCrate };
+                    program.set_nearness(*unit, *module, nearness);
+                }
+            }
+            let place = || program.items_in(scope).first().map(|&item| program.item(item).span);
+            let nearness = nearness(place, &program.origin(*unit));
+            if nearness > Nearness::OtherCrate {
+                program.set_nearness(scope, *unit, nearness);
+                facts.extend(if nearness == Nearness::Inside { quote!(inside #id) } else { quote!(beside #id) });
+            }
         }
 
         let mut links = TokenStream::new();
@@ -118,8 +183,12 @@ impl Linked {
             header: contents(header),
             outside,
             library,
+            primitives,
+            past_globs,
             has_broken_dependency,
             is_whole,
+            unchecked,
+            facts,
             id: id.clone(),
             unit_ids,
             items: contents(items),
@@ -133,7 +202,15 @@ impl Linked {
         self.unit_ids.iter().find(|(known, _)| *known == scope).map(|(_, id)| id)
     }
 
-    /// The macro through which later code finds one of this unit's items. `position` tells those apart.
+    /// Records for later exports that rustc cannot cross-check the item at this position of the unit.
+    pub fn add_unchecked(&mut self, position: usize, error: &Error) {
+        let (position, mut reason) = (Literal::usize_unsuffixed(position), Literal::string(&error.message));
+        reason.set_span(error.span);
+        self.facts.extend(quote!(unchecked (#position #reason)));
+    }
+
+    /// Defines the macro through which other units find one of this unit's items. `position` keeps the macros' names
+    /// apart.
     pub fn export(
         &self,
         position: usize,
@@ -141,7 +218,7 @@ impl Linked {
         visibility: &syn::Visibility,
         is_broken: bool,
     ) -> TokenStream {
-        let Self { id, items, links, dependencies, .. } = self;
+        let Self { id, items, links, facts, dependencies, .. } = self;
         let (text, number) = (crate::syntax::name_of(name), id.to_string());
         let (module, hidden) =
             (format_ident!("__device_{number}_{position}"), format_ident!("__device_{text}_{number}"));
@@ -161,7 +238,7 @@ impl Linked {
                 #export
                 macro_rules! #hidden {
                     ([$($next:tt)*] $($rest:tt)*) => {
-                        $($next)*! { $($rest)* { #id #text (#id #is_broken { #items } [#links]) #(#dependencies)* } }
+                        $($next)*! { $($rest)* { #id #text (#id #is_broken { #items } [#links] #facts) #(#dependencies)* } }
                     };
                 }
                 #reach use #hidden as link;

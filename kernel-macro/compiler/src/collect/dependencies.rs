@@ -3,14 +3,20 @@
 use crate::error::{Error, Result};
 use crate::infer::{captured_names, unresolved};
 use crate::items::{Item, ItemKind, Namespace, Program, Resolved, ScopeId, Segment, segments_of};
-use crate::syntax::{name_of, without_parentheses};
+use crate::syntax::{hygiene, name_of, without_parentheses};
+use crate::types::Ty;
 use syn::visit::{self, Visit};
 
 #[derive(Default)]
 pub struct Dependencies {
-    /// Each path once, in the order of first use.
+    /// The paths that leave the unit, each once, in the order of first use.
     pub outside: Vec<Vec<Segment>>,
     pub library: Vec<LibraryUse>,
+    /// The primitive types that are named with no path, as any item could be.
+    pub primitives: Vec<Segment>,
+    /// Each name that was taken to come from outside a body, with a standard module whose contents the body imports.
+    /// That module may have an item of the name which the library lacks.
+    pub past_globs: Vec<(Segment, Vec<Segment>)>,
 }
 
 /// A path that is taken to name an item of the built-in library.
@@ -37,15 +43,30 @@ const HOST_TRAITS: [&str; 15] = [
     "Stored",
     "Instance",
 ];
+/// The Rust paths of the macros that kernels have. The prelude's paths lead to no module of the same name.
+static MACROS: [[&str; 4]; 13] = {
+    macro_rules! in_prelude {
+        ($($name:ident)*) => { [$(["std", "prelude", "v1", stringify!($name)]),*] };
+    }
+    in_prelude!(assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne matches panic print println todo unimplemented unreachable)
+};
+static PRELUDE_VARIANTS: [[&str; 4]; 4] = [
+    ["core", "option", "Option", "Some"],
+    ["core", "option", "Option", "None"],
+    ["core", "result", "Result", "Ok"],
+    ["core", "result", "Result", "Err"],
+];
 const HEAP_TYPES: [&str; 11] =
     ["Vec", "String", "Box", "Rc", "Arc", "VecDeque", "HashMap", "HashSet", "BTreeMap", "BTreeSet", "BinaryHeap"];
 
 struct Finder<'p> {
     program: &'p Program,
     scope: ScopeId,
-    /// Variables and generic parameters in scope.
-    variables: Vec<String>,
+    /// The variables in scope, each with the scope of items around its declaration.
+    variables: Vec<(Segment, ScopeId)>,
     generics: Vec<String>,
+    /// Whether the bounds being read are those of an `impl`, which decide whether it applies.
+    is_in_impl_header: bool,
     found: Dependencies,
     error: Option<Error>,
 }
@@ -55,7 +76,7 @@ impl Dependencies {
         Finder::run(program, scope, Finder::items)
     }
 
-    /// Those of a unit that declares nothing, and writes these paths.
+    /// The dependencies of a unit that declares nothing and names these paths.
     pub fn among(paths: &[Vec<Segment>]) -> Result<Self> {
         let program = Program::new();
         let scope = program.add_scope(None, Vec::new())?;
@@ -66,7 +87,15 @@ impl Dependencies {
 impl<'p> Finder<'p> {
     fn run(program: &'p Program, scope: ScopeId, search: impl FnOnce(&mut Self)) -> Result<Dependencies> {
         let found = Dependencies::default();
-        let mut finder = Self { program, scope, variables: Vec::new(), generics: Vec::new(), found, error: None };
+        let mut finder = Self {
+            program,
+            scope,
+            variables: Vec::new(),
+            generics: Vec::new(),
+            is_in_impl_header: false,
+            found,
+            error: None,
+        };
         search(&mut finder);
         finder.error.map_or(Ok(finder.found), Err)
     }
@@ -91,11 +120,12 @@ impl<'p> Finder<'p> {
     }
 
     fn item(&mut self, item: &Item) {
+        self.is_in_impl_header = matches!(item.kind, ItemKind::Impl { .. });
         self.visit_generics(&item.generics);
+        self.is_in_impl_header = false;
         item.bounds.iter().for_each(|bound| self.visit_type_param_bound(bound));
         match &item.kind {
             ItemKind::Function(function) => {
-                self.variables.push("self".to_owned());
                 self.visit_signature(&function.signature);
                 function.workgroup_size.iter().for_each(|size| self.visit_expr(size));
                 function.body.iter().for_each(|body| self.visit_block(body));
@@ -106,6 +136,7 @@ impl<'p> Finder<'p> {
             }
             ItemKind::Alias(ty) => ty.iter().for_each(|ty| self.visit_type(ty)),
             ItemKind::Adt(adt) => {
+                adt.lone_derives.iter().for_each(|name| self.derive(name));
                 adt.variants.iter().flat_map(|variant| &variant.fields).for_each(|(_, ty)| self.visit_type(ty));
                 adt.variants.iter().flat_map(|variant| &variant.discriminant).for_each(|value| self.visit_expr(value));
             }
@@ -133,12 +164,36 @@ impl<'p> Finder<'p> {
         // A generic argument may be a constant, though it parses as a type.
         let is_own =
             |this: &Self| matches!(this.program.resolve(this.scope, path, Namespace::Value), Resolved::Item(..));
-        if self.generics.contains(&path[0].name)
-            || (namespace == Namespace::Trait && HOST_TRAITS.contains(&last.name.as_str()))
-        {
+        let is_for_host = namespace == Namespace::Trait && HOST_TRAITS.contains(&last.name.as_str());
+        if self.generics.contains(&path[0].name) || (is_for_host && !self.is_in_impl_header) {
             return;
         }
-        match self.program.resolve(self.scope, path, namespace) {
+        let resolved = self.program.resolve(self.scope, path, namespace);
+        let is_from_outside_body = match &resolved {
+            Resolved::Item(item, _) => !self.program.is_in_block(*item),
+            Resolved::Outside(outside) => outside[0].name == path[0].name,
+            _ => false,
+        };
+        if is_from_outside_body && !is_for_host && (path.len() == 1 || path[0].is_capitalized()) {
+            let globs = self.program.module_globs_in_blocks(self.scope).into_iter();
+            let globs = globs.filter(|_| self.program.import_in_block(self.scope, &path[0].name).is_none());
+            self.found.past_globs.extend(globs.map(|glob| (path[0].clone(), glob)));
+        }
+        match resolved {
+            Resolved::Library { written, path, .. } => self.library_use(written, path),
+            _ if is_for_host => {}
+            Resolved::Primitive(..)
+                if Ty::primitive(&path[0].name).is_some()
+                    && self.found.primitives.iter().all(|known| known.name != path[0].name) =>
+            {
+                self.found.primitives.push(path[0].clone());
+            }
+            Resolved::Variant(adt, _)
+                if self.program.in_library(adt)
+                    && let Some(variant) = PRELUDE_VARIANTS.iter().find(|variant| variant[3] == last.name) =>
+            {
+                self.library_use(path.to_vec(), variant);
+            }
             Resolved::Outside(_) | Resolved::Nothing
                 if let Some(heap) = path.iter().find(|segment| segment.is_capitalized())
                     && HEAP_TYPES.contains(&heap.name.as_str()) =>
@@ -161,24 +216,80 @@ impl<'p> Finder<'p> {
             {
                 self.found.outside.push(outside);
             }
-            Resolved::Library { written, path, .. }
-                if self.found.library.iter().all(|known| Segment::join(&known.written) != Segment::join(&written)) =>
-            {
-                self.found.library.push(LibraryUse { written, path });
-            }
             nothing @ Resolved::Nothing if namespace != Namespace::Trait => self.fail(unresolved(path, &nothing)),
             _ => {}
         }
     }
 
-    /// An expression that may name a function. Anywhere else a lone lowercase name is a variable, or a slip for one.
+    fn library_use(&mut self, written: Vec<Segment>, path: &'static [&'static str]) {
+        let is_same =
+            |known: &LibraryUse| known.path == path && Segment::join(&known.written) == Segment::join(&written);
+        if !self.found.library.iter().any(is_same) {
+            self.found.library.push(LibraryUse { written, path });
+        }
+    }
+
+    /// Notes that a derive or a macro is taken to be the standard one of its name, which has this path.
+    fn standard_macro(&mut self, mut written: Vec<Segment>, path: &'static [&'static str]) {
+        // The guards stand outside the body, so they cannot see what it imports.
+        if let Some(import) = self.program.import_in_block(self.scope, &written[0].name) {
+            written.splice(..1, import);
+        }
+        let (last, name) = (&written[written.len() - 1], path[path.len() - 1]);
+        if last.name != name {
+            let message = format!("device code takes `{name}` for the standard macro: import this under another name");
+            return self.fail(Error::new(last.span, message));
+        }
+        let is_from_core = name == "panic" && written.len() == 1 && super::imports::imports_core_panic(last);
+        self.library_use(written, if is_from_core { &["core", "panic"] } else { path });
+    }
+
+    fn derive(&mut self, name: &Segment) {
+        let id = self.program.library_item(&name.name).filter(|&id| self.program.is_trait(id));
+        let is_relied_on = matches!(
+            name.name.as_str(),
+            "Clone"
+                | "Copy"
+                | "Debug"
+                | "Default"
+                | "Eq"
+                | "Hash"
+                | "Ord"
+                | "PartialEq"
+                | "PartialOrd"
+                | "Pod"
+                | "Zeroable"
+        );
+        if let Some(path) = id.and_then(|id| self.program.rust_path(id)).filter(|_| is_relied_on) {
+            self.standard_macro(vec![name.clone()], path);
+        }
+    }
+
+    /// Whether a lone name means a variable, as far as syntax tells. Inference has the last word.
+    fn is_variable(&self, ident: &syn::Ident, is_called: bool) -> bool {
+        let name = name_of(ident);
+        let mut namesakes = self.variables.iter().rev().filter(|(variable, _)| variable.name == name);
+        // A procedural macro's tokens may differ in hygiene and still name one variable, but they are written nowhere.
+        let is_written = |span: proc_macro2::Span| span.source_text().is_some_and(|text| text.ends_with(&name));
+        let is_distinct =
+            |declared| hygiene(declared) != hygiene(ident.span()) && is_written(declared) && is_written(ident.span());
+        match namesakes.find(|(variable, _)| !is_called || !is_distinct(variable.span)) {
+            Some(&(_, outer)) => {
+                outer == self.scope || !self.program.hides_variable(self.scope, outer, &Segment::new(ident), is_called)
+            }
+            None => name == "self",
+        }
+    }
+
+    fn declare(&mut self, variable: &syn::Ident) {
+        self.variables.push((Segment::new(variable), self.scope));
+    }
+
+    /// Visits an expression in a place where it may name a function. Elsewhere a lone lowercase name is taken for a
+    /// variable.
     fn maybe_function(&mut self, expr: &syn::Expr) {
         match without_parentheses(expr) {
-            syn::Expr::Path(path)
-                if path.path.get_ident().is_none_or(|ident| !self.variables.contains(&name_of(ident))) =>
-            {
-                self.qualified_path(path.qself.as_ref(), &path.path, Namespace::Value);
-            }
+            syn::Expr::Path(path) => self.function_or_variable(path, false),
             syn::Expr::Reference(reference) if matches!(*reference.expr, syn::Expr::Path(_)) => {
                 self.maybe_function(&reference.expr)
             }
@@ -186,20 +297,38 @@ impl<'p> Finder<'p> {
         }
     }
 
+    fn function_or_variable(&mut self, path: &syn::ExprPath, is_called: bool) {
+        if path.qself.is_some() || path.path.get_ident().is_none_or(|ident| !self.is_variable(ident, is_called)) {
+            self.qualified_path(path.qself.as_ref(), &path.path, Namespace::Value);
+        }
+    }
+
     fn lone_name(&mut self, ident: &syn::Ident) -> bool {
-        let path = segments_of(&ident.clone().into());
-        let is_item = path[0].is_capitalized() && !self.variables.contains(&path[0].name);
+        let path = [Segment::new(ident)];
+        let is_item = path[0].is_capitalized() && !self.is_variable(ident, false);
         if is_item {
             self.path(&path, Namespace::Value);
         }
         is_item
     }
 
-    /// A pattern that cannot fail. A lone name there is a variable, even in capitals.
+    /// Visits an irrefutable pattern. A lone name there is a variable, even in capitals.
     fn declaration(&mut self, pattern: &syn::Pat) {
         match pattern {
-            syn::Pat::Ident(binding) if binding.subpat.is_none() => self.variables.push(name_of(&binding.ident)),
+            syn::Pat::Ident(binding) if binding.subpat.is_none() => self.declare(&binding.ident),
             other => self.visit_pat(other),
+        }
+    }
+
+    /// Refuses an item of this block that has the name of a generic parameter.
+    fn refuse_hidden_parameters(&mut self) {
+        let (program, scope) = (self.program, self.scope);
+        let hidden = self.generics.iter().find_map(|name| {
+            let imported = || Some(program.import_in_block(scope, name)?.last()?.span);
+            Some((name, program.declared(scope, name).map(|item| program.item(item).span).or_else(imported)?))
+        });
+        if let Some((name, span)) = hidden {
+            self.fail(Error::new(span, format!("this hides the generic parameter `{name}`: give it another name")));
         }
     }
 
@@ -232,6 +361,7 @@ impl<'a> Visit<'a> for Finder<'_> {
             match this.program.block_scope(this.scope, block) {
                 Ok(scope) if scope != this.scope => {
                     this.scope = scope;
+                    this.refuse_hidden_parameters();
                     this.items();
                     // A trait may be imported only for its methods.
                     for import in
@@ -263,7 +393,11 @@ impl<'a> Visit<'a> for Finder<'_> {
     }
 
     fn visit_expr_call(&mut self, call: &'a syn::ExprCall) {
-        [&*call.func].into_iter().chain(&call.args).for_each(|part| self.maybe_function(part));
+        match without_parentheses(&call.func) {
+            syn::Expr::Path(path) => self.function_or_variable(path, true),
+            other => self.maybe_function(other),
+        }
+        call.args.iter().for_each(|argument| self.maybe_function(argument));
     }
 
     fn visit_expr_method_call(&mut self, call: &'a syn::ExprMethodCall) {
@@ -291,7 +425,7 @@ impl<'a> Visit<'a> for Finder<'_> {
     fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
         let is_lone = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
         if !(is_lone && self.lone_name(&binding.ident)) {
-            self.variables.push(name_of(&binding.ident));
+            self.declare(&binding.ident);
         }
         visit::visit_pat_ident(self, binding);
     }
@@ -346,6 +480,10 @@ impl<'a> Visit<'a> for Finder<'_> {
     }
 
     fn visit_macro(&mut self, mac: &'a syn::Macro) {
+        let written = segments_of(&mac.path);
+        if let Some(path) = MACROS.iter().find(|path| path[3] == written[written.len() - 1].name) {
+            self.standard_macro(written, path);
+        }
         // Inference reports a macro that it does not know, or whose arguments do not parse.
         for argument in self.program.macro_arguments(mac).as_deref().unwrap_or_default() {
             if let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(format), .. }) = argument {

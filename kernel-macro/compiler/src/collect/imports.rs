@@ -7,7 +7,8 @@ use super::LibraryUse;
 use crate::items::{Segment, exported_paths};
 use crate::source::{SourceFile, is_in_editor};
 
-/// Whether a name may be a standard item, with no file to tell. Then its unit goes unchecked, to show no false error.
+/// Whether a name may be a standard import in an editor, which gives us no file to read. The unit then goes unchecked,
+/// so that the editor shows no false error.
 pub fn is_in_doubt(written: &[Segment]) -> bool {
     matches!(written, [name] if !exported_paths(&name.name).is_empty() && is_in_editor())
 }
@@ -21,13 +22,8 @@ pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     if ["fn", "const", "struct", "enum", "type"].into_iter().any(defines) {
         return None;
     }
-    let statements = source.text.split("use ").skip(1).filter_map(|rest| rest.split(';').next());
-    let path = statements.filter(|statement| statement.contains("::")).find_map(|statement| {
-        let has = |word: &str| {
-            statement
-                .split(|character: char| !character.is_alphanumeric() && character != '_')
-                .any(|found| found == word)
-        };
+    let path = use_statements(&source).filter(|statement| statement.contains("::")).find_map(|statement| {
+        let has = |word: &str| has_word(statement, word);
         let imports = |path: &[&str]| {
             path.len() > 2
                 && path[1..path.len() - 1].iter().all(|module| has(module))
@@ -36,4 +32,19 @@ pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
         paths.iter().copied().find(|path| imports(path))
     })?;
     Some(LibraryUse { written: written.to_vec(), path })
+}
+
+/// Whether a file seems to import `core`'s `panic!`, which is another macro than the prelude's.
+pub fn imports_core_panic(name: &Segment) -> bool {
+    let imports_it =
+        |statement: &str| statement.trim_start_matches(':').starts_with("core") && has_word(statement, "panic");
+    SourceFile::of(name.span).is_some_and(|source| use_statements(&source).any(imports_it))
+}
+
+fn use_statements(source: &SourceFile) -> impl Iterator<Item = &str> {
+    source.text.split("use ").skip(1).filter_map(|rest| rest.split(';').next())
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|character: char| !character.is_alphanumeric() && character != '_').any(|found| found == word)
 }

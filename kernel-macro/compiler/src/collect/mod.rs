@@ -1,16 +1,18 @@
-//! Token forwarding: how one macro call comes to see items that are defined elsewhere.
+//! Collecting items: how one macro call comes to see items that are defined elsewhere.
 //!
 //! Each `#[device]` item also defines a `macro_rules!` macro of its own name, so whatever imports the item imports
 //! the macro. Code that uses items expands to a *chain*, in which each item's macro appends its *bundle* and calls the
 //! next. The last link is one of our procedural macros, which then holds the source of everything that it needs.
 
 mod bundle;
+mod conditional;
 mod dependencies;
 mod imports;
 mod normalize;
 mod prescan;
 
-pub use bundle::{Linked, first_unit, missing_dependency};
+pub use bundle::{Linked, first_unit, missing_dependency, origin_attribute};
+pub use conditional::split_on_condition;
 pub use dependencies::{Dependencies, LibraryUse};
 pub use normalize::{normalize, without_attribute};
 pub use prescan::outside_paths;
@@ -23,16 +25,16 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-/// Each link costs one level of rustc's default `recursion_limit` of 128.
+/// The most links in one chain. Each costs one level of rustc's default `recursion_limit` of 128.
 const MAX_LINKS: usize = 110;
 
 /// Declares a unit's items, and finds the paths that leave it.
 fn load(program: &Program, unit: &TokenStream) -> Result<(ScopeId, Dependencies)> {
-    let scope = program.add_scope(None, syn::parse2::<syn::File>(unit.clone())?.items)?;
+    let scope = bundle::declare(program, unit.clone())?;
     Ok((scope, Dependencies::of(program, scope)?))
 }
 
-/// Tells apart the units of one crate graph, even two that a `macro_rules!` stamped from the same tokens.
+/// A number that tells apart the units of one crate graph, even two that a `macro_rules!` wrote from the same tokens.
 fn fingerprint(unit: &TokenStream) -> u64 {
     let mut hasher = DefaultHasher::new();
     let site = Span::call_site();

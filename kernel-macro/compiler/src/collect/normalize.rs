@@ -1,24 +1,33 @@
-//! Makes an item's tokens fit to be forwarded and parsed.
+//! Makes an item's tokens fit to be carried by a chain and parsed.
 
 use crate::error::{Result, refuse};
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-/// syn recurses once for each level, on the stack of an unoptimised macro.
+/// How deep brackets may nest. syn recurses once for each level, on the stack of an unoptimised macro.
 pub const MAX_NESTING: usize = 64;
 
-fn attribute_name(tree: Option<&TokenTree>) -> Option<proc_macro2::Ident> {
+/// The tokens of an attribute, without the invisible brackets of a `$meta`.
+pub(super) fn attribute_tokens(tokens: TokenStream) -> Vec<TokenTree> {
+    let unwrap = |tree| match tree {
+        TokenTree::Group(group) if group.delimiter() == Delimiter::None => attribute_tokens(group.stream()),
+        other => vec![other],
+    };
+    tokens.into_iter().flat_map(unwrap).collect()
+}
+
+pub(super) fn attribute_name(tree: Option<&TokenTree>) -> Option<proc_macro2::Ident> {
     let TokenTree::Group(group) = tree? else { return None };
-    match group.stream().into_iter().next()? {
+    match attribute_tokens(group.stream()).into_iter().next()? {
         TokenTree::Ident(name) if group.delimiter() == Delimiter::Bracket => Some(name),
         _ => None,
     }
 }
 
-fn is_pound(tree: &TokenTree) -> bool {
+pub(super) fn is_pound(tree: &TokenTree) -> bool {
     matches!(tree, TokenTree::Punct(punct) if punct.as_char() == '#')
 }
 
-fn regroup(group: &Group, delimiter: Delimiter, stream: TokenStream) -> TokenTree {
+pub(super) fn regroup(group: &Group, delimiter: Delimiter, stream: TokenStream) -> TokenTree {
     let mut copy = Group::new(delimiter, stream);
     copy.set_span(group.span());
     copy.into()
@@ -30,7 +39,8 @@ pub fn normalize(tokens: TokenStream) -> Result<TokenStream> {
     normalize_at(tokens, 0)
 }
 
-/// Most groups need no change, and looking is much quicker than building one anew.
+/// Whether `normalize` would leave a group as it is. Most groups need no change, and looking is quicker than
+/// rebuilding.
 fn is_normal(group: &Group, depth: usize) -> bool {
     if depth >= MAX_NESTING || group.delimiter() == Delimiter::None {
         return false;
@@ -49,17 +59,20 @@ fn normalize_at(tokens: TokenStream, depth: usize) -> Result<TokenStream> {
     let (mut trees, mut output) = (tokens.into_iter().peekable(), Vec::new());
     while let Some(tree) = trees.next() {
         match &tree {
-            _ if is_pound(&tree) => match attribute_name(trees.peek()) {
-                Some(name) if name == "doc" => drop(trees.next()),
-                Some(name) if name == "cfg" => {
-                    refuse!(
-                        name.span(),
-                        "device code cannot tell whether a `#[cfg]` inside an item holds: put it on the whole item, above its attribute"
-                    )
+            _ if is_pound(&tree) => {
+                let bang = trees.next_if(|next| matches!(next, TokenTree::Punct(punct) if punct.as_char() == '!'));
+                match attribute_name(trees.peek()) {
+                    Some(name) if name == "doc" => drop(trees.next()),
+                    Some(name) if name == "cfg" => {
+                        refuse!(
+                            name.span(),
+                            "device code cannot tell whether a `#[cfg]` inside an item holds: put it on the whole item, above its attribute"
+                        )
+                    }
+                    Some(_) => output.extend([tree].into_iter().chain(bang).chain(trees.next())),
+                    None => output.extend([tree].into_iter().chain(bang)),
                 }
-                Some(_) => output.extend([tree].into_iter().chain(trees.next())),
-                None => output.push(tree),
-            },
+            }
             TokenTree::Group(group) if depth >= MAX_NESTING => {
                 refuse!(
                     group.span_open(),

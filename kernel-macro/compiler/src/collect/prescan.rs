@@ -11,29 +11,30 @@ use crate::items::Segment;
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use rustc_hash::FxHashSet;
 
-/// A second chain expands inside the first, so together they must stay under rustc's `recursion_limit`.
+/// The most links that the prescan gives a chain. A second chain may expand inside it, and together they must stay
+/// under rustc's `recursion_limit`.
 const MAX_GUESSED_LINKS: usize = 8;
 
 #[derive(Default)]
 struct Prescan {
     paths: Vec<Vec<Segment>>,
-    /// Names that are written somewhere as a variable could be declared.
+    /// The names that appear in some place where a variable could be declared.
     doubtful: FxHashSet<String>,
 }
 
-/// A token, as far as it matters here.
+/// A token, reduced to what the prescan needs.
 enum Token {
     Word(Segment),
     /// `::`
     Separator,
-    /// A `.`, unless it ends a `..`, or a `'`. What follows is no item.
+    /// A `'`, or a `.` that is not part of `..`. The word after it is a label or a member, not an item.
     Prefix,
     Mark(char),
     Parentheses,
     Other,
 }
 
-/// `None` if the code has something that only a parser can make out, or that `normalize` would change, or a mistake.
+/// The paths by which some code leaves its unit. `None` if the code needs a parser or `normalize`, or has a mistake.
 pub fn outside_paths(code: TokenStream) -> Option<Vec<Vec<Segment>>> {
     let mut prescan = Prescan::default();
     prescan.scan(code, 0)?;

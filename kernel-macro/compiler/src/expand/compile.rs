@@ -1,7 +1,7 @@
 //! The end of a kernel's chain: compiles each instance, and writes what holds the result, or the errors.
 
 use super::cross_check::cross_check;
-use super::guards::guards;
+use super::guards::{guards, unseen_impl_guards};
 use super::kernel::parameters;
 use super::report::{
     called_kernel, compile_error, error_at_code_generation, report, stand_in_parameter, unless_marked,
@@ -15,8 +15,8 @@ use crate::syntax::last_segment;
 use proc_macro2::{Literal, TokenStream, TokenTree};
 use quote::quote;
 
-/// The unit is the kernel, unless it is defined elsewhere, and an alias for each instance.
-/// A header names a function to launch the one instance with.
+/// Compiles a unit that holds an alias for each instance, after the kernel itself if that is defined here.
+/// If the chain has a header, it names a function that will launch the one instance.
 pub fn compile(input: TokenStream) -> Result<TokenStream> {
     let core = core_path();
     let give_up = |error| collect::first_unit(&input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error);
@@ -42,11 +42,25 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
             output.extend(holder(&linked, alias, callee.item, &bytes, &core)?);
         }
     }
-    // A generic kernel has its cross-check where it is exported.
-    let needs_cross_check = errors.is_empty() && !linked.has_broken_dependency && !program.item(items[0]).is_generic();
-    let (cross_check, guards) =
-        (needs_cross_check.then(|| cross_check(&linked, items[0], &core)).flatten(), guards(&linked, &core));
-    output.extend(out_of_sight(&quote!({ #cross_check } #guards)));
+    let mut checks = guards(&linked, &core);
+    if errors.is_empty() && !linked.has_broken_dependency {
+        let is_used = |item: ItemId| program.bodies.borrow().keys().any(|callee| callee.item == item);
+        // An item with no body of its own counts as used, since nothing records whether it is.
+        let has_body = |item: ItemId| program.item(item).is_value();
+        let used = linked.unchecked.iter().filter(|&&(item, _)| is_used(item) || !has_body(item));
+        errors.extend(used.map(|(_, reason)| reason.clone()));
+        // A generic kernel has its cross-check where it is exported, which leaves the arguments of its instances.
+        let own = if program.item(items[0]).is_generic() { &items[1..] } else { &items[..1] };
+        let copies = own.iter().map(|&id| cross_check(&linked, id, &core));
+        for outcome in copies.chain([unseen_impl_guards(&linked, &core)]) {
+            match outcome {
+                Ok(more) if more.is_empty() => {}
+                Ok(more) => checks = quote!({ #more } #checks),
+                Err(reason) => errors.push(reason),
+            }
+        }
+    }
+    output.extend(out_of_sight(&checks));
     let mut unmarked = linked.outside.iter().filter(|(_, item)| item.is_none() && !errors.is_empty());
     let signature = program.item(items[0]).as_function().map(|function| function.signature.clone());
     let is_parameter = |path: &[Segment]| {
@@ -77,7 +91,7 @@ fn unreadable(unit: TokenStream, error: &Error, core: &syn::Path) -> Option<Toke
     })
 }
 
-/// What holds one instance's compiled form, and hands it to launches.
+/// The items that hold one instance's compiled form and hand it to launches.
 fn holder(linked: &Linked, alias: ItemId, kernel: ItemId, bytes: &[u8], core: &syn::Path) -> Result<TokenStream> {
     let (alias, kernel) = (linked.program.item(alias), linked.program.item(kernel));
     let (ItemKind::Alias(Some(marker)), Some(function)) = (&alias.kind, kernel.as_function()) else {

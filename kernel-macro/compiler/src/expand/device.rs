@@ -3,25 +3,34 @@
 use super::{
     compile_error, core_path,
     cross_check::{cross_check, with_trait_mark},
-    guards::{companion, guards},
+    guards::{companion, definition_marks, guards, identity_marks},
     host_type, out_of_sight,
-    report::report,
+    report::{error_after_checking, report},
     spelling::filing,
 };
 use crate::collect::{self, Linked, Placement};
 use crate::error::{Error, ErrorKind, Result, refuse};
-use crate::items::{ItemId, Program, is_reserved};
+use crate::items::{ItemId, Origin, Program, is_reserved};
 use crate::source::SourceFile;
 use crate::syntax::{is_capitalized, name_of};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use rustc_hash::FxBuildHasher;
+use std::hash::BuildHasher;
 use syn::parse::{ParseStream, Parser};
 
-/// A device item defines a macro of its own name, which must not hide one of these.
+/// The standard macros. A device item defines a macro of its own name, which must not hide one of these.
 const MACRO_NAMES: &str = "assert assert_eq assert_ne cfg column concat dbg debug_assert derive device env eprint eprintln file format include \
     instantiate kernel line matches panic print println stringify test todo unimplemented unreachable vec write writeln Debug Hash Pod Zeroable";
 
 pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    let attribute = || {
+        let core = core_path();
+        quote!(#[#core::device(#arguments)])
+    };
+    if let Some(copies) = collect::split_on_condition(&input, attribute) {
+        return copies;
+    }
     // The host gets the very tokens that were written: printing them anew could change what they mean.
     let original = with_bytemuck_path(collect::without_attribute(input.clone(), "racy"));
     let parsed = syn::parse2::<syn::Item>(input);
@@ -29,7 +38,7 @@ pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
         // rustc reports what does not parse.
         (Err(_), _) => return original,
         (_, Some(argument)) => compile_error(&Error::new(argument.span(), "`#[device]` takes no arguments")),
-        (Ok(item), None) => additions(item).unwrap_or_else(|error| compile_error(&error)),
+        (Ok(item), None) => additions(item, &original).unwrap_or_else(|error| compile_error(&error)),
     };
     if !matches!(parsed, Ok(syn::Item::Mod(syn::ItemMod { content: Some(_), .. }))) {
         return quote!(#original #additions);
@@ -74,7 +83,7 @@ fn declaration(item: &syn::Item) -> Option<(&syn::Visibility, &syn::Ident)> {
     }
 }
 
-/// Whether an item of a device module is for the host, or is expanded by a macro of ours apart.
+/// Whether `#[device]` skips an item of its module, because it is only for the host or has a macro of ours of its own.
 fn is_left_alone(item: &syn::Item) -> bool {
     let is_named = |path: &syn::Path, name| crate::syntax::last_segment(path).ident == name;
     match item {
@@ -113,7 +122,7 @@ fn check_name(item: &syn::Item, name: &syn::Ident, is_exported: bool) -> Result<
     Ok(())
 }
 
-fn additions(item: &syn::Item) -> Result<TokenStream> {
+fn additions(item: &syn::Item, tokens: &TokenStream) -> Result<TokenStream> {
     let (items, is_module): (Vec<_>, _) = match item {
         syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
             (items.iter().filter(|item| !is_left_alone(item)).collect(), true)
@@ -133,6 +142,18 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
     let has_others =
         matches!(item, syn::Item::Mod(syn::ItemMod { content: Some((_, all)), .. }) if all.len() > items.len());
     let (core, mut exports, mut companions) = (core_path(), TokenStream::new(), TokenStream::new());
+    let file =
+        matches!(item, syn::Item::Fn(_) | syn::Item::Const(_)).then(SourceFile::around_outermost_attribute).flatten();
+    let origin = match item {
+        syn::Item::Mod(syn::ItemMod { content: Some((braces, _)), .. }) => {
+            let crate_name = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
+            Origin::DeviceModule { braces: braces.span.join(), crate_name }
+        }
+        syn::Item::Fn(_) | syn::Item::Const(_) if file.is_none() => {
+            Origin::Unknown { text_hash: FxBuildHasher.hash_one(tokens.to_string()) }
+        }
+        _ => Origin::Module,
+    };
     let mut destructor_guards = TokenStream::new();
     for &item in &items {
         let Some((visibility, name)) = declaration(item) else { continue };
@@ -150,12 +171,13 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
         companions.extend(match item {
             syn::Item::Struct(item) => host_type::for_struct(item, &core),
             syn::Item::Enum(item) => host_type::for_enum(item, &core),
-            syn::Item::Fn(_) => companion(name, visibility, !is_module && SourceFile::attribute_is_in_plain_view()),
+            syn::Item::Fn(_) => companion(name, visibility, file.as_ref().is_some_and(|file| !file.has_globs)),
             _ => TokenStream::new(),
         });
     }
+    let origin = collect::origin_attribute(&origin);
     let chain = collect::normalize(quote!(#(#items)*))
-        .and_then(|unit| collect::chain(&unit, "define", &exports, Placement::Module, &core))
+        .and_then(|unit| collect::chain(&quote!(#origin #unit), "define", &exports, Placement::Module, &core))
         .map(|chain| quote!(#destructor_guards #chain));
     // After an error the macros still exist, so that the kernels which use them add no second error.
     let chain = chain.or_else(|error| {
@@ -168,7 +190,7 @@ fn additions(item: &syn::Item) -> Result<TokenStream> {
 
 /// The last link of a device item's chain. Its header lists the visibility and name of each item to export.
 pub fn define(input: TokenStream) -> Result<TokenStream> {
-    let (linked, core) = (Linked::new(input)?, core_path());
+    let (mut linked, core) = (Linked::new(input)?, core_path());
     let parse_exports = |input: ParseStream| {
         std::iter::from_fn(|| (!input.is_empty()).then(|| Ok((input.parse()?, input.parse()?)))).collect()
     };
@@ -176,10 +198,17 @@ pub fn define(input: TokenStream) -> Result<TokenStream> {
     let items = linked.program.items_in(linked.scope);
     let (mut output, mut is_broken) = (TokenStream::new(), linked.has_broken_dependency || items.is_empty());
     let mut checks: TokenStream = items.iter().filter_map(|&id| filing(&linked, id, &core)).collect();
+    checks.extend(definition_marks(&linked, &core));
+    output.extend(identity_marks(&linked, &exports));
     if !is_broken {
-        for id in items {
-            match check(&linked.program, id) {
-                Ok(()) => checks.extend(cross_check(&linked, id, &core).map(|cross_check| quote!({ #cross_check }))),
+        for (position, id) in items.into_iter().enumerate() {
+            match check(&linked.program, id).map(|()| cross_check(&linked, id, &core)) {
+                Ok(Ok(copy)) if copy.is_empty() => {}
+                Ok(Ok(copy)) => checks.extend(quote!({ #copy })),
+                // The chain that compiles a kernel's own instances does not come this way.
+                Ok(Err(reason)) if linked.program.item(id).is_kernel() => checks.extend(error_after_checking(&reason)),
+                // The host may still call it.
+                Ok(Err(reason)) => linked.add_unchecked(position, &reason),
                 Err(errors) => {
                     output.extend(errors);
                     is_broken = true;

@@ -3,27 +3,69 @@
 //! A plain item can shadow a device item that came in by a glob, without shadowing its macro. And any item can
 //! take a name that we read as the library's. Either would have the host run one thing and the device another.
 
+use super::constant_guard::{same_value, type_of_numbers};
 use super::cross_check::trait_mark;
-use super::spelling::{library_path, spell_arguments, spell_exactly};
+use super::spelling::{library_path, number, privacy, sample_arguments, spell, spell_arguments};
+use crate::choices::UnseenImpl;
 use crate::collect::{LibraryUse, Linked};
-use crate::items::{ItemId, ItemKind, Segment};
+use crate::error::{Error, Result, refuse};
+use crate::infer::{aliased, own_argument_count, with_stand_ins};
+use crate::items::{ItemId, ItemKind, Origin, Program, Segment};
 use crate::lints::allow_everything;
-use crate::lower::{Value, constant_value};
-use crate::typed::Callee;
+use crate::syntax::name_of;
 use crate::types::Ty;
-use proc_macro2::{Literal, TokenStream};
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
-/// rustc's error says that this name is ambiguous, and points at the user's.
+/// The alias that guards import items under. When one fails, rustc's error shows this name at the user's path.
 const SHADOWED: &str = "an_unmarked_item_shadows_the_device_one";
-/// How many elements of a constant array are compared.
-const COMPARED_ELEMENTS: usize = 64;
 
-/// Items and statements for a place [out of sight](super::out_of_sight). It comes after inference, whose types it uses.
+/// The guards of every name that a unit takes from outside, for [`out_of_sight`](super::out_of_sight).
 pub fn guards(linked: &Linked, core: &syn::Path) -> TokenStream {
     let library = library_statements(&linked.library, core);
     let items = linked.outside.iter().filter_map(|(path, item)| item_guard(linked, path, (*item)?, core));
-    quote!(#library #({ #items })*)
+    let primitives = same_primitives(&linked.primitives);
+    // rustc rejects an import of a name that a glob and an outer scope give to different items.
+    let past_globs = linked.past_globs.iter().map(|(Segment { ident, .. }, glob)| {
+        let module = Segment::tokens(glob);
+        quote!(use #module::*; use #ident as _;)
+    });
+    quote!(#library #primitives #({ #items })* #({ #past_globs })*)
+}
+
+/// A statement that fails if an alias has taken a primitive type's name for another type.
+fn same_primitives(names: &[Segment]) -> TokenStream {
+    let Some(first) = names.first() else { return TokenStream::new() };
+    let written: Vec<_> = names.iter().map(|name| &name.ident).collect();
+    quote_spanned!(first.span=> let _: ::core::option::Option<fn(#(&::core::primitive::#written),*)> = ::core::option::Option::None::<fn(#(&#written),*)>;)
+}
+
+/// Statements that fail unless each type has the standard traits that a chosen `impl` asks of it.
+pub fn unseen_impl_guards(linked: &Linked, core: &syn::Path) -> Result<TokenStream> {
+    let (program, mut guards) = (&linked.program, TokenStream::new());
+    let unseen = program.unseen_impls.take();
+    for (i, UnseenImpl { trait_id, arguments, span }) in unseen.iter().enumerate() {
+        let is_repeated = unseen[..i].iter().any(|other| other.trait_id == *trait_id && other.arguments == *arguments);
+        // No user's `impl` can single out one of the standard iterators, so none competes with the chosen one.
+        if is_repeated || arguments[0].without_references().is_nameless(program) {
+            continue;
+        }
+        let spelled: Option<Vec<_>> = arguments.iter().map(|argument| spell(linked, argument, core)).collect();
+        let (Some(spelled), Some(path)) = (spelled, program.rust_path(*trait_id)) else {
+            let (ty, name) = (arguments[0].describe(program), program.name(*trait_id));
+            refuse!(*span, "this needs an `impl` that asks for `{ty}: {name}`, and device code sees none: add one");
+        };
+        let names: Vec<_> = (0..arguments.len()).map(|i| format_ident!("T{i}")).collect();
+        let sizes =
+            arguments.iter().map(|ty| matches!(ty, Ty::Slice(_) | Ty::Str).then(|| quote!(?::core::marker::Sized)));
+        let (path, others) = (library_path(path, core), &names[1..]);
+        let check = quote! {
+            fn the_marked_impl_needs_this_bound<#(#names: #sizes),*>() where T0: #path<#(#others),*> {}
+            let _ = the_marked_impl_needs_this_bound::<#(#spelled),*>;
+        };
+        guards.extend(super::at_span(quote!({ #check }), *span));
+    }
+    Ok(guards)
 }
 
 pub fn library_guards(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
@@ -32,12 +74,23 @@ pub fn library_guards(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
 
 fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
     let (mut intended, mut pairs, mut types) = (TokenStream::new(), Vec::new(), TokenStream::new());
-    // `Result` is often an alias with a default error, and a path from `core` has nothing to shadow it.
-    for used in uses.iter().filter(|used| !matches!(used.written[0].name.as_str(), "Result" | "core" | "std")) {
+    for used in uses {
+        let root = used.written.iter().find(|segment| segment.ident.is_some()).unwrap_or(&used.written[0]);
+        // A path from `core` has nothing to shadow it.
+        if matches!(root.name.as_str(), "core" | "std") {
+            continue;
+        }
         let path = library_path(used.path, core);
+        // `Result` is often an alias with an error of its own, so only its variant is compared.
+        if root.name == "Result" {
+            let written = &root.ident;
+            let either = quote!(if true { #path::Ok(loop {}) } else { #path::Err(loop {}) });
+            types.extend(quote_spanned!(root.span=> fn __result() { if let #written::Ok(_) = (#either) {} }));
+            continue;
+        }
         // Rust has an unstable primitive of this name, which makes any import of it ambiguous.
         if used.path.ends_with(&["f16"]) {
-            types.extend(same_type(&used.written, &path));
+            types.extend(same_type(&Segment::tokens(&used.written), used.written[used.written.len() - 1].span, &path));
             continue;
         }
         let alias = format_ident!("{SHADOWED}_{}", pairs.len() + 1);
@@ -64,12 +117,11 @@ fn same_items(pairs: Vec<(&[Segment], syn::Ident)>, module: &TokenStream) -> Tok
     quote!(#outer { use #module::*; #inner })
 }
 
-fn same_type(written: &[Segment], intended: &TokenStream) -> TokenStream {
-    let (path, span) = (Segment::tokens(written), written[written.len() - 1].span);
+fn same_type(path: &TokenStream, span: Span, intended: &TokenStream) -> TokenStream {
     quote_spanned!(span=> let _: ::core::marker::PhantomData<#intended> = ::core::marker::PhantomData::<#path>;)
 }
 
-/// The module beside a device function, through which a guard finds the function again.
+/// The module beside a device function or constant, through which a guard finds the item again.
 pub fn companion(name: &syn::Ident, visibility: &syn::Visibility, is_in_plain_view: bool) -> TokenStream {
     let (alias, allow) = (format_ident!("{SHADOWED}"), allow_everything());
     let (inner, innermost) = (visibility_below(visibility, 1), visibility_below(visibility, 2));
@@ -113,91 +165,141 @@ fn visibility_below(visibility: &syn::Visibility, levels: usize) -> TokenStream 
     }
 }
 
-/// Arguments that a generic type can have: any, if it has no bounds, and else some that this unit gave it.
-fn valid_arguments(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<Vec<TokenStream>> {
-    let program = &linked.program;
-    let any = |parameter| if matches!(parameter, &syn::GenericParam::Const(_)) { Ty::Const(1) } else { Ty::Unknown };
+/// Whether a constant is guarded as a function is, and not by its value.
+fn needs_companion(program: &Program, id: ItemId) -> bool {
+    matches!(program.item(id).kind, ItemKind::Const { .. }) && type_of_numbers(program, id).is_none()
+}
+
+/// The name under which a function or a constant that may be in a body is imported beside itself.
+fn second_name(linked: &Linked, id: ItemId, span: Span) -> Option<syn::Ident> {
+    let Origin::Unknown { text_hash } = linked.program.origin(linked.program.item(id).scope) else { return None };
+    Some(format_ident!("{SHADOWED}_{text_hash}", span = span))
+}
+
+/// What other units' guards need beside the unit's functions and constants, apart from each function's companion.
+pub fn identity_marks(linked: &Linked, exports: &[(syn::Visibility, syn::Ident)]) -> TokenStream {
+    let (program, mut marks) = (&linked.program, TokenStream::new());
+    for (visibility, name) in exports {
+        let Some(id) = program.declared(linked.scope, &name_of(name)) else { continue };
+        if needs_companion(program, id) {
+            marks.extend(companion(name, visibility, false));
+        } else if program.item(id).as_function().is_none() {
+            continue;
+        }
+        let alias = second_name(linked, id, Span::call_site());
+        marks.extend(alias.map(|alias| quote!(#[allow(unused_imports)] use #name as #alias;)));
+    }
+    marks
+}
+
+/// What other units' checks need to know of this one's types and private parts, for a place out of sight.
+pub fn definition_marks(linked: &Linked, core: &syn::Path) -> TokenStream {
+    let (program, mut marks, mut visibilities) = (&linked.program, TokenStream::new(), Vec::new());
+    for id in program.items_in(linked.scope) {
+        let item = program.item(id);
+        if let (true, Some(number)) = (is_guarded_by_sample(program, id), number(linked, id, core)) {
+            let name = syn::Ident::new_raw(&item.name, item.span);
+            let sample = sample(program, id, &quote!(#name));
+            marks.extend(quote!({
+                pub struct __Local;
+                impl #core::__private::Finds<__Local, [#sample; 0]> for #number { type Type = (); }
+            }));
+        }
+        let is_inherent = |parent| matches!(program.item(parent).kind, ItemKind::Impl { trait_path: None, .. });
+        let fields =
+            item.as_adt().filter(|adt| !adt.is_enum).into_iter().flat_map(|adt| &adt.variants[0].field_visibilities);
+        for visibility in fields.chain(item.parent.is_some_and(is_inherent).then_some(&item.visibility)) {
+            let text = quote!(#visibility).to_string();
+            if text != "pub" && !visibilities.contains(&text) {
+                let number = privacy(linked, linked.scope, visibility, core);
+                marks.extend(quote!({
+                    pub struct __Member;
+                    impl __Member { #visibility const IS_VISIBLE: ::core::primitive::bool = true; }
+                    impl #core::__private::Finds<__Member, ()> for #number { type Type = __Member; }
+                }));
+                visibilities.push(text);
+            }
+        }
+    }
+    marks
+}
+
+/// A generic type with made-up arguments. rustc checks no bound on a type that holds a higher-ranked lifetime.
+fn sample(program: &Program, id: ItemId, path: &TokenStream) -> TokenStream {
+    let arguments = sample_arguments(program, id, &quote!(&'any ()));
+    quote!(for<'any> fn(*const #path<#(#arguments),*>))
+}
+
+/// Whether a generic type or alias has bounds to meet, all of which a [`sample`] escapes.
+fn is_guarded_by_sample(program: &Program, id: ItemId) -> bool {
     let item = program.item(id);
-    spell_arguments(linked, id, &item.parameters().map(any).collect::<Vec<_>>(), core).or_else(|| {
-        let bodies: Vec<_> = program.bodies.borrow().clone().into_iter().collect();
-        let own = bodies.iter().filter(|(callee, _)| program.item(callee.item).scope == linked.scope);
-        own.flat_map(|(_, body)| body).flat_map(|body| &body.types).find_map(|ty| match ty.without_references() {
-            Ty::Adt(used, arguments) if *used == id => spell_arguments(linked, id, arguments, core),
-            _ => None,
-        })
-    })
+    let has_constants = item.generics.const_params().next().is_some();
+    match &item.kind {
+        ItemKind::Adt(_) => item.has_bounds() && !(has_constants && item.generics.where_clause.is_some()),
+        // An associated type must be looked up even in a sample.
+        ItemKind::Alias(_) if item.parent.is_none() && item.is_generic() && !has_constants => {
+            aliased(program, id, &vec![Ty::unit().reference(false); own_argument_count(&item)]).is_ok()
+        }
+        _ => false,
+    }
 }
 
 fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &syn::Path) -> Option<TokenStream> {
     let program = &linked.program;
     let (item, path, span) = (program.item(id), Segment::tokens(written), written[written.len() - 1].span);
     match &item.kind {
-        ItemKind::Function(_) if !item.is_kernel() => {
-            let same = same_items(vec![(written, format_ident!("{SHADOWED}"))], &quote!(__device_function));
-            Some(quote!(use #path as __device_function; #same))
+        ItemKind::Const { .. } if let Some(ty) = type_of_numbers(program, id) => {
+            same_value(linked, written, id, &ty, core)
         }
-        ItemKind::Adt(_) => {
-            let arguments = valid_arguments(linked, id, core)?;
-            Some(quote_spanned!(span=> let () = <#path<#(#arguments),*>>::__IS_A_DEVICE_TYPE;))
+        ItemKind::Function(_) | ItemKind::Const { .. } if !item.is_kernel() => {
+            let same = same_items(vec![(written, format_ident!("{SHADOWED}"))], &quote!(__device_item));
+            // A module cannot see into a body. But rustc also rejects a name that a later expansion gives to another item.
+            let in_body = second_name(linked, id, span).filter(|_| written.len() == 1).map(
+                |alias| quote_spanned!(span=> { #core::__private::later! { use #path as #alias; } use #alias as _; }),
+            );
+            Some(quote!(use #path as __device_item; #same #in_body))
         }
-        ItemKind::Alias(_) if !item.is_generic() => {
-            let ty = crate::infer::aliased(program, id).ok()?;
-            Some(same_type(written, &spell_exactly(linked, &ty, core)?))
+        ItemKind::Adt(_) | ItemKind::Alias(_) if is_guarded_by_sample(program, id) => {
+            let (number, sample) = (number(linked, id, core)?, sample(program, id, &path));
+            Some(super::at_span(
+                quote! {
+                    let __device_type = #core::__private::sample_of::<#number, _, _>();
+                    let _: ::core::option::Option<[#sample; 0]> = __device_type;
+                },
+                span,
+            ))
         }
-        ItemKind::Trait { .. } if !item.is_generic() => {
+        ItemKind::Adt(_) | ItemKind::Alias(_) => {
+            let holes = Ty::Adt(id, vec![Ty::Unknown; own_argument_count(&item)].into());
+            let valid = if item.is_generic() { with_stand_ins(program, &holes, linked.scope) } else { Some(holes) };
+            let Some(valid) = valid else {
+                let message = format!(
+                    "rustc cannot confirm that this is the marked `{}`, since device code sees no arguments that are valid for it: use it only inside its `#[device] mod`, or mark an `impl` that meets its bounds",
+                    item.name
+                );
+                return Some(super::compile_error(&Error::new(span, message)));
+            };
+            let arguments = spell_arguments(linked, id, valid.parts(), core)?;
+            if item.as_adt().is_some() {
+                return Some(quote_spanned!(span=> let () = <#path<#(#arguments),*>>::__IS_A_DEVICE_TYPE;));
+            }
+            let intended = spell(linked, &aliased(program, id, valid.parts()).ok()?, core)?;
+            Some(same_type(&quote_spanned!(span=> #path<#(#arguments),*>), span, &intended))
+        }
+        // rustc checks no bounds in an alias, so the arguments need not be valid.
+        ItemKind::Trait { .. } if item.is_generic() => {
+            let arguments = sample_arguments(program, id, &quote!(()));
+            Some(quote_spanned!(span=> type __Check<T: #path<#(#arguments),*>> = T::__IsADeviceTrait;))
+        }
+        ItemKind::Trait { .. } => {
             let mark = trait_mark(&item.name, span);
             Some(quote_spanned!(span=> fn check<T: ?::core::marker::Sized + #path>(value: &T) { value.#mark() }))
-        }
-        ItemKind::Const { .. } => {
-            let callee = Callee { item: id, arguments: Vec::new() };
-            let body = crate::infer::body(program, &callee).ok()?;
-            let (ty, mut tests) = (&body.types[body.function.result], Vec::new());
-            (!ty.contains(&|part| matches!(part, Ty::Ref(..)))).then_some(())?;
-            comparisons(&path, &constant_value(program, &callee, span).ok()?, ty, &mut tests);
-            let message = format!(
-                "`{}` has another value in device code: a plain constant shadows the device one, or it depends on the size of `usize`",
-                item.name
-            );
-            Some(quote_spanned!(span=> ::core::assert!(true #(& #tests)*, #message);))
         }
         _ => None,
     }
 }
 
-fn comparisons(host: &TokenStream, value: &Value, ty: &Ty, tests: &mut Vec<TokenStream>) {
-    match (ty, value.constant()) {
-        (Ty::F32 | Ty::F64, Some(constant)) if !constant.float().is_nan() => {
-            let bits = Literal::u64_suffixed(constant.bits);
-            tests.push(quote!((#host.to_bits() as u64 == #bits)));
-        }
-        // A host with 32-bit pointers has only the low half.
-        (Ty::Int(int), Some(constant)) if int.pointer_sized => {
-            let bits = Literal::u64_suffixed(constant.bits);
-            tests.push(quote!((#host as usize == #bits as usize)));
-        }
-        (Ty::Int(_) | Ty::Bool, Some(constant)) => {
-            let (bits, width) = (
-                Literal::u64_suffixed(constant.bits),
-                if constant.ty.bits() == 64 { quote!(u64) } else { quote!(u32) },
-            );
-            tests.push(quote!((#host as #width as u64 == #bits)));
-        }
-        (Ty::Tuple(parts), _) => parts.iter().enumerate().for_each(|(i, part)| {
-            let field = syn::Index::from(i);
-            comparisons(&quote!(#host.#field), &value.part(i), part, tests);
-        }),
-        _ => {
-            let Some((element, len)) = ty.as_array() else { return };
-            for i in 0..len {
-                if tests.len() < COMPARED_ELEMENTS {
-                    comparisons(&quote!(#host[#i]), &value.part(i), element, tests);
-                }
-            }
-        }
-    }
-}
-
-/// Conflicts with an `impl Drop` for the type, which may be where no macro sees it.
+/// Items that conflict with any `impl Drop` for the type, even one that no macro sees.
 pub fn no_destructor(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
     let (allow, (parameters, arguments, bounds)) = (allow_everything(), generics.split_for_impl());
     let own = quote_spanned!(name.span()=> impl #parameters KernelsRunNoDestructors for #name #arguments #bounds {});

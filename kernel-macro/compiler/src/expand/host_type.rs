@@ -13,7 +13,7 @@ fn allow() -> TokenStream {
     )
 }
 
-/// What [`guards`](super::guards) looks for.
+/// The hidden constant by which [`guards`](super::guards) tells a marked type from an unmarked one.
 fn mark(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
     let (parameters, arguments, bounds) = generics.split_for_impl();
     quote!(#[allow(dead_code)] impl #parameters #name #arguments #bounds { #[doc(hidden)] pub const __IS_A_DEVICE_TYPE: () = (); })

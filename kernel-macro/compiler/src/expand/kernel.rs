@@ -11,10 +11,17 @@ use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 
-/// `kernel_core::Instance` has this many parameters.
+/// The most type parameters that a kernel can have, which is how many `kernel_core::Instance` has.
 const MAX_TYPE_PARAMETERS: usize = 6;
 
 pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
+    let attribute = || {
+        let core = core_path();
+        quote!(#[#core::kernel(#arguments)])
+    };
+    if let Some(copies) = collect::split_on_condition(&input, attribute) {
+        return copies;
+    }
     let (header, body) = without_body(input.clone());
     let (function, body) = match (syn::parse2::<syn::Item>(header), body) {
         (Ok(syn::Item::Fn(function)), Some(body)) => (function, body),
@@ -230,7 +237,7 @@ fn marker(function: &syn::ItemFn) -> (TokenStream, TokenStream) {
     (definition, quote!(#name<#(#used),*>))
 }
 
-/// After an error, a function that takes anything, so that its callers add no second one.
+/// A launch function for a kernel that has an error. It takes any arguments, so that its callers add no second error.
 fn stand_in(function: &syn::ItemFn, error: &Error, core: &syn::Path) -> TokenStream {
     let (visibility, name, names, (definition, _)) =
         (&function.vis, &function.sig.ident, parameter_names(&function.sig), marker(function));

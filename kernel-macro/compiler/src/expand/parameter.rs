@@ -9,11 +9,12 @@ use syn::visit_mut::VisitMut;
 
 pub struct HostSide {
     pub ty: TokenStream,
-    /// Whether it is a view, which callers may give as anything that converts to one.
+    /// Whether the host passes a view, which callers may give as anything that converts to one.
     pub is_view: bool,
-    /// What must hold for `ty` and `encode`. Each names a lifetime, so that a false one is no error until it is used.
+    /// The `where` predicate that `ty` and `encode` need. It names a lifetime, so that a false one is no error until it
+    /// is used.
     pub bound: TokenStream,
-    /// A function from the value and `&mut Arguments`.
+    /// The path of a function that adds the host's value to `&mut Arguments`.
     pub encode: TokenStream,
     pub scalars: TokenStream,
 }
@@ -64,7 +65,8 @@ pub fn is_buffer_of_structs(ty: &syn::Type) -> bool {
     !is_numbers(if let syn::Type::Slice(slice) = bare_type(elem) { &slice.elem } else { elem })
 }
 
-/// `plain` says that the type holds no references unless it shows a lifetime, as is so of a struct's fields.
+/// How the host passes a value of this type. `plain` says that the type holds no references unless it shows a lifetime,
+/// which is true of a struct's fields.
 pub fn host_side(
     ty: &syn::Type,
     generics: &syn::Generics,

@@ -18,7 +18,13 @@ pub fn error_at_code_generation(error: &Error) -> TokenStream {
     quote_spanned!(error.span=> const { ::core::panic!("{}", #message) })
 }
 
-/// The errors found in `function`, or in what it calls.
+/// As [`error_at_code_generation`], as an item.
+pub fn error_after_checking(error: &Error) -> TokenStream {
+    let failure = error_at_code_generation(error);
+    quote!(const _: () = { #[used] static FAILS: fn() = || #failure; };)
+}
+
+/// Tokens that report the errors found in `function`, or in what it calls, each once.
 pub fn report(errors: &[Error], function: &Item) -> TokenStream {
     let mut seen = Vec::new();
     let mut distinct = errors.iter().filter(|error| error.kind != ErrorKind::Consequence).filter_map(|error| {
@@ -35,8 +41,9 @@ pub fn report(errors: &[Error], function: &Item) -> TokenStream {
     refused.iter().map(compile_error).chain(invalid.iter().map(|error| unless_rustc_objects(error, function))).collect()
 }
 
-/// A function that is marked still has no macro if its own chain failed, and that has been reported. If the source
-/// suggests so of this one, the result is an error only if it is not so.
+/// If the source file shows a function with no macro to be marked after all, gives an error that fires only if it is
+/// not.
+/// A marked function has no macro when its own chain failed, and that failure has been reported already.
 pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
     let last = &function[function.len() - 1];
     SourceFile::of(last.span)?
@@ -64,7 +71,8 @@ pub fn called_kernel(function: &[Segment]) -> Option<TokenStream> {
     Some(quote!(#allow const #ident: [(); #error] = [];))
 }
 
-/// An unmarked type of this file is reported already. This keeps rustc from adding that it is no parameter.
+/// An `impl Parameter` for an unmarked type of this file. We report that type, and this keeps rustc from doing so
+/// again.
 pub fn stand_in_parameter(ty: &[Segment], core: &syn::Path) -> Option<TokenStream> {
     let last = &ty[ty.len() - 1];
     let source = SourceFile::of(last.span)?;
@@ -82,7 +90,8 @@ pub fn stand_in_parameter(ty: &[Segment], core: &syn::Path) -> Option<TokenStrea
     })
 }
 
-/// rustc shows a token of another crate at some unrelated place, so the message says where it is.
+/// Adds the file and line to an error in another file, since rustc shows a token of another crate at an unrelated
+/// place.
 fn located(error: &Error, home: Span) -> Error {
     let file = error.span.file();
     let place = if file == home.file() { String::new() } else { format!("\n(at {file}:{})", error.span.start().line) };

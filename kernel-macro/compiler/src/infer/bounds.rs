@@ -1,6 +1,6 @@
 //! What a generic function's bounds say of its parameters. rustc prefers that to any `impl`.
 
-use super::signature::{Env, trait_paths, written_arguments};
+use super::signature::{Env, bounds_of, trait_paths, written_arguments};
 use super::unify::Solver;
 use crate::error::Result;
 use crate::items::{ItemId, ItemKind};
@@ -8,13 +8,13 @@ use crate::syntax::{last_segment, name_of};
 use crate::types::Ty;
 use syn::{GenericArgument, PathArguments};
 
-/// A trait's arguments start with `Self`.
+/// What a bound says. A trait's arguments start with `Self`.
 pub enum Assumption {
     Implements {
         trait_id: ItemId,
         arguments: Vec<Ty>,
     },
-    /// As `Output = T` says.
+    /// An associated type equals `ty`, as `Output = T` says.
     Equals {
         trait_id: ItemId,
         arguments: Vec<Ty>,
@@ -45,7 +45,13 @@ impl Solver<'_> {
         }
         let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(()) };
         let arguments = self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last), true)?;
+        let mut constraints = Vec::new();
         for argument in written_arguments(last).iter().flat_map(|written| &written.args) {
+            if let GenericArgument::Constraint(constraint) = argument {
+                let name = name_of(&constraint.ident);
+                let Some((owner, arguments)) = self.declaring_trait(env, ty, bound, &name)? else { continue };
+                constraints.push((owner, arguments, name, constraint));
+            }
             let GenericArgument::AssocType(binding) = argument else { continue };
             let name = name_of(&binding.ident);
             if let Some((trait_id, arguments)) = self.declaring_trait(env, ty, bound, &name)? {
@@ -53,7 +59,12 @@ impl Solver<'_> {
                 self.assumptions.push(Assumption::Equals { trait_id, arguments, name, ty });
             }
         }
-        self.assume_trait(trait_id, arguments)
+        self.assume_trait(trait_id, arguments)?;
+        for (owner, arguments, name, constraint) in constraints {
+            let ty = self.project(owner, arguments, name, self.location)?;
+            trait_paths(&constraint.bounds).try_for_each(|bound| self.assume(env, &ty, bound))?;
+        }
+        Ok(())
     }
 
     pub fn assume_trait(&mut self, trait_id: ItemId, arguments: Vec<Ty>) -> Result<()> {
@@ -63,7 +74,8 @@ impl Solver<'_> {
         let (item, env, ty) = (self.program.item(trait_id), self.env(trait_id, &arguments), arguments[0].clone());
         self.assumptions.push(Assumption::Implements { trait_id, arguments });
         let ItemKind::Trait { supertraits } = &item.kind else { return Ok(()) };
-        self.program.nested(item.span, || trait_paths(supertraits).try_for_each(|bound| self.assume(&env, &ty, bound)))
+        let mut supertraits = trait_paths(supertraits).chain(bounds_of(&item, "Self"));
+        self.program.nested(item.span, || supertraits.try_for_each(|bound| self.assume(&env, &ty, bound)))
     }
 
     /// Records the bounds that a trait puts on an associated type, whose value for these arguments is `ty`.
@@ -94,9 +106,20 @@ impl Solver<'_> {
         })
     }
 
+    /// Whether no `impl` can be chosen for these arguments, and a bound such as `f32: Mul<T>` stands for one.
+    pub fn rests_on_bound(&mut self, trait_id: ItemId, arguments: &[Ty]) -> bool {
+        if self.assumptions.is_empty() {
+            return false;
+        }
+        let is_generic = |assumed: &&[Ty]| assumed.iter().any(|ty| self.mentions_abstract(ty));
+        let bounds: Vec<_> = self.assumed(trait_id, &arguments[0]).filter(is_generic).map(<[Ty]>::to_vec).collect();
+        let is_abstract = self.is_abstract(&arguments[0]);
+        bounds.iter().any(|assumed| is_abstract || self.try_out(|solver| solver.unify_all(assumed, arguments)).0)
+    }
+
     /// If just one bound of this trait is on a parameter, takes the trait's other arguments from it.
     pub fn use_assumption(&mut self, trait_id: ItemId, arguments: &[Ty]) {
-        if !self.is_parameter(&arguments[0]) {
+        if !self.is_parameter(&arguments[0]) && !self.rests_on_bound(trait_id, arguments) {
             return;
         }
         let bounds: Vec<_> = self.assumed(trait_id, &arguments[0]).map(<[Ty]>::to_vec).collect();
@@ -126,6 +149,10 @@ impl Solver<'_> {
             _ => None,
         });
         found.unwrap_or(callable)
+    }
+
+    pub fn mentions_abstract(&self, ty: &Ty) -> bool {
+        self.mentions(ty, &|part| matches!(part, Ty::Abstract(..)))
     }
 
     pub fn is_abstract(&self, ty: &Ty) -> bool {

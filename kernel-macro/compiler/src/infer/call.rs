@@ -28,24 +28,9 @@ impl Inference<'_> {
         self.node(Kind::Local(id), self.types[self.locals[id].ty].0.clone(), span)
     }
 
-    fn find_local(&self, ident: &syn::Ident) -> Result<Option<LocalId>> {
-        let name = name_of(ident);
-        let mut candidates = self.visible.iter().rev().copied().filter(|&id| self.locals[id].name == name);
-        let innermost = candidates.next();
-        if let (Some(id), Some(_), false) = (innermost, candidates.next(), self.in_library())
-            && hygiene(self.locals[id].span) != hygiene(ident.span())
-        {
-            refuse!(
-                ident.span(),
-                "two variables named `{name}` come from different macros, and device code cannot tell them apart: rename one"
-            );
-        }
-        Ok(innermost)
-    }
-
-    pub fn path(&mut self, path: &syn::ExprPath, span: Span) -> Result<Expr> {
+    pub fn path(&mut self, path: &syn::ExprPath, is_called: bool, span: Span) -> Result<Expr> {
         if let (None, Some(ident)) = (&path.qself, path.path.get_ident())
-            && let Some(id) = self.find_local(ident)?
+            && let Some(id) = self.find_local(ident, is_called)
         {
             return Ok(self.local(id, span));
         }
@@ -186,10 +171,13 @@ impl Inference<'_> {
                 let subject = self.intern(ty, span);
                 Ok(Named::Value(self.node(Kind::IntegerLimit(subject, limit), result, span)))
             }
-            (Ty::Adt(id, _), _) if let Some(variant) = self.program.item(id).variant(&name) => {
+            (Ty::Adt(id, _), _)
+                if !self.solver.is_parameter(&ty)
+                    && let Some(variant) = self.program.item(id).variant(&name) =>
+            {
                 Ok(Named::Variant(ty, variant))
             }
-            _ => self.associated(&ty, &name, written, span).map(Named::Item),
+            _ => self.associated(&ty, &name, written, std::ptr::from_ref(path).cast(), span).map(Named::Item),
         }
     }
 
@@ -220,7 +208,10 @@ impl Inference<'_> {
     }
 
     pub fn call(&mut self, call: &syn::ExprCall, expected: Option<&Ty>, span: Span) -> Result<Expr> {
-        let function = self.expr(without_parentheses(&call.func), None)?;
+        let function = match without_parentheses(&call.func) {
+            syn::Expr::Path(path) => self.path(path, true, span)?,
+            other => self.expr(other, None)?,
+        };
         let (function, signature) = self.dereference_fully(function)?;
         let Ty::Function(signature) = self.solver.as_callable(signature) else { invalid!(span, "expected a function") };
         let result = &signature[signature.len() - 1];
@@ -292,9 +283,4 @@ impl Inference<'_> {
         arguments.extend(self.call_arguments(&call.args, parameters, span)?);
         Ok(self.node(Kind::Call(callee, arguments), result.clone(), span))
     }
-}
-
-/// Which macro expansion a token comes from. Only `Debug` tells, in a format that a test pins.
-fn hygiene(span: Span) -> Option<String> {
-    format!("{span:?}").strip_prefix('#')?.split(' ').next().map(str::to_owned)
 }

@@ -10,11 +10,11 @@ use crate::types::Ty;
 use proc_macro2::Span;
 use std::rc::Rc;
 
-/// Something that encloses the code being inferred, and that it can leave.
+/// A block, a loop or a function around the code being inferred, which that code can leave.
 pub struct Exit {
     id: ExitId,
     kind: ExitKind,
-    label: Option<String>,
+    label: Option<syn::Ident>,
     ty: Ty,
     used: bool,
 }
@@ -47,7 +47,7 @@ impl Inference<'_> {
         self.exits.push(Exit {
             id: self.exit_count,
             kind,
-            label: label.map(|label| label.name.to_string()),
+            label: label.map(|label| label.name.ident.clone()),
             ty,
             used: false,
         });
@@ -224,7 +224,7 @@ impl Inference<'_> {
         self.node(kind, if branches.any_yields { branches.ty } else { Ty::Never }, span)
     }
 
-    /// The bindings of a `let` in it stay visible afterwards.
+    /// Infers the condition of an `if`, a `while` or a guard. The variables of a `let` in it stay visible afterwards.
     fn conditions(&mut self, condition: &syn::Expr, conditions: &mut Vec<Condition>) -> Result<()> {
         fn has_let(condition: &syn::Expr) -> bool {
             match condition {
@@ -294,7 +294,7 @@ impl Inference<'_> {
         Ok(if turn.used { self.node(Kind::Labelled(turn.id, Box::new(value)), Ty::unit(), span) } else { value })
     }
 
-    /// `loop`, or with a condition, `while`.
+    /// Infers a `loop`, or with a condition, a `while`.
     pub fn open_loop(
         &mut self,
         label: Option<&syn::Label>,
@@ -319,10 +319,15 @@ impl Inference<'_> {
     pub fn for_loop(&mut self, for_loop: &syn::ExprForLoop, span: Span) -> Result<Expr> {
         let source = self.expr(&for_loop.expr, None)?;
         self.solver.solve()?;
-        let source_ty = self.known(&self.ty_of(&source), source.span)?;
+        let source_ty = self.ty_of(&source);
+        self.known(&source_ty, source.span)?;
         let iterator_trait = self.program.known("Iterator");
         // An iterator is its own `IntoIterator`, and most loops are over one.
-        let (iterator, iterator_ty) = if self.solver.provides(iterator_trait, &source_ty) == super::traits::Fit::No {
+        let is_iterator = match self.solver.is_parameter(&source_ty) {
+            true => self.solver.assumed(iterator_trait, &source_ty).next().is_some(),
+            false => self.solver.provides(iterator_trait, &source_ty) != super::traits::Fit::No,
+        };
+        let (iterator, iterator_ty) = if !is_iterator {
             self.trait_call("IntoIterator", "into_iter", vec![source], span)?
         } else {
             (source, source_ty)
@@ -344,20 +349,28 @@ impl Inference<'_> {
         ))
     }
 
-    fn find_exit(&self, label: Option<&syn::Lifetime>, span: Span) -> Result<usize> {
-        let label = label.map(ToString::to_string);
-        match self
-            .exits
-            .iter()
-            .rposition(|exit| if label.is_some() { exit.label == label } else { exit.kind == ExitKind::Loop })
-        {
-            Some(position) => Ok(position),
-            None => invalid!(span, "there is no such loop to leave"),
-        }
+    fn find_exit(&mut self, label: Option<&syn::Lifetime>, span: Span) -> Result<usize> {
+        let position = match label {
+            None => self.exits.iter().rposition(|exit| exit.kind == ExitKind::Loop),
+            Some(label) => {
+                let declared = |(i, exit): (usize, &Exit)| {
+                    exit.label.as_ref().filter(|name| **name == label.ident).map(|name| (i, name.span()))
+                };
+                let (positions, spans): (Vec<_>, Vec<_>) =
+                    self.exits.iter().enumerate().rev().filter_map(declared).unzip();
+                match positions[..] {
+                    [] | [_] => positions.first().copied(),
+                    _ => self.pick_by_hygiene(label.ident.span(), &spans, || false).map(|i| positions[i]),
+                }
+            }
+        };
+        let Some(position) = position else { invalid!(span, "there is no such loop to leave") };
+        Ok(position)
     }
 
     pub fn break_out(&mut self, jump: &syn::ExprBreak, span: Span) -> Result<Expr> {
-        self.leave(self.find_exit(jump.label.as_ref(), span)?, jump.expr.as_deref(), span)
+        let position = self.find_exit(jump.label.as_ref(), span)?;
+        self.leave(position, jump.expr.as_deref(), span)
     }
 
     pub fn continue_loop(&mut self, jump: &syn::ExprContinue, span: Span) -> Result<Expr> {

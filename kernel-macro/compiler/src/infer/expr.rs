@@ -3,6 +3,7 @@
 use super::Inference;
 use super::traits::{Fit, Obligation};
 use super::unify::Class;
+use crate::choices::Access;
 use crate::error::{Result, invalid, refuse};
 use crate::syntax::{member_name, span_of, without_parentheses};
 use crate::typed::{Callee, Expr, Kind, Operator, Statement};
@@ -13,7 +14,7 @@ use syn::BinOp;
 use syn::parse::Parser;
 
 impl Inference<'_> {
-    /// `expected` only guides coercions and closures. The caller still has to [`coerce`](Self::coerce).
+    /// Infers an expression. `expected` is only a hint, so the caller still has to [`coerce`](Self::coerce).
     pub fn expr(&mut self, expr: &syn::Expr, expected: Option<&Ty>) -> Result<Expr> {
         let expr = without_parentheses(expr);
         let span = span_of(expr);
@@ -26,7 +27,7 @@ impl Inference<'_> {
         use syn::Expr as E;
         match expr {
             E::Lit(literal) => self.literal(literal),
-            E::Path(path) => self.path(path, span),
+            E::Path(path) => self.path(path, false, span),
             E::Call(call) => self.call(call, expected, span),
             E::MethodCall(call) => self.method_call(call, span),
             E::Closure(closure) => self.closure(closure, expected, span),
@@ -83,12 +84,12 @@ impl Inference<'_> {
                         let inner = self.node(Kind::Deref(Box::new(expr)), (*pointee).clone(), span);
                         return self.coerce(inner, to);
                     }
-                    (from @ Ty::Adt(id, _), target)
-                        if !matches!(target, Ty::Adt(other, _) if other == id)
+                    (from @ (Ty::Adt(id, _) | Ty::Abstract(id, _)), target)
+                        if !matches!(target, Ty::Adt(other, _) | Ty::Abstract(other, _) if other == id)
                             && !self.solver.is_open(&target)
                             && self.implements("Deref", &from) =>
                     {
-                        let outer = self.node(Kind::Deref(Box::new(expr)), from, span);
+                        let outer = self.node(Kind::Deref(Box::new(expr)), (*pointee).clone(), span);
                         let inner = self.overloaded_deref(outer)?;
                         let borrowed = self.borrow(inner, matches!(self.solver.shallow(to), Ty::Ref(_, true)));
                         return self.program.nested(span, || self.coerce(borrowed, to));
@@ -153,7 +154,8 @@ impl Inference<'_> {
         Ok(Expr { span, ..self.borrow(place, reference.mutability.is_some()) })
     }
 
-    /// Overloaded indexing is `index` until its use shows that it must be `index_mut`.
+    /// Turns each `index` and `deref` in a place into `index_mut` and `deref_mut`, once its use shows that it is
+    /// written.
     pub fn make_mutable(&mut self, place: &mut Expr) {
         match &mut place.kind {
             Kind::Field(base, _) | Kind::Index(base, _) | Kind::Deref(base) => self.make_mutable(base),
@@ -189,12 +191,12 @@ impl Inference<'_> {
         }
     }
 
-    /// Whether a struct or an enum has an impl of one of the library's traits.
+    /// Whether a struct, an enum or an abstract type has an impl of one of the library's traits.
     pub fn implements(&mut self, name: &str, ty: &Ty) -> bool {
-        matches!(ty, Ty::Adt(..)) && self.solver.provides(self.program.known(name), ty) != Fit::No
+        matches!(ty, Ty::Adt(..) | Ty::Abstract(..)) && self.solver.provides(self.program.known(name), ty) != Fit::No
     }
 
-    /// `*Deref::deref(&place)`.
+    /// Builds `*Deref::deref(&place)`.
     pub fn overloaded_deref(&mut self, place: Expr) -> Result<Expr> {
         let (span, borrowed) = (place.span, self.borrow(place, false));
         let (call, result) = self.trait_call("Deref", "deref", vec![borrowed], span)?;
@@ -203,35 +205,51 @@ impl Inference<'_> {
         Ok(self.node(Kind::Deref(Box::new(call)), target, span))
     }
 
-    /// Follows references and impls of `Deref` until `is_enough` holds, or there are no more.
-    fn dereference_until(&mut self, place: Expr, is_enough: &impl Fn(&mut Self, &Ty) -> bool) -> Result<(Expr, Ty)> {
+    /// Follows references and impls of `Deref` until `is_enough` holds, or there are no more. `is_enough` is given each
+    /// type that is no reference, and whether rustc knows it only by its bounds.
+    fn dereference_until(
+        &mut self,
+        place: Expr,
+        is_enough: &mut impl FnMut(&mut Self, &Ty, bool) -> bool,
+    ) -> Result<(Expr, Ty)> {
         let (place, ty) = self.dereference_fully(place)?;
-        if is_enough(self, &ty) || !self.implements("Deref", &ty) {
+        let is_parameter = self.solver.is_parameter(&self.ty_of(&place));
+        if is_enough(self, &ty, is_parameter) || !self.implements("Deref", &ty) {
             return Ok((place, ty));
         }
         let inner = self.overloaded_deref(place)?;
         self.program.nested(inner.span, || self.dereference_until(inner, is_enough))
     }
 
+    /// Whether a struct has a field of this name that the code can see.
+    fn shows_field(&mut self, ty: &Ty, name: &str, span: Span) -> bool {
+        let Ty::Adt(id, _) = ty else { return false };
+        let item = self.program.item(*id);
+        let [only] = item.variants() else { return false };
+        let Some(index) = only.field(name).filter(|_| item.variant(&only.name).is_none()) else { return false };
+        let visibility = &only.field_visibilities[index];
+        let Some(is_visible) = self.program.guess_access(self.env.scope, item.scope, visibility) else { return true };
+        let (name, visibility) = (name.to_owned(), visibility.clone());
+        self.choices.accesses.push(Access { name, owner: item.scope, visibility, is_visible, span });
+        is_visible
+    }
+
     fn field(&mut self, field: &syn::ExprField) -> Result<Expr> {
         let base = self.expr(&field.base, None)?;
         let (name, span) = member_name(&field.member);
-        let (base, ty) = self.dereference_until(base, &|this, ty| {
-            matches!(ty, Ty::Adt(id, _) if matches!(this.program.item(*id).variants(), [only] if only.field(&name).is_some()))
+        let mut is_shown = false;
+        let (base, ty) = self.dereference_until(base, &mut |this, ty, is_parameter| {
+            is_shown = this.shows_field(ty, &name, span);
+            is_shown && !is_parameter
         })?;
         let found = match &ty {
             Ty::Tuple(parts) => name.parse().ok().and_then(|index: usize| Some((index, parts.get(index)?.clone()))),
-            Ty::Adt(id, arguments) => {
-                let item = self.program.item(*id);
-                match item.variants() {
-                    [only]
-                        if item.variant(&only.name).is_none()
-                            && let Some(index) = only.field(&name) =>
-                    {
-                        Some((index, self.solver.ty(&self.solver.env(*id, arguments), &only.fields[index].1)?))
-                    }
-                    _ => None,
-                }
+            Ty::Adt(id, arguments)
+                if is_shown
+                    && let [only] = self.program.item(*id).variants()
+                    && let Some(index) = only.field(&name) =>
+            {
+                Some((index, self.solver.ty(&self.solver.env(*id, arguments), &only.fields[index].1)?))
             }
             _ => None,
         };
@@ -243,7 +261,19 @@ impl Inference<'_> {
 
     fn index(&mut self, index: &syn::ExprIndex, span: Span) -> Result<Expr> {
         let base = self.expr(&index.expr, None)?;
-        let (base, base_ty) = self.dereference_until(base, &|this, ty| this.implements("Index", ty))?;
+        let written_ty = self.ty_of(&base);
+        let mut passed_over = 0;
+        let (base, base_ty) = self.dereference_until(base, &mut |this, ty, is_parameter| {
+            passed_over += 1;
+            match is_parameter {
+                true => this.solver.assumed(this.program.known("Index"), ty).next().is_some(),
+                false => this.implements("Index", ty),
+            }
+        })?;
+        if passed_over > 1 {
+            self.note_indexing(index, written_ty, passed_over - 1, span)?;
+        }
+        let base_written_ty = self.ty_of(&base);
         let position = self.expr(&index.index, None)?;
         let position_ty = self.solver.settle(&self.ty_of(&position))?;
         let (item, operands) = match base_ty.element() {
@@ -262,11 +292,37 @@ impl Inference<'_> {
             }
             None => (self.program.known_member("Index", "index"), vec![self.borrow(base, false), position]),
         };
-        let arguments = vec![base_ty, position_ty];
+        let arguments = vec![base_written_ty, position_ty];
         let output = self.solver.project(self.program.known("Index"), arguments.clone(), "Output".to_owned(), span)?;
         let callee = self.add_callee(Callee { item, arguments });
         let call = self.node(Kind::Call(callee, operands), output.clone().reference(false), span);
         Ok(self.node(Kind::Deref(Box::new(call)), output, span))
+    }
+
+    /// Notes the way from the type before the brackets through `impls` impls of `Deref`.
+    fn note_indexing(&mut self, index: &syn::ExprIndex, mut ty: Ty, impls: usize, span: Span) -> Result<()> {
+        let mut steps = Vec::new();
+        while steps.iter().filter(|&&is_overloaded| is_overloaded).count() < impls {
+            steps.push(!matches!(self.solver.shallow(&ty), Ty::Ref(..)));
+            let Some(target) = self.deref_target(&ty, span)? else { break };
+            ty = target;
+        }
+        self.choices.indexings.push((index, steps));
+        Ok(())
+    }
+
+    /// What `*` gives for this type, if it applies.
+    pub fn deref_target(&mut self, ty: &Ty, span: Span) -> Result<Option<Ty>> {
+        Ok(match self.known(ty, span)? {
+            Ty::Ref(pointee, _) => Some((*pointee).clone()),
+            known if self.implements("Deref", &known) => {
+                let target =
+                    self.solver.project(self.program.known("Deref"), vec![ty.clone()], "Target".into(), span)?;
+                self.solver.solve()?;
+                Some(target)
+            }
+            _ => None,
+        })
     }
 
     fn unary(&mut self, unary: &syn::ExprUnary, span: Span) -> Result<Expr> {
@@ -310,10 +366,19 @@ impl Inference<'_> {
             Obligation::Operator { operator, left: self.ty_of(&left), right: self.ty_of(&right), result: None },
             span,
         )?;
+        // Between two numbers the right side runs first. On a type parameter this is a method call, whose receiver runs
+        // first, as it does if the right side is a reference to a number.
+        let tys = [self.ty_of(&left), self.ty_of(&right)];
+        let is_call =
+            tys.iter().any(|ty| self.solver.is_parameter(ty)) && tys.iter().all(|ty| self.solver.is_scalar(ty));
+        let right = if is_call { self.borrow(right, false) } else { right };
         Ok(self.node(Kind::Update(operator, Box::new(left), Box::new(right)), Ty::unit(), span))
     }
 
     pub fn operation(&mut self, operator: Operator, left: Expr, right: Expr, span: Span) -> Result<Expr> {
+        if operator.compares() && self.solver.compares_reference_with_value(&self.ty_of(&left), &self.ty_of(&right)) {
+            return self.compare_by_method(operator, [left, right], span);
+        }
         let ty = if operator.compares() { Ty::Bool } else { self.solver.fresh() };
         self.solver.oblige(
             Obligation::Operator {
@@ -325,6 +390,15 @@ impl Inference<'_> {
             span,
         )?;
         Ok(self.node(Kind::Binary(operator, Box::new(left), Box::new(right)), ty, span))
+    }
+
+    /// `PartialEq::eq(&left, &right)` or the like, with none of the references removed that the operator would remove.
+    fn compare_by_method(&mut self, operator: Operator, operands: [Expr; 2], span: Span) -> Result<Expr> {
+        let (name, method) = operator.overload(false);
+        let arguments = operands.iter().map(|operand| self.ty_of(operand)).collect();
+        let callee = self.add_callee(Callee { item: self.program.known_member(&name, &method), arguments });
+        let operands = operands.map(|operand| self.borrow(operand, false));
+        Ok(self.node(Kind::Call(callee, operands.into()), Ty::Bool, span))
     }
 
     fn assign(&mut self, assign: &syn::ExprAssign, span: Span) -> Result<Expr> {
@@ -374,7 +448,7 @@ impl Inference<'_> {
         Ok(self.node(Kind::Cast(Box::new(value)), ty, span))
     }
 
-    /// An element of a tuple or an array. Only references coerce, so other expectations are left to the caller.
+    /// Infers an element of a tuple. Only references coerce, so other expectations are left to the caller.
     fn element(&mut self, expr: &syn::Expr, expected: Option<&Ty>) -> Result<Expr> {
         let typed = self.expr(expr, expected)?;
         match expected {
@@ -453,7 +527,7 @@ impl Inference<'_> {
             };
         let ty = Ty::Adt(self.program.known(name), ends.first().map(|_| bound).into_iter().collect());
         if name == "RangeInclusive" {
-            let new = self.associated(&ty, "new", None, span)?;
+            let new = self.associated(&ty, "new", None, std::ptr::from_ref(range).cast(), span)?;
             let new = self.add_callee(new);
             return Ok(self.node(Kind::Call(new, ends), ty, span));
         }

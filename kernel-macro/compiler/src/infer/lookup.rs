@@ -1,17 +1,19 @@
 //! Finds methods and other members as rustc does, and notes what it took for granted on the way.
 
-use super::Inference;
 use super::traits::Fit;
-use crate::choices::{MemberUse, MethodLookup, Step};
+use super::unify::Solver;
+use super::{Inference, Role};
+use crate::choices::{Access, MemberUse, MethodLookup, Resolution, Step};
 use crate::error::{Error, Result, invalid, refuse};
 use crate::items::{ItemId, Receiver, is_reserved};
 use crate::syntax::name_of;
 use crate::typed::{Callee, CalleeId, Expr, Kind};
-use crate::types::Ty;
+use crate::types::{Mutable, Ty};
 use proc_macro2::Span;
+use std::cmp::Ordering;
 use std::rc::Rc;
 
-/// Impls of `Deref` can form a cycle.
+/// The most dereferences that a lookup tries, since impls of `Deref` can form a cycle.
 const MAX_DEREFERENCES: usize = 128;
 
 /// Where a member comes from. Of several that take the same receiver, the first here wins.
@@ -22,9 +24,25 @@ enum Rank {
     TraitOfParameter,
     Inherent,
     Trait,
-    /// One of the library's that is not in Rust's prelude.
+    /// A trait of the library's that is not in Rust's prelude, and so may not be in scope.
     UnlikelyTrait,
 }
+
+/// The methods that the standard library's iterators have as their own. Their types have no path to ask rustc about.
+const ITERATORS_OWN_METHODS: [&str; 12] = [
+    "as_mut_slice",
+    "as_slice",
+    "into_remainder",
+    "into_slice",
+    "next_if",
+    "next_if_eq",
+    "next_if_map",
+    "next_if_map_mut",
+    "next_index",
+    "peek",
+    "peek_mut",
+    "remainder",
+];
 
 /// A member, and the `Self` that it would have.
 struct Choice {
@@ -32,69 +50,183 @@ struct Choice {
     container: ItemId,
     subject: Ty,
     rank: Rank,
+    /// Whether it applies only by an `impl` that we do not see, or by what a type parameter stands for.
+    is_doubtful: bool,
+}
+
+/// A choice, and the way from the receiver to it. A path has no steps.
+struct Found {
+    choice: Choice,
+    steps: Vec<Step>,
+    borrow: Option<Mutable>,
+}
+
+impl Found {
+    fn resolution(&self) -> Resolution {
+        Resolution { member: self.choice.member, dereferences: self.steps.len().saturating_sub(1), borrow: self.borrow }
+    }
+}
+
+/// A method call or a path whose member is looked for.
+#[derive(Clone, Copy)]
+struct Query<'a> {
+    name: &'a str,
+    /// The receiver of a method call, or the type in a path.
+    ty: &'a Ty,
+    is_method_call: bool,
+    /// The address of the call or the path.
+    syntax: *const (),
+    span: Span,
 }
 
 impl Inference<'_> {
-    /// `Type::name`.
+    /// Finds the member that `Type::name` means. `syntax` is the address of the path.
     pub fn associated(
         &mut self,
         ty: &Ty,
         name: &str,
         written: Option<&syn::AngleBracketedGenericArguments>,
+        syntax: *const (),
         span: Span,
     ) -> Result<Callee> {
-        let members = self.program.members_named(name, self.env.scope);
-        let Some(choice) = self.choose(members.iter().map(|&member| (member, ty.clone())).collect(), span)? else {
-            return Err(self.no_member(ty, name, span));
-        };
-        let unseen = self.note_choice(&choice, &members, span);
+        let (Found { choice, .. }, unseen) = self.look_up(Query { name, ty, is_method_call: false, syntax, span })?;
         self.choices.unseen_traits.extend(unseen.map(|id| (id, span)));
         self.member_callee(choice.member, &choice.subject, written, span)
     }
 
-    /// rustc's search: at each dereference, the receiver as it is, then borrowed, then mutably borrowed.
+    /// Gives the receiver as the method takes it, the method, and its signature.
     pub fn find_method(
         &mut self,
         mut receiver: Expr,
         call: &syn::ExprMethodCall,
         span: Span,
     ) -> Result<(Expr, CalleeId, Ty)> {
-        let name = name_of(&call.method);
-        let members = self.program.members_named(&name, self.env.scope);
-        let (mut steps, mut was_array) = (Vec::new(), false);
-        while steps.len() < MAX_DEREFERENCES {
-            let ty = self.ty_of(&receiver);
-            let known = self.known(&ty, span)?;
-            let may_be_unsized = self.may_be_unsized(&known);
-            steps.push(Step { references: self.solver.leading_references(&ty), may_be_unsized, was_array });
-            for borrow in [None, Some(false), Some(true)] {
-                let passed = borrow.map_or_else(|| ty.clone(), |mutable| ty.clone().reference(mutable));
-                let candidates =
-                    members.iter().filter_map(|&member| Some((member, self.self_when_passed(member, &passed)?)));
-                let Some(choice) = self.choose(candidates.collect(), span)? else { continue };
-                let unseen_trait = self.note_choice(&choice, &members, span);
-                self.note_lookup(MethodLookup { syntax: call, steps, borrow, unseen_trait }, span);
-                let callee = self.member_callee(choice.member, &choice.subject, call.turbofish.as_ref(), span)?;
-                let signature = self.solver.instantiate(&callee, span)?;
-                if let Some(mutable) = borrow {
-                    receiver = self.borrow(receiver, mutable);
-                }
-                return Ok((receiver, self.add_callee(callee), signature));
-            }
+        let (name, ty, syntax) = (&name_of(&call.method), &self.ty_of(&receiver), std::ptr::from_ref(call).cast());
+        let (Found { choice, steps, borrow }, unseen_trait) =
+            self.look_up(Query { name, ty, is_method_call: true, syntax, span })?;
+        for _ in 1..steps.len() {
             let place_span = receiver.span;
-            was_array = matches!(known, Ty::Array(_));
-            receiver = match known {
+            receiver = match self.solver.shallow(&self.ty_of(&receiver)) {
                 Ty::Ref(pointee, _) => self.node(Kind::Deref(Box::new(receiver)), (*pointee).clone(), place_span),
                 Ty::Array(array) => {
                     let (slice, borrowed) = (Ty::Slice(Rc::new(array[0].clone())), self.borrow(receiver, false));
                     let as_slice = self.coerce(borrowed, &slice.clone().reference(false))?;
                     self.node(Kind::Deref(Box::new(as_slice)), slice, place_span)
                 }
-                _ if self.implements("Deref", &known) => self.overloaded_deref(receiver)?,
-                _ => return Err(self.no_member(&ty, &name, span)),
+                _ => self.overloaded_deref(receiver)?,
             };
         }
-        invalid!(span, "no end of dereferences leads to `{name}`")
+        self.note_lookup(MethodLookup { syntax: call, steps, borrow, unseen_trait }, span);
+        let callee = self.member_callee(choice.member, &choice.subject, call.turbofish.as_ref(), span)?;
+        let signature = self.solver.instantiate(&callee, span)?;
+        if let Some(mutable) = borrow {
+            receiver = self.borrow(receiver, mutable);
+        }
+        Ok((receiver, self.add_callee(callee), signature))
+    }
+
+    /// Finds a member and notes what rustc must confirm. Also gives the member's trait, if that may not be in scope.
+    fn look_up(&mut self, query: Query) -> Result<(Found, Option<ItemId>)> {
+        let mut members = self.program.members_named(query.name, self.env.scope);
+        // The user's members come first.
+        if members.first().is_some_and(|&member| !self.program.in_library(member)) {
+            members.retain(|&member| self.guess_access(member) != Some(false));
+        }
+        let mut found = self.search(query, &members, None);
+        if self.role == Role::Instance
+            && found.as_ref().ok().is_none_or(|found| self.may_depend_on_arguments(&found.choice, &members))
+            && let Some(resolution) = self.generic_resolution(query.syntax)
+            && found.as_ref().ok().map(Found::resolution) != Some(resolution)
+        {
+            found = self.search(query, &[resolution.member], Some(resolution));
+        }
+        let found = found?;
+        if self.role == Role::Generic {
+            self.choices.resolutions.push((query.syntax, found.resolution()));
+        }
+        let unseen_trait = self.note_choice(&found.choice, &members, query.span)?;
+        Ok((found, unseen_trait))
+    }
+
+    /// Whether the code seems to see an inherent member. `None` if it certainly does.
+    fn guess_access(&self, member: ItemId) -> Option<bool> {
+        if self.program.in_library(member) || self.program.is_trait(self.program.parent(member)?) {
+            return None;
+        }
+        let item = self.program.item(member);
+        self.program.guess_access(self.env.scope, item.scope, &item.visibility)
+    }
+
+    /// Whether rustc, which reads a generic function once for all arguments, may have chosen otherwise.
+    fn may_depend_on_arguments(&mut self, choice: &Choice, members: &[ItemId]) -> bool {
+        let (program, subject) = (self.program, &choice.subject);
+        if choice.rank == Rank::Bound {
+            // The bound may be on another parameter that stands for the same type.
+            let is_own = |arguments: &[Ty]| self.solver.are_one_parameter(&arguments[0], subject);
+            return members.len() > 1 && !self.solver.assumed(choice.container, subject).any(is_own);
+        }
+        if !program.in_library(choice.member) {
+            return members.len() > 1 || choice.rank != Rank::Inherent;
+        }
+        let owner = self.solver.peel(subject);
+        let mut users = members.iter().filter(|&&id| !program.in_library(id)).filter_map(|&id| program.parent(id));
+        self.solver.is_parameter(subject) || users.any(|container| self.solver.provides(container, &owner) != Fit::No)
+    }
+
+    /// What the same lookup finds where only their bounds describe the function's parameters.
+    fn generic_resolution(&self, syntax: *const ()) -> Option<Resolution> {
+        let generic = super::body(self.program, &super::for_any_arguments(self.program, self.env.item)).ok()?;
+        generic.choices.resolutions.iter().find(|(known, _)| *known == syntax).map(|&(_, resolution)| resolution)
+    }
+
+    /// rustc's search: at each dereference, the receiver as it is, then borrowed, then mutably borrowed.
+    /// A doubtful member is taken only if there is no other. With `only`, no other place is tried.
+    fn search(&mut self, query: Query, members: &[ItemId], only: Option<Resolution>) -> Result<Found> {
+        let (mut ty, span) = (query.ty.clone(), query.span);
+        let has_users_members = members.first().is_some_and(|&member| !self.program.in_library(member));
+        if !query.is_method_call {
+            let choice =
+                self.choose(members.iter().map(|&member| (member, ty.clone())).collect(), has_users_members, span)?;
+            let choice = choice.ok_or_else(|| self.no_member(&ty, query.name, span))?;
+            return Ok(Found { choice, steps: Vec::new(), borrow: None });
+        }
+        let (mut steps, mut was_array, mut doubtful) = (Vec::new(), false, None::<(Choice, _, _)>);
+        while steps.len() < MAX_DEREFERENCES {
+            let known = match self.known(&ty, span) {
+                Err(_) if doubtful.is_some() => break,
+                known => known?,
+            };
+            let may_be_unsized = self.may_be_unsized(&known);
+            steps.push(Step { references: self.solver.leading_references(&ty), may_be_unsized, was_array });
+            for borrow in [None, Some(false), Some(true)] {
+                if only.is_some_and(|only| (only.dereferences + 1, only.borrow) != (steps.len(), borrow)) {
+                    continue;
+                }
+                let passed = borrow.map_or_else(|| ty.clone(), |mutable| ty.clone().reference(mutable));
+                let candidates =
+                    members.iter().filter_map(|&member| Some((member, self.self_when_passed(member, &passed)?)));
+                match self.choose(candidates.collect(), has_users_members, span)? {
+                    Some(choice) if !choice.is_doubtful => return Ok(Found { choice, steps, borrow }),
+                    Some(choice) => _ = doubtful.get_or_insert((choice, steps.len(), borrow)),
+                    None => {}
+                }
+            }
+            was_array = matches!(known, Ty::Array(_));
+            let target = match known {
+                Ty::Array(array) => Some(Ty::Slice(Rc::new(array[0].clone()))),
+                _ => self.deref_target(&ty, span)?,
+            };
+            let Some(target) = target else { break };
+            ty = target;
+        }
+        match doubtful {
+            Some((choice, len, borrow)) => {
+                steps.truncate(len);
+                Ok(Found { choice, steps, borrow })
+            }
+            None if steps.len() < MAX_DEREFERENCES => Err(self.no_member(&ty, query.name, span)),
+            None => invalid!(span, "no end of dereferences leads to `{}`", query.name),
+        }
     }
 
     fn may_be_unsized(&self, ty: &Ty) -> bool {
@@ -102,7 +234,7 @@ impl Inference<'_> {
             || self.program.parent(self.env.item).into_iter().chain([self.env.item]).map(|id| self.program.item(id));
         match ty {
             Ty::Slice(_) | Ty::Str => true,
-            // A trait's `Self`, or an associated type.
+            // A trait's `Self`, an associated type, or another function's `impl Trait`.
             Ty::Abstract(id, _)
                 if *id != self.env.item || self.env.get("Self").is_some_and(|own| self.solver.shallow(own) == *ty) =>
             {
@@ -131,20 +263,29 @@ impl Inference<'_> {
     }
 
     /// The member that rustc would pick among those of one name, each given with the `Self` that it would have.
-    fn choose(&mut self, candidates: Vec<(ItemId, Ty)>, span: Span) -> Result<Option<Choice>> {
+    fn choose(&mut self, candidates: Vec<(ItemId, Ty)>, has_users_members: bool, span: Span) -> Result<Option<Choice>> {
         let (mut best, mut competitor) = (None::<Choice>, None);
         for (member, subject) in candidates {
             let Some(container) = self.program.parent(member) else { continue };
             let rank = self.rank(container, &subject);
             // Among the library's members the earlier wins, so the later need not be tried.
-            let is_better =
-                |best: &Choice| best.rank < rank || (best.rank == rank && self.program.in_library(best.member));
-            if best.as_ref().is_some_and(is_better) || self.solver.provides(container, &subject) == Fit::No {
+            let is_better = |best: &Choice| {
+                !best.is_doubtful && (best.rank < rank || (best.rank == rank && self.program.in_library(best.member)))
+            };
+            if best.as_ref().is_some_and(is_better) {
                 continue;
             }
-            match &best {
-                Some(best) if best.rank == rank => competitor = Some(container),
-                _ => (best, competitor) = (Some(Choice { member, container, subject, rank }), None),
+            let is_doubtful = match self.solver.provides(container, &subject) {
+                Fit::No => continue,
+                _ if rank == Rank::Bound => false,
+                Fit::Unseen => true,
+                _ => has_users_members && self.needs_hidden_type(container, &subject),
+            };
+            match best.as_ref().map(|best| (best.is_doubtful, best.rank).cmp(&(is_doubtful, rank))) {
+                Some(Ordering::Less) => {}
+                Some(Ordering::Equal) if is_doubtful && self.program.in_library(container) => {}
+                Some(Ordering::Equal) => competitor = Some(container),
+                _ => (best, competitor) = (Some(Choice { member, container, subject, rank, is_doubtful }), None),
             }
         }
         let (Some(Choice { member, .. }), Some(competitor)) = (&best, competitor) else { return Ok(best) };
@@ -160,6 +301,17 @@ impl Inference<'_> {
         )
     }
 
+    /// Whether a trait or an `impl` applies only to the type behind a parameter or an `impl Trait`, which rustc hides.
+    fn needs_hidden_type(&mut self, container: ItemId, subject: &Ty) -> bool {
+        if !self.solver.mentions(subject, &|part| matches!(part, Ty::Parameter(_))) {
+            return false;
+        }
+        self.solver.hides_parameters = true;
+        let fit = self.solver.provides(container, subject);
+        self.solver.hides_parameters = false;
+        fit < Fit::Maybe
+    }
+
     fn rank(&self, container: ItemId, subject: &Ty) -> Rank {
         let is_parameter = self.solver.is_parameter(subject);
         match self.program.library_name(container) {
@@ -173,14 +325,19 @@ impl Inference<'_> {
         }
     }
 
-    /// Notes whether the member was taken to be inherent. Gives the trait if it may not be in scope.
-    fn note_choice(&mut self, choice: &Choice, namesakes: &[ItemId], span: Span) -> Option<ItemId> {
+    /// Notes what rustc must confirm about a chosen member. Gives its trait if that may not be in scope.
+    fn note_choice(&mut self, choice: &Choice, namesakes: &[ItemId], span: Span) -> Result<Option<ItemId>> {
         if self.in_library() || choice.rank == Rank::Bound {
-            return None;
+            return Ok(None);
+        }
+        if self.guess_access(choice.member).is_some() {
+            let item = self.program.item(choice.member);
+            let (name, visibility) = (item.name.clone(), item.visibility.clone());
+            self.choices.accesses.push(Access { name, owner: item.scope, visibility, is_visible: true, span });
         }
         let (program, is_users) = (self.program, !self.program.in_library(choice.container));
         let (owner, is_inherent) = (self.solver.peel(&choice.subject), choice.rank == Rank::Inherent);
-        let is_users_type = matches!(owner, Ty::Adt(id, _) if !program.in_library(id));
+        let is_users_type = owner.is_users(program);
         let mut others = namesakes.iter().filter_map(|&id| program.parent(id)).filter(|&id| id != choice.container);
         let needs_check = if is_inherent {
             // The library gives every vector each method that some have, and a user's trait may fill such a gap.
@@ -189,10 +346,18 @@ impl Inference<'_> {
                 && !program.item(choice.member).is_generic()
                 && others.any(|id| !program.in_library(id) && self.solver.provides(id, &owner) != Fit::No)
         } else {
-            (is_users || is_users_type)
-                && others
-                    .all(|id| self.rank(id, &owner) != Rank::Inherent || self.solver.provides(id, &owner) == Fit::No)
+            // Where a marked inherent member has the name, the check would find that, and no other can have it.
+            (is_users || is_users_type) && others.all(|id| !self.is_inherent_for_some_instance(id, &choice.subject))
         };
+        if needs_check && !is_inherent && owner.is_nameless(program) {
+            let name = program.name(choice.member);
+            if ITERATORS_OWN_METHODS.contains(&name.as_str()) {
+                refuse!(
+                    span,
+                    "some standard iterators have a `{name}` of their own: call yours as `Trait::{name}(..)`"
+                );
+            }
+        }
         if needs_check {
             let (name, subject) = (program.name(choice.member), choice.subject.clone());
             self.choices.members.push(MemberUse { name, subject, is_inherent, span });
@@ -203,8 +368,25 @@ impl Inference<'_> {
                 .parent(self.env.item)
                 .is_some_and(|parent| program.implemented_trait(parent) == Some(choice.container))
         };
-        (needs_import && !program.shows_trait(self.env.scope, choice.container) && !is_implemented_here())
-            .then_some(choice.container)
+        Ok((needs_import && !program.shows_trait(self.env.scope, choice.container) && !is_implemented_here())
+            .then_some(choice.container))
+    }
+
+    /// Whether `container` gives inherent members to a type, for some values of the parameters in that type.
+    fn is_inherent_for_some_instance(&mut self, container: ItemId, subject: &Ty) -> bool {
+        let mut subject = subject.clone();
+        while let (false, Ty::Ref(pointee, _)) = (self.solver.is_parameter(&subject), self.solver.shallow(&subject)) {
+            subject = (*pointee).clone();
+        }
+        if self.rank(container, &subject) != Rank::Inherent {
+            return false;
+        }
+        let open = self.solver.with_holes(&subject);
+        let provides = |solver: &mut Solver| {
+            let open = if open == Ty::Unknown { subject } else { solver.with_variables(&open) };
+            solver.provides(container, &open)
+        };
+        self.solver.try_out(provides).0 > Fit::Unseen
     }
 
     fn note_lookup(&mut self, mut lookup: MethodLookup, span: Span) {

@@ -10,7 +10,7 @@ use proc_macro2::Span;
 /// A part of a format string.
 enum Written {
     Text(String),
-    /// What stands before and after the colon.
+    /// A pair of braces, with the argument's name and its format, which stand before and after the colon.
     Hole(String, String),
 }
 
@@ -153,7 +153,7 @@ impl Inference<'_> {
         Ok(self.node(Kind::Block(statements, Some(Box::new(assertion))), Ty::unit(), span))
     }
 
-    /// `None` if there is no format string.
+    /// Infers a format string and its arguments. `None` if there is no format string.
     fn format(&mut self, written: &[syn::Expr]) -> Result<Option<Format>> {
         let Some((template, written)) = written.split_first() else { return Ok(None) };
         let span = span_of(template);
@@ -199,7 +199,7 @@ impl Inference<'_> {
                         invalid!(span, "this format string needs more arguments")
                     };
                     let value =
-                        self.path(&syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.into() }, span)?;
+                        self.path(&syn::ExprPath { attrs: Vec::new(), qself: None, path: ident.into() }, false, span)?;
                     names.push(name);
                     format.arguments.push(self.borrow(value, false));
                     names.len() - 1

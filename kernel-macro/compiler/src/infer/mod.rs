@@ -12,11 +12,15 @@ mod lookup;
 mod macros;
 mod pattern;
 mod signature;
+mod stand_ins;
 mod traits;
 mod unify;
+mod user_bounds;
+mod variables;
 
 pub use macros::{captured_names, takes_expressions};
-pub use signature::{own_argument_count, unresolved};
+pub use signature::{own_argument_count, trait_paths, unresolved};
+pub use stand_ins::with_stand_ins;
 pub use traits::implementation;
 
 use crate::choices::Choices;
@@ -31,19 +35,37 @@ use signature::{Env, written_arguments};
 use std::rc::Rc;
 use unify::{Class, Solver};
 
+/// The value of a const parameter in a function that is inferred for any arguments. Such a function can make no type of
+/// its constants, so any value will do that no `impl` is likely to single out.
+const UNLIKELY_VALUE: i128 = 101;
+
+/// What kind of body is being inferred.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Role {
+    /// The library's, or one without generics.
+    Plain,
+    /// A user's generic function for any arguments, as rustc reads it.
+    Generic,
+    /// A user's generic function for particular arguments. Its lookups must find what they find for any.
+    Instance,
+}
+
 struct Inference<'p> {
+    role: Role,
     program: &'p Program,
     solver: Solver<'p>,
     env: Env,
     types: Vec<(Ty, Span)>,
     callees: Vec<Callee>,
     locals: Vec<Local>,
+    /// The scope of items in which each variable was declared.
+    local_scopes: Vec<ScopeId>,
     /// The variables in scope, innermost last.
     visible: Vec<LocalId>,
     /// For each closure being inferred, outermost first: its first own variable, and what it captures.
     closures: Vec<(LocalId, Vec<LocalId>)>,
     has_borrowing_closure: bool,
-    /// What can be left from here, innermost last. The first is the function or closure.
+    /// The blocks and loops that can be left from here, innermost last. The first is the function or closure.
     exits: Vec<Exit>,
     exit_count: usize,
     /// Whether the code inferred so far in this branch never finishes.
@@ -67,6 +89,10 @@ pub fn body(program: &Program, callee: &Callee) -> Result<Rc<Body>, Vec<Error>> 
     });
     let arguments: Vec<_> = marked.collect();
     let mut inference = Inference::new(program, Solver::new(program).env(callee.item, &arguments));
+    if !in_library && !arguments.is_empty() {
+        inference.role =
+            if *callee == for_any_arguments(program, callee.item) { Role::Generic } else { Role::Instance };
+    }
     let result = match inference.item(&arguments) {
         Ok((function, workgroup_size)) => inference.finish(function, workgroup_size),
         Err(error) => Err(inference.errors.into_iter().chain([error]).collect()),
@@ -75,10 +101,8 @@ pub fn body(program: &Program, callee: &Callee) -> Result<Rc<Body>, Vec<Error>> 
     result
 }
 
-/// A function with the arguments that stand for all that it could be given.
+/// An item with abstract generic arguments, which stand for all that it could be given.
 pub fn for_any_arguments(program: &Program, id: ItemId) -> Callee {
-    // A generic function can make no type of its constants, so any value will do that no `impl` is likely to single out.
-    const UNLIKELY_VALUE: i128 = 101;
     let mut arguments = Vec::new();
     for owner in program.parent(id).into_iter().chain([id]).map(|owner| program.item(owner)) {
         let mut parameters = owner.parameters();
@@ -101,13 +125,47 @@ pub fn field_types(program: &Program, adt: ItemId, arguments: &[Ty], variant: us
     Ok(fields.iter().map(|field| solver.deep(field)).collect())
 }
 
-/// The type that an alias without generics stands for.
-pub fn aliased(program: &Program, alias: ItemId) -> Result<Ty> {
-    let (item, mut solver) = (program.item(alias), Solver::new(program));
+/// The type that an alias stands for.
+pub fn aliased(program: &Program, alias: ItemId, arguments: &[Ty]) -> Result<Ty> {
+    let item = program.item(alias);
     let ItemKind::Alias(Some(ty)) = &item.kind else { return Err(Error::internal(item.span, "expected an alias")) };
-    let ty = solver.ty(&solver.env(alias, &[]), ty)?;
+    written_type(program, alias, arguments, ty)
+}
+
+/// A type that is written in an item's declaration.
+pub fn written_type(program: &Program, id: ItemId, arguments: &[Ty], ty: &syn::Type) -> Result<Ty> {
+    let mut solver = Solver::new(program);
+    let ty = solver.ty(&solver.env(id, arguments), ty)?;
     solver.solve()?;
     Ok(solver.deep(&ty))
+}
+
+/// Infers each constant that is written in an item's types, and so adds it to [`Program::type_constants`].
+/// A mistake in one shows when a kernel uses the item.
+pub fn infer_type_constants(program: &Program, id: ItemId) {
+    let (item, callee, mut solver) = (program.item(id), for_any_arguments(program, id), Solver::new(program));
+    let env = solver.env(id, &callee.arguments);
+    if item.is_generic() {
+        let subject = callee.arguments.iter().take(usize::from(item.is_trait())).cloned().collect();
+        _ = solver.arguments(&env, id, subject, None, true);
+        _ = solver.each_bound(&env, id, |solver, ty, bound| solver.assume(&env, ty, bound));
+    }
+    match &item.kind {
+        ItemKind::Adt(adt) => {
+            for variant in &adt.variants {
+                variant.fields.iter().for_each(|(_, ty)| _ = solver.ty(&env, ty));
+                variant.discriminant.iter().for_each(|value| _ = discriminant(program, id, value));
+            }
+        }
+        ItemKind::Alias(ty) => ty.iter().for_each(|ty| _ = solver.ty(&env, ty)),
+        ItemKind::Impl { trait_path, self_ty } => {
+            if let (Ok(ty), Some(path)) = (solver.ty(&env, self_ty), trait_path) {
+                _ = solver.assume(&env, &ty, path);
+            }
+        }
+        ItemKind::Trait { .. } => _ = solver.assume_trait(id, callee.arguments),
+        ItemKind::Function(_) | ItemKind::Const { .. } => _ = solver.instantiate(&callee, item.span),
+    }
 }
 
 /// The value of an enum's discriminant expression.
@@ -142,9 +200,12 @@ pub fn instance(program: &Program, alias: ItemId) -> Result<Callee> {
 }
 
 fn evaluate_integer(program: &Program, env: Env, value: &syn::Expr, ty: Ty) -> Result<i128> {
-    let mut inference = Inference::new(program, env);
+    let (owner, mut inference) = (env.item, Inference::new(program, env));
     let function = inference.constant(value, ty)?;
     let body = inference.finish(function, Vec::new()).map_err(|errors| errors[0].clone())?;
+    if body.choices.has_checks_of_names() {
+        program.type_constants.borrow_mut().push((owner, body.clone()));
+    }
     let constant = crate::lower::evaluate(program, &body, span_of(value))?.constant();
     constant
         .map(kernel_ir::Constant::integer)
@@ -160,6 +221,8 @@ impl<'p> Inference<'p> {
             types: Vec::new(),
             callees: Vec::new(),
             locals: Vec::new(),
+            local_scopes: Vec::new(),
+            role: Role::Plain,
             visible: Vec::new(),
             closures: Vec::new(),
             has_borrowing_closure: false,
@@ -300,7 +363,7 @@ impl<'p> Inference<'p> {
             .iter_mut()
             .flat_map(|callee| &mut callee.arguments)
             .for_each(|argument| *argument = solver.deep(argument));
-        choices.members.iter_mut().for_each(|used| used.subject = solver.without_parameters(&used.subject));
+        choices.members.iter_mut().for_each(|used| used.subject = solver.with_holes(&used.subject));
         let types = types.iter().map(|(ty, _)| solver.deep(ty)).collect();
         Ok(Rc::new(Body { function, workgroup_size, types, callees, locals, exits, in_library, choices }))
     }

@@ -22,7 +22,7 @@ struct Mode {
 }
 
 impl Inference<'_> {
-    /// Its variables become visible.
+    /// Infers a pattern, and brings its variables into scope.
     pub fn pattern(&mut self, pattern: &Pat, ty: &Ty) -> Result<Pattern> {
         self.subpattern(pattern, ty, Mode { by_reference: None, first_local: self.locals.len() })
     }
@@ -45,6 +45,7 @@ impl Inference<'_> {
     fn declare(&mut self, name: String, ty: Ty, mutable: bool, span: Span) -> LocalId {
         let ty = self.intern(ty, span);
         self.locals.push(Local { name, ty, mutable, span });
+        self.local_scopes.push(self.env.scope);
         self.visible.push(self.locals.len() - 1);
         self.locals.len() - 1
     }
@@ -127,7 +128,16 @@ impl Inference<'_> {
         let by_reference =
             if binding.by_ref.is_some() { Some(mutable) } else { mode.by_reference.filter(|_| !mutable) };
         let local_ty = by_reference.map_or_else(|| ty.clone(), |mutable| ty.clone().reference(mutable));
-        let local = match (mode.first_local..self.locals.len()).find(|&local| self.locals[local].name == name) {
+        let namesakes: Vec<_> =
+            (mode.first_local..self.locals.len()).filter(|&id| self.locals[id].name == name).collect();
+        let earlier = match &namesakes[..] {
+            [] => None,
+            _ => {
+                let declarations: Vec<_> = namesakes.iter().map(|&id| self.locals[id].span).collect();
+                self.pick_by_hygiene(span, &declarations, || true).map(|position| namesakes[position])
+            }
+        };
+        let local = match earlier {
             Some(local) => self.solver.unify(&self.types[self.locals[local].ty].0, &local_ty, span).map(|()| local)?,
             None => self.declare(name, local_ty, mutable && binding.by_ref.is_none(), span),
         };
@@ -136,7 +146,7 @@ impl Inference<'_> {
         Ok(PatternKind::Bind { local, by_reference, inner })
     }
 
-    /// A pattern that looks through references.
+    /// Infers a pattern that matches what a reference points to, such as a literal, a tuple or a struct.
     fn structure(&mut self, pattern: &Pat, ty: &Ty, mode: Mode, span: Span) -> Result<PatternKind> {
         match pattern {
             Pat::Lit(literal) => Ok(PatternKind::Equal(self.pattern_value(&syn::Expr::Lit(literal.clone()), ty)?)),

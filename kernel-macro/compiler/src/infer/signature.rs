@@ -5,7 +5,7 @@ use super::unify::Solver;
 use crate::error::{Error, KERNEL_IS_CALLED, Result, invalid, refuse};
 use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment, segments_of};
 use crate::source::SourceFile;
-use crate::syntax::{bare_type, last_segment, name_of, span_of, without_parentheses};
+use crate::syntax::{ImplTraits, bare_type, last_segment, name_of, span_of, without_parentheses};
 use crate::typed::Callee;
 use crate::types::Ty;
 use proc_macro2::Span;
@@ -104,7 +104,7 @@ fn may_be_variant(name: &Segment) -> bool {
     name.is_capitalized() && SourceFile::of(name.span).is_some_and(|source| !defines(source))
 }
 
-/// Why a path names nothing that device code can use.
+/// The error for a path that names nothing that device code can use.
 pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
     let (name, span) = (Segment::join(path), path[path.len() - 1].span);
     let message = match resolved {
@@ -511,11 +511,26 @@ impl Solver<'_> {
         let mut signature =
             function.signature.inputs.iter().map(|input| self.parameter_ty(&env, input)).collect::<Result<Vec<_>>>()?;
         let result = self.result_ty(&env, &function.signature.output)?;
-        if hides_result(&function.signature.output) {
+        if !hidden_types(&function.signature.output).is_empty() {
             self.oblige(Obligation::Result { callee: callee.clone(), result: result.clone() }, span)?;
         }
         signature.push(result);
         Ok(Ty::Function(signature.into()))
+    }
+
+    /// A function's result with an abstract type for each `impl Trait`, for a caller whose own arguments are abstract.
+    pub fn opaque_result(&mut self, callee: &Callee) -> Result<Ty> {
+        let (item, mut env) = (self.program.item(callee.item), self.env(callee.item, &callee.arguments));
+        let Some(function) = item.as_function() else { return Err(Error::internal(item.span, "expected a function")) };
+        let (hidden, first) = (hidden_types(&function.signature.output), env.anonymous.len());
+        for (i, &syntax) in hidden.iter().enumerate() {
+            let identity = callee.arguments.iter().cloned().chain([Ty::Const(i as i128)]).collect();
+            env.anonymous.push((syntax, Ty::Parameter(Rc::new(Ty::Abstract(callee.item, identity)))));
+        }
+        for (syntax, (_, ty)) in hidden.iter().zip(&env.anonymous[first..]) {
+            trait_paths(&syntax.bounds).try_for_each(|bound| self.assume(&env, ty, bound))?;
+        }
+        self.result_ty(&env, &function.signature.output)
     }
 
     pub fn field_tys(&mut self, adt: ItemId, arguments: &[Ty], variant: usize) -> Result<Vec<Ty>> {
@@ -524,14 +539,9 @@ impl Solver<'_> {
     }
 }
 
-fn hides_result(output: &syn::ReturnType) -> bool {
-    struct Finder(bool);
-    impl Visit<'_> for Finder {
-        fn visit_type_impl_trait(&mut self, _: &syn::TypeImplTrait) {
-            self.0 = true;
-        }
-    }
-    let mut finder = Finder(false);
+/// Each `impl Trait` in a function's result.
+fn hidden_types(output: &syn::ReturnType) -> Vec<&syn::TypeImplTrait> {
+    let mut finder = ImplTraits::default();
     finder.visit_return_type(output);
     finder.0
 }

@@ -9,7 +9,7 @@ use crate::typed::{Callee, Operator};
 use crate::types::{IntTy, Ty};
 use proc_macro2::Span;
 
-/// A trait's arguments start with `Self`.
+/// A question that may have to wait until more types are known. A trait's arguments start with `Self`.
 pub enum Obligation {
     Implements {
         trait_id: ItemId,
@@ -37,7 +37,12 @@ pub enum Obligation {
         callee: Callee,
         result: Ty,
     },
-    /// A compound assignment has no result.
+    /// The bounds of an `impl` that was chosen. rustc is asked about those that device code does not see to hold.
+    Bounds {
+        impl_id: ItemId,
+        arguments: Vec<Ty>,
+    },
+    /// The types of an operator's operands and result. A compound assignment has no result.
     Operator {
         operator: Operator,
         left: Ty,
@@ -49,11 +54,14 @@ pub enum Obligation {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fit {
     No,
+    /// Only if a type has an `impl` that device code does not see.
+    Unseen,
+    /// It depends on types that are not known yet.
     Maybe,
     Yes,
 }
 
-enum Selection {
+pub enum Selection {
     None,
     Undecided,
     One(ItemId),
@@ -120,7 +128,7 @@ impl Solver<'_> {
         }
     }
 
-    /// False if it must wait.
+    /// Tries to settle an obligation. False if it must wait for more types to be known.
     fn attempt(&mut self, obligation: &Obligation, span: Span) -> Result<bool> {
         match obligation {
             Obligation::Implements { trait_id, arguments } => {
@@ -128,7 +136,7 @@ impl Solver<'_> {
                 if arguments.iter().all(|argument| self.is_known(argument)) {
                     return Ok(true);
                 }
-                if self.is_abstract(&arguments[0]) && self.assumed(*trait_id, &arguments[0]).next().is_some() {
+                if self.rests_on_bound(*trait_id, arguments) {
                     return Ok(false);
                 }
                 match self.select(*trait_id, arguments) {
@@ -156,9 +164,18 @@ impl Solver<'_> {
                 }
                 let callee =
                     Callee { item: callee.item, arguments: callee.arguments.iter().map(|ty| self.deep(ty)).collect() };
+                if callee.arguments.iter().any(|argument| self.mentions_abstract(argument)) {
+                    let callee = implementation(self.program, &callee, span).unwrap_or(callee);
+                    let opaque = self.opaque_result(&callee)?;
+                    return self.unify(result, &opaque, span).map(|()| true);
+                }
                 let callee = implementation(self.program, &callee, span)?;
                 let body = super::body(self.program, &callee).map_err(|errors| errors[0].clone())?;
                 self.reveal(result, &body.types[body.function.result], span).map(|()| true)
+            }
+            Obligation::Bounds { impl_id, arguments } => {
+                let is_known = arguments.iter().all(|argument| self.is_known(argument));
+                Ok(is_known && self.note_unseen_bounds(*impl_id, arguments, span).map(|()| true)?)
             }
             Obligation::Operator { operator, left, right, result } => {
                 self.attempt_operator(*operator, left, right, result.as_ref(), span)
@@ -186,7 +203,8 @@ impl Solver<'_> {
         span: Span,
     ) -> Result<bool> {
         self.use_assumption(trait_id, arguments);
-        let is_parameter = self.is_parameter(&arguments[0]);
+        let rests_on_bound = self.rests_on_bound(trait_id, arguments);
+        let is_parameter = rests_on_bound || self.is_parameter(&arguments[0]);
         if is_parameter && let Some(ty) = self.assumed_projection(trait_id, arguments, name) {
             return self.unify(result, &ty, span).map(|()| true);
         }
@@ -194,7 +212,9 @@ impl Solver<'_> {
         let is_operator = self.program.library_name(trait_id).is_some_and(|name| OPERATOR_TRAITS.contains(&name));
         let ty = if is_operator && arguments.iter().all(|argument| self.is_scalar(&self.peel(argument))) {
             self.peel(&arguments[0])
-        } else if self.is_abstract(&arguments[0]) && self.assumed(trait_id, &arguments[0]).next().is_some() {
+        } else if is_operator && self.is_open(&self.peel(&arguments[0])) {
+            return Ok(false);
+        } else if rests_on_bound {
             match declaration {
                 _ if !arguments.iter().all(|argument| self.is_known(argument)) => return Ok(false),
                 Some(member) => Ty::Abstract(member, arguments.into()),
@@ -287,6 +307,9 @@ impl Solver<'_> {
         if self.is_open(&a) || (self.is_open(&b) && self.is_scalar(&a)) {
             return Ok(false);
         }
+        if operator.compares() && self.compares_reference_with_value(left, right) {
+            refuse!(span, "device code needs to know both types of this comparison here: write them out");
+        }
         let trait_id = self.program.known(&operator.overload(result.is_none()).0);
         let is_standard = |ty: &Ty| self.is_scalar(ty) || ty.is_standard_number(self.program);
         let mut arguments = match operator.compares() {
@@ -310,6 +333,17 @@ impl Solver<'_> {
         Ok(true)
     }
 
+    /// Whether a comparison of a user's type has more references on one side, and so needs an `impl` of its own.
+    pub fn compares_reference_with_value(&self, left: &Ty, right: &Ty) -> bool {
+        match (self.shallow(left), self.shallow(right)) {
+            (Ty::Ref(left, _), Ty::Ref(right, _)) => self.compares_reference_with_value(&left, &right),
+            (Ty::Ref(pointee, _), value) | (value, Ty::Ref(pointee, _)) => {
+                !self.is_open(&value) && (value.is_users(self.program) || self.peel(&pointee).is_users(self.program))
+            }
+            _ => false,
+        }
+    }
+
     /// Comparing references compares what they point to.
     fn compared(&self, left: &Ty, right: &Ty) -> Vec<Ty> {
         if self.is_open(right) { vec![left.clone(), right.clone()] } else { vec![self.peel(left), self.peel(right)] }
@@ -320,8 +354,7 @@ impl Solver<'_> {
             return Error::consequence(span);
         }
         let (ty, name) = (self.describe(&arguments[0]), self.program.name(trait_id));
-        let is_users =
-            |ty: &Ty| self.mentions(ty, &|part| matches!(part, Ty::Adt(id, _) if !self.program.in_library(*id)));
+        let is_users = |ty: &Ty| self.mentions(ty, &|part| part.is_users(self.program));
         let advice = if self.program.in_library(trait_id) && !arguments.iter().any(is_users) {
             "write it out, or as a `#[device]` function"
         } else {
@@ -333,24 +366,34 @@ impl Solver<'_> {
         Error::invalid(span, format!("device code has no `impl {name}{others} for {ty}`: {advice}"))
     }
 
-    fn select(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Selection {
+    pub fn select(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Selection {
         if self.is_open(&arguments[0]) {
             return Selection::Undecided;
         }
         let subject = self.shallow(&arguments[0]);
-        let mut selection = Selection::None;
+        let (mut selection, mut unseen) = (Selection::None, Vec::new());
         for id in self.program.impls_of(trait_id) {
             if !self.program.may_apply(id, &subject) {
                 continue;
             }
             selection = match (self.try_out(|solver| solver.fit(id, arguments)), &selection) {
                 ((Fit::No, _), _) => continue,
+                ((Fit::Unseen, _), _) => {
+                    unseen.push(id);
+                    continue;
+                }
                 ((Fit::Yes, false), Selection::None) => return Selection::One(id),
                 (_, Selection::None) => Selection::One(id),
                 _ => return Selection::Undecided,
             };
         }
-        selection
+        // No two impls apply to the same types, so one that is seen to apply rules out those that are not.
+        match (selection, &unseen[..]) {
+            (selection, []) => selection,
+            (Selection::None, &[only]) => Selection::One(only),
+            (Selection::One(id), _) if arguments.iter().all(|argument| self.is_known(argument)) => Selection::One(id),
+            _ => Selection::Undecided,
+        }
     }
 
     /// Unifies an impl's header with `arguments`, which may stop after `Self`. `None` if they differ.
@@ -380,12 +423,16 @@ impl Solver<'_> {
     }
 
     fn fit(&mut self, id: ItemId, arguments: &[Ty]) -> Fit {
-        let Some((env, _)) = self.match_header(id, arguments) else { return Fit::No };
+        self.match_header(id, arguments).map_or(Fit::No, |(env, _)| self.meets_bounds(&env, id))
+    }
+
+    /// Whether an item's generic arguments meet its bounds.
+    pub fn meets_bounds(&mut self, env: &Env, id: ItemId) -> Fit {
         let mut fit = Fit::Yes;
         let checked = self.program.nested(Span::call_site(), || {
-            self.each_bound(&env, id, |solver, ty, bound| {
+            self.each_bound(env, id, |solver, ty, bound| {
                 if fit != Fit::No {
-                    fit = fit.min(solver.satisfies(&env, ty, bound)?);
+                    fit = fit.min(solver.satisfies(env, ty, bound)?);
                 }
                 Ok(())
             })
@@ -393,7 +440,7 @@ impl Solver<'_> {
         if checked.is_ok() { fit } else { Fit::No }
     }
 
-    fn satisfies(&mut self, env: &Env, ty: &Ty, bound: &syn::Path) -> Result<Fit> {
+    pub fn satisfies(&mut self, env: &Env, ty: &Ty, bound: &syn::Path) -> Result<Fit> {
         let last = last_segment(bound);
         if self.is_open(ty) {
             return Ok(if last.arguments.is_none() || written_arguments(last).is_some() {
@@ -402,23 +449,27 @@ impl Solver<'_> {
                 Fit::Yes
             });
         }
-        if env.scope == ScopeId::LIBRARY
-            && let Some(fit) = self.belongs(ty, last)
-        {
+        if env.scope != ScopeId::LIBRARY {
+            return self.satisfies_users_bound(env, ty, bound);
+        }
+        if let Some(fit) = self.belongs(ty, last) {
             return Ok(fit);
         }
         let Some(trait_id) = self.program.resolve_trait(env.scope, bound) else { return Ok(Fit::Yes) };
-        // rustc has checked the user's bounds, and we do not see every impl of the standard traits.
-        if env.scope != ScopeId::LIBRARY && self.program.in_library(trait_id) {
-            return Ok(Fit::Yes);
-        }
         let arguments = self.arguments(env, trait_id, vec![ty.clone()], written_arguments(last), true)?;
         Ok(self.implements(trait_id, &arguments))
     }
 
-    fn implements(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Fit {
+    /// Whether only its bounds tell what a type implements.
+    pub fn is_opaque(&self, ty: &Ty) -> bool {
+        self.is_abstract(ty) || (self.hides_parameters && self.is_parameter(ty))
+    }
+
+    pub fn implements(&mut self, trait_id: ItemId, arguments: &[Ty]) -> Fit {
         let subject = self.shallow(&arguments[0]);
-        if self.is_abstract(&subject) && self.assumed(trait_id, &subject).next().is_some() {
+        if (self.is_opaque(&arguments[0]) && self.assumed(trait_id, &subject).next().is_some())
+            || self.rests_on_bound(trait_id, arguments)
+        {
             return Fit::Yes;
         }
         let mut best = Fit::No;
@@ -432,8 +483,9 @@ impl Solver<'_> {
     }
 
     /// Whether a type is in one of the classes that the library's bounds can name.
-    fn belongs(&self, ty: &Ty, class: &syn::PathSegment) -> Option<Fit> {
-        let (known, unknown) = (self.shallow(ty), self.class(ty));
+    fn belongs(&mut self, ty: &Ty, class: &syn::PathSegment) -> Option<Fit> {
+        let is_hidden = self.hides_parameters && self.is_parameter(ty);
+        let (known, unknown) = (if is_hidden { Ty::Unknown } else { self.shallow(ty) }, self.class(ty));
         let is_int = matches!(known, Ty::Int(_)) || unknown == Some(Class::Integer);
         let is_float = matches!(known, Ty::F32 | Ty::F64) || unknown == Some(Class::Float);
         let holds = match class.ident.to_string().as_str() {
@@ -444,8 +496,13 @@ impl Solver<'_> {
             "Signed" | "Unsigned" if unknown == Some(Class::Integer) => return Some(Fit::Maybe),
             sign @ ("Signed" | "Unsigned") => matches!(known, Ty::Int(int) if int.signed == (sign == "Signed")),
             "Derives" => match (known, written_arguments(class)?.args.first()?) {
-                (Ty::Adt(id, _), syn::GenericArgument::Type(syn::Type::Path(name))) => {
-                    self.program.item(id).as_adt()?.derives.iter().any(|derive| name.path.is_ident(derive))
+                (Ty::Adt(id, arguments), syn::GenericArgument::Type(syn::Type::Path(name))) => {
+                    let item = self.program.item(id);
+                    let derive = item.as_adt()?.derives.iter().find(|derive| name.path.is_ident(derive));
+                    if let Some(derive) = derive.filter(|_| !arguments.is_empty() && !self.program.in_library(id)) {
+                        return Some(self.all_implement(self.program.known(derive), &arguments));
+                    }
+                    derive.is_some()
                 }
                 (other, _) => matches!(other, Ty::Tuple(_)),
             },
@@ -455,12 +512,22 @@ impl Solver<'_> {
     }
 
     /// Commits to an impl, and gives its generic arguments.
-    fn confirm(&mut self, id: ItemId, arguments: &[Ty], span: Span) -> Result<Vec<Ty>> {
+    pub fn confirm(&mut self, id: ItemId, arguments: &[Ty], span: Span) -> Result<Vec<Ty>> {
         self.location = span;
         let (env, impl_arguments) =
             self.match_header(id, arguments).ok_or_else(|| Error::internal(span, "a chosen impl does not fit"))?;
         if !impl_arguments.iter().all(|argument| self.is_known(argument)) {
             self.each_bound(&env, id, |solver, ty, bound| solver.require(&env, ty, bound, span))?;
+        }
+        let may_rest_on_unseen_impls = match self.program.in_library(id) {
+            true => {
+                matches!(self.shallow(&arguments[0]), Ty::Adt(adt, parts) if !parts.is_empty() && !self.program.in_library(adt))
+            }
+            false => self.program.item(id).has_bounds(),
+        };
+        // It goes straight to the queue, so that a trial that is undone leaves nothing behind.
+        if may_rest_on_unseen_impls {
+            self.pending.push((Obligation::Bounds { impl_id: id, arguments: impl_arguments.clone() }, span));
         }
         Ok(impl_arguments)
     }
@@ -509,12 +576,14 @@ pub fn implementation(program: &Program, callee: &Callee, span: Span) -> Result<
             solver.describe(&arguments[0])
         ),
     };
-    let found = match program.member(id, &program.name(callee.item)) {
-        Some(item) => {
-            let impl_arguments = solver.confirm(id, arguments, span)?;
-            solver.solve()?;
-            Callee { item, arguments: impl_arguments.iter().chain(own).map(|ty| solver.deep(ty)).collect() }
-        }
+    let (member, mut impl_arguments) = (program.member(id, &program.name(callee.item)), Vec::new());
+    // A default member needs no arguments of the `impl`, but the bounds of a user's must hold all the same.
+    if member.is_some() || !program.in_library(id) || arguments[0].is_users(program) {
+        impl_arguments = solver.confirm(id, arguments, span)?;
+        solver.solve()?;
+    }
+    let found = match member {
+        Some(item) => Callee { item, arguments: impl_arguments.iter().chain(own).map(|ty| solver.deep(ty)).collect() },
         None => callee.clone(),
     };
     program.implementations.borrow_mut().insert(callee.clone(), found.clone());

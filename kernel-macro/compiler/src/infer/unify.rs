@@ -25,6 +25,8 @@ pub struct Solver<'p> {
     /// The first trait that had no `impl` to learn from. It is the likely cause if a type stays unknown.
     pub(super) unmet: Option<Error>,
     pub(super) assumptions: Vec<super::bounds::Assumption>,
+    /// While this is set, a [`Ty::Parameter`] is known only by its bounds, and equals no concrete type.
+    pub(super) hides_parameters: bool,
     /// The code that is being solved for. What the library's signatures ask for is reported there.
     pub(super) location: Span,
 }
@@ -38,6 +40,7 @@ impl<'p> Solver<'p> {
             pending: Vec::new(),
             unmet: None,
             assumptions: Vec::new(),
+            hides_parameters: false,
             location: Span::call_site(),
         }
     }
@@ -77,12 +80,21 @@ impl<'p> Solver<'p> {
         if ty.parts().is_empty() { ty } else { ty.map_parts(|part| self.deep(part)) }
     }
 
-    /// As [`deep`](Self::deep), with [`Ty::Unknown`] for what rustc sees as a type parameter.
-    pub fn without_parameters(&self, ty: &Ty) -> Ty {
+    /// As [`deep`](Self::deep), with [`Ty::Unknown`] for each part that cannot be written outside the function.
+    pub fn with_holes(&self, ty: &Ty) -> Ty {
+        let program = self.program;
         match self.follow(ty) {
-            Ty::Parameter(_) => Ty::Unknown,
-            other => other.map_parts(|part| self.without_parameters(part)),
+            Ty::Parameter(_) | Ty::Abstract(..) | Ty::Function(_) | Ty::Never | Ty::Const(super::UNLIKELY_VALUE) => {
+                Ty::Unknown
+            }
+            adt @ Ty::Adt(id, _) if program.is_in_block(*id) || adt.is_nameless(program) => Ty::Unknown,
+            other => other.map_parts(|part| self.with_holes(part)),
         }
+    }
+
+    /// A type with a new variable for each [`Ty::Unknown`].
+    pub fn with_variables(&mut self, ty: &Ty) -> Ty {
+        if *ty == Ty::Unknown { self.fresh() } else { ty.map_parts(|part| self.with_variables(part)) }
     }
 
     /// The references that rustc can see a type to start with, outermost first.
@@ -99,7 +111,12 @@ impl<'p> Solver<'p> {
         matches!(self.follow(ty), Ty::Parameter(_))
     }
 
-    /// `None` unless the type is still a variable.
+    /// Whether two types are the very same type parameter, and not merely two that stand for one type.
+    pub fn are_one_parameter(&self, a: &Ty, b: &Ty) -> bool {
+        matches!((self.follow(a), self.follow(b)), (Ty::Parameter(a), Ty::Parameter(b)) if std::rc::Rc::ptr_eq(a, b))
+    }
+
+    /// What kind of variable a type is. `None` if it is no longer a variable.
     pub fn class(&self, ty: &Ty) -> Option<Class> {
         match self.follow(ty) {
             Ty::Variable(id) => Some(self.variables[*id as usize].0),
@@ -154,7 +171,7 @@ impl<'p> Solver<'p> {
         Err(Error::invalid(span, format!("expected `{}`, found `{}`", self.describe(expected), self.describe(found))))
     }
 
-    /// On failure some variables may be bound already.
+    /// Makes two types equal if it can. On failure some variables may be bound already.
     pub fn try_unify(&mut self, a: &Ty, b: &Ty) -> bool {
         let (a, b) = (self.follow(a).clone(), self.follow(b).clone());
         match (&a, &b) {
@@ -163,6 +180,8 @@ impl<'p> Solver<'p> {
             (Ty::Variable(x), Ty::Variable(y)) if x < y => self.bind(*y, &a) || self.bind(*x, &b),
             (Ty::Variable(x), Ty::Variable(y)) => self.bind(*x, &b) || self.bind(*y, &a),
             (Ty::Variable(id), other) | (other, Ty::Variable(id)) => self.bind(*id, other),
+            (Ty::Parameter(x), Ty::Parameter(y)) if self.hides_parameters => self.deep(x) == self.deep(y),
+            (Ty::Parameter(_), _) | (_, Ty::Parameter(_)) if self.hides_parameters => false,
             (Ty::Parameter(inner), other) | (other, Ty::Parameter(inner)) => self.try_unify(inner, other),
             (Ty::Unknown, _) | (_, Ty::Unknown) => false,
             (Ty::Adt(x, _), Ty::Adt(y, _)) | (Ty::Abstract(x, _), Ty::Abstract(y, _)) if x != y => false,

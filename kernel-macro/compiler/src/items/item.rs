@@ -1,22 +1,24 @@
 //! One item, reduced from syn's form to what the compiler needs.
 
+use super::attributes::{self, Derives};
 use super::packing::Pack;
-use super::{ItemId, ScopeId};
+use super::{ItemId, ScopeId, Segment};
 use crate::error::{Result, refuse};
 use crate::syntax::{
     KernelOptions, allows_unsized, anonymous_parameters, mentions_question_mark, name_of, parameter_name,
 };
-use proc_macro2::{Span, TokenTree};
+use proc_macro2::Span;
 use std::cell::OnceCell;
 use std::rc::Rc;
-use syn::{Attribute, Expr, Generics, Type, TypeParamBound};
+use syn::{Attribute, Expr, Generics, Type, TypeParamBound, Visibility};
 
 pub struct Item {
     pub name: String,
     pub span: Span,
     pub scope: ScopeId,
-    /// The `impl` or `trait` that it is a member of.
+    /// The `impl` or `trait` that the item is a member of.
     pub parent: Option<ItemId>,
+    pub visibility: Visibility,
     pub generics: Generics,
     /// The names of its type and const parameters, after `Self` for a trait.
     pub parameter_names: Vec<Rc<str>>,
@@ -51,7 +53,7 @@ pub struct Function {
     unpacked_body: OnceCell<syn::Block>,
     /// How many of its parameters' types are `impl Trait`.
     pub anonymous_parameters: usize,
-    /// Empty unless it is a kernel.
+    /// A kernel's workgroup size. It is empty for any other function.
     pub workgroup_size: Vec<Expr>,
     /// Whether it is a kernel that asks for `fast_math`.
     pub fast_math: bool,
@@ -68,16 +70,21 @@ pub enum Receiver {
 pub struct Adt {
     pub is_enum: bool,
     pub variants: Vec<Variant>,
-    /// The words inside its `derive` attributes.
+    /// The names of its standard derives.
     pub derives: Vec<String>,
+    /// Those of its derives that are written without a path.
+    pub lone_derives: Vec<Segment>,
+    /// Whether its derived `Clone` is `*self`, which calls no field's `clone`.
+    pub clones_by_copying: bool,
     /// The words inside its `repr` attributes.
     pub repr: Vec<String>,
 }
 
 pub struct Variant {
     pub name: String,
-    /// Tuple fields are named by their positions.
+    /// The name and the type of each field. A tuple field's name is its position.
     pub fields: Vec<(String, Type)>,
+    pub field_visibilities: Vec<Visibility>,
     pub style: FieldStyle,
     pub discriminant: Option<Expr>,
     pub is_default: bool,
@@ -93,6 +100,22 @@ pub enum FieldStyle {
 impl Item {
     /// Reduces an item, and hands back the members of an `impl` or a `trait` apart.
     pub fn new(item: syn::Item, scope: ScopeId) -> Result<(Self, Vec<Self>)> {
+        let mut visibility = Visibility::Inherited;
+        if scope != ScopeId::LIBRARY {
+            match &item {
+                syn::Item::Struct(syn::ItemStruct { attrs, vis, .. })
+                | syn::Item::Enum(syn::ItemEnum { attrs, vis, .. }) => {
+                    visibility = vis.clone();
+                    attributes::refuse_macros(attrs)?;
+                }
+                syn::Item::Fn(syn::ItemFn { attrs, .. })
+                | syn::Item::Const(syn::ItemConst { attrs, .. })
+                | syn::Item::Type(syn::ItemType { attrs, .. })
+                | syn::Item::Trait(syn::ItemTrait { attrs, .. })
+                | syn::Item::Impl(syn::ItemImpl { attrs, .. }) => attributes::refuse_macros(attrs)?,
+                _ => {}
+            }
+        }
         let named = |ident: &syn::Ident, generics, kind| Self::named(ident, scope, generics, kind);
         let item = match item {
             syn::Item::Fn(item) => Self::function(&item.attrs, item.sig, Some(*item.block), scope)?,
@@ -102,13 +125,14 @@ impl Item {
             syn::Item::Type(item) => named(&item.ident, item.generics, ItemKind::Alias(Some(item.ty))),
             syn::Item::Struct(item) => {
                 let variants = vec![Variant::new(&item.ident, &[], item.fields, None)];
-                named(&item.ident, item.generics, ItemKind::Adt(Adt::new(false, variants, &item.attrs)))
+                let adt = Adt::new(false, variants, &item.attrs, &item.generics);
+                named(&item.ident, item.generics, ItemKind::Adt(adt))
             }
             syn::Item::Enum(item) => {
                 let variants = item.variants.into_iter();
                 let variants =
                     variants.map(|v| Variant::new(&v.ident, &v.attrs, v.fields, v.discriminant.map(|d| d.1)));
-                let adt = Adt::new(true, variants.collect(), &item.attrs);
+                let adt = Adt::new(true, variants.collect(), &item.attrs, &item.generics);
                 named(&item.ident, item.generics, ItemKind::Adt(adt))
             }
             syn::Item::Trait(item) => {
@@ -140,7 +164,7 @@ impl Item {
                 "device code cannot see through macros or `extern` items: write the items out, or have the macro write the whole `#[device]` item"
             ),
         };
-        Ok((item, Vec::new()))
+        Ok((Self { visibility, ..item }, Vec::new()))
     }
 
     fn named(ident: &syn::Ident, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
@@ -148,8 +172,17 @@ impl Item {
     }
 
     fn with_name(name: String, span: Span, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
-        let mut item =
-            Self { name, span, scope, parent: None, generics, parameter_names: Vec::new(), bounds: Vec::new(), kind };
+        let mut item = Self {
+            name,
+            span,
+            scope,
+            parent: None,
+            visibility: Visibility::Inherited,
+            generics,
+            parameter_names: Vec::new(),
+            bounds: Vec::new(),
+            kind,
+        };
         let subject = item.is_trait().then(|| "Self".to_owned());
         item.parameter_names = subject.into_iter().chain(item.parameters().map(parameter_name)).map(Rc::from).collect();
         item
@@ -188,6 +221,12 @@ impl Item {
     }
 
     pub fn trait_member(member: syn::TraitItem, scope: ScopeId) -> Result<Self> {
+        if let syn::TraitItem::Fn(syn::TraitItemFn { attrs, .. })
+        | syn::TraitItem::Const(syn::TraitItemConst { attrs, .. })
+        | syn::TraitItem::Type(syn::TraitItemType { attrs, .. }) = &member
+        {
+            attributes::refuse_macros(attrs)?;
+        }
         Ok(match member {
             syn::TraitItem::Fn(member) => Self::function(&[], member.sig, member.default, scope)?,
             syn::TraitItem::Const(member) => {
@@ -212,11 +251,19 @@ impl Item {
     }
 
     fn impl_member(member: syn::ImplItem, scope: ScopeId) -> Result<Self> {
+        if let syn::ImplItem::Fn(syn::ImplItemFn { attrs, .. })
+        | syn::ImplItem::Const(syn::ImplItemConst { attrs, .. })
+        | syn::ImplItem::Type(syn::ImplItemType { attrs, .. }) = &member
+        {
+            attributes::refuse_macros(attrs)?;
+        }
         Ok(match member {
-            syn::ImplItem::Fn(member) => Self::function(&[], member.sig, Some(member.block), scope)?,
+            syn::ImplItem::Fn(member) => {
+                Self { visibility: member.vis, ..Self::function(&[], member.sig, Some(member.block), scope)? }
+            }
             syn::ImplItem::Const(member) => {
                 let kind = ItemKind::Const { ty: Box::new(member.ty), value: Some(Box::new(member.expr)) };
-                Self::named(&member.ident, scope, member.generics, kind)
+                Self { visibility: member.vis, ..Self::named(&member.ident, scope, member.generics, kind) }
             }
             syn::ImplItem::Type(member) => {
                 Self::named(&member.ident, scope, member.generics, ItemKind::Alias(Some(Box::new(member.ty))))
@@ -302,14 +349,17 @@ impl Function {
 }
 
 impl Adt {
-    fn new(is_enum: bool, variants: Vec<Variant>, attrs: &[Attribute]) -> Self {
-        let words = |name| {
-            let lists = attrs.iter().filter(|attribute| attribute.path().is_ident(name));
-            let tokens =
-                lists.filter_map(|attribute| attribute.meta.require_list().ok()).flat_map(|list| list.tokens.clone());
-            tokens.filter(|token| matches!(token, TokenTree::Ident(_))).map(|word| word.to_string()).collect()
-        };
-        Self { is_enum, variants, derives: words("derive"), repr: words("repr") }
+    fn new(is_enum: bool, variants: Vec<Variant>, attrs: &[Attribute], generics: &Generics) -> Self {
+        let Derives { names, lone_names, is_copy_before_clone } = Derives::new(attrs);
+        let clones_by_copying = is_copy_before_clone && generics.type_params().next().is_none();
+        Self {
+            is_enum,
+            variants,
+            derives: names,
+            lone_derives: lone_names,
+            clones_by_copying,
+            repr: attributes::repr(attrs),
+        }
     }
 }
 
@@ -320,10 +370,11 @@ impl Variant {
             syn::Fields::Unnamed(_) => FieldStyle::Tuple,
             syn::Fields::Unit => FieldStyle::Unit,
         };
+        let field_visibilities = fields.iter().map(|field| field.vis.clone()).collect();
         let fields = fields.into_iter().enumerate();
         let fields = fields.map(|(i, field)| (field.ident.as_ref().map_or_else(|| i.to_string(), name_of), field.ty));
         let is_default = attrs.iter().any(|attribute| attribute.path().is_ident("default"));
-        Self { name: name_of(ident), fields: fields.collect(), style, discriminant, is_default }
+        Self { name: name_of(ident), fields: fields.collect(), field_visibilities, style, discriminant, is_default }
     }
 
     pub fn field(&self, name: &str) -> Option<usize> {

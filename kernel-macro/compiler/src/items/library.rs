@@ -12,15 +12,15 @@ pub struct Library {
     pub items: Table<usize>,
     /// The entries of the members of traits and inherent impls.
     pub members: Table<usize>,
-    /// By the trait's name.
+    /// The entries of the impls of each trait, by the trait's name.
     pub impls: Table<usize>,
-    /// By the last segment.
+    /// The Rust paths of the entries, by their last segment.
     pub exports: Table<Export>,
 }
 
 /// An item or a member. Its position in [`Library::entries`] is its `ItemId`.
 pub struct Entry {
-    /// Empty for an `impl`.
+    /// The entry's name, which is empty for an `impl`.
     pub name: &'static str,
     /// The first of its Rust paths.
     pub path: Option<&'static [&'static str]>,

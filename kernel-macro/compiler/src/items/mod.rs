@@ -1,13 +1,18 @@
 //! Every item that one macro call can see: the built-in library, and the user's collected units.
 
+mod attributes;
 mod item;
 mod library;
 mod packing;
+mod privacy;
 mod resolve;
 
+pub use attributes::is_inert;
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
+pub use privacy::{Nearness, Origin};
 pub use resolve::{Namespace, Resolved, Segment, exported_paths, is_reserved, segments_of};
 
+use crate::choices::UnseenImpl;
 use crate::error::{Error, Result};
 use crate::lower::{Layout, Value};
 use crate::typed::{Body, Callee};
@@ -19,7 +24,7 @@ use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
-/// Library items come first.
+/// The number of an item. The library's items have the lowest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ItemId(usize);
 
@@ -42,19 +47,22 @@ pub struct Program {
     library_items: RefCell<Unpacked>,
     user_items: RefCell<Vec<Rc<Item>>>,
     scopes: RefCell<Vec<Scope>>,
-    /// By the scope around the block and the text of its items.
+    /// The scope of each block that declares items, by the scope around it and the text of those items.
     block_scopes: RefCell<FxHashMap<(ScopeId, String), ScopeId>>,
-    /// By the address of the call and its text. The address alone could be reused.
+    /// The parsed arguments of each macro call, by its address and its text. The address alone could be reused.
     macro_arguments: RefCell<FxHashMap<(*const syn::Macro, String), Arguments>>,
     pub bodies: RefCell<FxHashMap<Callee, Inferred>>,
     pub implementations: RefCell<FxHashMap<Callee, Callee>>,
     pub constants: RefCell<FxHashMap<Callee, Value>>,
     pub layouts: RefCell<FxHashMap<Ty, Rc<Layout>>>,
+    /// The constants inside types, such as arrays' lengths, each with the item where it is written.
+    pub type_constants: RefCell<Vec<(ItemId, Rc<Body>)>>,
+    pub unseen_impls: RefCell<Vec<UnseenImpl>>,
     /// How deep inference and lowering are nested, across all functions.
     depth: Cell<u32>,
 }
 
-/// Deep enough for real code, and shallow enough for the stack of an unoptimised macro.
+/// How deep inference and lowering may nest: enough for real code, and little enough for an unoptimised macro's stack.
 const MAX_DEPTH: u32 = 400;
 
 impl Program {
@@ -156,6 +164,7 @@ impl Program {
         let mut members = Vec::new();
         if from != ScopeId::LIBRARY {
             members = self.user_items_where(|item| item.name == name && item.parent.is_some());
+            members.retain(|&member| self.considers(from, self.item(member).scope));
             members.retain(|&member| {
                 !self
                     .parent(member)
@@ -188,9 +197,19 @@ impl Program {
         self.resolve_trait(item.scope, path)
     }
 
+    /// The user's impls of any trait.
+    pub fn user_impls(&self) -> Vec<ItemId> {
+        self.user_items_where(|item| matches!(item.kind, ItemKind::Impl { trait_path: Some(_), .. }))
+    }
+
+    /// Whether an item is declared in a function's body.
+    pub fn is_in_block(&self, id: ItemId) -> bool {
+        !self.in_library(id) && self.scopes.borrow()[self.item(id).scope.0].parent.is_some()
+    }
+
     /// The impls of a trait, the user's first.
     pub fn impls_of(&self, trait_id: ItemId) -> Vec<ItemId> {
-        let mut impls = self.user_items_where(|item| matches!(item.kind, ItemKind::Impl { trait_path: Some(_), .. }));
+        let mut impls = self.user_impls();
         impls.retain(|&id| self.implemented_trait(id) == Some(trait_id));
         let built_in = self.library_name(trait_id).map_or(&[][..], |name| LIBRARY.impls.get(name));
         impls.extend(built_in.iter().copied().map(ItemId));

@@ -4,7 +4,7 @@
 //! dependencies are exactly those paths; once their bundles have arrived, [`Program::link`] gives each its item.
 
 use super::library::{Export, LIBRARY};
-use super::{Item, ItemId, Program, ScopeId};
+use super::{FieldStyle, Item, ItemId, Nearness, Origin, Program, ScopeId};
 use crate::error::{Result, refuse};
 use crate::syntax::{is_capitalized, name_of};
 use crate::types::Ty;
@@ -15,14 +15,17 @@ use rustc_hash::FxHashMap;
 pub struct Segment {
     pub name: String,
     pub span: Span,
-    /// `None` stands for a leading `::`.
+    /// The segment's token. `None` stands for a leading `::`.
     pub ident: Option<syn::Ident>,
 }
 
 #[derive(Default)]
 pub struct Scope {
     /// The scope around a block.
-    parent: Option<ScopeId>,
+    pub(super) parent: Option<ScopeId>,
+    pub(super) origin: Origin,
+    /// In a unit's own scope: how close it is to each `#[device] mod` of its crate.
+    pub(super) nearness: Vec<(ScopeId, Nearness)>,
     items: Vec<(String, ItemId)>,
     imports: Vec<(String, Vec<Segment>)>,
     globs: Vec<Vec<Segment>>,
@@ -143,7 +146,9 @@ impl Program {
         let scope = self.add_scope(Some(outer), items)?;
         for glob in &self.scopes.borrow()[scope.0].globs {
             let Some(last) = glob.last() else { continue };
-            let is_known = matches!(glob[0].name.as_str(), "core" | "std" | "") || last.name == "prelude";
+            let root = glob.iter().find(|segment| segment.ident.is_some()).unwrap_or(last);
+            let is_known = matches!(root.name.as_str(), "core" | "std" | "kernel_core")
+                || (last.name == "prelude" && crate::expand::core_path().segments[0].ident == root.name);
             if !is_known && !last.is_capitalized() {
                 refuse!(
                     last.span,
@@ -161,6 +166,18 @@ impl Program {
         self.scopes.borrow_mut()[unit.0].links.insert(path, item);
     }
 
+    /// The items that a unit's outside paths name.
+    pub(super) fn linked_items(&self, unit: ScopeId) -> Vec<ItemId> {
+        self.scopes.borrow()[unit.0].links.values().flatten().copied().collect()
+    }
+
+    /// The modules whose contents the blocks around `scope` import.
+    pub fn module_globs_in_blocks(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
+        let scopes = self.scopes.borrow();
+        let globs = self.blocks_between(scope, None).into_iter().flat_map(|block| &scopes[block.0].globs);
+        globs.filter(|glob| !glob.last().is_some_and(Segment::is_capitalized)).cloned().collect()
+    }
+
     pub fn declared(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
         self.scopes.borrow()[scope.0].items.iter().find(|(declared, _)| declared == name).map(|&(_, item)| item)
     }
@@ -169,6 +186,50 @@ impl Program {
     pub fn imports(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
         let scope = &self.scopes.borrow()[scope.0];
         scope.imports.iter().map(|(_, path)| path).chain(&scope.globs).cloned().collect()
+    }
+
+    /// The scopes of the blocks around `inner`, innermost first, until `outer` or the unit's own.
+    fn blocks_between(&self, inner: ScopeId, outer: Option<ScopeId>) -> Vec<ScopeId> {
+        let scopes = self.scopes.borrow();
+        let chain = std::iter::successors(Some(inner), |scope| scopes[scope.0].parent);
+        chain.take_while(|&scope| Some(scope) != outer && scopes[scope.0].parent.is_some()).collect()
+    }
+
+    /// Whether a block around `scope` declares an item of this name.
+    pub fn is_declared_in_block(&self, scope: ScopeId, name: &str) -> bool {
+        self.blocks_between(scope, None).into_iter().any(|block| self.declared(block, name).is_some())
+    }
+
+    /// The path by which a block around `scope` imports a name.
+    pub fn import_in_block(&self, scope: ScopeId, name: &str) -> Option<Vec<Segment>> {
+        let scopes = self.scopes.borrow();
+        let mut imports = self.blocks_between(scope, None).into_iter().flat_map(|block| &scopes[block.0].imports);
+        imports.find(|(imported, _)| imported == name).map(|(_, path)| path.clone())
+    }
+
+    /// Whether an item hides a variable that was declared in `outer` from code in `inner`. An import that we cannot
+    /// follow may be of a module, which hides nothing, so it counts only if the name is used as a function is.
+    pub fn hides_variable(&self, inner: ScopeId, outer: ScopeId, name: &Segment, may_be_function: bool) -> bool {
+        let is_value = |id: ItemId| {
+            let item = self.item(id);
+            item.is_value()
+                || item.as_adt().is_some_and(|adt| !adt.is_enum && adt.variants[0].style != FieldStyle::Named)
+        };
+        let names_value = |block, path: &[Segment]| match self.resolve(block, path, Namespace::Value) {
+            Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. } => Some(is_value(item)),
+            Resolved::Item(item, _) | Resolved::Library { item, .. } => {
+                Some(self.item(item).variant(&path[path.len() - 1].name).is_some())
+            }
+            _ => None,
+        };
+        self.blocks_between(inner, Some(outer)).into_iter().any(|block| {
+            let scope = &self.scopes.borrow()[block.0];
+            let mut imports = scope.imports.iter().filter(|(imported, _)| *imported == name.name);
+            let in_glob = |glob: &Vec<Segment>| names_value(block, &[&glob[..], std::slice::from_ref(name)].concat());
+            scope.items.iter().any(|(declared, item)| *declared == name.name && is_value(*item))
+                || imports.any(|(_, path)| names_value(block, path).unwrap_or(may_be_function || name.is_capitalized()))
+                || scope.globs.iter().any(|glob| in_glob(glob) == Some(true))
+        })
     }
 
     /// Whether what we see of a scope, and of those around it, brings a trait into scope.
@@ -222,7 +283,7 @@ impl Program {
     fn resolve_from(&self, id: ScopeId, path: &[Segment], namespace: Namespace, imports_followed: u32) -> Resolved {
         let scopes = self.scopes.borrow();
         let scope = &scopes[id.0];
-        let is_module = scope.parent.is_none() && (!scope.imports.is_empty() || scope.items.len() > 1);
+        let is_module = matches!(scope.origin, Origin::DeviceModule { .. });
         let path = if is_module && path.len() > 1 && path[0].name == "self" { &path[1..] } else { path };
         let (first, rest) = (&path[0], path.len() - 1);
         let wants_value = rest == 0 && namespace == Namespace::Value;

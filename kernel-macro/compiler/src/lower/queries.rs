@@ -28,13 +28,12 @@ impl Lowering<'_> {
     /// Whether `clone` is a plain copy of all but the closures in a value.
     pub fn clones_by_copy_around_closures(&self, ty: &Ty) -> Flow<bool> {
         let fields = match ty {
-            Ty::Adt(id, arguments) => {
+            Ty::Adt(id, _) => {
                 let item = self.program.item(*id);
                 if !self.program.in_library(*id) && !item.derives("Clone") {
                     return Ok(false);
                 }
-                // Without type parameters, `derive(Clone, Copy)` writes `*self`.
-                if item.derives("Copy") && arguments.iter().all(|argument| matches!(argument, Ty::Const(_))) {
+                if item.as_adt().is_some_and(|adt| adt.clones_by_copying) {
                     return Ok(true);
                 }
                 self.variants_of(ty)?.concat()

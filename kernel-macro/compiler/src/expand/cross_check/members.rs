@@ -1,6 +1,7 @@
 //! Has rustc confirm which method, or other member, a name means. We see only the marked ones, and any other could win.
 //!
-//! Nothing can ask rustc which method a call found. But a shadowing method wins in one of three ways, and each can be ruled out:
+//! Nothing can ask rustc which method a call found. But a shadowing method wins in one of three ways, and each can
+//! be ruled out:
 //!
 //! | The shadowing method | The check |
 //! |---|---|
@@ -8,13 +9,15 @@
 //! | Is inherent, where ours is a trait's | Where no other trait is in scope, `Type::name` must be a probe |
 //! | Is in scope, where our trait is not | Our trait's hidden mark must be found, or its name must be importable |
 
-use crate::choices::{Choices, MemberUse, MethodLookup, Step};
+use crate::choices::{Access, Choices, MemberUse, MethodLookup, Namesakes, Step};
 use crate::collect::Linked;
-use crate::expand::spelling::{library_path, spell};
+use crate::error::{Result, refuse};
+use crate::expand::spelling::{library_path, privacy, spell};
+use crate::expand::{at_span, core_path};
 use crate::items::Program;
 use crate::lints::allow_everything;
 use crate::syntax::{mentions_word, name_of};
-use crate::types::Mutable;
+use crate::types::{Mutable, Ty};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
 
@@ -25,12 +28,7 @@ pub fn receiver() -> syn::Ident {
 
 /// The type that probes have. rustc's errors show its name.
 fn probe_type(core: &syn::Path, span: Span) -> TokenStream {
-    let path = quote!(#core::__private::AnUnmarkedItemWinsOverTheDeviceOne);
-    let at_span = |mut tree: TokenTree| {
-        tree.set_span(span);
-        tree
-    };
-    path.into_iter().map(at_span).collect()
+    at_span(quote!(#core::__private::AnUnmarkedItemWinsOverTheDeviceOne), span)
 }
 
 fn borrow(mutable: Mutable) -> TokenStream {
@@ -69,9 +67,50 @@ pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCa
     probes
 }
 
-/// The items that check a function's other uses of traits.
-pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> TokenStream {
+/// Statements that compile only if no type before the one that was indexed has an `Index`.
+pub fn index_probes(steps: &[bool], span: Span, core: &syn::Path) -> TokenStream {
+    let (receiver, core) = (receiver(), at_span(quote!(#core), span));
+    let (mut place, mut probes) = (quote!(#receiver), quote!(use #core::__private::{HasIndex as _, HasNoIndex as _};));
+    for &may_have_index in steps {
+        place = quote_spanned!(span=> (*#place));
+        if may_have_index {
+            probes.extend(quote_spanned!(span=> let () = (&#core::__private::IndexProbe(&#place)).__look_for_index();));
+        }
+    }
+    probes
+}
+
+/// The items and statements that check a body's other choices. They need nothing of the function around the body.
+pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<TokenStream> {
     let (program, mut checks) = (&linked.program, TokenStream::new());
+    for &Namesakes { used, declared, are_one } in &choices.namesakes {
+        let [used, declared] = [used, declared].map(|span| syn::Ident::new("__variable", span));
+        let wrong = at_span(quote!(#core::__private::RenameOneOfTheseVariables), used.span());
+        let (outer, inner) = if are_one { (wrong, quote!(())) } else { (quote!(()), wrong) };
+        checks.extend(quote_spanned!(used.span()=> { let #used = #outer; let #declared = #inner; let () = #used; }));
+    }
+    let mut guesses = Vec::new();
+    for Access { name, owner, visibility, is_visible, span } in &choices.accesses {
+        let number = privacy(linked, *owner, visibility, core);
+        let key = number.as_ref().map(ToString::to_string);
+        if guesses.contains(&key) {
+            continue;
+        }
+        guesses.push(key);
+        let message = match is_visible {
+            true => format!("device code took `{name}` to be visible here, but it is private: make it `pub`"),
+            false => {
+                format!("device code took `{name}` to be private here, but it is visible: make it `pub`, or rename it")
+            }
+        };
+        let check = quote! {
+            const _: () = {
+                use #core::__private::Hidden as _;
+                ::core::assert!(<<#number as #core::__private::Finds<_, ()>>::Type>::IS_VISIBLE == #is_visible, #message);
+            };
+        };
+        checks.extend(at_span(check, *span));
+    }
     for &(id, span) in &choices.unseen_traits {
         // With one of the library's in scope, a shadowing method makes the call ambiguous.
         let path = match program.rust_path(id) {
@@ -84,12 +123,37 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> TokenStre
     let (mut probes, members) = (Vec::new(), &choices.members);
     for (i, MemberUse { name, subject, is_inherent, span }) in members.iter().enumerate() {
         let is_repeated = members[..i].iter().any(|earlier| earlier.name == *name && earlier.subject == *subject);
-        let Some(ty) = (!is_repeated).then(|| spell(linked, subject.without_references(), core)).flatten() else {
+        let subject = subject.without_references();
+        // A type parameter or a closure has no inherent members, and we see all those of a type in a body.
+        if is_repeated || *subject == Ty::Unknown {
             continue;
+        }
+        let has_holes = subject.contains(&|part| *part == Ty::Unknown);
+        let valid = if has_holes {
+            crate::infer::with_stand_ins(program, subject, linked.scope)
+        } else {
+            Some(subject.clone())
+        };
+        let Some(ty) = valid.and_then(|valid| spell(linked, &valid, core)) else {
+            refuse!(
+                *span,
+                "rustc cannot confirm that `{}` has no unmarked `{name}`, since device code sees no arguments that meet its bounds: write `Trait::{name}`, or move the bounds from the type to its impls",
+                subject.describe(program)
+            );
         };
         let (name, probe) = (syn::Ident::new_raw(name, *span), probe_type(core, *span));
         if *is_inherent {
             probes.push(quote_spanned!(*span=> let _ = <#ty>::#name;));
+            continue;
+        }
+        if has_holes {
+            // rustc looks the name up while each `_` could still be any type, so every inherent `impl` counts.
+            let open = spell(linked, subject, core);
+            probes.push(quote_spanned! {*span=> {
+                trait __Probe { const #name: (#probe, ::core::marker::PhantomData<Self>) = (#probe, ::core::marker::PhantomData); }
+                impl<T: ?::core::marker::Sized> __Probe for T {}
+                let _: (#probe, ::core::marker::PhantomData<#ty>) = <#open>::#name;
+            }});
             continue;
         }
         probes.push(quote_spanned! {*span=> {
@@ -101,7 +165,7 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> TokenStre
     if !probes.is_empty() {
         checks.extend(quote!(#[no_implicit_prelude] mod __no_traits { fn check() { #(#probes)* } }));
     }
-    checks
+    Ok(checks)
 }
 
 /// A hidden method of each marked trait. rustc's error for a trait that is not in scope shows its name.
@@ -109,12 +173,18 @@ pub fn trait_mark(trait_name: &str, span: Span) -> syn::Ident {
     format_ident!("__device_trait_{trait_name}_is_in_scope", span = span)
 }
 
-/// Adds the mark to each trait among some items.
+/// Adds the mark to each trait among some items. A generic one also gets a supertrait, which a guard can find without
+/// knowing arguments that meet the trait's bounds.
 pub fn with_trait_mark(items: TokenStream) -> TokenStream {
     let (mut trees, mut name) = (items.into_iter().collect::<Vec<_>>(), None);
+    let (mut is_generic, mut where_keyword, mut insertions) = (false, None, Vec::new());
     for i in 0..trees.len() {
         match &trees[i..] {
-            [TokenTree::Ident(keyword), TokenTree::Ident(next), ..] if keyword == "trait" => name = Some(next.clone()),
+            [TokenTree::Ident(keyword), TokenTree::Ident(next), after, ..] if keyword == "trait" => {
+                (name, where_keyword) = (Some(next.clone()), None);
+                is_generic = matches!(after, TokenTree::Punct(mark) if mark.as_char() == '<');
+            }
+            [TokenTree::Ident(keyword), ..] if keyword == "where" => where_keyword = Some(i),
             // Braces may also hold a const argument.
             [TokenTree::Group(_), TokenTree::Punct(next), ..] if matches!(next.as_char(), ',' | '>') => {}
             [TokenTree::Group(body), ..]
@@ -127,6 +197,11 @@ pub fn with_trait_mark(items: TokenStream) -> TokenStream {
                     Group::new(Delimiter::Brace, quote!(#members #[doc(hidden)] #allow fn #mark(&self) {}));
                 marked.set_span(body.span());
                 trees[i] = marked.into();
+                if is_generic {
+                    let (core, keyword) = (core_path(), where_keyword.is_none().then(|| quote!(where)));
+                    let bound = quote!(#keyword Self: #core::__private::DeviceTrait,);
+                    insertions.push((where_keyword.map_or(i, |keyword| keyword + 1), bound));
+                }
             }
             // A `macro_rules!` passed the item whole.
             [TokenTree::Group(item), ..] if item.delimiter() == Delimiter::None && mentions_word(item, "trait") => {
@@ -134,6 +209,9 @@ pub fn with_trait_mark(items: TokenStream) -> TokenStream {
             }
             _ => {}
         }
+    }
+    for (position, bound) in insertions.into_iter().rev() {
+        trees.splice(position..position, bound);
     }
     trees.into_iter().collect()
 }

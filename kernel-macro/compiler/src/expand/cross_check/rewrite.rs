@@ -3,30 +3,56 @@
 //! - Each literal without a suffix is wrapped in `is::<T, _>(..)`, which checks its type without steering it. Every other
 //!   type follows from those and from signatures.
 //! - Each name in a refutable pattern becomes `name @ _`, which is an error if the name is a constant that we cannot see.
-//! - A method call's receiver is first shown to the probes of [`members`](super::members).
+//! - A method call's receiver is first shown to the probes of [`members`](super::members), and so is what is indexed
+//!   through a `Deref`.
+//! - Each item in the body gets checks of its own.
 
 use super::members;
 use crate::collect::Linked;
-use crate::items::{ItemId, ScopeId};
-use crate::syntax::{is_capitalized, last_segment, name_of};
+use crate::error::{Error, Result};
+use crate::items::{ItemId, ItemKind, ScopeId};
+use crate::syntax::{is_capitalized, last_segment, mentions, name_of};
 use crate::typed::Body;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 
-/// The body with its checks, and the items that go beside it. `None` if there is nothing to check.
-pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<(syn::Block, TokenStream)> {
-    let item = linked.program.item(id);
-    let mut block = item.as_function()?.body.clone()?;
-    // A generic function that cannot be inferred without its arguments still has patterns to check.
-    let body = crate::infer::body(&linked.program, &crate::infer::for_any_arguments(&linked.program, id)).ok();
-    let mut planner = Planner::new(linked, body.as_deref(), item.scope, core);
-    planner.visit_block(item.as_function()?.body.as_ref()?);
-    let changed = planner.apply(|editor| editor.visit_block_mut(&mut block));
+/// The body of a function or a constant with its checks, unless it needs none, and the checks that go beside it.
+pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<(Option<syn::Block>, TokenStream)> {
+    let (program, item) = (&linked.program, linked.program.item(id));
+    let mut block = match &item.kind {
+        ItemKind::Function(function) if let Some(block) = &function.body => block.clone(),
+        ItemKind::Const { value: Some(value), .. } => {
+            syn::Block { brace_token: Default::default(), stmts: vec![syn::Stmt::Expr((**value).clone(), None)] }
+        }
+        _ => return Ok((None, TokenStream::new())),
+    };
+    let callee = crate::infer::for_any_arguments(program, id);
+    let body = match crate::infer::body(program, &callee) {
+        Ok(body) => body,
+        // A kernel infers an item of a body just as this did, so none that uses it will compile.
+        Err(_) if callee.arguments.is_empty() && program.is_in_block(id) => return Ok((None, TokenStream::new())),
+        Err(errors) => {
+            let limit = if callee.arguments.is_empty() { "where it is defined" } else { "from its bounds alone" };
+            let message = format!(
+                "device code cannot read `{}` {limit}, so rustc cannot confirm what it calls: {}",
+                item.name, errors[0].message
+            );
+            return Err(Error::new(errors[0].span, message));
+        }
+    };
+    let mut planner = Planner::new(linked, &body, item.scope, core);
+    match &item.kind {
+        ItemKind::Const { value: Some(value), .. } => {
+            planner.is_constant = true;
+            planner.visit_expr(value);
+        }
+        _ => item.as_function().iter().flat_map(|function| &function.body).for_each(|block| planner.visit_block(block)),
+    }
+    let changed = planner.apply(|editor| editor.visit_block_mut(&mut block))?;
     block.stmts.insert(0, diverge());
-    let beside = body.map(|body| members::checks(linked, &body.choices, core)).unwrap_or_default();
-    (changed || !beside.is_empty()).then_some((block, beside))
+    Ok((changed.then_some(block), members::checks(linked, &body.choices, core)?))
 }
 
 /// rustc checks no borrows in the code after it. So a mistake in one is reported for the original alone, and the checks
@@ -35,7 +61,7 @@ fn diverge() -> syn::Stmt {
     syn::Stmt::Expr(syn::Expr::Verbatim(quote!(loop {})), Some(Default::default()))
 }
 
-/// What to do to a literal, a method call, a macro or a function inside the body.
+/// What to do to a literal, a method call, an indexing, a macro or an item inside the body.
 enum Edit {
     Keep,
     CheckType(&'static str),
@@ -43,57 +69,103 @@ enum Edit {
     Probe(TokenStream),
     ReplaceArguments(TokenStream),
     ReplaceBody(Box<syn::Block>),
+    /// Puts checks beside an item, which stays in the copy unless it would conflict with the original.
+    AddChecks {
+        checks: TokenStream,
+        keeps_item: bool,
+    },
 }
 
 /// Plans the edits on the original, by whose addresses inference noted its choices. [`Editor`] meets the same syntax
 /// in the same order in the copy.
 struct Planner<'a> {
     linked: &'a Linked,
-    body: Option<&'a Body>,
+    body: &'a Body,
     scope: ScopeId,
     core: &'a syn::Path,
     edits: Vec<Edit>,
-    /// A call in `&[1, 2]` would keep it from being a constant.
-    may_be_constant: bool,
+    /// Whether this is a constant expression, which calls no method of a trait, and where only patterns are edited.
+    is_constant: bool,
+    /// Why an item in the body cannot be checked.
+    error: Option<Error>,
 }
 
 impl<'a> Planner<'a> {
-    fn new(linked: &'a Linked, body: Option<&'a Body>, scope: ScopeId, core: &'a syn::Path) -> Self {
-        Self { linked, body, scope, core, edits: Vec::new(), may_be_constant: false }
+    fn new(linked: &'a Linked, body: &'a Body, scope: ScopeId, core: &'a syn::Path) -> Self {
+        Self { linked, body, scope, core, edits: Vec::new(), is_constant: false, error: None }
     }
 
-    /// Says whether anything changed.
-    fn apply(self, visit_copy: impl FnOnce(&mut Editor)) -> bool {
+    /// Makes the planned edits in the copy, and says whether anything changed.
+    fn apply(self, visit_copy: impl FnOnce(&mut Editor)) -> Result<bool> {
         let mut editor = Editor { edits: self.edits.into_iter(), core: self.core, is_refutable: false, changed: false };
         visit_copy(&mut editor);
-        editor.changed
+        self.error.map_or(Ok(editor.changed), Err)
     }
 
     fn literal(&self, literal: &syn::ExprLit) -> Option<Edit> {
-        let body = self.body.filter(|_| !self.may_be_constant)?;
-        let &(_, ty) = body.choices.literals.iter().find(|(syntax, _)| std::ptr::eq(*syntax, literal))?;
-        body.types[ty].primitive_name().map(Edit::CheckType)
+        let choices = Some(&self.body.choices).filter(|_| !self.is_constant)?;
+        let &(_, ty) = choices.literals.iter().find(|(syntax, _)| std::ptr::eq(*syntax, literal))?;
+        self.body.types[ty].primitive_name().map(Edit::CheckType)
+    }
+
+    fn indexing(&self, index: &syn::ExprIndex) -> Option<Edit> {
+        let (_, steps) = self.body.choices.indexings.iter().find(|(syntax, _)| std::ptr::eq(*syntax, index))?;
+        Some(Edit::Probe(members::index_probes(steps, index.bracket_token.span.join(), self.core)))
     }
 
     fn method_call(&self, call: &syn::ExprMethodCall) -> Option<Edit> {
-        let lookup = self.body?.choices.lookups.iter().find(|lookup| std::ptr::eq(lookup.syntax, call))?;
+        let choices = Some(&self.body.choices).filter(|_| !self.is_constant)?;
+        let lookup = choices.lookups.iter().find(|lookup| std::ptr::eq(lookup.syntax, call))?;
         Some(Edit::Probe(members::probes(&self.linked.program, lookup, call, self.core)))
     }
 
-    fn macro_call(&self, mac: &syn::Macro) -> Option<Edit> {
-        let arguments = self.linked.program.macro_arguments(mac).ok()?;
-        let (mut planner, mut copy) = (Planner::new(self.linked, self.body, self.scope, self.core), arguments.to_vec());
+    fn macro_call(&self, mac: &syn::Macro) -> Result<Edit> {
+        let Ok(arguments) = self.linked.program.macro_arguments(mac) else { return Ok(Edit::Keep) };
+        let mut planner =
+            Self { is_constant: self.is_constant, ..Self::new(self.linked, self.body, self.scope, self.core) };
+        let mut copy = arguments.to_vec();
         arguments.iter().for_each(|argument| planner.visit_expr(argument));
-        let changed = planner.apply(|editor| copy.iter_mut().for_each(|argument| editor.visit_expr_mut(argument)));
+        let changed = planner.apply(|editor| copy.iter_mut().for_each(|argument| editor.visit_expr_mut(argument)))?;
         // The one argument of `matches!` is the `match` that it stands for.
         let subject = (last_segment(&mac.path).ident == "matches").then(|| quote!((), () if));
-        changed.then(|| Edit::ReplaceArguments(quote!(#subject #(#copy),*)))
+        Ok(if changed { Edit::ReplaceArguments(quote!(#subject #(#copy),*)) } else { Edit::Keep })
     }
 
-    fn inner_function(&self, function: &syn::ItemFn) -> Option<Edit> {
-        let id = self.linked.program.declared(self.scope, &name_of(&function.sig.ident))?;
-        let (block, beside) = checked_body(self.linked, id, self.core).filter(|_| function.sig.constness.is_none())?;
-        Some(Edit::ReplaceBody(Box::new(syn::parse_quote!({ #beside #block }))))
+    /// Plans the checks of an item in the body. `id` is the item that `syntax` declares.
+    fn inner_item(&self, syntax: &syn::Item, id: ItemId) -> Result<Edit> {
+        let (linked, program) = (self.linked, &self.linked.program);
+        // A copy beside the function would double in size with each function around it.
+        if matches!(syntax, syn::Item::Fn(function) if function.sig.constness.is_none()) {
+            let (block, beside) = super::body_and_types(linked, id, self.core)?;
+            return Ok(
+                match block.or_else(|| program.item(id).as_function()?.body.clone().filter(|_| !beside.is_empty())) {
+                    Some(block) => Edit::ReplaceBody(Box::new(syn::parse_quote!({ #beside #block }))),
+                    None => Edit::Keep,
+                },
+            );
+        }
+        let mut checks = TokenStream::new();
+        for id in program.items_in(self.scope).into_iter().filter(|&own| own == id || program.parent(own) == Some(id)) {
+            let check = super::cross_check(linked, id, self.core)?;
+            checks.extend((!check.is_empty()).then(|| quote!(const _: () = { #check };)));
+        }
+        // The copy has types and traits of its own. An `impl` that names none of those would repeat the original.
+        let is_local = |tree: &TokenTree| matches!(tree, TokenTree::Ident(name) if program.is_declared_in_block(self.scope, &name_of(name)));
+        let keeps_item = match syntax {
+            syn::Item::Impl(block) => {
+                mentions(&block.self_ty, &is_local) || block.trait_.iter().any(|(path, _)| mentions(path, &is_local))
+            }
+            _ => true,
+        };
+        Ok(Edit::AddChecks { checks, keeps_item })
+    }
+
+    fn plan(&mut self, edit: Result<Edit>) {
+        let edit = edit.unwrap_or_else(|error| {
+            self.error.get_or_insert(error);
+            Edit::Keep
+        });
+        self.edits.push(edit);
     }
 }
 
@@ -103,31 +175,37 @@ impl Visit<'_> for Planner<'_> {
     fn visit_block(&mut self, block: &syn::Block) {
         let outer = self.scope;
         self.scope = self.linked.program.block_scope(outer, block).unwrap_or(outer);
-        syn::visit::visit_block(self, block);
+        let program = &self.linked.program;
+        let mut declared = if self.scope == outer { Vec::new() } else { program.items_in(self.scope) };
+        declared.retain(|&id| program.parent(id).is_none());
+        let mut declared = declared.into_iter();
+        for statement in &block.stmts {
+            match statement {
+                syn::Stmt::Item(syn::Item::Use(_)) => self.edits.push(Edit::Keep),
+                syn::Stmt::Item(item) => {
+                    self.plan(declared.next().map_or(Ok(Edit::Keep), |id| self.inner_item(item, id)))
+                }
+                other => self.visit_stmt(other),
+            }
+        }
         self.scope = outer;
     }
 
-    fn visit_item(&mut self, item: &syn::Item) {
-        if let syn::Item::Fn(function) = item {
-            self.edits.push(self.inner_function(function).unwrap_or(Edit::Keep));
-        }
-    }
-
     fn visit_macro(&mut self, mac: &syn::Macro) {
-        self.edits.push(self.macro_call(mac).unwrap_or(Edit::Keep));
+        self.plan(self.macro_call(mac));
     }
 
     fn visit_expr(&mut self, expr: &syn::Expr) {
-        let outer = self.may_be_constant;
+        let outer = self.is_constant;
         match expr {
-            syn::Expr::Const(_) => return,
+            syn::Expr::Const(_) => self.is_constant = true,
             syn::Expr::Lit(literal) => self.edits.push(self.literal(literal).unwrap_or(Edit::Keep)),
             syn::Expr::MethodCall(call) => self.edits.push(self.method_call(call).unwrap_or(Edit::Keep)),
-            syn::Expr::Reference(_) => self.may_be_constant = true,
+            syn::Expr::Index(index) => self.edits.push(self.indexing(index).unwrap_or(Edit::Keep)),
             _ => {}
         }
         syn::visit::visit_expr(self, expr);
-        self.may_be_constant = outer;
+        self.is_constant = outer;
     }
 }
 
@@ -141,7 +219,11 @@ struct Editor<'a> {
 impl Editor<'_> {
     fn next_edit(&mut self) -> Edit {
         let edit = self.edits.next().unwrap_or(Edit::Keep);
-        self.changed |= !matches!(edit, Edit::Keep);
+        self.changed |= match &edit {
+            Edit::Keep => false,
+            Edit::AddChecks { checks, .. } => !checks.is_empty(),
+            _ => true,
+        };
         edit
     }
 
@@ -156,23 +238,29 @@ impl VisitMut for Editor<'_> {
     fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
 
     fn visit_item_mut(&mut self, item: &mut syn::Item) {
-        if let syn::Item::Fn(function) = item
-            && let Edit::ReplaceBody(block) = self.next_edit()
-        {
-            function.block = block;
+        match (self.next_edit(), &mut *item) {
+            (Edit::ReplaceBody(block), syn::Item::Fn(function)) => function.block = block,
+            (Edit::AddChecks { checks, keeps_item }, _) => {
+                let kept = keeps_item.then_some(&*item);
+                *item = syn::Item::Verbatim(quote!(#kept #checks));
+            }
+            _ => {}
         }
     }
 
     fn visit_macro_mut(&mut self, mac: &mut syn::Macro) {
         if let Edit::ReplaceArguments(arguments) = self.next_edit() {
             mac.tokens = arguments;
+            // A user's own `matches!` would reject these arguments, and so hide the guard's clearer error.
+            if last_segment(&mac.path).ident == "matches" {
+                mac.path = syn::parse_quote!(::core::matches);
+            }
         }
     }
 
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         let edit = match expr {
-            syn::Expr::Const(_) => return,
-            syn::Expr::Lit(_) | syn::Expr::MethodCall(_) => self.next_edit(),
+            syn::Expr::Lit(_) | syn::Expr::MethodCall(_) | syn::Expr::Index(_) => self.next_edit(),
             _ => Edit::Keep,
         };
         syn::visit_mut::visit_expr_mut(self, expr);
@@ -182,7 +270,11 @@ impl VisitMut for Editor<'_> {
                 let checked = quote_spanned!(literal.lit.span()=> #core::__private::is::<#ty, _>(#literal));
                 *expr = syn::Expr::Verbatim(checked);
             }
-            (Edit::Probe(probes), syn::Expr::MethodCall(syn::ExprMethodCall { receiver, .. })) => {
+            (
+                Edit::Probe(probes),
+                syn::Expr::MethodCall(syn::ExprMethodCall { receiver, .. })
+                | syn::Expr::Index(syn::ExprIndex { expr: receiver, .. }),
+            ) => {
                 let name = members::receiver();
                 **receiver = syn::Expr::Verbatim(quote!((*match &(#receiver) { #name => { #probes #name } })));
             }

@@ -1,0 +1,92 @@
+//! Decides which fields and members a unit can see.
+//!
+//! rustc's lookups pass over what is private. A macro knows no module paths, so it can only guess what that is.
+//! The cross-check has rustc confirm each guess that a lookup relied on.
+
+use super::{Program, ScopeId};
+use proc_macro2::Span;
+use syn::Visibility;
+
+/// Where a unit is written.
+#[derive(Clone, Default)]
+pub enum Origin {
+    /// One item, directly in a module.
+    #[default]
+    Module,
+    /// One item, which may be in a function's body. The hash tells it from the items around it.
+    Unknown { text_hash: u64 },
+    /// The items of a `#[device] mod`, whose braces have this span.
+    DeviceModule { braces: Span, crate_name: String },
+}
+
+/// How close a unit is to a `#[device] mod`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Nearness {
+    OtherCrate,
+    SameCrate,
+    Inside,
+}
+
+impl Program {
+    /// The unit that a scope is part of.
+    pub fn unit_of(&self, scope: ScopeId) -> ScopeId {
+        let parent = self.scopes.borrow()[scope.0].parent;
+        parent.map_or(scope, |parent| self.unit_of(parent))
+    }
+
+    /// Whether `unit` is the unit of `from`, or one that it depends on, however indirectly.
+    fn depends_on(&self, from: ScopeId, unit: ScopeId) -> bool {
+        let mut reached = vec![self.unit_of(from)];
+        for position in 0.. {
+            let Some(&next) = reached.get(position).filter(|&&next| next != unit) else { break };
+            for linked in self.linked_items(next).into_iter().map(|item| self.item(item).scope) {
+                if !reached.contains(&linked) {
+                    reached.push(linked);
+                }
+            }
+        }
+        reached.contains(&unit)
+    }
+
+    /// Whether lookups in `from` consider the members that `scope` declares. A kernel may load more than a function's
+    /// own unit did, but the function must find there what it found when rustc cross-checked it.
+    pub(super) fn considers(&self, from: ScopeId, scope: ScopeId) -> bool {
+        let scopes = self.scopes.borrow();
+        match scopes[scope.0].parent {
+            None => self.depends_on(from, scope),
+            Some(_) => std::iter::successors(Some(from), |inner| scopes[inner.0].parent).any(|outer| outer == scope),
+        }
+    }
+
+    pub fn origin(&self, unit: ScopeId) -> Origin {
+        self.scopes.borrow()[unit.0].origin.clone()
+    }
+
+    pub fn set_origin(&self, unit: ScopeId, origin: Origin) {
+        self.scopes.borrow_mut()[unit.0].origin = origin;
+    }
+
+    pub fn set_nearness(&self, unit: ScopeId, module: ScopeId, nearness: Nearness) {
+        self.scopes.borrow_mut()[unit.0].nearness.push((module, nearness));
+    }
+
+    /// Whether code in `from` seems to see what `owner` declares with this visibility. `None` if it certainly does.
+    pub fn guess_access(&self, from: ScopeId, owner: ScopeId, visibility: &Visibility) -> Option<bool> {
+        if owner == ScopeId::LIBRARY || from == owner || matches!(visibility, Visibility::Public(_)) {
+            return None;
+        }
+        let (from, owner) = (self.unit_of(from), self.unit_of(owner));
+        if from == owner {
+            return None;
+        }
+        let scopes = self.scopes.borrow();
+        if !matches!(scopes[owner.0].origin, Origin::DeviceModule { .. }) {
+            return Some(true);
+        }
+        let needed = match visibility {
+            Visibility::Restricted(restricted) if !restricted.path.is_ident("self") => Nearness::SameCrate,
+            _ => Nearness::Inside,
+        };
+        Some(scopes[from.0].nearness.iter().any(|&(module, nearness)| module == owner && nearness >= needed))
+    }
+}

@@ -1,0 +1,25 @@
+use kernel_core::prelude::*;
+
+#[device]
+mod marked {
+    pub trait Limit<T: Copy> {
+        const LIMIT: u32 = 1;
+    }
+
+    impl Limit<u8> for u32 {}
+}
+
+use marked::*;
+
+trait Limit<T: Copy> {
+    const LIMIT: u32 = 2;
+}
+
+impl Limit<u8> for u32 {}
+
+#[kernel(workgroup_size = 1)]
+fn run(output: &mut [u32]) {
+    output[0] = <u32 as Limit<u8>>::LIMIT;
+}
+
+fn main() {}

@@ -1,0 +1,26 @@
+use kernel_core::prelude::*;
+
+#[device]
+mod rows {
+    pub struct Row(pub [u32; 4]);
+
+    impl core::ops::Deref for Row {
+        type Target = [u32];
+
+        fn deref(&self) -> &[u32] {
+            &self.0
+        }
+    }
+
+    pub fn len_of<P: core::ops::Deref<Target = Row>>(pointer: P) -> usize {
+        pointer.len()
+    }
+}
+
+impl rows::Row {
+    fn len(&self) -> usize {
+        3
+    }
+}
+
+fn main() {}
