@@ -114,6 +114,8 @@ constant_from! {
 pub enum UnaryOp {
     /// Wraps for integers, signed or not.
     Negate,
+    /// The number itself, in a form that no driver's compiler sees through. Only legalisation writes it.
+    Opaque,
     /// On integers and `Bool`.
     Not,
     /// Rust's `as`: saturates, and NaN gives 0. `Bool` converts to 0 or 1, and nothing converts to it.
@@ -140,8 +142,6 @@ pub enum UnaryOp {
     Sqrt,
     /// Tests the bits, so a driver that assumes there is no NaN still gives the truth. The result is a `Bool`.
     IsNan,
-    /// The operand itself, in a form that no driver's compiler sees through. Only legalisation writes it.
-    Opaque,
     /// The device's own approximation, on `F32` only, as are all that follow.
     FastSqrt,
     InverseSqrt,

@@ -303,7 +303,7 @@ impl UnaryOp {
     /// Whether the operation exists on an operand of this type.
     pub fn takes(self, ty: Scalar) -> bool {
         match self {
-            Self::Negate => ty != Scalar::Bool,
+            Self::Negate | Self::Opaque => ty != Scalar::Bool,
             Self::Not => !ty.is_float(),
             Self::Convert(to) => to != Scalar::Bool,
             Self::Bitcast(to) => to.bits() == ty.bits(),
@@ -317,8 +317,7 @@ impl UnaryOp {
             | Self::Trunc
             | Self::RoundTiesEven
             | Self::Sqrt
-            | Self::IsNan
-            | Self::Opaque => ty.is_float(),
+            | Self::IsNan => ty.is_float(),
             Self::FloatToHalf
             | Self::FastSqrt
             | Self::InverseSqrt

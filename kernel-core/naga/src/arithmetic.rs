@@ -36,7 +36,7 @@ impl Builder {
             UnaryOp::Sqrt if self.avoids_native(ty) => return self.f64_root(x),
             UnaryOp::Sqrt | UnaryOp::FastSqrt => MathFunction::Sqrt,
             UnaryOp::IsNan => return self.is_nan(x),
-            UnaryOp::Opaque => unreachable!("the emitter hides values, since that takes the launch's ids"),
+            UnaryOp::Opaque => unreachable!("the emitter hides values, since that takes the launch's parameters"),
             UnaryOp::InverseSqrt => MathFunction::InverseSqrt,
             UnaryOp::Exp => MathFunction::Exp,
             UnaryOp::Exp2 => MathFunction::Exp2,

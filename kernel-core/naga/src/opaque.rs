@@ -1,9 +1,10 @@
-//! Hides a float from a driver's compiler, by adding to its bits a zero that only the launch knows.
+//! Hides a number from a driver's compiler, by adding to its bits a zero that comes from the launch's parameters.
 
 use crate::Dialect;
 use crate::builder::Value;
 use crate::emitter::Emitter;
-use kernel_ir::{BinaryOp, Builtin, Scalar, UnaryOp};
+use kernel_ir::abi::FieldSource;
+use kernel_ir::{BinaryOp, Scalar, UnaryOp};
 
 impl Emitter<'_> {
     /// [`Builder::unary`](crate::builder::Builder::unary), and the operations that need the run-time zero.
@@ -32,18 +33,9 @@ impl Emitter<'_> {
 
     /// It adds where an exclusive or would do, since two of those would cancel.
     fn opaque(&mut self, x: Value) -> Value {
-        let (mut words, zero) = (self.b.words(x), self.run_time_zero());
-        let top = words.last_mut().expect("a float has a word");
+        let (mut words, zero) = (self.b.words(x), self.field(FieldSource::Zero));
+        let top = words.last_mut().expect("a number has a word");
         *top = self.b.add(*top, zero);
         self.b.of_words(&words, x.ty())
-    }
-
-    /// This is zero unless a workgroup's id reaches 2^15 along all three axes. Every device allows such a grid, so no
-    /// driver can rule it out, but it would hold 2^45 workgroups, and a launch has at most 2^31.
-    fn run_time_zero(&mut self) -> Value {
-        let [x, y, z] = [0, 1, 2].map(|axis| self.builtin(Builtin::WorkgroupId(axis)));
-        let both = self.b.and(x, y);
-        let all = self.b.and(both, z);
-        self.b.shift_right(all, 15u32)
     }
 }

@@ -224,7 +224,7 @@ impl Parameter {
             }
             FieldSource::Length { view } => ParameterValue::Length(kernel.memories[view].name.clone()),
             FieldSource::Workgroups(axis) => ParameterValue::Workgroups(axis),
-            FieldSource::Offset { .. } | FieldSource::FirstWorkgroup(_) | FieldSource::Slot => {
+            FieldSource::Offset { .. } | FieldSource::FirstWorkgroup(_) | FieldSource::Slot | FieldSource::Zero => {
                 ParameterValue::Constant(0)
             }
         };

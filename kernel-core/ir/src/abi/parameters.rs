@@ -38,6 +38,8 @@ pub enum FieldSource {
     Workgroups(usize),
     /// The launch's slot in the report buffer.
     Slot,
+    /// Zero, which no compiler can know. [`UnaryOp::Opaque`](crate::UnaryOp::Opaque) adds it to a value.
+    Zero,
 }
 
 /// What one dispatch supplies.
@@ -77,6 +79,7 @@ impl FieldSource {
             Self::FirstWorkgroup(axis) => format!("first_workgroup_{}", ["x", "y", "z"][axis]),
             Self::Workgroups(axis) => format!("workgroups_{}", ["x", "y", "z"][axis]),
             Self::Slot => "report_slot".to_owned(),
+            Self::Zero => "zero".to_owned(),
         }
     }
 }
@@ -92,6 +95,7 @@ impl LaunchValues<'_> {
             FieldSource::FirstWorkgroup(axis) => self.first_workgroup[axis],
             FieldSource::Workgroups(axis) => self.workgroups[axis],
             FieldSource::Slot => self.slot,
+            FieldSource::Zero => 0,
         }
     }
 }

@@ -20,6 +20,8 @@ pub struct Target {
     pub verifies_uniformity: bool,
     /// Whether the driver is told to keep each float operation as it is written, with NaN, infinities and signed zeros.
     pub strict_floats: bool,
+    /// Whether the device's own `/` and `sqrt` of `f32` are correctly rounded.
+    pub exact_division: bool,
     /// Whether the parameters say where each view starts. If not, each starts its binding.
     pub view_offsets: bool,
     /// Whether the code is only validated and never run, so that the analyses that make it fast can be skipped.
@@ -42,6 +44,7 @@ impl Target {
             zeroes_shared: false,
             verifies_uniformity: false,
             strict_floats: false,
+            exact_division: false,
             view_offsets: true,
             validation_only: false,
             iteration_limit: DEFAULT_ITERATION_LIMIT,

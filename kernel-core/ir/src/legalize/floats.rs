@@ -34,6 +34,7 @@ pub(super) fn make_floats_exact(kernel: &mut Kernel, target: &Target) {
 fn exact_form(b: &mut Builder, expression: Expression, target: &Target) -> Option<Operand> {
     use BinaryOp::{Divide, Equal, Less, LessEqual};
     match expression {
+        Expression::Binary(Divide, ..) | Expression::Unary(UnaryOp::Sqrt, _) if target.exact_division => None,
         Expression::Binary(Divide, x, y) if b.scalar(x) == Scalar::F32 => Some(correctly_rounded::quotient(b, x, y)),
         Expression::Unary(UnaryOp::Sqrt, x) if b.scalar(x) == Scalar::F32 => Some(correctly_rounded::root(b, x)),
         // NVIDIA's driver takes `x.abs() >= 0.0` for true, even when it has been told to keep NaN.
@@ -77,6 +78,10 @@ fn hide_operands(b: &mut Builder, op: &mut Op, is_rounded: &[bool]) {
             hide(b, x);
             hide(b, y);
             hide(b, y);
+        }
+        // A driver may take `x as i32 as f32` for `x.trunc()`, which keeps the sign of a zero.
+        Op::Let(_, Expression::Unary(UnaryOp::Convert(to), x)) if to.is_float() && b.scalar(*x).is_integer() => {
+            *x = b.unary(UnaryOp::Opaque, *x);
         }
         Op::Let(_, expression @ (Expression::Unary(..) | Expression::Binary(..))) => {
             expression.visit_operands_mut(|operand| hide(b, operand));
