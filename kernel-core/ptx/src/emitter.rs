@@ -1,0 +1,216 @@
+//! The state of one translation, and the statements that hold no others.
+
+use crate::code::{Code, Value, instruction};
+use crate::control::Frame;
+use crate::divergence::Divergence;
+use crate::memories::Backing;
+use crate::{Architecture, Argument, Interface, Module};
+use kernel_ir::abi::{Target, TargetError};
+use kernel_ir::legalize::Legal;
+use kernel_ir::{Expression, Kernel, Op, Operand, Scalar, Statement, Type, ValueId};
+use rustc_hash::FxHashMap;
+use std::ops::Range;
+
+/// The most that a launch can pass by value, on every driver.
+const MAX_PARAMETER_BYTES: usize = 4096;
+
+pub(crate) struct Emitter<'a> {
+    pub legal: &'a Legal,
+    pub kernel: &'a Kernel,
+    pub target: &'a Target,
+    pub architecture: Architecture,
+    pub code: Code,
+    pub interface: Interface,
+    /// By memory.
+    pub backings: Vec<Backing>,
+    /// The register that each argument has been loaded to.
+    pub arguments: FxHashMap<Argument, Value>,
+    /// Under a folded grid, the number of the workgroup that this block is running.
+    pub folded_workgroup: Option<Value>,
+    pub divergence: Divergence,
+    /// The branches, scopes and loops around the statement being written.
+    pub frames: Vec<Frame>,
+    /// The mask of the subgroup's lanes that reach the statement being written. It is kept up only where it is needed.
+    pub lanes: Value,
+    /// One more than the label that this lane is breaking to by way of the joins in between, or zero.
+    pub leaving: Value,
+    /// For a narrow cell that was loaded as part of a word, that word and the cell's bytes in it.
+    pub origins: FxHashMap<Value, (Value, Range<u32>)>,
+    /// The first thing that PTX cannot express.
+    pub refusal: Option<String>,
+    /// The registers of each value and each variable: one for a scalar, and several for a matrix.
+    values: Vec<Vec<Value>>,
+    variables: Vec<Vec<Value>>,
+}
+
+pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architecture) -> Result<Module, TargetError> {
+    let kernel = &legal.kernel;
+    let interface = Interface {
+        entry_point: entry_point(&kernel.name),
+        invocations: legal.workgroup_size.iter().product(),
+        reports: legal.reports.clone(),
+        ..Interface::default()
+    };
+    let mut code = Code::default();
+    let mut emitter = Emitter {
+        legal,
+        kernel,
+        target,
+        architecture,
+        leaving: code.copy(0u32.into()),
+        code,
+        interface,
+        backings: Vec::new(),
+        arguments: FxHashMap::default(),
+        folded_workgroup: None,
+        divergence: Divergence::of(legal, target),
+        frames: Vec::new(),
+        lanes: u32::MAX.into(),
+        origins: FxHashMap::default(),
+        refusal: None,
+        values: vec![Vec::new(); kernel.values.len()],
+        variables: Vec::new(),
+    };
+    let declarations = emitter.declare_memories();
+    emitter.lanes = emitter.all_lanes();
+    emitter.for_each_workgroup(|this| {
+        this.variables = kernel.variables.iter().map(|variable| this.zeros(variable.ty)).collect();
+        this.zero_private_memories();
+        this.block(&kernel.body);
+    });
+
+    let Emitter { code, interface, refusal, .. } = emitter;
+    let (bytes, name, threads) = (interface.parameter_bytes(), &interface.entry_point, interface.invocations);
+    if bytes > MAX_PARAMETER_BYTES {
+        let excess = format!("its parameters take {bytes} bytes, and CUDA allows {MAX_PARAMETER_BYTES}: pass a buffer");
+        return Err(TargetError::Unsupported(excess));
+    }
+    if let Some(reason) = refusal {
+        return Err(TargetError::Unsupported(reason));
+    }
+    let text = format!(
+        ".version 8.0\n.target {}\n.address_size 64\n\n{}\
+         .visible .entry {name}(.param .align 8 .b8 arguments[{bytes}])\n.reqntid {threads}, 1, 1\n{{\n{}{}\tret;\n}}\n",
+        architecture.name(),
+        declarations.of_module,
+        declarations.of_function,
+        code.finish(),
+    );
+    Ok(Module { text, interface })
+}
+
+/// The kernel's name as profilers will show it. The prefix keeps it apart from PTX's own words and from ours.
+fn entry_point(name: &str) -> String {
+    let words = name.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
+    words.fold("kernel".to_owned(), |name, word| name + "_" + word)
+}
+
+impl Emitter<'_> {
+    pub fn statement(&mut self, statement: &Statement) {
+        let defined = match &statement.op {
+            &Op::Let(result, expression) => {
+                self.values[result.index()] = self.expression(self.kernel.values[result.index()], expression);
+                return;
+            }
+            &Op::Get(result, variable) => {
+                let registers = &self.variables[variable.index()];
+                self.values[result.index()] = registers.iter().map(|&register| self.code.copy(register)).collect();
+                return;
+            }
+            &Op::Set(variable, value) => {
+                for (value, position) in self.registers(value).into_iter().zip(0..) {
+                    self.code.assign(self.variables[variable.index()][position], value);
+                }
+                return;
+            }
+            &Op::MatrixLoad { result, ref address, stride, row_major } => {
+                self.values[result.index()] = self.matrix_load(result, address, stride, row_major);
+                return;
+            }
+            &Op::MatrixStore { value, ref address, stride, row_major } => {
+                return self.matrix_store(value, address, stride, row_major);
+            }
+            Op::Load { results, address, cell } => self.load(address, *cell, results.len()),
+            Op::Store { address, cell, values } => {
+                let values: Vec<_> = values.iter().map(|&value| self.operand(value)).collect();
+                return self.store(address, *cell, &values);
+            }
+            &Op::Atomic { result, op, ref address, value } => {
+                vec![self.atomic(self.kernel.scalar_of(result.into()), op, address, value)]
+            }
+            Op::Barrier => return instruction!(self.code, "bar.sync 0"),
+            &Op::Subgroup { op, value, .. } => self.subgroup(op, value),
+            Op::Texture { results, .. } => {
+                self.refuse("textures are not available on CUDA");
+                results.iter().map(|&result| Value::zero(self.kernel.scalar_of(result.into()))).collect()
+            }
+            Op::If { .. } | Op::Scope { .. } | Op::Loop { .. } | Op::For { .. } | Op::Break(_) => {
+                unreachable!("control flow is written by `block`")
+            }
+            Op::Broadcast { .. } | Op::Check { .. } | Op::Assume(_) | Op::Overflow { .. } | Op::Print { .. } => {
+                unreachable!("legal IR has no {:?}", statement.op)
+            }
+        };
+        statement.op.results().iter().zip(defined).for_each(|(&result, value)| self.define(result, value));
+    }
+
+    fn expression(&mut self, ty: Type, expression: Expression) -> Vec<Value> {
+        vec![match expression {
+            Expression::Unary(op, x) => {
+                let x = self.operand(x);
+                self.unary(op, x)
+            }
+            Expression::Binary(op, a, b) => {
+                let [a, b] = [a, b].map(|operand| self.operand(operand));
+                self.binary(op, a, b)
+            }
+            Expression::Select(condition, accept, reject) => {
+                let [condition, accept, reject] = [condition, accept, reject].map(|operand| self.operand(operand));
+                self.code.select(condition, accept, reject)
+            }
+            Expression::MulAdd(a, b, c) => {
+                let operands = [a, b, c].map(|operand| self.operand(operand));
+                self.code.typed("fma.rn", &operands)
+            }
+            Expression::Builtin(builtin) => self.builtin(builtin),
+            Expression::Parameter(parameter) => self.parameter(parameter),
+            Expression::Length(memory) => self.length(memory),
+            Expression::MatrixZero => return self.zeros(ty),
+            Expression::MatrixMulAdd(a, b, c) => return self.matrix_mul_add(a, b, c),
+        }]
+    }
+
+    /// A scalar operand. A `Bool` is always in a register, since few instructions take a constant predicate.
+    pub fn operand(&mut self, operand: Operand) -> Value {
+        match operand {
+            Operand::Constant(constant) if constant.ty == Scalar::Bool => self.code.copy(constant.into()),
+            Operand::Constant(constant) => constant.into(),
+            Operand::Value(value) => self.values[value.index()][0],
+        }
+    }
+
+    /// The registers of a scalar or a matrix.
+    pub fn registers(&mut self, operand: Operand) -> Vec<Value> {
+        match operand {
+            Operand::Constant(constant) => vec![constant.into()],
+            Operand::Value(value) => self.values[value.index()].clone(),
+        }
+    }
+
+    pub fn define(&mut self, id: ValueId, value: Value) {
+        self.values[id.index()] = vec![value];
+    }
+
+    /// New registers that hold the zero of a type.
+    pub fn zeros(&mut self, ty: Type) -> Vec<Value> {
+        let (scalar, count) = match ty {
+            Type::Scalar(scalar) => (scalar, 1),
+            Type::Matrix(matrix) => crate::matrices::fragment(matrix),
+        };
+        (0..count).map(|_| self.code.copy(Value::zero(scalar))).collect()
+    }
+
+    pub fn refuse(&mut self, reason: impl Into<String>) {
+        self.refusal.get_or_insert_with(|| reason.into());
+    }
+}

@@ -1,0 +1,183 @@
+//! Declares a kernel's memories, and works out addresses in them.
+
+use crate::Argument;
+use crate::code::{Value, instruction};
+use crate::emitter::Emitter;
+use kernel_ir::abi::Target;
+use kernel_ir::legalize::{Legal, Uses, VECTOR_BYTES, memory_uses};
+use kernel_ir::{Address, Operand, Scalar, Space};
+use std::fmt::{self, Display, Write};
+
+/// Past this size, shared memory must be asked for at the launch, as one array.
+const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+/// A private memory up to this size is zeroed without a loop.
+const MAX_UNROLLED_BYTES: u32 = 256;
+
+/// Where a memory is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Backing {
+    /// A buffer. `is_constant` if nothing in the launch writes to it, so that loads may take the read-only path.
+    Global { argument: Argument, is_constant: bool },
+    /// Shared memory, from this 32-bit address.
+    Shared(Value),
+    /// A thread's own memory, from this 32-bit address.
+    Local(Value),
+    /// A memory that the kernel never touches.
+    Unused,
+}
+
+/// The lines that declare the memories.
+#[derive(Default)]
+pub(crate) struct Declarations {
+    pub of_module: String,
+    pub of_function: String,
+}
+
+/// An address as an instruction takes it.
+#[derive(Clone, Copy)]
+pub(crate) struct Pointer {
+    /// `global`, `shared` or `local`.
+    pub space: &'static str,
+    pub is_constant: bool,
+    pub base: Value,
+    pub offset: u32,
+}
+
+impl Pointer {
+    pub fn plus(self, bytes: u32) -> Self {
+        Self { offset: self.offset + bytes, ..self }
+    }
+
+    /// The opcode of a plain load from it, without the type.
+    pub fn load(self) -> String {
+        format!("ld.{}{}", self.space, if self.is_constant { ".nc" } else { "" })
+    }
+}
+
+impl Display for Pointer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.offset == 0 { write!(f, "[{}]", self.base) } else { write!(f, "[{}+{}]", self.base, self.offset) }
+    }
+}
+
+/// By memory, whether it is a view of a buffer that the launch writes through no view.
+pub(crate) fn constant_views(legal: &Legal, target: &Target) -> Vec<bool> {
+    let (uses, views) = (memory_uses(&legal.kernel, &legal.alignments), &target.layout.views);
+    let is_written =
+        |buffer| views.iter().zip(&uses).any(|(view, uses)| view.buffer == buffer && uses.any(Uses::WRITE));
+    (0..uses.len()).map(|memory| views.get(memory).is_some_and(|view| !is_written(view.buffer))).collect()
+}
+
+impl Emitter<'_> {
+    pub fn declare_memories(&mut self) -> Declarations {
+        let (uses, constant) =
+            (memory_uses(self.kernel, &self.legal.alignments), constant_views(self.legal, self.target));
+        let shared_size = |memory: usize| match self.kernel.memories[memory].space {
+            Space::Shared { bytes, .. } if uses[memory] != Uses::default() => padded(bytes),
+            _ => 0,
+        };
+        let total: u64 = (0..uses.len()).map(|memory| u64::from(shared_size(memory))).sum();
+        let (mut declarations, is_dynamic) = (Declarations::default(), total > MAX_STATIC_SHARED_BYTES);
+        self.interface.shared_bytes = total.try_into().unwrap_or(u32::MAX);
+        if is_dynamic {
+            self.interface.dynamic_shared_bytes = self.interface.shared_bytes;
+            declarations.of_module = ".extern .shared .align 16 .b8 all_shared[];\n\n".to_owned();
+        }
+
+        let mut dynamic_end = 0u32;
+        for (number, memory) in self.kernel.memories.iter().enumerate() {
+            let mut declare = |space: &str, bytes: u32| {
+                _ = writeln!(declarations.of_function, "\t.{space} .align 16 .b8 memory{number}[{}];", padded(bytes));
+                format!("memory{number}")
+            };
+            let backing = match memory.space {
+                _ if uses[number] == Uses::default() => Backing::Unused,
+                Space::Buffer { .. } => {
+                    let is_view = number < self.target.layout.views.len();
+                    let argument = if is_view { Argument::View(number) } else { Argument::Reports };
+                    Backing::Global { argument, is_constant: constant[number] }
+                }
+                Space::Shared { bytes, .. } if is_dynamic => {
+                    let (start, offset) = (self.address_of("all_shared"), dynamic_end);
+                    dynamic_end = dynamic_end.saturating_add(padded(bytes));
+                    Backing::Shared(self.code.typed("add", &[start, offset.into()]))
+                }
+                Space::Shared { bytes, .. } => Backing::Shared(self.address_of(&declare("shared", bytes))),
+                Space::Private { bytes } => Backing::Local(self.address_of(&declare("local", bytes))),
+            };
+            self.backings.push(backing);
+        }
+        declarations
+    }
+
+    fn address_of(&mut self, name: &str) -> Value {
+        let address = self.code.register(Scalar::U32);
+        instruction!(self.code, "mov.u32 {address}, {name}");
+        address
+    }
+
+    pub fn zero_private_memories(&mut self) {
+        for (memory, &backing) in self.kernel.memories.iter().zip(&self.backings) {
+            let (Space::Private { bytes }, Backing::Local(start)) = (memory.space, backing) else { continue };
+            let (code, bytes) = (&mut self.code, padded(bytes));
+            if bytes <= MAX_UNROLLED_BYTES {
+                for offset in (0..bytes).step_by(VECTOR_BYTES as usize) {
+                    instruction!(code, "st.local.v4.b32 [{start}+{offset}], {{0, 0, 0, 0}}");
+                }
+                continue;
+            }
+            let (at, end, head) = (code.copy(start), code.typed("add", &[start, bytes.into()]), code.place());
+            code.mark(head);
+            instruction!(code, "st.local.v4.b32 [{at}], {{0, 0, 0, 0}}");
+            instruction!(code, "add.u32 {at}, {at}, {VECTOR_BYTES}");
+            let is_unfinished = code.compare("ne", at, end);
+            code.jump_if(is_unfinished, head);
+        }
+    }
+
+    pub fn pointer(&mut self, address: &Address) -> Pointer {
+        let (space, is_constant, base) = match self.backings[address.memory.index()] {
+            Backing::Global { argument, is_constant } => ("global", is_constant, self.argument(argument)),
+            Backing::Shared(base) => ("shared", false, base),
+            Backing::Local(base) => ("local", false, base),
+            Backing::Unused => unreachable!("the memory is used here"),
+        };
+        let (mut pointer, unit) =
+            (Pointer { space, is_constant, base, offset: 0 }, self.kernel.memories[address.memory.index()].unit);
+        let mut units = address.offset;
+        match address.index {
+            Operand::Constant(index) => units = units.wrapping_add(index.bits as u32),
+            index => {
+                let index = self.operand(index);
+                pointer = self.advance(pointer, index, unit);
+            }
+        }
+        // An instruction's offset is a signed word, to which the cells of a long access still add.
+        match units.checked_mul(unit).filter(|&bytes| bytes < 1 << 30) {
+            Some(bytes) => pointer.plus(bytes),
+            None => self.advance(pointer, units.into(), unit),
+        }
+    }
+
+    /// A pointer `count * bytes` further on.
+    pub fn advance(&mut self, pointer: Pointer, count: Value, bytes: u32) -> Pointer {
+        let ty = pointer.base.ty();
+        let width = if ty == Scalar::U64 { "wide" } else { "lo" };
+        let opcode = format_args!("mad.{width}.u32");
+        Pointer { base: self.code.compute(ty, opcode, &[count, bytes.into(), pointer.base]), ..pointer }
+    }
+
+    /// The condition under which a load runs. It is a register, or the constant `true`.
+    pub fn guard(&mut self, address: &Address) -> Value {
+        if address.guard == true.into() { true.into() } else { self.operand(address.guard) }
+    }
+
+    /// A register for a load's result. Under a guard it starts at zero, which it keeps if the load is skipped.
+    pub fn destination(&mut self, ty: Scalar, guard: Value) -> Value {
+        if guard == true.into() { self.code.register(ty) } else { self.code.copy(Value::zero(ty)) }
+    }
+}
+
+fn padded(bytes: u32) -> u32 {
+    bytes.max(1).checked_next_multiple_of(VECTOR_BYTES).unwrap_or(u32::MAX)
+}

@@ -1,0 +1,85 @@
+//! Snapshots of what is particular to PTX. `.ci/ptxas` assembles every pipeline of the other tests, and only a card
+//! can run them.
+
+use super::*;
+use kernel_ir::abi::{GridMode, LaunchLayout};
+use kernel_ir::legalize::legalize;
+use kernel_ir::{Address, BinaryOp, Builder, Builtin, MemoryId, MemoryType, Op, Operand, Scalar, SubgroupOp};
+
+/// A kernel with one aligned output, which `body` gets with the invocation's index.
+fn module(invocations: u32, grid: GridMode, body: impl FnOnce(&mut Builder, MemoryId, Operand)) -> Module {
+    let mut b = Builder::new("test<u32, 4>", [invocations, 1, 1]);
+    let (out, me) = (b.buffer("out", true, 4), b.builtin(Builtin::LocalIndex));
+    body(&mut b, out, me);
+    let kernel = b.finish();
+    let mut layout = LaunchLayout { grid, ..LaunchLayout::plain(&kernel) };
+    layout.views[0].aligned = true;
+    let target = Architecture::Sm80.target(layout);
+    emit(&legalize(kernel, &target).unwrap(), &target, Architecture::Sm80).unwrap()
+}
+
+fn store_total(b: &mut Builder, out: MemoryId, me: Operand) {
+    let total = b.subgroup(SubgroupOp::Reduce(BinaryOp::Add), me);
+    b.store(Address::new(out, me), MemoryType::U32, total);
+}
+
+#[test]
+fn a_mask_is_constant_only_where_whole_subgroups_arrive() {
+    let is_constant = |invocations, limit: u32| {
+        let module = module(invocations, GridMode::Whole, |b, out, me| {
+            let is_early = b.binary(BinaryOp::Less, me, limit);
+            b.if_then(is_early, |b| store_total(b, out, me));
+        });
+        module.text.lines().find(|line| line.contains("redux")).unwrap().ends_with(", 4294967295;")
+    };
+    assert_eq!([is_constant(128, 64), is_constant(128, 65), is_constant(100, 64)], [true, false, false]);
+}
+
+#[test]
+fn lanes_that_break_out_of_a_loop_leave_its_mask() {
+    let module = module(32, GridMode::Whole, |b, out, me| {
+        b.for_loop(8u32, |b, index, label| {
+            let is_done = b.binary(BinaryOp::Less, me, index);
+            b.break_if(is_done, label);
+            store_total(b, out, me);
+        });
+        store_total(b, out, me);
+    });
+    insta::assert_snapshot!(module.text);
+}
+
+#[test]
+fn accesses_are_as_wide_as_their_alignment_allows() {
+    let module = module(32, GridMode::Whole, |b, out, me| {
+        let (index, cell) = (b.binary(BinaryOp::Multiply, me, 16u32), MemoryType { ty: Scalar::I32, bytes: 2 });
+        let results: Vec<_> = (0..11).map(|_| b.kernel.add_value(Scalar::I32)).collect();
+        let values = results.iter().map(|&result| result.into()).collect();
+        b.push(Op::Load { results, address: Address::new(out, index), cell });
+        b.push(Op::Store { address: Address { offset: 7, ..Address::new(out, index) }, cell, values });
+    });
+    insta::assert_snapshot!(module.text);
+}
+
+#[test]
+fn blocks_share_out_a_folded_grid() {
+    let module = module(32, GridMode::Folded, |b, out, _| {
+        let workgroup = b.builtin(Builtin::WorkgroupId(1));
+        b.store(Address::new(out, workgroup), MemoryType::U32, 1u32);
+    });
+    assert_eq!(module.interface.arguments, [Argument::Grid, Argument::View(0)]);
+    insta::assert_snapshot!(module.text);
+}
+
+#[test]
+fn parameters_past_the_limit_are_refused() {
+    let mut b = Builder::new("many", [1; 3]);
+    let out = b.buffer("out", true, 4);
+    for index in 0..1024u32 {
+        let word = b.parameter("word", Scalar::U32, false);
+        b.store(Address::new(out, index), MemoryType::U32, word);
+    }
+    let kernel = b.finish();
+    let target = Architecture::Sm75.target(LaunchLayout::plain(&kernel));
+    let error = emit(&legalize(kernel, &target).unwrap(), &target, Architecture::Sm75).unwrap_err();
+    assert!(error.to_string().contains("allows 4096"), "{error}");
+}
