@@ -8,7 +8,7 @@ use kernel_ir::abi::{FieldSource, GridMode, LaunchValues, Panic, PanicCause, Rep
 use kernel_ir::abi::{Target, TargetError, ViewRange};
 use kernel_ir::legalize::legalize;
 use kernel_ir::{
-    Address, BinaryOp, Builtin, CheckKind, Constant, Kernel, MemoryId, MemoryType, Op, Operand, Scalar, Space,
+    Address, BinaryOp, Builtin, CheckKind, Constant, Kernel, Memory, MemoryId, MemoryType, Op, Operand, Scalar, Space,
 };
 
 /// What a host must know to launch legal IR.
@@ -26,9 +26,7 @@ impl Program {
     pub fn legalized(kernel: Kernel, subgroup_size: Option<u32>, target: &Target) -> Result<Self, TargetError> {
         let mut legal = legalize(kernel, target)?;
         branch_around_guarded_loads(&mut legal.kernel);
-        if !target.zeroes_shared {
-            dirty_shared_memory(&mut legal.kernel);
-        }
+        dirty_memories(&mut legal.kernel, target);
         let host = Host {
             added_parameters: legal.added_parameters,
             grid: target.layout.grid,
@@ -59,22 +57,23 @@ fn branch_around_guarded_loads(kernel: &mut Kernel) {
     });
 }
 
-/// A GPU's shared memory starts with whatever an earlier workgroup left there.
-fn dirty_shared_memory(kernel: &mut Kernel) {
-    let shared = (0..).map(MemoryId).zip(&kernel.memories).filter_map(|(id, memory)| match memory.space {
-        Space::Shared { bytes, .. } => Some((id, bytes, memory.unit)),
-        Space::Buffer { .. } | Space::Private { .. } => None,
-    });
-    let (shared, invocations): (Vec<_>, u32) =
-        (shared.collect(), kernel.fixed_workgroup_size().unwrap_or_default().iter().product());
+/// On a GPU, memory that nothing zeroes starts with whatever an earlier workgroup left there.
+fn dirty_memories(kernel: &mut Kernel, target: &Target) {
+    let invocations: u32 = kernel.fixed_workgroup_size().unwrap_or_default().iter().product();
     kernel.rebuild(|b, body| {
         let local_index = b.builtin(Builtin::LocalIndex);
-        for (memory, bytes, unit) in shared {
-            b.for_loop((bytes / unit).div_ceil(invocations), |b, round, _| {
-                let start = b.binary(BinaryOp::Multiply, round, invocations);
-                let index = b.binary(BinaryOp::Add, start, local_index);
+        for memory in (0..b.kernel.memories.len() as u32).map(MemoryId) {
+            let Memory { space, unit, .. } = b.kernel.memories[memory.index()];
+            let (units, writers, first) = match space {
+                Space::Shared { bytes, .. } if !target.zeroes_shared => (bytes / unit, invocations, local_index),
+                Space::Private { bytes } if bytes > target.zeroed_private_bytes => (bytes / unit, 1, 0u32.into()),
+                _ => continue,
+            };
+            b.for_loop(units.div_ceil(writers), |b, round, _| {
+                let start = b.binary(BinaryOp::Multiply, round, writers);
+                let index = b.binary(BinaryOp::Add, start, first);
                 let (is_inside, cell) =
-                    (b.binary(BinaryOp::Less, index, bytes / unit), MemoryType { ty: Scalar::U32, bytes: unit as u8 });
+                    (b.binary(BinaryOp::Less, index, units), MemoryType { ty: Scalar::U32, bytes: unit as u8 });
                 b.if_then(is_inside, |b| b.store(Address::new(memory, index), cell, 0xa5a5_a5a5u32));
             });
         }

@@ -9,6 +9,7 @@ mod abstract_interpreter;
 mod abstract_value;
 mod hazards;
 mod history;
+mod local_arrays;
 mod uniformity;
 mod wording;
 
@@ -33,7 +34,8 @@ pub struct Finding {
     pub message: String,
 }
 
-/// Looks for divergent barriers, missing barriers and indices that are certainly out of range, in a simplified kernel.
+/// Looks for divergent barriers, missing barriers, indices that are certainly out of range and too much local memory,
+/// in a simplified kernel.
 pub fn check(kernel: &Kernel) -> Vec<Finding> {
     let scenario = Scenario { settings: None, length: None, workgroups: None, work: MACRO_WORK };
     let mut findings = uniformity::divergences(kernel);
@@ -43,6 +45,7 @@ pub fn check(kernel: &Kernel) -> Vec<Finding> {
     }
     let bad_index = hazards::bad_index(kernel, scenario, &[CheckKind::Bounds, CheckKind::UncheckedBounds]);
     findings.extend(bad_index.map(|index| index.describe(kernel)));
+    findings.extend(local_arrays::too_large(kernel));
     findings
 }
 

@@ -5,7 +5,7 @@
 //!
 //! - It has no `Check`, `Print`, `Assume`, `Overflow` or `Broadcast`, and every loop ends by itself.
 //! - Only a load or an atomic load has a guard. Each back end has its own best way to predicate one.
-//! - Shared memory may start with any contents, unless the target says that it is zeroed.
+//! - Shared and private memory may start with any contents, unless the target says that it is zeroed.
 //! - The workgroup's id and count are those of the dispatch, which need not be the launch's whole grid.
 //!
 //! A GPU cannot unwind, and an early return would make barriers diverge. So an invocation that panics clears its
@@ -15,6 +15,7 @@ mod alignment;
 mod barrier_slice;
 mod broadcasts;
 mod contents;
+mod copies;
 mod fences;
 mod floats;
 mod grid;
@@ -80,10 +81,11 @@ impl Legal {
 }
 
 /// Legalises a specialised kernel.
+///
+/// The macro runs this unoptimised, so a pass is skipped where the kernel has nothing for it.
 pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetError> {
     let workgroup_size = workgroup_size(&kernel)?;
     let invocations = workgroup_size.iter().product();
-    let mut inputs = Inputs::default();
     run("hints", &mut kernel, |kernel| hints::remove_hints(&mut kernel.body));
     run("exact floats", &mut kernel, |kernel| floats::make_floats_exact(kernel, target));
     run("texel saturation", &mut kernel, |kernel| texels::saturate_texels(kernel, &target.layout.textures));
@@ -92,49 +94,35 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
         return Err(TargetError::Missing(missing));
     }
 
-    // The passes skip a kernel that has nothing for them, since the macro runs them unoptimised.
-    let contents = Contents::of(&kernel.body);
     // Before any pass adds a barrier, since none of those has to order buffers.
+    let mut contents = Contents::of(&kernel.body);
     let fences = if contents.barriers { fences::find_fences(&kernel) } else { FxHashSet::default() };
-    let mut alignments = Alignments::new(&kernel, target);
     let mut shared_bytes = 0;
-    if placement::has_shared_memory(&kernel) && !target.validation_only {
-        let placed =
-            run("placement", &mut kernel, |kernel| placement::place_shared(kernel, &alignments, target.shared_bytes));
-        shared_bytes = placed.bytes;
-        run("zeroing", &mut kernel, |kernel| zeroing::zero_shared(kernel, &placed, target, invocations));
-        alignments = Alignments::new(&kernel, target);
+    if !target.validation_only {
+        shared_bytes = legalize_memories(&mut kernel, target, invocations);
+        contents = Contents::of(&kernel.body);
     }
+    let alignments = Alignments::new(&kernel, target);
     if target.verifies_uniformity && invocations > 1 {
         run("uniformity", &mut kernel, |kernel| uniformity::prove_uniformity(kernel, &alignments, target));
     }
 
-    let (mut report_memory, mut reports) = (None, Reports::default());
+    let (mut inputs, mut report_memory, mut reports) = (Inputs::default(), None, Reports::default());
     if contents.checks || contents.open_loops || contents.prints || contents.matrices {
         let reporter = &mut Reporter::new(&mut kernel, target, &mut inputs);
-        if contents.matrices {
-            run("matrices", &mut kernel, |kernel| matrices::check_matrices(kernel, &alignments, target, reporter));
-        }
-        if contents.loops {
-            let may_broadcast =
-                contents.broadcasts || shared_bytes + u64::from(VECTOR_BYTES) <= target.shared_bytes.into();
-            let converges = invocations > 1
-                && (contents.barriers || shared_bytes > 0 || features.contains(&Feature::CooperativeMatrices));
-            let settings = loops::Settings { limit: target.iteration_limit, converges, may_broadcast };
-            run("loops", &mut kernel, |kernel| loops::bound_loops(kernel, &alignments, settings, reporter));
-        }
-        run("guards", &mut kernel, |kernel| guards::guard_writes(kernel, Some(reporter)));
-        if contents.prints {
-            run("prints", &mut kernel, |kernel| prints::lower_prints(kernel, reporter));
-        }
-        run("panics", &mut kernel, |kernel| panics::lower_checks(kernel, reporter));
+        let settings = loops::Settings {
+            limit: target.iteration_limit,
+            converges: invocations > 1 && (contents.barriers || features.contains(&Feature::CooperativeMatrices)),
+            may_broadcast: contents.broadcasts || shared_bytes + u64::from(VECTOR_BYTES) <= target.shared_bytes.into(),
+        };
+        legalize_reports(&mut kernel, target, contents, &alignments, settings, reporter);
         (report_memory, reports) = (Some(reporter.memory), reporter.finish(&mut kernel));
     } else if contents.guards {
         run("guards", &mut kernel, |kernel| guards::guard_writes(kernel, None));
     }
 
     let mut mailbox = None;
-    if contents.barriers || !target.validation_only {
+    if contents.barriers || target.verifies_uniformity {
         mailbox = run("broadcasts", &mut kernel, |kernel| broadcasts::lower_broadcasts(kernel, invocations));
     }
     if target.layout.grid != GridMode::Whole {
@@ -152,6 +140,41 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
         fences,
         alignments,
     })
+}
+
+/// Copies, places and zeroes shared and private memories. Gives the bytes of shared memory that the kernel then takes.
+fn legalize_memories(kernel: &mut Kernel, target: &Target, invocations: u32) -> u64 {
+    run("copies", kernel, copies::reroll_copies);
+    if kernel.memories.len() == target.layout.views.len() {
+        return 0;
+    }
+    let alignments = Alignments::new(kernel, target);
+    run("private zeroing", kernel, |kernel| zeroing::zero_private(kernel, &alignments, target));
+    let placed = run("placement", kernel, |kernel| placement::place_shared(kernel, &alignments, target.shared_bytes));
+    run("shared zeroing", kernel, |kernel| zeroing::zero_shared(kernel, &placed, target, invocations));
+    placed.bytes
+}
+
+/// Lowers all that can panic or print. The first two passes add checks, and the last removes them all.
+fn legalize_reports(
+    kernel: &mut Kernel,
+    target: &Target,
+    contents: Contents,
+    alignments: &Alignments,
+    settings: loops::Settings,
+    reporter: &mut Reporter<'_>,
+) {
+    if contents.matrices {
+        run("matrices", kernel, |kernel| matrices::check_matrices(kernel, alignments, target, reporter));
+    }
+    if contents.loops {
+        run("loops", kernel, |kernel| loops::bound_loops(kernel, alignments, settings, reporter));
+    }
+    run("guards", kernel, |kernel| guards::guard_writes(kernel, Some(reporter)));
+    if contents.prints {
+        run("prints", kernel, |kernel| prints::lower_prints(kernel, reporter));
+    }
+    run("panics", kernel, |kernel| panics::lower_checks(kernel, reporter));
 }
 
 fn run<T>(name: &str, kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel) -> T) -> T {

@@ -11,17 +11,17 @@ use naga::{AtomicFunction, Expression, Statement};
 /// An address, ready to be turned into pointers.
 pub(crate) struct Place {
     pub storage: Storage,
-    /// Whether only this invocation can reach it.
+    /// Whether the memory is the invocation's own.
     pub private: bool,
-    /// Where this is false, every pointer is to the array's first element.
+    /// The address's guard. Where it is false, every pointer is to the array's first element.
     pub guard: Value,
-    /// The part known only at run time, in `unit` bytes.
+    /// The part of the address that is known only at run time, in `unit` bytes.
     dynamic: Value,
     /// Where an aligned view starts, in elements. Adding it after scaling lets a driver cancel the index's own scaling.
     start: Value,
     unit: u32,
     alignment: Alignment,
-    /// The last result of `dynamic` plus some bytes, divided by an element's size: with those bytes.
+    /// The element index that was last computed from `dynamic`, and the bytes that were added before dividing.
     scaled: Option<(u32, Value)>,
 }
 
@@ -42,7 +42,7 @@ impl Place {
         let index = b.add(scaled, self.start);
         let index = b.add(index, constant / size);
         match (index.bits(), self.storage.len) {
-            // This never runs, but naga would refuse it.
+            // An access at a constant index past the end never runs, but naga would refuse it.
             (Some(index), Some(len)) if index >= len.into() => 0u32.into(),
             (Some(_), Some(_)) => index,
             _ => b.select(self.guard, index, 0u32),
@@ -170,7 +170,7 @@ impl Emitter<'_> {
         cells
     }
 
-    /// Gives 32-bit scalars.
+    /// Loads the vector at the byte `at`, and gives its contents as 32-bit scalars.
     fn load_vector(&mut self, place: &mut Place, at: u32) -> Vec<Value> {
         let pointer = place.element(&mut self.b, at);
         let (element, mut vector) = (place.storage.element, self.b.load(pointer));
@@ -181,7 +181,7 @@ impl Emitter<'_> {
         (0..element.bytes() / 4).map(|lane| self.b.lane(vector, lane, element.ty())).collect()
     }
 
-    /// A scalar of 64 bits, or one of 16 extended to a `U32`.
+    /// Loads an array's scalar of 64 bits, or one of 16 extended to a `U32`.
     fn load_unusual_scalar(&mut self, place: &mut Place, at: u32) -> Value {
         let pointer = place.scalar(&mut self.b, at);
         let (element, loaded) = (place.storage.element, self.b.load(pointer));

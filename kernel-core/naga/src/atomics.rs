@@ -7,7 +7,7 @@ use kernel_ir::{Address, AtomicOp, BinaryOp, Scalar};
 use naga::{AtomicFunction, Expression, Statement};
 
 impl Emitter<'_> {
-    /// Gives the old value.
+    /// Writes an atomic operation, and gives the old value.
     pub fn atomic(&mut self, ty: Scalar, op: AtomicOp, address: &Address, value: Value) -> Value {
         let mut place = self.place(address, ty.bits() / 8);
         let (pointer, stored) = (place.scalar(&mut self.b, 0), place.storage.element.ty());
@@ -56,7 +56,7 @@ impl Emitter<'_> {
     }
 }
 
-/// naga's function, and the arithmetic that gives the new value.
+/// naga's function for an atomic operation, and the arithmetic that gives the new value.
 fn describe(op: AtomicOp) -> (AtomicFunction, Option<BinaryOp>) {
     match op {
         AtomicOp::Add => (AtomicFunction::Add, Some(BinaryOp::Add)),
@@ -89,7 +89,7 @@ impl Builder {
         Value::Held(self.load(pointer), ty)
     }
 
-    /// The old value, and whether it was replaced. It may fail spuriously.
+    /// A weak compare-exchange, which may fail spuriously. Gives the old value, and whether it was replaced.
     fn try_exchange(&mut self, pointer: Expr, expected: Value, new: Value) -> (Value, Value) {
         let result_type = naga::PredeclaredType::AtomicCompareExchangeWeakResult(naga_scalar(new.ty()));
         let ty = self.module.generate_predeclared_type(result_type);
@@ -115,7 +115,7 @@ impl Builder {
         self.get(seen)
     }
 
-    /// Replaces the value by a function of it. It needs no iteration limit: each failure is another's success.
+    /// Replaces the value by a function of it. It needs no iteration limit: each failed exchange means that another invocation's succeeded.
     fn retry(&mut self, pointer: Expr, ty: Scalar, change: impl Fn(&mut Self, Value) -> Value) -> Value {
         let (seen, first) = (self.local("seen", ty), self.atomic_load(pointer, ty));
         self.set(seen, first);

@@ -118,7 +118,7 @@ impl<'a> Emitter<'a> {
         all
     }
 
-    /// A loop, or a statement that holds no other.
+    /// Writes a loop, or a statement that has no blocks.
     fn undivided(&mut self, statement: &'a Statement) -> Flagged {
         let (Op::Loop { label, .. } | Op::For { label, .. }) = statement.op else {
             self.statement(statement);

@@ -1,4 +1,4 @@
-//! The state of one translation, and the statements that hold no others.
+//! The state of one translation, and the translation of statements that have no blocks.
 
 use crate::builder::{Builder, Expr, Nest, Value};
 use crate::control::Frame;
@@ -13,13 +13,13 @@ use kernel_ir::{AtomicOp, Expression, Kernel, MatrixType, Op, Operand, Parameter
 use kernel_ir::{UnaryOp, ValueId, VariableId};
 use rustc_hash::FxHashMap;
 
-/// Where one of the kernel's values is.
+/// How naga's function holds one of the kernel's values.
 #[derive(Clone, Copy, Debug)]
 enum Definition {
     Pending,
     Scalar(Value),
     Matrix(Expr),
-    /// In this variable, because the block that computed it has ended.
+    /// The value is in this variable, because the block that computed it has ended.
     Spilled(Expr),
 }
 
@@ -30,7 +30,7 @@ pub(crate) struct Emitter<'a> {
     pub b: Builder,
     pub interface: Interface,
     pub inputs: Inputs,
-    /// By memory.
+    /// The arrays that hold each memory.
     pub backings: Vec<Backing>,
     /// The contents of the mailbox, from a broadcast's first load until its closing barrier.
     pub mail: Option<Expr>,

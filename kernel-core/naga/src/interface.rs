@@ -35,7 +35,7 @@ pub struct Binding {
 pub enum Resource {
     /// One of the launch layout's buffers, as a uniform buffer if it says so and otherwise as a storage buffer.
     Buffer {
-        /// Its position there.
+        /// The buffer's position in the layout.
         buffer: usize,
         /// Whether the binding is read-write. All bindings of one buffer agree.
         writable: bool,

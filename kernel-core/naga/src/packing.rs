@@ -1,4 +1,5 @@
-//! Takes narrow cells out of words and puts them back. Cells that travel together go back as the word they came from.
+//! Takes 8-bit and 16-bit scalars out of words, and packs them again. Scalars that are stored in the order in which they
+//! were loaded are stored as the word that they came from.
 
 use crate::builder::Value;
 use crate::emitter::Emitter;

@@ -3,6 +3,7 @@
 mod edits;
 
 use crate::Shader;
+use crate::dialect::MAX_INITIALIZED_ELEMENTS;
 use naga::back::spv::{self, Capability};
 
 /// The IEEE 754 rules that a Vulkan device can be told to follow for floats of one width.
@@ -86,6 +87,7 @@ pub fn write(shader: &Shader, info: &naga::valid::ModuleInfo, profile: Profile) 
     };
     let mut module = edits::Module::parse(&spv::write_vec(&shader.module, info, &options, None)?);
     module.remove_private_layouts();
+    module.remove_initializers(MAX_INITIALIZED_ELEMENTS);
     module.share_memory();
     if !shader.fast_math {
         module.forbid_contraction();

@@ -16,7 +16,7 @@ use naga::{AddressSpace, GlobalVariable, Handle, StorageAccess, TypeInner};
 pub(crate) struct Storage {
     pub pointer: Expr,
     pub element: Element,
-    /// The number of elements, unless a binding gives it.
+    /// The number of elements, or `None` for a storage buffer, whose binding decides it.
     pub len: Option<u32>,
 }
 
@@ -43,7 +43,7 @@ impl Element {
         self.scalar_bytes() * if self.form == Form::Vector { 4 } else { 1 }
     }
 
-    /// The IR's name for the scalar. It has none for those of 16 bits.
+    /// The IR's type for the element's scalar. A scalar of 16 bits is held in a `U32`.
     pub fn ty(self) -> Scalar {
         match self.scalar {
             naga::Scalar::I32 => Scalar::I32,
@@ -59,7 +59,7 @@ impl Element {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Backing {
     main: Option<Storage>,
-    /// Takes the 8-byte cells of a memory that has 64-bit atomics.
+    /// The array for the 8-byte scalars of a memory that has 64-bit atomics.
     int64: Option<Storage>,
 }
 
@@ -69,7 +69,7 @@ impl Backing {
     }
 }
 
-/// Which memories can share an array: those of one buffer that agree on this.
+/// Which of a memory's arrays is meant. Views of one buffer share an array if they are of one class.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Class {
     /// The array of words, with the kinds of cooperative matrix that it holds.
@@ -244,7 +244,7 @@ impl Emitter<'_> {
         self.b.ty(TypeInner::Struct { members, span: bytes + VECTOR_BYTES })
     }
 
-    /// The element for a buffer or a shared memory.
+    /// Chooses the element type of the array for a buffer or a shared memory.
     fn element(
         &self,
         name: &str,
@@ -257,7 +257,7 @@ impl Emitter<'_> {
         if class == Class::Int64 {
             return atomic(if uses.any(Uses::U64_ATOMICS) { naga::Scalar::U64 } else { naga::Scalar::I64 });
         }
-        // Elsewhere a store to one lane may write the whole vector, and a matrix needs a pointer to a scalar.
+        // Outside SPIR-V, a store to one lane may write the whole vector, and a matrix needs a pointer to a scalar.
         let lanes_apart = self.b.dialect == Dialect::SpirV;
         let plain = |scalar, vectors: bool| {
             Ok(Element { scalar, form: if vectors && whole_vectors { Form::Vector } else { Form::Plain } })

@@ -32,14 +32,14 @@ fn waits_for_the_panicked(n: u32, flag: &[AtomicU32]) {
 
 #[kernel(workgroup_size = 16)]
 fn one_panics_among_barriers(n: u32, out: &mut [u32]) {
-    let turns = shared::<u32>();
+    let count = shared::<u32>();
     assert!(n > 0 || local_index() != 9, "the cause");
     for _ in 0..n - 1 {
         loop {
             if local_index() == 0 {
-                *turns += 2;
+                *count += 2;
             }
-            if workgroup_broadcast(if local_index() == 0 { *turns } else { 0 }) == 1 {
+            if workgroup_broadcast(if local_index() == 0 { *count } else { 0 }) == 1 {
                 break;
             }
         }

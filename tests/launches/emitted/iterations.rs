@@ -57,3 +57,15 @@ fn a_launch_overrides_the_executors_own_limit() {
     assert!(total(&device, |totals| spin::<false>(1, 100, 1, totals)).is_err());
     assert_eq!(total(&device, |totals| spin::<false>(1, 100, 1, totals).iteration_limit(101)).unwrap(), 100);
 }
+
+#[kernel(workgroup_size = 1)]
+fn strides(end: u32, stride: usize, count: &mut [u32]) {
+    count[1] = (0u32..).step_by(stride).take_while(|&position| position < end).count() as u32;
+}
+
+#[test]
+fn a_long_step_through_an_endless_range_is_one_iteration() {
+    for device in devices() {
+        assert_eq!(total(&device, |count| strides(1 << 30, 1 << 27, count).iteration_limit(100)).unwrap(), 8);
+    }
+}

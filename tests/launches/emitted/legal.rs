@@ -4,7 +4,7 @@ use fastrand::Rng;
 use kernel_cpu::{Bytes, FaultKind, Launch, Options, Outcome, Program, View};
 use kernel_ir::abi::{Feature, GridMode, LaunchLayout, MatrixShape, Target};
 use kernel_ir::random::{self, RaceFree, WORKGROUPS};
-use kernel_ir::{Kernel, Op, Piece, Specialization, specialize, walk};
+use kernel_ir::{CheckKind, Kernel, Op, Piece, Specialization, specialize, walk};
 
 const SUBGROUP_SIZE: u32 = 8;
 
@@ -56,6 +56,16 @@ fn race_free_kernels_leave_the_same_bytes_and_gain_no_race() {
     }
 }
 
+/// The IR lets a guard be false only after a failed check, which the generator does not always see to.
+fn check_guards(kernel: &mut Kernel) {
+    kernel.rewrite(|b, statement| {
+        if let Some(address) = statement.op.address() {
+            b.check(CheckKind::Bounds, address.guard, &[]);
+        }
+        b.keep(statement);
+    });
+}
+
 /// Makes each message show its number and its arguments.
 fn spell_out_messages(kernel: &mut Kernel) {
     walk(&kernel.body, &mut |statement| {
@@ -76,6 +86,7 @@ fn panics_and_prints_come_back_through_the_report_buffer() {
     for seed in random::seeds(300) {
         let mut rng = Rng::with_seed(!seed);
         let mut kernel = random::for_passes(seed);
+        check_guards(&mut kernel);
         spell_out_messages(&mut kernel);
         let scalars: Vec<_> = kernel.parameters.iter().map(|it| random::edge_value(&mut rng, it.ty).bits).collect();
         let values = scalars.iter().zip(&kernel.parameters).filter(|(_, it)| it.specialize).map(|(&bits, _)| bits);

@@ -4,6 +4,7 @@ mod endings;
 mod gpu;
 mod iterations;
 mod legal;
+mod local_arrays;
 mod matrices;
 mod operations;
 mod programs;

@@ -18,9 +18,9 @@ pub enum Feature {
     CooperativeMatrices,
     /// `f16` in cooperative matrices. Elsewhere `f16` needs no feature.
     Float16,
-    /// Never required: it makes lone 2-byte stores faster.
+    /// 16-bit integers. No kernel requires them, but they make lone 2-byte stores faster.
     Int16,
-    /// Never required: it makes atomic float sums in buffers faster.
+    /// Atomic sums of floats in buffers. No kernel requires them, but they are faster than compare-exchange.
     Float32Atomics,
 }
 

@@ -46,16 +46,16 @@ pub enum GridMode {
 /// A bound range of a buffer.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct BufferTarget {
-    /// Whether its size is a multiple of 16 bytes and not zero, so that it can be typed as vectors.
+    /// Whether the range's size is a multiple of 16 bytes and not zero, so that it can be typed as vectors.
     pub whole_vectors: bool,
-    /// Its size, a multiple of 4, if it is bound as a uniform buffer. The kernel may only read it.
+    /// The range's size, a multiple of 4, if it is bound as a uniform buffer. The kernel may only read it.
     pub uniform_bytes: Option<u32>,
 }
 
 /// Where a view lies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ViewTarget {
-    /// Its position in [`LaunchLayout::buffers`].
+    /// The position of the view's buffer in [`LaunchLayout::buffers`].
     pub buffer: usize,
     /// Whether it starts at a multiple of 16 bytes. If not, it starts at a multiple of its elements' alignment.
     pub aligned: bool,

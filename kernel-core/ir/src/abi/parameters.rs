@@ -7,7 +7,7 @@ use crate::{Kernel, Scalar};
 pub struct ParameterBlock {
     /// One for each word, in order.
     pub fields: Vec<Field>,
-    /// Whether they are immediates. If not, and there are any, a binding takes them.
+    /// Whether the words are immediates. If not, and there are any, a uniform buffer holds them.
     pub immediate: bool,
 }
 
@@ -60,9 +60,9 @@ pub struct LaunchValues<'a> {
 /// The part of a binding that a view covers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct ViewRange {
-    /// From the start of the binding.
+    /// Where the view starts in the binding.
     pub offset_bytes: u32,
-    /// In elements.
+    /// The number of elements in the view.
     pub len: u32,
 }
 

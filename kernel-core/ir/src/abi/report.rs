@@ -24,9 +24,9 @@ pub(crate) mod slot {
 
 /// Words of a record. In the log, which follows the slots, each comes after one word that gives its launch's slot.
 pub(crate) mod record {
-    /// One more than its position in [`Reports::events`](super::Reports).
+    /// One more than the position of the record's event in [`Reports::events`](super::Reports).
     pub const EVENT: u32 = 0;
-    /// Three words.
+    /// The workgroup's position in the grid, in three words.
     pub const WORKGROUP: u32 = 1;
     pub const LOCAL_INDEX: u32 = 4;
     pub const PAYLOAD: u32 = 5;
@@ -69,7 +69,7 @@ pub(crate) enum EventKind {
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Argument {
     Known(Constant),
-    /// It starts at this word of the payload.
+    /// The argument starts at this word of the record's payload.
     Recorded(Scalar, u32),
 }
 
@@ -112,7 +112,7 @@ impl ReportBuffer {
         self.head_bytes(self.slots) + u64::from(self.print_bytes)
     }
 
-    /// How much of it the first `slots` launches write, unless one of them prints.
+    /// How much of the buffer the first `slots` launches write, unless one of them prints.
     pub fn head_bytes(self, slots: u32) -> u64 {
         4 * (u64::from(header::WORDS) + u64::from(slots) * u64::from(slot::WORDS))
     }
@@ -215,7 +215,7 @@ fn invocation(bytes: &[u8], start: u32) -> ([u32; 3], u32) {
     ([0, 1, 2].map(|axis| word(bytes, start + record::WORKGROUP + axis)), word(bytes, start + record::LOCAL_INDEX))
 }
 
-/// Zero past the end.
+/// A word of the buffer, or zero past its end.
 fn word(bytes: &[u8], index: u32) -> u32 {
     bytes.get(4 * index as usize..).and_then(<[u8]>::first_chunk).map_or(0, |word| u32::from_le_bytes(*word))
 }

@@ -16,6 +16,8 @@ pub struct Target {
     pub shared_bytes: u32,
     /// Whether something else zeroes shared memory, as a browser always does. If not, the kernel does.
     pub zeroes_shared: bool,
+    /// The size of the largest private memory that something else zeroes. The kernel zeroes any larger one.
+    pub zeroed_private_bytes: u32,
     /// Whether the device refuses a barrier that WGSL's rules do not show to be uniform, as a browser does.
     pub verifies_uniformity: bool,
     /// Whether the driver is told to keep each float operation as it is written, with NaN, infinities and signed zeros.
@@ -42,6 +44,7 @@ impl Target {
             immediate_bytes: 0,
             shared_bytes: 16 << 10,
             zeroes_shared: false,
+            zeroed_private_bytes: 0,
             verifies_uniformity: false,
             strict_floats: false,
             exact_division: false,

@@ -23,7 +23,7 @@ pub fn shared_bytes(kernel: &Kernel, limit: u32) -> u64 {
     plan(kernel, &alignments, limit).1
 }
 
-pub(super) fn has_shared_memory(kernel: &Kernel) -> bool {
+fn has_shared_memory(kernel: &Kernel) -> bool {
     kernel.memories.iter().any(|memory| matches!(memory.space, Space::Shared { .. }))
 }
 

@@ -107,7 +107,7 @@ fn a_browser_gets_proof_that_private_data_is_uniform() {
         let count = b.load(Address::new(counts, 1u32), MemoryType::U32);
         b.for_loop(count, |b, _, _| b.barrier());
     });
-    assert_snapshot!(legal_for(kernel, |target| target.verifies_uniformity = true));
+    assert_snapshot!(legal_for(kernel, |target| (target.verifies_uniformity, target.zeroed_private_bytes) = (true, 8)));
 }
 
 #[test]
@@ -165,4 +165,17 @@ fn memories_share_only_where_it_is_safe_and_worth_it() {
     };
     assert_eq!([bytes(0, in_a_loop), bytes(0, before_a_return)], [512, 256]);
     assert_eq!([bytes(0, in_a_divergent_branch), bytes(0, with_a_broadcast)], [512, 272]);
+}
+
+#[test]
+fn long_copies_and_fills_become_loops() {
+    let kernel = kernel(|b, out, i| {
+        let (local, cell) = (b.memory("local", Space::Private { bytes: 1204 }, 4), MemoryType::U32);
+        let results: Vec<_> = (0..301).map(|_| b.kernel.add_value(Scalar::U32)).collect();
+        let values: Vec<_> = results.iter().map(|&result| Operand::from(result)).collect();
+        b.push(Op::Load { results, address: Address::new(local, 0u32), cell });
+        b.push(Op::Store { address: Address::new(local, 0u32), cell, values: vec![values[7]; 300] });
+        b.push(Op::Store { address: Address::new(out, i), cell, values: values[1..].to_vec() });
+    });
+    assert_snapshot!(legal_for(kernel, |_| {}));
 }

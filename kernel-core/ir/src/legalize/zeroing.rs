@@ -1,12 +1,39 @@
-//! Has the whole workgroup zero each shared memory: at the kernel's start, or where it takes over another's bytes.
+//! Zeroes memory where the target does not. The whole workgroup zeroes a shared memory, at the kernel's start or where it
+//! takes over another's bytes.
 
+use super::copies::in_pieces;
 use super::placement::{Part, Placement};
-use super::{Uses, VECTOR_BYTES};
+use super::{Alignments, Uses, VECTOR_BYTES, memory_uses};
 use crate::BinaryOp::{Add, Less, Multiply};
 use crate::abi::Target;
 use crate::{
-    Address, Builder, Builtin, Constant, Kernel, MemoryType, Op, Operand, Scalar, Space, Statement, StatementId,
+    Address, Builder, Builtin, Constant, Kernel, MemoryId, MemoryType, Op, Operand, Scalar, Space, Statement,
+    StatementId,
 };
+
+pub(super) fn zero_private(kernel: &mut Kernel, alignments: &Alignments, target: &Target) {
+    let is_large = |space| matches!(space, Space::Private { bytes } if bytes > target.zeroed_private_bytes);
+    if !kernel.memories.iter().any(|memory| is_large(memory.space)) {
+        return;
+    }
+    let all_uses = memory_uses(kernel, alignments);
+    kernel.rebuild(|b, body| {
+        for (memory, uses) in (0..).map(MemoryId).zip(all_uses) {
+            let space = b.kernel.memories[memory.index()].space;
+            let (Space::Private { bytes }, true) = (space, is_large(space)) else { continue };
+            let types =
+                [uses.has_words().then(|| uses.word_type()), uses.any(Uses::INT64_ATOMICS).then_some(Scalar::U64)];
+            for cell in types.into_iter().flatten().map(MemoryType::of) {
+                let (count, zero) = (bytes.div_ceil(cell.bytes.into()), Constant::new(cell.ty, 0).into());
+                b.kernel.memories[memory.index()].space = Space::Private { bytes: count * u32::from(cell.bytes) };
+                in_pieces(b, [Address::new(memory, 0u32)], cell, count, |b, [address], count| {
+                    b.push(Op::Store { address, cell, values: vec![zero; count] });
+                });
+            }
+        }
+        b.keep_all(body);
+    });
+}
 
 pub(super) fn zero_shared(kernel: &mut Kernel, placement: &Placement, target: &Target, invocations: u32) {
     let parts_at = |place: Option<StatementId>| placement.parts.iter().filter(move |part| part.takes_over == place);

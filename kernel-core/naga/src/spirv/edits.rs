@@ -58,6 +58,22 @@ impl Module {
         });
     }
 
+    /// Leaves each local array of more than `max_len` elements uninitialised.
+    pub fn remove_initializers(&mut self, max_len: u32) {
+        let ids = |op, is_wanted: &dyn Fn(&[u32]) -> bool, id: usize| -> FxHashSet<u32> {
+            self.all(op).filter(|operands| is_wanted(operands)).map(|operands| operands[id]).collect()
+        };
+        let lengths = ids(Op::Constant, &|operands| operands[2] > max_len, 1);
+        let arrays = ids(Op::TypeArray, &|operands| lengths.contains(&operands[2]), 0);
+        let zeros = ids(Op::ConstantNull, &|operands| arrays.contains(&operands[0]), 1);
+        self.instructions.retain_mut(|(op, operands)| {
+            if *op == Op::Variable {
+                operands.truncate(if operands.get(3).is_some_and(|first| zeros.contains(first)) { 3 } else { 4 });
+            }
+            *op != Op::ConstantNull || !zeros.contains(&operands[1])
+        });
+    }
+
     /// Forbids the driver to fuse or regroup float arithmetic.
     pub fn forbid_contraction(&mut self) {
         let is_arithmetic = |(op, operands): &&(Op, Vec<u32>)| match op {
