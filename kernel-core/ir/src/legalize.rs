@@ -94,13 +94,14 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
         return Err(TargetError::Missing(missing));
     }
 
-    // Before any pass adds a barrier, since none of those has to order buffers.
     let mut contents = Contents::of(&kernel.body);
-    let fences = if contents.barriers { fences::find_fences(&kernel) } else { FxHashSet::default() };
-    let mut shared_bytes = 0;
+    let (mut fences, mut shared_bytes, mut converges) = (FxHashSet::default(), 0, false);
     if !target.validation_only {
+        // Before any pass adds a barrier, since none of those has to order buffers.
+        fences = fences::find_fences(&kernel);
         shared_bytes = legalize_memories(&mut kernel, target, invocations);
         contents = Contents::of(&kernel.body);
+        converges = invocations > 1 && (contents.barriers || features.contains(&Feature::CooperativeMatrices));
     }
     let alignments = Alignments::new(&kernel, target);
     if target.verifies_uniformity && invocations > 1 {
@@ -112,7 +113,7 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
         let reporter = &mut Reporter::new(&mut kernel, target, &mut inputs);
         let settings = loops::Settings {
             limit: target.iteration_limit,
-            converges: invocations > 1 && (contents.barriers || features.contains(&Feature::CooperativeMatrices)),
+            converges,
             may_broadcast: contents.broadcasts || shared_bytes + u64::from(VECTOR_BYTES) <= target.shared_bytes.into(),
         };
         legalize_reports(&mut kernel, target, contents, &alignments, settings, reporter);
@@ -122,7 +123,7 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
     }
 
     let mut mailbox = None;
-    if contents.barriers || target.verifies_uniformity {
+    if contents.broadcasts || converges || invocations == 1 {
         mailbox = run("broadcasts", &mut kernel, |kernel| broadcasts::lower_broadcasts(kernel, invocations));
     }
     if target.layout.grid != GridMode::Whole {

@@ -311,13 +311,9 @@ impl UnaryOp {
             Self::HalfToFloat | Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros | Self::ReverseBits => {
                 ty == Scalar::U32
             }
-            Self::Abs
-            | Self::Floor
-            | Self::Ceil
-            | Self::Trunc
-            | Self::RoundTiesEven
-            | Self::Sqrt
-            | Self::IsNan => ty.is_float(),
+            Self::Abs | Self::Floor | Self::Ceil | Self::Trunc | Self::RoundTiesEven | Self::Sqrt | Self::IsNan => {
+                ty.is_float()
+            }
             Self::FloatToHalf
             | Self::FastSqrt
             | Self::InverseSqrt

@@ -321,7 +321,7 @@ impl Builder {
 
     /// Whether operations that give this type are taken from [`int64`](super::int64) and [`f64_emulation`](super::f64_emulation).
     fn avoids_native(&self, ty: Scalar) -> bool {
-        self.dialect == Dialect::SpirV && ty.bits() == 64
+        self.emulates_64_bits && ty.bits() == 64
     }
 
     fn prefix(&mut self, op: UnaryOperator, x: Value) -> Value {

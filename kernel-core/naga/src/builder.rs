@@ -56,6 +56,8 @@ pub(crate) struct Builder {
     pub module: naga::Module,
     pub function: naga::Function,
     pub dialect: Dialect,
+    /// Whether the 64-bit operations that Vulkan drivers miscompile are built from simpler ones.
+    pub emulates_64_bits: bool,
     /// How many blocks enclose the one being written.
     pub depth: u32,
     /// What each scalar bitcast was made from, so that casting back costs nothing.
@@ -77,6 +79,7 @@ impl Builder {
             module: naga::Module::default(),
             function: naga::Function::default(),
             dialect,
+            emulates_64_bits: dialect == Dialect::SpirV,
             depth: 0,
             bitcasts: FxHashMap::default(),
             block: naga::Block::new(),

@@ -72,6 +72,8 @@ pub(crate) fn translate(legal: &Legal, target: &Target, dialect: Dialect) -> Res
         definitions: vec![Definition::Pending; kernel.values.len()],
         variables: vec![None; kernel.variables.len()],
     };
+    // The emulations are long, and the same in every kernel.
+    emitter.b.emulates_64_bits &= !target.validation_only;
     emitter.start_parameters();
     if legal.features.contains(&Feature::CooperativeMatrices) {
         emitter.waive_uniformity();

@@ -75,7 +75,6 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
     emitter.lanes = emitter.all_lanes();
     emitter.for_each_workgroup(|this| {
         this.variables = kernel.variables.iter().map(|variable| this.zeros(variable.ty)).collect();
-        this.zero_private_memories();
         this.block(&kernel.body);
     });
 

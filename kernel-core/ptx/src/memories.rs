@@ -10,8 +10,6 @@ use std::fmt::{self, Display, Write};
 
 /// Past this size, shared memory must be asked for at the launch, as one array.
 const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
-/// A private memory up to this size is zeroed without a loop.
-const MAX_UNROLLED_BYTES: u32 = 256;
 
 /// Where a memory is.
 #[derive(Clone, Copy, Debug)]
@@ -114,25 +112,6 @@ impl Emitter<'_> {
         let address = self.code.register(Scalar::U32);
         instruction!(self.code, "mov.u32 {address}, {name}");
         address
-    }
-
-    pub fn zero_private_memories(&mut self) {
-        for (memory, &backing) in self.kernel.memories.iter().zip(&self.backings) {
-            let (Space::Private { bytes }, Backing::Local(start)) = (memory.space, backing) else { continue };
-            let (code, bytes) = (&mut self.code, padded(bytes));
-            if bytes <= MAX_UNROLLED_BYTES {
-                for offset in (0..bytes).step_by(VECTOR_BYTES as usize) {
-                    instruction!(code, "st.local.v4.b32 [{start}+{offset}], {{0, 0, 0, 0}}");
-                }
-                continue;
-            }
-            let (at, end, head) = (code.copy(start), code.typed("add", &[start, bytes.into()]), code.place());
-            code.mark(head);
-            instruction!(code, "st.local.v4.b32 [{at}], {{0, 0, 0, 0}}");
-            instruction!(code, "add.u32 {at}, {at}, {VECTOR_BYTES}");
-            let is_unfinished = code.compare("ne", at, end);
-            code.jump_if(is_unfinished, head);
-        }
     }
 
     pub fn pointer(&mut self, address: &Address) -> Pointer {

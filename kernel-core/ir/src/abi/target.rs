@@ -26,7 +26,7 @@ pub struct Target {
     pub exact_division: bool,
     /// Whether the parameters say where each view starts. If not, each starts its binding.
     pub view_offsets: bool,
-    /// Whether the code is only validated and never run, so that the analyses that make it fast can be skipped.
+    /// Whether the code is only validated and never run, so that what has no bearing on its validity is skipped.
     pub validation_only: bool,
     /// The iterations after which a `loop` or a `while` panics.
     pub iteration_limit: u32,
