@@ -111,7 +111,7 @@ impl Builder {
     fn roughly(&mut self, x: Value) -> Value {
         let words = self.words(x);
         let [low, high] = [words[0], words[1]].map(|word| self.unary(UnaryOp::Convert(Scalar::F32), word));
-        self.multiply_add(high, ((1u64 << 32) as f32).into(), low)
+        self.mul_add(high, ((1u64 << 32) as f32).into(), low)
     }
 
     /// The whole part of a float's magnitude, as a `U64`. It is read from the bits, since a driver could fuse float
