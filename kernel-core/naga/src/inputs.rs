@@ -168,7 +168,7 @@ impl Emitter<'_> {
 pub(crate) fn identifier(path: &str) -> String {
     let (mut name, mut ends_word) = (String::with_capacity(path.len()), false);
     for character in path.chars() {
-        if !matches!(character, 'a'..='z') && !character.is_alphanumeric() {
+        if !character.is_alphanumeric() {
             ends_word = !name.is_empty();
             continue;
         }
