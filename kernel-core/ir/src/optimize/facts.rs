@@ -6,7 +6,8 @@
 use super::linear::Linear;
 use super::range::{Range, is_int64, is_integer, is_tracked, is_word};
 use crate::{Address, BinaryOp, Constant, Expression, MemoryType, Operand, Scalar, Type, UnaryOp, ValueId};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::hash::{Hash, Hasher};
 
 /// How deep into a condition's `&&` and `||` its consequences are followed.
 const CONDITION_DEPTH: u32 = 32;
@@ -48,7 +49,24 @@ enum Undo {
     Inequality,
 }
 
-#[derive(Default)]
+/// An expression as a key. A derived hash makes a dozen calls, which would be a tenth of an unoptimised rewrite.
+#[derive(PartialEq, Eq)]
+struct Key(Expression);
+
+impl Hash for Key {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        let number = |operand| match operand {
+            Operand::Value(value) => value.0 as u64,
+            Operand::Constant(constant) => !constant.bits,
+        };
+        match self.0 {
+            Expression::Unary(_, a) => state.write_u64(number(a)),
+            Expression::Binary(op, a, b) => state.write_u64(number(a) << 24 ^ number(b) ^ (op as u64) << 48),
+            other => other.hash(state),
+        }
+    }
+}
+
 pub(super) struct Facts {
     pub values: Vec<Value>,
     /// Each is at most zero.
@@ -56,13 +74,25 @@ pub(super) struct Facts {
     /// Grows with every assumption, so that a failed proof is only tried again when there is more to go on.
     pub epoch: u32,
     /// The visible value that computes each expression.
-    numbers: FxHashMap<Expression, ValueId>,
+    numbers: FxHashMap<Key, ValueId>,
     /// The first result of each. The others follow it.
     reads: FxHashMap<Read, ValueId>,
     trail: Vec<Undo>,
 }
 
 impl Facts {
+    /// Knows nothing yet, and has room for about this many values.
+    pub fn with_capacity(values: usize) -> Self {
+        Self {
+            values: Vec::with_capacity(values),
+            inequalities: Vec::new(),
+            epoch: 0,
+            numbers: FxHashMap::with_capacity_and_hasher(values, FxBuildHasher),
+            reads: FxHashMap::default(),
+            trail: Vec::with_capacity(values),
+        }
+    }
+
     pub fn mark(&self) -> usize {
         self.trail.len()
     }
@@ -72,7 +102,7 @@ impl Facts {
             match undo {
                 Undo::Range(value, range) => self.values[value.index()].range = range,
                 Undo::Checked(value) => self.values[value.index()].checked = false,
-                Undo::Number(expression) => drop(self.numbers.remove(&expression)),
+                Undo::Number(expression) => drop(self.numbers.remove(&Key(expression))),
                 Undo::Read(read) => drop(self.reads.remove(&read)),
                 Undo::Inequality => {
                     let inequality = self.inequalities.pop().expect("the trail has an entry for each");
@@ -120,14 +150,14 @@ impl Facts {
             self.values[value.index()].other_width = Some(word);
             self.values[word.index()].other_width = Some(value);
         }
-        self.numbers.insert(expression, value);
+        self.numbers.insert(Key(expression), value);
         self.trail.push(Undo::Number(expression));
         value
     }
 
     /// The visible value that computes this expression.
     pub fn find(&self, expression: &Expression) -> Option<ValueId> {
-        self.numbers.get(expression).copied()
+        self.numbers.get(&Key(*expression)).copied()
     }
 
     /// The first result of an equal read that is visible. Without one, the next value is taken to be that result.

@@ -81,10 +81,10 @@ impl Ranges {
         }
     }
 
-    /// Fixes the values that depend on no other, and lists the actions that make the rest.
+    /// Fixes the values that depend on no variable, and lists the operations that make the rest.
     fn gather<'a>(&mut self, kernel: &'a Kernel, inputs: &Inputs) -> Vec<&'a Op> {
         let tracked = |ty| matches!(ty, Type::Scalar(scalar) if is_tracked(scalar));
-        let mut steps = Vec::new();
+        let (mut steps, mut varies) = (Vec::new(), vec![false; kernel.values.len()]);
         walk(&kernel.body, &mut |Statement { op, .. }| match *op {
             Op::Let(result, input @ (Expression::Builtin(_) | Expression::Length(_))) => {
                 self.values[result.index()] = inputs.range(input, scalar(kernel, result.into()));
@@ -95,7 +95,12 @@ impl Ranges {
             Op::Let(result, _) | Op::Get(result, _) | Op::For { index: result, .. }
                 if tracked(kernel.values[result.index()]) =>
             {
-                steps.push(op);
+                let mut depends = matches!(op, Op::Get(..));
+                op.visit_operands(|operand| {
+                    depends |= matches!(operand, Operand::Value(value) if varies[value.index()])
+                });
+                varies[result.index()] = depends;
+                if depends { steps.push(op) } else { self.define(kernel, op) }
             }
             Op::Set(variable, _) if tracked(kernel.variables[variable.index()].ty) => steps.push(op),
             _ => {}

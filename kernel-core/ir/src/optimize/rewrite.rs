@@ -63,7 +63,7 @@ pub(super) fn rewrite(kernel: &mut Kernel, plan: Plan) -> (bool, Widths) {
     let mut rewriter = Rewriter {
         kernel,
         plan,
-        facts: Facts::default(),
+        facts: Facts::with_capacity(kernel.values.len()),
         variables: Variables::new(kernel),
         loops: loops::analyze(kernel, plan.unroll),
         effort: Effort::new(kernel),

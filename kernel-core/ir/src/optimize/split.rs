@@ -250,6 +250,12 @@ fn subtract(b: &mut Builder, x: Pair, y: Pair) -> Pair {
 }
 
 fn multiply(b: &mut Builder, x: Pair, y: Pair) -> Pair {
+    if let [Operand::Constant(factor), high] = y
+        && high == ZERO[1]
+        && factor.bits.is_power_of_two()
+    {
+        return shift(b, ShiftLeft, x, factor.bits.trailing_zeros().into(), false);
+    }
     let mut high = high_product(b, x[0], y[0]);
     for word in [0, 1] {
         let cross = b.binary(Multiply, x[word], y[1 - word]);
