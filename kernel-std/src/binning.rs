@@ -43,13 +43,12 @@ mod bins {
 
     /// Bins of one width, for `u8`, `u32`, `i32` and `f32`: bin `n` starts at `start + n * width`.
     ///
-    /// Integers are binned exactly. A float within a few ULP of an edge may fall on either side, unless the width is a
-    /// power of two. NaN is not counted.
+    /// Integers are binned exactly. For floats, each bin's start is rounded to an `f32` once, and NaN is not counted.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct EvenBins<T> {
         /// The least value of the first bin.
         pub start: T,
-        /// It must be greater than zero.
+        /// The width of each bin. It must be greater than zero, and a float must be finite and not subnormal.
         pub width: T,
     }
 
@@ -99,11 +98,18 @@ mod bins {
 
     impl Binning<f32> for EvenBins<f32> {
         fn bin(self, element: f32) -> usize {
-            if element >= self.start { ((element - self.start) / self.width) as usize } else { usize::MAX }
+            // Halving is exact, and keeps the distance from a start far below zero finite.
+            let scale = if self.start < -1e30 { 0.5 } else { 1.0 };
+            let (scaled, start, width) = (element * scale, self.start * scale, self.width * scale);
+            // The difference is rounded, which can carry an element over an edge: -1e-9 is not 1.0 away from -1.0.
+            let guess = (((scaled - start) / width) as u32).min(u32::MAX / 2);
+            let (low, high) = (width.mul_add(guess as f32, start), width.mul_add((guess + 1) as f32, start));
+            let bin = guess + (scaled >= high && high > low) as u32 - (scaled < low && guess > 0) as u32;
+            if element >= self.start { bin as usize } else { usize::MAX }
         }
 
         fn is_valid(self) -> bool {
-            self.start.is_finite() && self.width.is_finite() && self.width > 0.0
+            self.start.is_finite() && self.width.is_normal() && self.width > 0.0
         }
     }
 }
@@ -175,7 +181,7 @@ where
 {
     fn queue(self, recorder: &impl Recorder, input: Input<'_, T>, mut bins: ViewMut<'_, u32>) -> Result<()> {
         if !self.is_valid() {
-            let problem = "histogram: the bins are not valid: even ones need a finite start and a finite width above 0";
+            let problem = "histogram: the bins are not valid: even ones need a finite start and a normal width above 0";
             return Err(Error::invalid_argument(problem));
         }
         let count = Count::new(recorder, "histogram", input.count)?;
@@ -184,18 +190,12 @@ where
         // Less shared memory lets more workgroups run at once, and a few sizes make few pipelines.
         let shared_bins = [256, 1024, SHARED_BINS].into_iter().find(|&room| room >= bins.len()).unwrap_or(0);
         let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tuning.counting_workgroups));
-        recorder.fill(&mut bins, 0)?;
-        let launch = count_bins::<T, B>(
-            tiling.invocations,
-            tiling,
-            shared_bins,
-            self.shifts(),
-            self,
-            input.items,
-            count.view(),
-            bins,
-        );
-        recorder.dispatch(grid, launch)
+        recorder.all_or_nothing(|recorder| {
+            recorder.fill(&mut bins, 0)?;
+            let (size, items, count) = (tiling.invocations, input.items, count.view());
+            let launch = count_bins::<T, B>(size, tiling, shared_bins, self.shifts(), self, items, count, bins);
+            recorder.dispatch(grid, launch)
+        })
     }
 }
 

@@ -126,9 +126,12 @@ impl<T: Pod> Fifo<T> {
 
     /// Empties it. That also clears the poison that a kernel's panic leaves.
     pub fn clear(&mut self, recorder: &impl Recorder) -> Result<()> {
+        recorder.all_or_nothing(|recorder| {
+            recorder.fill(&mut self.ends, 0)?;
+            recorder.fill(&mut self.counters, 0)
+        })?;
         self.ring.clear_poison();
-        recorder.fill(&mut self.ends, 0)?;
-        recorder.fill(&mut self.counters, 0)
+        Ok(())
     }
 
     /// The ring as words, so that one kernel serves every element type.

@@ -1,10 +1,14 @@
 //! Fast, portable GPU algorithms, written in plain Rust on `kernel-core`.
 //!
 //! Each takes a [`Recorder`](kernel_core::Recorder), such as a `&Device`, queues its work there and returns without
-//! waiting. Arguments are buffers or views, at any offset. Shapes that do not agree are an `Err`, with nothing written.
+//! waiting. Arguments are buffers or views, at any offset. A call that gives `Err`, as for shapes that do not
+//! agree, has written nothing.
 //! Scratch memory comes from the device's pool, so a repeated call allocates nothing.
 //!
 //! None relies on one workgroup running while another waits, nor on subgroups.
+
+// A call keeps that promise in one of two ways: only its last launch writes anything but scratch memory, or it queues
+// its launches through `all_or_nothing`, which takes a little longer for each.
 
 // An index reads as the textbook's pseudocode does, and a kernel's parameters are all of its buffers and settings.
 #![allow(clippy::needless_range_loop, clippy::too_many_arguments)]

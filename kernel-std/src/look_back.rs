@@ -45,7 +45,7 @@ pub(crate) const TICKET_WORDS: usize = 32;
 /// The words from one tile's status to the next.
 #[device]
 fn stride<T>(tiling: Tiling) -> usize {
-    tiling.reach.max(size_of::<T>() / 2)
+    tiling.status_stride.max(size_of::<T>() / 2)
 }
 
 /// Gives the workgroup the number of its tile. With a counter, tiles start in order even if workgroups do not.
@@ -127,7 +127,7 @@ mod chain {
                 let (mut state, mut value) =
                     (if index32(end + own_lane()) >= width() { MISSING } else { PREFIX }, operator.identity());
                 let (mut first_usable, mut found_prefix) = (0, false);
-                for _ in 0..=tiling.patience {
+                for _ in 0..=tiling.spin_limit {
                     if state == MISSING {
                         (state, value) = self.read::<T>(tiling, end + own_lane() - width());
                     }

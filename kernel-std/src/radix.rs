@@ -106,6 +106,16 @@ fn radix_sort<K: SortKey>(
     values: Option<ViewMut<'_, u32>>,
     bits: Range<u32>,
 ) -> Result<()> {
+    recorder.all_or_nothing(|recorder| queue_passes(recorder, operation, keys, values, bits))
+}
+
+fn queue_passes<K: SortKey>(
+    recorder: &impl Recorder,
+    operation: &'static str,
+    keys: InPlace<'_, K>,
+    values: Option<ViewMut<'_, u32>>,
+    bits: Range<u32>,
+) -> Result<()> {
     let (len, has_values) = (keys.items.len(), values.is_some());
     values.as_ref().map_or(Ok(()), |values| check_same_len(operation, len, "values", values.len()))?;
     if bits.start > bits.end || bits.end > 32 {

@@ -161,17 +161,24 @@ where
         let tiling = Tuning::of(recorder.device().info()).select.for_element::<T>();
         let tiles = tiling.tiles(items.len());
 
-        let mut run = |job, kept: &mut ViewMut<'_, u32>| {
-            let mut statuses = Statuses::new::<u32>(recorder, tiling, if job == Job::Count { 0 } else { tiles })?;
-            let (chain, size, output) = (statuses.chain()?, tiling.invocations, &mut output);
+        let (grid, size) = (Grid::workgroups(tiles), tiling.invocations);
+        let mut statuses = Statuses::new::<u32>(recorder, tiling, tiles)?;
+        if job == Job::Select {
+            let chain = statuses.chain()?;
             let launch = select::<T, P>(size, tiling, job, has_flags, self, items, flags, count, output, kept, chain);
-            recorder.dispatch(Grid::workgroups(tiles), launch)
-        };
-        if job == Job::Partition {
-            recorder.fill(&mut kept, 0)?;
-            run(Job::Count, &mut kept)?;
+            return recorder.dispatch(grid, launch);
         }
-        run(job, &mut kept)
+        recorder.all_or_nothing(|recorder| {
+            recorder.fill(&mut kept, 0)?;
+            let mut no_statuses = Statuses::new::<u32>(recorder, tiling, 0)?;
+            for (job, statuses) in [(Job::Count, &mut no_statuses), (job, &mut statuses)] {
+                let (output, kept, chain) = (&mut output, &mut kept, statuses.chain()?);
+                let launch =
+                    select::<T, P>(size, tiling, job, has_flags, self, items, flags, count, output, kept, chain);
+                recorder.dispatch(grid, launch)?;
+            }
+            Ok(())
+        })
     }
 }
 

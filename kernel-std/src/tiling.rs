@@ -3,10 +3,10 @@
 //! The entries for large devices were measured on an NVIDIA H100. The portable ones fit WebGPU's default limits, and
 //! have not been measured.
 
-use crate::knobs::knob;
-use kernel_core::DeviceInfo;
+use crate::knobs;
 use kernel_core::prelude::*;
 use kernel_core::wgpu::Features;
+use kernel_core::{DeviceInfo, DeviceKind};
 
 /// The most invocations in a workgroup of any algorithm here.
 #[device]
@@ -23,9 +23,11 @@ pub struct Tiling {
     /// Whether statuses are 64-bit atomics, which halves the reads of a look-back.
     pub long_words: bool,
     /// How often a workgroup asks for an earlier tile's total in vain, before it works that out itself.
-    pub patience: u32,
-    /// For the sort, how many earlier tiles are asked at once. For the rest, the words between two tiles' statuses.
-    pub reach: usize,
+    pub spin_limit: u32,
+    /// How many earlier tiles each invocation of the sort asks at once.
+    pub look_back_window: usize,
+    /// The words from one tile's status to the next. The sort has its own layout.
+    pub status_stride: usize,
     /// Whether tiles are handed out by a counter, rather than by workgroup id. Either is right on any device, but one
     /// that starts workgroups out of order, as software devices do, would fall back all the time without the counter.
     pub ticketed: bool,
@@ -45,11 +47,19 @@ pub struct Tuning {
 }
 
 const fn large(invocations: usize, items: usize) -> Tiling {
-    Tiling { invocations, items, long_words: true, patience: 64, reach: 32, ticketed: false }
+    Tiling {
+        invocations,
+        items,
+        long_words: true,
+        spin_limit: 64,
+        look_back_window: 4,
+        status_stride: 32,
+        ticketed: false,
+    }
 }
 
 const fn portable(invocations: usize, items: usize) -> Tiling {
-    Tiling { long_words: false, reach: 8, ticketed: true, ..large(invocations, items) }
+    Tiling { long_words: false, look_back_window: 2, status_stride: 8, ticketed: true, ..large(invocations, items) }
 }
 
 impl Tuning {
@@ -60,7 +70,7 @@ impl Tuning {
         reduce: large(256, 32),
         select: large(512, 16),
         histogram: large(256, 16),
-        sort: Tiling { patience: 256, reach: 4, ..large(512, 19) },
+        sort: Tiling { spin_limit: 256, ..large(512, 19) },
         counting_workgroups: 2048,
     };
 
@@ -71,27 +81,31 @@ impl Tuning {
         reduce: portable(256, 16),
         select: portable(256, 8),
         histogram: portable(256, 8),
-        sort: Tiling { patience: 256, reach: 2, ..portable(256, 8) },
+        sort: Tiling { spin_limit: 256, ..portable(256, 8) },
         counting_workgroups: 256,
     };
 
     /// The tuning that calls on this device use.
     pub fn of(device: &DeviceInfo) -> Self {
-        let large = device.subgroup_sizes.is_some_and(|(least, _)| least >= 32)
+        let knobs = knobs::get();
+        // The executor imitates a large card's limits, but it gains nothing from that card's tiles.
+        let is_hardware = knobs.as_hardware || !matches!(device.kind, DeviceKind::Executor | DeviceKind::Software);
+        let large = is_hardware
+            && device.subgroup_sizes.is_some_and(|(least, _)| least >= 32)
             && device.limits.max_compute_workgroup_storage_size >= 48 << 10
             && device.limits.max_compute_invocations_per_workgroup.min(device.limits.max_compute_workgroup_size_x)
                 >= 512;
         let tuned = if large { Self::LARGE } else { Self::PORTABLE };
         let has_long_words = device.features.contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS);
         let settled = |tiling: Tiling| Tiling {
-            long_words: knob("long_words", (tiling.long_words && has_long_words).into()) != 0,
-            patience: knob("patience", tiling.patience as usize) as u32,
-            ticketed: knob("ticketed", tiling.ticketed.into()) != 0,
+            long_words: knobs.long_words.unwrap_or(tiling.long_words && has_long_words),
+            spin_limit: knobs.spin_limit.unwrap_or(tiling.spin_limit),
+            ticketed: knobs.ticketed.unwrap_or(tiling.ticketed),
             ..tiling
         };
         let resized = |tiling: Tiling| Tiling {
-            invocations: knob("invocations", tiling.invocations),
-            items: knob("items", tiling.items),
+            invocations: knobs.invocations.unwrap_or(tiling.invocations),
+            items: knobs.items.unwrap_or(tiling.items),
             ..settled(tiling)
         };
         Self {
@@ -101,7 +115,7 @@ impl Tuning {
             select: resized(tuned.select),
             histogram: settled(tuned.histogram),
             sort: settled(tuned.sort),
-            counting_workgroups: knob("counting_workgroups", tuned.counting_workgroups),
+            counting_workgroups: knobs.counting_workgroups.unwrap_or(tuned.counting_workgroups),
         }
     }
 }

@@ -70,6 +70,37 @@ fn other_elements_and_binnings() {
 }
 
 #[test]
+fn bins_may_span_more_than_their_type_can_subtract() {
+    on_devices(|setup| {
+        let (start, width) = (-1_200_000_000, 800_000_000);
+        let signed = [i32::MIN, start - 1, start, -1, 0, 1_999_999_999, 2_000_000_000, i32::MAX];
+        check(setup, &signed, 4, EvenBins { start, width }, |x| {
+            (i64::from(x) - i64::from(start)).div_euclid(width.into())
+        });
+        check(setup, &[0u8, 89, 90, 180, 255], 5, EvenBins { start: 0, width: 90 }, |x| (x / 90).into());
+        let floats = [f32::MIN, -2.9e38, -1e37, 1e37, 2.9e38, f32::MAX, f32::INFINITY];
+        check(setup, &floats, 6, EvenBins { start: -3e38, width: 1e38 }, |x| {
+            ((f64::from(x) + 3e38) / 1e38).floor() as i64
+        });
+    });
+}
+
+#[test]
+fn floats_beside_an_edge_fall_on_their_own_side() {
+    on_devices(|setup| {
+        for (start, width) in [(0.0, 41.0), (-1.0, 0.25), (-1e6, 62500.0), (3.0, 7.0f32)] {
+            let edges = (0..20).map(|n| start + n as f32 * width);
+            let beside =
+                |edge: f32| if edge == 0.0 { [-1e-20, 0.0, 1e-20] } else { [edge.next_down(), edge, edge.next_up()] };
+            let floats = Vec::from_iter(edges.clone().flat_map(beside));
+            check(setup, &floats, 19, EvenBins { start, width }, |x| {
+                edges.clone().filter(|&edge| edge <= x).count() as i64 - 1
+            });
+        }
+    });
+}
+
+#[test]
 fn counted_inputs_and_bad_bins() {
     on_devices(|setup| {
         let (device, input, mut bins) = (&setup.device, setup.upload(&[0u32, 1, 1, 0]), setup.upload(&[7, 7]));

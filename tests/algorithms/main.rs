@@ -10,6 +10,7 @@ mod matrices;
 mod operators;
 mod reference_kernels;
 mod reference_matrices;
+mod refusals;
 mod scan;
 mod scratch;
 mod select;

@@ -4,6 +4,7 @@ use crate::matrices::{Host, Placing, Real, cases, dot, least_device, on_each};
 use crate::setups::stalling_executor;
 use fastrand::Rng;
 use kernel_core::prelude::*;
+use kernel_std::knobs::Knobs;
 use kernel_std::{Activation, MatmulOptions, Matrix, Precision, knobs, matmul, matmul_with};
 use kernel_workspace::devices;
 
@@ -86,7 +87,7 @@ const TILES: [[usize; 3]; 6] = [[128, 128, 8], [128, 64, 8], [64, 128, 8], [64, 
 fn each_tiling_either_side_of_its_edges() {
     on_each(devices(), |device, random| {
         for (entry, [m, n, k]) in TILES.into_iter().enumerate() {
-            knobs::set(&format!("entry={entry},parts=1"));
+            knobs::set(Knobs { entry: Some(entry), k_splits: Some(1), ..Knobs::default() });
             let (step, placing) = if entry % 2 == 0 { (4, Placing::DENSE) } else { (1, Placing::ASKEW) };
             for shape in [[m - step, n + step, k - step], [m, n, k], [m + step, n - step, 2 * k + step]] {
                 Case::plain(shape, placing).check::<f32>(device, random);
@@ -99,7 +100,7 @@ fn each_tiling_either_side_of_its_edges() {
 fn each_tiling_that_is_offered_fits_the_default_limits() {
     on_each(vec![least_device(), stalling_executor(Some(32))], |device, random| {
         for entry in 0..TILES.len() {
-            knobs::set(&format!("entry={entry}"));
+            knobs::set(Knobs { entry: Some(entry), ..Knobs::default() });
             Case::plain([5, 6, 7], Placing::ASKEW).check::<f16>(device, random);
         }
     });
@@ -108,7 +109,7 @@ fn each_tiling_that_is_offered_fits_the_default_limits() {
 #[test]
 fn each_order_of_the_factors() {
     on_each(devices(), |device, random| {
-        knobs::set("entry=5");
+        knobs::set(Knobs { entry: Some(5), ..Knobs::default() });
         for order in 0..4 {
             let placings = [order & 1, order & 2, 0].map(|bit| Placing::ALIGNED.transposed(bit != 0));
             Case { placings, ..Case::plain([36, 40, 44], Placing::DENSE) }.check::<f32>(device, random);
@@ -129,7 +130,7 @@ fn seeded_products() {
 #[test]
 fn the_inner_dimension_in_parts() {
     on_each(devices(), |device, random| {
-        knobs::set("parts=3");
+        knobs::set(Knobs { k_splits: Some(3), ..Knobs::default() });
         for shape in [[20, 21, 150], [2, 37, 150], [37, 1, 129]] {
             Case::random(shape, random).check::<f32>(device, random);
         }
@@ -176,7 +177,7 @@ fn halves_use_tensor_cores_where_there_are_any() {
 fn each_tiling_of_halves_either_side_of_its_edges() {
     on_each(devices(), |device, random| {
         for (entry, [m, n]) in [[128, 256], [128, 128], [64, 64], [32, 32]].into_iter().enumerate() {
-            knobs::set(&format!("entry={entry},parts=1"));
+            knobs::set(Knobs { entry: Some(entry), k_splits: Some(1), ..Knobs::default() });
             for shape in [[m - 1, n + 8, 24], [m + 1, n - 8, 72], [m, n, 64]] {
                 Case::plain(shape, Placing::DENSE).check::<f16>(device, random);
             }
@@ -239,7 +240,7 @@ fn seeded_products_of_halves() {
 #[test]
 fn seeded_split_products() {
     on_each([devices(), vec![least_device()]].concat(), |device, random| {
-        knobs::set("segment=64");
+        knobs::set(Knobs { segment: Some(64), ..Knobs::default() });
         let seeded = (0..cases(1)).map(|_| [random.usize(5..40), random.usize(5..40), random.usize(65..150)]);
         // The first has three segments, and leaves most of its tile's columns outside.
         for shape in [vec![[9, 9, 130]], seeded.collect()].concat() {

@@ -3,6 +3,7 @@
 use crate::operators::{MultipleOf, random_maps};
 use crate::setups::{assert_same, everywhere, on_devices, stalling_executor};
 use kernel_core::prelude::*;
+use kernel_std::knobs::Knobs;
 use kernel_std::*;
 use std::sync::Arc;
 
@@ -75,9 +76,9 @@ fn a_stalled_tile_is_worked_out_by_those_after_it() {
     device.on_print(move |text| _ = counter.fetch_add(text.matches("asked").count() as u32, Relaxed));
     let input = device.upload(&Vec::from_iter((0..tiles * 256).map(|at| at % 256))).unwrap();
     let (mut output, mut kept) = (device.zeros(input.len()).unwrap(), device.zeros(1).unwrap());
-    knobs::set("invocations=64,items=4,patience=2");
+    knobs::set(Knobs { invocations: Some(64), items: Some(4), spin_limit: Some(2), ..Knobs::default() });
     select_if(&device, &input, &mut output, &mut kept, telling::Telling).unwrap();
-    knobs::set("");
+    knobs::set(Knobs::default());
     device.sync().unwrap();
     assert_same(&output.to_vec().unwrap(), &input.to_vec().unwrap());
     assert!(asked.load(Relaxed) > tiles + 10, "it was asked {asked:?} times");

@@ -2,8 +2,8 @@
 
 use fastrand::Rng;
 use kernel_core::prelude::*;
-use kernel_core::{CpuOptions, wgpu};
-use kernel_std::knobs;
+use kernel_core::{CpuOptions, DeviceKind, wgpu};
+use kernel_std::knobs::{self, Knobs};
 use kernel_std::tiling::{Tiling, Tuning};
 use std::fmt::Debug;
 use std::ops::Range;
@@ -17,27 +17,30 @@ pub struct Setup {
     many_tiles: usize,
 }
 
-/// Runs `test` on each device as users get it.
+/// Runs `test` on each device. The executor takes the tuning of large cards, which CI would otherwise never run.
 pub fn on_devices(test: impl Fn(&mut Setup)) {
     for device in kernel_workspace::devices() {
-        let is_hardware = device.info().adapter.as_ref().is_some_and(|info| info.device_type != wgpu::DeviceType::Cpu);
-        run(device, "", if is_hardware { 300 } else { 5 }, &test);
+        let is_hardware = !matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
+        let knobs = Knobs { as_hardware: device.info().is_cpu(), ..Knobs::default() };
+        run(device, knobs, if is_hardware { 300 } else { 5 }, &test);
     }
 }
 
 /// Runs `test` where look-backs fall back: on executors that stall workgroups, with each size of subgroup and WebGPU's
-/// default limits, and on each GPU with no patience. Small tiles make the chains long.
+/// default limits, and on each GPU with a spin limit of zero. Small tiles make the chains long.
 pub fn on_hostile_devices(test: impl Fn(&mut Setup)) {
-    // Subgroups of 64 get the statuses and the order of tiles that large devices have.
-    let as_on_large_devices = |size| if size == Some(64) { "patience=2,long_words=1,ticketed=0" } else { "patience=2" };
-    let executors = SUBGROUP_SIZES.map(|size| (stalling_executor(size), as_on_large_devices(size)));
-    let gpus = kernel_workspace::gpus().into_iter().map(|gpu| (gpu, "patience=0"));
-    for (device, settings) in executors.into_iter().chain(gpus) {
-        run(device, &format!("invocations=64,items=4,counting_workgroups=2,{settings}"), 80, &test);
+    let small = Knobs { invocations: Some(64), items: Some(4), counting_workgroups: Some(2), ..Knobs::default() };
+    for size in SUBGROUP_SIZES {
+        // Subgroups of 64 get the statuses and the order of tiles that large devices have.
+        let (long_words, ticketed) = (Some(size == Some(64)), Some(size != Some(64)));
+        run(stalling_executor(size), Knobs { spin_limit: Some(2), long_words, ticketed, ..small }, 80, &test);
+    }
+    for gpu in kernel_workspace::gpus() {
+        run(gpu, Knobs { spin_limit: Some(0), ..small }, 80, &test);
     }
 }
 
-/// Both of the above.
+/// Runs `test` as both [`on_devices`] and [`on_hostile_devices`] do.
 pub fn everywhere(test: impl Fn(&mut Setup)) {
     on_devices(&test);
     on_hostile_devices(&test);
@@ -45,7 +48,7 @@ pub fn everywhere(test: impl Fn(&mut Setup)) {
 
 pub const SUBGROUP_SIZES: [Option<usize>; 4] = [None, Some(4), Some(32), Some(64)];
 
-/// It also reports overflow, which a debug build of the same code would panic at.
+/// An executor that stalls workgroups at random. It also reports overflow, which a debug build of the same code would panic at.
 pub fn stalling_executor(subgroup_size: Option<usize>) -> Device {
     let options = CpuOptions::default().subgroup_size(subgroup_size).limits(wgpu::Limits::default());
     Device::cpu_with(options.overflow_checks(true).seed(seed() + subgroup_size.unwrap_or(0) as u64)).unwrap()
@@ -56,17 +59,17 @@ pub fn seed() -> u64 {
     std::env::var("KERNEL_TEST_SEED").map_or(1, |seed| seed.parse().expect("KERNEL_TEST_SEED is a number"))
 }
 
-fn run(device: Device, settings: &str, many_tiles: usize, test: &impl Fn(&mut Setup)) {
-    println!("on {}, with subgroups of {:?} and [{settings}]", device.info(), device.info().subgroup_sizes);
+fn run(device: Device, settings: Knobs, many_tiles: usize, test: &impl Fn(&mut Setup)) {
+    println!("on {}, with subgroups of {:?} and {settings:?}", device.info(), device.info().subgroup_sizes);
     knobs::set(settings);
     let mut setup = Setup { tuning: Tuning::of(device.info()), device, random: Rng::with_seed(seed()), many_tiles };
     test(&mut setup);
-    knobs::set("");
+    knobs::set(Knobs::default());
     setup.device.sync().unwrap();
 }
 
 impl Setup {
-    /// Nothing, one, either side of the edges of a run and of the first tiles, and two random lengths.
+    /// Nothing, one, either side of the edges of a vector and of the first tiles, and two random lengths.
     pub fn lengths(&mut self, tiling: Tiling) -> Vec<usize> {
         let tile = tiling.size();
         let random = [self.random.usize(2..tile), self.long_length(tiling)];

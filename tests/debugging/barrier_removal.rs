@@ -108,7 +108,7 @@ fn run_without(
             });
         })
     });
-    knobs::set(settings);
+    knobs::set(knobs::Knobs { as_hardware: true, ..settings.parse().unwrap() });
     let result = work(&device).and_then(|result| device.sync().map(|()| result));
     (result, std::mem::take(&mut reached.lock().unwrap()))
 }

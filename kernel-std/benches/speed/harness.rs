@@ -1,8 +1,7 @@
 //! Arguments, timing and the table.
 
-use kernel_core::Result;
 use kernel_core::prelude::*;
-use kernel_core::wgpu::DeviceType;
+use kernel_core::{DeviceKind, Result};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -41,7 +40,7 @@ pub struct Bench {
 impl Bench {
     pub fn from_arguments() -> Result<Self> {
         let device = Device::new()?;
-        let small = device.info().adapter.as_ref().is_none_or(|adapter| adapter.device_type == DeviceType::Cpu);
+        let small = matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
         let (filters, known, variants, variant) = Default::default();
         let mut bench = Self { device, small, filters, known, variants, variant, wrong: 0 };
         let mut arguments = std::env::args().skip(1);
@@ -51,7 +50,7 @@ impl Bench {
                 "--small" => bench.small = true,
                 "--peers" => bench.read_peers(&arguments.next().expect("`--peers` needs a file")),
                 "--try" => {
-                    bench.variants.push(arguments.next().expect("`--try` needs settings, as in `entry=2,parts=1`"))
+                    bench.variants.push(arguments.next().expect("`--try` needs settings, as in `entry=2,k_splits=1`"))
                 }
                 option if option.starts_with("--") => panic!("`{option}` is no option: try `--peers` or `--small`"),
                 _ => bench.filters.push(argument),
@@ -115,13 +114,13 @@ impl Bench {
     pub fn with_each_variant(&mut self, mut case: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         case(self)?;
         for variant in self.variants.clone() {
-            kernel_std::knobs::set(&variant);
+            kernel_std::knobs::set(variant.parse().unwrap_or_else(|error| panic!("{error}")));
             self.variant = format!(" [{variant}]");
             if let Err(error) = case(self) {
                 println!("| {variant}: {error}");
             }
         }
-        kernel_std::knobs::set("");
+        kernel_std::knobs::set(Default::default());
         self.variant.clear();
         Ok(())
     }

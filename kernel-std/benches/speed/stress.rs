@@ -1,12 +1,13 @@
 //! Runs the algorithms whose workgroups talk to each other 10,000 times each, and checks every value on the device.
 //!
-//! Each run has a random length and offset. In every tenth, look-backs have no patience, so that they fall back.
+//! Each run has a random length and offset. In every tenth, look-backs do not spin, so that they fall back.
 
 use crate::fifo::{PART, pop_parts, push_parts};
 use crate::harness::{Bench, Work, random_words};
 use crate::scan::{count_differences, count_missorted, running_sums};
 use kernel_core::Result;
 use kernel_core::prelude::*;
+use kernel_std::knobs::Knobs;
 use kernel_std::{Fifo, inclusive_sum, knobs, sort_pairs};
 use std::time::Instant;
 
@@ -63,12 +64,12 @@ fn repeat(
     let (mut random, mut faults, start) = (fastrand::Rng::with_seed(1), bench.device.zeros(1)?, Instant::now());
     let mut elements = 0;
     for number in 0..rounds {
-        knobs::set(if number % 10 == 9 { "patience=0" } else { "" });
+        knobs::set(Knobs { spin_limit: (number % 10 == 9).then_some(0), ..Knobs::default() });
         let len = random.usize(1..=most);
         round(len, random.usize(..2) * random.usize(1..4), &mut faults)?;
         elements += len;
     }
-    knobs::set("");
+    knobs::set(Knobs::default());
     let correct = faults.to_vec()? == [0];
     let (name, time) = (format!("{name}, {rounds} checked runs"), start.elapsed().as_secs_f64() * 1e3);
     bench.report(&name, time, Work::Items(elements), "", correct)

@@ -3,10 +3,10 @@
 use super::operand::{BLOCK, Factor};
 use super::output::{self, Sink};
 use super::{skinny, tensor, tiled};
-use crate::knobs::knob;
+use crate::knobs;
 use crate::strided::{Access, Scratch, Shape};
+use kernel_core::DeviceKind;
 use kernel_core::prelude::*;
-use kernel_core::wgpu::DeviceType;
 
 /// A part of the inner dimension is a multiple of this, and so is a whole number of any tiling's panels.
 pub(super) const DEPTH_UNIT: usize = 64;
@@ -123,13 +123,15 @@ impl Candidate {
     }
 }
 
-/// wgpu does not say how many a device has. The figure for a card is the H100's.
+/// Where the driver does not say how many compute units a device has, this guesses a middling one of its kind.
 fn compute_units(device: &Device) -> usize {
-    match device.info().adapter.as_ref().map(|adapter| adapter.device_type) {
-        Some(DeviceType::DiscreteGpu) => 132,
-        Some(DeviceType::Cpu) | None => 1,
-        Some(_) => 16,
-    }
+    let info = device.info();
+    let guess = match info.kind {
+        DeviceKind::DiscreteGpu => 64,
+        DeviceKind::Executor | DeviceKind::Software => 1,
+        _ => 16,
+    };
+    info.compute_units.unwrap_or(guess).max(1)
 }
 
 fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
@@ -160,13 +162,15 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
     });
     let tensor: Vec<_> = tensor.collect();
     let mut candidates = if tensor.is_empty() { tiled.collect() } else { tensor };
-    let forced = knob("entry", usize::MAX);
-    if forced < candidates.len() { vec![candidates.swap_remove(forced)] } else { candidates }
+    match knobs::get().entry {
+        Some(forced) if forced < candidates.len() => vec![candidates.swap_remove(forced)],
+        _ => candidates,
+    }
 }
 
 pub(super) fn choose(device: &Device, problem: Problem, on_tensor_cores: bool) -> Plan {
-    let forced = knob("parts", 0);
-    choose_among(device, problem, on_tensor_cores, if forced > 0 { forced..=forced } else { 1..=MAX_PARTS })
+    let parts = knobs::get().k_splits.map_or(1..=MAX_PARTS, |forced| forced.max(1)..=forced.max(1));
+    choose_among(device, problem, on_tensor_cores, parts)
 }
 
 /// The best method if the inner dimension stays in one part.

@@ -13,7 +13,7 @@ use super::plan::{self, DEPTH_UNIT, Method, Problem};
 use super::tensor::{self, Tiling};
 use crate::float::{Activation, leading_bits};
 use crate::index::index32;
-use crate::knobs::knob;
+use crate::knobs;
 use crate::strided::{Access, Scratch, Shape, Source, SourceHost, Target, TargetHost};
 use kernel_core::Result;
 use kernel_core::prelude::*;
@@ -29,7 +29,7 @@ const TOP_EXPONENT: i32 = 14;
 
 /// The depth of a segment, and how many there are. At twice this depth, positive elements pass an error of 10⁻⁵.
 fn segments(depth: usize) -> (usize, usize) {
-    let count = depth.div_ceil(knob("segment", 1024)).max(1);
+    let count = depth.div_ceil(knobs::get().segment.unwrap_or(1024)).max(1);
     (depth.div_ceil(count).next_multiple_of(DEPTH_UNIT), count)
 }
 

@@ -23,7 +23,7 @@ const MAX_ITEMS: usize = 24;
 #[device]
 const MAX_KEYS: usize = 10240;
 #[device]
-const MAX_REACH: usize = 8;
+const MAX_LOOK_BACK_WINDOW: usize = 8;
 
 /// Moves keys and values to their places in the order of one digit. `starts` is where each value of it begins.
 ///
@@ -163,13 +163,13 @@ fn look_back(statuses: &[AtomicU32], tiling: Tiling, tile: usize, digit: usize, 
     let (mut before, mut end, mut waits) = (0, tile, 0);
     while end > 0 {
         // Reading several at once hides their latency.
-        let mut words = [PREFIX; MAX_REACH];
-        for back in 0..tiling.reach {
+        let mut words = [PREFIX; MAX_LOOK_BACK_WINDOW];
+        for back in 0..tiling.look_back_window {
             let word = statuses[index32(end.saturating_sub(back + 1) * RADIX + digit)].load(Relaxed);
             words[back] = if back < end { word } else { PREFIX };
         }
         let mut goes_on = true;
-        for back in 0..tiling.reach {
+        for back in 0..tiling.look_back_window {
             if goes_on && words[back] != 0 {
                 before += words[back] % TOTAL;
                 end = if words[back] >= PREFIX { 0 } else { index32(end - 1) };
@@ -177,7 +177,7 @@ fn look_back(statuses: &[AtomicU32], tiling: Tiling, tile: usize, digit: usize, 
             goes_on &= words[back] & TOTAL != 0;
         }
         waits = if words[0] == 0 { waits + 1 } else { 0 };
-        if waits > tiling.patience {
+        if waits > tiling.spin_limit {
             before += recount(end - 1);
             (end, waits) = (index32(end - 1), 0);
         }
