@@ -54,7 +54,7 @@ mod bins {
 
     /// An integer of at most 32 bits.
     pub trait Whole: Copy + PartialOrd + Default {
-        /// Its bits, extended by its sign.
+        /// The integer's bits, extended by its sign.
         fn word(self) -> u32;
     }
 

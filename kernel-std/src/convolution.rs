@@ -3,7 +3,7 @@
 mod blocks;
 
 use crate::matrix::{Checked, Matrix};
-use crate::strided::{Scratch, Shape, SourceHost, TargetHost};
+use crate::strided::{Scratch, Shape, StridedInputHost, StridedOutputHost};
 use blocks::Axis;
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
@@ -30,12 +30,12 @@ impl sealed::Kind for f32 {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Padding {
-    /// Not at all: `n - span + 1` positions, or none if the filter is longer than the input.
+    /// The filter stays inside the input: `n - span + 1` positions, or none if the filter is longer than the input.
     #[default]
     Valid,
-    /// `(span - 1) / 2` before the start and the rest after the end: `n` positions.
+    /// It reaches `(span - 1) / 2` before the start and the rest after the end: `n` positions.
     Same,
-    /// As long as one tap is inside: `n + span - 1` positions, or none if the input is empty.
+    /// It goes on as long as one tap is inside: `n + span - 1` positions, or none if the input is empty.
     Full,
 }
 
@@ -74,7 +74,7 @@ impl ConvOptions {
         Self { padding, ..self }
     }
 
-    /// Sets what it finds there.
+    /// Sets what the filter finds past the ends.
     pub fn border(self, border: Border) -> Self {
         Self { border, ..self }
     }
@@ -135,7 +135,8 @@ impl ConvOptions {
     }
 }
 
-/// `output[i] = Σ input[i + j] · taps[j]`, so `n` inputs give `n - taps + 1` outputs, or none if there are fewer than taps.
+/// `output[i] = Σ input[i + j] · taps[j]`, so `n` inputs give `n - taps + 1` outputs, or none if there are fewer than
+/// taps.
 ///
 /// ```
 /// use kernel_core::Device;
@@ -170,13 +171,14 @@ pub fn conv1d_with<'a, T: Sample>(
         let left = format!("{} inputs and {} taps give {outputs} outputs", input.len(), taps.len());
         return Err(Error::shape_mismatch("conv1d", left, format!("`output` has {}", output.len())));
     }
-    let output = TargetHost { shape: row_of(outputs), data: output };
+    let output = StridedOutputHost { shape: row_of(outputs), data: output };
     filter(recorder, [Axis::STILL, axis], as_row(input), as_row(taps), output)
 }
 
 /// `output[y][x] = Σ input[y + i][x + j] · taps[i][j]` for each plane of a batch, moved as `options` says.
 ///
-/// `taps` is one filter for all planes, or a batch with one for each. No matrix may be [transposed](Matrix::transposed).
+/// `taps` is one filter for all planes, or a batch with one for each. No matrix may be
+/// [transposed](Matrix::transposed).
 ///
 /// ```
 /// use kernel_core::Device;
@@ -227,7 +229,7 @@ pub fn conv2d_separable<'a, T: Sample>(
     let aligned = Shape::dense(input.batches(), input.rows(), output.columns().next_multiple_of(4));
     let mut between = Scratch::new(recorder, Shape { columns: output.columns(), ..aligned })?;
     filter(recorder, [Axis::STILL, across], input.source(), as_row(horizontal), between.target())?;
-    let column = SourceHost { data: vertical, shape: Shape::dense(1, vertical.len(), 1) };
+    let column = StridedInputHost { data: vertical, shape: Shape::dense(1, vertical.len(), 1) };
     filter(recorder, [down, Axis::STILL], between.source(), column, output.target())
 }
 
@@ -235,8 +237,8 @@ fn row_of(len: usize) -> Shape {
     Shape::dense(1, 1, len).without_idle_strides()
 }
 
-fn as_row<T: Pod>(data: View<T>) -> SourceHost<T> {
-    SourceHost { shape: row_of(data.len()), data }
+fn as_row<T: Pod>(data: View<T>) -> StridedInputHost<T> {
+    StridedInputHost { shape: row_of(data.len()), data }
 }
 
 fn check_upright<V>(operation: &str, name: &str, matrix: &Checked<V>) -> Result<()> {
@@ -267,9 +269,9 @@ fn measure_planes<T>(
 fn filter<T: Sample>(
     recorder: &impl Recorder,
     axes: [Axis; 2],
-    input: SourceHost<T>,
-    taps: SourceHost<T>,
-    output: TargetHost<T>,
+    input: StridedInputHost<T>,
+    taps: StridedInputHost<T>,
+    output: StridedOutputHost<T>,
 ) -> Result<()> {
     if output.shape.is_empty() {
         Ok(())

@@ -17,7 +17,7 @@ use ring::{Ends, HEAD, LEN, POPPED, PUSHED, copy_together};
 pub use queue::{Queue, QueueHost};
 pub use workgroup::WorkgroupFifo;
 
-/// So that a counter has room for the claims that overshoot it.
+/// This limit leaves a counter room for the claims that overshoot the capacity.
 const MAX_CAPACITY: u32 = 1 << 30;
 
 /// The words that a workgroup moves for [`Fifo::push`] and [`Fifo::pop`].
@@ -51,7 +51,7 @@ const TILE: usize = 2048;
 pub struct Fifo<T> {
     ring: Buffer<T>,
     ends: Buffer<u32>,
-    /// In a buffer of their own: reading the ends from a cache line that they keep changing would be slow.
+    /// The counters have their own buffer: reading the ends from a cache line that keeps changing would be slow.
     counters: Buffer<u32>,
 }
 
@@ -63,7 +63,7 @@ impl<T: Pod> Fifo<T> {
         Ok(Self { ring: device.zeros(capacity)?, ends: device.zeros(2)?, counters: device.zeros(2)? })
     }
 
-    /// The most elements that it holds.
+    /// The most elements that the queue holds.
     pub fn capacity(&self) -> usize {
         self.ring.len()
     }
@@ -124,7 +124,7 @@ impl<T: Pod> Fifo<T> {
         recorder.dispatch(grid, pop_in_order(words, queue, output.cast::<u32>()?, popped))
     }
 
-    /// Empties it. That also clears the poison that a kernel's panic leaves.
+    /// Empties the queue. That also clears the poison that a kernel's panic leaves.
     pub fn clear(&mut self, recorder: &impl Recorder) -> Result<()> {
         recorder.all_or_nothing(|recorder| {
             recorder.fill(&mut self.ends, 0)?;

@@ -17,12 +17,12 @@ mod definitions {
 
     /// A float that kernels compute with as an `f32`. Other crates cannot name it, which seals the traits built on it.
     pub trait Widen: Copy {
-        /// The same value.
+        /// This float as an `f32`, exactly.
         fn widen(self) -> f32;
-        /// The nearest value.
+        /// The float of this type that is nearest to `value`.
         fn narrow(value: f32) -> Self;
-        /// The nearest to each, at less cost than one by one.
-        fn narrow_run<const N: usize>(values: [f32; N]) -> [Self; N];
+        /// Narrows each of `values`, at less cost than one by one.
+        fn narrow_vector<const N: usize>(values: [f32; N]) -> [Self; N];
     }
 
     impl Widen for f32 {
@@ -34,7 +34,7 @@ mod definitions {
             value
         }
 
-        fn narrow_run<const N: usize>(values: [f32; N]) -> [f32; N] {
+        fn narrow_vector<const N: usize>(values: [f32; N]) -> [f32; N] {
             values
         }
     }
@@ -48,7 +48,7 @@ mod definitions {
             f16::from_f32(value)
         }
 
-        fn narrow_run<const N: usize>(values: [f32; N]) -> [f16; N] {
+        fn narrow_vector<const N: usize>(values: [f32; N]) -> [f16; N] {
             // A device may round either way, but converts exactly what is zero or a normal `f16` already.
             let is_plain = |value: f32| (value == 0.0) | ((value.abs() >= LEAST_HALF) & (value.abs() <= GREATEST_HALF));
             if values.iter().fold(true, |all, &value| all & is_plain(value)) {
@@ -87,7 +87,8 @@ mod definitions {
         /// The function's value, in a kernel or on the host.
         pub fn apply(self, x: f32) -> f32 {
             match self {
-                // This keeps a NaN in a `fast_math` kernel too, where a driver may turn the comparisons below into `max`.
+                // This keeps a NaN in a `fast_math` kernel too, where a driver may turn the comparisons below into
+                // `max`.
                 _ if x.is_nan() => x,
                 Activation::Relu | Activation::Relu6 if x < 0.0 => 0.0,
                 Activation::Relu6 if x > 6.0 => 6.0,

@@ -75,7 +75,9 @@ pub fn matmul_with<'a, T: Float>(
         let on_tensor_cores = tensor::has_room(recorder.device(), &factors);
         let plan = plan::choose(recorder.device(), problem, on_tensor_cores);
         if let Method::Tensor(tiling) = plan.method {
-            return in_parts(recorder, sink, plan.parts, |output| tensor::multiply(recorder, tiling, factors, output));
+            return with_split_k(recorder, sink, plan.k_splits, |output| {
+                tensor::multiply(recorder, tiling, factors, output)
+            });
         }
         multiply(recorder, plan, factors, sink)
     } else {
@@ -100,9 +102,9 @@ pub enum Precision {
     /// On tensor cores, from two `f16` halves of each element. Where a device has none, or the product is skinny, this
     /// is `Full`.
     ///
-    /// Each row of `a` and column of `b` is scaled by its own power of two first, so the relative error stays under about
-    /// 10⁻⁵ however they are scaled. It is larger where tiny elements of a row meet huge ones of a column. An infinity
-    /// makes NaN of its whole row or column.
+    /// Each row of `a` and column of `b` is scaled by its own power of two first, so the relative error stays under
+    /// about 10⁻⁵ however they are scaled. It is larger where tiny elements of a row meet huge ones of a column. An
+    /// infinity makes NaN of its whole row or column.
     SplitF16,
 }
 
@@ -182,34 +184,34 @@ fn multiply<T: Float>(recorder: &impl Recorder, plan: Plan, factors: [Factor<T>;
 where
     tiled::multiply_tiles<T>: Instance<T>,
     skinny::multiply_skinny<T>: Instance<T>,
-    output::add_parts<T>: Instance<T>,
+    output::reduce_splits<T>: Instance<T>,
 {
-    in_parts(recorder, sink, plan.parts, |output| match plan.method {
+    with_split_k(recorder, sink, plan.k_splits, |output| match plan.method {
         Method::Tiled(tiling) => tiled::multiply(recorder, tiling, factors, output),
         Method::Skinny => skinny::multiply(recorder, factors, output),
         Method::Tensor(_) => unreachable!("only halves go to tensor cores"),
     })
 }
 
-/// Has `multiply` sum the inner dimension in some parts, each in workgroups of its own, and then adds them up.
-fn in_parts<T: Float>(
+/// Split-K: has `multiply` sum each split of the inner dimension in workgroups of its own, and then adds up the splits.
+fn with_split_k<T: Float>(
     recorder: &impl Recorder,
     mut sink: Sink<T>,
-    parts: usize,
+    k_splits: usize,
     multiply: impl FnOnce(output::Prepared<T>) -> Result<()>,
 ) -> Result<()>
 where
-    output::add_parts<T>: Instance<T>,
+    output::reduce_splits<T>: Instance<T>,
 {
     let shape = sink.c.shape;
-    let sums = if parts > 1 { output::shape_of_sums(shape, parts) } else { Shape::dense(0, 0, 0) };
+    let sums = if k_splits > 1 { output::shape_of_sums(shape, k_splits) } else { Shape::dense(0, 0, 0) };
     let mut sums = Scratch::new(recorder, sums)?;
     let no_bias = recorder.scratch(0)?;
-    if parts == 1 {
+    if k_splits == 1 {
         return multiply(sink.prepare(Destination::Result, 1, sums.target(), &no_bias));
     }
-    if parts > 1 {
-        multiply(sink.prepare(Destination::Sums, parts, sums.target(), &no_bias))?;
+    if k_splits > 1 {
+        multiply(sink.prepare(Destination::Sums, k_splits, sums.target(), &no_bias))?;
     }
-    output::finish(recorder, sink.prepare(Destination::Result, parts, sums.target(), &no_bias))
+    output::finish(recorder, sink.prepare(Destination::Result, k_splits, sums.target(), &no_bias))
 }

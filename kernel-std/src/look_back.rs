@@ -23,7 +23,7 @@ pub(crate) struct Statuses {
 }
 
 impl Statuses {
-    /// For `tiles` tiles that exchange a `T`.
+    /// The statuses for `tiles` tiles that exchange a `T`.
     pub fn new<T>(recorder: &impl Recorder, tiling: Tiling, tiles: usize) -> Result<Self> {
         // A tile that is alone takes no ticket and tells nobody.
         let len = if tiles > 1 { TICKET_WORDS + tiles * stride::<T>(tiling) } else { 0 };
@@ -39,7 +39,7 @@ impl Statuses {
     }
 }
 
-/// The counter has a cache line to itself.
+/// The words before the first status. They give the ticket counter a cache line to itself.
 pub(crate) const TICKET_WORDS: usize = 32;
 
 /// The words from one tile's status to the next.
@@ -70,7 +70,7 @@ mod chain {
     #[derive(Clone, Copy)]
     pub(crate) struct Total<T> {
         pub value: T,
-        /// Whether what comes before them makes no difference, as when a segment starts among them.
+        /// Whether what comes before these elements makes no difference, as when a segment starts among them.
         pub complete: bool,
     }
 
@@ -79,7 +79,7 @@ mod chain {
     pub struct Chain<'a> {
         /// The counter that hands out tiles.
         pub ticket: &'a [AtomicU32],
-        /// The statuses are in one of these two, as the tiling says.
+        /// The statuses are in `short` or in `long`, as the tiling says.
         pub short: &'a [AtomicU32],
         pub long: &'a [AtomicU64],
     }
@@ -131,7 +131,8 @@ mod chain {
                     if state == MISSING {
                         (state, value) = self.read::<T>(tiling, end + own_lane() - width());
                     }
-                    // The last lane that has no mere total ends the run: with itself, if it has a prefix.
+                    // The usable lanes are those after the last that lacks a plain total, and that one if it has a
+                    // prefix.
                     let stop =
                         greatest(if state == TOTAL { 0 } else { 2 * own_lane() + 1 + (state == MISSING) as usize });
                     (first_usable, found_prefix) = (stop / 2, stop % 2 == 1);

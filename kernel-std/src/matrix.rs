@@ -1,6 +1,6 @@
 //! A buffer seen as a matrix, or as a batch of them.
 
-use crate::strided::{Shape, SourceHost, TargetHost};
+use crate::strided::{Shape, StridedInputHost, StridedOutputHost};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
 use std::fmt;
@@ -97,7 +97,7 @@ impl<S> Matrix<S> {
 #[derive(Clone, Copy)]
 pub(crate) struct Checked<V> {
     data: V,
-    /// As stored, whether or not it is transposed.
+    /// The shape as stored, whether or not the matrix is transposed.
     shape: Shape,
     transposed: bool,
 }
@@ -160,15 +160,15 @@ impl<V> Checked<V> {
 
 impl<'a, T: Pod> Checked<View<'a, T>> {
     /// The stored rows, for a kernel.
-    pub fn source(self) -> SourceHost<'a, T> {
-        SourceHost { data: self.data, shape: self.shape.without_idle_strides() }
+    pub fn source(self) -> StridedInputHost<'a, T> {
+        StridedInputHost { data: self.data, shape: self.shape.without_idle_strides() }
     }
 }
 
 impl<'a, T: Pod> Checked<ViewMut<'a, T>> {
     /// The stored rows, for a kernel.
-    pub fn target(self) -> TargetHost<'a, T> {
-        TargetHost { data: self.data, shape: self.shape.without_idle_strides() }
+    pub fn target(self) -> StridedOutputHost<'a, T> {
+        StridedOutputHost { data: self.data, shape: self.shape.without_idle_strides() }
     }
 }
 

@@ -6,7 +6,7 @@
 use kernel_core::Result;
 use kernel_core::prelude::*;
 
-pub(crate) use definitions::{Access, Shape, Source, SourceHost, Target, TargetHost};
+pub(crate) use definitions::{Access, Shape, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
 
 #[device]
 mod definitions {
@@ -22,20 +22,20 @@ mod definitions {
         pub batch_stride: usize,
     }
 
-    /// How runs of `N` elements move, when they start at a column that is a multiple of `N`.
+    /// How vectors of `N` elements move, when they start at a column that is a multiple of `N`.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub enum Access {
-        /// One element at a time. Such runs may start at any column.
+        /// One element at a time. Such vectors may start at any column.
         Scalar,
-        /// Whole: strides and the length of a row are multiples of `N`.
+        /// Each vector moves whole: strides and the length of a row are multiples of `N`.
         Wide,
-        /// Whole, but for the last of each row.
+        /// Each vector moves whole, but for the last of each row.
         Ragged,
     }
 
     impl Access {
         /// How many neighbouring elements an invocation should move, so that those of a subgroup are contiguous.
-        pub fn run(self, wide: usize) -> usize {
+        pub fn vector_width(self, wide: usize) -> usize {
             if self == Access::Scalar { 1 } else { wide }
         }
 
@@ -45,12 +45,12 @@ mod definitions {
     }
 
     /// Matrices to read. Their shape fits `data`, and is not empty.
-    pub struct Source<'a, T> {
+    pub struct StridedInput<'a, T> {
         pub data: &'a [T],
         pub shape: Shape,
     }
 
-    impl<T: Copy> Source<'_, T> {
+    impl<T: Copy> StridedInput<'_, T> {
         /// The element nearest to `[batch, row, column]`.
         pub fn get(&self, at: [usize; 3]) -> T {
             let index = self.row_start(at) + index32(at[2]).min(self.shape.columns - 1);
@@ -63,14 +63,14 @@ mod definitions {
             let [batch, row, column] = at;
             if count == N && access.is_whole(index32(column + N) <= self.shape.columns) {
                 let index = index32(self.row_start(at) + index32(column).min(index32(self.shape.columns - N)));
-                // SAFETY: a row has at least `N` elements, so the run is clamped to the shape, which fits the data.
+                // SAFETY: a row has at least `N` elements, so the vector is clamped to the shape, which fits the data.
                 return unsafe { *self.data.as_chunks::<N>().0.get_unchecked(index / N) };
             }
-            let mut run = [self.get(at); N];
+            let mut vector = [self.get(at); N];
             for i in 1..count {
-                run[i] = self.get([batch, row, column + i]);
+                vector[i] = self.get([batch, row, column + i]);
             }
-            run
+            vector
         }
 
         fn row_start(&self, at: [usize; 3]) -> usize {
@@ -81,14 +81,14 @@ mod definitions {
     }
 
     /// Matrices to write. Their shape fits `data`, and is not empty.
-    pub struct Target<'a, T> {
+    pub struct StridedOutput<'a, T> {
         pub data: &'a mut [T],
         pub shape: Shape,
     }
 
-    impl<T: Copy> Target<'_, T> {
-        pub fn as_source(&self) -> Source<'_, T> {
-            Source { data: &*self.data, shape: self.shape }
+    impl<T: Copy> StridedOutput<'_, T> {
+        pub fn as_input(&self) -> StridedInput<'_, T> {
+            StridedInput { data: &*self.data, shape: self.shape }
         }
 
         pub fn contains(&self, at: [usize; 3]) -> bool {
@@ -97,8 +97,8 @@ mod definitions {
                 && index32(at[2]) < self.shape.columns
         }
 
-        /// Writes those of the first `count` elements of `run` that fall inside the shape.
-        pub fn write<const N: usize>(&mut self, access: Access, at: [usize; 3], count: usize, run: [T; N]) {
+        /// Writes those of the first `count` elements of `vector_width` that fall inside the shape.
+        pub fn write<const N: usize>(&mut self, access: Access, at: [usize; 3], count: usize, vector: [T; N]) {
             let [batch, row, column] = at;
             let index = index32(batch * self.shape.batch_stride + row * self.shape.stride + column);
             if !self.contains(at) {
@@ -106,13 +106,13 @@ mod definitions {
             }
             if count == N && access.is_whole(index32(column + N) <= self.shape.columns) {
                 // SAFETY: the chunk ends in the row where it starts, inside the shape, which fits the data.
-                unsafe { *self.data.as_chunks_mut::<N>().0.get_unchecked_mut(index / N) = run };
+                unsafe { *self.data.as_chunks_mut::<N>().0.get_unchecked_mut(index / N) = vector };
                 return;
             }
             for i in 0..count {
                 if index32(column + i) < self.shape.columns {
                     // SAFETY: the position is inside the shape, which fits the data.
-                    unsafe { *self.data.get_unchecked_mut(index + i) = run[i] };
+                    unsafe { *self.data.get_unchecked_mut(index + i) = vector[i] };
                 }
             }
         }
@@ -150,11 +150,11 @@ impl Shape {
         Self { columns, stride, batch_stride, ..self }
     }
 
-    fn access(self, byte_offset: usize, run: usize) -> Access {
-        let aligned = self.stride.is_multiple_of(run) && self.batch_stride.is_multiple_of(run);
-        if !aligned || !byte_offset.is_multiple_of(16) || self.columns < run {
+    fn access(self, byte_offset: usize, vector_width: usize) -> Access {
+        let aligned = self.stride.is_multiple_of(vector_width) && self.batch_stride.is_multiple_of(vector_width);
+        if !aligned || !byte_offset.is_multiple_of(16) || self.columns < vector_width {
             Access::Scalar
-        } else if self.columns.is_multiple_of(run) {
+        } else if self.columns.is_multiple_of(vector_width) {
             Access::Wide
         } else {
             Access::Ragged
@@ -162,10 +162,10 @@ impl Shape {
     }
 }
 
-impl<'a, T: Pod> SourceHost<'a, T> {
-    /// The best way to read runs of `run` elements.
-    pub(crate) fn access(&self, run: usize) -> Access {
-        self.shape.access(self.data.byte_offset(), run)
+impl<'a, T: Pod> StridedInputHost<'a, T> {
+    /// The best way to read vectors of `vector_width` elements.
+    pub(crate) fn access(&self, vector_width: usize) -> Access {
+        self.shape.access(self.data.byte_offset(), vector_width)
     }
 
     pub(crate) fn reborrow(&self) -> Self {
@@ -173,24 +173,24 @@ impl<'a, T: Pod> SourceHost<'a, T> {
     }
 
     /// The same matrices, with each element as one or more `U`.
-    pub(crate) fn cast<U: Pod>(self) -> Result<SourceHost<'a, U>> {
-        Ok(SourceHost { data: self.data.cast()?, shape: self.shape.subdivided(size_of::<T>() / size_of::<U>()) })
+    pub(crate) fn cast<U: Pod>(self) -> Result<StridedInputHost<'a, U>> {
+        Ok(StridedInputHost { data: self.data.cast()?, shape: self.shape.subdivided(size_of::<T>() / size_of::<U>()) })
     }
 }
 
-impl<'a, T: Pod> TargetHost<'a, T> {
-    /// The best way to write runs of `run` elements.
-    pub(crate) fn access(&self, run: usize) -> Access {
-        self.shape.access(self.data.byte_offset(), run)
+impl<'a, T: Pod> StridedOutputHost<'a, T> {
+    /// The best way to write vectors of `vector_width` elements.
+    pub(crate) fn access(&self, vector_width: usize) -> Access {
+        self.shape.access(self.data.byte_offset(), vector_width)
     }
 
-    pub(crate) fn reborrow(&mut self) -> TargetHost<'_, T> {
-        TargetHost { data: (&mut self.data).into(), shape: self.shape }
+    pub(crate) fn reborrow(&mut self) -> StridedOutputHost<'_, T> {
+        StridedOutputHost { data: (&mut self.data).into(), shape: self.shape }
     }
 
     /// The same matrices, with each element as one or more `U`.
-    pub(crate) fn cast<U: Pod>(self) -> Result<TargetHost<'a, U>> {
-        Ok(TargetHost { data: self.data.cast()?, shape: self.shape.subdivided(size_of::<T>() / size_of::<U>()) })
+    pub(crate) fn cast<U: Pod>(self) -> Result<StridedOutputHost<'a, U>> {
+        Ok(StridedOutputHost { data: self.data.cast()?, shape: self.shape.subdivided(size_of::<T>() / size_of::<U>()) })
     }
 }
 
@@ -201,7 +201,7 @@ pub(crate) struct Scratch<T: Pod> {
 }
 
 impl<T: Pod> Scratch<T> {
-    /// With unspecified contents.
+    /// Scratch matrices with unspecified contents.
     pub fn new(recorder: &impl Recorder, shape: Shape) -> Result<Self> {
         Ok(Self { buffer: recorder.scratch(shape.extent().unwrap_or(usize::MAX))?, shape })
     }
@@ -217,11 +217,11 @@ impl<T: Pod> Scratch<T> {
         shape.extent().is_some_and(|extent| extent as u64 <= most / size_of::<T>() as u64)
     }
 
-    pub fn source(&self) -> SourceHost<'_, T> {
-        SourceHost { data: (&self.buffer).into(), shape: self.shape }
+    pub fn source(&self) -> StridedInputHost<'_, T> {
+        StridedInputHost { data: (&self.buffer).into(), shape: self.shape }
     }
 
-    pub fn target(&mut self) -> TargetHost<'_, T> {
-        TargetHost { data: (&mut self.buffer).into(), shape: self.shape }
+    pub fn target(&mut self) -> StridedOutputHost<'_, T> {
+        StridedOutputHost { data: (&mut self.buffer).into(), shape: self.shape }
     }
 }

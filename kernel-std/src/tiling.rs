@@ -16,9 +16,9 @@ pub(crate) const MAX_INVOCATIONS: usize = 512;
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tiling {
-    /// In a workgroup.
+    /// The invocations in a workgroup.
     pub invocations: usize,
-    /// For each invocation.
+    /// The elements that each invocation holds.
     pub items: usize,
     /// Whether statuses are 64-bit atomics, which halves the reads of a look-back.
     pub long_words: bool,
@@ -63,7 +63,7 @@ const fn portable(invocations: usize, items: usize) -> Tiling {
 }
 
 impl Tuning {
-    /// For subgroups of 32 lanes or more, and 48 KiB of shared memory.
+    /// The tuning for GPUs with subgroups of 32 lanes or more, and 48 KiB of shared memory.
     const LARGE: Self = Self {
         scan: large(256, 32),
         segmented_scan: large(256, 16),
@@ -74,7 +74,7 @@ impl Tuning {
         counting_workgroups: 2048,
     };
 
-    /// For any device.
+    /// The tuning that fits any device.
     const PORTABLE: Self = Self {
         scan: portable(256, 16),
         segmented_scan: portable(256, 8),
@@ -126,7 +126,8 @@ impl Tiling {
         self.invocations * self.items
     }
 
-    /// With fewer items if they are larger than a word, and then fewer invocations, so that a tile stays as many bytes.
+    /// This tiling for elements `T`. Larger ones get fewer items, and then fewer invocations, so a tile keeps its
+    /// bytes.
     pub(crate) fn for_element<T>(self) -> Self {
         let elements = self.size() / size_of::<T>().div_ceil(4).next_power_of_two();
         let items = (elements / self.invocations / 4).max(1) * 4;

@@ -2,10 +2,10 @@
 
 use crate::float::{Activation, Float};
 use crate::matrix::Matrix;
-use crate::strided::{Access, Source, SourceHost, Target, TargetHost};
+use crate::strided::{Access, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Instance, Result};
-use tiles::{Tile, Word};
+use tiles::{TileShape, Word};
 
 /// Writes the transpose of `from` to `to`, for each matrix of a batch.
 ///
@@ -94,45 +94,49 @@ fn transpose_words<'a, T: Pod>(
 }
 
 /// Copies matrices of one shape from one layout to another.
-pub(crate) fn copy_halves(recorder: &impl Recorder, from: SourceHost<f16>, to: TargetHost<f16>) -> Result<()> {
+pub(crate) fn copy_halves(
+    recorder: &impl Recorder,
+    from: StridedInputHost<f16>,
+    to: StridedOutputHost<f16>,
+) -> Result<()> {
     launch::<u16, 8>(recorder, from.cast()?, to.cast()?, 1, false, Activation::None)
 }
 
-fn launch<W: Word + Pod, const RUN: usize>(
+fn launch<W: Word + Pod, const VECTOR_WIDTH: usize>(
     recorder: &impl Recorder,
-    from: SourceHost<W>,
-    to: TargetHost<W>,
+    from: StridedInputHost<W>,
+    to: StridedOutputHost<W>,
     words: usize,
     flips: bool,
     activation: Activation,
 ) -> Result<()>
 where
-    move_tiles<W, RUN>: Instance<W>,
+    move_tiles<W, VECTOR_WIDTH>: Instance<W>,
 {
     let (rows, columns) = (from.shape.rows, from.shape.columns / words);
     let tile = choose_tile(recorder.device(), rows, columns, words, flips);
     let grid = Grid::workgroups([rows.div_ceil(tile.rows), columns.div_ceil(tile.columns), from.shape.batches]);
     // Reading the end of a ragged row takes a branch, and the next load would wait for it.
-    let reads = if from.access(RUN) == Access::Wide { Access::Wide } else { Access::Scalar };
-    recorder.dispatch(grid, move_tiles::<W, RUN>(tile, [reads, to.access(RUN)], activation, from, to))
+    let reads = if from.access(VECTOR_WIDTH) == Access::Wide { Access::Wide } else { Access::Scalar };
+    recorder.dispatch(grid, move_tiles::<W, VECTOR_WIDTH>(tile, [reads, to.access(VECTOR_WIDTH)], activation, from, to))
 }
 
 /// The largest tile that shared memory holds: as square as the matrix allows.
-fn choose_tile(device: &Device, rows: usize, columns: usize, words: usize, flips: bool) -> Tile {
+fn choose_tile(device: &Device, rows: usize, columns: usize, words: usize, flips: bool) -> TileShape {
     const LEAST_SIDE: usize = 8;
     let roomy = device.info().limits.max_compute_workgroup_storage_size as usize >= 4 * SHARED_WORDS;
     let elements = if roomy { TILE_WORDS } else { TILE_WORDS / 2 } / words;
     let square = 1 << (elements.ilog2() / 2);
     let side = |len: usize| len.next_power_of_two().clamp(LEAST_SIDE, square);
     let rows = if rows <= columns { side(rows) } else { elements / side(columns) };
-    Tile { rows, columns: elements / rows, words, flips }
+    TileShape { rows, columns: elements / rows, words, flips }
 }
 
 #[device]
 const GROUP: usize = 256;
 #[device]
 const TILE_WORDS: usize = 4096;
-/// With a spare element after each row, which has at least eight.
+/// Room for a tile with a spare element after each row. A row has at least eight elements.
 #[device]
 const SHARED_WORDS: usize = TILE_WORDS + TILE_WORDS / 8;
 
@@ -141,12 +145,12 @@ mod tiles {
     use crate::float::{Activation, Widen};
     use kernel_core::prelude::*;
 
-    /// What a workgroup moves.
+    /// The shape of the tile that a workgroup moves.
     #[derive(Clone, Copy)]
-    pub struct Tile {
+    pub struct TileShape {
         pub rows: usize,
         pub columns: usize,
-        /// In each element.
+        /// The words in each element.
         pub words: usize,
         /// Whether rows become columns. If not, it is a plain copy.
         pub flips: bool,
@@ -181,14 +185,14 @@ mod tiles {
     }
 }
 
-/// Both sides count columns in words, and move `RUN` of them at once where `access` allows.
+/// Both sides count columns in words, and move `VECTOR_WIDTH` of them at once where `access` allows.
 #[kernel(workgroup_size = GROUP, instances(<u32, 4>, <u16, 8>))]
-fn move_tiles<W: Word, const RUN: usize>(
-    #[specialize] tile: Tile,
+fn move_tiles<W: Word, const VECTOR_WIDTH: usize>(
+    #[specialize] tile: TileShape,
     #[specialize] access: [Access; 2],
     #[specialize] activation: Activation,
-    from: Source<'_, W>,
-    mut to: Target<'_, W>,
+    from: StridedInput<'_, W>,
+    mut to: StridedOutput<'_, W>,
 ) {
     let staged = shared::<[u32; SHARED_WORDS]>();
     // The spare element puts the words of a column in different banks.
@@ -196,28 +200,28 @@ fn move_tiles<W: Word, const RUN: usize>(
     let total = tile.rows * tile.columns * tile.words;
     let (batch, top, left) = (workgroup_id().z, workgroup_id().x * tile.rows, workgroup_id().y * tile.columns);
 
-    let (run, width) = (access[0].run(RUN), tile.columns * tile.words);
-    for turn in 0..total / (GROUP * run) {
-        let first = (turn * GROUP + local_index()) * run;
+    let (vector_width, width) = (access[0].vector_width(VECTOR_WIDTH), tile.columns * tile.words);
+    for iteration in 0..total / (GROUP * vector_width) {
+        let first = (iteration * GROUP + local_index()) * vector_width;
         let (row, column) = (first / width, first % width);
-        let words = from.read::<RUN>(access[0], [batch, top + row, left * tile.words + column], run);
-        for i in 0..run {
+        let words = from.read::<VECTOR_WIDTH>(access[0], [batch, top + row, left * tile.words + column], vector_width);
+        for i in 0..vector_width {
             staged[row * pitch + column + i] = words[i].to_u32();
         }
     }
     barrier();
 
     let (top, left, columns) = if tile.flips { (left, top, tile.rows) } else { (top, left, tile.columns) };
-    let (run, width) = (access[1].run(RUN), columns * tile.words);
-    for turn in 0..total / (GROUP * run) {
-        let first = (turn * GROUP + local_index()) * run;
+    let (vector_width, width) = (access[1].vector_width(VECTOR_WIDTH), columns * tile.words);
+    for iteration in 0..total / (GROUP * vector_width) {
+        let first = (iteration * GROUP + local_index()) * vector_width;
         let (row, column) = (first / width, first % width);
-        let mut words = [W::activated(0, Activation::None); RUN];
-        for i in 0..run {
+        let mut words = [W::activated(0, Activation::None); VECTOR_WIDTH];
+        for i in 0..vector_width {
             let (element, word) = ((column + i) / tile.words, (column + i) % tile.words);
             let index = if tile.flips { element * pitch + row * tile.words + word } else { row * pitch + column + i };
             words[i] = W::activated(staged[index], activation);
         }
-        to.write(access[1], [batch, top + row, left * tile.words + column], run, words);
+        to.write(access[1], [batch, top + row, left * tile.words + column], vector_width, words);
     }
 }

@@ -80,7 +80,7 @@ fn empty_and_single_dimensions() {
     });
 }
 
-/// The rows, columns and depth of each entry of the table.
+/// The rows, columns and K of each entry of the table.
 const TILES: [[usize; 3]; 6] = [[128, 128, 8], [128, 64, 8], [64, 128, 8], [64, 64, 8], [16, 64, 16], [32, 32, 16]];
 
 #[test]
@@ -128,7 +128,7 @@ fn seeded_products() {
 }
 
 #[test]
-fn the_inner_dimension_in_parts() {
+fn split_k() {
     on_each(devices(), |device, random| {
         knobs::set(Knobs { k_splits: Some(3), ..Knobs::default() });
         for shape in [[20, 21, 150], [2, 37, 150], [37, 1, 129]] {
@@ -198,7 +198,7 @@ fn each_order_of_halves_with_a_short_last_panel() {
 #[test]
 fn halves_are_rounded_to_the_nearest_over_their_whole_range() {
     on_each(devices(), |device, random| {
-        // With a depth of 1 each sum is exact. Short factors make ties, and the rows reach from underflow to overflow.
+        // With a K of 1 each sum is exact. Short factors make ties, and the rows reach from underflow to overflow.
         let mut short = |exponent: i32| f16::from_f32(random.i32(-127..128) as f32 * 2f32.powi(exponent));
         let a = Host::from_fn([1, 24, 1], |[_, row, _]| short(row as i32 - 14));
         let b = Host::from_fn([1, 1, 64], |[_, _, column]| short(if column < 32 { -14 } else { -2 }));

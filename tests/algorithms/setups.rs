@@ -48,7 +48,8 @@ pub fn everywhere(test: impl Fn(&mut Setup)) {
 
 pub const SUBGROUP_SIZES: [Option<usize>; 4] = [None, Some(4), Some(32), Some(64)];
 
-/// An executor that stalls workgroups at random. It also reports overflow, which a debug build of the same code would panic at.
+/// An executor that stalls workgroups at random. It also reports overflow, which a debug build of the same code would
+/// panic at.
 pub fn stalling_executor(subgroup_size: Option<usize>) -> Device {
     let options = CpuOptions::default().subgroup_size(subgroup_size).limits(wgpu::Limits::default());
     Device::cpu_with(options.overflow_checks(true).seed(seed() + subgroup_size.unwrap_or(0) as u64)).unwrap()

@@ -33,8 +33,8 @@ const WORKLOADS: &[(Work, Option<usize>, &str)] = &[
     (sort_pairs, Some(8), ""),
     (sort_pairs, Some(32), ""),
     (matmul::<f32, 1, 300>, Some(32), ""),
-    (matmul::<f32, 32, 80>, Some(32), "entry=5,parts=1"),
-    (matmul::<f16, 64, 96>, Some(32), "entry=2,parts=1"),
+    (matmul::<f32, 32, 80>, Some(32), "entry=5,k_splits=1"),
+    (matmul::<f16, 64, 96>, Some(32), "entry=2,k_splits=1"),
 ];
 
 /// The files whose first barrier is not needed, and why.

@@ -75,9 +75,9 @@ impl<T: Int> T {
     fn overflowing_pow(self, exponent: u32) -> (T, bool) {
         let bits = 32 - raw_leading_zeros(exponent);
         let (mut power, mut overflowed) = (1 as T, false);
-        counted_loop(bits as usize, |turn: usize| {
+        counted_loop(bits as usize, |step: usize| {
             let (square, first) = power.overflowing_mul(power);
-            let odd = (exponent >> (bits - 1 - turn as u32)) & 1 == 1;
+            let odd = (exponent >> (bits - 1 - step as u32)) & 1 == 1;
             let (next, second) = square.overflowing_mul(select(odd, self, 1));
             power = next;
             overflowed |= first | second;
@@ -169,7 +169,7 @@ impl<T: Int> T {
         }
         digits
     }
-    // One bit of the root for each turn, from the highest.
+    // One bit of the root for each iteration, from the highest.
     fn isqrt(self) -> T {
         assert!(self >= 0, "argument of integer square root cannot be negative");
         let mut root: T::Unsigned = 0;

@@ -47,7 +47,7 @@ pub(crate) fn greatest(value: usize) -> usize {
 pub struct Scanned<T> {
     /// The values of the invocations before this one, combined.
     pub exclusive: T,
-    /// The same, and then this invocation's own.
+    /// The values of the invocations up to and including this one, combined.
     pub inclusive: T,
     /// The values of all the invocations, combined.
     pub total: T,
@@ -105,7 +105,7 @@ mod lane_set {
             (0..Self::words()).map(|word| self.0[word].count_ones() as usize).sum()
         }
 
-        /// How many come before this lane.
+        /// How many lanes of the set come before this lane.
         pub fn count_earlier(self) -> usize {
             let (own_word, earlier_bits) = (own_lane() / 32, (1 << (own_lane() % 32)) - 1);
             let mut count = 0;
@@ -116,7 +116,7 @@ mod lane_set {
             count
         }
 
-        /// The highest lane. There must be one.
+        /// The highest lane of the set, which must not be empty.
         pub fn last(self) -> usize {
             let mut last = 0;
             for word in 0..Self::words() {

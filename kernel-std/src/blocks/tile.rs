@@ -11,36 +11,37 @@ mod layout {
 
     /// How the consecutive elements that one workgroup handles are dealt to its invocations, `items` to each.
     ///
-    /// Each subgroup gets a consecutive part, and deals it in rows: a run of one or four elements to each lane in turn.
-    /// So loads and stores are coalesced, and a scan needs no shared memory to put the elements in order.
+    /// Each subgroup gets a consecutive part, and deals it in rows: a vector of one or four elements to each lane in
+    /// turn. So loads and stores are coalesced, and a scan needs no shared memory to put the elements in order.
     ///
     /// Give it a constant or a `#[specialize]` number of items, so that they stay in registers.
     #[derive(Clone, Copy)]
     pub struct Tile {
         items: usize,
-        run: usize,
+        vector_width: usize,
         team: usize,
     }
 
     impl Tile {
-        /// Runs of one element, which suit any alignment.
+        /// A tile with vectors of one element, which suit any alignment.
         pub fn striped(items: usize) -> Self {
-            Self { items, run: 1, team: full_width() }
+            Self { items, vector_width: 1, team: full_width() }
         }
 
-        /// Runs of four, each one wide access if the view is aligned to 16 bytes. `items` must be a multiple of four.
+        /// A tile with vectors of four, each one access if the view is aligned to 16 bytes. `items` must be a multiple
+        /// of four.
         pub fn wide(items: usize) -> Self {
             assert!(
                 items.is_multiple_of(4),
                 "a wide tile needs a multiple of 4 items for each invocation, not {}",
                 items
             );
-            Self { items, run: 4, team: full_width() }
+            Self { items, vector_width: 4, team: full_width() }
         }
 
         /// Deals to teams of this many invocations, whatever the size of a subgroup.
         pub(crate) fn in_teams_of(self, team: usize) -> Self {
-            Self { items: self.items, run: self.run, team }
+            Self { items: self.items, vector_width: self.vector_width, team }
         }
 
         /// The elements that each invocation holds.
@@ -48,9 +49,9 @@ mod layout {
             self.items
         }
 
-        /// The consecutive elements that an invocation holds in each row.
+        /// The vector width: the consecutive elements that an invocation holds in each row.
         pub fn run(self) -> usize {
-            self.run
+            self.vector_width
         }
 
         /// The elements that the whole workgroup holds.
@@ -63,7 +64,9 @@ mod layout {
             let (leader, lane) = (local_index() / self.team * self.team, local_index() % self.team);
             let width =
                 if invocations().is_multiple_of(self.team) { self.team } else { self.team.min(invocations() - leader) };
-            leader * self.items + (item / self.run * width + lane) * self.run + item % self.run
+            leader * self.items
+                + (item / self.vector_width * width + lane) * self.vector_width
+                + item % self.vector_width
         }
 
         /// Loads this invocation's items from the tile at the start of `data`. Those past its end keep their values.
@@ -74,7 +77,7 @@ mod layout {
                         items[item] = data[self.position(item)];
                     }
                 }
-            } else if self.run == 4 {
+            } else if self.vector_width == 4 {
                 for row in 0..self.items / 4 {
                     items.as_chunks_mut::<4>().0[row] = data.as_chunks::<4>().0[self.position(4 * row) / 4];
                 }
@@ -93,7 +96,7 @@ mod layout {
                         data[self.position(item)] = items[item];
                     }
                 }
-            } else if self.run == 4 {
+            } else if self.vector_width == 4 {
                 for row in 0..self.items / 4 {
                     data.as_chunks_mut::<4>().0[self.position(4 * row) / 4] = items.as_chunks::<4>().0[row];
                 }

@@ -51,7 +51,7 @@ mod collective {
         pub fn reduce_tile<O: Operator<T>>(&mut self, tile: Tile, items: &[T], operator: O) -> T {
             let mut total = operator.identity();
             for row in 0..tile.items() / tile.run() {
-                total = operator.combine(total, subgroup_reduce(reduce_run(tile, items, row, operator), operator));
+                total = operator.combine(total, subgroup_reduce(reduce_vector(tile, items, row, operator), operator));
             }
             self.scan_subgroups(total, operator).1
         }
@@ -75,15 +75,15 @@ mod collective {
         ) -> T {
             let mut earlier_rows = operator.identity();
             for row in 0..tile.items() / tile.run() {
-                let runs = subgroup_scan(reduce_run(tile, items, row, operator), operator);
-                let mut before = operator.combine(earlier_rows, runs.exclusive);
+                let vectors = subgroup_scan(reduce_vector(tile, items, row, operator), operator);
+                let mut before = operator.combine(earlier_rows, vectors.exclusive);
                 for offset in 0..tile.run() {
                     let item = &mut items[row * tile.run() + offset];
                     let after = operator.combine(before, *item);
                     *item = if inclusive { after } else { before };
                     before = after;
                 }
-                earlier_rows = operator.combine(earlier_rows, runs.total);
+                earlier_rows = operator.combine(earlier_rows, vectors.total);
             }
             let (before, total) = self.scan_subgroups(earlier_rows, operator);
             for item in 0..tile.items() {
@@ -132,8 +132,8 @@ mod collective {
         }
     }
 
-    /// Combines this invocation's run in one row.
-    fn reduce_run<T: Copy, O: Operator<T>>(tile: Tile, items: &[T], row: usize, operator: O) -> T {
+    /// Combines this invocation's vector in one row.
+    fn reduce_vector<T: Copy, O: Operator<T>>(tile: Tile, items: &[T], row: usize, operator: O) -> T {
         let mut total = items[row * tile.run()];
         for offset in 1..tile.run() {
             total = operator.combine(total, items[row * tile.run() + offset]);

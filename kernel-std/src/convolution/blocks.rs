@@ -1,10 +1,11 @@
-//! The one convolution kernel. Each invocation keeps a block of outputs in registers, and reads each input under it once.
+//! The one convolution kernel. Each invocation keeps a block of outputs in registers, and reads each input under it
+//! once.
 //!
 //! A small filter is unrolled whole. A large one is cut into pieces, which a loop goes through.
 
 use super::Border;
-use crate::strided::{Access, Source, SourceHost, Target, TargetHost};
-use filtering::{Arithmetic, Block, Direction, Filter, MAX_ROWS, MAX_WINDOW, PIECE_TAPS, RUN};
+use crate::strided::{Access, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
+use filtering::{Arithmetic, Block, Direction, Filter, MAX_ROWS, MAX_WINDOW, PIECE_TAPS, VECTOR_WIDTH};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
 
@@ -16,12 +17,12 @@ pub(super) struct Axis {
     pub dilation: usize,
     /// The padding before the first input.
     pub before: usize,
-    /// `None` if the filter never leaves the input.
+    /// What lies past the input's ends, or `None` if the filter never leaves the input.
     pub border: Option<Border>,
 }
 
 impl Axis {
-    /// One tap, which leaves this direction as it is.
+    /// An axis with one tap, which leaves its direction as it is.
     pub const STILL: Self = Self { taps: 1, stride: 1, dilation: 1, before: 0, border: None };
 
     fn direction(self, outputs: usize, piece: usize) -> Direction {
@@ -31,7 +32,7 @@ impl Axis {
 
 #[device]
 const GROUP: usize = 128;
-/// The most taps of one row to unroll.
+/// The most taps of one row of a filter to unroll.
 const PIECE_COLUMNS: usize = 16;
 /// The most taps of one row for which an unaligned output is written in stripes.
 const STRIPED_TAPS: usize = 8;
@@ -43,42 +44,47 @@ const DENSE_STEP: usize = 4;
 pub(super) fn launch<T: Arithmetic + Pod>(
     recorder: &impl Recorder,
     [down, across]: [Axis; 2],
-    input: SourceHost<T>,
-    taps: SourceHost<T>,
-    output: TargetHost<T>,
+    input: StridedInputHost<T>,
+    taps: StridedInputHost<T>,
+    output: StridedOutputHost<T>,
 ) -> Result<()>
 where
     convolve<T>: Instance<T>,
 {
-    let (shape, writes) = (output.shape, output.access(RUN));
+    let (shape, writes) = (output.shape, output.access(VECTOR_WIDTH));
     // Stores cost least when those of a subgroup are contiguous, but a long filter gains more from shared inputs.
     let striped = writes == Access::Scalar && across.taps <= STRIPED_TAPS;
-    let run = if striped || across.stride > DENSE_STEP { 1 } else { RUN };
-    let room = MAX_WINDOW - (RUN - 1) - (run - 1) * across.stride;
+    let vector_width = if striped || across.stride > DENSE_STEP { 1 } else { VECTOR_WIDTH };
+    let room = MAX_WINDOW - (VECTOR_WIDTH - 1) - (vector_width - 1) * across.stride;
     let columns = across.taps.min(PIECE_COLUMNS).min((room - 1) / across.dilation + 1);
     let dense = down.stride.max(down.dilation) <= DENSE_STEP;
     let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
 
-    let tallest = if run == 1 { MAX_ROWS } else { MAX_ROWS / 2 };
+    let tallest = if vector_width == 1 { MAX_ROWS } else { MAX_ROWS / 2 };
     let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
-    let runs = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * run)).max(1) } else { 1 };
+    let vectors = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * vector_width)).max(1) } else { 1 };
     let widest = if shape.rows > rows && !striped { 32 } else { GROUP };
-    let lanes = shape.columns.div_ceil(run * runs).next_power_of_two().min(widest);
+    let lanes = shape.columns.div_ceil(vector_width * vectors).next_power_of_two().min(widest);
 
-    let aligned = run == RUN && (columns == across.taps || (columns * across.dilation).is_multiple_of(RUN));
-    let wide = aligned && input.access(RUN) != Access::Scalar;
+    let aligned = vector_width == VECTOR_WIDTH
+        && (columns == across.taps || (columns * across.dilation).is_multiple_of(VECTOR_WIDTH));
+    let wide = aligned && input.access(VECTOR_WIDTH) != Access::Scalar;
     let block = Block {
         down: down.direction(rows, if whole { down.taps } else { 1 }),
-        across: across.direction(run, columns),
-        runs,
+        across: across.direction(vector_width, columns),
+        vectors,
         lanes,
         whole,
         rest: across.taps % columns,
-        skew: if wide { across.before.wrapping_neg() % RUN } else { 0 },
+        skew: if wide { across.before.wrapping_neg() % VECTOR_WIDTH } else { 0 },
         wide,
         zero_border: down.border.or(across.border) == Some(Border::Zero),
     };
-    let grid = [shape.columns.div_ceil(lanes * run * runs), shape.rows.div_ceil(GROUP / lanes * rows), shape.batches];
+    let grid = [
+        shape.columns.div_ceil(lanes * vector_width * vectors),
+        shape.rows.div_ceil(GROUP / lanes * rows),
+        shape.batches,
+    ];
     let launch = convolve::<T>(block, writes, [down.before, across.before], input, taps, output);
     recorder.dispatch(Grid::workgroups(grid), launch)
 }
@@ -88,13 +94,13 @@ pub(super) fn convolve<T: Arithmetic>(
     #[specialize] block: Block,
     #[specialize] writes: Access,
     before: [usize; 2],
-    input: Source<'_, T>,
-    taps: Source<'_, T>,
-    mut output: Target<'_, T>,
+    input: StridedInput<'_, T>,
+    taps: StridedInput<'_, T>,
+    mut output: StridedOutput<'_, T>,
 ) {
-    let (plane, run) = (workgroup_id().z, block.across.outputs);
+    let (plane, vector_width) = (workgroup_id().z, block.across.outputs);
     let top = (workgroup_id().y * (GROUP / block.lanes) + local_index() / block.lanes) * block.down.outputs;
-    let left = (workgroup_id().x * block.lanes * block.runs + local_index() % block.lanes) * run;
+    let left = (workgroup_id().x * block.lanes * block.vectors + local_index() % block.lanes) * vector_width;
     if !output.contains([plane, top, left]) {
         return;
     }
@@ -103,8 +109,8 @@ pub(super) fn convolve<T: Arithmetic>(
     // The two calls differ in a constant, so the first is compiled without any thought of borders.
     let sums = if filter.is_inside() { filter.apply(true) } else { filter.apply(false) };
     for y in 0..block.down.outputs {
-        for x in 0..block.runs {
-            output.write(writes, [plane, top + y, left + x * block.lanes * run], run, sums[x][y]);
+        for x in 0..block.vectors {
+            output.write(writes, [plane, top + y, left + x * block.lanes * vector_width], vector_width, sums[x][y]);
         }
     }
 }
@@ -112,14 +118,14 @@ pub(super) fn convolve<T: Arithmetic>(
 #[device]
 mod filtering {
     use crate::index::index32;
-    use crate::strided::{Access, Source};
+    use crate::strided::{Access, StridedInput};
 
-    pub const RUN: usize = 4;
+    pub const VECTOR_WIDTH: usize = 4;
     pub const MAX_ROWS: usize = 8;
-    pub const MAX_RUNS: usize = 8;
+    pub const MAX_VECTORS: usize = 8;
     /// The most inputs of one row that an invocation holds at once.
     pub const MAX_WINDOW: usize = 32;
-    /// The most taps to unroll.
+    /// The most taps of a whole filter to unroll.
     pub const PIECE_TAPS: usize = 49;
 
     pub trait Arithmetic: Copy {
@@ -146,7 +152,7 @@ mod filtering {
     /// An invocation's work in one direction.
     #[derive(Clone, Copy)]
     pub struct Direction {
-        /// How many neighbouring outputs it makes.
+        /// How many neighbouring outputs the invocation makes.
         pub outputs: usize,
         /// The taps in one piece of the filter.
         pub piece: usize,
@@ -155,7 +161,7 @@ mod filtering {
     }
 
     impl Direction {
-        /// From the first input that `taps` taps touch to the last.
+        /// The number of inputs from the first that `taps` taps touch to the last.
         fn span(self, taps: usize) -> usize {
             (self.outputs - 1) * self.stride + (taps - 1) * self.dilation + 1
         }
@@ -168,13 +174,13 @@ mod filtering {
         }
     }
 
-    /// An invocation's work.
+    /// The block of outputs that one invocation makes.
     #[derive(Clone, Copy)]
     pub struct Block {
         pub down: Direction,
         pub across: Direction,
-        /// How many times it repeats along a row, with the runs of the other lanes between.
-        pub runs: usize,
+        /// How many vectors the invocation makes along a row, with those of the other lanes between them.
+        pub vectors: usize,
         /// The invocations side by side in a workgroup.
         pub lanes: usize,
         /// Whether the filter is one piece.
@@ -195,8 +201,8 @@ mod filtering {
         pub plane: usize,
         /// Where the first tap of the first output lies.
         pub corner: [usize; 2],
-        pub input: Source<'a, T>,
-        pub taps: Source<'a, T>,
+        pub input: StridedInput<'a, T>,
+        pub taps: StridedInput<'a, T>,
     }
 
     impl<T: Arithmetic> Filter<'_, T> {
@@ -204,36 +210,50 @@ mod filtering {
         pub fn is_inside(&self) -> bool {
             let (block, [top, left]) = (self.block, self.corner.map(index32));
             let height = block.down.span(self.taps.shape.rows);
-            let width = self.run_offset(block.runs - 1) + block.across.span(self.taps.shape.columns) + RUN - 1;
+            let width =
+                self.vector_offset(block.vectors - 1) + block.across.span(self.taps.shape.columns) + VECTOR_WIDTH - 1;
             (top >= self.before[0] && index32(top - self.before[0] + height) <= self.input.shape.rows)
                 && (left >= index32(self.before[1] + block.skew)
                     && index32(left - self.before[1] + width) <= self.input.shape.columns)
         }
 
-        /// The outputs, by run and row.
-        pub fn apply(&self, inside: bool) -> [[[T; RUN]; MAX_ROWS]; MAX_RUNS] {
+        /// The block's outputs, by vector and row.
+        pub fn apply(&self, inside: bool) -> [[[T; VECTOR_WIDTH]; MAX_ROWS]; MAX_VECTORS] {
             let (block, size) = (self.block, self.taps.shape);
             let (rows, pieces) = if block.whole { (1, 1) } else { (size.rows, size.columns / block.across.piece) };
-            let mut sums = [[[T::ZERO; RUN]; MAX_ROWS]; MAX_RUNS];
-            for run in 0..block.runs {
+            let mut sums = [[[T::ZERO; VECTOR_WIDTH]; MAX_ROWS]; MAX_VECTORS];
+            for vector in 0..block.vectors {
                 for row in 0..rows {
                     for piece in 0..pieces {
                         let first = [row, piece * block.across.piece];
-                        self.add_piece(inside, run, first, block.across.piece, &mut sums[run]);
+                        self.add_piece(inside, vector, first, block.across.piece, &mut sums[vector]);
                     }
                     if block.rest > 0 {
-                        self.add_piece(inside, run, [row, pieces * block.across.piece], block.rest, &mut sums[run]);
+                        self.add_piece(
+                            inside,
+                            vector,
+                            [row, pieces * block.across.piece],
+                            block.rest,
+                            &mut sums[vector],
+                        );
                     }
                 }
             }
             sums
         }
 
-        /// Adds what the piece of `columns` taps across from tap `first` gives to one run of each row.
-        fn add_piece(&self, inside: bool, run: usize, first: [usize; 2], columns: usize, sums: &mut [[T; RUN]]) {
+        /// Adds what the piece of `columns` taps across from tap `first` gives to one vector of each row.
+        fn add_piece(
+            &self,
+            inside: bool,
+            vector: usize,
+            first: [usize; 2],
+            columns: usize,
+            sums: &mut [[T; VECTOR_WIDTH]],
+        ) {
             let (down, across, skew) = (self.block.down, self.block.across, self.block.skew);
             let top = self.corner[0] + first[0] * down.dilation;
-            let left = self.corner[1] + first[1] * across.dilation + self.run_offset(run);
+            let left = self.corner[1] + first[1] * across.dilation + self.vector_offset(vector);
             let mut taps = [T::ZERO; PIECE_TAPS];
             for t in 0..down.piece * columns {
                 taps[t] = self.taps.get([self.plane, first[0] + t / columns, first[1] + t % columns]);
@@ -257,9 +277,10 @@ mod filtering {
             let (skew, span) = (self.block.skew, self.block.across.span(columns));
             let mut window = [T::ZERO; MAX_WINDOW];
             if inside && self.block.wide {
-                for chunk in 0..(skew + span).div_ceil(RUN) {
-                    let at = [self.plane, row - self.before[0], left - self.before[1] - skew + chunk * RUN];
-                    window.as_chunks_mut::<RUN>().0[chunk] = self.input.read::<RUN>(Access::Wide, at, RUN);
+                for chunk in 0..(skew + span).div_ceil(VECTOR_WIDTH) {
+                    let at = [self.plane, row - self.before[0], left - self.before[1] - skew + chunk * VECTOR_WIDTH];
+                    window.as_chunks_mut::<VECTOR_WIDTH>().0[chunk] =
+                        self.input.read::<VECTOR_WIDTH>(Access::Wide, at, VECTOR_WIDTH);
                 }
             } else {
                 for x in 0..span {
@@ -280,8 +301,8 @@ mod filtering {
             if self.block.zero_border && outside { T::ZERO } else { nearest }
         }
 
-        fn run_offset(&self, run: usize) -> usize {
-            run * self.block.lanes * self.block.across.outputs * self.block.across.stride
+        fn vector_offset(&self, vector: usize) -> usize {
+            vector * self.block.lanes * self.block.across.outputs * self.block.across.stride
         }
     }
 }

@@ -20,7 +20,7 @@ mod handle {
     }
 
     impl<'a, T: Copy> Queue<'a, T> {
-        /// The elements that it held when the launch began, which are those that the launch can pop.
+        /// The elements that the queue held when the launch began, which are those that the launch can pop.
         pub fn available(&self) -> usize {
             self.ends().len
         }

@@ -1,4 +1,4 @@
-//! What both queues know of a ring.
+//! The arithmetic of a ring buffer, which both queues share.
 
 use crate::blocks::lanes::invocations;
 use crate::index::index32;
@@ -27,7 +27,7 @@ mod arithmetic {
     /// Where the elements lie in a ring when a round begins.
     #[derive(Clone, Copy)]
     pub(crate) struct Ends {
-        /// The slot of the oldest.
+        /// The slot of the oldest element.
         pub head: usize,
         pub len: usize,
         pub capacity: usize,

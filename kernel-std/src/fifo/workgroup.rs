@@ -28,7 +28,7 @@ mod local {
             Self { ring: shared::<[T; N]>(), counters: shared::<[AtomicU32; 2]>(), ends }
         }
 
-        /// The elements that it held when the round began. The compiler knows that all invocations agree on this, so it
+        /// The elements in the queue when the round began. The compiler knows that all invocations agree on this, so it
         /// may decide whether there is another round.
         pub fn available(&self) -> usize {
             self.ends.len

@@ -1,16 +1,16 @@
-//! A factor of a product, as lines (the rows of A, or the columns of B) that run along the inner dimension, the depth.
+//! A factor of a product, as lines (the rows of A, or the columns of B) that run along the inner dimension, K.
 //!
 //! Seen so, the two factors are alike, and each is stored in one of two orders.
 
 use crate::matrix::Checked;
-use crate::strided::{Access, SourceHost};
+use crate::strided::{Access, StridedInputHost};
 use kernel_core::Result;
 use kernel_core::prelude::*;
 
 pub(super) use definitions::{BLOCK, Order, Panel, Steps, read_block};
 
 pub(super) struct Factor<'a, T: Pod> {
-    pub source: SourceHost<'a, T>,
+    pub source: StridedInputHost<'a, T>,
     /// Whether each line is a stored row.
     pub by_lines: bool,
 }
@@ -25,13 +25,13 @@ impl<'a, T: Pod> Factor<'a, T> {
         if self.by_lines { self.source.shape.rows } else { self.source.shape.columns }
     }
 
-    pub fn depth(&self) -> usize {
+    pub fn k_len(&self) -> usize {
         if self.by_lines { self.source.shape.columns } else { self.source.shape.rows }
     }
 
-    /// How to read it in runs of `run` elements, with no branch.
-    pub fn order(&self, run: usize) -> Order {
-        let access = if self.source.access(run) == Access::Wide { Access::Wide } else { Access::Scalar };
+    /// How to read the factor in vectors of `vector_width` elements, with no branch.
+    pub fn order(&self, vector_width: usize) -> Order {
+        let access = if self.source.access(vector_width) == Access::Wide { Access::Wide } else { Access::Scalar };
         Order { by_lines: self.by_lines, access }
     }
 
@@ -44,10 +44,10 @@ impl<'a, T: Pod> Factor<'a, T> {
 mod definitions {
     use crate::float::Widen;
     use crate::index::index32;
-    use crate::strided::{Access, Source};
+    use crate::strided::{Access, StridedInput};
     use kernel_core::prelude::*;
 
-    /// The side of what `read_block` reads.
+    /// The side of the square block that `read_block` reads.
     pub const BLOCK: usize = 4;
 
     /// How a factor is stored.
@@ -59,44 +59,44 @@ mod definitions {
     }
 
     impl Order {
-        /// The stored row and column of a line and a depth, and the other way round.
+        /// Turns a line and a `k` into a stored row and column, or the other way round.
         pub fn arrange(self, line: usize, k: usize) -> (usize, usize) {
             if self.by_lines { (line, k) } else { (k, line) }
         }
     }
 
-    /// A block by line and depth, from a corner at multiples of its side. What is outside the factor repeats the inside.
-    pub fn read_block<T: Widen>(from: &Source<'_, T>, order: Order, corner: [usize; 3]) -> [[f32; BLOCK]; BLOCK] {
+    /// Reads a block by line and `k`, from a corner at multiples of `BLOCK`. Positions outside the factor are clamped.
+    pub fn read_block<T: Widen>(from: &StridedInput<'_, T>, order: Order, corner: [usize; 3]) -> [[f32; BLOCK]; BLOCK] {
         let (row, column) = order.arrange(corner[1], corner[2]);
         let mut block = [[0.0; BLOCK]; BLOCK];
         for i in 0..BLOCK {
-            let run = from.read::<BLOCK>(order.access, [corner[0], row + i, column], BLOCK);
+            let vector = from.read::<BLOCK>(order.access, [corner[0], row + i, column], BLOCK);
             for j in 0..BLOCK {
                 let (line, k) = order.arrange(i, j);
-                block[line][k] = run[j].widen();
+                block[line][k] = vector[j].widen();
             }
         }
         block
     }
 
-    /// The order in which a workgroup takes the panels of its part of the depth.
+    /// The order in which a workgroup takes the panels of its split of K.
     ///
-    /// If the last is short, it is taken first. So the loop over the others has no edge to mind.
+    /// If the last panel is short, it is taken first. So the loop over the others has no edge to mind.
     #[derive(Clone, Copy)]
     pub struct Steps {
         pub count: usize,
         /// Where the panel that is taken first starts.
         pub first: usize,
-        /// Where the others start.
+        /// Where the remaining panels start.
         pub second: usize,
-        /// Where they end.
+        /// Where the whole panels end.
         pub whole_end: usize,
     }
 
     impl Steps {
-        pub fn new(start: usize, end: usize, depth: usize) -> Steps {
-            let (count, whole_end) = (index32(end - start).div_ceil(depth), index32(end - (end - start) % depth));
-            let (first, second) = if whole_end < end { (whole_end, start) } else { (start, index32(start + depth)) };
+        pub fn new(start: usize, end: usize, k_len: usize) -> Steps {
+            let (count, whole_end) = (index32(end - start).div_ceil(k_len), index32(end - (end - start) % k_len));
+            let (first, second) = if whole_end < end { (whole_end, start) } else { (start, index32(start + k_len)) };
             Steps { count, first, second, whole_end }
         }
     }
@@ -105,12 +105,12 @@ mod definitions {
     #[derive(Clone, Copy)]
     pub struct Panel {
         pub order: Order,
-        /// Its stored rows.
+        /// The panel's rows, as stored.
         pub rows: usize,
-        /// Its stored columns.
+        /// The panel's columns, as stored.
         pub columns: usize,
         /// The elements that one invocation reads at once.
-        pub run: usize,
+        pub vector_width: usize,
         /// The rows that the workgroup reads at once.
         pub sweep: usize,
         /// This invocation's place among those that read.
@@ -118,58 +118,69 @@ mod definitions {
     }
 
     impl Panel {
-        /// There must be enough invocations to read a stored row at once.
-        pub fn new(order: Order, lines: usize, depth: usize, wide: usize, invocations: usize) -> Panel {
-            let ((rows, columns), run) = (order.arrange(lines, depth), order.access.run(wide));
-            Panel { order, rows, columns, run, sweep: invocations * run / columns, reader: local_index() }
+        /// A panel of `lines` by `k_len`. There must be enough invocations to read a stored row at once.
+        pub fn new(order: Order, lines: usize, k_len: usize, wide: usize, invocations: usize) -> Panel {
+            let ((rows, columns), vector_width) = (order.arrange(lines, k_len), order.access.vector_width(wide));
+            Panel {
+                order,
+                rows,
+                columns,
+                vector_width,
+                sweep: invocations * vector_width / columns,
+                reader: local_index(),
+            }
         }
 
-        /// How many runs each invocation reads.
-        pub fn turns(self) -> usize {
+        /// How many vectors each invocation reads.
+        pub fn fetches(self) -> usize {
             self.rows.div_ceil(self.sweep)
         }
 
-        /// Whether this invocation has a run in each turn. Some have none in a small panel.
+        /// Whether this invocation has a vector in each fetch. Some have none in a small panel.
         pub fn takes_part(self) -> bool {
-            self.reader / (self.columns / self.run) < self.rows
+            self.reader / (self.columns / self.vector_width) < self.rows
         }
 
-        /// The row and the column in the panel of this invocation's run.
-        pub fn position(self, turn: usize) -> (usize, usize) {
-            let across = self.columns / self.run;
-            (self.reader / across % self.rows + turn * self.sweep, self.reader % across * self.run)
+        /// The row and the column in the panel of this invocation's vector in one fetch.
+        pub fn position(self, iteration: usize) -> (usize, usize) {
+            let across = self.columns / self.vector_width;
+            (self.reader / across % self.rows + iteration * self.sweep, self.reader % across * self.vector_width)
         }
 
-        /// This invocation's runs of the panel whose corner is `[batch, line, depth]`.
-        pub fn fetch<T: Widen, const RUN: usize, const TURNS: usize>(
+        /// This invocation's vectors of the panel whose corner is `[batch, line, k]`.
+        pub fn fetch<T: Widen, const VECTOR_WIDTH: usize, const TURNS: usize>(
             self,
-            from: &Source<'_, T>,
+            from: &StridedInput<'_, T>,
             corner: [usize; 3],
-        ) -> [[T; RUN]; TURNS] {
+        ) -> [[T; VECTOR_WIDTH]; TURNS] {
             let (top, left) = self.order.arrange(corner[1], corner[2]);
-            let mut runs = [[T::narrow(0.0); RUN]; TURNS];
-            for turn in 0..self.turns() {
-                let (row, column) = self.position(turn);
-                runs[turn] = from.read::<RUN>(self.order.access, [corner[0], top + row, left + column], self.run);
+            let mut vectors = [[T::narrow(0.0); VECTOR_WIDTH]; TURNS];
+            for iteration in 0..self.fetches() {
+                let (row, column) = self.position(iteration);
+                vectors[iteration] = from.read::<VECTOR_WIDTH>(
+                    self.order.access,
+                    [corner[0], top + row, left + column],
+                    self.vector_width,
+                );
             }
-            runs
+            vectors
         }
 
-        /// The runs of a panel that starts at the depth `start`, with zeros for those from `end` on.
-        pub fn cut<T: Widen, const RUN: usize, const TURNS: usize>(
+        /// The vectors of a panel that starts at `k = start`, with zeros for those from `end` on.
+        pub fn cut<T: Widen, const VECTOR_WIDTH: usize, const TURNS: usize>(
             self,
-            mut runs: [[T; RUN]; TURNS],
+            mut vectors: [[T; VECTOR_WIDTH]; TURNS],
             start: usize,
             end: usize,
-        ) -> [[T; RUN]; TURNS] {
-            for turn in 0..self.turns() {
-                let (row, column) = self.position(turn);
+        ) -> [[T; VECTOR_WIDTH]; TURNS] {
+            for iteration in 0..self.fetches() {
+                let (row, column) = self.position(iteration);
                 let (_, k) = self.order.arrange(row, column);
                 if index32(start + k) >= end {
-                    runs[turn] = [T::narrow(0.0); RUN];
+                    vectors[iteration] = [T::narrow(0.0); VECTOR_WIDTH];
                 }
             }
-            runs
+            vectors
         }
     }
 }

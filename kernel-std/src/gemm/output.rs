@@ -1,16 +1,16 @@
 //! Where sums go: through `activation(alpha · sum + beta · c + bias)` into C, or as they are into scratch memory.
 
-use super::plan::DEPTH_UNIT;
+use super::plan::K_UNIT;
 use crate::float::{Activation, Float, Widen};
-use crate::strided::{Access, Shape, TargetHost};
+use crate::strided::{Access, Shape, StridedOutputHost};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
 
 pub(super) use definitions::{Bias, Destination, Epilogue, Output, OutputHost};
 
-/// What a product is to become.
+/// The matrix C, and how a product's sums are to be combined with it.
 pub(super) struct Sink<'a, T: Pod> {
-    pub c: TargetHost<'a, T>,
+    pub c: StridedOutputHost<'a, T>,
     pub bias: Option<(Bias, View<'a, T>)>,
     pub alpha: f32,
     pub beta: f32,
@@ -24,12 +24,12 @@ impl<'a, T: Pod> Sink<'a, T> {
         Ok(Sink { c: c.cast()?, bias, alpha, beta, activation })
     }
 
-    /// `no_bias` is bound, and never read, if there is none.
+    /// The output for one launch. If there is no bias, `no_bias` is bound in its place and never read.
     pub fn prepare<'b>(
         &'b mut self,
         destination: Destination,
-        parts: usize,
-        sums: TargetHost<'b, f32>,
+        k_splits: usize,
+        sums: StridedOutputHost<'b, f32>,
         no_bias: &'b Buffer<T>,
     ) -> Prepared<'b, T> {
         let (direction, bias) = self.bias.unwrap_or((Bias::None, no_bias.into()));
@@ -46,71 +46,71 @@ impl<'a, T: Pod> Sink<'a, T> {
             }
         };
         // A product with no terms is zero, whatever it is scaled by.
-        let alpha = if parts == 0 { 0.0 } else { self.alpha };
-        Prepared { epilogue, c: self.c.reborrow(), bias, sums, parts, alpha, beta: self.beta }
+        let alpha = if k_splits == 0 { 0.0 } else { self.alpha };
+        Prepared { epilogue, c: self.c.reborrow(), bias, sums, k_splits, alpha, beta: self.beta }
     }
 }
 
-/// A kernel's output, but for the length of the runs that it writes.
+/// A kernel's output, which lacks only the width of the vectors that the kernel writes.
 pub(super) struct Prepared<'a, T: Pod> {
     epilogue: Epilogue,
-    c: TargetHost<'a, T>,
+    c: StridedOutputHost<'a, T>,
     bias: View<'a, T>,
-    sums: TargetHost<'a, f32>,
-    parts: usize,
+    sums: StridedOutputHost<'a, f32>,
+    k_splits: usize,
     alpha: f32,
     beta: f32,
 }
 
 impl<'a, T: Pod> Prepared<'a, T> {
-    /// The arguments for a kernel that writes runs of `run` elements.
-    pub fn for_runs(self, run: usize) -> (Epilogue, OutputHost<'a, T>) {
-        let Self { mut epilogue, c, bias, sums, parts, alpha, beta } = self;
+    /// The arguments for a kernel that writes vectors of `vector_width` elements.
+    pub fn for_vectors(self, vector_width: usize) -> (Epilogue, OutputHost<'a, T>) {
+        let Self { mut epilogue, c, bias, sums, k_splits, alpha, beta } = self;
         if epilogue.destination == Destination::Result {
-            epilogue.access = c.access(run);
+            epilogue.access = c.access(vector_width);
         }
-        (epilogue, OutputHost { c, bias, sums, parts, alpha, beta })
+        (epilogue, OutputHost { c, bias, sums, k_splits, alpha, beta })
     }
 
-    /// The depth of each part but the last.
-    pub fn part_depth(&self, depth: usize) -> usize {
-        depth.div_ceil(self.parts).next_multiple_of(DEPTH_UNIT)
+    /// How much of K each split but the last covers.
+    pub fn split_len(&self, k_len: usize) -> usize {
+        k_len.div_ceil(self.k_splits).next_multiple_of(K_UNIT)
     }
 
-    /// One workgroup for each tile of each part of each matrix.
+    /// One workgroup for each tile of each split of each matrix.
     pub fn grid(&self, tiles: [usize; 2]) -> Grid {
-        Grid::workgroups([tiles[0], tiles[1], self.c.shape.batches * self.parts])
+        Grid::workgroups([tiles[0], tiles[1], self.c.shape.batches * self.k_splits])
     }
 }
 
-/// One matrix for each part of each matrix of C, with rows long enough for any run to be whole.
-pub(super) fn shape_of_sums(c: Shape, parts: usize) -> Shape {
-    Shape::dense(c.batches * parts, c.rows, c.columns.next_multiple_of(8))
+/// One matrix for each split of each matrix of C, with rows long enough for any vector to be whole.
+pub(super) fn shape_of_sums(c: Shape, k_splits: usize) -> Shape {
+    Shape::dense(c.batches * k_splits, c.rows, c.columns.next_multiple_of(8))
 }
 
-/// Adds up the parts in order, and writes C.
+/// Ends a split-K product: adds up the splits' sums in order, and writes C.
 pub(super) fn finish<T: Float>(recorder: &impl Recorder, output: Prepared<T>) -> Result<()>
 where
-    add_parts<T>: Instance<T>,
+    reduce_splits<T>: Instance<T>,
 {
-    let (epilogue, output) = output.for_runs(RUN);
-    recorder.dispatch(grid_of_runs(output.c.shape), add_parts::<T>(epilogue, output))
+    let (epilogue, output) = output.for_vectors(VECTOR_WIDTH);
+    recorder.dispatch(grid_of_vectors(output.c.shape), reduce_splits::<T>(epilogue, output))
 }
 
-/// One invocation for each run of each matrix. See [`Output::own_run`].
-pub(super) fn grid_of_runs(c: Shape) -> Grid {
-    Grid::covering([c.rows * c.columns.div_ceil(RUN), c.batches])
+/// One invocation for each vector of each matrix. See [`Output::own_vector`].
+pub(super) fn grid_of_vectors(c: Shape) -> Grid {
+    Grid::covering([c.rows * c.columns.div_ceil(VECTOR_WIDTH), c.batches])
 }
 
 #[device]
-const RUN: usize = 4;
+const VECTOR_WIDTH: usize = 4;
 
 #[kernel(workgroup_size = 128, instances(<f32>, <f16>))]
-pub(super) fn add_parts<T: Widen>(#[specialize] epilogue: Epilogue, mut output: Output<'_, T>) {
-    let [batch, row, column] = output.own_run(RUN);
-    let mut total = [0.0; RUN];
-    for part in 0..output.parts {
-        output.add_stored([batch * output.parts + part, row, column], &mut total);
+pub(super) fn reduce_splits<T: Widen>(#[specialize] epilogue: Epilogue, mut output: Output<'_, T>) {
+    let [batch, row, column] = output.own_vector(VECTOR_WIDTH);
+    let mut total = [0.0; VECTOR_WIDTH];
+    for split in 0..output.k_splits {
+        output.add_stored([batch * output.k_splits + split, row, column], &mut total);
     }
     output.write(epilogue, [batch, row, column], total);
 }
@@ -119,7 +119,7 @@ pub(super) fn add_parts<T: Widen>(#[specialize] epilogue: Epilogue, mut output: 
 mod definitions {
     use crate::float::{Activation, Widen};
     use crate::index::index32;
-    use crate::strided::{Access, Target};
+    use crate::strided::{Access, StridedOutput};
     use kernel_core::prelude::*;
 
     #[derive(Clone, Copy, PartialEq)]
@@ -127,11 +127,11 @@ mod definitions {
         Result,
         Sums,
         /// As `Sums`, but the kernel is to [add what they hold](Output::add_stored) first. Their rows must be whole
-        /// tiles long: a read past the end would be clamped to a run that another invocation writes.
+        /// tiles long: a read past the end would be clamped to a vector that another invocation writes.
         MoreSums,
     }
 
-    /// What picks an element of the bias.
+    /// Which coordinate of C picks an element of the bias.
     #[derive(Clone, Copy, PartialEq)]
     pub enum Bias {
         None,
@@ -139,7 +139,7 @@ mod definitions {
         ByColumn,
     }
 
-    /// What of an output is fixed in a pipeline.
+    /// The settings of an output that are fixed in a pipeline.
     #[derive(Clone, Copy)]
     pub struct Epilogue {
         pub destination: Destination,
@@ -150,30 +150,31 @@ mod definitions {
     }
 
     pub struct Output<'a, T> {
-        pub c: Target<'a, T>,
+        pub c: StridedOutput<'a, T>,
         pub bias: &'a [T],
-        pub sums: Target<'a, f32>,
-        /// Into how many the inner dimension is cut.
-        pub parts: usize,
+        pub sums: StridedOutput<'a, f32>,
+        /// How many ways K is split.
+        pub k_splits: usize,
         pub alpha: f32,
         pub beta: f32,
     }
 
     impl<T: Widen> Output<'_, T> {
-        /// This workgroup's matrix of the batch, and where its part of the inner dimension starts and ends.
-        pub fn own_part(&self, depth: usize, part_depth: usize) -> [usize; 3] {
-            let parts = self.parts.max(1);
-            let start = index32(workgroup_id().z % parts * part_depth);
-            [workgroup_id().z / parts, start.min(depth), index32(start + part_depth).min(depth)]
+        /// This workgroup's matrix of the batch, and where its split of K starts and ends.
+        pub fn own_split(&self, k_len: usize, split_len: usize) -> [usize; 3] {
+            let k_splits = self.k_splits.max(1);
+            let start = index32(workgroup_id().z % k_splits * split_len);
+            [workgroup_id().z / k_splits, start.min(k_len), index32(start + split_len).min(k_len)]
         }
 
-        /// The start of this invocation's run, if there is one invocation for each. It may be past the last row.
-        pub fn own_run(&self, run: usize) -> [usize; 3] {
-            let across = self.c.shape.columns.div_ceil(run).max(1);
-            [global_id().y, global_id().x / across, global_id().x % across * run]
+        /// The start of this invocation's vector, if each vector has an invocation. It may be past the last row.
+        pub fn own_vector(&self, vector_width: usize) -> [usize; 3] {
+            let across = self.c.shape.columns.div_ceil(vector_width).max(1);
+            [global_id().y, global_id().x / across, global_id().x % across * vector_width]
         }
 
-        /// Takes the sums of a run along a row, and drops any outside C. With parts, `at[0]` counts those too.
+        /// Takes the sums of a vector along a row, and drops any outside C. With split-K, `at[0]` counts the splits
+        /// too.
         pub fn write<const N: usize>(&mut self, epilogue: Epilogue, at: [usize; 3], sums: [f32; N]) {
             if epilogue.destination == Destination::Result {
                 if self.c.contains(at) {
@@ -185,9 +186,9 @@ mod definitions {
             }
         }
 
-        /// Adds to the sums of a run what scratch memory holds for it.
+        /// Adds to the sums of a vector what scratch memory holds for it.
         pub fn add_stored<const N: usize>(&self, at: [usize; 3], sums: &mut [f32; N]) {
-            let stored = self.sums.as_source().read::<N>(Access::Wide, at, N);
+            let stored = self.sums.as_input().read::<N>(Access::Wide, at, N);
             for i in 0..N {
                 sums[i] += stored[i];
             }
@@ -196,7 +197,7 @@ mod definitions {
         fn results<const N: usize>(&self, epilogue: Epilogue, at: [usize; 3], mut sums: [f32; N]) -> [T; N] {
             let mut held = [T::narrow(0.0); N];
             if epilogue.reads_c {
-                held = self.c.as_source().read::<N>(epilogue.access, at, N);
+                held = self.c.as_input().read::<N>(epilogue.access, at, N);
             }
             for i in 0..N {
                 let mut value = self.alpha * sums[i];
@@ -209,7 +210,7 @@ mod definitions {
                 }
                 sums[i] = epilogue.activation.apply(value);
             }
-            T::narrow_run(sums)
+            T::narrow_vector(sums)
         }
     }
 }

@@ -8,15 +8,15 @@ use crate::strided::{Access, Scratch, Shape};
 use kernel_core::DeviceKind;
 use kernel_core::prelude::*;
 
-/// A part of the inner dimension is a multiple of this, and so is a whole number of any tiling's panels.
-pub(super) const DEPTH_UNIT: usize = 64;
+/// A split of K is a multiple of this length, and so holds a whole number of any tiling's panels.
+pub(super) const K_UNIT: usize = 64;
 
 /// How a compute unit of an H100 fares with a tiling.
 #[derive(Clone, Copy)]
 struct Speed {
-    /// The products that it does in a nanosecond, with aligned factors and with others.
+    /// The multiply-adds that the unit does in a nanosecond, with aligned factors and with others.
     rates: [f64; 2],
-    /// The workgroups that it seems to hold at once.
+    /// The workgroups that the unit seems to hold at once.
     resident: usize,
 }
 
@@ -31,7 +31,8 @@ const TILED: [(tiled::Tiling, Speed); 6] = [
     (tiled::Tiling::new([32, 32, 16], [4, 4]), Speed { rates: [121.0, 95.0], resident: 8 }),
 ];
 
-/// Tilings for tensor cores. The first needs 38 KiB of shared memory. The last two serve fragments of 8×8 too, and fit WebGPU's default limits.
+/// Tilings for tensor cores. The first needs 38 KiB of shared memory. The last two serve fragments of 8×8 too, and fit
+/// WebGPU's default limits.
 const TENSOR: [(tensor::Tiling, Speed); 4] = [
     (tensor::Tiling::new([128, 256, 32], [64, 64]), Speed { rates: [1370.0; 2], resident: 1 }),
     (tensor::Tiling::new([128, 128, 32], [64, 64]), Speed { rates: [1330.0; 2], resident: 2 }),
@@ -39,36 +40,36 @@ const TENSOR: [(tensor::Tiling, Speed); 4] = [
     (tensor::Tiling::new([32, 32, 32], [16, 16]), Speed { rates: [290.0; 2], resident: 8 }),
 ];
 
-const MAX_PARTS: usize = 256;
-/// The depth that starting and finishing a tile cost as much as.
+const MAX_K_SPLITS: usize = 256;
+/// Starting and finishing a tile cost as much as this many more steps along K.
 const TILE_OVERHEAD: f64 = 40.0;
 /// The invocations that a compute unit needs to be half as fast as it can be.
 const HALF_BUSY: f64 = 85.0;
-/// What adding up parts costs, in nanoseconds: once, and for each sum.
-const PARTS_COST: (f64, f64) = (3000.0, 0.002);
+/// What adding up the splits of K costs, in nanoseconds: once, and for each sum.
+const SPLIT_K_COST: (f64, f64) = (3000.0, 0.002);
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Problem {
     pub batches: usize,
     pub rows: usize,
     pub columns: usize,
-    pub depth: usize,
+    pub k_len: usize,
     /// Whether the factor with more lines is stored by lines.
     pub wide_by_lines: bool,
-    /// Whether both factors can be read in whole runs.
+    /// Whether both factors can be read in whole vectors.
     pub aligned: bool,
 }
 
 impl Problem {
     pub fn new<T: Pod>([a, b]: &[Factor<T>; 2], sink: &Sink<T>) -> Self {
         let Shape { batches, rows, columns, .. } = sink.c.shape;
-        let depth = if sink.alpha == 0.0 { 0 } else { a.depth() };
+        let k_len = if sink.alpha == 0.0 { 0 } else { a.k_len() };
         let aligned = [a, b].iter().all(|factor| factor.order(BLOCK).access == Access::Wide);
         Self {
             batches,
             rows,
             columns,
-            depth,
+            k_len,
             aligned,
             wide_by_lines: if columns < rows { a.by_lines } else { b.by_lines },
         }
@@ -78,11 +79,11 @@ impl Problem {
         self.batches * self.rows.div_ceil(rows) * self.columns.div_ceil(columns)
     }
 
-    /// The most parts up to `wanted` of which none is empty, and whose sums the device can hold.
-    fn parts(self, device: &Device, wanted: usize) -> usize {
-        let parts = self.depth.div_ceil(self.depth.div_ceil(wanted).next_multiple_of(DEPTH_UNIT).max(1));
-        let sums = output::shape_of_sums(Shape::dense(self.batches, self.rows, self.columns), parts);
-        if Scratch::<f32>::fits(device, sums) { parts } else { parts.min(1) }
+    /// The most splits of K, up to `wanted`, of which none is empty, and whose sums the device can hold.
+    fn k_splits(self, device: &Device, wanted: usize) -> usize {
+        let k_splits = self.k_len.div_ceil(self.k_len.div_ceil(wanted).next_multiple_of(K_UNIT).max(1));
+        let sums = output::shape_of_sums(Shape::dense(self.batches, self.rows, self.columns), k_splits);
+        if Scratch::<f32>::fits(device, sums) { k_splits } else { k_splits.min(1) }
     }
 }
 
@@ -96,8 +97,8 @@ pub(super) enum Method {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Plan {
     pub method: Method,
-    /// Into how many the inner dimension is cut, to keep a device busy with a small C. None if it is empty.
-    pub parts: usize,
+    /// How many ways K is split, to keep a device busy with a small C. It is 0 if K is empty.
+    pub k_splits: usize,
 }
 
 /// A row of a table that a device can run.
@@ -110,15 +111,15 @@ struct Candidate {
 
 impl Candidate {
     /// The time that the busiest compute unit takes.
-    fn nanoseconds(&self, problem: Problem, parts: usize, units: usize) -> f64 {
-        let tiles = (problem.workgroups(self.tile[0], self.tile[1]) * parts).div_ceil(units);
+    fn nanoseconds(&self, problem: Problem, k_splits: usize, units: usize) -> f64 {
+        let tiles = (problem.workgroups(self.tile[0], self.tile[1]) * k_splits).div_ceil(units);
         let at_once = tiles.min(self.speed.resident).max(1);
         let tiles = tiles.next_multiple_of(at_once) as f64;
-        let depth = problem.depth.div_ceil(parts.max(1)) as f64 + TILE_OVERHEAD;
+        let k_len = problem.k_len.div_ceil(k_splits.max(1)) as f64 + TILE_OVERHEAD;
         let busy = 1.0 / (1.0 + (HALF_BUSY / (at_once * self.invocations) as f64).powi(2));
-        let sums = (problem.batches * problem.rows * problem.columns) as f64 * parts as f64;
-        let adding = if parts > 1 { PARTS_COST.0 + PARTS_COST.1 * sums } else { 0.0 };
-        tiles * (self.tile[0] * self.tile[1]) as f64 * depth / (self.speed.rates[usize::from(!problem.aligned)] * busy)
+        let sums = (problem.batches * problem.rows * problem.columns) as f64 * k_splits as f64;
+        let adding = if k_splits > 1 { SPLIT_K_COST.0 + SPLIT_K_COST.1 * sums } else { 0.0 };
+        tiles * (self.tile[0] * self.tile[1]) as f64 * k_len / (self.speed.rates[usize::from(!problem.aligned)] * busy)
             + adding
     }
 }
@@ -169,11 +170,11 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
 }
 
 pub(super) fn choose(device: &Device, problem: Problem, on_tensor_cores: bool) -> Plan {
-    let parts = knobs::get().k_splits.map_or(1..=MAX_PARTS, |forced| forced.max(1)..=forced.max(1));
-    choose_among(device, problem, on_tensor_cores, parts)
+    let k_splits = knobs::get().k_splits.map_or(1..=MAX_K_SPLITS, |forced| forced.max(1)..=forced.max(1));
+    choose_among(device, problem, on_tensor_cores, k_splits)
 }
 
-/// The best method if the inner dimension stays in one part.
+/// The best method without split-K.
 pub(super) fn choose_whole(device: &Device, problem: Problem, on_tensor_cores: bool) -> Method {
     choose_among(device, problem, on_tensor_cores, 1..=1).method
 }
@@ -182,29 +183,32 @@ fn choose_among(
     device: &Device,
     problem: Problem,
     on_tensor_cores: bool,
-    parts: std::ops::RangeInclusive<usize>,
+    k_splits: std::ops::RangeInclusive<usize>,
 ) -> Plan {
     let units = compute_units(device);
     let (thin, wide) = (problem.rows.min(problem.columns), problem.rows.max(problem.columns));
     if thin <= BLOCK {
-        let lines = skinny::lines_per_workgroup(wide, problem.depth, problem.wide_by_lines);
-        // Each part should be worth its launch: enough workgroups to fill the device, each with a few turns of work.
-        let wanted = (4 * units / (problem.batches * wide.div_ceil(lines))).min(problem.depth * lines / (1 << 15));
+        let lines = skinny::lines_per_workgroup(wide, problem.k_len, problem.wide_by_lines);
+        // Split K just enough to fill the device with workgroups that each have a few iterations of work.
+        let wanted = (4 * units / (problem.batches * wide.div_ceil(lines))).min(problem.k_len * lines / (1 << 15));
         return Plan {
             method: Method::Skinny,
-            parts: problem.parts(device, wanted.clamp(*parts.start(), *parts.end())),
+            k_splits: problem.k_splits(device, wanted.clamp(*k_splits.start(), *k_splits.end())),
         };
     }
-    let mut best =
-        (f64::INFINITY, Plan { method: Method::Tiled(TILED[TILED.len() - 1].0), parts: problem.parts(device, 1) });
+    let mut best = (
+        f64::INFINITY,
+        Plan { method: Method::Tiled(TILED[TILED.len() - 1].0), k_splits: problem.k_splits(device, 1) },
+    );
     for candidate in candidates(device, on_tensor_cores) {
         let workgroups = problem.workgroups(candidate.tile[0], candidate.tile[1]);
         // The counts that just fill each unit with a few tiles.
         for tiles in 0..=8 {
-            let parts = problem.parts(device, (tiles * units / workgroups).clamp(*parts.start(), *parts.end()));
-            let time = candidate.nanoseconds(problem, parts, units);
+            let k_splits =
+                problem.k_splits(device, (tiles * units / workgroups).clamp(*k_splits.start(), *k_splits.end()));
+            let time = candidate.nanoseconds(problem, k_splits, units);
             if time < best.0 {
-                best = (time, Plan { method: candidate.method, parts });
+                best = (time, Plan { method: candidate.method, k_splits });
             }
         }
     }

@@ -1,12 +1,13 @@
 //! The product when one factor has at most four lines, as a vector has. Its cost is that of reading the other once.
 //!
-//! Nothing is staged. Each invocation goes through blocks of the wide factor, and those that share lines add up at the end.
+//! Nothing is staged. Each invocation goes through blocks of the wide factor, and those that share lines add up at the
+//! end.
 
 use super::operand::{BLOCK, Factor, Order, read_block};
 use super::output::{Epilogue, Output, Prepared};
 use crate::float::{Float, Widen};
 use crate::index::index32;
-use crate::strided::Source;
+use crate::strided::StridedInput;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
 
@@ -18,19 +19,19 @@ pub(super) const GROUP: usize = 256;
 pub(super) struct Spread {
     /// The thin factor's lines.
     thin_lines: usize,
-    /// The invocations that take different lines of the wide factor. The others take different depths.
+    /// The invocations that take different lines of the wide factor. The others take different ranges of K.
     across: usize,
     /// Whether the thin factor is B.
     swapped: bool,
-    /// Whether the depth ends inside a block.
+    /// Whether K ends inside a block.
     ragged: bool,
 }
 
 /// How many lines of the wide factor a workgroup takes. Neighbours read along the stored rows, as far as those go.
-pub(super) fn lines_per_workgroup(lines: usize, depth: usize, by_lines: bool) -> usize {
+pub(super) fn lines_per_workgroup(lines: usize, k_len: usize, by_lines: bool) -> usize {
     let blocks = |len: usize| len.div_ceil(BLOCK).next_power_of_two();
     let across = if by_lines { 2 } else { blocks(lines).min(32) };
-    across.max(GROUP / blocks(depth).min(GROUP)) * BLOCK
+    across.max(GROUP / blocks(k_len).min(GROUP)) * BLOCK
 }
 
 pub(super) fn multiply<T: Float>(recorder: &impl Recorder, [a, b]: [Factor<T>; 2], output: Prepared<T>) -> Result<()>
@@ -39,27 +40,27 @@ where
 {
     let swapped = b.lines() < a.lines();
     let (thin, wide) = if swapped { (b, a) } else { (a, b) };
-    let (depth, lines) = (wide.depth(), lines_per_workgroup(wide.lines(), wide.depth(), wide.by_lines));
-    let ragged = !depth.is_multiple_of(BLOCK);
+    let (k_len, lines) = (wide.k_len(), lines_per_workgroup(wide.lines(), wide.k_len(), wide.by_lines));
+    let ragged = !k_len.is_multiple_of(BLOCK);
     let spread = Spread { thin_lines: thin.lines(), across: lines / BLOCK, swapped, ragged };
     let grid = output.grid([wide.lines().div_ceil(lines), 1]);
-    let (orders, depths) = ([thin.order(BLOCK), wide.order(BLOCK)], [depth, output.part_depth(depth)]);
-    let (epilogue, output) = output.for_runs(BLOCK);
-    recorder.dispatch(grid, multiply_skinny::<T>(spread, orders, epilogue, depths, thin.source, wide.source, output))
+    let (orders, k_lens) = ([thin.order(BLOCK), wide.order(BLOCK)], [k_len, output.split_len(k_len)]);
+    let (epilogue, output) = output.for_vectors(BLOCK);
+    recorder.dispatch(grid, multiply_skinny::<T>(spread, orders, epilogue, k_lens, thin.source, wide.source, output))
 }
 
-/// `depths` is that of the factors, and that of a part.
+/// `k_lens` holds the factors' K, and how much of it one split covers.
 #[kernel(workgroup_size = GROUP, instances(<f32>, <f16>))]
 pub(super) fn multiply_skinny<T: Widen>(
     #[specialize] spread: Spread,
     #[specialize] orders: [Order; 2],
     #[specialize] epilogue: Epilogue,
-    depths: [usize; 2],
-    thin: Source<'_, T>,
-    wide: Source<'_, T>,
+    k_lens: [usize; 2],
+    thin: StridedInput<'_, T>,
+    wide: StridedInput<'_, T>,
     mut output: Output<'_, T>,
 ) {
-    let [batch, start, end] = output.own_part(depths[0], depths[1]);
+    let [batch, start, end] = output.own_split(k_lens[0], k_lens[1]);
     let (local, along) = (local_index(), GROUP / spread.across);
     let (lane, slot, slot_step) = if orders[1].by_lines {
         (local / along, local % along, 1)

@@ -1,20 +1,20 @@
 //! The product of `f32` matrices on tensor cores.
 //!
-//! Each line is scaled so that its largest element is near the top of the range of `f16`, and each element is split into
-//! a high and a low half. Then `a · b ≈ low(a) · high(b) + high(a) · low(b) + high(a) · high(b)`, which is one product
-//! of halves with three times the depth.
+//! Each line is scaled so that its largest element is near the top of the range of `f16`, and each element is split
+//! into a high and a low half. Then `a · b ≈ low(a) · high(b) + high(a) · low(b) + high(a) · high(b)`, which is one
+//! product of halves with three times the K.
 //!
-//! Tensor cores round their sums toward zero, so the error grows in step with the depth. The small terms therefore come
-//! first, and the depth is cut into segments whose sums are added by ordinary arithmetic.
+//! Tensor cores round their sums toward zero, so the error grows in step with K. The small terms therefore come
+//! first, and K is cut into segments whose sums are added by ordinary arithmetic.
 
 use super::operand::{BLOCK, Factor, Order, read_block};
 use super::output::{self, Destination, Epilogue, Output, Sink};
-use super::plan::{self, DEPTH_UNIT, Method, Problem};
+use super::plan::{self, K_UNIT, Method, Problem};
 use super::tensor::{self, Tiling};
 use crate::float::{Activation, leading_bits};
 use crate::index::index32;
 use crate::knobs;
-use crate::strided::{Access, Scratch, Shape, Source, SourceHost, Target, TargetHost};
+use crate::strided::{Access, Scratch, Shape, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
 use kernel_core::Result;
 use kernel_core::prelude::*;
 
@@ -27,25 +27,26 @@ const MEASURED_BLOCKS: usize = 8;
 #[device]
 const TOP_EXPONENT: i32 = 14;
 
-/// The depth of a segment, and how many there are. At twice this depth, positive elements pass an error of 10⁻⁵.
-fn segments(depth: usize) -> (usize, usize) {
-    let count = depth.div_ceil(knobs::get().segment.unwrap_or(1024)).max(1);
-    (depth.div_ceil(count).next_multiple_of(DEPTH_UNIT), count)
+/// How much of K a segment covers, and how many segments there are. At twice this length, positive elements pass an
+/// error of 10⁻⁵.
+fn segments(k_len: usize) -> (usize, usize) {
+    let count = k_len.div_ceil(knobs::get().segment.unwrap_or(1024)).max(1);
+    (k_len.div_ceil(count).next_multiple_of(K_UNIT), count)
 }
 
-/// The rows are whole tiles long, as [`Destination::MoreSums`] needs.
+/// The shape of the scratch sums. Their rows are whole tiles long, as [`Destination::MoreSums`] needs.
 fn shape_of_sums(c: Shape, tiling: Tiling) -> Shape {
     Shape::dense(c.batches, c.rows, c.columns.next_multiple_of(tiling.columns))
 }
 
 /// The tiling to use, if the device has tensor cores and room for the halves, and the product is not skinny.
 pub(super) fn choose(device: &Device, problem: Problem) -> Option<Tiling> {
-    let (segment, count) = segments(problem.depth);
+    let (segment, count) = segments(problem.k_len);
     let halves = |lines: usize| Shape::dense(problem.batches, lines.next_multiple_of(8), TERMS * segment * count);
     let sums = |tiling| shape_of_sums(Shape::dense(problem.batches, problem.rows, problem.columns), tiling);
     let has_room = Scratch::<f16>::fits(device, halves(problem.rows.max(problem.columns)));
-    match plan::choose_whole(device, Problem { depth: TERMS * segment, ..problem }, true) {
-        Method::Tensor(tiling) if problem.depth > 0 && has_room && Scratch::<f32>::fits(device, sums(tiling)) => {
+    match plan::choose_whole(device, Problem { k_len: TERMS * segment, ..problem }, true) {
+        Method::Tensor(tiling) if problem.k_len > 0 && has_room && Scratch::<f32>::fits(device, sums(tiling)) => {
             Some(tiling)
         }
         _ => None,
@@ -58,23 +59,23 @@ pub(super) fn multiply(
     [a, b]: [Factor<f32>; 2],
     mut sink: Sink<f32>,
 ) -> Result<()> {
-    let (shape, (segment, count)) = (sink.c.shape, segments(a.depth()));
+    let (shape, (segment, count)) = (sink.c.shape, segments(a.k_len()));
     let (a, b) = (Halves::new(recorder, &a, 0)?, Halves::new(recorder, &b, 1)?);
     let mut sums = Scratch::new(recorder, shape_of_sums(shape, tiling))?;
 
     // The products go to `sums` alone, so their C is never touched.
     let (mut no_c, no_bias) = (recorder.scratch::<f16>(0)?, recorder.scratch(0)?);
-    let c = TargetHost { data: (&mut no_c).into(), shape };
+    let c = StridedOutputHost { data: (&mut no_c).into(), shape };
     let mut unscaled = Sink { c, bias: None, alpha: 1.0, beta: 0.0, activation: Activation::None };
     for number in 0..count {
         let destination = if number == 0 { Destination::Sums } else { Destination::MoreSums };
-        let factors = [&a, &b].map(|halves| halves.part(number * TERMS * segment, TERMS * segment));
+        let factors = [&a, &b].map(|halves| halves.k_range(number * TERMS * segment, TERMS * segment));
         tensor::multiply(recorder, tiling, factors, unscaled.prepare(destination, 1, sums.target(), &no_bias))?;
     }
 
     let no_bias = recorder.scratch(0)?;
-    let (epilogue, output) = sink.prepare(Destination::Result, 1, sums.target(), &no_bias).for_runs(BLOCK);
-    recorder.dispatch(output::grid_of_runs(shape), unscale(epilogue, a.peaks.source(), b.peaks.source(), output))
+    let (epilogue, output) = sink.prepare(Destination::Result, 1, sums.target(), &no_bias).for_vectors(BLOCK);
+    recorder.dispatch(output::grid_of_vectors(shape), unscale(epilogue, a.peaks.source(), b.peaks.source(), output))
 }
 
 /// A factor, scaled and split. It is stored in the same order, with the three terms of each segment in a row.
@@ -89,14 +90,14 @@ impl Halves {
     /// `low_term` is the term that takes this factor's low half.
     fn new(recorder: &impl Recorder, factor: &Factor<f32>, low_term: usize) -> Result<Self> {
         let (order, batches) = (factor.order(BLOCK), factor.source.shape.batches);
-        let (lines, (segment, count)) = (factor.lines().next_multiple_of(8), segments(factor.depth()));
-        let grid = |depth: usize| {
-            let (rows, columns) = order.arrange(lines / BLOCK, depth);
+        let (lines, (segment, count)) = (factor.lines().next_multiple_of(8), segments(factor.k_len()));
+        let grid = |k_len: usize| {
+            let (rows, columns) = order.arrange(lines / BLOCK, k_len);
             Grid::covering([columns, rows, batches])
         };
         let mut peaks = Scratch::zeros(recorder, Shape::dense(batches, 1, lines))?;
         let launch = find_peaks(order, factor.source.reborrow(), lines, peaks.target().data);
-        recorder.dispatch(grid(factor.depth().div_ceil(BLOCK * MEASURED_BLOCKS)), launch)?;
+        recorder.dispatch(grid(factor.k_len().div_ceil(BLOCK * MEASURED_BLOCKS)), launch)?;
 
         let (rows, columns) = order.arrange(lines, TERMS * segment * count);
         let mut values = Scratch::new(recorder, Shape::dense(batches, rows, columns))?;
@@ -105,25 +106,25 @@ impl Halves {
         Ok(Self { values, peaks, by_lines: factor.by_lines })
     }
 
-    /// Some of the depth.
-    fn part(&self, start: usize, depth: usize) -> Factor<'_, f16> {
-        let SourceHost { data, shape } = self.values.source();
+    /// The factor over a range of K.
+    fn k_range(&self, start: usize, k_len: usize) -> Factor<'_, f16> {
+        let StridedInputHost { data, shape } = self.values.source();
         let source = if self.by_lines {
-            SourceHost { data: data.slice(start..), shape: Shape { columns: depth, ..shape } }
+            StridedInputHost { data: data.slice(start..), shape: Shape { columns: k_len, ..shape } }
         } else {
-            SourceHost { data: data.slice(start * shape.stride..), shape: Shape { rows: depth, ..shape } }
+            StridedInputHost { data: data.slice(start * shape.stride..), shape: Shape { rows: k_len, ..shape } }
         };
         Factor { source, by_lines: self.by_lines }
     }
 }
 
 #[kernel(workgroup_size = [32, 4])]
-fn find_peaks(#[specialize] order: Order, from: Source<'_, f32>, lines: usize, peaks: &[AtomicU32]) {
+fn find_peaks(#[specialize] order: Order, from: StridedInput<'_, f32>, lines: usize, peaks: &[AtomicU32]) {
     let (batch, (line, first)) = (global_id().z, order.arrange(global_id().y, global_id().x));
     let (_, across) = order.arrange(workgroup_count().y * 4, workgroup_count().x * 32);
     let mut largest = [0; BLOCK];
-    for turn in 0..MEASURED_BLOCKS {
-        let block = read_block(&from, order, [batch, line * BLOCK, (turn * across + first) * BLOCK]);
+    for iteration in 0..MEASURED_BLOCKS {
+        let block = read_block(&from, order, [batch, line * BLOCK, (iteration * across + first) * BLOCK]);
         for i in 0..BLOCK {
             largest[i] = block[i].iter().fold(largest[i], |most: u32, value| most.max(value.abs().to_bits()));
         }
@@ -140,13 +141,13 @@ fn split(
     #[specialize] order: Order,
     low_term: usize,
     segment: usize,
-    from: Source<'_, f32>,
-    peaks: Source<'_, u32>,
-    mut to: Target<'_, f16>,
+    from: StridedInput<'_, f32>,
+    peaks: StridedInput<'_, u32>,
+    mut to: StridedOutput<'_, f16>,
 ) {
     let (batch, (line, k)) =
         (global_id().z, order.arrange(index32(global_id().y * BLOCK), index32(global_id().x * BLOCK)));
-    let (_, depth) = order.arrange(from.shape.rows, from.shape.columns);
+    let (_, k_len) = order.arrange(from.shape.rows, from.shape.columns);
     let block = read_block(&from, order, [batch, line, k]);
     let peaks = peaks.read::<BLOCK>(Access::Wide, [batch, 0, line], BLOCK);
     let (top, left) = order.arrange(line, k + k / segment.max(1) * (TERMS - 1) * segment);
@@ -154,7 +155,7 @@ fn split(
         let (mut high, mut low) = ([f16::ZERO; BLOCK], [f16::ZERO; BLOCK]);
         for column in 0..BLOCK {
             let (i, step) = order.arrange(row, column);
-            let value = if index32(k + step) < depth { scaled(block[i][step], -shift_of(peaks[i])) } else { 0.0 };
+            let value = if index32(k + step) < k_len { scaled(block[i][step], -shift_of(peaks[i])) } else { 0.0 };
             let leading = leading_bits(value);
             (high[column], low[column]) = (fast::to_f16(leading), fast::to_f16(value - leading));
         }
@@ -173,12 +174,12 @@ fn split(
 #[kernel(workgroup_size = 128)]
 fn unscale(
     #[specialize] epilogue: Epilogue,
-    rows: Source<'_, u32>,
-    columns: Source<'_, u32>,
+    rows: StridedInput<'_, u32>,
+    columns: StridedInput<'_, u32>,
     mut output: Output<'_, f32>,
 ) {
-    let [batch, row, column] = output.own_run(BLOCK);
-    let mut sums = output.sums.as_source().read::<BLOCK>(Access::Wide, [batch, row, column], BLOCK);
+    let [batch, row, column] = output.own_vector(BLOCK);
+    let mut sums = output.sums.as_input().read::<BLOCK>(Access::Wide, [batch, row, column], BLOCK);
     let row_shift = shift_of(rows.get([batch, 0, row]));
     let peaks = columns.read::<BLOCK>(Access::Wide, [batch, 0, column], BLOCK);
     for i in 0..BLOCK {

@@ -9,21 +9,22 @@
 use super::operand::{Factor, Order, Panel, Steps};
 use super::output::{Destination, Epilogue, Output, Prepared};
 use crate::index::index32;
-use crate::strided::{Access, Scratch, Shape, Source};
+use crate::strided::{Access, Scratch, Shape, StridedInput};
 use crate::transpose::copy_halves;
 use kernel_core::Result;
 use kernel_core::prelude::*;
-use staging::{Block, MAX_FRAGMENTS, MAX_SUBGROUPS, MAX_TURNS, RUN, STAGED, Stage};
+use staging::{Block, MAX_FETCHES, MAX_FRAGMENTS, MAX_SUBGROUPS, STAGED, Stage, VECTOR_WIDTH};
 
 pub(super) use staging::Tiling;
 
 impl Tiling {
-    /// For fragments of any side, until [`on`](Self::on) settles it. One with no room in the kernel does not compile.
+    /// A tiling whose fragments [`on`](Self::on) has yet to choose. If the kernel has no room for it, it does not
+    /// compile.
     pub(crate) const fn new(tile: [usize; 3], own: [usize; 2]) -> Self {
-        let [rows, columns, depth] = tile;
+        let [rows, columns, k_len] = tile;
         assert!(rows / own[0] * (columns / own[1]) <= MAX_SUBGROUPS);
-        assert!(rows * (depth + RUN) <= STAGED && columns * (depth + RUN) <= STAGED);
-        Self { rows, columns, depth, own_rows: own[0], own_columns: own[1], side: 0, lanes: 0 }
+        assert!(rows * (k_len + VECTOR_WIDTH) <= STAGED && columns * (k_len + VECTOR_WIDTH) <= STAGED);
+        Self { rows, columns, k_len, own_rows: own[0], own_columns: own[1], side: 0, lanes: 0 }
     }
 
     /// This tiling with the device's fragments and subgroups, if it can run there.
@@ -36,8 +37,8 @@ impl Tiling {
         let side = [16, 8].into_iter().find(offers)? as usize;
         let tiling = Self { side, lanes: info.subgroup_sizes?.1, ..self };
         let reads_in_time = |lines: usize| {
-            let runs = tiling.invocations() * RUN;
-            runs >= lines.max(self.depth) && lines * self.depth <= runs * MAX_TURNS
+            let vectors = tiling.invocations() * VECTOR_WIDTH;
+            vectors >= lines.max(self.k_len) && lines * self.k_len <= vectors * MAX_FETCHES
         };
         let fits = self.own_rows.max(self.own_columns) <= side * MAX_FRAGMENTS;
         (fits && reads_in_time(self.rows) && reads_in_time(self.columns)).then_some(tiling)
@@ -47,9 +48,9 @@ impl Tiling {
         self.subgroups() * self.lanes
     }
 
-    /// For the orders of the factors that take the most.
+    /// The shared memory that the tiling takes, with the factors stored in the orders that need the most.
     pub(crate) fn shared_bytes(self) -> usize {
-        let panel = |lines: usize| lines * self.depth + lines.max(self.depth) * RUN;
+        let panel = |lines: usize| lines * self.k_len + lines.max(self.k_len) * VECTOR_WIDTH;
         let results = self.subgroups() * self.side * self.side;
         (panel(self.rows) + panel(self.columns)) * size_of::<f16>() + results * size_of::<f32>()
     }
@@ -58,7 +59,8 @@ impl Tiling {
 /// The shape of an aligned copy, if the factor needs one.
 fn padded(factor: &Factor<f16>) -> Option<Shape> {
     let Shape { batches, rows, columns, .. } = factor.source.shape;
-    (factor.source.access(RUN) != Access::Wide).then(|| Shape::dense(batches, rows, columns.next_multiple_of(RUN)))
+    (factor.source.access(VECTOR_WIDTH) != Access::Wide)
+        .then(|| Shape::dense(batches, rows, columns.next_multiple_of(VECTOR_WIDTH)))
 }
 
 /// Whether the device can hold the copies that [`multiply`] would make.
@@ -66,7 +68,7 @@ pub(super) fn has_room(device: &Device, factors: &[Factor<f16>; 2]) -> bool {
     factors.iter().filter_map(padded).all(|shape| Scratch::<f16>::fits(device, shape))
 }
 
-/// A factor that cannot be read in whole runs is copied first, with zeros after each row.
+/// A factor that cannot be read in whole vectors is copied first, with zeros after each row.
 pub(super) fn multiply(
     recorder: &impl Recorder,
     tiling: Tiling,
@@ -84,38 +86,38 @@ pub(super) fn multiply(
     let copies = [aligned_copy(&a)?, aligned_copy(&b)?];
     let grid = output.grid([b.lines().div_ceil(tiling.columns), a.lines().div_ceil(tiling.rows)]);
     let orders = [a.by_lines, b.by_lines].map(|by_lines| Order { by_lines, access: Access::Wide });
-    let depths = [a.depth(), output.part_depth(a.depth())];
+    let k_lens = [a.k_len(), output.split_len(a.k_len())];
     let a = copies[0].as_ref().map_or(a.source, Scratch::source);
     let b = copies[1].as_ref().map_or(b.source, Scratch::source);
-    let (invocations, (epilogue, output)) = (tiling.invocations(), output.for_runs(RUN));
+    let (invocations, (epilogue, output)) = (tiling.invocations(), output.for_vectors(VECTOR_WIDTH));
     let launch = if tiling.side == 16 {
-        multiply_fragments::<16>(invocations, tiling, orders, epilogue, depths, a, b, output)
+        multiply_fragments::<16>(invocations, tiling, orders, epilogue, k_lens, a, b, output)
     } else {
-        multiply_fragments::<8>(invocations, tiling, orders, epilogue, depths, a, b, output)
+        multiply_fragments::<8>(invocations, tiling, orders, epilogue, k_lens, a, b, output)
     };
     recorder.dispatch(grid, launch)
 }
 
-/// `depths` is that of the factors, and that of a part.
+/// `k_lens` holds the factors' K, and how much of it one split covers.
 #[kernel(workgroup_size = invocations, instances(<16>, <8>))]
 fn multiply_fragments<const SIDE: usize>(
     #[specialize] invocations: usize,
     #[specialize] tiling: Tiling,
     #[specialize] orders: [Order; 2],
     #[specialize] epilogue: Epilogue,
-    depths: [usize; 2],
-    a: Source<'_, f16>,
-    b: Source<'_, f16>,
+    k_lens: [usize; 2],
+    a: StridedInput<'_, f16>,
+    b: StridedInput<'_, f16>,
     mut output: Output<'_, f16>,
 ) {
-    let [batch, start, end] = output.own_part(depths[0], depths[1]);
+    let [batch, start, end] = output.own_split(k_lens[0], k_lens[1]);
     let (top, left) = (workgroup_id().y * tiling.rows, workgroup_id().x * tiling.columns);
     let (y, x) = tiling.corner_of(tiling.own_block());
-    let rows_panel = Panel::new(orders[0], tiling.rows, tiling.depth, RUN, invocations);
-    let columns_panel = Panel::new(orders[1], tiling.columns, tiling.depth, RUN, invocations);
+    let rows_panel = Panel::new(orders[0], tiling.rows, tiling.k_len, VECTOR_WIDTH, invocations);
+    let columns_panel = Panel::new(orders[1], tiling.columns, tiling.k_len, VECTOR_WIDTH, invocations);
     let mut rows = Stage::new(shared::<[f16; STAGED]>(), rows_panel);
     let mut columns = Stage::new(shared::<[f16; STAGED]>(), columns_panel);
-    let steps = Steps::new(start, end, tiling.depth);
+    let steps = Steps::new(start, end, tiling.k_len);
     let (mut from_a, mut from_b) =
         (rows.fetch(&a, [batch, top, steps.first]), columns.fetch(&b, [batch, left, steps.first]));
     rows.store(rows.panel.cut(from_a, steps.first, end));
@@ -125,7 +127,7 @@ fn multiply_fragments<const SIDE: usize>(
     let mut block = Block::<SIDE>::zero(tiling);
     for step in 0..steps.count {
         barrier();
-        for k in (0..tiling.depth).step_by(SIDE) {
+        for k in (0..tiling.k_len).step_by(SIDE) {
             let (lefts, rights) = (rows.lefts::<SIDE>(y, block.tall, k), columns.rights::<SIDE>(x, block.wide, k));
             block.add_products();
             (block.lefts, block.rights) = (lefts, rights);
@@ -135,11 +137,11 @@ fn multiply_fragments<const SIDE: usize>(
         columns.store(from_b);
         // The loop would end here anyway. But with a branch at this point, NVIDIA's driver starts the loads below ahead
         // of the products, where it would otherwise move them in among those.
-        let staged = index32(steps.second + step * tiling.depth);
+        let staged = index32(steps.second + step * tiling.k_len);
         if staged >= steps.whole_end {
             break;
         }
-        let next = staged + tiling.depth;
+        let next = staged + tiling.k_len;
         (from_a, from_b) = (rows.fetch(&a, [batch, top, next]), columns.fetch(&b, [batch, left, next]));
     }
     block.add_products();
@@ -158,25 +160,27 @@ fn write_tile<const SIDE: usize>(
     // The elements of a fragment can be reached only through memory. All are handed out before any is written, since a
     // barrier between two writes to a buffer waits for the whole device.
     let handed = shared::<[f32; MAX_SUBGROUPS * 16 * 16]>();
-    let (runs, invocations) = (tiling.subgroups() * SIDE * SIDE / RUN, workgroup_size().x);
-    let mut taken = [[[[0.0; RUN]; MAX_FRAGMENTS]; MAX_FRAGMENTS]; MAX_TURNS];
+    let (vectors, invocations) = (tiling.subgroups() * SIDE * SIDE / VECTOR_WIDTH, workgroup_size().x);
+    let mut taken = [[[[0.0; VECTOR_WIDTH]; MAX_FRAGMENTS]; MAX_FRAGMENTS]; MAX_FETCHES];
     for i in 0..block.tall {
         for j in 0..block.wide {
             block.sums[i][j].store(&mut handed[tiling.own_block() * SIDE * SIDE..], SIDE);
             barrier();
-            for turn in 0..runs.div_ceil(invocations) {
-                taken[turn][i][j] = handed.as_chunks::<RUN>().0[(turn * invocations + local_index()) % runs];
+            for iteration in 0..vectors.div_ceil(invocations) {
+                taken[iteration][i][j] =
+                    handed.as_chunks::<VECTOR_WIDTH>().0[(iteration * invocations + local_index()) % vectors];
             }
             barrier();
         }
     }
 
-    for turn in 0..runs.div_ceil(invocations) {
-        let (run, mut sums) = (turn * invocations + local_index(), taken[turn]);
-        let (first, (y, x)) = (run * RUN % (SIDE * SIDE), tiling.corner_of(run * RUN / (SIDE * SIDE)));
+    for iteration in 0..vectors.div_ceil(invocations) {
+        let (vector, mut sums) = (iteration * invocations + local_index(), taken[iteration]);
+        let (first, (y, x)) =
+            (vector * VECTOR_WIDTH % (SIDE * SIDE), tiling.corner_of(vector * VECTOR_WIDTH / (SIDE * SIDE)));
         let (row, column) = (index32(corner[0] + y + first / SIDE), corner[1] + x + first % SIDE);
         // As in the tiled product, the rows move up through a loop whose length is known only at run time.
-        let inside = if run < runs { output.c.shape.rows.saturating_sub(row).div_ceil(SIDE) } else { 0 };
+        let inside = if vector < vectors { output.c.shape.rows.saturating_sub(row).div_ceil(SIDE) } else { 0 };
         for i in 0..inside.min(block.tall) {
             let at = |j: usize| [workgroup_id().z, row + i * SIDE, column + j * SIDE];
             if epilogue.destination == Destination::MoreSums {
@@ -197,30 +201,30 @@ fn write_tile<const SIDE: usize>(
 #[device]
 mod staging {
     use super::super::operand::Panel;
-    use crate::strided::Source;
+    use crate::strided::StridedInput;
     use kernel_core::cooperative::{A, Accumulator, B};
     use kernel_core::prelude::*;
 
-    pub const RUN: usize = 8;
-    /// Along one side of a subgroup's block.
+    pub const VECTOR_WIDTH: usize = 8;
+    /// The most fragments along one side of a subgroup's block.
     pub const MAX_FRAGMENTS: usize = 4;
     pub const MAX_SUBGROUPS: usize = 8;
-    /// The most runs of a panel that an invocation reads.
-    pub const MAX_TURNS: usize = 8;
+    /// The most vectors of a panel that an invocation reads.
+    pub const MAX_FETCHES: usize = 8;
     /// Room for the largest panel. A pipeline takes only as much as its tiling reaches.
-    pub const STAGED: usize = 256 * (32 + RUN);
+    pub const STAGED: usize = 256 * (32 + VECTOR_WIDTH);
 
     /// The shape of a workgroup's tile, and of a subgroup's block. All are powers of two.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct Tiling {
         pub rows: usize,
         pub columns: usize,
-        pub depth: usize,
+        pub k_len: usize,
         pub own_rows: usize,
         pub own_columns: usize,
-        /// That of a fragment.
+        /// The side of a fragment.
         pub side: usize,
-        /// The most that a subgroup may have.
+        /// The most lanes that a subgroup may have.
         pub lanes: usize,
     }
 
@@ -244,7 +248,7 @@ mod staging {
     /// A subgroup's block of C, and the fragments whose products are to be added to it next.
     #[derive(Clone, Copy)]
     pub struct Block<const SIDE: usize> {
-        /// Its fragments down and across.
+        /// How many fragments the block has down, and how many across.
         pub tall: usize,
         pub wide: usize,
         pub sums: [[Accumulator<f32, SIDE, SIDE>; MAX_FRAGMENTS]; MAX_FRAGMENTS],
@@ -281,33 +285,33 @@ mod staging {
     impl<'a> Stage<'a> {
         pub fn new(cells: &'a mut [f16; STAGED], mut panel: Panel) -> Self {
             // Eight neighbours store at once. Where they fill two rows, those must be four apart to share no bank.
-            if panel.columns == 4 * RUN && panel.sweep >= 8 {
-                let (row, run) = (panel.reader / 4, panel.reader % 4);
-                panel.reader = (row / 8 * 8 + row % 2 * 4 + row % 8 / 2) * 4 + run;
+            if panel.columns == 4 * VECTOR_WIDTH && panel.sweep >= 8 {
+                let (row, vector) = (panel.reader / 4, panel.reader % 4);
+                panel.reader = (row / 8 * 8 + row % 2 * 4 + row % 8 / 2) * 4 + vector;
             }
             Stage { cells, panel }
         }
 
-        /// A spare run after each row spreads the rows of a fragment over the banks.
+        /// A spare vector after each row spreads the rows of a fragment over the banks.
         fn pitch(&self) -> usize {
-            self.panel.columns + RUN
+            self.panel.columns + VECTOR_WIDTH
         }
 
         fn index(&self, (row, column): (usize, usize)) -> usize {
             row * self.pitch() + column
         }
 
-        /// This invocation's runs of the panel at `[batch, line, depth]`.
-        pub fn fetch(&self, from: &Source<'_, f16>, corner: [usize; 3]) -> [[f16; RUN]; MAX_TURNS] {
-            self.panel.fetch::<f16, RUN, MAX_TURNS>(from, corner)
+        /// This invocation's vectors of the panel at `[batch, line, k]`.
+        pub fn fetch(&self, from: &StridedInput<'_, f16>, corner: [usize; 3]) -> [[f16; VECTOR_WIDTH]; MAX_FETCHES] {
+            self.panel.fetch::<f16, VECTOR_WIDTH, MAX_FETCHES>(from, corner)
         }
 
         /// Stages what `fetch` read.
-        pub fn store(&mut self, runs: [[f16; RUN]; MAX_TURNS]) {
-            for turn in 0..self.panel.turns() {
-                let first = self.index(self.panel.position(turn));
+        pub fn store(&mut self, vectors: [[f16; VECTOR_WIDTH]; MAX_FETCHES]) {
+            for iteration in 0..self.panel.fetches() {
+                let first = self.index(self.panel.position(iteration));
                 if self.panel.takes_part() {
-                    self.cells.as_chunks_mut::<RUN>().0[first / RUN] = runs[turn];
+                    self.cells.as_chunks_mut::<VECTOR_WIDTH>().0[first / VECTOR_WIDTH] = vectors[iteration];
                 }
             }
         }

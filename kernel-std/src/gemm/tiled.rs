@@ -7,10 +7,10 @@ use super::operand::{Factor, Order, Panel, Steps};
 use super::output::{Epilogue, Output, Prepared};
 use crate::float::{Float, Widen};
 use crate::index::index32;
-use crate::strided::{Access, Source};
+use crate::strided::{Access, StridedInput};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
-use staging::{MAX_OWN, MAX_TURNS, RUN, STAGED, Stages, add_outer_product, load_factors};
+use staging::{MAX_FETCHES, MAX_OWN, STAGED, Stages, VECTOR_WIDTH, add_outer_product, load_factors};
 
 pub(super) use staging::Tiling;
 
@@ -19,13 +19,13 @@ impl Tiling {
     pub(crate) const fn new(tile: [usize; 3], own: [usize; 2]) -> Self {
         let invocations = tile[0] / own[0] * (tile[1] / own[1]);
         let lines = if tile[0] > tile[1] { tile[0] } else { tile[1] };
-        assert!(own[0] <= MAX_OWN && own[1] <= MAX_OWN && 2 * tile[2] * (lines + RUN) <= STAGED);
-        assert!(lines <= invocations && lines * tile[2] <= MAX_TURNS * invocations);
-        Self { rows: tile[0], columns: tile[1], depth: tile[2], own_rows: own[0], own_columns: own[1] }
+        assert!(own[0] <= MAX_OWN && own[1] <= MAX_OWN && 2 * tile[2] * (lines + VECTOR_WIDTH) <= STAGED);
+        assert!(lines <= invocations && lines * tile[2] <= MAX_FETCHES * invocations);
+        Self { rows: tile[0], columns: tile[1], k_len: tile[2], own_rows: own[0], own_columns: own[1] }
     }
 
     pub(crate) fn shared_bytes(self) -> usize {
-        2 * self.depth * (self.rows + self.columns + 2 * RUN) * size_of::<f32>()
+        2 * self.k_len * (self.rows + self.columns + 2 * VECTOR_WIDTH) * size_of::<f32>()
     }
 }
 
@@ -39,40 +39,40 @@ where
     multiply_tiles<T>: Instance<T>,
 {
     let grid = output.grid([b.lines().div_ceil(tiling.columns), a.lines().div_ceil(tiling.rows)]);
-    let (orders, depths) = ([a.order(RUN), b.order(RUN)], [a.depth(), output.part_depth(a.depth())]);
-    let (invocations, (epilogue, output)) = (tiling.invocations(), output.for_runs(RUN));
-    let launch = multiply_tiles::<T>(invocations, tiling, orders, epilogue, depths, a.source, b.source, output);
+    let (orders, k_lens) = ([a.order(VECTOR_WIDTH), b.order(VECTOR_WIDTH)], [a.k_len(), output.split_len(a.k_len())]);
+    let (invocations, (epilogue, output)) = (tiling.invocations(), output.for_vectors(VECTOR_WIDTH));
+    let launch = multiply_tiles::<T>(invocations, tiling, orders, epilogue, k_lens, a.source, b.source, output);
     recorder.dispatch(grid, launch)
 }
 
-/// `depths` is that of the factors, and that of a part.
+/// `k_lens` holds the factors' K, and how much of it one split covers.
 #[kernel(workgroup_size = invocations, instances(<f32>, <f16>))]
 pub(super) fn multiply_tiles<T: Widen>(
     #[specialize] invocations: usize,
     #[specialize] tiling: Tiling,
     #[specialize] orders: [Order; 2],
     #[specialize] epilogue: Epilogue,
-    depths: [usize; 2],
-    a: Source<'_, T>,
-    b: Source<'_, T>,
+    k_lens: [usize; 2],
+    a: StridedInput<'_, T>,
+    b: StridedInput<'_, T>,
     mut output: Output<'_, T>,
 ) {
-    let [batch, start, end] = output.own_part(depths[0], depths[1]);
+    let [batch, start, end] = output.own_split(k_lens[0], k_lens[1]);
     let (top, left) = (workgroup_id().y * tiling.rows, workgroup_id().x * tiling.columns);
     let (y, x) = tiling.own_position();
     let mut rows = Stages {
         cells: shared::<[f32; STAGED]>(),
-        panel: Panel::new(orders[0], tiling.rows, tiling.depth, RUN, invocations),
+        panel: Panel::new(orders[0], tiling.rows, tiling.k_len, VECTOR_WIDTH, invocations),
         own: tiling.own_rows,
         position: y,
     };
     let mut columns = Stages {
         cells: shared::<[f32; STAGED]>(),
-        panel: Panel::new(orders[1], tiling.columns, tiling.depth, RUN, invocations),
+        panel: Panel::new(orders[1], tiling.columns, tiling.k_len, VECTOR_WIDTH, invocations),
         own: tiling.own_columns,
         position: x,
     };
-    let steps = Steps::new(start, end, tiling.depth);
+    let steps = Steps::new(start, end, tiling.k_len);
     rows.store(0, rows.panel.cut(rows.fetch(&a, [batch, top, steps.first]), steps.first, end));
     columns.store(0, columns.panel.cut(columns.fetch(&b, [batch, left, steps.first]), steps.first, end));
     barrier();
@@ -81,9 +81,9 @@ pub(super) fn multiply_tiles<T: Widen>(
     let mut factors = load_factors(&rows, &columns, 0, 0);
     for step in 0..steps.count {
         let (stage, next_stage) = (step % 2, (step + 1) % 2);
-        let next_start = steps.second + step * tiling.depth;
+        let next_start = steps.second + step * tiling.k_len;
         let (from_a, from_b) = (rows.fetch(&a, [batch, top, next_start]), columns.fetch(&b, [batch, left, next_start]));
-        for k in 1..tiling.depth {
+        for k in 1..tiling.k_len {
             let next = load_factors(&rows, &columns, stage, k);
             add_outer_product(&mut sums, tiling, factors);
             factors = next;
@@ -99,12 +99,12 @@ pub(super) fn multiply_tiles<T: Widen>(
 
     // Many writes take a driver long to compile, so for those the loop has a length that is known only at run time.
     // The rows move up through it, since an index would put them in memory.
-    let has_many_writes = tiling.own_columns > RUN || epilogue.access == Access::Scalar;
+    let has_many_writes = tiling.own_columns > VECTOR_WIDTH || epilogue.access == Access::Scalar;
     let inside = (0..tiling.own_rows).filter(|&i| index32(top + rows.line(i)) < output.c.shape.rows).count();
     for i in 0..if has_many_writes { inside } else { tiling.own_rows } {
-        for j in 0..tiling.own_columns / RUN {
-            let at = [workgroup_id().z, top + rows.line(i), left + columns.line(j * RUN)];
-            output.write(epilogue, at, sums[0].as_chunks::<RUN>().0[j]);
+        for j in 0..tiling.own_columns / VECTOR_WIDTH {
+            let at = [workgroup_id().z, top + rows.line(i), left + columns.line(j * VECTOR_WIDTH)];
+            output.write(epilogue, at, sums[0].as_chunks::<VECTOR_WIDTH>().0[j]);
         }
         for row in 1..tiling.own_rows {
             sums[row - 1] = sums[row];
@@ -116,23 +116,23 @@ pub(super) fn multiply_tiles<T: Widen>(
 mod staging {
     use super::super::operand::Panel;
     use crate::float::Widen;
-    use crate::strided::Source;
+    use crate::strided::StridedInput;
     use kernel_core::prelude::*;
 
-    pub const RUN: usize = 4;
+    pub const VECTOR_WIDTH: usize = 4;
     /// The longest side of an invocation's block.
     pub const MAX_OWN: usize = 8;
-    /// The most runs of a panel that an invocation reads.
-    pub const MAX_TURNS: usize = 16;
+    /// The most vectors of a panel that an invocation reads.
+    pub const MAX_FETCHES: usize = 16;
     /// Room for two of the largest panel. A pipeline takes only as much as its tiling reaches.
-    pub const STAGED: usize = 2 * 16 * (128 + RUN);
+    pub const STAGED: usize = 2 * 16 * (128 + VECTOR_WIDTH);
 
     /// The shape of a workgroup's tile, and of an invocation's block. All are powers of two.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct Tiling {
         pub rows: usize,
         pub columns: usize,
-        pub depth: usize,
+        pub k_len: usize,
         pub own_rows: usize,
         pub own_columns: usize,
     }
@@ -151,66 +151,73 @@ mod staging {
         }
     }
 
-    /// Two panels of one factor in shared memory, each with the lines of one depth side by side.
+    /// Two panels of one factor in shared memory, each with the lines of one `k` side by side.
     pub struct Stages<'a> {
         pub cells: &'a mut [f32; STAGED],
         pub panel: Panel,
         /// How many lines this invocation multiplies.
         pub own: usize,
-        /// Its place among those that multiply other lines.
+        /// This invocation's place among those that multiply other lines.
         pub position: usize,
     }
 
     impl Stages<'_> {
-        /// The panel's line that is this invocation's `i`th. They come in runs, between those of the others.
+        /// The panel's line that is this invocation's `i`th. Its lines come in vectors, between those of other
+        /// invocations.
         pub fn line(&self, i: usize) -> usize {
             let (lines, _) = self.panel.order.arrange(self.panel.rows, self.panel.columns);
-            (i / RUN * (lines / self.own) + self.position) * RUN + i % RUN
+            (i / VECTOR_WIDTH * (lines / self.own) + self.position) * VECTOR_WIDTH + i % VECTOR_WIDTH
         }
 
-        /// A spare run after each depth spreads the stores of a line over the banks.
+        /// A spare vector after each `k` spreads the stores of a line over the banks.
         fn index(&self, stage: usize, line: usize, k: usize) -> usize {
-            let (lines, depth) = self.panel.order.arrange(self.panel.rows, self.panel.columns);
-            (stage * depth + k) * (lines + RUN) + line
+            let (lines, k_len) = self.panel.order.arrange(self.panel.rows, self.panel.columns);
+            (stage * k_len + k) * (lines + VECTOR_WIDTH) + line
         }
 
-        /// This invocation's runs of the panel at `[batch, line, depth]`.
-        pub fn fetch<T: Widen>(&self, from: &Source<'_, T>, corner: [usize; 3]) -> [[T; RUN]; MAX_TURNS] {
-            self.panel.fetch::<T, RUN, MAX_TURNS>(from, corner)
+        /// This invocation's vectors of the panel at `[batch, line, k]`.
+        pub fn fetch<T: Widen>(
+            &self,
+            from: &StridedInput<'_, T>,
+            corner: [usize; 3],
+        ) -> [[T; VECTOR_WIDTH]; MAX_FETCHES] {
+            self.panel.fetch::<T, VECTOR_WIDTH, MAX_FETCHES>(from, corner)
         }
 
         /// Stages what `fetch` read.
-        pub fn store<T: Widen>(&mut self, stage: usize, runs: [[T; RUN]; MAX_TURNS]) {
+        pub fn store<T: Widen>(&mut self, stage: usize, vectors: [[T; VECTOR_WIDTH]; MAX_FETCHES]) {
             let panel = self.panel;
             if !panel.takes_part() {
                 return;
             }
-            for turn in 0..panel.turns() {
-                let (row, column) = panel.position(turn);
+            for iteration in 0..panel.fetches() {
+                let (row, column) = panel.position(iteration);
                 let (line, k) = panel.order.arrange(row, column);
                 let first = self.index(stage, line, k);
-                if panel.run == RUN && !panel.order.by_lines {
-                    self.cells.as_chunks_mut::<RUN>().0[first / RUN] = runs[turn].map(|value| value.widen());
+                if panel.vector_width == VECTOR_WIDTH && !panel.order.by_lines {
+                    self.cells.as_chunks_mut::<VECTOR_WIDTH>().0[first / VECTOR_WIDTH] =
+                        vectors[iteration].map(|value| value.widen());
                 } else {
-                    for i in 0..panel.run {
-                        self.cells[first + self.index(0, 0, i)] = runs[turn][i].widen();
+                    for i in 0..panel.vector_width {
+                        self.cells[first + self.index(0, 0, i)] = vectors[iteration][i].widen();
                     }
                 }
             }
         }
 
-        /// This invocation's lines at one depth.
+        /// This invocation's lines at one `k`.
         pub fn load(&self, stage: usize, k: usize) -> [f32; MAX_OWN] {
             let mut values = [0.0; MAX_OWN];
-            for run in 0..self.own / RUN {
-                let first = self.index(stage, self.line(run * RUN), k);
-                // Where runs are scattered over depths, a memory of scalars is faster. Drivers merge these reads.
-                if self.panel.order.by_lines && self.panel.run == RUN {
-                    for i in 0..RUN {
-                        values[run * RUN + i] = self.cells[first + i];
+            for vector in 0..self.own / VECTOR_WIDTH {
+                let first = self.index(stage, self.line(vector * VECTOR_WIDTH), k);
+                // Where a vector is scattered along K, a memory of scalars is faster. Drivers merge these reads.
+                if self.panel.order.by_lines && self.panel.vector_width == VECTOR_WIDTH {
+                    for i in 0..VECTOR_WIDTH {
+                        values[vector * VECTOR_WIDTH + i] = self.cells[first + i];
                     }
                 } else {
-                    values.as_chunks_mut::<RUN>().0[run] = self.cells.as_chunks::<RUN>().0[first / RUN];
+                    values.as_chunks_mut::<VECTOR_WIDTH>().0[vector] =
+                        self.cells.as_chunks::<VECTOR_WIDTH>().0[first / VECTOR_WIDTH];
                 }
             }
             values
@@ -235,9 +242,9 @@ mod staging {
         (column, row): ([f32; MAX_OWN], [f32; MAX_OWN]),
     ) {
         for i in 0..tiling.own_rows {
-            for turn in 0..tiling.own_columns {
+            for iteration in 0..tiling.own_columns {
                 // To and fro, so that each product shares a factor with the one before.
-                let j = if i % 2 == 0 { turn } else { tiling.own_columns - 1 - turn };
+                let j = if i % 2 == 0 { iteration } else { tiling.own_columns - 1 - iteration };
                 sums[i][j] = column[i].mul_add(row[j], sums[i][j]);
             }
         }

@@ -7,7 +7,7 @@ use kernel_core::prelude::*;
 
 pub(crate) use ranking::Ranking;
 
-/// The least size of a team.
+/// The fewest invocations in a team.
 #[device]
 pub(crate) const TEAM: usize = 32;
 

@@ -23,18 +23,18 @@ pub(super) struct Arm {
 pub(super) struct Value {
     pub ty: Type,
     pub definition: Option<Expression>,
-    /// For a read of a variable that an earlier `If` set.
+    /// What one arm of an earlier `If` left in the variable, if this value is a read of one.
     pub arm: Option<Arm>,
     pub range: Range,
-    /// The sum that it equals, if its operation is linear and cannot wrap.
+    /// The sum that the value equals, if its operation is linear and cannot wrap.
     pub sum: Option<Box<Linear>>,
     /// The same number at the other width: the word that this value extends, or this word's latest extension.
     other_width: Option<ValueId>,
-    /// The positions in [`Facts::inequalities`] that mention it.
+    /// The positions in [`Facts::inequalities`] that mention the value.
     pub inequalities: Vec<usize>,
-    /// Whether a check on it has run.
+    /// Whether a check on the value has run.
     checked: bool,
-    /// The [`Facts::epoch`] in which an attempt to decide it failed.
+    /// The [`Facts::epoch`] in which an attempt to decide the value failed.
     pub undecided_in: u32,
 }
 
@@ -69,13 +69,13 @@ impl Hash for Key {
 
 pub(super) struct Facts {
     pub values: Vec<Value>,
-    /// Each is at most zero.
+    /// The sums that are known to be at most zero.
     pub inequalities: Vec<Linear>,
     /// Grows with every assumption, so that a failed proof is only tried again when there is more to go on.
     pub epoch: u32,
     /// The visible value that computes each expression.
     numbers: FxHashMap<Key, ValueId>,
-    /// The first result of each. The others follow it.
+    /// The first result of each visible read. Its other results have the numbers that follow.
     reads: FxHashMap<Read, ValueId>,
     trail: Vec<Undo>,
 }

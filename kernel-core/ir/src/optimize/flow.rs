@@ -189,10 +189,10 @@ impl Rewriter<'_> {
             self.facts.assume_less(index.into(), count);
             (index, count)
         });
-        self.start_turn(&mut counters);
+        self.start_iteration(&mut counters);
         let body_start = self.output.len();
         if self.block(body) == Flow::Continues {
-            self.end_turn(&counters, body_start);
+            self.end_iteration(&counters, body_start);
         }
         self.close(label, exits);
         self.facts.roll_back(mark);

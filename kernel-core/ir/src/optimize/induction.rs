@@ -15,7 +15,7 @@ const MAX_COUNTERS: usize = 8;
 pub(super) struct Counter {
     variable: VariableId,
     before_loop: Operand,
-    before_turn: Operand,
+    before_iteration: Operand,
 }
 
 impl Rewriter<'_> {
@@ -28,33 +28,33 @@ impl Rewriter<'_> {
         }
         let read = |variable| {
             let value = self.get(variable);
-            Counter { variable, before_loop: value, before_turn: value }
+            Counter { variable, before_loop: value, before_iteration: value }
         };
         variables.into_iter().map(read).collect()
     }
 
-    /// Reads them again at the start of a turn.
-    pub fn start_turn(&mut self, counters: &mut [Counter]) {
-        counters.iter_mut().for_each(|counter| counter.before_turn = self.get(counter.variable));
+    /// Reads the counters again at the start of an iteration.
+    pub fn start_iteration(&mut self, counters: &mut [Counter]) {
+        counters.iter_mut().for_each(|counter| counter.before_iteration = self.get(counter.variable));
     }
 
-    /// At the end of a turn whose statements begin at `start`, inserts there what holds at the start of every turn.
-    pub fn end_turn(&mut self, counters: &[Counter], start: usize) {
+    /// Ends an iteration whose statements begin at `start`, and inserts there what holds at the start of every one.
+    pub fn end_iteration(&mut self, counters: &[Counter], start: usize) {
         if counters.is_empty() {
             return;
         }
         let checks_bounds = checks_bounds(&self.output[start..]);
-        for &Counter { variable, before_loop, before_turn } in counters {
-            let Held::Known(after_turn) = self.variables.get(variable) else { continue };
+        for &Counter { variable, before_loop, before_iteration } in counters {
+            let Held::Known(after_iteration) = self.variables.get(variable) else { continue };
             // A 64-bit variable that only falls from a small start can be narrowed.
             let may_narrow = self.plan.settings.is_some() && is_int64(self.facts.scalar(before_loop));
             if !checks_bounds && !may_narrow {
                 continue;
             }
-            let (low, high) = if self.facts.is_at_most(after_turn, before_turn) {
-                (before_turn, before_loop)
-            } else if checks_bounds && self.facts.is_at_most(before_turn, after_turn) {
-                (before_loop, before_turn)
+            let (low, high) = if self.facts.is_at_most(after_iteration, before_iteration) {
+                (before_iteration, before_loop)
+            } else if checks_bounds && self.facts.is_at_most(before_iteration, after_iteration) {
+                (before_loop, before_iteration)
             } else {
                 continue;
             };

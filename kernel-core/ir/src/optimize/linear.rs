@@ -13,7 +13,7 @@ const MAX_CONSTANT: i128 = 1 << 120;
 pub(super) struct Linear {
     pub constant: i128,
     len: usize,
-    /// The newest value comes first, and no coefficient is zero.
+    /// Each value with its coefficient. The newest value comes first, and no coefficient is zero.
     terms: [(ValueId, i64); CAPACITY],
 }
 

@@ -1,13 +1,13 @@
-//! The range of every value and variable, from the operations alone: no condition is taken into account.
+//! Flow-insensitive range analysis: the range of every value and variable, whatever the conditions around it.
 
 use super::Specialization;
 use super::inputs::Inputs;
 use super::range::{Range, is_tracked};
 use crate::{Expression, Kernel, Op, Operand, Scalar, Statement, Type, VariableId, walk};
 
-/// After this many passes, a variable whose range still grows is given up.
-const PATIENT_PASSES: u32 = 3;
-/// After this many, all variables are.
+/// After this many passes, a bound that still moves is widened to that of its type.
+const PASSES_BEFORE_WIDENING: u32 = 3;
+/// After this many passes, every variable is widened to the whole of its type.
 const MAX_PASSES: u32 = 24;
 
 /// What is true of a kernel's `U32` values wherever they are used, even after a failed check.
@@ -33,7 +33,7 @@ impl Ranges {
         u32::try_from(self.range(operand).max).unwrap_or(u32::MAX)
     }
 
-    /// What the types alone say.
+    /// The ranges that follow from the types alone.
     pub(super) fn of_types(kernel: &Kernel) -> Self {
         Self {
             values: kernel.values.iter().map(|&ty| Range::of_type(ty)).collect(),
@@ -51,14 +51,14 @@ impl Ranges {
         // Start from the hope that every variable stays zero, and grow the ranges until they hold.
         ranges.variables.clone_from(&start);
         let mut passes = 0;
-        while ranges.grow(kernel, &steps, (passes >= PATIENT_PASSES).then_some(&widest)) {
+        while ranges.grow(kernel, &steps, (passes >= PASSES_BEFORE_WIDENING).then_some(&widest)) {
             passes += 1;
             if passes == MAX_PASSES {
                 ranges.variables.clone_from(&widest);
             }
         }
-        if passes > PATIENT_PASSES {
-            // Giving up overshoots, as for `stage = (stage + 1) % 5`. What is stored bounds a variable too.
+        if passes > PASSES_BEFORE_WIDENING {
+            // Widening overshoots, as for `stage = (stage + 1) % 5`. What is stored bounds a variable too.
             ranges.variables = start;
             for step in &steps {
                 if let Op::Set(variable, value) = **step {

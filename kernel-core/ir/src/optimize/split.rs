@@ -12,8 +12,8 @@ type Pair = [Operand; 2];
 
 const TWO_TO_THE_32: f64 = (1u64 << 32) as f64;
 
-/// Returns whether it split anything. A kernel that shares 64-bit integers with the host, in a buffer or a parameter, or
-/// that has atomics on them, needs the device's own and is left as it is.
+/// Returns whether it split anything. A kernel that shares 64-bit integers with the host, in a buffer or a parameter,
+/// or that has atomics on them, needs the device's own and is left as it is.
 pub(super) fn split_int64(kernel: &mut Kernel) -> bool {
     if !kernel.values.iter().any(|ty| ty.is_int64()) || needs_native_int64(kernel) {
         return false;
