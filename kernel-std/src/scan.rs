@@ -1,6 +1,7 @@
 //! Scans and reductions of a whole buffer.
 
 use crate::blocks::{Tile, Workgroup};
+use crate::index::index32;
 use crate::input::{Count, InPlace, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Max, Min, Operator, Sum};
@@ -45,7 +46,7 @@ pub fn scan<T: Pod, O: Operator<T>>(
         Pass::InPlace => output.len(),
     };
     let (number, len) = (take_tile(chain.ticket, tiling), counted_len(capacity, count));
-    let start = number * tile.size();
+    let start = index32(number * tile.size());
 
     // A store to `output` ahead of the barriers would cost them a fence, so even an empty tile's total waits for them.
     if start >= len && pass != Pass::Totals {

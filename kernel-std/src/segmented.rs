@@ -1,6 +1,7 @@
 //! Scans and reductions that start afresh at each segment.
 
 use crate::blocks::{Tile, Workgroup};
+use crate::index::index32;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Operator, Sum};
@@ -58,7 +59,7 @@ pub fn segmented_scan<T: Pod, O: Operator<T>>(
     let (tile, restarting) = (Tile::wide(tiling.items), Restarting(operator));
     let len = counted_len(input.len().min(heads.len()).min(output.len()), count);
     let number = take_tile(chain.ticket, tiling);
-    let start = number * tile.size();
+    let start = index32(number * tile.size());
     if start >= len {
         return;
     }

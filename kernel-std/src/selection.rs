@@ -67,7 +67,7 @@ pub fn select<T: Pod, P: Predicate<T>>(
 ) {
     let (tile, len) = (Tile::striped(tiling.items), counted_len(input.len(), count));
     let number = take_tile(chain.ticket, tiling);
-    let start = number * tile.size();
+    let start = index32(number * tile.size());
     // An empty tile at the very end goes on, so that even no elements get their count.
     if start > len {
         return;

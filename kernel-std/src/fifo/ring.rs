@@ -72,7 +72,7 @@ mod arithmetic {
         let taken = if wanted <= SMALL_CLAIM {
             counter.fetch_add(wanted as u32, Relaxed)
         } else {
-            let add = |taken: u32| Some((taken as usize + wanted.min(available)).min(available) as u32);
+            let add = |taken: u32| Some(index32(taken as usize + wanted.min(available)).min(available) as u32);
             let (Ok(taken) | Err(taken)) = counter.fetch_update(Relaxed, Relaxed, add);
             taken
         };

@@ -50,7 +50,7 @@ pub(crate) fn sort_by_digit(
     let capacity = if has_values { keys.len().min(values.len()) } else { keys.len() };
     let (local, len) = (local_index(), counted_len(capacity, count));
     let number = take_tile(ticket, tiling);
-    let start = number * tile.size();
+    let start = index32(number * tile.size());
     if start >= len {
         return;
     }

@@ -5,8 +5,8 @@ use crate::ValueId;
 /// The most values in one sum.
 const CAPACITY: usize = 6;
 /// These two limits keep the value of any sum of 64-bit integers inside an `i128`.
-const MAX_COEFFICIENT: i64 = 1 << 56;
-const MAX_CONSTANT: i128 = 1 << 120;
+const MAX_COEFFICIENT: u64 = 1 << 56;
+const MAX_CONSTANT: u128 = 1 << 120;
 
 /// A constant plus multiples of values. Whatever would outgrow it gives `None`.
 #[derive(Clone, Copy, Debug)]
@@ -39,7 +39,7 @@ impl Linear {
 
     pub fn plus(mut self, constant: i128) -> Option<Self> {
         self.constant += constant;
-        if -MAX_CONSTANT <= self.constant && self.constant <= MAX_CONSTANT { Some(self) } else { None }
+        if self.constant.unsigned_abs() <= MAX_CONSTANT { Some(self) } else { None }
     }
 
     pub fn times(&self, factor: i64) -> Option<Self> {
@@ -54,7 +54,7 @@ impl Linear {
     pub fn combine(&self, own: i64, other: &Self, theirs: i64) -> Option<Self> {
         let constant =
             self.constant.checked_mul(own as i128)?.checked_add(other.constant.checked_mul(theirs as i128)?)?;
-        if constant < -MAX_CONSTANT || MAX_CONSTANT < constant {
+        if constant.unsigned_abs() > MAX_CONSTANT {
             return None;
         }
         let mut sum = Self::constant(constant);
@@ -72,7 +72,7 @@ impl Linear {
                 j += 1;
             }
             if term.1 != 0 {
-                if sum.len == CAPACITY || term.1 < -MAX_COEFFICIENT || MAX_COEFFICIENT < term.1 {
+                if sum.len == CAPACITY || term.1.unsigned_abs() > MAX_COEFFICIENT {
                     return None;
                 }
                 sum.terms[sum.len] = term;
