@@ -60,15 +60,11 @@ pub fn missing_dependency(input: TokenStream) -> TokenStream {
     collect::missing_dependency(input)
 }
 
-/// Compiles the one kernel among some items, which need no `#[device]`. For tests and tools: rustc checks nothing.
+/// Compiles the one kernel among some items and modules, which need no `#[device]`. For tests and tools: rustc checks nothing.
 pub fn compile_source(source: &str) -> Result<Kernel, Vec<Error>> {
     let program = Program::new();
     let find_kernel = || {
-        let tokens = collect::normalize(source.parse().map_err(syn::Error::from)?)?;
-        let scope = program.add_scope(None, syn::parse2::<syn::File>(tokens)?.items)?;
-        let origin = items::Origin::DeviceModule { braces: Span::call_site(), crate_name: String::new() };
-        program.set_origin(scope, origin);
-        collect::Dependencies::of(&program, scope)?;
+        let scope = collect::declare_source(&program, source)?;
         let is_kernel = |item: &items::Item| item.is_kernel() && infer::own_argument_count(item) == 0;
         let kernel = program.items_in(scope).into_iter().find(|&id| is_kernel(&program.item(id)));
         kernel.ok_or_else(|| Error::new(Span::call_site(), "there is no `#[kernel]` without generics here"))

@@ -15,6 +15,11 @@ pub struct Type {
 pub type Bindings = BTreeMap<String, Type>;
 
 const INTEGERS: &[&str] = &["u32", "i32", "u32", "i32", "u8", "i8", "u16", "i16", "u64", "i64", "usize", "isize"];
+/// The first six have no arguments.
+const OTHERS: [&str; 14] = [
+    "bool", "f32", "f32", "f64", "Point", "Shape", "Option", "Option", "Array", "Array", "Array", "Tuple", "Result",
+    "Pair",
+];
 
 impl Type {
     pub fn new(name: &str, arguments: impl Into<Vec<Type>>) -> Self {
@@ -33,12 +38,9 @@ impl Type {
 
     /// A type of value, nested at most `depth` deep.
     pub fn random(rng: &mut Rng, depth: u32) -> Self {
-        let name = match rng.u32(..if depth == 0 { 14 } else { 22 }) {
+        let name = match rng.usize(..if depth == 0 { 16 } else { 24 }) {
             0..10 => INTEGERS[rng.usize(..INTEGERS.len())],
-            n => [
-                "bool", "f32", "Point", "Shape", "Option", "Option", "Array", "Array", "Tuple", "Result", "Pair",
-                "Array",
-            ][n as usize - 10],
+            n => OTHERS[n - 10],
         };
         let arguments = match name {
             "Tuple" | "Result" => 2,
@@ -52,9 +54,9 @@ impl Type {
         INTEGERS.contains(&self.name.as_str())
     }
 
-    /// Whether it is the type of a value, and not that of an iterator or a statement.
+    /// Whether it is the type of a value, and not that of an iterator, a constant expression or a statement.
     pub fn is_value(&self) -> bool {
-        !matches!(self.name.as_str(), "Iter" | "Exact" | "Statement" | "Write")
+        !matches!(self.name.as_str(), "Iter" | "Exact" | "Const" | "Statement" | "Write")
     }
 
     fn suits(&self, variable: &str) -> bool {
@@ -62,6 +64,7 @@ impl Type {
             "I" | "J" => self.is_integer(),
             "S" => self.is_integer() && self.name.starts_with('i'),
             "N" => self.is_integer() && self.name.starts_with('u'),
+            "F" => matches!(self.name.as_str(), "f32" | "f64"),
             _ => self.is_value(),
         }
     }

@@ -1,19 +1,68 @@
-//! Writes a well-typed function by filling the holes of random rules. `rules.txt` explains their notation.
+//! Writes a well-typed program by filling the holes of random rules. `rules.txt` explains their notation.
 
-use crate::types::{Bindings, Type};
+use super::types::{Bindings, Type};
 use fastrand::Rng;
 use std::collections::BTreeMap;
 
 /// One way to write something of a type.
-pub struct Rule {
+struct Rule {
     result: Type,
     template: &'static str,
 }
 
-impl Rule {
-    pub fn parse_all(text: &'static str) -> Vec<Self> {
-        let rules = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(" = "));
-        rules.map(|(result, template)| Self { result: Type::parse(result), template }).collect()
+/// The items of a module, and rules that use them.
+struct Module {
+    items: &'static str,
+    uses: Vec<Rule>,
+}
+
+/// All that programs are made from.
+pub struct Grammar {
+    rules: Vec<Rule>,
+    modules: Vec<Module>,
+}
+
+/// A function of two `u32`, whose result depends on all of its variables, and the modules that it uses.
+pub struct Program {
+    /// The name and the items of each module.
+    pub modules: Vec<(String, String)>,
+    /// The body of a `fn(mut a: u32, mut b: u32) -> u32`.
+    pub body: String,
+}
+
+fn parse_rules(text: &'static str) -> Vec<Rule> {
+    let rules = text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(" = "));
+    rules.map(|(result, template)| Rule { result: Type::parse(result), template }).collect()
+}
+
+impl Grammar {
+    pub fn new() -> Self {
+        let modules = include_str!("modules.txt").split("\n\n").filter_map(|block| block.split_once("\n---\n"));
+        let modules = modules.map(|(items, uses)| Module { items, uses: parse_rules(uses) }).collect();
+        Self { rules: parse_rules(include_str!("rules.txt")), modules }
+    }
+
+    pub fn program(&self, seed: u64) -> Program {
+        let mut writer = Writer { rules: &self.rules, rng: Rng::with_seed(seed), names: 0, fuel: 0, logs: Vec::new() };
+        let mut scope = Scope { jumps: vec!["return a ^ b.rotate_left(9)".into()], ..Scope::of_function() };
+        let (mut modules, mut lines) = (Vec::new(), Vec::new());
+        for _ in 0..2 {
+            writer.fuel = 3;
+            lines.push(writer.declaration(&mut scope));
+        }
+        for _ in 0..2 {
+            let (module, mut shared) = (&self.modules[writer.rng.usize(..self.modules.len())], Expansion::default());
+            writer.fuel = 3;
+            let items = writer.expand(module.items, &mut shared, &Scope::of_function());
+            modules.push((writer.substitute("m", &mut shared), items));
+            writer.fuel = 4;
+            lines.push(writer.use_of(module, shared, &mut scope));
+            writer.fuel = 7;
+            lines.push(writer.statement(&mut scope));
+        }
+        let mix = |total, variable: &Variable| format!("({total} * 31 + {}.bits())", variable.name);
+        lines.push(scope.variables.iter().fold("1u32".to_owned(), mix));
+        Program { modules, body: lines.join("\n") }
     }
 }
 
@@ -25,12 +74,19 @@ struct Variable {
 }
 
 /// What the code in a hole may use.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 struct Scope {
     variables: Vec<Variable>,
     /// Statements that leave a loop or the function.
     jumps: Vec<String>,
     depth: u32,
+}
+
+impl Scope {
+    fn of_function() -> Self {
+        let parameters = ["a", "b"].map(|name| Variable { name: name.into(), ty: Type::new("u32", []), mutable: true });
+        Self { variables: parameters.into(), jumps: Vec::new(), depth: 0 }
+    }
 }
 
 struct Writer<'a> {
@@ -39,23 +95,8 @@ struct Writer<'a> {
     names: u32,
     /// How many more rules the current statement may use.
     fuel: u32,
-    /// The variable in which one closure of the current iterator may note its calls.
-    log: Option<String>,
-}
-
-/// The body of a `fn(mut a: u32, mut b: u32) -> u32` whose result depends on all of its variables.
-pub fn program(rules: &[Rule], seed: u64) -> String {
-    let mut writer = Writer { rules, rng: Rng::with_seed(seed), names: 0, fuel: 0, log: None };
-    let parameters = ["a", "b"].map(|name| Variable { name: name.into(), ty: Type::new("u32", []), mutable: true });
-    let mut scope = Scope { variables: parameters.into(), jumps: vec!["return a ^ b.rotate_left(9)".into()], depth: 0 };
-    let mut body = String::new();
-    for position in 0..5 {
-        writer.fuel = if position < 2 { 3 } else { 7 };
-        body += &if position < 2 { writer.declaration(&mut scope) } else { writer.statement(&mut scope) };
-        body += "\n";
-    }
-    let mix = |total, variable: &Variable| format!("({total} * 31 + {}.bits())", variable.name);
-    body + &scope.variables.iter().fold("1u32".to_owned(), mix) + "\n"
+    /// Variables, in each of which one part of the current iterator may note its calls.
+    logs: Vec<String>,
 }
 
 impl Writer<'_> {
@@ -78,6 +119,17 @@ impl Writer<'_> {
         let annotation = if self.rng.bool() { format!(": {ty}") } else { String::new() };
         scope.variables.push(Variable { name: name.clone(), ty, mutable: true });
         format!("let mut {name}{annotation} = {value};")
+    }
+
+    /// Declares a variable whose value comes from one of a module's rules.
+    fn use_of(&mut self, module: &Module, mut shared: Expansion, scope: &mut Scope) -> String {
+        let rule = &module.uses[self.rng.usize(..module.uses.len())];
+        let ty = rule.result.instantiate(&mut shared.types, &mut self.rng);
+        let value = self.expand(rule.template, &mut shared, scope);
+        let name = self.fresh_name();
+        scope.variables.push(Variable { name: name.clone(), ty: ty.clone(), mutable: true });
+        // The variable may be overwritten or shadowed, so its value goes into `b` at once.
+        format!("let mut {name}: {ty} = {value}; b ^= {name}.bits();")
     }
 
     fn statement(&mut self, scope: &mut Scope) -> String {
@@ -136,7 +188,16 @@ impl Writer<'_> {
         let test = format!("{source} & {} == 0", 1 << self.rng.u32(..3));
         match ty.name.as_str() {
             "bool" => format!("({test})"),
-            "f32" => format!("({source} as i8 as f32 * 0.25)"),
+            "f32" | "f64" => match self.rng.u32(..8) {
+                0 => format!("(real({source} as u32) as {ty})"),
+                1 => format!(
+                    "({}{ty})",
+                    ["0.0", "-0.0", "1.0", "2.0", "-1.0", "0.1", "3.0", "1e20"][self.rng.usize(..8)]
+                ),
+                2 => format!("({source} as {ty})"),
+                3 => format!("({source} as i8 as {ty} * 0.25)"),
+                _ => format!("(({source} as u32 * 0x9e37_79b9) as i32 as {ty} * 3e-9)"),
+            },
             "Point" => format!("(Point {{ x: {source} as i32, y: b as u8 }})"),
             "Shape" => format!("(if {test} {{ Shape::Line(a as i16, b > 7) }} else {{ Shape::Empty }})"),
             "Option" => format!("({test}).then_some({})", parts[0]),
@@ -148,7 +209,7 @@ impl Writer<'_> {
                 format!("[{}, {second}, {third}]", parts[0])
             }
             _ if self.rng.u32(..3) == 0 => self.literal(ty),
-            "u64" | "i64" if self.rng.bool() => format!("(wide({source} as u32) as {ty})"),
+            "u64" | "i64" | "usize" | "isize" if self.rng.bool() => format!("(wide({source} as u32) as {ty})"),
             _ => format!("({source} as {ty})"),
         }
     }
@@ -171,18 +232,22 @@ impl Writer<'_> {
         // Half of the time, prefer the rules for this type to the many for all types.
         let specific = self.rng.bool();
         let usable = |rule: &&Rule| {
-            let nests = ["@{Iter", "@{Exact", "@{do"].iter().any(|hole| rule.template.contains(hole));
+            let nests = ["@{Iter", "@{Exact", "@{Const", "@{do"].iter().any(|hole| rule.template.contains(hole));
             (self.fuel > 0 || !nests)
-                && (self.log.is_some() || !rule.template.contains("$log"))
+                && (!self.logs.is_empty() || !rule.template.contains("$log"))
                 && !(specific && rule.result.name == "T")
                 && rule.result.matches(ty, &mut Bindings::new())
         };
-        let rule = self.pick(self.rules.iter().filter(usable).collect()).unwrap();
+        let mut rules: Vec<_> = self.rules.iter().filter(usable).collect();
+        if rules.iter().any(|rule| rule.template.contains("$log")) && self.rng.u32(..3) == 0 {
+            rules.retain(|rule| rule.template.contains("$log"));
+        }
+        let rule = self.pick(rules).unwrap();
         self.fuel = self.fuel.saturating_sub(1);
-        let mut expansion = Expansion { types: Bindings::new(), names: BTreeMap::from([("place", place.to_owned())]) };
+        let (names, is_iterator) = ([("place", place.to_owned())].into(), matches!(ty.name.as_str(), "Iter" | "Exact"));
+        let mut expansion = Expansion { types: Bindings::new(), names, is_iterator };
         rule.result.matches(ty, &mut expansion.types);
-        // How often `zip` calls the closures of the longer side is up to the standard library.
-        if let Some(log) = self.log.take_if(|_| rule.template.contains("$log") || rule.template.contains("zip(")) {
+        if let Some(log) = self.logs.pop_if(|_| rule.template.contains("$log")) {
             expansion.names.insert("log", log);
         }
         self.expand(rule.template, &mut expansion, scope)
@@ -200,6 +265,10 @@ impl Writer<'_> {
             } else if let Some((hole, after)) = rest.strip_prefix('{').and_then(|rest| rest.split_once('}')) {
                 text += &self.hole(hole, expansion, scope);
                 template = after;
+            } else if let Some((choices, after)) = rest.strip_prefix('(').and_then(|rest| rest.split_once(")@")) {
+                let choice = self.pick(choices.split('~').collect()).unwrap();
+                text += &self.expand(choice.trim(), expansion, scope);
+                template = after;
             } else {
                 text += "@";
                 template = rest;
@@ -216,10 +285,13 @@ impl Writer<'_> {
     }
 
     fn hole(&mut self, hole: &'static str, expansion: &mut Expansion, outer: &Scope) -> String {
+        if hole == "key" {
+            return format!("{}u32", self.rng.u16(..));
+        }
         let mut parts = hole.split("; ");
         let head = parts.next().unwrap();
         let mut scope = Scope { depth: outer.depth + 1, ..outer.clone() };
-        let mut log = None;
+        let mut logs = Vec::new();
         for part in parts {
             if let Some((name, ty)) = part.split_once(": ") {
                 let ty = Type::parse(ty).instantiate(&mut expansion.types, &mut self.rng);
@@ -229,28 +301,34 @@ impl Writer<'_> {
                 scope.jumps.extend([format!("break '{label}"), format!("continue '{label}")]);
             } else if part == "closure" {
                 scope.jumps.clear();
+            } else if part == "fn" {
+                scope = Scope { depth: scope.depth, ..Scope::of_function() };
             } else {
-                log = Some(self.substitute(part, expansion));
+                logs.push(self.substitute(part, expansion));
             }
         }
         let (mode, ty) = head.split_once(' ').filter(|(mode, _)| !mode.contains('<')).unwrap_or(("", head));
         let ty = Type::parse(ty).instantiate(&mut expansion.types, &mut self.rng);
-        // The log passes from an adaptor to its source, and to nothing else.
-        let outer_log = if ty.name == "Iter" || ty.name == "Exact" { None } else { self.log.take() };
-        self.log = log.or(self.log.take());
+        // Logs pass from an adaptor to its sources, and to nothing else.
+        let is_source = logs.is_empty() && matches!(ty.name.as_str(), "Iter" | "Exact") && expansion.is_iterator;
+        let outer_logs = (!is_source).then(|| std::mem::replace(&mut self.logs, logs));
         let text = match (mode, head) {
             (_, "do") => format!("{{ {} {} }}", self.statement(&mut scope), self.write(&scope)),
             ("leaf", _) => self.leaf(&ty, &scope),
             ("literal", _) => self.literal(&ty),
             _ => self.fill(&ty, &scope),
         };
-        self.log = outer_log;
+        if let Some(outer_logs) = outer_logs {
+            self.logs = outer_logs;
+        }
         text
     }
 }
 
 /// What the `$` names of one use of a rule stand for.
+#[derive(Default)]
 struct Expansion {
+    is_iterator: bool,
     types: Bindings,
     names: BTreeMap<&'static str, String>,
 }

@@ -10,12 +10,14 @@ mod dependencies;
 mod imports;
 mod normalize;
 mod prescan;
+mod standalone;
 
 pub use bundle::{Linked, first_unit, missing_dependency, origin_attribute};
 pub use conditional::split_on_condition;
 pub use dependencies::{Dependencies, LibraryUse};
 pub use normalize::{normalize, without_attribute};
 pub use prescan::outside_paths;
+pub use standalone::declare_source;
 
 use crate::error::{Result, refuse};
 use crate::items::{Program, ScopeId, Segment};
