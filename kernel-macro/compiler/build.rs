@@ -12,9 +12,10 @@ use quote::ToTokens;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::Path;
+use syn::visit_mut::{self, VisitMut};
 
 /// Of two impls that fit, the earlier wins, so the order matters.
-const FILES: &str = "intrinsics values compare operators option ranges iteration iterator mapping skipping selecting \
+const FILES: &str = "intrinsics values compare operators iteration option ranges iterator mapping skipping selecting \
     joining slices sorting slice_iterators sources wrapping integers bytes floats float_constants exponentials trigonometry half \
     atomics \
     launch fast packed cooperative textures";
@@ -46,18 +47,62 @@ struct Index {
 #[derive(Default)]
 struct Table(BTreeMap<String, Vec<String>>);
 
+/// The constants that are marked `#[flags]`. Each use becomes a literal here, which saves every macro from evaluating it.
+#[derive(Default)]
+struct Flags(BTreeMap<String, u32>);
+
+impl Flags {
+    /// Records the item if it is such a constant.
+    fn declare(&mut self, item: &syn::Item) -> bool {
+        let syn::Item::Const(item) = item else { return false };
+        let is_marked = item.attrs.iter().any(|attribute| attribute.path().is_ident("flags"));
+        if is_marked {
+            self.0.insert(item.ident.to_string(), self.value(&item.expr).expect("flags are literals joined by `|`"));
+        }
+        is_marked
+    }
+
+    fn value(&self, expr: &syn::Expr) -> Option<u32> {
+        match expr {
+            syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(int), .. }) if int.suffix() == "u32" => {
+                int.base10_parse().ok()
+            }
+            syn::Expr::Path(path) => self.0.get(&path.path.get_ident()?.to_string()).copied(),
+            syn::Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::BitOr(_), right, .. }) => {
+                Some(self.value(left)? | self.value(right)?)
+            }
+            syn::Expr::Paren(inner) => self.value(&inner.expr),
+            _ => None,
+        }
+    }
+}
+
+impl VisitMut for Flags {
+    fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
+        match self.value(expr) {
+            Some(value) if !matches!(expr, syn::Expr::Lit(_)) => *expr = syn::parse_quote!(#value),
+            _ => visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+}
+
 fn main() {
     println!("cargo::rerun-if-changed=library");
     let optional = if std::env::var_os("CARGO_FEATURE_GLAM").is_some() { GLAM_FILES } else { "" };
     let read = |name| std::fs::read_to_string(format!("library/{name}.rs")).expect("a file of the library");
     let names = FILES.split_whitespace().chain(optional.split_whitespace());
-    let mut index = Index::default();
+    let (mut index, mut flags) = (Index::default(), Flags::default());
     for (name, text) in
         names.map(|name| (name, read(name))).chain((!optional.is_empty()).then(|| ("swizzles", swizzles())))
     {
         let file =
             syn::parse_file(&text).unwrap_or_else(|error| panic!("{name}.rs:{}: {error}", error.span().start().line));
-        file.items.into_iter().for_each(|item| index.add_item(item));
+        for mut item in file.items {
+            flags.visit_item_mut(&mut item);
+            if !flags.declare(&item) {
+                index.add_item(item);
+            }
+        }
     }
 
     let Index { entries, items, members, impls, exports } = index;

@@ -9,7 +9,7 @@ pub mod record {
     use super::*;
     use core::cmp::Ordering;
 
-    /// Where a function under test puts its results. Each is its bits, and then the error allowed to it as a float.
+    /// Where a function under test puts its results. A slot holds a result's bits, and then its allowed error as a float.
     pub struct Record<'a> {
         pub slots: &'a mut [[u32; 2]],
         pub len: usize,

@@ -6,7 +6,7 @@ use kernel_core::prelude::*;
 agree!(integers: ranges ranges_at_the_limits adaptors open_ended_adaptors consumers searches both_ends effects
     resuming own_iterator generators);
 
-/// Depends on every item, and on their order.
+/// A hash that depends on every item, and on their order.
 #[device]
 fn trace<I: IntoIterator>(items: I) -> u32
 where

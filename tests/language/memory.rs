@@ -39,7 +39,7 @@ fn reverse_and_add<T: Pod + core::ops::Add<Output = T>>(amount: T, input: &[T], 
     }
 }
 
-/// Through views that start and end inside a word, whose other bytes must be left alone.
+/// The kernel writes through views that start and end inside a word, whose other bytes must be left alone.
 fn check_elements<T>(features: Features, make: fn(u8) -> T)
 where
     T: Pod + core::ops::Add<Output = T> + PartialEq + core::fmt::Debug + for<'a> kernel_core::Parameter<'a, Host = T>,

@@ -6,14 +6,14 @@ use kernel_workspace::devices;
 
 agree!(integers: float_vectors lengths integer_vectors matrices transforms rounded_vectors rounded_matrices edges);
 
-/// Quarters from -8 to 8, whose sums and products are exact however they are fused.
+/// Quarters from -8 to 8, whose sums and products are exact.
 #[device]
 fn sample(seed: u32) -> glam::Vec4 {
     let bytes = (seed ^ 0x5bd1).wrapping_mul(0x9e37_79b9).to_le_bytes();
     glam::Vec4::from_array(bytes.map(|byte| ((byte % 64) as f32 - 32.0) * 0.25))
 }
 
-/// Adding zero would be optimised away, so zeros of both signs are made alike as integers.
+/// The values as whole numbers of 256ths.
 #[device]
 fn exact<const N: usize>(values: [f32; N]) -> [i32; N] {
     values.map(|value| (value * 256.0) as i32)

@@ -4,17 +4,17 @@
 trait Iterator {
     type Item;
 
-    // The set of properties that it has.
+    // The iterator's properties, as a set of the flags in `iteration.rs`.
     const __IS: u32 = 0;
     // How many items are left.
-    fn __turns(&self) -> usize {
+    fn __left(&self) -> usize {
         let (lower, upper) = Iterator::size_hint(self);
         assert!(upper == Some(lower), "the `size_hint` of an `ExactSizeIterator` must be exact");
         lower
     }
-    // The item at `turn < self.__turns()`, which nothing checks. It leaves the iterator's position alone.
-    fn __at(&mut self, turn: usize) -> Self::Item { compile_error("this iterator does not know its length") }
-    // Drops `count <= self.__turns()` items without making them.
+    // The item at `offset < self.__left()`, which nothing checks. It leaves the iterator's position alone.
+    fn __at(&mut self, offset: usize) -> Self::Item { compile_error("this iterator does not know its length") }
+    // Drops `count <= self.__left()` items without making them.
     fn __drop_front(&mut self, count: usize) { compile_error("this iterator does not know its length") }
     fn __drop_back(&mut self, count: usize) { compile_error("this iterator does not know its length") }
 
@@ -27,7 +27,7 @@ trait Iterator {
     fn __advance(&mut self, count: usize) -> usize {
         let mut missing = count;
         if Self::__IS & PURE != 0 {
-            let dropped = raw_min(count, Self::__turns(self));
+            let dropped = raw_min(count, Self::__left(self));
             Self::__drop_front(self, dropped);
             missing -= dropped;
         } else if count > 0 {
@@ -42,16 +42,9 @@ trait Iterator {
     // Runs a `for` loop.
     fn __drive<F: FnMut(Self::Item)>(mut self, mut body: F) {
         if Self::__IS & COUNTED != 0 {
-            counted_loop(self.__turns(), |turn: usize| body(self.__at(turn)));
-        } else if Self::__IS & SEARCHES != 0 {
-            Self::__search(&mut self, |item: Self::Item| {
-                body(item);
-                false
-            });
+            counted_loop(self.__left(), |offset: usize| body(self.__at(offset)));
         } else {
-            while let Some(item) = Iterator::next(&mut self) {
-                body(item);
-            }
+            drive_uncounted(self, body);
         }
     }
 
@@ -72,7 +65,7 @@ trait Iterator {
     fn take(self, count: usize) -> Take<Self> { Take { inner: self, left: count } }
     fn skip(mut self, count: usize) -> Skip<Self> {
         if Self::__IS & PURE != 0 {
-            let count = raw_min(count, self.__turns());
+            let count = raw_min(count, self.__left());
             self.__drop_front(count);
             Skip { inner: self, pending: 0 }
         } else {
@@ -159,7 +152,7 @@ trait Iterator {
     }
     fn count(self) -> usize {
         if Self::__IS & PURE != 0 {
-            self.__turns()
+            self.__left()
         } else {
             Iterator::fold(self, 0usize, |seen: usize, _: Self::Item| seen + 1)
         }
@@ -246,7 +239,7 @@ trait DoubleEndedIterator: Iterator {
     fn __advance_back(&mut self, count: usize) -> usize {
         let mut missing = count;
         if Self::__IS & PURE != 0 {
-            let dropped = raw_min(count, Self::__turns(self));
+            let dropped = raw_min(count, Self::__left(self));
             Self::__drop_back(self, dropped);
             missing -= dropped;
         } else {
@@ -283,14 +276,14 @@ trait DoubleEndedIterator: Iterator {
 
 #[rust(core::iter::ExactSizeIterator, bare)]
 trait ExactSizeIterator: Iterator {
-    fn len(&self) -> usize { Self::__turns(self) }
+    fn len(&self) -> usize { Self::__left(self) }
 }
 
 // A `for` loop over it goes by `next`, because a `break` out of a search would not move the borrowed iterator.
 impl<I: Iterator> Iterator for &mut I {
     type Item = I::Item;
     const __IS: u32 = I::__IS & (TRUSTED_LEN | FUSED | ONE_SHOT);
-    fn __turns(&self) -> usize { I::__turns(*self) }
+    fn __left(&self) -> usize { I::__left(*self) }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, stop: S) -> bool { I::__search(*self, stop) }
     fn __advance(&mut self, count: usize) -> usize { I::__advance(*self, count) }
     fn next(&mut self) -> Option<I::Item> { <I as Iterator>::next(*self) }
@@ -322,7 +315,7 @@ impl<I: Iterator> IntoIterator for I {
     fn into_iter(self) -> I { self }
 }
 
-// Only a user's own types have these two.
+// Only a user's own types implement `FromIterator` and `Extend`.
 #[rust(core::iter::FromIterator, bare)]
 trait FromIterator<A> {
     fn from_iter<I: IntoIterator<Item = A>>(items: I) -> Self;

@@ -6,7 +6,8 @@
 struct Zip<A, B> { a: A, b: B, index: usize, end: usize }
 
 fn zipped<A: Iterator, B: Iterator>(a: A, b: B) -> Zip<A, B> {
-    let end = if Zip::<A, B>::__BY_INDEX { raw_min(A::__turns(&a), B::__turns(&b)) } else { 0 };
+    let by_index = A::__IS & B::__IS & (RANDOM_ACCESS | PURE) == RANDOM_ACCESS;
+    let end = if by_index { raw_min(A::__left(&a), B::__left(&b)) } else { 0 };
     Zip { a, b, index: 0, end }
 }
 
@@ -19,28 +20,56 @@ fn shorten<I: Iterator>(iterator: &mut I, from: usize, len: usize) {
     }
 }
 
-impl<A: Iterator, B: Iterator> Zip<A, B> {
-    const __BY_INDEX: bool = A::__IS & B::__IS & (RANDOM_ACCESS | PURE) == RANDOM_ACCESS;
+// With trusted lengths `core` counts the pairs first, and so takes no item too many.
+fn fold_pairs<A: Iterator, B: Iterator, S, F: FnMut(S, (A::Item, B::Item)) -> S>(
+    mut zip: Zip<A, B>,
+    mut state: S,
+    mut f: F,
+) -> S {
+    if A::__IS & B::__IS & TRUSTED_LEN == 0 {
+        fold_by_next(zip, state, f)
+    } else if A::__IS & B::__IS & COUNTED != 0 {
+        fold_counted(zip, state, f)
+    } else {
+        for offset in 0..zip.__left() {
+            let a = if A::__IS & COUNTED != 0 { Some(zip.a.__at(offset)) } else { Iterator::next(&mut zip.a) };
+            if let Some(pair) = a.zip(Iterator::next(&mut zip.b)) {
+                state = f(state, pair);
+            }
+        }
+        state
+    }
 }
+
+// The properties of a `Zip` of sources with these. Its `next` may take an item from `a` and then find `b` at its end.
+// It is counted only where that cannot show.
+fn zipping(a: u32, b: u32) -> u32 {
+    let markers = a & b & (TRUSTED_LEN | INDEXED | RANDOM_ACCESS | FUSED);
+    if a & b & PURE != 0 {
+        a & b & RANDOM_ACCESS_SOURCE
+    } else if a & b & RANDOM_ACCESS != 0 || (a & PURE != 0 && b & COUNTED != 0) {
+        markers | (SEARCHES | PLAIN | COUNTED)
+    } else {
+        markers | SEARCHES
+    }
+}
+
 impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
     type Item = (A::Item, B::Item);
-    // `next` may take an item from `a` and then find `b` at its end. Only a counted `Zip` shows nothing of that.
-    const __IS: u32 = if A::__IS & B::__IS & PURE != 0 {
-        A::__IS & B::__IS & RANDOM_ACCESS_SOURCE
-    } else {
-        let is_counted = Self::__BY_INDEX | (A::__IS & PURE != 0) & (B::__IS & COUNTED != 0);
-        let markers = A::__IS & B::__IS & (TRUSTED_LEN | INDEXED | RANDOM_ACCESS | FUSED);
-        markers | SEARCHES | select(is_counted, PLAIN | COUNTED, 0)
-    };
-    fn __turns(&self) -> usize {
-        if Self::__BY_INDEX { self.end - self.index } else { raw_min(self.a.__turns(), self.b.__turns()) }
+    const __IS: u32 = zipping(A::__IS, B::__IS);
+    fn __left(&self) -> usize {
+        if Self::__IS & (RANDOM_ACCESS | PURE) == RANDOM_ACCESS {
+            self.end - self.index
+        } else {
+            raw_min(self.a.__left(), self.b.__left())
+        }
     }
-    fn __at(&mut self, turn: usize) -> (A::Item, B::Item) {
-        let index = if Self::__BY_INDEX { self.index + turn } else { turn };
+    fn __at(&mut self, offset: usize) -> (A::Item, B::Item) {
+        let index = if Self::__IS & (RANDOM_ACCESS | PURE) == RANDOM_ACCESS { self.index + offset } else { offset };
         (self.a.__at(index), self.b.__at(index))
     }
     fn __drop_front(&mut self, count: usize) {
-        if Self::__BY_INDEX {
+        if Self::__IS & (RANDOM_ACCESS | PURE) == RANDOM_ACCESS {
             self.index += count;
         } else {
             self.a.__drop_front(count);
@@ -48,8 +77,8 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
         }
     }
     fn __drop_back(&mut self, count: usize) {
-        let kept = Self::__turns(self) - count;
-        let (from_a, from_b) = (self.a.__turns() - kept, self.b.__turns() - kept);
+        let kept = Self::__left(self) - count;
+        let (from_a, from_b) = (self.a.__left() - kept, self.b.__left() - kept);
         self.a.__drop_back(from_a);
         self.b.__drop_back(from_b);
     }
@@ -75,27 +104,13 @@ impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
             Some((Iterator::next(&mut self.a)?, Iterator::next(&mut self.b)?))
         }
     }
-    // With trusted lengths `core` counts the pairs first, and so takes no item too many.
-    fn fold<S, F: FnMut(S, (A::Item, B::Item)) -> S>(mut self, mut state: S, mut f: F) -> S {
-        let both = A::__IS & B::__IS;
-        if Self::__IS & (COUNTED | INDEXED) != 0 || both & (COUNTED | TRUSTED_LEN) == COUNTED | TRUSTED_LEN {
-            fold_counted(self, state, f)
-        } else if both & TRUSTED_LEN != 0 {
-            for turn in 0..Self::__turns(&self) {
-                let a = if A::__IS & COUNTED != 0 { Some(self.a.__at(turn)) } else { Iterator::next(&mut self.a) };
-                if let Some(pair) = a.zip(Iterator::next(&mut self.b)) {
-                    state = f(state, pair);
-                }
-            }
-            state
-        } else {
-            fold_by_next(self, state, f)
-        }
+    fn fold<S, F: FnMut(S, (A::Item, B::Item)) -> S>(self, state: S, f: F) -> S {
+        if Self::__IS & (COUNTED | INDEXED) != 0 { fold_counted(self, state, f) } else { fold_pairs(self, state, f) }
     }
 }
 impl<A: Iterator, B: Iterator> DoubleEndedIterator for Zip<A, B> {
     fn next_back(&mut self) -> Option<(A::Item, B::Item)> {
-        if !Self::__BY_INDEX {
+        if Self::__IS & (RANDOM_ACCESS | PURE) != RANDOM_ACCESS {
             let (a_len, b_len) = (ExactSizeIterator::len(&self.a), ExactSizeIterator::len(&self.b));
             shorten(&mut self.a, a_len, b_len);
             shorten(&mut self.b, b_len, a_len);
@@ -105,7 +120,7 @@ impl<A: Iterator, B: Iterator> DoubleEndedIterator for Zip<A, B> {
             return None;
         }
         // Only the first call finds `end` at the length of a source. It makes the surplus items, for their effects.
-        let (a_len, b_len) = (self.a.__turns(), self.b.__turns());
+        let (a_len, b_len) = (self.a.__left(), self.b.__left());
         if self.end == raw_min(a_len, b_len) {
             shorten(&mut self.a, a_len, self.end);
             shorten(&mut self.b, b_len, self.end);
@@ -123,8 +138,8 @@ struct Chain<A, B> { a: A, b: B, a_done: bool, b_done: bool }
 impl<A: Iterator, B: Iterator> Iterator for Chain<A, B> {
     type Item = A::Item;
     const __IS: u32 = A::__IS & B::__IS & (TRUSTED_LEN | FUSED);
-    fn __turns(&self) -> usize {
-        select(self.a_done, 0, self.a.__turns()).saturating_add(select(self.b_done, 0, self.b.__turns()))
+    fn __left(&self) -> usize {
+        select(self.a_done, 0, self.a.__left()).saturating_add(select(self.b_done, 0, self.b.__left()))
     }
     fn __search<S: FnMut(A::Item) -> bool>(&mut self, mut stop: S) -> bool {
         self.a_done = self.a_done || !A::__search(&mut self.a, &mut stop);
@@ -233,10 +248,10 @@ impl<I: Iterator, U: Iterator> Flatten<I, U> {
 impl<I: Iterator, U: Iterator> Iterator for Flatten<I, U> {
     type Item = U::Item;
     const __IS: u32 = I::__IS & (FUSED | select(<I::Item as IntoIterator>::__LEN.is_some(), TRUSTED_LEN, 0));
-    fn __turns(&self) -> usize {
+    fn __left(&self) -> usize {
         let each = <I::Item as IntoIterator>::__LEN.unwrap_or(0);
-        let current = match &self.current { Some(current) => U::__turns(current), None => 0 };
-        self.outer.__turns().saturating_mul(each).saturating_add(current)
+        let current = match &self.current { Some(current) => U::__left(current), None => 0 };
+        self.outer.__left().saturating_mul(each).saturating_add(current)
     }
     fn __search<S: FnMut(U::Item) -> bool>(&mut self, mut stop: S) -> bool {
         self.__search_inner(false, |inner: &mut U| U::__search(inner, &mut stop))

@@ -7,10 +7,10 @@ struct Map<I, F, B> { inner: I, f: F, item: PhantomData<B> }
 impl<I: Iterator, F, B> Iterator for Map<I, F, B> {
     type Item = B;
     const __IS: u32 = I::__IS & !PURE;
-    fn __turns(&self) -> usize { self.inner.__turns() }
+    fn __left(&self) -> usize { self.inner.__left() }
     fn __drop_front(&mut self, count: usize) { self.inner.__drop_front(count); }
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
-    fn __at(&mut self, turn: usize) -> B { (self.f)(self.inner.__at(turn)) }
+    fn __at(&mut self, offset: usize) -> B { (self.f)(self.inner.__at(offset)) }
     fn __search<S: FnMut(B) -> bool>(&mut self, mut stop: S) -> bool {
         I::__search(&mut self.inner, |item: I::Item| stop((self.f)(item)))
     }
@@ -42,10 +42,10 @@ struct Copied<I, T> { inner: I, item: PhantomData<T> }
 impl<I: Iterator, T> Iterator for Copied<I, T> {
     type Item = T;
     const __IS: u32 = I::__IS;
-    fn __turns(&self) -> usize { self.inner.__turns() }
+    fn __left(&self) -> usize { self.inner.__left() }
     fn __drop_front(&mut self, count: usize) { self.inner.__drop_front(count); }
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
-    fn __at(&mut self, turn: usize) -> T { read::<T>(self.inner.__at(turn)) }
+    fn __at(&mut self, offset: usize) -> T { read::<T>(self.inner.__at(offset)) }
     fn __search<S: FnMut(T) -> bool>(&mut self, mut stop: S) -> bool {
         I::__search(&mut self.inner, |item: I::Item| stop(read::<T>(item)))
     }
@@ -82,10 +82,10 @@ struct Cloned<I, T> { inner: I, item: PhantomData<T> }
 impl<I: Iterator, T> Iterator for Cloned<I, T> {
     type Item = T;
     const __IS: u32 = I::__IS & !PURE;
-    fn __turns(&self) -> usize { self.inner.__turns() }
+    fn __left(&self) -> usize { self.inner.__left() }
     fn __drop_front(&mut self, count: usize) { self.inner.__drop_front(count); }
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
-    fn __at(&mut self, turn: usize) -> T { cloned::<T>(self.inner.__at(turn)) }
+    fn __at(&mut self, offset: usize) -> T { cloned::<T>(self.inner.__at(offset)) }
     fn __search<S: FnMut(T) -> bool>(&mut self, mut stop: S) -> bool {
         I::__search(&mut self.inner, |item: I::Item| stop(cloned::<T>(item)))
     }
@@ -117,10 +117,10 @@ struct Inspect<I, F> { inner: I, f: F }
 impl<I: Iterator, F> Iterator for Inspect<I, F> {
     type Item = I::Item;
     const __IS: u32 = I::__IS & (SEARCHES | PLAIN | COUNTED | MIRRORS | FUSED);
-    fn __turns(&self) -> usize { self.inner.__turns() }
+    fn __left(&self) -> usize { self.inner.__left() }
     fn __drop_front(&mut self, count: usize) { self.inner.__drop_front(count); }
     fn __drop_back(&mut self, count: usize) { self.inner.__drop_back(count); }
-    fn __at(&mut self, turn: usize) -> I::Item { self.__show(self.inner.__at(turn)) }
+    fn __at(&mut self, offset: usize) -> I::Item { self.__show(self.inner.__at(offset)) }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
         I::__search(&mut self.inner, |item: I::Item| stop(self.__show(item)))
     }
@@ -167,8 +167,8 @@ impl<I: Iterator> Enumerate<I> {
 impl<I: Iterator> Iterator for Enumerate<I> {
     type Item = (usize, I::Item);
     const __IS: u32 = I::__IS & !ONE_SHOT;
-    fn __turns(&self) -> usize { self.inner.__turns() }
-    fn __at(&mut self, turn: usize) -> (usize, I::Item) { (self.count + turn, self.inner.__at(turn)) }
+    fn __left(&self) -> usize { self.inner.__left() }
+    fn __at(&mut self, offset: usize) -> (usize, I::Item) { (self.count + offset, self.inner.__at(offset)) }
     fn __drop_front(&mut self, count: usize) {
         self.count += count;
         self.inner.__drop_front(count);
@@ -238,9 +238,9 @@ struct Rev<I> { inner: I }
 impl<I: Iterator> Iterator for Rev<I> {
     type Item = I::Item;
     const __IS: u32 = I::__IS & if I::__IS & MIRRORS != 0 { PURE_SOURCE } else { TRUSTED_LEN | FUSED };
-    fn __turns(&self) -> usize { self.inner.__turns() }
-    fn __at(&mut self, turn: usize) -> I::Item {
-        let mirrored = self.inner.__turns() - 1 - turn;
+    fn __left(&self) -> usize { self.inner.__left() }
+    fn __at(&mut self, offset: usize) -> I::Item {
+        let mirrored = self.inner.__left() - 1 - offset;
         self.inner.__at(mirrored)
     }
     fn __drop_front(&mut self, count: usize) { self.inner.__drop_back(count); }

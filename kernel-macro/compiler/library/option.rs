@@ -182,7 +182,7 @@ impl<T, E> IntoIterator for Result<T, E> {
 impl<T> Iterator for OptionIter<T> {
     type Item = T;
     const __IS: u32 = SEARCHES | PLAIN | TRUSTED_LEN | FUSED | ONE_SHOT;
-    fn __turns(&self) -> usize { self.0.is_some() as usize }
+    fn __left(&self) -> usize { self.0.is_some() as usize }
     fn next(&mut self) -> Option<T> { self.0.take() }
 }
 impl<T> DoubleEndedIterator for OptionIter<T> {
@@ -220,7 +220,7 @@ impl<T: Sum<U>, U> Sum<Option<U>> for Option<T> {
     }
 }
 
-// What `try_fold` can stop at.
+// The results with which a closure can stop `try_fold`.
 trait Try {
     type Value;
     fn __succeed(value: Self::Value) -> Self;

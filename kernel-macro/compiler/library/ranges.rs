@@ -51,9 +51,9 @@ impl<T> RangeToInclusive<T> {
 impl<T> Iterator for Range<T> {
     type Item = T;
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __turns(&self) -> usize { (raw_max(self.end, self.start) - self.start) as T::Unsigned as usize }
-    fn __at(&mut self, turn: usize) -> T {
-        let item = self.start + turn as T;
+    fn __left(&self) -> usize { (raw_max(self.end, self.start) - self.start) as T::Unsigned as usize }
+    fn __at(&mut self, offset: usize) -> T {
+        let item = self.start + offset as T;
         assume(self.start <= item);
         assume(item < self.end);
         item
@@ -68,8 +68,8 @@ impl<T> Iterator for Range<T> {
     // As the default, with fewer calls to inline: nearly every kernel has one.
     fn __drive<F: FnMut(T)>(self, mut body: F) {
         let (start, end) = (self.start, self.end);
-        counted_loop(self.__turns(), |turn: usize| {
-            let item = start + turn as T;
+        counted_loop(self.__left(), |offset: usize| {
+            let item = start + offset as T;
             assume(start <= item);
             assume(item < end);
             body(item);
@@ -87,26 +87,26 @@ impl<T> ExactSizeIterator for Range<T> {}
 impl<T> Iterator for RangeInclusive<T> {
     type Item = T;
     const __IS: u32 = PURE_SOURCE;
-    fn __turns(&self) -> usize {
+    fn __left(&self) -> usize {
         let empty = self.exhausted | (self.end < self.start);
         let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
         // The count then wraps to zero, so what the items assume still holds after the panic.
         assert!(span as usize != usize::MAX, "a range in a kernel must have fewer than 2^64 items: use `start..`");
         select(empty, 0, span as usize + 1)
     }
-    fn __at(&mut self, turn: usize) -> T {
-        let item = self.start + turn as T;
+    fn __at(&mut self, offset: usize) -> T {
+        let item = self.start + offset as T;
         assume(self.start <= item);
         assume(item <= self.end);
         item
     }
     fn __drop_front(&mut self, count: usize) {
-        let last = (count > 0) & (count == Self::__turns(self));
+        let last = (count > 0) & (count == Self::__left(self));
         self.start += (count - last as usize) as T;
         self.exhausted |= last;
     }
     fn __drop_back(&mut self, count: usize) {
-        let last = (count > 0) & (count == Self::__turns(self));
+        let last = (count > 0) & (count == Self::__left(self));
         self.end -= (count - last as usize) as T;
         self.exhausted |= last;
     }
@@ -117,7 +117,7 @@ impl<T> ExactSizeIterator for RangeInclusive<T> {}
 impl<T> Iterator for RangeFrom<T> {
     type Item = T;
     const __IS: u32 = ENDLESS_SOURCE;
-    fn __turns(&self) -> usize { usize::MAX }
+    fn __left(&self) -> usize { usize::MAX }
     fn nth(&mut self, position: usize) -> Option<T> {
         let item = self.start + position as T;
         report_overflow((position as T::Unsigned as usize != position) | (item < self.start));

@@ -21,13 +21,13 @@ impl<I: Iterator> Iterator for Take<I> {
     } else {
         SEARCHES | PLAIN | COUNTED | TRUSTED_LEN | FUSED
     };
-    fn __turns(&self) -> usize { raw_min(self.left, self.inner.__turns()) }
-    fn __at(&mut self, turn: usize) -> I::Item { self.inner.__at(turn) }
+    fn __left(&self) -> usize { raw_min(self.left, self.inner.__left()) }
+    fn __at(&mut self, offset: usize) -> I::Item { self.inner.__at(offset) }
     fn __drop_front(&mut self, count: usize) {
         self.left -= count;
         self.inner.__drop_front(count);
     }
-    fn __drop_back(&mut self, count: usize) { self.left = Self::__turns(self) - count; }
+    fn __drop_back(&mut self, count: usize) { self.left = Self::__left(self) - count; }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
         if I::__IS & COUNTED != 0 {
             search_counted(self, stop)
@@ -108,8 +108,18 @@ impl<I: Iterator> DoubleEndedIterator for Take<I> {
 }
 impl<I: Iterator> ExactSizeIterator for Take<I> {}
 
-// `core` trusts the length of `skip` and `step_by` only over a source with random access.
-fn trusted_if_random(properties: u32) -> u32 { select(properties & RANDOM_ACCESS != 0, TRUSTED_LEN, 0) }
+// The properties of an adaptor that passes over items of a source with these. `core` trusts its length only if the
+// source has random access.
+fn stepping(source: u32) -> u32 {
+    let trusted = if source & RANDOM_ACCESS != 0 { TRUSTED_LEN } else { 0 };
+    if source & PURE != 0 {
+        trusted | (SEARCHES | PLAIN | COUNTED | MIRRORS | PURE)
+    } else if source & PLAIN != 0 {
+        trusted | (SEARCHES | PLAIN)
+    } else {
+        trusted
+    }
+}
 
 // `skip` has already dropped the items of a pure source. Others must still be made, for their effects.
 #[derive(Clone)]
@@ -124,16 +134,16 @@ impl<I: Iterator> Skip<I> {
 }
 impl<I: Iterator> Iterator for Skip<I> {
     type Item = I::Item;
-    const __IS: u32 = trusted_if_random(I::__IS) | I::__IS & (INDEXED | RANDOM_ACCESS | FUSED) | stepping(I::__IS);
-    fn __turns(&self) -> usize {
-        if I::__IS & PURE != 0 { self.inner.__turns() } else { self.inner.__turns().saturating_sub(self.pending) }
+    const __IS: u32 = stepping(I::__IS) | I::__IS & (INDEXED | RANDOM_ACCESS | FUSED);
+    fn __left(&self) -> usize {
+        if I::__IS & PURE != 0 { self.inner.__left() } else { self.inner.__left().saturating_sub(self.pending) }
     }
-    fn __at(&mut self, turn: usize) -> I::Item {
+    fn __at(&mut self, offset: usize) -> I::Item {
         if I::__IS & PURE != 0 {
-            self.inner.__at(turn)
+            self.inner.__at(offset)
         } else {
-            counted_loop(select(turn == 0, self.pending, 0), |skipped: usize| drop(self.inner.__at(skipped)));
-            self.inner.__at(self.pending + turn)
+            counted_loop(select(offset == 0, self.pending, 0), |skipped: usize| drop(self.inner.__at(skipped)));
+            self.inner.__at(self.pending + offset)
         }
     }
     fn __drop_front(&mut self, count: usize) { self.inner.__drop_front(count); }
@@ -182,7 +192,7 @@ impl<I: Iterator> Iterator for Skip<I> {
 }
 impl<I: Iterator> DoubleEndedIterator for Skip<I> {
     fn __search_back<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {
-        let (mut left, mut found) = (Self::__turns(self), false);
+        let (mut left, mut found) = (Self::__left(self), false);
         if left > 0 {
             I::__search_back(&mut self.inner, |item: I::Item| {
                 left -= 1;
@@ -193,15 +203,15 @@ impl<I: Iterator> DoubleEndedIterator for Skip<I> {
         found
     }
     fn __advance_back(&mut self, count: usize) -> usize {
-        let passed = raw_min(Self::__turns(self), count);
+        let passed = raw_min(Self::__left(self), count);
         I::__advance_back(&mut self.inner, passed);
         count - passed
     }
     fn next_back(&mut self) -> Option<I::Item> {
-        if Self::__turns(self) > 0 { DoubleEndedIterator::next_back(&mut self.inner) } else { None }
+        if Self::__left(self) > 0 { DoubleEndedIterator::next_back(&mut self.inner) } else { None }
     }
     fn nth_back(&mut self, position: usize) -> Option<I::Item> {
-        let len = Self::__turns(self);
+        let len = Self::__left(self);
         if len == 0 {
             return None;
         }
@@ -212,12 +222,6 @@ impl<I: Iterator> DoubleEndedIterator for Skip<I> {
 }
 impl<I: Iterator> ExactSizeIterator for Skip<I> {}
 
-// The loops that are open to an adaptor which passes over items of a source with these properties.
-fn stepping(properties: u32) -> u32 {
-    let when_plain = select(properties & PLAIN != 0, SEARCHES | PLAIN, 0);
-    select(properties & PURE != 0, when_plain | COUNTED | MIRRORS | PURE, when_plain)
-}
-
 // A pure source always stands at the next item. Any other stands just after the last, once it has `started`.
 #[derive(Clone)]
 struct StepBy<I> { inner: I, step: usize, started: bool }
@@ -227,6 +231,8 @@ fn steps_in(len: usize, step: usize) -> usize { select(len == 0, 0, raw_divide(r
 
 // The length from the first to the last of `steps` items, both included.
 fn span_of(steps: usize, step: usize) -> usize { select(steps == 0, 0, (steps - 1) * step + 1) }
+
+fn len_after_gap<I: Iterator>(steps: &StepBy<I>) -> usize { steps.inner.__left().saturating_sub(steps.__gap()) }
 
 impl<I: Iterator> StepBy<I> {
     // How many of the source's items lie before the next one that is wanted.
@@ -239,18 +245,17 @@ impl<I: Iterator> StepBy<I> {
 }
 impl<I: Iterator> Iterator for StepBy<I> {
     type Item = I::Item;
-    const __IS: u32 = trusted_if_random(I::__IS) | stepping(I::__IS);
-    fn __turns(&self) -> usize {
-        let len = self.inner.__turns();
-        steps_in(if I::__IS & PURE != 0 { len } else { len.saturating_sub(self.__gap()) }, self.step)
+    const __IS: u32 = stepping(I::__IS);
+    fn __left(&self) -> usize {
+        steps_in(if I::__IS & PURE != 0 { I::__left(&self.inner) } else { len_after_gap(self) }, self.step)
     }
-    fn __at(&mut self, turn: usize) -> I::Item { self.inner.__at(turn * self.step) }
+    fn __at(&mut self, offset: usize) -> I::Item { self.inner.__at(offset * self.step) }
     fn __drop_front(&mut self, count: usize) {
-        let dropped = select(count == Self::__turns(self), self.inner.__turns(), count * self.step);
+        let dropped = select(count == Self::__left(self), self.inner.__left(), count * self.step);
         self.inner.__drop_front(dropped);
     }
     fn __drop_back(&mut self, count: usize) {
-        let dropped = self.inner.__turns() - span_of(Self::__turns(self) - count, self.step);
+        let dropped = self.inner.__left() - span_of(Self::__left(self) - count, self.step);
         self.inner.__drop_back(dropped);
     }
     fn __search<S: FnMut(I::Item) -> bool>(&mut self, mut stop: S) -> bool {

@@ -19,8 +19,8 @@ impl<T, R> SliceIter<T, R> {
 impl<T, R> Iterator for SliceIter<T, R> {
     type Item = R;
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __turns(&self) -> usize { slice_len(self.slice) }
-    fn __at(&mut self, turn: usize) -> R { slice_element(self.slice, turn) }
+    fn __left(&self) -> usize { slice_len(self.slice) }
+    fn __at(&mut self, offset: usize) -> R { slice_element(self.slice, offset) }
     fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, count); }
     fn __drop_back(&mut self, count: usize) { self.slice = slice_part(self.slice, 0, slice_len(self.slice) - count); }
 }
@@ -63,8 +63,8 @@ impl<T, const N: usize> IntoIterator for [T; N] {
 impl<T, const N: usize> Iterator for ArrayIter<T, N> {
     type Item = T;
     const __IS: u32 = PURE_SOURCE | select(is_copy::<T>(), INDEXED, 0) | select(N <= 1, ONE_SHOT, 0);
-    fn __turns(&self) -> usize { self.count }
-    fn __at(&mut self, turn: usize) -> T { read(slice_element::<T>(&self.items, self.start + turn)) }
+    fn __left(&self) -> usize { self.count }
+    fn __at(&mut self, offset: usize) -> T { read(slice_element::<T>(&self.items, self.start + offset)) }
     fn __drop_front(&mut self, count: usize) {
         self.start += count;
         self.count -= count;
@@ -84,8 +84,8 @@ impl<T, R> ChunksExact<T, R> {
 impl<T, R> Iterator for ChunksExact<T, R> {
     type Item = R;
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __turns(&self) -> usize { self.count }
-    fn __at(&mut self, turn: usize) -> R { slice_part(self.slice, turn * self.size, self.size) }
+    fn __left(&self) -> usize { self.count }
+    fn __at(&mut self, offset: usize) -> R { slice_part(self.slice, offset * self.size, self.size) }
     fn __drop_front(&mut self, count: usize) {
         self.slice = without_front(self.slice, count * self.size);
         self.count -= count;
@@ -100,20 +100,20 @@ struct Chunks<T, R> { slice: &[T], size: usize, item: PhantomData<R> }
 
 impl<T, R> Chunks<T, R> {
     fn __elements_in(&self, chunks: usize) -> usize {
-        select(chunks == self.__turns(), slice_len(self.slice), chunks * self.size)
+        select(chunks == self.__left(), slice_len(self.slice), chunks * self.size)
     }
 }
 impl<T, R> Iterator for Chunks<T, R> {
     type Item = R;
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __turns(&self) -> usize { steps_in(slice_len(self.slice), self.size) }
-    fn __at(&mut self, turn: usize) -> R {
-        let start = turn * self.size;
+    fn __left(&self) -> usize { steps_in(slice_len(self.slice), self.size) }
+    fn __at(&mut self, offset: usize) -> R {
+        let start = offset * self.size;
         slice_part(self.slice, start, raw_min(self.size, slice_len(self.slice) - start))
     }
     fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, self.__elements_in(count)); }
     fn __drop_back(&mut self, count: usize) {
-        self.slice = slice_part(self.slice, 0, self.__elements_in(Self::__turns(self) - count));
+        self.slice = slice_part(self.slice, 0, self.__elements_in(Self::__left(self) - count));
     }
 }
 impl<T, R> DoubleEndedIterator for Chunks<T, R> {}
@@ -125,8 +125,8 @@ struct Windows<T> { slice: &[T], size: usize }
 impl<T> Iterator for Windows<T> {
     type Item = &[T];
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __turns(&self) -> usize { slice_len(self.slice).saturating_sub(self.size - 1) }
-    fn __at(&mut self, turn: usize) -> &[T] { slice_part(self.slice, turn, self.size) }
+    fn __left(&self) -> usize { slice_len(self.slice).saturating_sub(self.size - 1) }
+    fn __at(&mut self, offset: usize) -> &[T] { slice_part(self.slice, offset, self.size) }
     fn __drop_front(&mut self, count: usize) { self.slice = without_front(self.slice, count); }
     fn __drop_back(&mut self, count: usize) { self.slice = slice_part(self.slice, 0, slice_len(self.slice) - count); }
 }
@@ -139,8 +139,8 @@ struct ArrayWindows<T, const N: usize>(Windows<T>);
 impl<T, const N: usize> Iterator for ArrayWindows<T, N> {
     type Item = &[T; N];
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __turns(&self) -> usize { self.0.__turns() }
-    fn __at(&mut self, turn: usize) -> &[T; N] { leading_array::<T, N>(self.0.__at(turn)) }
+    fn __left(&self) -> usize { self.0.__left() }
+    fn __at(&mut self, offset: usize) -> &[T; N] { leading_array::<T, N>(self.0.__at(offset)) }
     fn __drop_front(&mut self, count: usize) { self.0.__drop_front(count); }
     fn __drop_back(&mut self, count: usize) { self.0.__drop_back(count); }
 }

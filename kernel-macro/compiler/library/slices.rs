@@ -1,6 +1,6 @@
 // Slices and arrays. `&` and `&mut` convert to each other freely here, and inside another type by `relabel`.
 
-// The first `N` elements, unchecked.
+// The first `N` elements of a slice, with no check that it has them.
 fn leading_array<T, const N: usize>(slice: &[T]) -> &mut [T; N] { slice_element(slice_cast::<T, [T; N]>(slice, 1), 0) }
 
 impl<T> [T] {
@@ -97,14 +97,14 @@ impl<T> [T] {
             if clones_by_copy::<T>() { *to = read(from) } else { <T as Clone>::clone_from(to, from) }
         });
     }
-    // From the end if the copy lies further on, so that nothing is overwritten before it is read.
+    // It copies from the end if the destination lies further on, so that nothing is overwritten before it is read.
     fn copy_within<I: SliceIndex<T, Output = [T]>>(&mut self, source: I, start: usize) {
         let downwards = start <= source.__start();
         let from: &[T] = &self[source];
         let (len, tail) = (slice_len(from), slice_range(self, start, slice_len(self)));
         let to = slice_range(tail, 0, len);
-        counted_loop(len, |turn: usize| {
-            let index = select(downwards, turn, len - 1 - turn);
+        counted_loop(len, |offset: usize| {
+            let index = select(downwards, offset, len - 1 - offset);
             *slice_element(to, index) = read(slice_element(from, index));
         });
     }
@@ -142,7 +142,7 @@ impl<T> [T] {
     fn binary_search_by_key<K, F: FnMut(&T) -> K>(&self, wanted: &K, mut key: F) -> Result<usize, usize> {
         self.binary_search_by(|item: &T| total_order(&key(item), wanted))
     }
-    // The answer stays within `size` of `base`, and each turn halves `size`, rounding up.
+    // The position stays within `size` of `base`, and each iteration halves `size`, rounding up.
     fn binary_search_by<F: FnMut(&T) -> Ordering>(&self, mut order: F) -> Result<usize, usize> {
         let (mut base, mut size) = (0usize, slice_len(self));
         if size == 0 {
@@ -169,7 +169,7 @@ impl<T, const N: usize> [[T; N]] {
     fn as_flattened_mut(&mut self) -> &mut [T] { self.as_flattened() }
 }
 
-// After the panic, it is still a length that both have.
+// The common length of two slices. After the panic it is the shorter one, so that no access goes out of bounds.
 fn equal_len<T>(a: &[T], b: &[T]) -> usize {
     let (to, from) = (slice_len(a), slice_len(b));
     assert!(to == from, "source slice length ({}) does not match destination slice length ({})", from, to);

@@ -36,7 +36,7 @@ struct Repeat<T>(T);
 impl<T> Iterator for Repeat<T> {
     type Item = T;
     const __IS: u32 = ENDLESS_SOURCE;
-    fn __turns(&self) -> usize { usize::MAX }
+    fn __left(&self) -> usize { usize::MAX }
     fn __advance(&mut self, count: usize) -> usize { 0 }
     fn next(&mut self) -> Option<T> { Some(cloned(&self.0)) }
     fn last(self) -> Option<T> { panic!("iterator is infinite") }
@@ -53,7 +53,7 @@ struct RepeatN<T> { item: T, left: usize }
 impl<T> Iterator for RepeatN<T> {
     type Item = T;
     const __IS: u32 = SEARCHES | TRUSTED_LEN | FUSED;
-    fn __turns(&self) -> usize { self.left }
+    fn __left(&self) -> usize { self.left }
     fn __advance(&mut self, count: usize) -> usize {
         let dropped = raw_min(count, self.left);
         self.left -= dropped;
@@ -80,7 +80,7 @@ struct RepeatWith<F, T> { f: F, item: PhantomData<T> }
 impl<F, T> Iterator for RepeatWith<F, T> {
     type Item = T;
     const __IS: u32 = ENDLESS_SOURCE | PLAIN;
-    fn __turns(&self) -> usize { usize::MAX }
+    fn __left(&self) -> usize { usize::MAX }
     fn next(&mut self) -> Option<T> { Some((self.f)()) }
 }
 
@@ -134,11 +134,11 @@ struct Peekable<I, T> { inner: I, peeked: Option<Option<T>> }
 impl<I: Iterator, T> Iterator for Peekable<I, T> {
     type Item = T;
     const __IS: u32 = I::__IS & (TRUSTED_LEN | FUSED);
-    fn __turns(&self) -> usize {
+    fn __left(&self) -> usize {
         if matches!(self.peeked, Some(None)) {
             0
         } else {
-            self.inner.__turns().saturating_add(self.peeked.is_some() as usize)
+            self.inner.__left().saturating_add(self.peeked.is_some() as usize)
         }
     }
     fn __search<S: FnMut(T) -> bool>(&mut self, mut stop: S) -> bool {

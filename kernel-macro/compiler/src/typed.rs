@@ -135,7 +135,7 @@ pub enum Kind {
         exit: ExitId,
         drive: CalleeId,
         iterator: Box<Expr>,
-        turn: Rc<Turn>,
+        iteration: Rc<Iteration>,
     },
     Leave(ExitId, Option<Box<Expr>>),
     /// Panics unless the condition holds. With no condition it always panics.
@@ -150,8 +150,8 @@ pub enum Limit {
     Max,
 }
 
-/// One turn of a `for` loop.
-pub struct Turn {
+/// One iteration of a `for` loop.
+pub struct Iteration {
     pub pattern: Pattern,
     pub body: Expr,
 }

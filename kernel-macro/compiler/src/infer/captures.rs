@@ -309,11 +309,11 @@ impl<'a> Collector<'a> {
                 self.values(tail.as_deref());
             }
             Kind::Loop(_, body) => self.repeated(|this| this.value(body)),
-            Kind::For { iterator, turn, .. } => {
+            Kind::For { iterator, iteration, .. } => {
                 self.value(iterator);
                 self.repeated(|this| {
-                    this.pattern(&turn.pattern, None);
-                    this.value(&turn.body);
+                    this.pattern(&iteration.pattern, None);
+                    this.value(&iteration.body);
                 });
             }
             Kind::Leave(_, value) => self.values(value.as_deref()),

@@ -4,7 +4,7 @@ use super::Inference;
 use crate::error::{Result, invalid, refuse};
 use crate::syntax::{span_of, without_parentheses};
 use crate::typed::{
-    Arm, Callee, Closure, Condition, ExitId, Expr, Function, Kind, Pattern, PatternKind, Statement, Turn,
+    Arm, Callee, Closure, Condition, ExitId, Expr, Function, Iteration, Kind, Pattern, PatternKind, Statement,
 };
 use crate::types::Ty;
 use proc_macro2::Span;
@@ -24,8 +24,8 @@ enum ExitKind {
     Function,
     Block,
     Loop,
-    /// One turn of the loop before it.
-    Turn,
+    /// One iteration of the loop before it.
+    Iteration,
 }
 
 /// The common type of the branches of an `if` or a `match`.
@@ -288,10 +288,15 @@ impl Inference<'_> {
         Ok(self.join(Kind::Match(Box::new(subject), arms), branches, span))
     }
 
-    fn turn(&mut self, body: &syn::Block) -> Result<Expr> {
-        let (value, turn) = self.with_exit(ExitKind::Turn, None, Ty::unit(), |this| this.block(body, None))?;
+    fn iteration(&mut self, body: &syn::Block) -> Result<Expr> {
+        let (value, iteration) =
+            self.with_exit(ExitKind::Iteration, None, Ty::unit(), |this| this.block(body, None))?;
         let (value, span) = (self.coerce(value, &Ty::unit())?, body.brace_token.span.open());
-        Ok(if turn.used { self.node(Kind::Labelled(turn.id, Box::new(value)), Ty::unit(), span) } else { value })
+        Ok(if iteration.used {
+            self.node(Kind::Labelled(iteration.id, Box::new(value)), Ty::unit(), span)
+        } else {
+            value
+        })
     }
 
     /// Infers a `loop`, or with a condition, a `while`.
@@ -303,17 +308,17 @@ impl Inference<'_> {
         span: Span,
     ) -> Result<Expr> {
         let (diverged, ty) = (self.diverges, if condition.is_some() { Ty::unit() } else { self.solver.fresh() });
-        let (turn, exit) = self.with_exit(ExitKind::Loop, label, ty, |this| {
-            let Some(condition) = condition else { return this.turn(body) };
+        let (iteration, exit) = self.with_exit(ExitKind::Loop, label, ty, |this| {
+            let Some(condition) = condition else { return this.iteration(body) };
             this.scoped(|this| {
                 let mut conditions = Vec::new();
                 this.conditions(condition, &mut conditions)?;
-                let (turn, leave) = (this.turn(body)?, this.leave(this.exits.len() - 1, None, span)?);
-                Ok(this.node(Kind::If(conditions, Box::new(turn), Some(Box::new(leave))), Ty::unit(), span))
+                let (iteration, leave) = (this.iteration(body)?, this.leave(this.exits.len() - 1, None, span)?);
+                Ok(this.node(Kind::If(conditions, Box::new(iteration), Some(Box::new(leave))), Ty::unit(), span))
             })
         })?;
         self.diverges = diverged;
-        Ok(self.node(Kind::Loop(exit.id, Box::new(turn)), if exit.used { exit.ty } else { Ty::Never }, span))
+        Ok(self.node(Kind::Loop(exit.id, Box::new(iteration)), if exit.used { exit.ty } else { Ty::Never }, span))
     }
 
     pub fn for_loop(&mut self, for_loop: &syn::ExprForLoop, span: Span) -> Result<Expr> {
@@ -336,14 +341,14 @@ impl Inference<'_> {
         let arguments = vec![iterator_ty, Ty::Function(Rc::new([item.clone(), Ty::unit()]))];
         let drive = self.add_callee(Callee { item: self.program.known_member("Iterator", "__drive"), arguments });
         let diverged = self.diverges;
-        let (turn, exit) = self.with_exit(ExitKind::Loop, for_loop.label.as_ref(), Ty::unit(), |this| {
+        let (iteration, exit) = self.with_exit(ExitKind::Loop, for_loop.label.as_ref(), Ty::unit(), |this| {
             this.scoped(|this| {
-                Ok(Turn { pattern: this.pattern(&for_loop.pat, &item)?, body: this.turn(&for_loop.body)? })
+                Ok(Iteration { pattern: this.pattern(&for_loop.pat, &item)?, body: this.iteration(&for_loop.body)? })
             })
         })?;
         self.diverges = diverged;
         Ok(self.node(
-            Kind::For { exit: exit.id, drive, iterator: Box::new(iterator), turn: Rc::new(turn) },
+            Kind::For { exit: exit.id, drive, iterator: Box::new(iterator), iteration: Rc::new(iteration) },
             Ty::unit(),
             span,
         ))
@@ -374,11 +379,11 @@ impl Inference<'_> {
     }
 
     pub fn continue_loop(&mut self, jump: &syn::ExprContinue, span: Span) -> Result<Expr> {
-        let turn = self.find_exit(jump.label.as_ref(), span)? + 1;
-        if !self.exits.get(turn).is_some_and(|exit| exit.kind == ExitKind::Turn) {
+        let iteration = self.find_exit(jump.label.as_ref(), span)? + 1;
+        if !self.exits.get(iteration).is_some_and(|exit| exit.kind == ExitKind::Iteration) {
             refuse!(span, "in device code `continue` belongs in the body of its loop: move the test there");
         }
-        self.leave(turn, None, span)
+        self.leave(iteration, None, span)
     }
 
     pub fn leave(&mut self, position: usize, value: Option<&syn::Expr>, span: Span) -> Result<Expr> {

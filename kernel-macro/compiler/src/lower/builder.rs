@@ -142,7 +142,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// Only the side that is taken is lowered, if the condition is a constant.
+    /// Emits an `if`. With a constant condition, it lowers only the side that is taken.
     pub fn branch(
         &mut self,
         condition: Operand,
@@ -166,7 +166,7 @@ impl Lowering<'_> {
         self.short_circuit(first, false, rest)
     }
 
-    /// `first`, if it is `decisive`, else `rest`.
+    /// Gives `first` if that equals `decisive`, and otherwise evaluates `rest`, as `||` and `&&` do.
     pub fn short_circuit(
         &mut self,
         first: Operand,

@@ -10,7 +10,7 @@ use crate::types::Ty;
 use proc_macro2::Span;
 use std::rc::Rc;
 
-/// Past this many statements or calls a driver would take minutes, if the macro finished at all.
+/// The most statements, or inlined calls, in a kernel. Past that a driver would take minutes, if the macro finished at all.
 const MAX_KERNEL_SIZE: usize = 200_000;
 
 /// The typed body of a callee. A mistake in the library's part is shown at the user's call.
@@ -142,7 +142,7 @@ impl Lowering<'_> {
             _ => return Ok(Value::Absent),
         };
         self.count_call()?;
-        // One function may well be active twice with a closure between, as `drive` is in nested loops.
+        // One function may well be active twice with a closure between, as `__drive` is in nested loops.
         let active = std::mem::take(&mut self.active);
         let result = self.program.nested(self.position.span, || match &**callable {
             Callable::Function(callee) => self.call(callee, arguments),
@@ -152,9 +152,9 @@ impl Lowering<'_> {
                 self.bind_captures(&frame, closure, captures)?;
                 self.inline(&frame, &closure.function, arguments)
             }
-            Callable::Turn(frame, turn) => {
-                arguments.into_iter().try_for_each(|item| self.bind_argument(frame, &turn.pattern, item))?;
-                self.value(frame, &turn.body)
+            Callable::Iteration(frame, iteration) => {
+                arguments.into_iter().try_for_each(|item| self.bind_argument(frame, &iteration.pattern, item))?;
+                self.value(frame, &iteration.body)
             }
         });
         self.active = active;

@@ -5,13 +5,13 @@ use super::slots::OpenLoop;
 use super::value::{Callable, Place, Pointer, Value};
 use super::{Flow, Frame, Lowering, Stop};
 use crate::error::{Error, refuse};
-use crate::typed::{Arm, CalleeId, Condition, ExitId, Expr, Kind, Pattern, PatternKind, Statement, Turn};
+use crate::typed::{Arm, CalleeId, Condition, ExitId, Expr, Iteration, Kind, Pattern, PatternKind, Statement};
 use crate::types::Ty;
 use kernel_ir::{Block, Label, Op, Operand, Scalar, Space, ValueId};
 use std::cell::Cell;
 use std::rc::Rc;
 
-/// Where several paths meet, each with a value.
+/// A point where several paths of control meet, each bringing a value.
 pub struct Exit {
     label: Label,
     result: Place,
@@ -19,7 +19,7 @@ pub struct Exit {
     is_reached: Cell<bool>,
 }
 
-/// How often a loop is lowered before its references are taken never to settle.
+/// How often a loop's body is lowered before it is refused for pointing a reference at ever new places.
 const MAX_LOOP_ATTEMPTS: usize = 6;
 
 impl Lowering<'_> {
@@ -87,7 +87,7 @@ impl Lowering<'_> {
             };
             match outcome {
                 Ok(()) => {}
-                // Nothing later depends on such a statement, so more mistakes can be found.
+                // An expression statement declares nothing, so lowering can go on and find more mistakes.
                 Err(Stop::Failed(found))
                     if matches!(statement, Statement::Run(_)) && !frame.body.in_library && !self.is_over_budget() =>
                 {
@@ -299,7 +299,7 @@ impl Lowering<'_> {
         }
         refuse!(
             self.position.span,
-            "a reference in this loop points to something new on every turn, which a GPU cannot follow: keep an index or a copy"
+            "a reference in this loop points to something new on every iteration, which a GPU cannot follow: keep an index or a copy"
         )
     }
 
@@ -312,12 +312,16 @@ impl Lowering<'_> {
     }
 
     /// `count` is a `usize`, and each iteration gets its number as a `U32`.
-    pub fn counted_loop(&mut self, count: Operand, mut turn: impl FnMut(&mut Self, Operand) -> Flow<()>) -> Flow<()> {
+    pub fn counted_loop(
+        &mut self,
+        count: Operand,
+        mut iteration: impl FnMut(&mut Self, Operand) -> Flow<()>,
+    ) -> Flow<()> {
         let (label, mut index) = (self.kernel.add_label(), ValueId(0));
         let body = self.loop_body(|this| {
-            // Made inside, so that it counts among the values that cannot leave the body.
+            // The index is made inside, so that it counts among the values that cannot leave the body.
             index = this.kernel.add_value(Scalar::U32);
-            turn(this, index.into())
+            iteration(this, index.into())
         })?;
         self.emit_counted_loop(label, index, count, body);
         Ok(())
@@ -329,10 +333,12 @@ impl Lowering<'_> {
         id: ExitId,
         drive: CalleeId,
         iterator: &Expr,
-        turn: &Rc<Turn>,
+        iteration: &Rc<Iteration>,
     ) -> Flow<Value> {
-        let arguments =
-            vec![self.value(frame, iterator)?, Value::Callable(Rc::new(Callable::Turn(frame.clone(), turn.clone())))];
+        let arguments = vec![
+            self.value(frame, iterator)?,
+            Value::Callable(Rc::new(Callable::Iteration(frame.clone(), iteration.clone()))),
+        ];
         self.leavable(frame, id, &Ty::unit(), |this| this.call(&frame.body.callees[drive], arguments))
     }
 }

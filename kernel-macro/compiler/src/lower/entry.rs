@@ -17,7 +17,7 @@ use syn::spanned::Spanned;
 /// No device allows more invocations in a workgroup.
 const MAX_INVOCATIONS: u64 = 1024;
 
-/// One instance of a kernel, and the token behind each of its sites.
+/// One instance of a kernel, and the token behind each of its source locations.
 pub fn lower_kernel(program: &Program, callee: &Callee) -> Result<(Kernel, Vec<Span>), Vec<Error>> {
     let item = program.item(callee.item);
     let body = infer::body(program, callee)?;

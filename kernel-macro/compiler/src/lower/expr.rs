@@ -67,7 +67,7 @@ impl Lowering<'_> {
             Kind::Block(statements, tail) => self.block_value(frame, statements, tail.as_deref()),
             Kind::Labelled(exit, body) => self.leavable(frame, *exit, ty, |this| this.value(frame, body)),
             Kind::Loop(exit, body) => self.open_loop(frame, *exit, body, ty),
-            Kind::For { exit, drive, iterator, turn } => self.for_loop(frame, *exit, *drive, iterator, turn),
+            Kind::For { exit, drive, iterator, iteration } => self.for_loop(frame, *exit, *drive, iterator, iteration),
             Kind::Leave(exit, value) => self.leave(frame, *exit, value.as_deref()),
             Kind::Assert(condition, format) => self.assertion(frame, condition.as_deref(), format),
             Kind::Print(format) => self.print(frame, format),

@@ -10,7 +10,7 @@ use kernel_ir::{
 };
 use std::rc::Rc;
 
-/// No device that wgpu drives offers a workgroup more.
+/// No device that wgpu drives gives a workgroup more shared memory than this.
 const MAX_SHARED_BYTES: u32 = 128 << 10;
 
 fn builtin(name: &str, axis: u8) -> Option<Builtin> {

@@ -116,7 +116,7 @@ impl Lowering<'_> {
         })?)
     }
 
-    /// Only where rustc would agree, since it lays tuples, enums and most structs out as it likes.
+    /// The size of a type, where rustc is sure to agree. It lays tuples, enums and most structs out as it likes.
     fn size_of(&self, ty: &Ty) -> Flow<u32> {
         match ty {
             _ if ty.scalar().is_some() => {}

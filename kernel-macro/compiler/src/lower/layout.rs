@@ -15,9 +15,9 @@ pub struct Layout {
     pub bytes: u32,
     pub align: u32,
     pub scalars: u64,
-    /// The bytes that its addresses count in.
+    /// The size in bytes of the unit in which addresses into this type count.
     pub unit: u32,
-    /// Whether it is numbers alone, and so can lie in memory.
+    /// Whether the type holds only numbers, and so can lie in memory.
     pub is_plain: bool,
     /// Whether even an immutable binding needs storage: an array may be indexed, and a closure may own state.
     pub needs_storage: bool,
@@ -25,7 +25,7 @@ pub struct Layout {
 
 pub enum Shape {
     Scalar(MemoryType),
-    /// Each with its offset. An enum is the position of its variant, then every variant's fields side by side.
+    /// The fields, each with its offset. An enum is the position of its variant, then every variant's fields side by side.
     Fields(Vec<(u32, Rc<Layout>)>),
     Array(Rc<Layout>, usize),
     Slice(Rc<Layout>),

@@ -16,7 +16,7 @@ const MAX_ARGUMENTS: usize = 256;
 struct Draft {
     pieces: Vec<Piece>,
     arguments: Vec<Operand>,
-    /// How many lists are open.
+    /// How many lists enclose the text that is being written.
     depth: usize,
 }
 

@@ -61,11 +61,12 @@ pub struct Frame {
     caller: Option<LocationId>,
 }
 
+/// The place in the user's source that emitted statements are attributed to.
 #[derive(Clone, Copy)]
 struct Position {
     span: Span,
     caller: Option<LocationId>,
-    /// Found when first needed.
+    /// The kernel's id for this position, which is looked up when it is first needed.
     location: Option<LocationId>,
 }
 
@@ -74,13 +75,13 @@ struct Lowering<'p> {
     kernel: Kernel,
     /// The block that statements go to.
     block: Block,
-    /// For it and each block around it but the body, outermost first: how many values there were when it began.
+    /// How many values the kernel had when each open nested block began, outermost block first.
     open_blocks: Vec<usize>,
-    /// What runs before the body.
+    /// The statements that run before the kernel's body.
     prologue: Block,
     /// By value, the `U32` that a `usize` was made from.
     extended: Vec<Option<Operand>>,
-    /// Counts statements. It bounds the kernel's size, and serves as a clock.
+    /// How many statements have been emitted. The count bounds the kernel's size, and serves as a clock.
     emitted: usize,
     calls: usize,
     position: Position,
@@ -89,7 +90,7 @@ struct Lowering<'p> {
     active: Vec<Callee>,
     /// Constant arrays that are indexed at run time, each with its layout.
     tables: Vec<(Value, *const Layout, Place)>,
-    /// The token behind each of the kernel's sites.
+    /// The token behind each of the kernel's source locations.
     spans: Vec<Span>,
     locations: FxHashMap<(String, usize, usize, Option<LocationId>), LocationId>,
     files: FxHashMap<String, Option<Arc<SourceFile>>>,

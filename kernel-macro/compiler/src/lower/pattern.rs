@@ -8,7 +8,7 @@ use crate::typed::{LocalId, Operator, Pattern, PatternKind};
 use kernel_ir::{BinaryOp, Operand};
 use std::rc::Rc;
 
-/// A guarded arm is lowered once for each way through its `|` patterns.
+/// The most copies of a guarded arm, which is lowered once for each combination of its `|` alternatives.
 const MAX_CASES: usize = 64;
 
 fn binds(kind: &PatternKind) -> bool {
@@ -149,7 +149,7 @@ impl Lowering<'_> {
                 if !reserved {
                     self.reserve(frame, pattern)?;
                 }
-                // Backwards, so that the first case that matches has the last word.
+                // The cases bind in reverse, so that the first one that matches overwrites the others.
                 for case in cases.iter().rev() {
                     let holds = self.test(frame, case, subject)?;
                     self.when(holds, |this| this.bind_into(frame, case, subject, true))?;
@@ -183,7 +183,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// The pattern once for each way through those of its `|` that bind variables.
+    /// Expands each `|` that binds variables, giving one pattern for each combination of alternatives.
     pub fn cases(&self, pattern: &Pattern) -> Flow<Vec<Pattern>> {
         let (mut cases, mut open) = (Vec::new(), vec![pattern.clone()]);
         while let Some(mut pattern) = open.pop() {

@@ -11,19 +11,21 @@ use kernel_ir::{Address, BinaryOp, MemoryId, Op, Operand, Scalar, VariableId};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+/// A variable that holds a reference. `selector` picks one of `referents`.
 pub struct ReferenceSlot {
-    targets: RefCell<Vec<Target>>,
+    referents: RefCell<Vec<Referent>>,
     selector: VariableId,
     index: VariableId,
     guard: VariableId,
     len: VariableId,
     depth: usize,
-    /// When it was last read, by [`Lowering::emitted`].
+    /// The value of [`Lowering::emitted`] when the slot was last read.
     read_at: Cell<usize>,
 }
 
+/// Something that a stored reference has pointed to.
 #[derive(Clone)]
-enum Target {
+enum Referent {
     Memory(MemoryId),
     Window(Rc<[Place]>),
     Place(Place),
@@ -35,10 +37,11 @@ enum Target {
 pub struct OpenLoop {
     pub started_at: usize,
     pub depth: usize,
-    /// Whether its body may have read a slot before giving it a new target, and so must be lowered again.
+    /// Whether the loop's body may have read a slot before giving it a new referent, and so must be lowered again.
     pub is_stale: bool,
 }
 
+/// A variable that holds a closure, a function or a string. It can only ever hold one of them.
 pub struct StaticSlot {
     value: RefCell<Value>,
     depth: usize,
@@ -48,7 +51,7 @@ impl ReferenceSlot {
     pub(super) fn new(lowering: &mut Lowering, name: &str, depth: usize) -> Self {
         let [selector, index, guard, len] =
             [Scalar::U32, Scalar::U32, Scalar::Bool, Scalar::U32].map(|ty| lowering.kernel.add_variable(name, ty));
-        Self { targets: RefCell::default(), selector, index, guard, len, depth, read_at: Cell::new(0) }
+        Self { referents: RefCell::default(), selector, index, guard, len, depth, read_at: Cell::new(0) }
     }
 }
 
@@ -66,13 +69,13 @@ impl Lowering<'_> {
     pub fn load_reference(&mut self, slot: &ReferenceSlot, layout: &Layout) -> Pointer {
         let (index, guard) = (self.get(slot.index), self.get(slot.guard));
         slot.read_at.set(self.emitted);
-        let targets = slot.targets.borrow();
-        let mut places = targets.iter().map(|target| match target {
-            Target::Memory(memory) => Place::Memory(Address { memory: *memory, index, offset: 0, guard }),
-            Target::Window(places) => Place::Window(places.clone(), index),
-            Target::Place(place) | Target::Copy(_, place) => place.clone(),
+        let referents = slot.referents.borrow();
+        let mut places = referents.iter().map(|referent| match referent {
+            Referent::Memory(memory) => Place::Memory(Address { memory: *memory, index, offset: 0, guard }),
+            Referent::Window(places) => Place::Window(places.clone(), index),
+            Referent::Place(place) | Referent::Copy(_, place) => place.clone(),
         });
-        let place = if targets.len() > 1 {
+        let place = if referents.len() > 1 {
             Place::Choice(self.get(slot.selector), places.collect())
         } else {
             places.next().unwrap_or(Place::Fixed(Value::Absent))
@@ -87,15 +90,16 @@ impl Lowering<'_> {
         self.aim(slot, &pointer.place, pointee)
     }
 
+    /// Points the slot at a place.
     fn aim(&mut self, slot: &ReferenceSlot, place: &Place, pointee: &Layout) -> Flow<()> {
-        let known = slot.targets.borrow().iter().position(|target| match (target, place) {
-            (Target::Memory(memory), Place::Memory(address)) => *memory == address.memory,
-            (Target::Window(known), Place::Window(places, _)) => Rc::ptr_eq(known, places),
-            (Target::Copy(original, _), Place::Fixed(value)) => original.is_same(value),
-            (Target::Place(known), _) => known.is_same(place),
+        let known = slot.referents.borrow().iter().position(|referent| match (referent, place) {
+            (Referent::Memory(memory), Place::Memory(address)) => *memory == address.memory,
+            (Referent::Window(known), Place::Window(places, _)) => Rc::ptr_eq(known, places),
+            (Referent::Copy(original, _), Place::Fixed(value)) => original.is_same(value),
+            (Referent::Place(known), _) => known.is_same(place),
             _ => false,
         });
-        let target = match (known, place) {
+        let referent = match (known, place) {
             (_, Place::Choice(selector, places)) => {
                 // After a panic the selector may pick nothing, and the old index must not be used with the new length.
                 self.emit(Op::Set(slot.guard, false.into()));
@@ -105,16 +109,16 @@ impl Lowering<'_> {
                 self.emit(Op::Set(slot.guard, false.into()));
                 return Ok(());
             }
-            (Some(known), _) => slot.targets.borrow()[known].clone(),
-            (None, Place::Memory(address)) => Target::Memory(address.memory),
-            (None, Place::Window(places, _)) => Target::Window(places.clone()),
+            (Some(known), _) => slot.referents.borrow()[known].clone(),
+            (None, Place::Memory(address)) => Referent::Memory(address.memory),
+            (None, Place::Window(places, _)) => Referent::Window(places.clone()),
             (None, Place::Fixed(value)) if !self.is_visible_at(slot.depth, value) => {
-                Target::Copy(value.clone(), self.allocate_at(pointee, "", slot.depth)?)
+                Referent::Copy(value.clone(), self.allocate_at(pointee, "", slot.depth)?)
             }
-            (None, _) => Target::Place(place.clone()),
+            (None, _) => Referent::Place(place.clone()),
         };
-        match (&target, place) {
-            (Target::Copy(value, copy), _) => self.store(copy, value, pointee)?,
+        match (&referent, place) {
+            (Referent::Copy(value, copy), _) => self.store(copy, value, pointee)?,
             (_, Place::Window(_, start)) => self.emit(Op::Set(slot.index, *start)),
             (_, Place::Memory(address)) => {
                 let index = self.binary(BinaryOp::Add, address.index, address.offset.into());
@@ -126,8 +130,8 @@ impl Lowering<'_> {
         let position = known.unwrap_or_else(|| {
             let has_read = |open: &&mut OpenLoop| slot.depth <= open.depth && slot.read_at.get() > open.started_at;
             self.loops.iter_mut().find(has_read).into_iter().for_each(|open| open.is_stale = true);
-            slot.targets.borrow_mut().push(target);
-            slot.targets.borrow().len() - 1
+            slot.referents.borrow_mut().push(referent);
+            slot.referents.borrow().len() - 1
         });
         self.emit(Op::Set(slot.selector, (position as u32).into()));
         Ok(())
@@ -172,7 +176,7 @@ impl Lowering<'_> {
                 "a GPU cannot choose between functions, closures or strings as it runs: branch around their uses, or use an enum"
             )
         };
-        // An earlier part of a loop that read the slot found it empty, and a later turn would not.
+        // An earlier part of a loop that read the slot found it empty, and a later iteration would not.
         if matches!(held, Value::Absent)
             && let Some(open) = self.loops.iter_mut().find(|open| slot.depth <= open.depth)
         {
@@ -182,7 +186,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Copies what the closure owns. `None` if the slot holds another closure.
+    /// Copies what the closure owns into the slot's storage. Gives `None` if the slot holds another closure.
     fn store_closure(&mut self, slot: &StaticSlot, held: &Value, callable: &Callable) -> Flow<Option<Value>> {
         let Callable::Closure { body, closure, caller, captures } = callable else { return Ok(None) };
         let earlier = match held {

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 /// The most scalars that one expression may copy, since each copy is spelled out.
 pub const MAX_COPIED_SCALARS: u64 = 4096;
-/// More than this would not stay in registers or cache on any GPU.
+/// A larger local array would not stay in registers or cache on any GPU.
 const MAX_PRIVATE_BYTES: u32 = 64 << 10;
 
 impl Lowering<'_> {
@@ -36,7 +36,7 @@ impl Lowering<'_> {
         self.allocate_at(layout, name, self.depth())
     }
 
-    /// `depth` is that of the outermost block that will read it.
+    /// Makes a place. `depth` is the nesting depth of the outermost block that will read the place.
     pub fn allocate_at(&mut self, layout: &Layout, name: &str, depth: usize) -> Flow<Place> {
         let mut variable = |ty: Type| Place::Variable(self.kernel.add_variable(name, ty), ty);
         Ok(match &layout.shape {
@@ -115,7 +115,7 @@ impl Lowering<'_> {
         }
     }
 
-    /// An array as a slice.
+    /// Makes a slice of a whole array.
     pub fn unsize(&mut self, place: Place, layout: &Layout) -> Flow<Pointer> {
         let Shape::Array(_, len) = layout.shape else { unreachable!("inference found an array here") };
         let place = self.indexable(place, layout)?;
@@ -171,7 +171,7 @@ impl Lowering<'_> {
         })
     }
 
-    /// A fixed array must have been made [`indexable`](Self::indexable), unless the index is a constant.
+    /// The place of one element. A fixed array must have been made [`indexable`](Self::indexable), unless the index is a constant.
     pub fn element(&mut self, place: &Place, index: Operand, in_range: Operand, element: &Layout) -> Flow<Place> {
         match (place, index.constant()) {
             (Place::Fixed(array), Some(index)) => return Ok(Place::Fixed(array.part(index.bits as usize))),
@@ -255,7 +255,7 @@ impl Lowering<'_> {
                     self.emit(Op::Store { address, cell, values: scalars.by_ref().take(len).collect() });
                 }
             }
-            // Zeros, rather than whatever an earlier turn of a loop left, keep the variable's uses easy to analyse.
+            // Zeros, rather than whatever an earlier iteration of a loop left, keep the variable's uses easy to analyse.
             (Place::Variable(variable, Type::Scalar(ty)), _) => self.emit(Op::Set(*variable, value.operand(*ty))),
             (Place::Variable(variable, _), Value::Scalar(matrix)) => self.emit(Op::Set(*variable, *matrix)),
             (Place::Fields(places), _) => {
@@ -280,7 +280,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// A type's scalars in runs of like cells that follow each other, which the GPU can move together.
+    /// A type's scalars in runs of adjacent cells of one type, which the GPU can move together.
     fn runs(&self, address: Address, layout: &Layout) -> Flow<Vec<(Address, MemoryType, usize)>> {
         self.limit_copy(layout)?;
         let (mut runs, mut end): (Vec<(Address, MemoryType, usize)>, _) = (Vec::new(), 0);

@@ -5,7 +5,7 @@
 use super::Frame;
 use super::layout::{Layout, Shape};
 use super::slots::{ReferenceSlot, StaticSlot};
-use crate::typed::{Body, Callee, Closure, Turn};
+use crate::typed::{Body, Callee, Closure, Iteration};
 use crate::types::Ty;
 use kernel_ir::{Address, Constant, LocationId, Operand, Scalar, Type, VariableId};
 use std::rc::Rc;
@@ -22,6 +22,7 @@ pub enum Value {
     Absent,
 }
 
+/// Where a value lives.
 #[derive(Clone)]
 pub enum Place {
     /// An immutable variable or a temporary.
@@ -40,7 +41,7 @@ pub enum Place {
 #[derive(Clone)]
 pub struct Pointer {
     pub place: Place,
-    /// For a slice.
+    /// The length, if it points to a slice.
     pub len: Option<Operand>,
 }
 
@@ -55,9 +56,10 @@ pub enum Callable {
         captures: Vec<Capture>,
     },
     /// The body of a `for` loop, which runs in the frame of the function around it.
-    Turn(Rc<Frame>, Rc<Turn>),
+    Iteration(Rc<Frame>, Rc<Iteration>),
 }
 
+/// A place that a closure uses from outside itself.
 #[derive(Clone)]
 pub struct Capture {
     pub place: Place,
@@ -102,7 +104,7 @@ impl Value {
         }
     }
 
-    /// Whether it is made of constants alone.
+    /// Whether the value is made of constants alone.
     pub fn is_constant(&self) -> bool {
         match self {
             Self::Fields(parts) => parts.iter().all(Self::is_constant),
@@ -110,7 +112,7 @@ impl Value {
         }
     }
 
-    /// Whether both come from one evaluation. False says nothing.
+    /// Whether two values are known to be identical. Equal values that were computed apart may give false.
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Scalar(a), Self::Scalar(b)) => a == b,
