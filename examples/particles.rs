@@ -171,8 +171,9 @@ fn command() -> Result<(), Box<dyn Error>> {
         _ => return Err("usage: particles [PICTURE.png]".into()),
     };
     let adapters = kernel_core::Adapter::all()?;
-    let adapter = adapters.first().ok_or("this example draws, so it needs a GPU or a software driver")?;
-    let picture = animate(adapter.as_wgpu(), &spokes(50_000), 120)?;
+    let found = adapters.iter().find_map(|adapter| Some((adapter, adapter.as_wgpu()?)));
+    let (adapter, raw) = found.ok_or("this example draws, so it needs a GPU or a software driver")?;
+    let picture = animate(raw, &spokes(50_000), 120)?;
     image::save_buffer(path, &picture, SIDE, SIDE, image::ColorType::Rgba8)
         .map_err(|why| format!("cannot write {}: {why}", path.display()))?;
     println!("wrote {} on {adapter}", path.display());

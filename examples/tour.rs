@@ -2,9 +2,9 @@
 //!
 //! `cargo run --release --example tour`
 
+use kernel_core::DeviceKind;
 use kernel_core::Result;
 use kernel_core::prelude::*;
-use kernel_core::wgpu::DeviceType;
 use kernel_std::{Fifo, Matrix, conv1d, inclusive_sum, matmul, transpose};
 use std::time::Instant;
 
@@ -29,7 +29,7 @@ fn scramble_all(input: &[u32], output: &mut [u32]) {
 fn main() -> Result<()> {
     let device = Device::new()?;
     println!("{}\n", device.info());
-    let is_hardware = device.info().adapter.as_ref().is_some_and(|adapter| adapter.device_type != DeviceType::Cpu);
+    let is_hardware = !matches!(device.info().kind, DeviceKind::Software | DeviceKind::Executor);
     let (side, product_side, repeats) = if is_hardware { (4096, 2048, 20) } else { (512, 128, 1) };
     let tour = Tour { device: &device, repeats };
 

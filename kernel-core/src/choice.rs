@@ -14,7 +14,7 @@ impl Device {
     /// The best GPU whose driver is sound, or else the executor without race tracking. It logs which.
     ///
     /// The variable `KERNEL_DEVICE` overrides the choice: `check` gives [`Device::cpu`], `cpu` the executor without
-    /// race tracking, and `gpu` [`Device::gpu`].
+    /// race tracking, `gpu` [`Device::gpu`], and `cuda` [`Device::cuda`].
     pub fn new() -> Result<Self> {
         check_may_block("Device::new")?;
         block_on(Self::new_async())
@@ -28,15 +28,17 @@ impl Device {
             "check" => Self::cpu(),
             "cpu" => unchecked()?,
             "gpu" => Self::gpu_async().await?,
+            "cuda" => Self::cuda()?,
             "" => {
-                let mut adapters = Adapter::all_async().await;
+                let mut adapters = Adapter::of_wgpu().await;
                 adapters.retain(|adapter| {
                     adapter.defect().inspect(|why| log::warn!("passing over {}: {why}", adapter.info().name)).is_none()
                 });
                 open_first(adapters).await.inspect_err(|why| log::info!("{why}")).or_else(|_| unchecked())?
             }
             other => {
-                let problem = format!("{DEVICE_VARIABLE} is `{other}`, but it can only be `check`, `cpu` or `gpu`");
+                let problem =
+                    format!("{DEVICE_VARIABLE} is `{other}`, but it can only be `check`, `cpu`, `gpu` or `cuda`");
                 return Err(Error::InvalidArgument(problem));
             }
         };
@@ -44,7 +46,7 @@ impl Device {
         Ok(device)
     }
 
-    /// The best of [`Adapter::all`], software ones included. It logs a warning if that has a known defect.
+    /// The best of wgpu's adapters, software ones included. It logs a warning if that has a known defect.
     pub fn gpu() -> Result<Self> {
         check_may_block("Device::gpu")?;
         block_on(Self::gpu_async())
@@ -52,7 +54,21 @@ impl Device {
 
     /// See [`gpu`](Self::gpu).
     pub async fn gpu_async() -> Result<Self> {
-        open_first(Adapter::all_async().await).await
+        open_first(Adapter::of_wgpu().await).await
+    }
+
+    /// The first of NVIDIA's cards that can be used through CUDA. `CUDA_VISIBLE_DEVICES` chooses among them.
+    ///
+    /// It needs only NVIDIA's driver, for CUDA 12.0 or later, and a card of compute capability 7.5 or later.
+    pub fn cuda() -> Result<Self> {
+        let mut first_error = None;
+        for card in Adapter::of_cuda() {
+            match card.and_then(|card| card.open()) {
+                Ok(device) => return Ok(device),
+                Err(error) => _ = first_error.get_or_insert(error),
+            }
+        }
+        Err(first_error.unwrap_or_else(|| Error::NoAdapter("CUDA has no card".to_owned())))
     }
 
     /// The built-in executor, which finds races and other bugs that a GPU hides.

@@ -1,8 +1,6 @@
 //! What a device can do.
 
-use crate::error::{Error, Fault, Result};
 use kernel_ir::abi::{Feature, MatrixShape};
-use kernel_ir::{Kernel, Specialization};
 use std::fmt;
 
 /// What a [`Device`](crate::Device) is and what it can do. For the executor, what it pretends to be able to do.
@@ -24,8 +22,10 @@ pub struct DeviceInfo {
     ///
     /// It is `None` where the driver does not say, as on Metal, on DirectX 12, in a browser and in software.
     pub compute_units: Option<usize>,
-    /// What wgpu knows of the adapter, or `None` for the executor.
+    /// What wgpu knows of the adapter, or `None` for the executor and on CUDA.
     pub adapter: Option<wgpu::AdapterInfo>,
+    /// What CUDA knows of the card, or `None` unless it is a CUDA device.
+    pub cuda: Option<CudaInfo>,
     /// The limits that launches are held to.
     pub limits: wgpu::Limits,
     /// The features that are enabled.
@@ -34,6 +34,18 @@ pub struct DeviceInfo {
     pub subgroup_sizes: Option<(usize, usize)>,
     /// The cooperative matrix products on offer.
     pub matrix_shapes: Vec<MatrixShape>,
+}
+
+/// What CUDA knows of a card.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CudaInfo {
+    /// The card's number, as in PyTorch's `cuda:0`.
+    pub ordinal: usize,
+    /// The major and the minor number of its compute capability.
+    pub compute_capability: (u32, u32),
+    /// The major and the minor number of the newest CUDA that its driver takes.
+    pub version: (u32, u32),
 }
 
 /// What sort of processor a [`Device`](crate::Device) is.
@@ -68,25 +80,14 @@ impl DeviceInfo {
     pub(crate) fn binding_bytes(&self) -> u64 {
         self.limits.max_storage_buffer_binding_size.min(u32::MAX.into()) & !15
     }
-
-    /// Specialises a kernel, and checks what it then needs against this device.
-    pub(crate) fn specialize(&self, kernel: &Kernel, mut settings: Specialization) -> Result<Kernel> {
-        let name = &kernel.name;
-        settings.subgroup_sizes = self.subgroup_sizes.map(|(least, most)| (least as u32, most as u32));
-        settings.emulate_int64 |= !self.has(Feature::Int64);
-        let kernel = specialize(kernel, &settings)?;
-        match kernel_ir::abi::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
-            Some(feature) => Err(Error::missing_feature(name, feature)),
-            None => Ok(kernel),
-        }
-    }
 }
 
 impl fmt::Display for DeviceInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match &self.adapter {
-            Some(adapter) => describe(adapter, f),
-            None => f.write_str(&self.name),
+        match (&self.adapter, self.cuda) {
+            (Some(adapter), _) => describe(adapter, f),
+            (None, Some(CudaInfo { version: (major, minor), .. })) => write!(f, "{} (CUDA {major}.{minor})", self.name),
+            (None, None) => f.write_str(&self.name),
         }
     }
 }
@@ -109,12 +110,4 @@ pub(crate) fn flag_of(feature: Feature) -> wgpu::Features {
 /// Every feature that a kernel can use.
 pub(crate) fn kernel_features() -> wgpu::Features {
     Feature::ALL.into_iter().map(flag_of).fold(wgpu::Features::empty(), wgpu::Features::union)
-}
-
-/// Specialises a kernel, unless the static check finds a fault that these settings make certain.
-pub(crate) fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel> {
-    if let Some(hazard) = kernel_ir::check::check_specialization(kernel, settings) {
-        return Err(Fault::error(kernel_cpu::Fault::of_hazard(kernel, hazard)));
-    }
-    kernel_ir::specialize(kernel, settings).map_err(|why| Error::unsupported(&kernel.name, why))
 }

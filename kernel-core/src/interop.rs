@@ -1,6 +1,6 @@
 //! Sharing a wgpu device, its buffers, its textures and its encoders with an app.
 //!
-//! These calls are about wgpu by name, so they alone ask which back end a device has.
+//! These calls are about wgpu by name, so they ask which back end a device has.
 
 use crate::backend::wgpu::{RecordedBatches, Stream};
 use crate::buffer::Buffer;
@@ -53,7 +53,7 @@ impl Device {
         Ok(Self::on(Arc::new(Stream::on_apps_device(Some(adapter), device, queue)?)))
     }
 
-    /// The wgpu device and its queue, or `None` for the executor.
+    /// The wgpu device and its queue, or `None` for the executor and on CUDA.
     pub fn as_wgpu(&self) -> Option<(&wgpu::Device, &wgpu::Queue)> {
         self.stream().map(Stream::device_and_queue)
     }
@@ -137,13 +137,15 @@ impl Device {
     fn stream_for(&self, call: &str) -> Result<&Stream> {
         self.backend().check_alive()?;
         self.stream().ok_or_else(|| {
-            Error::InvalidArgument(format!("`{call}` needs a GPU, not the executor; see `Device::from_wgpu`"))
+            Error::InvalidArgument(format!(
+                "`{call}` needs a GPU that is reached through wgpu; see `Device::gpu` and `Device::from_wgpu`"
+            ))
         })
     }
 }
 
 impl<T: Pod> Buffer<T> {
-    /// The wgpu buffer, for the app's own passes, or `None` on the executor.
+    /// The wgpu buffer, for the app's own passes, or `None` unless its device is wgpu's.
     ///
     /// It can be a vertex, index, indirect, uniform or storage buffer, or either end of a copy. It may be longer than
     /// the elements, which start at 0. Call [`Device::flush`] before submitting work that must see queued launches.
@@ -153,7 +155,7 @@ impl<T: Pod> Buffer<T> {
 }
 
 impl Image {
-    /// The whole wgpu texture, for the app's own passes and copies, or `None` on the executor.
+    /// The whole wgpu texture, for the app's own passes and copies, or `None` unless its device is wgpu's.
     pub fn as_wgpu(&self) -> Option<&wgpu::Texture> {
         Some(self.device.stream()?.lend_texture(&self.view.texture))
     }

@@ -27,6 +27,7 @@
 //! | Work together in a kernel | [`shared`], [`barrier`], [`subgroup`], [`cooperative`] |
 //! | Find races | [`Device::cpu`], [`CpuOptions`], [`Fault`] |
 //! | Run inside a wgpu app | [`Device::from_wgpu`], [`Device::record`], [`Image`] |
+//! | Run beside PyTorch or another CUDA library | [`Device::from_cuda_stream`], [`Device::wrap_cuda`] |
 //!
 //! | Cargo feature | Adds |
 //! |---|---|
@@ -44,11 +45,13 @@ mod buffer;
 mod builtin;
 mod cache;
 mod choice;
+mod cuda_interop;
 mod deferred;
 mod device;
 mod error;
 #[cfg(feature = "export")]
 pub mod export;
+mod fault;
 mod generated;
 mod grid;
 mod id;
@@ -70,6 +73,7 @@ mod printer;
 mod readback;
 mod recorder;
 mod sink;
+mod specialize;
 mod stopwatch;
 mod storage;
 mod texture;
@@ -81,11 +85,12 @@ pub use adapter::Adapter;
 pub use backend::cpu::CpuOptions;
 pub use buffer::Buffer;
 pub use device::Device;
-pub use error::{Error, Fault, FaultKind, Result};
+pub use error::{Error, Result};
+pub use fault::{Fault, FaultKind};
 pub use grid::{Grid, GridSize};
 pub use image::Image;
 pub use indirect::IndirectGrid;
-pub use info::{DeviceInfo, DeviceKind};
+pub use info::{CudaInfo, DeviceInfo, DeviceKind};
 pub use interop::Recording;
 #[doc(inline)]
 pub use kernel_ir::abi::MatrixShape;

@@ -104,7 +104,7 @@ fn check(name: &str, truth: fn([f64; 2]) -> f64, launch: fn(&Device, &Buffer<[f3
             let wanted = truth(input.map(f64::from));
             // A GPU may flush subnormals, so only the executor is held to the bound where one goes in or comes out.
             let is_flushed = found == 0.0 && wanted != 0.0 && wanted.abs() < 1.1755e-38;
-            if !(is_flushed || input.iter().any(|x| x.is_subnormal())) || device.info().adapter.is_none() {
+            if !(is_flushed || input.iter().any(|x| x.is_subnormal())) || device.as_wgpu().is_none() {
                 let error = ulp_error(found, wanted);
                 assert!(error <= MAX_ULP, "{}: {name} of {input:?} is {found:e}, not {wanted:e}", device.info());
                 worst = worst.max(error);

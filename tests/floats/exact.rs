@@ -201,10 +201,6 @@ fn mul_add_rounds_once_or_the_device_never_fuses() {
         let mut errors = device.zeros(1).unwrap();
         device.dispatch(Grid::workgroups(1), product_errors(0.1, 7, &mut errors)).unwrap();
         let found = errors.to_vec().unwrap()[0];
-        assert!(
-            found == [error; 2] || found == [0.0; 2] && device.info().adapter.is_some(),
-            "{}: {found:?}",
-            device.info()
-        );
+        assert!(found == [error; 2] || found == [0.0; 2] && device.as_wgpu().is_some(), "{}: {found:?}", device.info());
     }
 }

@@ -14,9 +14,10 @@ fn devices() -> Vec<Device> {
     static APPS: OnceLock<Vec<Device>> = OnceLock::new();
     let open = |adapter: &kernel_core::Adapter| {
         let required_features =
-            adapter.as_wgpu().features() & (wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);
+            adapter.as_wgpu().unwrap().features() & (wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);
         let descriptor = wgpu::DeviceDescriptor { required_features, ..Default::default() };
-        let (device, queue) = futures::executor::block_on(adapter.as_wgpu().request_device(&descriptor)).unwrap();
+        let (device, queue) =
+            futures::executor::block_on(adapter.as_wgpu().unwrap().request_device(&descriptor)).unwrap();
         Device::from_wgpu(&device, &queue).unwrap()
     };
     let apps = APPS.get_or_init(|| kernel_workspace::adapters().iter().map(open).collect());

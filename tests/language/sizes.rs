@@ -14,7 +14,7 @@ fn all_devices() -> Vec<Device> {
         all.push(Device::cpu_with(CpuOptions::default().features(kept(device.info().features))).unwrap());
     }
     for adapter in adapters() {
-        let adapter = adapter.as_wgpu();
+        let adapter = adapter.as_wgpu().unwrap();
         let descriptor = wgpu::DeviceDescriptor { required_features: kept(adapter.features()), ..Default::default() };
         let (device, queue) = futures::executor::block_on(adapter.request_device(&descriptor)).unwrap();
         all.push(Device::from_wgpu_adapter(adapter, &device, &queue).unwrap());

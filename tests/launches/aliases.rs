@@ -5,7 +5,7 @@ use crate::kernels::{double, one, poke};
 use crate::panics::poisoned;
 use kernel_core::prelude::*;
 use kernel_core::{Image, Result, wgpu};
-use kernel_workspace::gpus;
+use kernel_workspace::wgpu_gpus;
 
 #[test]
 fn a_later_wrapper_finds_the_poison_of_one_that_is_gone() -> Result<()> {
@@ -28,7 +28,7 @@ fn a_later_wrapper_finds_the_poison_of_one_that_is_gone() -> Result<()> {
 
 #[test]
 fn our_own_buffer_and_a_wrapper_of_it_share_their_poison() -> Result<()> {
-    for device in gpus() {
+    for device in wgpu_gpus() {
         let ours = poisoned(&device, 4)?;
         let mut wrapper = device.wrap::<u32>(ours.as_wgpu().unwrap())?;
         assert!(wrapper.to_vec().is_err());
@@ -87,7 +87,7 @@ fn every_wrapper_of_a_texture_shares_its_poison() -> Result<()> {
     fn look(from: Texture2d<u32>, red: &mut u32) {
         *red = from.load([0, 0], 0)[0];
     }
-    for device in gpus() {
+    for device in wgpu_gpus() {
         let red = |image: &Image| {
             let mut red = device.zeros(1)?;
             device.dispatch(one(), look(image, &mut red)).and_then(|()| red.to_vec())

@@ -22,7 +22,7 @@ pub fn apps() -> Vec<App> {
 pub fn apps_with(limits: wgpu::Limits) -> Vec<App> {
     let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
     let open = |adapter: &kernel_core::Adapter| {
-        let (gpu, queue) = block_on(adapter.as_wgpu().request_device(&descriptor)).unwrap();
+        let (gpu, queue) = block_on(adapter.as_wgpu().unwrap().request_device(&descriptor)).unwrap();
         App { device: Device::from_wgpu(&gpu, &queue).unwrap(), gpu, queue }
     };
     kernel_workspace::adapters().iter().map(open).collect()

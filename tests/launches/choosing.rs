@@ -29,7 +29,10 @@ fn the_variables_steer_the_choice() {
 fn an_opened_adapter_has_its_widest_limits() {
     for adapter in adapters() {
         let device = adapter.open().unwrap();
-        assert_eq!((&device.info().name, &device.info().limits), (&adapter.info().name, &adapter.as_wgpu().limits()));
+        assert_eq!(
+            (&device.info().name, &device.info().limits),
+            (&adapter.info().name, &adapter.as_wgpu().unwrap().limits())
+        );
         let DeviceInfo { kind, compute_units, .. } = *device.info();
         assert!(!device.info().is_cpu() && kind != DeviceKind::Executor);
         assert_eq!(kind == DeviceKind::Software, adapter.info().device_type == wgpu::DeviceType::Cpu);

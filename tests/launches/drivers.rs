@@ -4,7 +4,7 @@ use crate::child::{run, setting};
 use crate::kernels::one;
 use kernel_core::prelude::*;
 use kernel_core::{Adapter, MatrixShape, Result};
-use kernel_workspace::{devices, gpus};
+use kernel_workspace::{devices, wgpu_gpus};
 
 #[kernel(workgroup_size = lanes)]
 fn square(#[specialize] lanes: usize, factor: &[f16], product: &mut [f32]) {
@@ -37,7 +37,7 @@ fn lavapipe_offers_only_what_works_at_each_vector_width() -> Result<()> {
         }
         return Ok(());
     }
-    for device in gpus() {
+    for device in wgpu_gpus() {
         assert_mixes(&device, 10)?;
         if device.info().matrix_shapes.contains(&MatrixShape::new([8; 3], true, false)) {
             let (twos, mut product) = (device.upload(&[f16::from_f32(2.0); 64])?, device.zeros(64)?);

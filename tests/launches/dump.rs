@@ -3,7 +3,7 @@
 use crate::child::{run, setting};
 use crate::kernels::{add, one};
 use kernel_core::Result;
-use kernel_workspace::{devices, gpus};
+use kernel_workspace::devices;
 use std::fs;
 use std::path::Path;
 
@@ -23,15 +23,15 @@ fn each_pipeline_leaves_its_ir_and_its_shader() -> Result<()> {
     _ = fs::remove_dir_all(&folder);
     run(TEST, "launch", &[("KERNEL_DUMP", folder.to_str().unwrap())]);
 
-    let (pipelines, first_gpu) = (devices().len(), devices().len() - gpus().len());
+    let devices = devices();
+    let pipelines = devices.len();
     let read = |number: usize, extension: &str| fs::read_to_string(folder.join(format!("add-{number}.{extension}")));
     assert!((0..pipelines).all(|number| read(number, "ir").unwrap().contains("amount")));
     assert!(read(pipelines, "ir").is_err(), "a pipeline is dumped once");
-    for number in first_gpu..pipelines {
+    for (number, device) in devices.iter().enumerate().filter(|(_, device)| !device.info().is_cpu()) {
+        let (extension, entry) = if device.info().cuda.is_some() { ("ptx", ".entry") } else { ("wgsl", "@compute") };
         assert!(read(number, "legal.ir").unwrap().contains("amount"));
-        assert!(read(number, "wgsl").unwrap().contains("@compute"));
-        let on_vulkan = devices()[number].info().features.contains(kernel_core::wgpu::Features::PASSTHROUGH_SHADERS);
-        assert_eq!(folder.join(format!("add-{number}.spv")).exists(), on_vulkan);
+        assert!(read(number, extension).unwrap().contains(entry));
     }
 
     let not_a_folder = folder.join("add-0.ir");

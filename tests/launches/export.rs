@@ -4,7 +4,7 @@ use kernel_core::export::{BindingKind, Export, Language, ParameterValue};
 use kernel_core::prelude::*;
 use kernel_core::wgpu::{self, util::DeviceExt};
 use kernel_core::{Error, Launch};
-use kernel_workspace::gpus;
+use kernel_workspace::wgpu_gpus;
 use std::path::Path;
 
 const LANGUAGES: [Language; 5] = [Language::Wgsl, Language::Msl, Language::Glsl, Language::Hlsl, Language::SpirV];
@@ -217,7 +217,7 @@ fn launch_raw(device: &wgpu::Device, queue: &wgpu::Queue, export: &Export, workg
 #[test]
 fn plain_wgpu_launches_it_from_the_description() {
     let export = weigh_in(Language::Wgsl);
-    for device in gpus() {
+    for device in wgpu_gpus() {
         let (device, queue) = device.as_wgpu().unwrap();
         let [totals, reports] = launch_raw(device, queue, &export, 2);
         assert_eq!(bytemuck::pod_collect_to_vec::<_, [u32; 4]>(&totals), [[112, 2, 17, 8], [160, 2, 17, 16], [0; 4]]);

@@ -46,6 +46,7 @@ fn no_module_is_part_of_a_cycle() {
     }
     assert_layered(modules);
     assert_layered(uses("kernel-core/src/backend/wgpu", "super::"));
+    assert_layered(uses("kernel-core/src/backend/cuda", "super::"));
 }
 
 #[test]
@@ -55,5 +56,6 @@ fn only_the_calls_that_name_a_back_end_know_of_it() {
         modules.filter(|(_, used)| used.contains(backend)).map(|(name, _)| name).collect::<Vec<_>>()
     };
     assert_eq!(knowing("wgpu"), ["adapter", "interop"]);
+    assert_eq!(knowing("cuda"), ["adapter", "cuda_interop"]);
     assert_eq!(knowing("cpu"), ["choice"]);
 }

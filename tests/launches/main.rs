@@ -11,6 +11,7 @@ mod choosing;
 mod collectives;
 #[cfg(feature = "algorithms")]
 mod composed;
+mod cuda;
 mod drivers;
 mod dump;
 mod emitted;

@@ -147,8 +147,7 @@ fn running_out_of_memory_harms_no_other_buffer() -> Result<()> {
 #[ignore = "it needs a graphics card, and takes all of that card's memory for a moment"]
 fn a_full_graphics_card_is_an_error_that_harms_no_other_buffer() -> Result<()> {
     const BYTES: usize = 256 << 20;
-    let is_card =
-        |device: &Device| device.info().adapter.as_ref().unwrap().device_type == wgpu::DeviceType::DiscreteGpu;
+    let is_card = |device: &Device| device.info().kind == kernel_core::DeviceKind::DiscreteGpu;
     let device = gpus().into_iter().find(is_card).expect("there is a graphics card");
     let mut bystander = device.upload(&[1])?;
     device.dispatch(one(), add(1, &mut bystander))?;

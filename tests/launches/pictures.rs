@@ -166,7 +166,7 @@ fn particles_are_drawn_where_the_host_works_out_that_they_are() {
     let ends = start.iter().map(|&particle| (0..10).fold(particle, |particle, _| advanced(particle, SECONDS)).position);
     let ends: Vec<_> = ends.map(|[x, y]| [1.0 + x, 1.0 - y].map(|place| place * SIDE as f32 / 2.0)).collect();
     for adapter in adapters() {
-        let picture = particles::animate(adapter.as_wgpu(), &start, 10).unwrap();
+        let picture = particles::animate(adapter.as_wgpu().unwrap(), &start, 10).unwrap();
         let lit = picture.chunks(4).zip(0..).filter(|(pixel, _)| pixel[..3] != [0; 3]);
         let lit: Vec<_> = lit.map(|(_, at)| [at % SIDE, at / SIDE].map(|place| place as f32 + 0.5)).collect();
         let is_lit =

@@ -3,11 +3,11 @@
 use crate::kernels::{add, one, poke};
 use kernel_core::Result;
 use kernel_core::prelude::*;
-use kernel_workspace::{devices, gpus};
+use kernel_workspace::{devices, wgpu_gpus};
 
 #[test]
 fn a_repeated_call_gets_the_same_buffers() -> Result<()> {
-    for device in gpus() {
+    for device in wgpu_gpus() {
         let call = || -> Result<_> {
             let buffers = [device.scratch::<u32>(1000)?, device.scratch(1000)?, device.scratch_zeros(3)?];
             Ok(buffers.map(|buffer| buffer.as_wgpu().unwrap().clone()))

@@ -3,7 +3,7 @@
 use kernel_core::prelude::*;
 use kernel_core::wgpu::{self, AddressMode, FilterMode, TextureFormat, TextureUsages};
 use kernel_core::{Error, FaultKind};
-use kernel_workspace::{devices, gpus};
+use kernel_workspace::{devices, wgpu_gpus};
 
 const READ_AND_WRITE: TextureUsages = TextureUsages::TEXTURE_BINDING.union(TextureUsages::STORAGE_BINDING);
 
@@ -87,7 +87,7 @@ fn a_mip_chain_is_built_and_read() {
 
 #[test]
 fn samples_follow_the_filter_the_edges_and_the_level() {
-    for device in gpus() {
+    for device in wgpu_gpus() {
         let image =
             device.wrap_texture(&texture(&device, TextureFormat::Rgba16Float, [4, 4, 2], 2, READ_AND_WRITE)).unwrap();
         let image = image.layer(1).unwrap();
@@ -104,7 +104,7 @@ fn samples_follow_the_filter_the_edges_and_the_level() {
 
 #[test]
 fn a_rendered_depth_is_loaded_and_sampled() {
-    for device in gpus() {
+    for device in wgpu_gpus() {
         for format in [TextureFormat::Depth32Float, TextureFormat::Depth24PlusStencil8] {
             let usage = TextureUsages::TEXTURE_BINDING | TextureUsages::RENDER_ATTACHMENT;
             let (depths, (raw, queue)) = (texture(&device, format, [4, 4, 1], 2, usage), device.as_wgpu().unwrap());
@@ -180,7 +180,7 @@ fn a_texel_or_a_level_out_of_range_is_a_panic() {
 
 #[test]
 fn an_unfit_texture_is_an_error_that_loses_no_other_work() {
-    for device in gpus() {
+    for device in wgpu_gpus() {
         let wrap = |format, levels, usage| device.wrap_texture(&texture(&device, format, [4, 4, 1], levels, usage));
         let good = wrap(TextureFormat::Rgba16Float, 1, READ_AND_WRITE).unwrap();
         device.dispatch(Grid::workgroups(1), ramp(2.0, &good)).unwrap();
@@ -224,7 +224,7 @@ fn a_texture_of_another_device_is_refused() {
 
 #[test]
 fn textures_of_other_kinds_are_refused_with_advice() {
-    for device in gpus() {
+    for device in wgpu_gpus() {
         let usage = TextureUsages::TEXTURE_BINDING;
         let kinds = [
             (wgpu::TextureDimension::D1, 1, usage, "copy this one to a buffer"),

@@ -121,7 +121,9 @@ fn a_fill_of_words_stops_at_both_ends_of_its_view() -> Result<()> {
 
 #[test]
 fn only_a_large_clearing_leaves_the_compute_pass() -> Result<()> {
-    for device in gpus_with(kernel_core::wgpu::Features::TIMESTAMP_QUERY) {
+    for device in
+        gpus_with(kernel_core::wgpu::Features::TIMESTAMP_QUERY).into_iter().filter(|it| it.as_wgpu().is_some())
+    {
         for (len, kernels) in [(1000, 1), (2 << 20, 0)] {
             let mut words = device.zeros(len)?;
             device.fill(words.slice_mut(len - 2..), [1u32; 3])?;

@@ -12,6 +12,9 @@ mod launching {}
 #[doc = include_str!("../../docs/interop.md")]
 mod interop {}
 
+#[doc = include_str!("../../docs/cuda.md")]
+mod cuda {}
+
 #[doc = include_str!("../../docs/browser.md")]
 mod browser {}
 

@@ -2,7 +2,7 @@
 //!
 //! | Variable | Effect |
 //! |---|---|
-//! | `KERNEL_TEST_DEVICES` | `gpu` or `cpu` leaves out the other kind |
+//! | `KERNEL_TEST_DEVICES` | `cpu`, `gpu`, or of the GPUs `cuda` or `wgpu`, leaves out the other kinds |
 //! | `KERNEL_TEST_STRICT` | If set, a missing adapter or feature fails the test that would be skipped |
 //! | `KERNEL_FUZZ` | `first..last` gives the seeds of the tests on random IR |
 
@@ -37,7 +37,7 @@ pub fn legal_executor_with(options: CpuOptions) -> Device {
     Device::cpu_with(options.legalize_kernels()).unwrap()
 }
 
-/// A device on each of [`adapters`].
+/// A device on each card that CUDA can use, and then on each of [`adapters`].
 ///
 /// An adapter is opened once, but each call gives devices with queues of their own, so that tests that run side by
 /// side do not hear of each other's panics.
@@ -49,7 +49,8 @@ pub fn gpus() -> Vec<Device> {
 pub fn gpus_with(features: Features) -> Vec<Device> {
     kernel_ir::verify_every_pass();
     static OPENED: OnceLock<Vec<Device>> = OnceLock::new();
-    let opened = OPENED.get_or_init(|| adapters().iter().map(|adapter| adapter.open().unwrap()).collect());
+    let opened =
+        OPENED.get_or_init(|| cards().iter().chain(adapters()).map(|adapter| adapter.open().unwrap()).collect());
     let capable = opened.iter().filter(|device| device.info().features.contains(features));
     let capable: Vec<_> = capable.map(|device| device.isolated().unwrap()).collect();
     if capable.is_empty() && !opened.is_empty() {
@@ -58,14 +59,33 @@ pub fn gpus_with(features: Features) -> Vec<Device> {
     capable
 }
 
-/// Each sound adapter, for a test that opens a device of its own.
+/// Those of [`gpus`] that are reached through wgpu.
+pub fn wgpu_gpus() -> Vec<Device> {
+    gpus().into_iter().filter(|device| device.as_wgpu().is_some()).collect()
+}
+
+/// Those of [`gpus`] that are reached through CUDA.
+pub fn cuda_gpus() -> Vec<Device> {
+    gpus().into_iter().filter(|device| device.info().cuda.is_some()).collect()
+}
+
+/// The cards that CUDA can use. Most machines have none, so that is a failure only if the tests were told to use one.
+fn cards() -> Vec<Adapter> {
+    let mut cards = if wanted("cuda") { Adapter::all().unwrap() } else { Vec::new() };
+    cards.retain(|adapter| adapter.as_wgpu().is_none());
+    assert!(!cards.is_empty() || wanted("wgpu") || wanted("cpu"), "there is no card: {:?}", Device::cuda());
+    cards
+}
+
+/// Each sound adapter of wgpu's, for a test that opens a device of its own.
 pub fn adapters() -> &'static [Adapter] {
     static FOUND: OnceLock<Vec<Adapter>> = OnceLock::new();
-    if !wanted("gpu") {
+    if !wanted("wgpu") {
         return &[];
     }
     let found = FOUND.get_or_init(|| {
         let mut adapters = Adapter::all().unwrap();
+        adapters.retain(|adapter| adapter.as_wgpu().is_some());
         adapters.retain(|adapter| {
             adapter.defect().inspect(|why| eprintln!("passing over {}: {why}", adapter.info().name)).is_none()
         });
@@ -84,8 +104,9 @@ pub fn adapters() -> &'static [Adapter] {
 fn wanted(kind: &str) -> bool {
     match std::env::var("KERNEL_TEST_DEVICES").unwrap_or_default().as_str() {
         "" => true,
-        only @ ("gpu" | "cpu") => only == kind,
-        other => panic!("KERNEL_TEST_DEVICES is `{other}`, but it can only be `gpu` or `cpu`"),
+        "gpu" => kind != "cpu",
+        only @ ("cpu" | "cuda" | "wgpu") => only == kind,
+        other => panic!("KERNEL_TEST_DEVICES is `{other}`, but it can only be `cpu`, `gpu`, `cuda` or `wgpu`"),
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a back end must remember of a batch of work until that has run, and what the batch's reports then mean.
 
-use crate::error::Fault;
+use crate::error::Error;
+use crate::fault::Fault;
 use crate::outcomes::{Outcomes, spread_poison};
 use crate::poison::{Failure, Receipt};
 use crate::printer::PRINT_BYTES;
@@ -144,7 +145,7 @@ impl Journal {
                         outcomes.printer.push(&kernel.name, printed.messages.concat(), printed.dropped.into());
                     }
                     REPORTS.panic(bytes, *slot, reports).map(|panic| {
-                        let fail = || outcomes.fail(Fault::of_panic(kernel, panic));
+                        let fail = || outcomes.fail(Error::Fault(Fault::of_panic(kernel, panic)));
                         first_failure.clone().unwrap_or_default().get_or_init(fail).clone()
                     })
                 }

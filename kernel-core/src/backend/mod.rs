@@ -4,8 +4,11 @@
 //! [`outcomes`](crate::outcomes): directly if it runs work at once, or through a [`journal`] if it runs work later.
 
 pub(crate) mod cpu;
+pub(crate) mod cuda;
 mod dump;
+mod held;
 mod journal;
+mod lowering;
 pub(crate) mod wgpu;
 
 use crate::error::Result;

@@ -187,7 +187,7 @@ impl Export {
     pub fn check(&self, reports: &[u8]) -> Result<()> {
         self.check_size(reports)?;
         match self.report_buffer.panic(reports, 0, &self.reports) {
-            Some(panic) => Err(Fault::of_panic(self.kernel, panic)),
+            Some(panic) => Err(crate::Error::Fault(Fault::of_panic(self.kernel, panic))),
             None => Ok(()),
         }
     }

@@ -108,7 +108,7 @@ impl Launch<'_> {
 
     fn specialized(&self, subgroup_sizes: Option<(u32, u32)>) -> Result<Kernel> {
         self.check_arguments()?;
-        crate::info::specialize(
+        crate::specialize::specialize(
             self.kernel(),
             &Specialization { subgroup_sizes, emulate_int64: true, ..self.specialization() },
         )

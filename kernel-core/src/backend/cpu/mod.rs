@@ -9,7 +9,8 @@ pub use options::CpuOptions;
 
 use super::{Backend, Download, Pending, Queue, Route, Size, Transfer};
 use crate::cache::Cache;
-use crate::error::{Fault, Result};
+use crate::error::{Error, Result};
+use crate::fault::Fault;
 use crate::info::DeviceInfo;
 use crate::launch::{Few, KernelKey, Launch};
 use crate::lock::lock;
@@ -104,7 +105,7 @@ impl Queue for Cpu {
         };
         let run = || self.run(&program, launch, &buffers, &positions, workgroups);
         let outcome = stopwatch.map_or_else(run, |stopwatch| stopwatch.time_on_host(launch.name(), run));
-        let failure = outcome.fault.map(|fault| self.outcomes.fail(Fault::error(*fault)));
+        let failure = outcome.fault.map(|fault| self.outcomes.fail(Error::Fault(Fault::new(*fault))));
         spread_poison(&plan.into_iter().chain(launch.uses()).collect::<Few<_>>(), failure.as_ref());
         self.outcomes.printer.push(launch.name(), outcome.output, outcome.dropped);
         Ok(())

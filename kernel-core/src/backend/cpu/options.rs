@@ -168,6 +168,7 @@ impl CpuOptions {
             kind: DeviceKind::Executor,
             compute_units: None,
             adapter: None,
+            cuda: None,
             limits,
             features,
             subgroup_sizes: size.map(|size| (size, size)),

@@ -50,6 +50,7 @@ pub(super) fn device_info(adapter: Option<&wgpu::Adapter>, device: &wgpu::Device
         subgroup_sizes: has(Feature::Subgroups).then(|| subgroup_sizes(&about)),
         matrix_shapes: shapes.filter(|shape| has(Feature::Float16) || !shape.half_factors).collect(),
         adapter: Some(about),
+        cuda: None,
     }
 }
 

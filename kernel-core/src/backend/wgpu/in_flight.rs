@@ -1,9 +1,9 @@
 //! The batches that have been encoded and not yet retired, and the order in which they ran.
 
 use super::encode::Link;
-use super::held::Released;
 use super::mapping::{Ending, Mapping};
 use super::results::{ResultsLayout, field};
+use crate::backend::held::Released;
 use crate::backend::journal::Journal;
 use crate::outcomes::Outcomes;
 use crate::poison::Failure;

@@ -16,7 +16,6 @@ mod context;
 mod download;
 mod encode;
 mod gpu;
-mod held;
 mod in_flight;
 mod layout;
 mod loop_probe;

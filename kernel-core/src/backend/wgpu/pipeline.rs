@@ -7,17 +7,14 @@ use super::loop_probe;
 use super::shader;
 use crate::backend::dump::Dump;
 use crate::backend::journal::{REPORTS, ReportDecoder};
+use crate::backend::lowering::{Lowered, lower, refusal};
 use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::id::unique_id;
 use crate::info::DeviceInfo;
 use crate::launch::{Few, KernelKey, Launch};
 use crate::lock::lock;
-use kernel_ir::abi::{
-    BufferTarget, DEFAULT_ITERATION_LIMIT, Feature, GridMode, LaunchLayout, Recipe, Target, TargetError, TextureTarget,
-    ViewTarget,
-};
-use kernel_ir::legalize::legalize;
+use kernel_ir::abi::{BufferTarget, Feature, GridMode, LaunchLayout, Target, TextureTarget, ViewTarget};
 use kernel_naga::{Dialect, Interface, Shader};
 use std::sync::{Arc, Mutex};
 
@@ -67,23 +64,12 @@ impl Pipelines {
 
     fn compile(&self, launch: &Launch<'_>, key: &PipelineKey) -> Result<Pipeline> {
         let name = launch.name();
-        let refusal = |error| match error {
-            TargetError::Missing(feature) => Error::missing_feature(name, feature),
-            TargetError::Unsupported(reason) => Error::unsupported(name, reason),
-        };
         let mut kernel = self.info.specialize(launch.kernel(), launch.specialization())?;
         if self.info.adapter.as_ref().is_some_and(|about| cuts_loops_short(&about.name, &about.driver_info)) {
             loop_probe::append(&mut kernel);
         }
-        let dump = Dump::new(name);
-        dump.iter().for_each(|dump| dump.write("ir", kernel.to_string()));
-        let target =
-            Target { iteration_limit: launch.iteration_limit.unwrap_or(DEFAULT_ITERATION_LIMIT), ..self.target(key) };
-        let recipe = || Recipe::new(launch.kernel().clone(), launch.specialization(), target.layout.clone());
-        dump.iter().for_each(|dump| dump.write("recipe", recipe().to_bytes()));
-        let legal = legalize(kernel, &target).map_err(refusal)?;
-        dump.iter().for_each(|dump| dump.write("legal.ir", legal.kernel.to_string()));
-        let shader = kernel_naga::emit(&legal, &target, self.dialect()).map_err(refusal)?;
+        let Lowered { legal, target, dump } = lower(launch, kernel, self.target(key))?;
+        let shader = kernel_naga::emit(&legal, &target, self.dialect()).map_err(|error| refusal(name, error))?;
 
         let interface = shader.interface.clone();
         let entries = layout::entries(&interface, &key.buffers, &key.texture_layouts);

@@ -3,13 +3,13 @@
 use super::batch::{Batch, max_workgroups};
 use super::binding::{BindGroups, Bound};
 use super::gpu::Gpu;
-use super::held::HeldMemory;
 use super::in_flight::Origin;
 use super::layout::TextureLayout;
 use super::pipeline::{PipelineKey, Pipelines};
 use super::timeline::Fence;
 use super::window::Window;
 use crate::backend::Size;
+use crate::backend::held::HeldMemory;
 use crate::error::Result;
 use crate::launch::{Few, Launch, ViewArgument};
 use crate::lock::lock;
