@@ -2,23 +2,30 @@
 
 use kernel_core::wgpu::naga::back::hlsl::{self, BindTarget, ShaderModel};
 use kernel_ir::Specialization;
-use kernel_ir::abi::{Feature, GridMode, Recipe, Target, TargetError};
+use kernel_ir::abi::{Feature, GridMode, LaunchLayout, Recipe, Target, TargetError};
 use kernel_ir::legalize::legalize;
 use kernel_naga::{Dialect, Shader};
 
 /// A DX12 device, with the most that wgpu offers through one of the two compilers.
 pub struct Device {
     shader_model: ShaderModel,
+    least_target: fn(LaunchLayout) -> Target,
     features: &'static [Feature],
     subgroup_sizes: Option<(u32, u32)>,
 }
 
 /// wgpu uses FXC unless it finds DXC's library.
-pub const FXC: Device = Device { shader_model: ShaderModel::V5_1, features: &[], subgroup_sizes: None };
+pub const FXC: Device = Device {
+    shader_model: ShaderModel::V5_1,
+    least_target: kernel_naga::fxc_target,
+    features: &[],
+    subgroup_sizes: None,
+};
 
 /// Its subgroups are those of an AMD card.
 pub const DXC: Device = Device {
     shader_model: ShaderModel::V6_6,
+    least_target: |layout| Dialect::Hlsl.target(layout),
     features: &[Feature::Int64, Feature::Int64Atomics, Feature::Subgroups, Feature::Float16, Feature::Int16],
     subgroup_sizes: Some((32, 64)),
 };
@@ -32,9 +39,12 @@ impl Device {
             features: self.features.to_vec(),
             immediate_bytes: if recipe.layout.grid == GridMode::Folded { 0 } else { 128 },
             shared_bytes: 32 << 10,
-            ..Dialect::Hlsl.target(recipe.layout.clone())
+            ..(self.least_target)(recipe.layout.clone())
         };
-        let shader = kernel_naga::emit(&legalize(kernel, &target)?, &target, Dialect::Hlsl)?;
+        let shader = match kernel_naga::emit(&legalize(kernel, &target)?, &target, Dialect::Hlsl) {
+            Err(TargetError::Unsupported(reason)) if reason.starts_with("its local arrays") => return Ok(None),
+            emitted => emitted?,
+        };
         let [x, y, z] = shader.interface.workgroup_size;
         let fits = shader.interface.shared_bytes <= target.shared_bytes && x * y * z <= 1024 && z <= 64;
         fits.then(|| self.write(&shader)).transpose()

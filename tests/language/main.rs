@@ -12,6 +12,7 @@ mod calls;
 mod captures;
 mod closures;
 mod control;
+mod direct3d;
 mod drivers;
 mod floats;
 mod fuzz;

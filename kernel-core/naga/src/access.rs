@@ -16,9 +16,9 @@ pub(crate) struct Place {
     /// The address's guard. Where it is false, every pointer is to the array's first element.
     pub guard: Value,
     /// The part of the address that is known only at run time, in `unit` bytes.
-    dynamic: Value,
+    pub dynamic: Value,
     /// Where an aligned view starts, in elements. Adding it after scaling lets a driver cancel the index's own scaling.
-    start: Value,
+    pub start: Value,
     unit: u32,
     alignment: Alignment,
     /// The element index that was last computed from `dynamic`, and the bytes that were added before dividing.
@@ -113,7 +113,7 @@ impl Emitter<'_> {
                 dynamic = self.b.add(dynamic, offset);
             }
         }
-        Place {
+        let mut place = Place {
             storage,
             private: matches!(memory.space, Space::Private { .. }),
             guard,
@@ -122,7 +122,9 @@ impl Emitter<'_> {
             unit: memory.unit,
             alignment: self.legal.alignments.of(self.kernel, address, cell_bytes),
             scaled: None,
-        }
+        };
+        self.hide_index_range(&mut place);
+        place
     }
 
     pub fn load(&mut self, address: &Address, cell: MemoryType, count: usize) -> Vec<Value> {
@@ -201,6 +203,7 @@ impl Emitter<'_> {
     pub fn store(&mut self, address: &Address, cell: MemoryType, values: &[Value]) {
         let cell_bytes = u32::from(cell.bytes);
         let mut place = self.place(address, cell_bytes);
+        self.hide_common_element(&mut place);
         if place.storage.element.scalar_bytes() == 8 {
             for (at, &value) in (0..).step_by(8).zip(values) {
                 let pointer = place.scalar(&mut self.b, at);

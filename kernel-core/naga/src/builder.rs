@@ -206,7 +206,11 @@ impl Builder {
             Scalar::U64 => Literal::U64(bits),
             Scalar::I64 => Literal::I64(bits as i64),
             Scalar::F32 if bits == 0 || f32::from_bits(bits as u32).is_normal() => {
-                Literal::F32(f32::from_bits(bits as u32))
+                let value = f32::from_bits(bits as u32);
+                if self.dialect == Dialect::Hlsl {
+                    return self.hlsl_float(value);
+                }
+                Literal::F32(value)
             }
             Scalar::F64 if bits == 0 || f64::from_bits(bits).is_normal() => Literal::F64(f64::from_bits(bits)),
             Scalar::F32 | Scalar::F64 => return self.unusual_float(constant),

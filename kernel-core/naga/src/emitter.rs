@@ -79,6 +79,7 @@ pub(crate) fn translate(legal: &Legal, target: &Target, dialect: Dialect) -> Res
         emitter.waive_uniformity();
     }
     let report_buffer = emitter.declare_memories()?;
+    emitter.check_fxc_registers()?;
     emitter.body(&kernel.body);
     emitter.finish_parameters();
     if let Some(global) = report_buffer {

@@ -11,6 +11,7 @@ mod barriers;
 mod builder;
 mod control;
 mod dialect;
+mod direct3d;
 mod emitter;
 mod f64_emulation;
 mod formats;
@@ -27,6 +28,7 @@ mod subgroups;
 mod textures;
 
 pub use dialect::Dialect;
+pub use direct3d::fxc_target;
 pub use formats::texel_format;
 pub use interface::{Binding, Interface, Resource};
 

@@ -42,7 +42,8 @@ impl Emitter<'_> {
     fn access_texture(&mut self, number: usize, op: TextureOp, values: &[Value]) -> Vec<Value> {
         let texture = self.target.layout.textures[number];
         let image = self.texture_global(Resource::Texture(number), number);
-        let coordinate = self.b.vector(&values[..2]);
+        let x = if op == TextureOp::Store { self.hide_common_position(values[0]) } else { values[0] };
+        let coordinate = self.b.vector(&[x, values[1]]);
         let texel = match op {
             TextureOp::Load => {
                 let level = Some(self.b.expr(values[2]));

@@ -60,7 +60,9 @@ fn random_programs_agree_with_the_executor() {
                 textures: Vec::new(),
             };
             let dialect = dialects[rng.usize(..dialects.len())];
-            let target = Target { features, ..dialect.target(layout) };
+            let is_fxc = dialect == Dialect::Hlsl && rng.bool();
+            let target =
+                Target { features, ..if is_fxc { kernel_naga::fxc_target(layout) } else { dialect.target(layout) } };
             let mut found = expected.clone();
             execute(&kernel, &mut expected, &target, &ranges);
             assert!(!gpu.run(&kernel, (&target, dialect), &mut found, &ranges, WORKGROUPS), "seed {seed} panicked");

@@ -20,6 +20,8 @@ pub struct Target {
     pub zeroed_private_bytes: u32,
     /// Whether the device refuses a barrier that WGSL's rules do not show to be uniform, as a browser does.
     pub verifies_uniformity: bool,
+    /// Whether the code may go to FXC, the older of DirectX's compilers, which needs workarounds of its own.
+    pub for_fxc: bool,
     /// Whether the driver is told to keep each float operation as it is written, with NaN, infinities and signed zeros.
     pub strict_floats: bool,
     /// Whether the device's own `/` and `sqrt` of `f32` are correctly rounded.
@@ -46,6 +48,7 @@ impl Target {
             zeroes_shared: false,
             zeroed_private_bytes: 0,
             verifies_uniformity: false,
+            for_fxc: false,
             strict_floats: false,
             exact_division: false,
             view_offsets: true,

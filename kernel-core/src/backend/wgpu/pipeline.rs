@@ -99,18 +99,22 @@ impl Pipelines {
     fn target(&self, key: &PipelineKey) -> Target {
         // The GPU patches a folded grid's size into the parameters, so those must be in a buffer.
         let immediates = self.info.features.contains(wgpu::Features::IMMEDIATES) && key.grid != GridMode::Folded;
+        let layout = LaunchLayout {
+            grid: key.grid,
+            buffers: key.buffers.to_vec(),
+            views: key.views.to_vec(),
+            textures: key.textures.clone(),
+        };
+        // wgpu does not say which compiler it has found, but on DX12 only DXC gives these features.
+        let may_be_fxc =
+            self.dialect() == Dialect::Hlsl && !self.info.has(Feature::Int64) && !self.info.has(Feature::Subgroups);
         Target {
             features: Feature::ALL.into_iter().filter(|&feature| self.info.has(feature)).collect(),
             immediate_bytes: if immediates { self.info.limits.max_immediate_size } else { 0 },
             shared_bytes: self.info.limits.max_compute_workgroup_storage_size,
             strict_floats: self.context.spirv.is_some_and(|it| it.is_strict(self.info.has(Feature::Float64))),
             reports: REPORTS,
-            ..self.dialect().target(LaunchLayout {
-                grid: key.grid,
-                buffers: key.buffers.to_vec(),
-                views: key.views.to_vec(),
-                textures: key.textures.clone(),
-            })
+            ..if may_be_fxc { kernel_naga::fxc_target(layout) } else { self.dialect().target(layout) }
         }
     }
 
