@@ -1,5 +1,6 @@
 //! Writes a pipeline's HLSL as wgpu's DX12 back end does, but for the numbers of its registers.
 
+use crate::unsupported;
 use kernel_core::wgpu::naga::back::hlsl::{self, BindTarget, ShaderModel};
 use kernel_ir::Specialization;
 use kernel_ir::abi::{Feature, GridMode, LaunchLayout, Recipe, Target, TargetError};
@@ -33,7 +34,8 @@ pub const DXC: Device = Device {
 impl Device {
     /// Gives the text, after a line with the profile and the entry point, or `None` past the device's limits.
     pub fn compile(&self, recipe: &Recipe) -> Result<Option<String>, TargetError> {
-        let specialization = Specialization { subgroup_sizes: self.subgroup_sizes, ..recipe.specialization() };
+        let (subgroup_sizes, emulate_int64) = (self.subgroup_sizes, !self.features.contains(&Feature::Int64));
+        let specialization = Specialization { subgroup_sizes, emulate_int64, ..recipe.specialization() };
         let kernel = kernel_ir::specialize(&recipe.kernel, &specialization).map_err(unsupported)?;
         let target = Target {
             features: self.features.to_vec(),
@@ -67,8 +69,4 @@ impl Device {
         let entry_point = written.map_err(unsupported)?.entry_point_names.swap_remove(0).map_err(unsupported)?;
         Ok(format!("// cs_{} {entry_point}\n{text}", self.shader_model.to_str()))
     }
-}
-
-fn unsupported(why: impl ToString) -> TargetError {
-    TargetError::Unsupported(why.to_string())
 }

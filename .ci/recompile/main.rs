@@ -2,18 +2,20 @@
 //!
 //! ```text
 //! KERNEL_DUMP=dump cargo test
-//! cargo run --example recompile -- fxc|dxc dump OUTPUT
+//! cargo run --example recompile -- fxc|dxc|sm_75|sm_80|sm_90a dump OUTPUT
 //! ```
 
 mod hlsl;
+mod ptx;
 
 use kernel_ir::abi::{Recipe, TargetError};
+use kernel_ptx::Architecture;
 use std::collections::{BTreeSet, HashSet};
 use std::error::Error;
 use std::fs;
 use std::path::Path;
 
-const USAGE: &str = "usage: recompile fxc|dxc DUMP OUTPUT";
+const USAGE: &str = "usage: recompile fxc|dxc|sm_75|sm_80|sm_90a DUMP OUTPUT";
 
 /// The distinct recipes in a folder.
 fn read_recipes(dump: &str) -> Result<Vec<Recipe>, Box<dyn Error>> {
@@ -28,29 +30,42 @@ fn read_recipes(dump: &str) -> Result<Vec<Recipe>, Box<dyn Error>> {
     Ok(recipes.map_err(|_| format!("{dump} is from another version of kernel-core"))?)
 }
 
+fn unsupported(why: impl ToString) -> TargetError {
+    TargetError::Unsupported(why.to_string())
+}
+
+/// A name for the recipe's files, which starts with `std-` for a kernel of kernel-std.
+fn file_stem(recipe: &Recipe, number: usize) -> String {
+    let name = recipe.kernel.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    let is_std = recipe.kernel.locations.first().is_some_and(|location| location.file.contains("kernel-std"));
+    format!("{}{name}-{number}", if is_std { "std-" } else { "" })
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [compiler, dump, output] = &arguments[..] else { return Err(USAGE.into()) };
-    let device = match compiler.as_str() {
-        "fxc" => hlsl::FXC,
-        "dxc" => hlsl::DXC,
+    let [target, dump, output] = &arguments[..] else { return Err(USAGE.into()) };
+    let architectures = [Architecture::Sm75, Architecture::Sm80, Architecture::Sm90a];
+    let architecture = architectures.into_iter().find(|architecture| architecture.name() == target);
+    let (extension, compile): (_, &dyn Fn(&Recipe) -> _) = match (target.as_str(), architecture) {
+        ("fxc", _) => ("hlsl", &|recipe| hlsl::FXC.compile(recipe)),
+        ("dxc", _) => ("hlsl", &|recipe| hlsl::DXC.compile(recipe)),
+        (_, Some(architecture)) => ("ptx", &move |recipe| ptx::compile(architecture, recipe)),
         _ => return Err(USAGE.into()),
     };
     fs::create_dir_all(output)?;
 
     let (mut written, mut beyond) = (HashSet::new(), 0);
     for (number, recipe) in read_recipes(dump)?.iter().enumerate() {
-        match device.compile(recipe) {
+        match compile(recipe) {
             Ok(None) | Err(TargetError::Missing(_)) => beyond += 1,
             Ok(Some(code)) if written.contains(&code) => {}
             Ok(Some(code)) => {
-                let name = recipe.kernel.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-                fs::write(Path::new(output).join(format!("{name}-{number}.hlsl")), &code)?;
+                fs::write(Path::new(output).join(format!("{}.{extension}", file_stem(recipe, number))), &code)?;
                 written.insert(code);
             }
-            Err(why) => return Err(format!("`{}` fails for {compiler}: {why}", recipe.kernel.name).into()),
+            Err(why) => return Err(format!("`{}` fails for {target}: {why}", recipe.kernel.name).into()),
         }
     }
-    println!("{compiler}: {} shaders; {beyond} more are beyond the device's features or limits", written.len());
-    if written.is_empty() { Err(format!("{dump} gave no shaders").into()) } else { Ok(()) }
+    println!("{target}: {} programs; {beyond} more are beyond the device's features or limits", written.len());
+    if written.is_empty() { Err(format!("{dump} gave no programs").into()) } else { Ok(()) }
 }

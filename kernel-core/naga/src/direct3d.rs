@@ -7,8 +7,8 @@ use crate::Dialect;
 use crate::access::Place;
 use crate::builder::{Builder, Expr, Value};
 use crate::emitter::Emitter;
-use kernel_ir::abi::{FieldSource, LaunchLayout, Target, TargetError};
 use kernel_ir::Scalar;
+use kernel_ir::abi::{FieldSource, LaunchLayout, Target, TargetError};
 use naga::{ArraySize, Expression, Literal, TypeInner};
 
 /// FXC has 4,096 registers for all of an invocation's values, and each element of a local array takes one. Its time
