@@ -42,4 +42,6 @@ jobs:
       # The compile errors in tests/ui are those of this version.
       - run: rustup toolchain install 1.95 --profile minimal --no-self-update
       - run: cargo +1.95 test --workspace --locked --no-fail-fast
+      - name: The tests that need a GPU
+        run: cargo +1.95 test --test launches --test algorithms --locked --no-fail-fast -- --ignored --skip a_full_graphics_card
       - run: cargo +1.95 run --release --example tour --locked

@@ -20,6 +20,7 @@ fn call_each(device: &Device, words: &mut [Buffer<u32>; 3], floats: &mut [Buffer
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_repeated_call_allocates_nothing() -> Result<()> {
     // Each is opened afresh, since other tests allocate on the usual devices meanwhile.
     for device in kernel_workspace::adapters().iter().map(|adapter| adapter.open().unwrap()) {

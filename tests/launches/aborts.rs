@@ -14,6 +14,7 @@ fn encoder(device: &Device) -> wgpu::CommandEncoder {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn counting_passes_raises_no_false_alarm() -> Result<()> {
     for adapter in adapters() {
         let device = adapter.open_aborting("double")?;
@@ -35,6 +36,7 @@ fn counting_passes_raises_no_false_alarm() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_pass_that_the_driver_aborts_loses_the_device() -> Result<()> {
     for (adapter, way) in adapters().iter().flat_map(|adapter| (0..3).map(move |way| (adapter, way))) {
         let device = adapter.open_aborting("double")?;
@@ -58,6 +60,7 @@ fn a_pass_that_the_driver_aborts_loses_the_device() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_recording_whose_submit_wgpu_refuses_poisons_what_it_would_write() -> Result<()> {
     for app in apps() {
         app.gpu.on_uncaptured_error(Arc::new(|_| {}));
@@ -74,6 +77,7 @@ fn a_recording_whose_submit_wgpu_refuses_poisons_what_it_would_write() -> Result
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_panic_in_an_apps_callback_hides_no_panic_of_a_kernel() -> Result<()> {
     for (app, recorded) in [false, true].into_iter().flat_map(|recorded| apps().into_iter().zip([recorded])) {
         let (device, mut values) = (&app.device, app.device.zeros(1)?);
@@ -97,6 +101,7 @@ fn a_panic_in_an_apps_callback_hides_no_panic_of_a_kernel() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_callback_that_uses_the_device_is_refused_and_does_not_hang() -> Result<()> {
     for app in apps() {
         let (value, (sender, received)) = (Arc::new(app.device.upload(&[5u32])?), mpsc::channel());

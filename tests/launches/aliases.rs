@@ -8,6 +8,7 @@ use kernel_core::{Image, Result, wgpu};
 use kernel_workspace::wgpu_gpus;
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_later_wrapper_finds_the_poison_of_one_that_is_gone() -> Result<()> {
     for app in apps() {
         for waits in [false, true] {
@@ -27,6 +28,7 @@ fn a_later_wrapper_finds_the_poison_of_one_that_is_gone() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn our_own_buffer_and_a_wrapper_of_it_share_their_poison() -> Result<()> {
     for device in wgpu_gpus() {
         let ours = poisoned(&device, 4)?;
@@ -41,6 +43,7 @@ fn our_own_buffer_and_a_wrapper_of_it_share_their_poison() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_shorter_wrapper_cannot_cure_what_lies_past_its_end() -> Result<()> {
     for app in apps() {
         let (device, raw) = (&app.device, app.buffer(&[1; 4], FULL));
@@ -57,6 +60,7 @@ fn a_shorter_wrapper_cannot_cure_what_lies_past_its_end() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn poison_passes_in_order_between_two_devices_on_one_wgpu_device() -> Result<()> {
     for app in apps() {
         for second in [Device::from_wgpu(&app.gpu, &app.queue)?, app.device.isolated()?] {
@@ -78,6 +82,7 @@ fn poison_passes_in_order_between_two_devices_on_one_wgpu_device() -> Result<()>
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn every_wrapper_of_a_texture_shares_its_poison() -> Result<()> {
     #[kernel(workgroup_size = 1)]
     fn paint(x: usize, to: StorageTexture2d<u32>) {
@@ -104,6 +109,7 @@ fn every_wrapper_of_a_texture_shares_its_poison() -> Result<()> {
 
 /// A buffer that is remembered for its poison cannot be freed, so only those whose panic is unreported all are.
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_program_that_panics_into_ever_new_buffers_keeps_only_some() -> Result<()> {
     for app in apps() {
         let device = &app.device;

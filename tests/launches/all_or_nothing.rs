@@ -82,6 +82,7 @@ fn an_inner_failure_takes_back_only_the_inner_work() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn it_works_in_an_apps_encoder() -> Result<()> {
     for app in apps() {
         let (mut kept, mut taken_back, mut encoder) = (app.device.zeros(3)?, app.device.zeros(3)?, app.encoder());
@@ -129,6 +130,7 @@ fn a_refused_indirect_launch_leaves_no_panic_of_its_grid() -> Result<()> {
 
 /// A copy from a uniform buffer takes a kernel, which cannot bind one so large.
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_transfer_whose_kernel_is_refused_changes_no_poison() -> Result<()> {
     for app in apps() {
         let from = app.device.wrap::<u32>(&app.buffer(&counting(20_000), wgpu::BufferUsages::UNIFORM))?;

@@ -173,6 +173,7 @@ fn assert_lost(device: &Device, buffer: &mut Buffer<u32>) {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_lost_device_fails_every_later_call() -> Result<()> {
     for queued in [false, true] {
         let ours = adapters().iter().map(|adapter| adapter.open().unwrap());

@@ -26,6 +26,7 @@ fn the_variables_steer_the_choice() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn an_opened_adapter_has_its_widest_limits() {
     for adapter in adapters() {
         let device = adapter.open().unwrap();

@@ -135,6 +135,7 @@ fn the_running_average_matches_a_loop() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_library_call_is_recorded_into_an_apps_encoder() -> Result<()> {
     for app in crate::app::apps() {
         let (mut ones, mut counted) = (app.device.upload(&[1u32; 10_000])?, app.device.zeros(10_000)?);

@@ -29,6 +29,7 @@ fn assert_mixes(device: &Device, rounds: u32) -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn lavapipe_offers_only_what_works_at_each_vector_width() -> Result<()> {
     if setting().is_none() {
         for width in ["128", "256", "512"] {

@@ -215,6 +215,7 @@ fn launch_raw(device: &wgpu::Device, queue: &wgpu::Queue, export: &Export, workg
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn plain_wgpu_launches_it_from_the_description() {
     let export = weigh_in(Language::Wgsl);
     for device in wgpu_gpus() {

@@ -14,6 +14,7 @@ fn quadruple(recorder: &impl Recorder, from: &Buffer<u32>, to: &mut Buffer<u32>)
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn only_what_the_app_enabled_is_used() {
     for app in apps() {
         let info = app.device.info();
@@ -23,6 +24,7 @@ fn only_what_the_app_enabled_is_used() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn kernels_work_on_the_apps_buffers_in_place() -> Result<()> {
     for app in apps() {
         for len in [1, 3, 4, 70] {
@@ -40,6 +42,7 @@ fn kernels_work_on_the_apps_buffers_in_place() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_buffer_does_what_its_usage_allows() -> Result<()> {
     for app in apps() {
         let device = &app.device;
@@ -67,6 +70,7 @@ fn a_buffer_does_what_its_usage_allows() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn wrapping_cannot_smuggle_in_an_alias_or_another_devices_buffer() -> Result<()> {
     for (app, other) in apps().into_iter().zip(apps()) {
         let raw = app.buffer(&[1, 2, 3, 4], FULL);
@@ -84,6 +88,7 @@ fn wrapping_cannot_smuggle_in_an_alias_or_another_devices_buffer() -> Result<()>
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_buffer_that_the_app_destroys_poisons_its_batch_and_spares_the_device() -> Result<()> {
     for app in apps() {
         let (raw, mut out) = (app.buffer(&[1], FULL), app.device.upload(&[5])?);
@@ -98,6 +103,7 @@ fn a_buffer_that_the_app_destroys_poisons_its_batch_and_spares_the_device() -> R
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn recorded_work_runs_between_the_apps_own_commands() -> Result<()> {
     for app in apps() {
         let device = &app.device;
@@ -121,6 +127,7 @@ fn recorded_work_runs_between_the_apps_own_commands() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn encoders_may_be_submitted_in_any_order_or_never() -> Result<()> {
     for app in apps() {
         let (device, mut values) = (&app.device, app.device.upload(&[0])?);
@@ -147,6 +154,7 @@ fn encoders_may_be_submitted_in_any_order_or_never() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_recordings_scratch_is_not_shared_until_it_has_run() -> Result<()> {
     for app in apps() {
         let raw = |buffer: Buffer<u32>| buffer.as_wgpu().unwrap().clone();
@@ -162,6 +170,7 @@ fn a_recordings_scratch_is_not_shared_until_it_has_run() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_frame_loop_hears_of_a_panic_without_waiting() -> Result<()> {
     for app in apps() {
         let (device, mut values, mut derived) = (&app.device, app.device.zeros(3)?, app.device.zeros(3)?);
@@ -182,6 +191,7 @@ fn a_frame_loop_hears_of_a_panic_without_waiting() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn poison_follows_the_order_of_submission() -> Result<()> {
     for app in apps() {
         let (device, mut values) = (&app.device, app.device.zeros(1)?);
@@ -199,6 +209,7 @@ fn poison_follows_the_order_of_submission() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn poison_follows_encoders_that_are_submitted_out_of_order() -> Result<()> {
     for (app, panic_first) in [true, false].into_iter().flat_map(|first| apps().into_iter().zip([first])) {
         let (device, mut values, mut derived) = (&app.device, app.device.zeros(1)?, app.device.zeros(1)?);
@@ -212,6 +223,7 @@ fn poison_follows_encoders_that_are_submitted_out_of_order() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_panic_is_not_missed_while_another_thread_polls() -> Result<()> {
     for app in apps() {
         let (device, mut values) = (&app.device, app.device.zeros(1)?);
@@ -232,6 +244,7 @@ fn a_panic_is_not_missed_while_another_thread_polls() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_flush_puts_our_work_before_the_apps() -> Result<()> {
     for app in apps() {
         let (mut values, target) = (app.device.upload(&[1])?, app.buffer(&[0], FULL));

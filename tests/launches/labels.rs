@@ -26,6 +26,7 @@ impl log::Log for Trace {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn dispatches_pipelines_and_bindings_bear_their_kernels_name() -> Result<()> {
     if setting().is_none() {
         run("labels::dispatches_pipelines_and_bindings_bear_their_kernels_name", "trace", &[("WGPU_DEBUG", "1")]);

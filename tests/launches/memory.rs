@@ -95,6 +95,7 @@ fn launches_and_allocations_keep_memory_flat() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_repeated_launch_allocates_nothing_of_its_own() -> Result<()> {
     if !is_alone("a_repeated_launch_allocates_nothing_of_its_own") {
         return Ok(());

@@ -160,6 +160,7 @@ fn a_picture_done_in_bands_has_no_seams() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn particles_are_drawn_where_the_host_works_out_that_they_are() {
     use particles::{SECONDS, SIDE, advanced};
     let start = particles::spokes(20);

@@ -6,6 +6,7 @@ use kernel_core::prelude::*;
 use kernel_workspace::{devices, wgpu_gpus};
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_repeated_call_gets_the_same_buffers() -> Result<()> {
     for device in wgpu_gpus() {
         let call = || -> Result<_> {

@@ -86,6 +86,7 @@ fn a_mip_chain_is_built_and_read() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn samples_follow_the_filter_the_edges_and_the_level() {
     for device in wgpu_gpus() {
         let image =
@@ -103,6 +104,7 @@ fn samples_follow_the_filter_the_edges_and_the_level() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_rendered_depth_is_loaded_and_sampled() {
     for device in wgpu_gpus() {
         for format in [TextureFormat::Depth32Float, TextureFormat::Depth24PlusStencil8] {
@@ -179,6 +181,7 @@ fn a_texel_or_a_level_out_of_range_is_a_panic() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn an_unfit_texture_is_an_error_that_loses_no_other_work() {
     for device in wgpu_gpus() {
         let wrap = |format, levels, usage| device.wrap_texture(&texture(&device, format, [4, 4, 1], levels, usage));
@@ -213,6 +216,7 @@ fn an_unfit_texture_is_an_error_that_loses_no_other_work() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_texture_of_another_device_is_refused() {
     for adapter in kernel_workspace::adapters() {
         let (ours, theirs) = (adapter.open().unwrap(), adapter.open().unwrap());
@@ -223,6 +227,7 @@ fn a_texture_of_another_device_is_refused() {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn textures_of_other_kinds_are_refused_with_advice() {
     for device in wgpu_gpus() {
         let usage = TextureUsages::TEXTURE_BINDING;
@@ -412,6 +417,7 @@ fn integers_are_clamped_to_their_format() -> kernel_core::Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn the_app_can_copy_from_an_image_of_ours() -> kernel_core::Result<()> {
     for app in crate::app::apps() {
         let (image, bytes) = (app.device.image(TextureFormat::Rgba8Unorm, [2, 1], 1)?, app.device.zeros::<u8>(8)?);

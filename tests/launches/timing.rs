@@ -42,6 +42,7 @@ fn a_profile_may_span_batches_and_ends_with_its_closure() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn timing_names_the_feature_that_it_lacks() {
     for app in apps() {
         let error = app.device.time(|| Ok(())).unwrap_err();

@@ -120,6 +120,7 @@ fn a_fill_of_words_stops_at_both_ends_of_its_view() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn only_a_large_clearing_leaves_the_compute_pass() -> Result<()> {
     for device in
         gpus_with(kernel_core::wgpu::Features::TIMESTAMP_QUERY).into_iter().filter(|it| it.as_wgpu().is_some())

@@ -1,10 +1,7 @@
 //! What the tests share: the devices that they run on, device items in another crate, and the manual as doctests.
 //!
-//! | Variable | Effect |
-//! |---|---|
-//! | `KERNEL_TEST_DEVICES` | `cpu`, `gpu`, or of the GPUs `cuda` or `wgpu`, leaves out the other kinds |
-//! | `KERNEL_TEST_STRICT` | If set, a missing adapter or feature fails the test that would be skipped |
-//! | `KERNEL_FUZZ` | `first..last` gives the seeds of the tests on random IR |
+//! `CONTRIBUTING.md` lists the variables that steer them. A test that checks nothing without a GPU has the attribute
+//! `#[cfg_attr(not(strict), ignore = "it needs a GPU")]`, so that it cannot pass by being skipped.
 
 pub mod upstream;
 

@@ -14,6 +14,13 @@ const QUICK_SEEDS: Range<u64> = 0..40;
 const PROGRAMS_PER_KERNEL: usize = 10;
 
 fn main() {
+    // The tests that mean nothing without a GPU are ignored unless this variable promises one.
+    println!("cargo::rerun-if-env-changed=KERNEL_TEST_STRICT");
+    println!("cargo::rustc-check-cfg=cfg(strict)");
+    if env::var_os("KERNEL_TEST_STRICT").is_some_and(|value| !value.is_empty()) {
+        println!("cargo::rustc-cfg=strict");
+    }
+
     println!("cargo::rerun-if-env-changed={VARIABLE}");
     println!("cargo::rerun-if-changed=tests/language/generator");
     let seeds = env::var(VARIABLE).map_or(Some(QUICK_SEEDS), |text| {

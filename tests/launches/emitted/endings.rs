@@ -93,6 +93,7 @@ fn never_ends(step: u32, out: &mut u32) {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn a_loop_that_never_ends_is_reported() {
     for device in gpus() {
         device.dispatch(Grid::workgroups(1), never_ends(2, &mut device.zeros(1).unwrap())).unwrap();

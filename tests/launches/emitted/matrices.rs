@@ -42,6 +42,7 @@ fn multiply(device: &Device, n: usize, left: &[f16], right: &[f16], start: usize
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn tiles_of_halves_multiply_unless_misaligned() {
     for device in gpus_with(Features::EXPERIMENTAL_COOPERATIVE_MATRIX | Features::SHADER_F16) {
         let is_square = |&n: &u32| device.info().matrix_shapes.contains(&MatrixShape::new([n; 3], true, false));

@@ -96,6 +96,7 @@ fn evaluate(operation: Expression, value: impl Fn(Operand) -> Constant) -> Const
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn operations_agree_with_the_ir() {
     for gpu in gpus() {
         for ty in INTEGERS.into_iter().chain(FLOATS) {

@@ -40,6 +40,7 @@ fn execute(kernel: &Kernel, buffers: &mut [Vec<u8>], target: &Target, ranges: &[
 
 /// `KERNEL_FUZZ=first..last` runs other seeds.
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
 fn random_programs_agree_with_the_executor() {
     for gpu in gpus() {
         for seed in random::seeds(6) {

@@ -50,6 +50,12 @@ fn exact_form(b: &mut Builder, expression: Expression, target: &Target) -> Optio
             let ordered = b.not(unordered);
             Some(b.and(comparison, ordered))
         }
+        // A driver may round twice from 2^31 up, as SwiftShader does. Here only the sum rounds, fused or not.
+        Expression::Unary(UnaryOp::Convert(Scalar::F32), x) if b.scalar(x) == Scalar::U32 => {
+            let halves = [b.binary(BinaryOp::ShiftRight, x, 16u32), b.binary(BinaryOp::And, x, 0xffffu32)];
+            let [high, low] = halves.map(|half| b.convert(half, Scalar::F32));
+            Some(b.mul_add(high, 65536f32, low))
+        }
         // A driver may take `-x` for `0 - x`, which has the wrong sign for zero.
         Expression::Unary(UnaryOp::Negate, x) if b.scalar(x) == Scalar::F32 => {
             let bits = b.bitcast(x, Scalar::U32);

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use kernel_naga::Shader;
 use kernel_naga::spirv::{self, Profile};
 use std::borrow::Cow;
+use wgpu::naga::Expression;
 use wgpu::naga::back::wgsl;
 use wgpu::naga::valid::Capabilities;
 
@@ -58,6 +59,14 @@ fn as_spirv(shader: &Shader, features: wgpu::Features, profile: Profile) -> Resu
 }
 
 fn as_wgsl(shader: &Shader) -> Result<String, String> {
+    // The writer recurses into each expression that has no name, and a module made for SPIR-V nests them without limit.
+    let mut shader = shader.clone();
+    let function = &mut shader.module.entry_points[0].function;
+    for (handle, expression) in function.expressions.iter() {
+        if matches!(expression, Expression::Binary { .. } | Expression::Select { .. } | Expression::Math { .. }) {
+            function.named_expressions.entry(handle).or_insert_with(|| "v".to_owned());
+        }
+    }
     let info = shader.validate(Capabilities::all())?;
     wgsl::write_string(&shader.module, &info, wgsl::WriterFlags::empty()).map_err(|why| why.to_string())
 }

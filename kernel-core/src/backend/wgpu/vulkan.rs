@@ -45,6 +45,7 @@ pub(super) fn spirv_profile(device: &wgpu::Device) -> Option<Profile> {
     use ash::vk;
     use kernel_naga::spirv::FloatControls;
     const NVIDIA: u32 = 0x10de;
+    const SWIFTSHADER: u32 = 0x1ae0;
 
     // SAFETY: the device is only asked about, and nothing of it is destroyed or kept.
     let device = unsafe { device.as_hal::<wgpu::hal::api::Vulkan>() }?;
@@ -63,7 +64,8 @@ pub(super) fn spirv_profile(device: &wgpu::Device) -> Option<Profile> {
     // Some devices want one mode for all widths. We set none for `f16`, so those keep their defaults.
     let is_free = |independence| independence == vk::ShaderFloatControlsIndependence::ALL;
     let controls = |[special_values, subnormals, rounding]: [vk::Bool32; 3]| FloatControls {
-        special_values: special_values == vk::TRUE,
+        // SwiftShader rounds some conversions twice, so it needs the workarounds of a device that promises nothing.
+        special_values: special_values == vk::TRUE && about.vendor_id != SWIFTSHADER,
         subnormals: subnormals == vk::TRUE && is_free(floats.denorm_behavior_independence),
         // NVIDIA rounds to even anyway. If told to, it also makes each `fast::divide` an exact and slow division.
         rounding: rounding == vk::TRUE && is_free(floats.rounding_mode_independence) && about.vendor_id != NVIDIA,
