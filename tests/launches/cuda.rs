@@ -35,6 +35,7 @@ fn there_is_a_cuda_device_exactly_where_a_card_is_listed() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs an NVIDIA card")]
 fn a_device_on_anothers_stream_works_on_its_memory_in_order() -> Result<()> {
     for theirs in cuda_gpus() {
         let mut values = theirs.upload(&counting(1001))?;
@@ -57,6 +58,7 @@ fn a_device_on_anothers_stream_works_on_its_memory_in_order() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs an NVIDIA card")]
 fn what_cannot_be_shared_is_refused() -> Result<()> {
     for device in cuda_gpus() {
         let (buffer, on_host) = (device.zeros::<u32>(8)?, Box::new(0u128));
@@ -79,6 +81,7 @@ fn what_cannot_be_shared_is_refused() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs an NVIDIA card")]
 fn transfers_of_many_chunks_arrive_whole_and_in_order() -> Result<()> {
     let words = counting(10_000_019);
     for device in cuda_gpus() {
@@ -92,6 +95,7 @@ fn transfers_of_many_chunks_arrive_whole_and_in_order() -> Result<()> {
 }
 
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs an NVIDIA card")]
 fn a_buffer_larger_than_the_card_harms_no_other() -> Result<()> {
     for device in cuda_gpus() {
         let mut bystander = device.upload(&[1])?;
@@ -104,6 +108,7 @@ fn a_buffer_larger_than_the_card_harms_no_other() -> Result<()> {
 
 #[cfg(target_os = "linux")]
 #[test]
+#[cfg_attr(not(strict), ignore = "it needs an NVIDIA card")]
 fn a_forked_child_gets_errors_and_spares_its_parent() -> Result<()> {
     if setting().is_none() {
         run("cuda::a_forked_child_gets_errors_and_spares_its_parent", "fork", &[]);
