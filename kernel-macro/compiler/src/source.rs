@@ -12,6 +12,7 @@ pub struct SourceFile {
     /// Whether the file has a glob import of anything but a prelude.
     pub has_globs: bool,
     may_define_unseen_names: OnceLock<bool>,
+    use_statements: OnceLock<Vec<String>>,
     version: Version,
 }
 
@@ -57,7 +58,14 @@ impl SourceFile {
             }
             at += 1;
         }
-        Self { text, lines, has_globs, may_define_unseen_names: OnceLock::new(), version }
+        Self {
+            text,
+            lines,
+            has_globs,
+            may_define_unseen_names: OnceLock::new(),
+            use_statements: OnceLock::new(),
+            version,
+        }
     }
 
     /// The text of a line. The first line is number 1.
@@ -68,6 +76,13 @@ impl SourceFile {
     fn lines_between(&self, first: usize, last: usize) -> &str {
         let start_of = |line: usize| self.lines.get(line).map_or(self.text.len(), |&(start, _)| start);
         &self.text[start_of(first.saturating_sub(1))..start_of(last)]
+    }
+
+    /// The text between each `use` and its semicolon. Prose that has the word gives entries too.
+    pub fn use_statements(&self) -> impl Iterator<Item = &str> {
+        let find =
+            || self.text.split("use ").skip(1).filter_map(|rest| rest.split(';').next()).map(str::to_owned).collect();
+        self.use_statements.get_or_init(find).iter().map(String::as_str)
     }
 
     /// What precedes the first `keyword name` of the file, back to the item before it: its attributes and visibility.

@@ -22,7 +22,7 @@ pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     if ["fn", "const", "struct", "enum", "type"].into_iter().any(defines) {
         return None;
     }
-    let path = use_statements(&source).filter(|statement| statement.contains("::")).find_map(|statement| {
+    let path = source.use_statements().filter(|statement| statement.contains("::")).find_map(|statement| {
         let has = |word: &str| has_word(statement, word);
         let imports = |path: &[&str]| {
             path.len() > 2
@@ -38,11 +38,7 @@ pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
 pub fn imports_core_panic(name: &Segment) -> bool {
     let imports_it =
         |statement: &str| statement.trim_start_matches(':').starts_with("core") && has_word(statement, "panic");
-    SourceFile::of(name.span).is_some_and(|source| use_statements(&source).any(imports_it))
-}
-
-fn use_statements(source: &SourceFile) -> impl Iterator<Item = &str> {
-    source.text.split("use ").skip(1).filter_map(|rest| rest.split(';').next())
+    SourceFile::of(name.span).is_some_and(|source| source.use_statements().any(imports_it))
 }
 
 fn has_word(text: &str, word: &str) -> bool {

@@ -5,12 +5,13 @@
 
 use super::constant_guard::{same_value, type_of_numbers};
 use super::cross_check::trait_mark;
-use super::spelling::{library_path, number, privacy, sample_arguments, spell, spell_arguments};
+use super::spelling::{library_path, library_path_text, number, privacy, sample_arguments, spell, spell_arguments};
 use crate::choices::UnseenImpl;
 use crate::collect::{LibraryUse, Linked};
 use crate::error::{Error, Result, refuse};
 use crate::infer::{aliased, own_argument_count, with_stand_ins};
 use crate::items::{ItemId, ItemKind, Origin, Program, Segment};
+use crate::lexing::lex;
 use crate::lints::allow_everything;
 use crate::syntax::name_of;
 use crate::types::Ty;
@@ -36,8 +37,10 @@ pub fn guards(linked: &Linked, core: &syn::Path) -> TokenStream {
 /// A statement that fails if an alias has taken a primitive type's name for another type.
 fn same_primitives(names: &[Segment]) -> TokenStream {
     let Some(first) = names.first() else { return TokenStream::new() };
-    let written: Vec<_> = names.iter().map(|name| &name.ident).collect();
-    quote_spanned!(first.span=> let _: ::core::option::Option<fn(#(&::core::primitive::#written),*)> = ::core::option::Option::None::<fn(#(&#written),*)>;)
+    let written = names.iter().map(|name| &name.ident);
+    let intended: String = names.iter().flat_map(|name| ["&::core::primitive::", &name.name, ","]).collect();
+    let intended = lex(&format!("let _: ::core::option::Option<fn({intended})>"));
+    quote_spanned!(first.span=> #intended = ::core::option::Option::None::<fn(#(&#written),*)>;)
 }
 
 /// Statements that fail unless each type has the standard traits that a chosen `impl` asks of it.
@@ -73,44 +76,48 @@ pub fn library_guards(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
 }
 
 fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
-    let (mut intended, mut pairs, mut types) = (TokenStream::new(), Vec::new(), TokenStream::new());
+    let (mut intended, mut pairs, mut types) = (String::new(), Vec::new(), TokenStream::new());
     for used in uses {
         let root = used.written.iter().find(|segment| segment.ident.is_some()).unwrap_or(&used.written[0]);
         // A path from `core` has nothing to shadow it.
         if matches!(root.name.as_str(), "core" | "std") {
             continue;
         }
-        let path = library_path(used.path, core);
         // `Result` is often an alias with an error of its own, so only its variant is compared.
         if root.name == "Result" {
-            let written = &root.ident;
+            let (written, path) = (&root.ident, library_path(used.path, core));
             let either = quote!(if true { #path::Ok(loop {}) } else { #path::Err(loop {}) });
             types.extend(quote_spanned!(root.span=> fn __result() { if let #written::Ok(_) = (#either) {} }));
             continue;
         }
         // Rust has an unstable primitive of this name, which makes any import of it ambiguous.
         if used.path.ends_with(&["f16"]) {
-            types.extend(same_type(&Segment::tokens(&used.written), used.written[used.written.len() - 1].span, &path));
+            types.extend(same_type(
+                &Segment::tokens(&used.written),
+                used.written[used.written.len() - 1].span,
+                &library_path(used.path, core),
+            ));
             continue;
         }
-        let alias = format_ident!("{SHADOWED}_{}", pairs.len() + 1);
-        intended.extend(quote!(pub(super) use #path as #alias;));
+        let alias = format!("{SHADOWED}_{}", pairs.len() + 1);
+        intended += &format!("pub(super) use {} as {alias};", library_path_text(used.path, core));
         pairs.push((&used.written[..], alias));
     }
     if pairs.is_empty() {
         return types;
     }
     let same = same_items(pairs, &quote!(__intended));
-    quote!({ mod __intended { #intended } #same } #types)
+    let intended = lex(&format!("mod __intended {{ {intended} }}"));
+    quote!({ #intended #same } #types)
 }
 
 /// While it resolves an import, rustc rejects a name that a glob and an outer scope give to different items.
 /// `module` must offer the item that each path should name, under the alias beside the path.
-fn same_items(pairs: Vec<(&[Segment], syn::Ident)>, module: &TokenStream) -> TokenStream {
+fn same_items(pairs: Vec<(&[Segment], String)>, module: &TokenStream) -> TokenStream {
     let (mut outer, mut inner) = (TokenStream::new(), TokenStream::new());
-    for (written, mut alias) in pairs {
+    for (written, alias) in pairs {
         let (path, span) = (Segment::tokens(written), written[written.len() - 1].span);
-        alias.set_span(span);
+        let alias = syn::Ident::new(&alias, span);
         outer.extend(quote_spanned!(span=> use #path as #alias;));
         inner.extend(quote_spanned!(span=> use #alias as _;));
     }
@@ -252,7 +259,7 @@ fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &syn::Path
             same_value(linked, written, id, &ty, core)
         }
         ItemKind::Function(_) | ItemKind::Const { .. } if !item.is_kernel() => {
-            let same = same_items(vec![(written, format_ident!("{SHADOWED}"))], &quote!(__device_item));
+            let same = same_items(vec![(written, SHADOWED.to_owned())], &quote!(__device_item));
             // A module cannot see into a body. But rustc also rejects a name that a later expansion gives to another item.
             let in_body = second_name(linked, id, span).filter(|_| written.len() == 1).map(
                 |alias| quote_spanned!(span=> { #core::__private::later! { use #path as #alias; } use #alias as _; }),

@@ -5,6 +5,7 @@ use super::report::error_at_code_generation;
 use super::{compile_error, core_path, host_type};
 use crate::collect::{self, Placement};
 use crate::error::{Error, Result, refuse};
+use crate::items::Segment;
 use crate::lints::{allow, allow_everything, allow_for_host_side};
 use crate::syntax::{KernelOptions, bare_type, last_segment, remove_parameter_attributes};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
@@ -15,13 +16,6 @@ use syn::spanned::Spanned;
 const MAX_TYPE_PARAMETERS: usize = 6;
 
 pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
-    let attribute = || {
-        let core = core_path();
-        quote!(#[#core::kernel(#arguments)])
-    };
-    if let Some(copies) = collect::split_on_condition(&input, attribute) {
-        return copies;
-    }
     let (header, body) = without_body(input.clone());
     let (function, body) = match (syn::parse2::<syn::Item>(header), body) {
         (Ok(syn::Item::Fn(function)), Some(body)) => (function, body),
@@ -39,11 +33,22 @@ pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
             "a kernel is a free function: take the value as an ordinary parameter",
         ));
     }
-    let (core, options) = (core_path(), syn::parse2::<KernelOptions>(arguments));
-    let sizes = options.as_ref().map_or(&[][..], |options| &options.workgroup_size);
-    let checked_body = checked_body(&function, &body, sizes);
-    let compiled =
-        options.map_err(Error::from).and_then(|options| chains(&function, &body, &options, &checked_body, &core));
+    let (core, options) = (core_path(), syn::parse2::<KernelOptions>(arguments.clone()));
+    let (sizes, inputs) = (options.as_ref().map_or(&[][..], |options| &options.workgroup_size), &function.sig.inputs);
+    let code = collect::normalize(quote!([#(#sizes),*])).ok().map(|sizes| quote!(#sizes (#inputs) #body));
+    let outside = code.filter(|_| !is_generic(&function.sig.generics)).and_then(collect::outside_paths);
+    // The prescan gives up at any attribute, so a kernel that it could read needs no search for one.
+    let mut statements = body.stream();
+    if outside.is_none() {
+        if let Some(copies) = collect::split_on_condition(&input, || quote!(#[#core::kernel(#arguments)])) {
+            return copies;
+        }
+        statements = collect::without_attribute(statements, "racy");
+    }
+    let checked_body = checked_body(&function, statements, body.span(), sizes);
+    let compiled = options
+        .map_err(Error::from)
+        .and_then(|options| chains(&function, &body, &options, outside, &checked_body, &core));
     let error = match compiled {
         Ok(chains) => return [launcher(&function, &core), chains].into_iter().collect(),
         Err(error) => error,
@@ -87,16 +92,15 @@ fn is_lint(attribute: &syn::Attribute) -> bool {
 }
 
 /// The body as Rust, for rustc and editors. Nothing can call it: every invocation holds the same `&mut`.
-fn checked_body(function: &syn::ItemFn, original: &Group, sizes: &[syn::Expr]) -> TokenStream {
+fn checked_body(function: &syn::ItemFn, mut statements: TokenStream, braces: Span, sizes: &[syn::Expr]) -> TokenStream {
     let lints = function.attrs.iter().filter(|attribute| is_lint(attribute));
     let mut signature = syn::Signature { ident: format_ident!("__kernel_body"), ..function.sig.clone() };
     remove_parameter_attributes(&mut signature);
-    let mut statements = collect::without_attribute(original.stream(), "racy");
     if sizes.iter().any(|size| !matches!(size, syn::Expr::Lit(_))) {
         statements = with_sizes(statements, sizes);
     }
     let mut body = Group::new(Delimiter::Brace, statements);
-    body.set_span(original.span());
+    body.set_span(braces);
     let allow = allow(
         "dead_code",
         "clippy::too_many_arguments, clippy::needless_pass_by_value, clippy::extra_unused_type_parameters, \
@@ -169,17 +173,18 @@ fn is_generic(generics: &syn::Generics) -> bool {
 }
 
 /// The chain that compiles the listed instances, and for a generic kernel, the one that exports it to `instantiate!`.
+/// `outside` is what the prescan found.
 fn chains(
     function: &syn::ItemFn,
     body: &Group,
     options: &KernelOptions,
+    outside: Option<Vec<Vec<Segment>>>,
     checked_body: &TokenStream,
     core: &syn::Path,
 ) -> Result<TokenStream> {
     check_signature(function, options)?;
     let (syn::ItemFn { vis, sig, .. }, sizes, name) = (function, &options.workgroup_size, &function.sig.ident);
-    let (sizes, inputs) = (collect::normalize(quote!([#(#sizes),*]))?, &sig.inputs);
-    let outside = if is_generic(&sig.generics) { None } else { collect::outside_paths(quote!(#sizes (#inputs) #body)) };
+    let sizes = collect::normalize(quote!([#(#sizes),*]))?;
     // The prescan gives up on anything that `normalize` would change.
     let body = if outside.is_some() { quote!(#body) } else { collect::normalize(quote!(#body))? };
     let signature = collect::normalize(quote!(#sig))?;

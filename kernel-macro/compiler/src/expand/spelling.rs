@@ -5,6 +5,7 @@
 
 use crate::collect::Linked;
 use crate::items::{ItemId, Program, ScopeId};
+use crate::lexing::lex;
 use crate::types::Ty;
 use proc_macro2::{Group, Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
@@ -12,13 +13,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 /// The tokens of one of the library's `#[rust(..)]` paths.
 pub fn library_path(path: &[&str], core: &syn::Path) -> TokenStream {
-    let segments = path.iter().map(|segment| format_ident!("{segment}"));
-    match path[0] {
-        "core" | "std" => quote!(#(::#segments)*),
-        root => {
-            let segments = segments.skip(usize::from(root == "crate"));
-            quote!(#core #(::#segments)*)
-        }
+    lex(&library_path_text(path, core))
+}
+
+/// The text of one of the library's paths. Lexing text takes one call into rustc, where `quote!` takes one per token.
+pub fn library_path_text(path: &[&str], core: &syn::Path) -> String {
+    match path {
+        ["core" | "std", ..] => format!("::{}", path.join("::")),
+        ["crate", rest @ ..] | rest => format!("::{}::{}", core.segments[0].ident, rest.join("::")),
     }
 }
 

@@ -472,7 +472,15 @@ impl Inference<'_> {
     fn array(&mut self, array: &syn::ExprArray, expected: Option<&Ty>, span: Span) -> Result<Expr> {
         let expected = expected.and_then(|ty| self.solver.shallow(ty).element().cloned());
         let element = expected.unwrap_or_else(|| self.solver.fresh());
-        let parts = array.elems.iter().map(|part| self.expr_as(part, &element)).collect::<Result<Vec<_>>>()?;
+        let mut parts = Vec::new();
+        for part in &array.elems {
+            let literals = self.choices.literals.len();
+            parts.push(self.expr_as(part, &element)?);
+            // The elements have one type, so a check of the first stands for a whole table.
+            if parts.len() > 1 && matches!(part, syn::Expr::Lit(_)) {
+                self.choices.literals.truncate(literals);
+            }
+        }
         let ty = Ty::array(element, Ty::Const(parts.len() as i128));
         Ok(self.node(Kind::List(parts), ty, span))
     }

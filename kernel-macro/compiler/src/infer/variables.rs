@@ -11,17 +11,22 @@ use proc_macro2::Span;
 impl Inference<'_> {
     /// The variable that a lone name means, or `None` if it means an item.
     pub fn find_local(&mut self, ident: &syn::Ident, is_called: bool) -> Option<LocalId> {
-        let name = name_of(ident);
-        let mut namesakes = self.visible.iter().rev().copied().filter(|&id| self.locals[id].name == name);
-        let mut found = namesakes.next()?;
-        if self.in_library() || name == "self" {
-            return Some(found);
+        let (name, mut namesakes, mut outer) = (name_of(ident), Vec::new(), self.visible.as_slice());
+        // A plain loop, because unoptimised adaptors are slow and every use of a variable comes this way.
+        while let [rest @ .., id] = outer {
+            let candidate = &self.locals[*id].name;
+            if candidate.len() == name.len() && *candidate == name {
+                if self.in_library() || name == "self" {
+                    return Some(*id);
+                }
+                namesakes.push(*id);
+            }
+            outer = rest;
         }
+        let mut found = *namesakes.first()?;
         // Asking for a token's hygiene is slow. A lone variable can only be confused with a function, since rustc lets
         // no variable take the name of another kind of item.
-        let others: Vec<_> = namesakes.collect();
-        if !others.is_empty() || is_called || self.may_be_function(found) {
-            let namesakes: Vec<_> = [found].into_iter().chain(others).collect();
+        if namesakes.len() > 1 || is_called || self.may_be_function(found) {
             let declarations: Vec<_> = namesakes.iter().map(|&id| self.locals[id].span).collect();
             let (program, scope) = (self.program, self.env.scope);
             let is_item = || {

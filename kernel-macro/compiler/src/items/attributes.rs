@@ -2,24 +2,22 @@
 
 use super::Segment;
 use crate::error::{Result, refuse};
-use crate::syntax::last_segment;
-use proc_macro2::TokenTree;
+use crate::syntax::{last_segment, name_of};
+use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use syn::Attribute;
 
-/// Attributes that rustc or this compiler knows, and that leave an item's code as it is written.
-const INERT: &str = "allow automatically_derived cfg_attr cold deny deprecated derive device doc expect export_name forbid \
-    inline kernel link_section must_use no_mangle non_exhaustive repr target_feature track_caller unsafe warn";
 const TOOLS: [&str; 4] = ["clippy", "diagnostic", "rust_analyzer", "rustfmt"];
 
 /// Refuses an attribute macro, which could give the host other code than the tokens that we see.
 pub fn refuse_macros(attributes: &[Attribute]) -> Result<()> {
     for path in attributes.iter().map(Attribute::path) {
         let name = &last_segment(path).ident;
+        let text = name_of(name);
         // What follows a derive may be its helper, as `#[serde(..)]` is. The derive has seen the item by then.
-        if name == "derive" {
+        if text == "derive" {
             break;
         }
-        if !is_inert(&name.to_string()) && !TOOLS.iter().any(|tool| path.segments[0].ident == tool) {
+        if !is_inert(&text) && !TOOLS.iter().any(|tool| path.segments[0].ident == tool) {
             refuse!(
                 name.span(),
                 "device code cannot see what `#[{name}]` does to this item: remove it, or put it above `#[device]`"
@@ -29,29 +27,36 @@ pub fn refuse_macros(attributes: &[Attribute]) -> Result<()> {
     Ok(())
 }
 
+/// Whether rustc or this compiler knows an attribute, and it leaves the item's code as it is written.
 pub fn is_inert(name: &str) -> bool {
-    INERT.split_whitespace().any(|known| known == name)
+    matches!(name, "kernel" | "device" | "derive" | "repr" | "inline" | "cold" | "must_use" | "doc" | "cfg_attr")
+        || matches!(name, "allow" | "expect" | "warn" | "deny" | "forbid" | "deprecated" | "non_exhaustive")
+        || matches!(name, "automatically_derived" | "track_caller" | "target_feature")
+        || matches!(name, "unsafe" | "no_mangle" | "export_name" | "link_section")
 }
 
 /// The comma-separated entries of each attribute of this name, with one list for each attribute.
-fn entries(attributes: &[Attribute], name: &str) -> Vec<Vec<Vec<syn::Ident>>> {
+fn entries(attributes: &[Attribute], name: &str) -> Vec<Vec<Vec<Segment>>> {
     let lists = attributes.iter().filter(|attribute| last_segment(attribute.path()).ident == name);
-    let split = |list: &syn::MetaList| {
-        let (mut entries, mut pending) = (vec![Vec::new()], vec![list.tokens.clone().into_iter()]);
-        while let Some(tokens) = pending.last_mut() {
-            match tokens.next() {
-                Some(TokenTree::Ident(word)) => {
-                    entries.last_mut().into_iter().for_each(|entry| entry.push(word.clone()))
+    fn split(tokens: TokenStream, entries: &mut Vec<Vec<Segment>>, entry: &mut Vec<Segment>) {
+        for tree in tokens {
+            match tree {
+                TokenTree::Ident(word) => {
+                    entry.push(Segment { name: name_of(&word), span: word.span(), ident: Some(word) })
                 }
-                Some(TokenTree::Punct(mark)) if mark.as_char() == ',' => entries.push(Vec::new()),
+                TokenTree::Punct(mark) if mark.as_char() == ',' => entries.push(std::mem::take(entry)),
                 // A `macro_rules!` passed the entry as a `$path`.
-                Some(TokenTree::Group(group)) if group.delimiter() == proc_macro2::Delimiter::None => {
-                    pending.push(group.stream().into_iter());
+                TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
+                    split(group.stream(), entries, entry)
                 }
-                Some(_) => {}
-                None => drop(pending.pop()),
+                _ => {}
             }
         }
+    }
+    let split = |list: &syn::MetaList| {
+        let (mut entries, mut last) = (Vec::new(), Vec::new());
+        split(list.tokens.clone(), &mut entries, &mut last);
+        entries.push(last);
         entries
     };
     lists.filter_map(|attribute| attribute.meta.require_list().ok()).map(split).collect()
@@ -59,7 +64,7 @@ fn entries(attributes: &[Attribute], name: &str) -> Vec<Vec<Vec<syn::Ident>>> {
 
 /// The words inside the `repr` attributes.
 pub fn repr(attributes: &[Attribute]) -> Vec<String> {
-    entries(attributes, "repr").iter().flatten().flatten().map(ToString::to_string).collect()
+    entries(attributes, "repr").into_iter().flatten().flatten().map(|word| word.name).collect()
 }
 
 /// The derives that are written as the standard library's or bytemuck's. A guard has rustc confirm each lone name.
@@ -76,18 +81,21 @@ impl Derives {
         let mut derives = Self::default();
         for list in entries(attributes, "derive") {
             let had_clone = derives.names.iter().any(|name| name == "Clone");
-            for path in list {
-                let name = match &path[..] {
-                    [name] => {
-                        derives.lone_names.push(Segment::new(name));
-                        name
+            for mut path in list {
+                let Some(last) = path.pop() else { continue };
+                let is_standard = match &path[..] {
+                    [] => true,
+                    [.., module] => {
+                        module.name == "bytemuck" || matches!(path[0].name.as_str(), "core" | "std" | "kernel_core")
                     }
-                    [.., module, name] if module == "bytemuck" || path[0] == "core" || path[0] == "std" => name,
-                    [root, .., name] if root == "kernel_core" => name,
-                    _ => continue,
                 };
-                derives.is_copy_before_clone |= name == "Copy" && !had_clone;
-                derives.names.push(name.to_string());
+                if is_standard {
+                    derives.is_copy_before_clone |= last.name == "Copy" && !had_clone;
+                    derives.names.push(last.name.clone());
+                }
+                if path.is_empty() {
+                    derives.lone_names.push(last);
+                }
             }
         }
         derives

@@ -89,6 +89,9 @@ impl Segment {
     }
 
     pub fn tokens(path: &[Self]) -> proc_macro2::TokenStream {
+        if let [Self { ident: Some(only), .. }] = path {
+            return proc_macro2::TokenTree::from(only.clone()).into();
+        }
         let idents = path.iter().map(|segment| &segment.ident);
         quote::quote_spanned!(path[0].span=> #(#idents)::*)
     }

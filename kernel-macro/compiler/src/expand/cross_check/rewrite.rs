@@ -23,7 +23,7 @@ pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<(Op
     let (program, item) = (&linked.program, linked.program.item(id));
     let mut block = match &item.kind {
         ItemKind::Function(function) if let Some(block) = &function.body => block.clone(),
-        ItemKind::Const { value: Some(value), .. } => {
+        ItemKind::Const { value: Some(value), .. } if !matches!(**value, syn::Expr::Lit(_)) => {
             syn::Block { brace_token: Default::default(), stmts: vec![syn::Stmt::Expr((**value).clone(), None)] }
         }
         _ => return Ok((None, TokenStream::new())),
@@ -51,7 +51,9 @@ pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<(Op
         _ => item.as_function().iter().flat_map(|function| &function.body).for_each(|block| planner.visit_block(block)),
     }
     let changed = planner.apply(|editor| editor.visit_block_mut(&mut block))?;
-    block.stmts.insert(0, diverge());
+    // One import costs less than a long path at each literal.
+    let import = syn::Stmt::Item(syn::Item::Verbatim(quote!(use #core::__private::is as __is;)));
+    block.stmts.splice(..0, [import, diverge()]);
     Ok((changed.then_some(block), members::checks(linked, &body.choices, core)?))
 }
 
@@ -97,7 +99,7 @@ impl<'a> Planner<'a> {
 
     /// Makes the planned edits in the copy, and says whether anything changed.
     fn apply(self, visit_copy: impl FnOnce(&mut Editor)) -> Result<bool> {
-        let mut editor = Editor { edits: self.edits.into_iter(), core: self.core, is_refutable: false, changed: false };
+        let mut editor = Editor { edits: self.edits.into_iter(), is_refutable: false, changed: false };
         visit_copy(&mut editor);
         self.error.map_or(Ok(editor.changed), Err)
     }
@@ -209,14 +211,13 @@ impl Visit<'_> for Planner<'_> {
     }
 }
 
-struct Editor<'a> {
+struct Editor {
     edits: std::vec::IntoIter<Edit>,
-    core: &'a syn::Path,
     is_refutable: bool,
     changed: bool,
 }
 
-impl Editor<'_> {
+impl Editor {
     fn next_edit(&mut self) -> Edit {
         let edit = self.edits.next().unwrap_or(Edit::Keep);
         self.changed |= match &edit {
@@ -234,7 +235,7 @@ impl Editor<'_> {
     }
 }
 
-impl VisitMut for Editor<'_> {
+impl VisitMut for Editor {
     fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
 
     fn visit_item_mut(&mut self, item: &mut syn::Item) {
@@ -266,8 +267,8 @@ impl VisitMut for Editor<'_> {
         syn::visit_mut::visit_expr_mut(self, expr);
         match (edit, &mut *expr) {
             (Edit::CheckType(ty), syn::Expr::Lit(literal)) => {
-                let (core, ty) = (self.core, syn::Ident::new(ty, Span::call_site()));
-                let checked = quote_spanned!(literal.lit.span()=> #core::__private::is::<#ty, _>(#literal));
+                let ty = syn::Ident::new(ty, Span::call_site());
+                let checked = quote_spanned!(literal.lit.span()=> __is::<#ty, _>(#literal));
                 *expr = syn::Expr::Verbatim(checked);
             }
             (
