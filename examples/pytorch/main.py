@@ -8,7 +8,7 @@ import os
 import sys
 from pathlib import Path
 
-import torch  # type: ignore[import-not-found,unused-ignore]
+import torch
 
 POINTS = 1 << 24
 LIBRARY = Path(__file__).parents[2] / "target/release/examples/libpytorch.so"
