@@ -75,7 +75,8 @@ impl Rewriter<'_> {
         let possible = ((range.max as u128 + 1).next_power_of_two() as i128 - 1) >> range.zeros << range.zeros;
         let (divisor, quotient) = match op {
             And if possible & !bits == 0 => return Some(a),
-            Or | Xor if possible & bits == 0 => return Some(self.binary(Add, a, b.into())),
+            // A sum says more of an index, but setting bits in the high word alone is cheaper than adding them.
+            Or | Xor if possible & bits == 0 && b.bits as u32 != 0 => return Some(self.binary(Add, a, b.into())),
             And if bits & (bits + 1) == 0 => (bits + 1, false),
             Multiply => {
                 let Expression::Binary(ShiftRight, x, Operand::Constant(shift)) = self.facts.definition(a)? else {

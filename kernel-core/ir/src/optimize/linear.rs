@@ -52,8 +52,7 @@ impl Linear {
 
     /// `self * own + other * theirs`.
     pub fn combine(&self, own: i64, other: &Self, theirs: i64) -> Option<Self> {
-        let constant =
-            self.constant.checked_mul(own as i128)?.checked_add(other.constant.checked_mul(theirs as i128)?)?;
+        let constant = scaled(self.constant, own)?.checked_add(scaled(other.constant, theirs)?)?;
         if constant.unsigned_abs() > MAX_CONSTANT {
             return None;
         }
@@ -81,4 +80,10 @@ impl Linear {
         }
         Some(sum)
     }
+}
+
+/// A checked product of two `i128` is slow, and nearly every constant fits the half that needs no check.
+fn scaled(constant: i128, factor: i64) -> Option<i128> {
+    let half = constant as i64 as i128;
+    if half == constant { Some(half * factor as i128) } else { constant.checked_mul(factor as i128) }
 }

@@ -78,10 +78,11 @@ impl Rewriter<'_> {
     /// Notes what a new value needs of its operands.
     pub fn choose_width(&mut self, value: ValueId, expression: Expression) {
         let ty = self.facts.scalar(value.into());
-        let result = if is_int64(ty) { word_holding(self.proved_range(value.into()), ty) } else { None };
+        // Most sums and products are only truncated, so a proof that one fits would seldom repay its time.
+        let result = word_holding(self.facts.range(value.into()), ty);
         let needs = match expression {
             Expression::Unary(op, a) if is_int64(self.facts.scalar(a)) => {
-                let word = word_holding(self.proved_range(a), self.facts.scalar(a));
+                let word = word_holding(self.facts.range(a), self.facts.scalar(a));
                 match (op, word) {
                     (UnaryOp::Convert(to), Some(word)) if !is_int64(to) => Needs::Words(word),
                     _ if ty.is_integer() => Needs::LowWords,
