@@ -49,7 +49,7 @@ mod queue {
             4000
         }
 
-        pub fn from_inside(&self) -> u32 {
+        pub fn seen_inside(&self) -> u32 {
             self.start + self.span() + Self::UNIT * Extent::UNIT
         }
     }
@@ -82,7 +82,7 @@ mod cases {
 
     pub fn private_members_are_passed_over(x: u32) -> u32 {
         let queue = Queue::new(x);
-        queue.start + queue.span() + <Queue as Unit>::UNIT + queue.near() + queue.from_inside() * 10_000
+        queue.start + queue.span() + <Queue as Unit>::UNIT + queue.near() + queue.seen_inside() * 10_000
     }
 
     pub fn a_private_constant_gives_way_to_a_traits(x: u32) -> u32 {
