@@ -5,7 +5,7 @@ use crate::backend::wgpu::{Stream, defect};
 use crate::block_on::block_on;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::info::{DeviceKind, describe};
+use crate::info::{DeviceKind, NVIDIA, describe};
 use std::cmp::Reverse;
 use std::fmt;
 use std::sync::Arc;
@@ -62,7 +62,6 @@ impl Adapter {
 
     /// Each card in CUDA's order, or why it or all of CUDA cannot be used.
     pub(crate) fn of_cuda() -> Vec<Result<Self>> {
-        const NVIDIA: u32 = 0x10DE;
         let adapter = |card: Card| {
             let is_discrete = card.info.kind == DeviceKind::DiscreteGpu;
             let device_type = if is_discrete { DeviceType::DiscreteGpu } else { DeviceType::IntegratedGpu };

@@ -3,6 +3,9 @@
 use kernel_ir::abi::{Feature, MatrixShape};
 use std::fmt;
 
+/// NVIDIA's number among PCI vendors.
+pub(crate) const NVIDIA: u32 = 0x10de;
+
 /// What a [`Device`](crate::Device) is and what it can do. For the executor, what it pretends to be able to do.
 ///
 /// ```

@@ -17,6 +17,8 @@ pub struct Interface {
     pub reports: Reports,
     /// Workgroup memory, as devices count it against their limit.
     pub shared_bytes: u32,
+    /// The size of the arrays that each invocation has to itself.
+    pub private_bytes: u64,
     /// The cooperative matrix products, each of which the device must offer.
     pub matrix_shapes: Vec<MatrixShape>,
 }

@@ -191,6 +191,7 @@ impl Emitter<'_> {
     }
 
     fn declare_private(&mut self, name: &str, element: Element, bytes: u32) -> Storage {
+        self.interface.private_bytes += u64::from(bytes);
         let len = Some(bytes.div_ceil(element.bytes()).max(1));
         let ty = self.array_of(element, len);
         Storage { pointer: self.b.variable(name, ty, None), element, len }
@@ -204,8 +205,9 @@ impl Emitter<'_> {
     }
 
     /// NVIDIA's Vulkan driver aligns a shared array only to its element, and packs the arrays in an order of its own.
-    /// It then drops the low bits of a cooperative matrix's address, which must be a multiple of 16. So an array with
-    /// matrices goes in a struct with a vector. Where there is no room for that, every array fills whole vectors.
+    /// It then drops the low bits of a cooperative matrix's address, which must be a multiple of 16. So in a kernel
+    /// with matrices, every array fills whole vectors. In case the driver trims one that is only partly used, an array
+    /// with matrices also goes in a struct after a vector, if there is room. A struct is aligned as its first member is.
     fn declare_shared(&mut self, arrays: &[SharedArray]) {
         let in_vulkan = self.b.dialect == Dialect::SpirV;
         let needs_alignment = |array: &SharedArray| {
@@ -220,7 +222,7 @@ impl Emitter<'_> {
         for array in arrays {
             let (name, element) = (&self.kernel.memories[array.memory].name, array.element);
             let is_wrapped = has_room && needs_alignment(array);
-            let is_padded = is_wrapped || (!has_room && vector_bytes > 0);
+            let is_padded = vector_bytes > 0;
             let bytes = if is_padded { whole_vectors(array) } else { array.bytes.max(1) };
             let len = Some(bytes.div_ceil(element.bytes()));
             let mut ty = self.array_of(element, len);
@@ -229,18 +231,18 @@ impl Emitter<'_> {
             }
             let mut pointer = self.b.global(name, AddressSpace::WorkGroup, ty).1;
             if is_wrapped {
-                pointer = self.b.index(pointer, 0u32);
+                pointer = self.b.index(pointer, 1u32);
             }
             *self.backing_slot(array.memory, array.class) = Some(Storage { pointer, element, len });
         }
     }
 
-    /// A struct of an array of `bytes` and a vector that nothing uses.
+    /// A struct of a vector that nothing uses and an array of `bytes`.
     fn with_vector_alignment(&mut self, array: Handle<naga::Type>, bytes: u32) -> Handle<naga::Type> {
         let member =
             |name: &str, ty, offset| naga::StructMember { name: Some(name.to_owned()), ty, binding: None, offset };
         let vector = self.b.vector_type(naga::Scalar::U32, 4);
-        let members = vec![member("cells", array, 0), member("alignment", vector, bytes)];
+        let members = vec![member("alignment", vector, 0), member("cells", array, VECTOR_BYTES)];
         self.b.ty(TypeInner::Struct { members, span: bytes + VECTOR_BYTES })
     }
 

@@ -1,7 +1,7 @@
 //! Local arrays up to the stated limits work. Spelled out scalar by scalar, they take a driver minutes or lose the device.
 
-use kernel_core::Launch;
 use kernel_core::prelude::*;
+use kernel_core::{Error, Launch, wgpu};
 use kernel_workspace::{devices, legal_executor};
 
 /// Enough invocations that a large GPU runs many workgroups at once.
@@ -15,7 +15,7 @@ fn scatter<const N: usize>(seed: u32) -> u32 {
     marks[seed as usize * 61 % N] + marks[N - 1 - seed as usize % 5] + marks[seed as usize % N]
 }
 
-#[kernel(workgroup_size = 64, instances(<1024>, <4096>, <8192>, <16384>))]
+#[kernel(workgroup_size = 64, instances(<1024>, <3072>, <4096>, <8192>, <16384>))]
 fn one_array<const N: usize>(values: &mut [u32]) {
     values[global_id().x] = scatter::<N>(values[global_id().x]);
 }
@@ -48,37 +48,46 @@ fn copies(values: &mut [u32]) {
     values[global_id().x] = copy_around(values[global_id().x]);
 }
 
-fn compare(native: fn(u32) -> u32, launch: fn(&mut Buffer<u32>) -> Launch<'_>) {
+/// `bytes` is the size of the kernel's arrays. NVIDIA's Vulkan driver takes fewer than the language allows.
+fn compare(bytes: usize, native: fn(u32) -> u32, launch: fn(&mut Buffer<u32>) -> Launch<'_>) {
     let input: Vec<u32> = (0..INVOCATIONS as u32).collect();
     let expected: Vec<_> = input.iter().map(|&seed| native(seed)).collect();
     for device in devices().into_iter().chain([legal_executor()]) {
         let len = if device.info().is_cpu() { 64 } else { INVOCATIONS };
         let mut values = device.upload(&input[..len]).unwrap();
-        device.dispatch(Grid::workgroups(len / 64), launch(&mut values)).unwrap();
+        let queued = device.dispatch(Grid::workgroups(len / 64), launch(&mut values));
+        let adapter = device.info().adapter.as_ref();
+        if bytes > 12 << 10 && adapter.is_some_and(|it| it.vendor == 0x10de && it.backend == wgpu::Backend::Vulkan) {
+            assert!(matches!(queued, Err(Error::Limit { limit: "max_local_array_size", .. })), "{queued:?}");
+            assert_eq!(values.to_vec().unwrap(), input[..len]);
+            continue;
+        }
+        queued.unwrap();
         assert_eq!(values.to_vec().unwrap(), expected[..len], "{}", device.info());
     }
 }
 
 #[test]
-fn arrays_of_4_16_and_32_kib() {
-    compare(scatter::<1024>, |values| one_array::<1024>(values));
-    compare(scatter::<4096>, |values| one_array::<4096>(values));
-    compare(scatter::<8192>, |values| one_array::<8192>(values));
+fn arrays_of_4_12_16_and_32_kib() {
+    compare(4 << 10, scatter::<1024>, |values| one_array::<1024>(values));
+    compare(12 << 10, scatter::<3072>, |values| one_array::<3072>(values));
+    compare(16 << 10, scatter::<4096>, |values| one_array::<4096>(values));
+    compare(32 << 10, scatter::<8192>, |values| one_array::<8192>(values));
 }
 
 #[test]
 fn an_array_at_the_limit_of_64_kib() {
-    compare(scatter::<16384>, |values| one_array::<16384>(values));
+    compare(64 << 10, scatter::<16384>, |values| one_array::<16384>(values));
 }
 
 #[test]
 fn arrays_at_the_limit_of_128_kib_in_all() {
-    compare(|seed| scatter::<16384>(scatter::<16384>(seed)), |values| two_arrays(values));
+    compare(128 << 10, |seed| scatter::<16384>(scatter::<16384>(seed)), |values| two_arrays(values));
 }
 
 #[test]
 fn long_copies_and_fills() {
-    compare(copy_around, |values| copies(values));
+    compare(2 * size_of::<[u32; 4093]>(), copy_around, |values| copies(values));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use crate::backend::journal::REPORTS;
 use crate::error::{Error, Result};
-use crate::info::DeviceInfo;
+use crate::info::{DeviceInfo, NVIDIA};
 use crate::launch::ImageArgument;
 use kernel_ir::abi::BufferTarget;
 use kernel_naga::{Interface, Resource};
@@ -66,6 +66,7 @@ pub(super) fn check_limits(
     let uniforms = entries.iter().filter(is_uniform).count();
     info.check_workgroup(name, interface.workgroup_size)?;
     info.check_shared(name, interface.shared_bytes.into())?;
+    check_private_bytes(info, name, interface.private_bytes)?;
     info.check_matrix_shapes(name, &interface.matrix_shapes)?;
     let buffers = entries.iter().filter(|entry| matches!(entry.ty, BindingType::Buffer { .. })).count();
     info.check_bindings(name, buffers - uniforms)?;
@@ -77,6 +78,18 @@ pub(super) fn check_limits(
     let allowed = limits.max_uniform_buffer_binding_size.min(PARAMETER_BYTES);
     Error::check_limit(interface.parameters.bytes(), allowed, "max_uniform_buffer_binding_size", || {
         format!("the size in bytes of the by-value parameters of kernel `{name}`")
+    })
+}
+
+/// NVIDIA's shader compiler fails on a little under 16 KiB of local memory, and wgpu then loses the device. The limit
+/// here leaves room for the registers that it spills.
+fn check_private_bytes(info: &DeviceInfo, name: &str, bytes: u64) -> Result<()> {
+    let has_limit = |adapter: &wgpu::AdapterInfo| {
+        adapter.vendor == NVIDIA && matches!(adapter.backend, wgpu::Backend::Vulkan | wgpu::Backend::Gl)
+    };
+    let allowed = if info.adapter.as_ref().is_some_and(has_limit) { 12 << 10 } else { u64::MAX };
+    Error::check_limit(bytes, allowed, "max_local_array_size", || {
+        format!("the size in bytes of the local arrays of kernel `{name}`")
     })
 }
 

@@ -42,9 +42,9 @@ pub(super) fn compute_units(device: &wgpu::Device) -> Option<usize> {
 /// The SPIR-V that a device takes, if it has Vulkan 1.2, where float controls are part of the core.
 #[cfg(any(windows, target_os = "linux", target_os = "android", target_os = "freebsd"))]
 pub(super) fn spirv_profile(device: &wgpu::Device) -> Option<Profile> {
+    use crate::info::NVIDIA;
     use ash::vk;
     use kernel_naga::spirv::FloatControls;
-    const NVIDIA: u32 = 0x10de;
     const SWIFTSHADER: u32 = 0x1ae0;
 
     // SAFETY: the device is only asked about, and nothing of it is destroyed or kept.
