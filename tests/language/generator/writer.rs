@@ -50,8 +50,9 @@ impl Grammar {
             writer.fuel = 3;
             lines.push(writer.declaration(&mut scope));
         }
-        for _ in 0..2 {
-            let (module, mut shared) = (&self.modules[writer.rng.usize(..self.modules.len())], Expansion::default());
+        // The modules differ, because device code refuses a method that two traits have for one type.
+        for module in writer.rng.choose_multiple(&self.modules, 2) {
+            let mut shared = Expansion::default();
             writer.fuel = 3;
             let items = writer.expand(module.items, &mut shared, &Scope::of_function());
             modules.push((writer.substitute("m", &mut shared), items));
@@ -233,10 +234,9 @@ impl Writer<'_> {
         let specific = self.rng.bool();
         let usable = |rule: &&Rule| {
             let nests = ["@{Iter", "@{Exact", "@{Const", "@{do"].iter().any(|hole| rule.template.contains(hole));
-            (self.fuel > 0 || !nests)
-                && (!self.logs.is_empty() || !rule.template.contains("$log"))
-                && !(specific && rule.result.name == "T")
-                && rule.result.matches(ty, &mut Bindings::new())
+            let lacks_log = self.logs.is_empty() && rule.template.contains("$log");
+            let is_ruled_out = (self.fuel == 0 && nests) || lacks_log || (specific && rule.result.name == "T");
+            !is_ruled_out && rule.result.matches(ty, &mut Bindings::new())
         };
         let mut rules: Vec<_> = self.rules.iter().filter(usable).collect();
         if rules.iter().any(|rule| rule.template.contains("$log")) && self.rng.u32(..3) == 0 {
