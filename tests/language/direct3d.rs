@@ -43,7 +43,7 @@ fn write_alike(values: &mut [u32], image: StorageTexture2d<u32>) {
 fn all_invocations_may_write_one_value_to_one_place() -> Result<()> {
     // The executor reports this as a race unless it is told not to look.
     let executor = Device::cpu_with(kernel_core::CpuOptions::default().find_races(false))?;
-    for device in kernel_workspace::gpus().into_iter().chain([executor]) {
+    for device in kernel_workspace::wgpu_gpus().into_iter().chain([executor]) {
         let mut values = device.upload(&[4, 0])?;
         let image = device.image(kernel_core::wgpu::TextureFormat::R32Uint, [1, 1], 1)?;
         device.dispatch(Grid::workgroups(1), write_alike(&mut values, &image))?;

@@ -1,7 +1,9 @@
 //! Scalar operations, with the IR's meaning.
 
+use crate::Argument;
 use crate::code::{Value, type_name};
 use crate::emitter::Emitter;
+use kernel_ir::abi::FieldSource;
 use kernel_ir::{BinaryOp, Constant, Scalar, UnaryOp};
 use std::f32::consts::{LN_2, LOG2_E};
 
@@ -15,8 +17,7 @@ impl Emitter<'_> {
             UnaryOp::Convert(to) => return self.convert(x, to),
             UnaryOp::FastConvert(to) => return self.cvt(".rzi", x, to),
             UnaryOp::Bitcast(to) => return x.cast(to),
-            // The assembler keeps to IEEE 754, so there is nothing to hide from it.
-            UnaryOp::Opaque => return x,
+            UnaryOp::Opaque => return self.opaque(x),
             UnaryOp::IsNan => return code.compare("nan", x, x),
             UnaryOp::HalfToFloat => {
                 let bits = code.in_register(x);
@@ -104,6 +105,14 @@ impl Emitter<'_> {
             BinaryOp::DotI8 => return code.typed("dp4a.s32", &[a, b, Value::zero(ty)]),
         };
         code.typed(opcode, &[a, b])
+    }
+
+    /// Adds to the top word a zero that comes from the launch's parameters.
+    fn opaque(&mut self, x: Value) -> Value {
+        let (mut words, zero) = (self.code.words(x), self.argument(Argument::Word(FieldSource::Zero)));
+        let top = words.last_mut().expect("a number has a word");
+        *top = self.code.typed("add", &[*top, zero]);
+        self.code.of_words(&words, x.ty())
     }
 
     /// PTX leaves a zero divisor and `MIN / -1` unspecified. Dividing by one instead gives what the IR wants.

@@ -37,7 +37,7 @@ fn exact_form(b: &mut Builder, expression: Expression, target: &Target) -> Optio
         Expression::Binary(Divide, ..) | Expression::Unary(UnaryOp::Sqrt, _) if target.exact_division => None,
         Expression::Binary(Divide, x, y) if b.scalar(x) == Scalar::F32 => Some(correctly_rounded::quotient(b, x, y)),
         Expression::Unary(UnaryOp::Sqrt, x) if b.scalar(x) == Scalar::F32 => Some(correctly_rounded::root(b, x)),
-        // NVIDIA's driver takes `x.abs() >= 0.0` for true, even when it has been told to keep NaN.
+        // NVIDIA's compilers for Vulkan and CUDA take `x.abs() >= 0.0` for true, even when told to keep NaN.
         Expression::Unary(UnaryOp::Abs, x) if target.strict_floats => {
             let size = b.unary(UnaryOp::Abs, x);
             Some(b.unary(UnaryOp::Opaque, size))
