@@ -71,6 +71,11 @@ impl<T: Pod> Buffer<T> {
         self.slice(..).to_vec()
     }
 
+    /// As [`to_vec`](Self::to_vec), into a slice of the same length. See [`View::read_into`].
+    pub fn read_into(&self, to: &mut [T]) -> Result<()> {
+        self.slice(..).read_into(to)
+    }
+
     /// Queues a read at once, and gives a future of the elements that does not borrow the buffer.
     pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
         self.slice(..).to_vec_async()

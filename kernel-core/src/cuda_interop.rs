@@ -46,8 +46,9 @@ impl Device {
     /// [`slice`](Buffer::slice). Poison stays with the result, and the other library knows nothing of it.
     ///
     /// # Safety
-    /// The elements must lie in one allocation, which must not be freed before the work queued on them has run. Work
-    /// on other streams must not use them meanwhile. No other `Buffer` may stand for any of them while this one lives.
+    /// The elements must lie in one allocation, which must not be freed before the work queued on them has run, the
+    /// replays of a [`Graph`](crate::Graph) included. Work on other streams must not use them meanwhile. No other `Buffer`
+    /// may stand for any of them while this one lives.
     pub unsafe fn wrap_cuda<T: Pod>(&self, address: u64, len: usize) -> Result<Buffer<T>> {
         let (cuda, bytes) = (self.cuda_for("wrap_cuda")?, self.buffer_bytes(len, size_of::<T>())?);
         if !address.is_multiple_of(ALIGNMENT) {

@@ -1,12 +1,13 @@
-//! The work of a transaction: checked, and kept back until all of it is known to be acceptable.
+//! The work of a transaction or a capture: checked, and kept back until all of it is known to be acceptable.
 
-use crate::backend::{Backend, Queue, Size, Transfer};
+use crate::backend::{Backend, Command, OwnedSize, Queue, Size, Transfer};
+use crate::device::Device;
 use crate::error::{Error, Result};
 use crate::id::unique_id;
 use crate::launch::{Launch, OwnedLaunch};
 use crate::poison::Failure;
 use crate::stopwatch::Stopwatch;
-use crate::storage::{Access, OwnedSpan, Span, Use};
+use crate::storage::{Access, Span, Use};
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,6 +15,7 @@ use std::sync::atomic::Ordering::Relaxed;
 /// A queue that runs nothing, until it is committed to another.
 pub(crate) struct Deferred<'a> {
     backend: &'a dyn Backend,
+    compile: Compile,
     pub id: u64,
     commands: RefCell<Vec<Command>>,
     /// What the commands use. Each storage is reserved, so that a scratch buffer which is dropped before the commit
@@ -21,19 +23,13 @@ pub(crate) struct Deferred<'a> {
     uses: RefCell<Vec<Use>>,
 }
 
-#[expect(clippy::large_enum_variant, reason = "most commands are launches, and a box would allocate for each")]
-enum Command {
-    Launch(OwnedLaunch, OwnedSize, Option<Arc<Stopwatch>>),
-    Write(OwnedSpan, Vec<u8>),
-    Fill(OwnedSpan, Vec<u8>),
-    Copy { from: OwnedSpan, to: OwnedSpan },
-    Mark(Use, Option<Arc<Failure>>),
-    Discard(OwnedSpan),
-}
-
-enum OwnedSize {
-    Direct([u32; 3]),
-    Planned(OwnedSpan),
+/// When the kernels of deferred launches are compiled.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Compile {
+    /// By the call that launches each.
+    AtOnce,
+    /// By whoever takes the commands.
+    Later,
 }
 
 /// Takes back the commands from this position on, unless it is forgotten.
@@ -46,8 +42,8 @@ impl Drop for Rollback<'_> {
 }
 
 impl<'a> Deferred<'a> {
-    pub fn new(backend: &'a dyn Backend) -> Self {
-        Self { backend, id: unique_id(), commands: RefCell::default(), uses: RefCell::default() }
+    pub fn new(backend: &'a dyn Backend, compile: Compile) -> Self {
+        Self { backend, compile, id: unique_id(), commands: RefCell::default(), uses: RefCell::default() }
     }
 
     /// Runs a transaction within this one. Its commands are kept only if it gives `Ok`.
@@ -60,23 +56,30 @@ impl<'a> Deferred<'a> {
     ///
     /// They have been checked, so this fails only if the device is lost or has no room to stage a write. Then all that
     /// they were to write is poisoned, unless none of them has been queued.
-    pub fn commit(self, queue: &dyn Queue) -> Result<()> {
-        for (position, command) in self.commands.borrow().iter().enumerate() {
-            match command.send(queue) {
-                Err(error) if position > 0 => return Err(self.poison_targets(queue, error)),
-                result => result?,
+    pub fn commit(self, device: &Device, queue: &dyn Queue) -> Result<()> {
+        let uses = self.uses.borrow();
+        device.between_replays(uses.iter().map(|(storage, _)| storage), || {
+            for (position, command) in self.commands.borrow().iter().enumerate() {
+                match command.send(queue, None) {
+                    Err(error) if position > 0 => return Err(poison_targets(queue, &uses, error)),
+                    result => result?,
+                }
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
-    fn poison_targets(&self, queue: &dyn Queue, error: Error) -> Error {
-        let failure = Failure::reported(error.clone());
-        for (storage, _) in self.uses.borrow().iter().filter(|(_, access)| *access != Access::Read) {
-            // This fails only on a lost device, whose buffers can never be read again.
-            _ = queue.mark((storage.clone(), Access::Write), Some(failure.clone()));
-        }
-        error
+    pub fn take_commands(&self) -> Vec<Command> {
+        self.commands.take()
+    }
+
+    pub fn uses(&self) -> Vec<Use> {
+        self.uses.borrow().clone()
+    }
+
+    /// Compiles a launch, unless that is left for later.
+    pub fn prepare(&self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
+        if self.compile == Compile::AtOnce { self.backend.prepare(launch, size) } else { Ok(()) }
     }
 
     fn push(&self, command: Command, uses: impl IntoIterator<Item = Use>) -> Result<()> {
@@ -97,7 +100,7 @@ impl Drop for Deferred<'_> {
 
 impl Queue for Deferred<'_> {
     fn launch(&self, launch: &Launch<'_>, size: Size<'_>, stopwatch: Option<&Arc<Stopwatch>>) -> Result<()> {
-        self.backend.prepare(launch, size)?;
+        self.prepare(launch, size)?;
         let (size, plan) = match size {
             Size::Direct(workgroups) => (OwnedSize::Direct(workgroups), None),
             Size::Planned(plan) => (OwnedSize::Planned(plan.to_owned()), Some(plan.used(Access::Read))),
@@ -127,23 +130,14 @@ impl Queue for Deferred<'_> {
     }
 }
 
-impl Command {
-    fn send(&self, queue: &dyn Queue) -> Result<()> {
-        match self {
-            Self::Launch(launch, size, stopwatch) => {
-                let size = match size {
-                    OwnedSize::Direct(workgroups) => Size::Direct(*workgroups),
-                    OwnedSize::Planned(plan) => Size::Planned(plan.span()),
-                };
-                queue.launch(&launch.launch(), size, stopwatch.as_ref())
-            }
-            Self::Write(to, bytes) => queue.transfer(Transfer::Write { to: to.span(), bytes }),
-            Self::Fill(to, element) => queue.transfer(Transfer::Fill { to: to.span(), element }),
-            Self::Copy { from, to } => queue.transfer(Transfer::Copy { from: from.span(), to: to.span() }),
-            Self::Mark(used, failure) => queue.mark(used.clone(), failure.clone()),
-            Self::Discard(scratch) => queue.discard(scratch.span()),
-        }
+/// Poisons all that some work was to write, once it has been queued in part.
+pub(crate) fn poison_targets(queue: &dyn Queue, uses: &[Use], error: Error) -> Error {
+    let failure = Failure::reported(error.clone());
+    for (storage, _) in uses.iter().filter(|(_, access)| *access != Access::Read) {
+        // This fails only on a lost device, whose buffers can never be read again.
+        _ = queue.mark((storage.clone(), Access::Write), Some(failure.clone()));
     }
+    error
 }
 
 fn copy_of(bytes: &[u8]) -> Result<Vec<u8>> {

@@ -10,7 +10,7 @@ use crate::stopwatch::Profilers;
 use crate::storage::{Access, Storage};
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 /// Buffers are padded to a multiple of this, so that kernels may treat them as whole vectors.
 const PADDING: u64 = 16;
@@ -36,11 +36,15 @@ struct Shared {
     backend: Arc<dyn Backend>,
     pool: Arc<Pool>,
     profilers: Profilers,
+    /// A replay uses buffers that it has not borrowed, so this stands in for the borrow. A replay holds it alone while it
+    /// is queued, and other calls on captured memory share it.
+    replays: RwLock<()>,
 }
 
 impl Device {
     pub(crate) fn on(backend: Arc<dyn Backend>) -> Self {
-        Self(Arc::new(Shared { id: unique_id(), backend, pool: Arc::default(), profilers: Profilers::default() }))
+        let (pool, profilers, replays) = Default::default();
+        Self(Arc::new(Shared { id: unique_id(), backend, pool, profilers, replays }))
     }
 
     /// Another device on the same GPU, or another executor with the same options.
@@ -90,9 +94,10 @@ impl Device {
         self.backend().outcomes().printer.set_callback(printer);
     }
 
-    /// Frees the [scratch buffers](crate::Recorder::scratch) that are not in use.
+    /// Frees the [scratch buffers](crate::Recorder::scratch) that are not in use, and wgpu's staging buffers.
     pub fn release_scratch(&self) {
         self.0.pool.clear();
+        self.backend().release_staging();
     }
 
     pub(crate) fn id(&self) -> u64 {
@@ -115,6 +120,28 @@ impl Device {
     #[inline]
     pub(crate) fn print(&self) {
         self.backend().outcomes().printer.flush();
+    }
+
+    /// Makes a call on the back end, which may take several steps, so that no replay comes between those.
+    #[inline]
+    pub(crate) fn between_replays<'a, T>(
+        &self,
+        storages: impl IntoIterator<Item = &'a Arc<Storage>>,
+        call: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let mut _shared = None;
+        if storages.into_iter().any(|storage| storage.is_captured()) {
+            self.backend().check_may_lock()?;
+            _shared = Some(self.0.replays.read().unwrap_or_else(PoisonError::into_inner));
+        }
+        call()
+    }
+
+    /// Queues a replay, while no other call uses captured memory.
+    pub(crate) fn replaying(&self, queue: impl FnOnce() -> Result<()>) -> Result<()> {
+        self.backend().check_may_lock()?;
+        let _alone = self.0.replays.write().unwrap_or_else(PoisonError::into_inner);
+        queue()
     }
 
     /// Ends a wait: prints, and then gives the wait's own error or the oldest of the error queue.
@@ -143,18 +170,23 @@ impl Device {
         self.info().limits.max_buffer_size.min(isize::MAX as u64) & !3
     }
 
-    /// Zeroed memory of at least this size. Before it gives up, it frees all that it can.
+    /// Zeroed memory of at least this size.
     pub(crate) fn allocate(&self, bytes: u64) -> Result<Arc<Allocation>> {
         let padded = bytes.max(1).next_multiple_of(PADDING).min(self.largest_buffer());
-        let memory = match self.backend().allocate(padded) {
+        let memory = self.making_room(|| self.backend().allocate(padded))?;
+        Ok(self.adopt(Storage { reach: bytes, ..Storage::new(self.id(), padded, memory) }))
+    }
+
+    /// If an attempt runs out of memory, frees all that can be freed and makes it again.
+    pub(crate) fn making_room<T>(&self, attempt: impl Fn() -> Result<T>) -> Result<T> {
+        match attempt() {
             Err(Error::OutOfMemory { .. }) => {
                 self.release_scratch();
                 drain(self.backend())?;
-                self.backend().allocate(padded)
+                attempt()
             }
             result => result,
-        };
-        Ok(self.adopt(Storage { reach: bytes, ..Storage::new(self.id(), padded, memory?) }))
+        }
     }
 
     /// Makes a storage one that the back end hears of when it is released.

@@ -143,6 +143,14 @@ impl Error {
         }
     }
 
+    /// Refuses a transfer whose ends have different numbers of elements.
+    pub(crate) fn check_lengths(operation: &'static str, from: usize, to: usize) -> Result<()> {
+        if from == to {
+            return Ok(());
+        }
+        Err(Self::shape_mismatch(operation, format!("the source has {from} elements"), format!("the target has {to}")))
+    }
+
     pub(crate) fn missing_feature(kernel: &str, feature: impl fmt::Display) -> Self {
         Self::MissingFeature { what: format!("kernel `{kernel}`"), feature: feature.to_string() }
     }
@@ -164,6 +172,7 @@ fn remedy(limit: &str) -> &'static str {
         "max_storage_buffers_per_shader_stage" => "; views of one buffer count once, so put several arrays in one",
         "max_compute_invocations_per_workgroup" => "; make `workgroup_size` smaller, or `#[specialize]` it",
         "max_compute_workgroup_storage_size" => "; make its `shared` arrays smaller",
+        "a CUDA kernel's parameters" => "; pass its large arguments in a buffer",
         "max_local_array_size" => "; move the largest to a buffer, or use `Device::cuda()`",
         _ => "",
     }

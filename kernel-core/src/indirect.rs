@@ -88,7 +88,7 @@ impl Sink<'_> {
         let row = device.info().limits.max_compute_workgroups_per_dimension;
         let plan = self.scratch(1, size_of::<[u32; 6]>())?;
         // A launch that the device refuses must not leave its plan queued, since that may panic.
-        device.backend().prepare(launch, Size::Planned(plan.span()))?;
+        self.prepare(launch, Size::Planned(plan.span()))?;
         let planning = indirect_grid(grid.counts, per_workgroup, most, row, ViewMut::new(device, plan.span()));
         self.dispatch(Grid::workgroups(1), &planning)?;
         self.launch(launch, Size::Planned(plan.span()))

@@ -25,6 +25,7 @@
 //! | Share code with the host | [`#[device]`](macro@device) |
 //! | Write, fill and copy buffers | [`Recorder`], [`View`] |
 //! | Work together in a kernel | [`shared`], [`barrier`], [`subgroup`], [`cooperative`] |
+//! | Spend less time on launching and compiling | [`Device::capture`], [`Device::precompile`] |
 //! | Find races | [`Device::cpu`], [`CpuOptions`], [`Fault`] |
 //! | Run inside a wgpu app | [`Device::from_wgpu`], [`Device::record`], [`Image`] |
 //! | Run beside PyTorch or another CUDA library | [`Device::from_cuda_stream`], [`Device::wrap_cuda`] |
@@ -53,6 +54,7 @@ mod error;
 pub mod export;
 mod fault;
 mod generated;
+mod graph;
 mod grid;
 mod id;
 mod image;
@@ -66,9 +68,11 @@ mod lock;
 mod macros;
 mod outcomes;
 mod owner;
+mod parallel;
 mod parameter;
 mod poison;
 mod pool;
+mod precompile;
 mod printer;
 mod readback;
 mod recorder;
@@ -87,6 +91,7 @@ pub use buffer::Buffer;
 pub use device::Device;
 pub use error::{Error, Result};
 pub use fault::{Fault, FaultKind};
+pub use graph::Graph;
 pub use grid::{Grid, GridSize};
 pub use image::Image;
 pub use indirect::IndirectGrid;

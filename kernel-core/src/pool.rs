@@ -31,7 +31,7 @@ impl Pool {
         bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(256))
     }
 
-    /// The best fit among the buffers that no transaction but this one has reserved.
+    /// The best fit among the buffers that no graph uses, and that no transaction but this one has reserved.
     ///
     /// Ties go by id, so that a repeated call gets the same buffers and finds its bind groups cached.
     pub fn take(&self, bytes: u64, transaction: Option<u64>) -> Option<Arc<Allocation>> {
@@ -41,6 +41,7 @@ impl Pool {
             let reserved_by = storage.reserved_by.load(Relaxed);
             (bytes..=4 * Self::size_class(bytes)).contains(&storage.bytes)
                 && (reserved_by == 0 || Some(reserved_by) == transaction)
+                && !storage.is_captured()
         });
         match fitting.min_by_key(|(_, storage)| (storage.bytes, storage.id)) {
             Some((best, _)) => Some(idle.remove(best)),

@@ -7,6 +7,7 @@ use crate::grid::Grid;
 use crate::indirect::IndirectGrid;
 use crate::launch::Launch;
 use crate::sink::Sink;
+use crate::storage::Access;
 use crate::view::{View, ViewMut};
 use bytemuck::Pod;
 use std::fmt;
@@ -58,7 +59,7 @@ pub trait Recorder {
     /// Replaces the elements of a buffer or a view with as many values.
     fn write<'a, T: Pod>(&self, to: impl Into<ViewMut<'a, T>>, values: &[T]) -> Result<()> {
         let to = to.into();
-        check_lengths("write", values.len(), to.len())?;
+        Error::check_lengths("write", values.len(), to.len())?;
         self.sink().write(to.view.span, bytemuck::cast_slice(values))
     }
 
@@ -70,8 +71,15 @@ pub trait Recorder {
     /// Copies between buffers or views of one length.
     fn copy<'a, 'b, T: Pod>(&self, from: impl Into<View<'a, T>>, to: impl Into<ViewMut<'b, T>>) -> Result<()> {
         let (from, to) = (from.into(), to.into());
-        check_lengths("copy", from.len(), to.len())?;
+        Error::check_lengths("copy", from.len(), to.len())?;
         self.sink().copy(from.span, to.view.span)
+    }
+
+    /// As [`Buffer::clear_poison`], in order with this recorder's work, so that it can be part of a transaction or a graph.
+    fn clear_poison<T: Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
+        let (sink, span) = (self.sink(), buffer.owner.span());
+        span.storage.check_owner(sink.device.id(), || "the argument of `clear_poison`".to_owned())?;
+        sink.queue.mark(span.used(Access::Accept), None)
     }
 
     /// A buffer for intermediate results, with unspecified contents and no poison. Use it on this recorder alone.
@@ -131,8 +139,9 @@ impl Recorder for Device {
     }
 }
 
-/// Work that will be queued together or not at all. See [`Recorder::all_or_nothing`].
-pub struct Transaction<'a>(Sink<'a>);
+/// Work that is held back until all of it is known. See [`Recorder::all_or_nothing`], [`Device::capture`] and
+/// [`Device::precompile`].
+pub struct Transaction<'a>(pub(crate) Sink<'a>);
 
 impl Recorder for Transaction<'_> {
     fn sink(&self) -> Sink<'_> {
@@ -156,11 +165,4 @@ impl<R: Recorder> Recorder for Arc<R> {
     fn sink(&self) -> Sink<'_> {
         R::sink(self)
     }
-}
-
-fn check_lengths(operation: &'static str, from: usize, to: usize) -> Result<()> {
-    if from == to {
-        return Ok(());
-    }
-    Err(Error::shape_mismatch(operation, format!("the source has {from} elements"), format!("the target has {to}")))
 }

@@ -1,13 +1,14 @@
 //! What every recorder comes down to: it checks work, and passes it to a back end's queue.
 
 use crate::backend::{Queue, Size};
-use crate::deferred::Deferred;
+use crate::deferred::{Compile, Deferred};
 use crate::device::Device;
 use crate::error::Result;
 use crate::grid::Grid;
 use crate::launch::Launch;
 use crate::owner::Owner;
 use crate::pool::Pool;
+use crate::storage::Storage;
 use std::sync::Arc;
 
 /// Any recorder, without its type. Other crates cannot name it, which seals the `Recorder` trait.
@@ -34,6 +35,11 @@ impl<'a> Sink<'a> {
         Self { device, queue, pool, profiled: false, transaction: None }
     }
 
+    /// A queue whose work is kept for later, and takes its scratch buffers from `pool`.
+    pub(crate) fn deferring(device: &'a Device, deferred: &'a Deferred<'a>, pool: &'a Arc<Pool>) -> Self {
+        Self { device, queue: deferred, pool, profiled: false, transaction: Some(deferred) }
+    }
+
     pub(crate) fn dispatch(self, grid: Grid, launch: &Launch<'_>) -> Result<()> {
         self.device.backend().check_alive()?;
         let size = launch.check(self.device.id(), self.device.info())?;
@@ -44,7 +50,25 @@ impl<'a> Sink<'a> {
     /// Queues a launch that has been checked.
     pub(crate) fn launch(self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
         let stopwatch = if self.profiled { self.device.profilers().current() } else { None };
-        self.queue.launch(launch, size, stopwatch.as_ref())
+        self.between_replays(launch.storages(), || self.queue.launch(launch, size, stopwatch.as_ref()))
+    }
+
+    /// Gives the `Err` that [`launch`](Self::launch) would, but queues nothing.
+    pub(crate) fn prepare(self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
+        match self.transaction {
+            Some(deferred) => deferred.prepare(launch, size),
+            None => self.device.backend().prepare(launch, size),
+        }
+    }
+
+    /// See [`Device::between_replays`]. A transaction's work reaches no back end until it is committed.
+    #[inline]
+    pub(crate) fn between_replays<'s>(
+        self,
+        storages: impl IntoIterator<Item = &'s Arc<Storage>>,
+        queue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        if self.transaction.is_some() { queue() } else { self.device.between_replays(storages, queue) }
     }
 
     pub(crate) fn scratch(self, len: usize, element_bytes: usize) -> Result<Owner> {
@@ -67,8 +91,8 @@ impl<'a> Sink<'a> {
         if let Some(outer) = self.transaction {
             return outer.nest(|| work(self));
         }
-        let deferred = Deferred::new(self.device.backend());
+        let deferred = Deferred::new(self.device.backend(), Compile::AtOnce);
         let value = work(Sink { queue: &deferred, transaction: Some(&deferred), ..self })?;
-        deferred.commit(self.queue).map(|()| value)
+        deferred.commit(self.device, self.queue).map(|()| value)
     }
 }

@@ -6,7 +6,7 @@ use crate::poison::Poison;
 use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::SeqCst};
 use wgpu::WasmNotSendSync;
 
 /// A back end's own handle to a buffer, a texture or a view of a texture.
@@ -27,12 +27,19 @@ pub(crate) struct Storage {
     pub released: AtomicBool,
     /// The id of the transaction whose work uses it and is not queued yet, or zero. The pool's lock orders it.
     pub reserved_by: AtomicU64,
+    /// How many graphs use it. They do so without borrowing its buffer, and even once that is gone.
+    pub graphs: AtomicUsize,
 }
 
 impl Storage {
     pub fn new(device: u64, bytes: u64, memory: Box<dyn Memory>) -> Self {
-        let (poison, released, reserved_by) = Default::default();
-        Self { id: unique_id(), device, bytes, reach: bytes, memory, poison, released, reserved_by }
+        let (poison, released, reserved_by, graphs) = Default::default();
+        Self { id: unique_id(), device, bytes, reach: bytes, memory, poison, released, reserved_by, graphs }
+    }
+
+    #[inline]
+    pub fn is_captured(&self) -> bool {
+        self.graphs.load(SeqCst) > 0
     }
 
     /// Whether both are the same memory. An app may wrap one buffer or texture twice.

@@ -27,7 +27,7 @@ impl Sink<'_> {
             return self.queue.mark(to.replaced(), None);
         }
         match (route, transfer) {
-            (Route::Direct, _) => self.queue.transfer(transfer),
+            (Route::Direct, _) => self.between_replays(transfer.storages(), || self.queue.transfer(transfer)),
             (Route::Scratch, Transfer::Copy { from, .. }) => self.all_or_nothing(|sink| {
                 let between = sink.scratch(from.bytes, 1)?;
                 sink.copy(from, between.span())?;

@@ -107,6 +107,15 @@ impl<'a, T: Pod> View<'a, T> {
         readback::read(self.device, self.span)
     }
 
+    /// As [`to_vec`](Self::to_vec), into a slice of the same length. Memory that is used again is faster than a new `Vec`.
+    ///
+    /// If the buffer is poisoned or the lengths differ, `to` is left as it was. If the device fails during the read, any
+    /// part of it may have been overwritten.
+    pub fn read_into(&self, to: &mut [T]) -> Result<()> {
+        Error::check_lengths("read_into", self.len(), to.len())?;
+        readback::read_into(self.device, self.span, to)
+    }
+
     /// Queues a read at once, and gives a future of the elements that does not borrow the buffer.
     pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
         readback::read_async(self.device, self.span)
@@ -177,6 +186,11 @@ impl<'a, T: Pod> ViewMut<'a, T> {
     /// See [`View::to_vec`].
     pub fn to_vec(&self) -> Result<Vec<T>> {
         self.view.to_vec()
+    }
+
+    /// See [`View::read_into`].
+    pub fn read_into(&self, to: &mut [T]) -> Result<()> {
+        self.view.read_into(to)
     }
 
     /// See [`View::to_vec_async`].

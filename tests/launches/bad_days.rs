@@ -152,9 +152,12 @@ fn the_executor_runs_out_of_memory() -> Result<()> {
     Ok(())
 }
 
-fn assert_lost(device: &Device, buffer: &mut Buffer<u32>) {
+pub fn assert_lost(device: &Device, buffer: &mut Buffer<u32>) {
     let results = [
         buffer.to_vec().map(drop),
+        buffer.slice(..1).read_into(&mut [0]),
+        device.capture(|_| Ok(())).map(drop),
+        device.precompile(|_| Ok(())),
         device.sync(),
         device.check(),
         device.flush(),

@@ -6,17 +6,22 @@ mod all_or_nothing;
 mod app;
 mod arguments;
 mod bad_days;
+#[cfg(feature = "algorithms")]
+mod captured_algorithms;
 mod child;
 mod choosing;
 mod collectives;
 #[cfg(feature = "algorithms")]
 mod composed;
 mod cuda;
+#[cfg(target_os = "linux")]
+mod cuda_failures;
 mod drivers;
 mod dump;
 mod emitted;
 #[cfg(feature = "export")]
 mod export;
+mod graphs;
 mod grids;
 mod indirect;
 mod interop;
@@ -28,7 +33,9 @@ mod memory;
 mod panics;
 #[cfg(feature = "pictures")]
 mod pictures;
+mod precompiling;
 mod printing;
+mod reading;
 mod scratch;
 mod textures;
 mod threads;

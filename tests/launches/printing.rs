@@ -13,11 +13,11 @@ use std::process::Stdio;
 use std::sync::{Arc, Mutex, mpsc};
 
 #[kernel(workgroup_size = 2)]
-fn greet(round: u32) {
+pub fn greet(round: u32) {
     println!("round {round}, invocation {}", global_id().x);
 }
 
-fn capture(device: &Device) -> Arc<Mutex<String>> {
+pub fn capture(device: &Device) -> Arc<Mutex<String>> {
     let output = Arc::new(Mutex::new(String::new()));
     let sink = output.clone();
     device.on_print(move |text| sink.lock().unwrap().push_str(text));

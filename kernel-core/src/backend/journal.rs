@@ -23,7 +23,7 @@ pub(super) const REPORTS: ReportBuffer = ReportBuffer { slots: MAX_STEPS, print_
 pub(super) struct ReportDecoder {
     kernel: &'static Kernel,
     reports: Reports,
-    prints: bool,
+    pub prints: bool,
 }
 
 impl ReportDecoder {
@@ -55,6 +55,7 @@ struct Step {
     kind: StepKind,
 }
 
+#[derive(Clone)]
 enum StepKind {
     /// Work that reports nothing. It may be known to have failed.
     Plain(Option<Arc<Failure>>),
@@ -71,6 +72,11 @@ impl Journal {
     /// A journal that is not full has room for any one step.
     pub fn is_full(&self) -> bool {
         self.steps.len() >= MAX_STEPS as usize || self.prints
+    }
+
+    /// Whether all the steps of another journal fit after its own.
+    pub fn has_room_for(&self, other: &Self) -> bool {
+        !self.is_full() && self.steps.len() + other.steps.len() <= MAX_STEPS as usize
     }
 
     pub fn is_empty(&self) -> bool {
@@ -123,6 +129,19 @@ impl Journal {
 
     pub fn read(&mut self, used: Use, receipt: &Receipt) {
         self.push([used], StepKind::Read(receipt.clone()));
+    }
+
+    /// Repeats the steps of a journal that neither prints nor is timed. They take its next report slots, in order.
+    pub fn append(&mut self, other: &Self) {
+        debug_assert!(self.has_room_for(other) && !other.prints && other.laps.is_empty());
+        for step in &other.steps {
+            let mut kind = step.kind.clone();
+            if let StepKind::Reporting { slot, .. } = &mut kind {
+                *slot += self.slots;
+            }
+            self.push(other.uses[step.uses.clone()].iter().cloned(), kind);
+        }
+        self.slots += other.slots;
     }
 
     fn push(&mut self, uses: impl IntoIterator<Item = Use>, kind: StepKind) {

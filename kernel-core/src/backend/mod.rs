@@ -3,6 +3,7 @@
 //! A back end is only a driver. All that reaches it has been checked, and what it learns of finished work it passes to
 //! [`outcomes`](crate::outcomes): directly if it runs work at once, or through a [`journal`] if it runs work later.
 
+mod command;
 pub(crate) mod cpu;
 pub(crate) mod cuda;
 mod dump;
@@ -10,6 +11,8 @@ mod held;
 mod journal;
 mod lowering;
 pub(crate) mod wgpu;
+
+pub(crate) use command::{Command, OwnedSize};
 
 use crate::error::Result;
 use crate::info::DeviceInfo;
@@ -21,6 +24,7 @@ use crate::storage::{Memory, Span, Storage, Use};
 use crate::texture::{Selection, TextureDescription};
 use ::wgpu::WasmNotSendSync;
 use std::any::Any;
+use std::ops::Range;
 use std::pin::Pin;
 use std::sync::Arc;
 
@@ -52,6 +56,11 @@ pub(crate) trait Backend: Queue + Any + WasmNotSendSync {
     /// Gives `DeviceLost` if the device is known to be lost.
     fn check_alive(&self) -> Result<()>;
 
+    /// Refuses a call that must not wait for another: on a lost device, or from within one of the driver's callbacks.
+    fn check_may_lock(&self) -> Result<()> {
+        self.check_alive()
+    }
+
     /// Whether [`wait`](Self::wait) and [`read`](Self::read) may be called. A browser's GPU forbids them.
     fn may_block(&self) -> bool;
 
@@ -67,8 +76,16 @@ pub(crate) trait Backend: Queue + Any + WasmNotSendSync {
     /// Hears that a buffer or an image is gone, so that only queued work should keep its memory.
     fn release(&self, storage: &Storage);
 
+    /// Frees the idle staging buffers that may take the device's own memory.
+    fn release_staging(&self) {}
+
     /// Makes every check and compiles all that [`Queue::launch`] would, but queues nothing.
     fn prepare(&self, launch: &Launch<'_>, size: Size<'_>) -> Result<()>;
+
+    /// The runs of these commands, in order, that it can queue faster as a whole. Their launches have been prepared.
+    fn instantiate(&self, _: &[Command]) -> Result<Vec<NativeGraph>> {
+        Ok(Vec::new())
+    }
 
     /// How a transfer must be made, or why it cannot be.
     fn route(&self, transfer: Transfer<'_>) -> Result<Route>;
@@ -92,6 +109,8 @@ pub(crate) trait Backend: Queue + Any + WasmNotSendSync {
     fn wait_async(&self) -> Result<Pending<()>>;
 
     /// Waits for the work queued so far, copies bytes to the host, and tells `receipt` their poison.
+    ///
+    /// If that work has left them poisoned, `to` is not touched.
     fn read(&self, from: Span<'_>, to: &mut [u8], receipt: &Receipt) -> Result<()>;
 
     /// As [`read`](Self::read), of the bytes as they are after the work queued before this call.
@@ -131,6 +150,11 @@ impl<'a> Transfer<'a> {
         to
     }
 
+    pub fn storages(self) -> impl Iterator<Item = &'a Arc<Storage>> {
+        let source = if let Self::Copy { from, .. } = self { Some(from.storage) } else { None };
+        source.into_iter().chain([self.target().storage])
+    }
+
     /// For a fill of whole 4-byte words that are all alike, that word.
     pub fn repeated_word(self) -> Option<u32> {
         let Self::Fill { to, element } = self else { return None };
@@ -151,9 +175,21 @@ pub(crate) enum Route {
     Scratch,
 }
 
+/// A run of commands in the driver's own form.
+pub(crate) struct NativeGraph {
+    /// Their positions among those given to [`Backend::instantiate`].
+    pub commands: Range<usize>,
+    pub replay: Box<dyn Replay>,
+}
+
+pub(crate) trait Replay: WasmNotSendSync {
+    /// Does what sending each of the commands to the back end would.
+    fn queue(&self) -> Result<()>;
+}
+
 /// The bytes of a read that has ended.
 pub(crate) trait Download: WasmNotSendSync {
-    fn copy_to(&self, to: &mut [u8]) -> Result<()>;
+    fn copy_to(self: Box<Self>, to: &mut [u8]) -> Result<()>;
 }
 
 /// A result that a back end will have later. The work goes on whether or not this is polled.

@@ -15,11 +15,12 @@ pub(crate) use image::ImageArgument;
 pub(crate) use owned::OwnedLaunch;
 
 use crate::error::Result;
-use crate::storage::{Access, Span, Use};
+use crate::storage::{Access, Span, Storage, Use};
 use kernel_ir::abi::TextureTarget;
 use kernel_ir::{Kernel, Specialization};
 use smallvec::SmallVec;
 use std::fmt;
+use std::sync::Arc;
 
 /// What identifies a specialised kernel. A back end adds whatever else its code depends on.
 #[derive(PartialEq, Eq, Hash)]
@@ -121,6 +122,12 @@ impl<'a> Launch<'a> {
 
     pub(crate) fn texture_targets(&self) -> Result<Vec<TextureTarget>> {
         self.arguments.images.iter().map(|image| image.target(self.kernel())).collect()
+    }
+
+    #[inline]
+    pub(crate) fn storages(&self) -> impl Iterator<Item = &Arc<Storage>> {
+        let Arguments { views, images, .. } = &self.arguments;
+        views.iter().map(|view| view.span.storage).chain(images.iter().map(|image| &image.view.texture))
     }
 
     pub(crate) fn uses(&self) -> impl Iterator<Item = Use> {

@@ -25,7 +25,7 @@ impl HostMemory {
 }
 
 impl Download for HostMemory {
-    fn copy_to(&self, to: &mut [u8]) -> Result<()> {
+    fn copy_to(self: Box<Self>, to: &mut [u8]) -> Result<()> {
         to.copy_from_slice(&self.bytes());
         Ok(())
     }

@@ -212,8 +212,9 @@ impl Backend for Cpu {
     }
 
     fn read(&self, from: Span<'_>, to: &mut [u8], receipt: &Receipt) -> Result<()> {
-        to.copy_from_slice(&host(from.storage)[from.range()]);
-        _ = receipt.set(from.storage.poison.failure());
+        if receipt.get_or_init(|| from.storage.poison.failure()).is_none() {
+            to.copy_from_slice(&host(from.storage)[from.range()]);
+        }
         Ok(())
     }
 

@@ -59,6 +59,11 @@ impl<'a, 'b> Dispatch<'a, 'b> {
         Ok(Self { launch, size, program: programs.get(launch, key)?, addresses, views, first_failure })
     }
 
+    /// Whether it is one of CUDA's launches, and cannot print.
+    pub fn is_one_silent_step(&self) -> bool {
+        self.first_failure.is_none() && self.program.decoder.as_ref().is_none_or(|decoder| !decoder.prints)
+    }
+
     /// Queues every part of the grid. If one after the first is refused, all that the launch may write is poisoned.
     pub fn queue(&self, timeline: &Timeline, stopwatch: Option<&Arc<Stopwatch>>) -> Result<()> {
         let grid = if let Size::Direct(grid) = self.size { grid } else { [self.program.resident_blocks, 1, 1] };

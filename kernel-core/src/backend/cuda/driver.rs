@@ -82,6 +82,12 @@ functions! {
     destroy_stream = cuStreamDestroy_v2(Handle);
     stream_context = cuStreamGetCtx(Handle, *mut Handle);
     wait_for_stream = cuStreamSynchronize(Handle);
+    begin_capture = cuStreamBeginCapture_v2(Handle, c_uint);
+    end_capture = cuStreamEndCapture(Handle, *mut Handle);
+    instantiate = cuGraphInstantiateWithFlags(*mut Handle, Handle, u64);
+    launch_graph = cuGraphLaunch(Handle, Handle);
+    destroy_graph = cuGraphDestroy(Handle);
+    destroy_executable = cuGraphExecDestroy(Handle);
     create_event = cuEventCreate(*mut Handle, c_uint);
     destroy_event = cuEventDestroy_v2(Handle);
     record_event = cuEventRecord(Handle, Handle);

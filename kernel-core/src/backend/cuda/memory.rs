@@ -103,6 +103,11 @@ impl DeviceMemory {
         Ok(Self { address, owner: None })
     }
 
+    /// The same memory, which the result does not free.
+    pub fn alias(&self) -> Self {
+        Self { address: self.address, owner: None }
+    }
+
     pub fn is_borrowed(&self) -> bool {
         self.owner.is_none()
     }

@@ -12,6 +12,7 @@ mod context;
 mod dispatch;
 mod driver;
 mod gpu;
+mod graph;
 mod memory;
 mod pinned;
 mod program;
@@ -22,7 +23,7 @@ mod watcher;
 
 pub(crate) use card::Card;
 
-use super::{Backend, Download, Pending, Queue, Route, Size, Transfer};
+use super::{Backend, Command, Download, NativeGraph, Pending, Queue, Route, Size, Transfer};
 use crate::error::{Error, Result};
 use crate::info::DeviceInfo;
 use crate::launch::Launch;
@@ -36,6 +37,7 @@ use dispatch::Dispatch;
 use driver::Handle;
 use gpu::Gpu;
 use memory::{DeviceMemory, address};
+use pinned::CHUNK_BYTES;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 use stream::{Event, EventKind, Stream};
@@ -201,6 +203,10 @@ impl Backend for Cuda {
         Dispatch::new(&self.timeline.gpu.programs, launch, size).map(drop)
     }
 
+    fn instantiate(&self, commands: &[Command]) -> Result<Vec<NativeGraph>> {
+        graph::instantiate(&self.timeline, commands)
+    }
+
     fn route(&self, transfer: Transfer<'_>) -> Result<Route> {
         Ok(match transfer {
             Transfer::Fill { element, .. }
@@ -244,10 +250,20 @@ impl Backend for Cuda {
     }
 
     fn read(&self, from: Span<'_>, to: &mut [u8], receipt: &Receipt) -> Result<()> {
-        let timeline = &self.timeline;
+        let (timeline, stream, chunks) = (&self.timeline, &self.timeline.stream, &self.timeline.gpu.chunks);
         let fence = timeline.fence(EventKind::Plain, |journal| journal.read(from.used(Access::Read), receipt))?;
-        staging::download(&timeline.stream, &timeline.gpu.chunks, address(from), to)?;
-        timeline.wait(&fence)
+        // A small read is asked for before its poison is known, so that the card is waited for only once.
+        let is_small = (1..=CHUNK_BYTES).contains(&to.len());
+        let early = is_small.then(|| chunks.request(stream, address(from), to.len())).transpose()?;
+        timeline.wait(&fence)?;
+        match (receipt.get(), early) {
+            (Some(None), Some(chunk)) => staging::receive(chunks, chunk, to),
+            (Some(None), None) => staging::download(stream, chunks, address(from), to),
+            (_, unwanted) => {
+                unwanted.into_iter().for_each(|chunk| chunks.give_back(chunk));
+                Ok(())
+            }
+        }
     }
 
     /// The bytes wait on the card, since any number of reads may be pending and pinned memory is scarce.
@@ -270,7 +286,7 @@ struct Snapshot {
 }
 
 impl Download for Snapshot {
-    fn copy_to(&self, to: &mut [u8]) -> Result<()> {
+    fn copy_to(self: Box<Self>, to: &mut [u8]) -> Result<()> {
         staging::download(&self.gpu.downloads, &self.gpu.chunks, self.memory.address, to)
     }
 }

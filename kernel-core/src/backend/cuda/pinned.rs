@@ -47,7 +47,7 @@ impl Chunk {
     }
 
     /// Queues a copy from the card, which [`received`](Self::received) gives.
-    pub fn request(&mut self, stream: &Stream, from: u64, bytes: usize) -> Result<()> {
+    fn request(&mut self, stream: &Stream, from: u64, bytes: usize) -> Result<()> {
         self.start_copy(bytes)?;
         // SAFETY: as in `send`.
         self.context.call(|driver| unsafe { (driver.copy_to_host)(self.start.0, from, bytes, stream.handle) })?;
@@ -115,6 +115,12 @@ impl Chunks {
         let chunk = position.and_then(|position| kept.remove(position));
         drop(kept);
         chunk.map_or_else(|| Chunk::new(&self.context), Ok)
+    }
+
+    /// A chunk into which a copy from the card has been queued.
+    pub fn request(&self, stream: &Stream, from: u64, bytes: usize) -> Result<Chunk> {
+        let mut chunk = self.take()?;
+        chunk.request(stream, from, bytes).map(|()| chunk)
     }
 
     pub fn give_back(&self, chunk: Chunk) {

@@ -2,20 +2,13 @@
 //!
 //! One thread cannot fill or empty chunks as fast as the card copies them, so several share a large transfer.
 
-use super::pinned::{CHUNK_BYTES, Chunks};
+use super::pinned::{CHUNK_BYTES, Chunk, Chunks};
 use super::stream::Stream;
 use crate::error::Result;
-use crate::lock::lock;
-use std::sync::{Mutex, OnceLock};
-use std::thread;
+use crate::parallel::{Threads, share};
 
 /// The driver copies a write up to this size into its own queue, without waiting.
 const INLINE_BYTES: usize = 64 << 10;
-
-const MAX_THREADS: usize = 8;
-
-/// A further thread is worth starting for this many bytes.
-const BYTES_PER_THREAD: usize = 4 * CHUNK_BYTES;
 
 /// Queues a copy to the card. `bytes` have been read when this returns.
 pub(super) fn upload(stream: &Stream, chunks: &Chunks, bytes: &[u8], to: u64) -> Result<()> {
@@ -25,48 +18,32 @@ pub(super) fn upload(stream: &Stream, chunks: &Chunks, bytes: &[u8], to: u64) ->
             .context
             .call(|driver| unsafe { (driver.copy_to_device)(to, bytes.as_ptr().cast(), bytes.len(), stream.handle) });
     }
-    in_parallel(bytes.len(), bytes.chunks(CHUNK_BYTES), |offset, piece| {
-        let mut chunk = chunks.take()?;
-        chunk.send(stream, piece, to + offset).map(|()| chunks.give_back(chunk))
+    share(Threads::for_copy(bytes.len()), (to..).step_by(CHUNK_BYTES).zip(bytes.chunks(CHUNK_BYTES)), |pieces| {
+        for (address, piece) in pieces {
+            let mut chunk = chunks.take()?;
+            chunk.send(stream, piece, address)?;
+            chunks.give_back(chunk);
+        }
+        Ok(())
     })
 }
 
 /// Copies from the card, after the work queued on `stream`, and waits.
 pub(super) fn download(stream: &Stream, chunks: &Chunks, from: u64, to: &mut [u8]) -> Result<()> {
-    in_parallel(to.len(), to.chunks_mut(CHUNK_BYTES), |offset, piece| {
-        let mut chunk = chunks.take()?;
-        chunk.request(stream, from + offset, piece.len())?;
-        piece.copy_from_slice(chunk.received()?);
-        chunks.give_back(chunk);
-        Ok(())
+    share(Threads::for_copy(to.len()), (from..).step_by(CHUNK_BYTES).zip(to.chunks_mut(CHUNK_BYTES)), |pieces| {
+        // Each thread asks for its next piece before it empties the last.
+        let mut last = None;
+        for (address, piece) in pieces {
+            let requested = (chunks.request(stream, address, piece.len())?, piece);
+            last.replace(requested).map_or(Ok(()), |(chunk, piece)| receive(chunks, chunk, piece))?;
+        }
+        last.map_or(Ok(()), |(chunk, piece)| receive(chunks, chunk, piece))
     })
 }
 
-/// Gives `copy` each piece with its offset, until one fails.
-fn in_parallel<P>(
-    bytes: usize,
-    pieces: impl Iterator<Item = P> + Send,
-    copy: impl Fn(u64, P) -> Result<()> + Sync,
-) -> Result<()> {
-    static THREADS: OnceLock<usize> = OnceLock::new();
-    let mut pieces = (0..).step_by(CHUNK_BYTES).zip(pieces);
-    if bytes < 2 * BYTES_PER_THREAD {
-        return pieces.try_for_each(|(offset, piece)| copy(offset, piece));
-    }
-    let threads = *THREADS.get_or_init(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
-    let (pieces, failure) = (Mutex::new(pieces), OnceLock::new());
-    let next = || lock(&pieces).next().filter(|_| failure.get().is_none());
-    let work = || {
-        if let Err(error) = std::iter::from_fn(next).try_for_each(|(offset, piece)| copy(offset, piece)) {
-            _ = failure.set(error);
-        }
-    };
-    thread::scope(|scope| {
-        for _ in 1..threads.min(bytes / BYTES_PER_THREAD) {
-            // If no thread can be started, this one does more.
-            _ = thread::Builder::new().spawn_scoped(scope, work);
-        }
-        work();
-    });
-    failure.into_inner().map_or(Ok(()), Err)
+/// Waits for a chunk that was requested, and empties it.
+pub(super) fn receive(chunks: &Chunks, mut chunk: Chunk, to: &mut [u8]) -> Result<()> {
+    to.copy_from_slice(chunk.received()?);
+    chunks.give_back(chunk);
+    Ok(())
 }

@@ -48,6 +48,8 @@ pub(super) struct Batch {
     pub laps: Vec<[Event; 2]>,
     /// Keeps its programs loaded.
     pub programs: Vec<Arc<Program>>,
+    /// Keeps alive all that the graphs which it launches use.
+    pub replayed: Vec<Arc<Batch>>,
     /// Taken when a kernel first needs it.
     reports: Option<DeviceMemory>,
 }
@@ -73,7 +75,7 @@ impl Timeline {
         self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
     }
 
-    fn lose(&self, error: Error) -> Error {
+    pub fn lose(&self, error: Error) -> Error {
         match error {
             Error::DeviceLost(_) => error,
             _ => Error::DeviceLost(self.lost.get_or_init(|| error.to_string()).clone()),
@@ -92,6 +94,26 @@ impl Timeline {
         let state = &mut *self.state()?;
         add(state)?;
         if state.batch.journal.is_full() { self.close(state, EventKind::Plain).map(drop) } else { Ok(()) }
+    }
+
+    /// As [`add`](Self::add), for as many steps as a journal has.
+    pub fn add_many(&self, steps: &Journal, add: impl FnOnce(&mut State) -> Result<()>) -> Result<()> {
+        self.add(|state| {
+            if !state.batch.journal.has_room_for(steps) {
+                self.close(state, EventKind::Plain)?;
+            }
+            add(state)
+        })
+    }
+
+    /// For a timeline whose stream is to be captured, gives the open batch its report buffer.
+    pub fn report_to(&self, reports: DeviceMemory) -> Result<()> {
+        self.state().map(|mut state| state.batch.reports = Some(reports))
+    }
+
+    /// For a timeline whose stream was captured, takes the open batch, which has not run.
+    pub fn take_batch(&self) -> Result<Batch> {
+        self.state().map(|mut state| std::mem::take(&mut state.batch))
     }
 
     /// The address of the open batch's report buffer.
@@ -132,8 +154,7 @@ impl Timeline {
     fn close(&self, state: &mut State, kind: EventKind) -> Result<Arc<Event>> {
         let (batch, released) = (std::mem::take(&mut state.batch), self.held.released());
         let request = |reports: &DeviceMemory| {
-            let mut chunk = self.gpu.chunks.take()?;
-            chunk.request(&self.stream, reports.address, batch.journal.report_bytes() as usize).map(|()| chunk)
+            self.gpu.chunks.request(&self.stream, reports.address, batch.journal.report_bytes() as usize)
         };
         let results = batch.reports.as_ref().map(request).transpose().map_err(|error| self.lose(error))?;
         let end = Arc::new(self.stream.event(kind).map_err(|error| self.lose(error))?);

@@ -175,10 +175,10 @@ impl Batch {
         self.journal.step([from.used(Access::Read), to.replaced()], None);
     }
 
-    /// Copies the whole words around a view into `staging`, which is just that large.
-    pub fn read(&mut self, from: Span<'_>, staging: &wgpu::Buffer, receipt: &Receipt) {
+    /// Copies the whole words around a view into `staging`. They take `size` bytes.
+    pub fn read(&mut self, from: Span<'_>, staging: &wgpu::Buffer, size: u64, receipt: &Receipt) {
         let (source, offset) = place(from);
-        let (to, size) = ((staging.clone(), 0), staging.size());
+        let to = (staging.clone(), 0);
         if from.bytes > 0 {
             self.commands.push(Command::Copy { from: (Some(source), offset & !3), to, size });
         }

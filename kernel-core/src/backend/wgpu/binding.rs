@@ -25,9 +25,9 @@ pub(super) struct Bound {
 }
 
 impl Bound {
-    /// Whether it holds a buffer or an image that has been dropped.
+    /// Whether it holds a buffer or an image that has been dropped, and that no graph will use again.
     fn is_stale(&self) -> bool {
-        self.storages.iter().any(|storage| storage.released.load(SeqCst))
+        self.storages.iter().any(|storage| storage.released.load(SeqCst) && !storage.is_captured())
     }
 }
 

@@ -7,14 +7,18 @@ use super::aliases::Aliases;
 use super::context::Context;
 use super::encode::BatchEncoder;
 use super::progress::PassCounter;
+use super::staging::StagingPool;
 use super::timeline::Timeline;
 use crate::error::Result;
 use std::sync::{Arc, Weak};
+use wgpu::MapMode;
 
 pub(super) struct Gpu {
     pub context: Arc<Context>,
     pub timeline: Arc<Timeline>,
     pub aliases: Arc<Aliases>,
+    pub uploads: Arc<StagingPool>,
+    pub downloads: Arc<StagingPool>,
 }
 
 impl Gpu {
@@ -29,7 +33,9 @@ impl Gpu {
             let context = Arc::new(Context::new(device.clone(), queue.clone()));
             let encoder = BatchEncoder::new(context.clone(), PassCounter::if_needed(&context, aborted_kernel)?)?;
             let timeline = Arc::new(Timeline::new(context.clone(), encoder));
-            let gpu = Arc::new(Self { context, timeline, aliases: Arc::default() });
+            let [uploads, downloads] =
+                [MapMode::Write, MapMode::Read].map(|mode| StagingPool::new(context.clone(), timeline.clone(), mode));
+            let gpu = Arc::new(Self { context, timeline, aliases: Arc::default(), uploads, downloads });
             all.push(Arc::downgrade(&gpu));
             Ok(gpu)
         })

@@ -30,9 +30,11 @@ mod route;
 mod shader;
 mod sharing;
 mod signal;
+mod staging;
 mod stream;
 mod texture;
 mod timeline;
+mod upload;
 mod vulkan;
 mod watcher;
 mod window;
@@ -76,6 +78,10 @@ impl Backend for Stream {
         self.gpu.context.signal.check_alive()
     }
 
+    fn check_may_lock(&self) -> Result<()> {
+        self.check_alive().and_then(|()| self.gpu.context.signal.check_not_in_callback())
+    }
+
     fn may_block(&self) -> bool {
         stream::MAY_BLOCK
     }
@@ -104,6 +110,11 @@ impl Backend for Stream {
         if storage.bytes >= LARGE_BYTES {
             self.bind_groups.purge();
         }
+    }
+
+    fn release_staging(&self) {
+        self.gpu.uploads.clear();
+        self.gpu.downloads.clear();
     }
 
     fn prepare(&self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
@@ -140,9 +151,7 @@ impl Backend for Stream {
     }
 
     fn read(&self, from: Span<'_>, to: &mut [u8], receipt: &Receipt) -> Result<()> {
-        let (fence, staging) = download::start(self, from, receipt)?;
-        self.gpu.timeline.wait(&fence)?;
-        staging.copy_to(to)
+        download::read(self, from, to, receipt)
     }
 
     fn read_async(&self, from: Span<'_>, receipt: &Receipt) -> Result<Pending<Box<dyn Download>>> {

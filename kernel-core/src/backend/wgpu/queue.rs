@@ -2,7 +2,8 @@
 
 use super::batch::{Batch, Dispatch};
 use super::route::is_zero;
-use super::stream::{BoundLaunch, Stream};
+use super::stream::{BoundLaunch, MAY_BLOCK, Stream};
+use super::upload;
 use crate::backend::{Queue, Size, Transfer};
 use crate::error::Result;
 use crate::launch::Launch;
@@ -14,8 +15,8 @@ use std::cell::RefCell;
 use std::sync::Arc;
 use wgpu::WasmNotSendSync;
 
-/// A large write goes in pieces of this size, so that its staging memory stays bounded.
-const STAGED_BYTES: usize = 32 << 20;
+/// A write of this size is worth a submit of its own, after which its staging buffer can be used again.
+const REUSED_BYTES: usize = 1 << 20;
 
 /// A write up to this size shares its staging buffer with the rest of its batch.
 const INLINE_BYTES: usize = 16 << 10;
@@ -26,6 +27,9 @@ pub(super) trait Batches {
 
     /// Lets `add` put one step in a batch that has room for it.
     fn add(&self, add: impl FnOnce(&mut Batch)) -> Result<()>;
+
+    /// Writes `piece`, which is part of `to`, through a staging buffer.
+    fn write_piece(&self, to: Span<'_>, piece: Span<'_>, bytes: &[u8]) -> Result<()>;
 }
 
 impl Batches for Stream {
@@ -38,6 +42,13 @@ impl Batches for Stream {
         let mut batch = self.batch()?;
         add(&mut batch);
         if batch.is_full() { self.submit(&mut batch).map(drop) } else { Ok(()) }
+    }
+
+    fn write_piece(&self, to: Span<'_>, piece: Span<'_>, bytes: &[u8]) -> Result<()> {
+        if MAY_BLOCK && bytes.len() >= REUSED_BYTES {
+            return upload::write_piece(self, to, piece, bytes);
+        }
+        write_through_new_buffer(self, to, piece, bytes)
     }
 }
 
@@ -71,6 +82,11 @@ impl Batches for RecordedBatches<'_> {
         add(&mut batch);
         batches.push(batch);
         Ok(())
+    }
+
+    /// Nobody knows when the app will submit a recording, so its staging buffers cannot be waited for.
+    fn write_piece(&self, to: Span<'_>, piece: Span<'_>, bytes: &[u8]) -> Result<()> {
+        write_through_new_buffer(self, to, piece, bytes)
     }
 }
 
@@ -111,14 +127,10 @@ fn write(batches: &impl Batches, to: Span<'_>, bytes: &[u8]) -> Result<()> {
     if bytes.len() <= INLINE_BYTES {
         return batches.add(|batch| batch.write(to, bytes));
     }
-    let stream = batches.stream();
-    let piece_bytes = (STAGED_BYTES as u64).min(stream.pipelines.info.limits.max_buffer_size & !3) as usize;
+    let piece_bytes = batches.stream().gpu.uploads.chunk_bytes;
     for (start, piece) in (0..).step_by(piece_bytes).zip(bytes.chunks(piece_bytes)) {
-        match stream.limit_held_memory().and_then(|()| stream.gpu.context.staged(&[piece])) {
-            Ok(staged) => {
-                stream.held.release(staged.size());
-                batches.add(|batch| batch.write_staged(to, to.part(start..start + piece.len()), staged))?;
-            }
+        match batches.write_piece(to, to.part(start..start + piece.len()), piece) {
+            Ok(()) => {}
             Err(error) if start == 0 => return Err(error),
             Err(error) => {
                 batches.mark(to.used(Access::Write), Some(Failure::reported(error.clone())))?;
@@ -127,4 +139,12 @@ fn write(batches: &impl Batches, to: Span<'_>, bytes: &[u8]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+fn write_through_new_buffer(batches: &impl Batches, to: Span<'_>, piece: Span<'_>, bytes: &[u8]) -> Result<()> {
+    let stream = batches.stream();
+    stream.limit_held_memory()?;
+    let staged = stream.gpu.context.staged(&[bytes])?;
+    stream.held.release(staged.size());
+    batches.add(|batch| batch.write_staged(to, piece, staged))
 }
