@@ -172,7 +172,6 @@ fn remedy(limit: &str) -> &'static str {
         "max_storage_buffers_per_shader_stage" => "; views of one buffer count once, so put several arrays in one",
         "max_compute_invocations_per_workgroup" => "; make `workgroup_size` smaller, or `#[specialize]` it",
         "max_compute_workgroup_storage_size" => "; make its `shared` arrays smaller",
-        "a CUDA kernel's parameters" => "; pass its large arguments in a buffer",
         "max_local_array_size" => "; move the largest to a buffer, or use `Device::cuda()`",
         _ => "",
     }

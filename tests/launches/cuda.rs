@@ -126,20 +126,22 @@ fn a_forked_child_gets_errors_and_spares_its_parent() -> Result<()> {
     for device in cuda_gpus() {
         let (from, mut to) = (device.upload(&[4])?, device.zeros(1)?);
         device.dispatch(one(), double(&from, &mut to))?;
+        let graph = device.capture(|recorder| (0..4).try_for_each(|_| recorder.dispatch(one(), add(1, &mut to))))?;
         block_on(device.sync_async())?;
         // SAFETY: this process runs one test, and its other threads are waiting.
         let child = unsafe { libc::fork() };
         if child == 0 {
             let refused = matches!(to.to_vec(), Err(Error::DeviceLost(why)) if why.contains("forked"))
+                && matches!(graph.replay(), Err(Error::DeviceLost(_)))
                 && matches!(Device::cuda(), Err(Error::NoAdapter(why)) if why.contains("forked"));
-            drop((from, to, device));
+            drop((graph, from, to, device));
             // SAFETY: it only ends the child.
             unsafe { libc::_exit(i32::from(!refused)) };
         }
         let mut status = -1;
         // SAFETY: the call stores one `int`.
         assert_eq!((unsafe { libc::waitpid(child, &mut status, 0) }, status), (child, 0));
-        assert_eq!(to.to_vec()?, [8]);
+        assert_eq!(graph.replay().and_then(|()| to.to_vec())?, [12]);
     }
     Ok(())
 }

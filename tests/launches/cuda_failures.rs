@@ -84,7 +84,7 @@ fn a_fault_of_the_card_loses_every_device_on_it() -> Result<()> {
     };
     let device = cuda_gpus().swap_remove(0);
     let (other, mut buffer) = (device.isolated()?, device.zeros(8 << 20)?);
-    let mut others = other.upload(&[1])?;
+    let (mut word, mut others) = (device.upload(&[1])?, other.upload(&[1])?);
     let graph = device.capture(|recorder| (0..4).try_for_each(|_| recorder.dispatch(one(), add(1, &mut buffer))))?;
     graph.replay()?;
     trap(&device);
@@ -95,7 +95,7 @@ fn a_fault_of_the_card_loses_every_device_on_it() -> Result<()> {
         _ => block_on(few.to_vec_async()).map(drop),
     };
     assert!(matches!(result, Err(Error::DeviceLost(_))) && host[..4] == [7; 4], "{result:?}");
-    assert_lost(&device, &mut buffer);
+    assert_lost(&device, &mut word);
     assert_lost(&other, &mut others);
     assert!(matches!(graph.replay(), Err(Error::DeviceLost(_))));
     assert!(matches!(Device::cuda(), Err(Error::DeviceLost(_))));
@@ -134,8 +134,8 @@ fn parameters_past_four_kib_work_or_are_refused_by_name() -> Result<()> {
         let result = device.dispatch(one(), look_up::<1100>(table(), 1099, &mut value));
         if device.info().cuda.is_some() {
             let error = result.unwrap_err();
-            assert!(matches!(error, Error::Limit { allowed: 4096, .. }), "{error}");
-            assert!(error.to_string().contains("look_up") && error.to_string().contains("in a buffer"), "{error}");
+            assert!(matches!(error, Error::Unsupported { .. }), "{error}");
+            assert!(error.to_string().contains("look_up") && error.to_string().contains("CUDA allows 4096"), "{error}");
             assert_eq!(value.to_vec()?, [2997]);
         } else {
             assert_eq!(result.and_then(|()| value.to_vec())?, [3297], "{device}");

@@ -109,3 +109,28 @@ fn a_refused_read_does_not_give_what_its_staging_buffer_held() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+#[cfg_attr(not(strict), ignore = "it needs a GPU")]
+fn staging_memory_is_kept_within_its_bound_until_it_is_released() -> Result<()> {
+    let bytes = noise(128 << 20, 4);
+    // Only Vulkan and DirectX say what they have allocated.
+    for app in apps().into_iter().filter(|app| app.gpu.generate_allocator_report().is_some()) {
+        let large_buffers = |label: &str| {
+            app.wait();
+            let allocations = app.gpu.generate_allocator_report().unwrap().allocations.into_iter();
+            allocations.filter(|it| it.name == label && it.size >= 1 << 20).map(|it| it.size >> 20).sum::<u64>()
+        };
+        let kept = || ["kernel-core upload", "kernel-core download"].map(large_buffers);
+        let (mut buffer, mut host) = (app.device.zeros(bytes.len())?, vec![0; bytes.len()]);
+        for len in [1, 2, 4, 8, 16, 128, 3, 128].map(|mebibytes| mebibytes << 20) {
+            app.device.write(buffer.slice_mut(..len), &bytes[..len])?;
+            buffer.slice(..len).read_into(&mut host[..len])?;
+            assert!(kept().iter().all(|mebibytes| (1..=96).contains(mebibytes)), "{:?} after {len}", kept());
+        }
+        assert!(host == bytes);
+        app.device.release_scratch();
+        assert_eq!(kept(), [0, 0]);
+    }
+    Ok(())
+}

@@ -47,7 +47,7 @@ impl Chunk {
     }
 
     /// Queues a copy from the card, which [`received`](Self::received) gives.
-    fn request(&mut self, stream: &Stream, from: u64, bytes: usize) -> Result<()> {
+    pub fn request(&mut self, stream: &Stream, from: u64, bytes: usize) -> Result<()> {
         self.start_copy(bytes)?;
         // SAFETY: as in `send`.
         self.context.call(|driver| unsafe { (driver.copy_to_host)(self.start.0, from, bytes, stream.handle) })?;

@@ -16,9 +16,6 @@ use std::sync::{Arc, Mutex};
 
 const MAX_PROGRAMS: usize = 1024;
 
-/// The size of the parameter block that every driver takes.
-const MAX_PARAMETER_BYTES: u32 = 4096;
-
 /// `CU_JIT_ERROR_LOG_BUFFER` and `CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES`.
 const ERROR_LOG_OPTIONS: [c_uint; 2] = [5, 6];
 
@@ -95,12 +92,6 @@ impl Programs {
         dump.iter().for_each(|dump| dump.write("ptx", &module.text));
         info.check_shared(name, module.interface.shared_bytes.into())?;
         info.check_matrix_shapes(name, &module.interface.matrix_shapes)?;
-        Error::check_limit(
-            module.interface.parameter_bytes(),
-            MAX_PARAMETER_BYTES,
-            "a CUDA kernel's parameters",
-            || format!("the size in bytes of the parameters of kernel `{name}`"),
-        )?;
         Ok(module)
     }
 

@@ -52,13 +52,13 @@ pub(super) struct Batch {
     pub replayed: Vec<Arc<Batch>>,
     /// Taken when a kernel first needs it.
     reports: Option<DeviceMemory>,
+    /// Where its reports arrive.
+    results: Option<Chunk>,
 }
 
 /// A batch that takes no more work.
 struct Closed {
     batch: Batch,
-    /// Where its reports arrive.
-    results: Option<Chunk>,
     end: Arc<Event>,
     released: Released,
 }
@@ -118,10 +118,14 @@ impl Timeline {
 
     /// The address of the open batch's report buffer.
     pub fn reports(&self, state: &mut State) -> Result<u64> {
-        let reports = match state.batch.reports.take().or_else(|| state.spare_reports.pop()) {
-            Some(reports) => reports,
-            None => self.gpu.heap.zeros(&self.stream, REPORTS.bytes())?,
-        };
+        if let Some(reports) = &state.batch.reports {
+            return Ok(reports.address);
+        }
+        // Both are taken before any launch needs them. Finding no room later would leave its outcome unknown.
+        let results = self.gpu.chunks.take()?;
+        let reports =
+            state.spare_reports.pop().map_or_else(|| self.gpu.heap.zeros(&self.stream, REPORTS.bytes()), Ok)?;
+        state.batch.results = Some(results);
         Ok(state.batch.reports.insert(reports).address)
     }
 
@@ -152,13 +156,13 @@ impl Timeline {
     }
 
     fn close(&self, state: &mut State, kind: EventKind) -> Result<Arc<Event>> {
-        let (batch, released) = (std::mem::take(&mut state.batch), self.held.released());
-        let request = |reports: &DeviceMemory| {
-            self.gpu.chunks.request(&self.stream, reports.address, batch.journal.report_bytes() as usize)
-        };
-        let results = batch.reports.as_ref().map(request).transpose().map_err(|error| self.lose(error))?;
+        let (mut batch, released) = (std::mem::take(&mut state.batch), self.held.released());
+        if let Some((reports, results)) = batch.reports.as_ref().zip(batch.results.as_mut()) {
+            let bytes = batch.journal.report_bytes() as usize;
+            results.request(&self.stream, reports.address, bytes).map_err(|error| self.lose(error))?;
+        }
         let end = Arc::new(self.stream.event(kind).map_err(|error| self.lose(error))?);
-        state.in_flight.push_back(Closed { batch, results, end: end.clone(), released });
+        state.in_flight.push_back(Closed { batch, end: end.clone(), released });
         if state.in_flight.len() > MAX_IN_FLIGHT {
             state.in_flight[0].end.wait()?;
         }
@@ -177,8 +181,8 @@ impl Timeline {
     }
 
     /// Passes on the outcomes of a batch that has ended.
-    fn retire(&self, Closed { batch, results, released, .. }: Closed, state: &mut State) -> Result<()> {
-        let Batch { journal, laps, reports, .. } = batch;
+    fn retire(&self, Closed { batch, released, .. }: Closed, state: &mut State) -> Result<()> {
+        let Batch { journal, laps, reports, results, .. } = batch;
         released.free();
         if let Some((reports, mut results)) = reports.zip(results) {
             let bytes = results.received()?;
