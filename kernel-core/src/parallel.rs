@@ -97,8 +97,13 @@ mod tests {
         let all_here = Barrier::new(threads);
         let result = share(Threads::for_compiling(threads), 0u64.., |items| {
             all_here.wait();
-            { items }.find(|&item| item == 1000).map_or(Ok(()), |_| Err(Error::WouldBlock("item")))
+            for item in items {
+                if item == 1000 {
+                    return Err(Error::invalid_argument("a bad item"));
+                }
+            }
+            Ok(())
         });
-        assert_eq!(result, Err(Error::WouldBlock("item")));
+        assert_eq!(result, Err(Error::invalid_argument("a bad item")));
     }
 }
