@@ -1,10 +1,10 @@
 //! Bringing a view's bytes to the host.
 
-use super::memory::allows;
+use super::memory::{allows, is_shared};
 use super::staging::StagingPool;
 use super::stream::Stream;
 use super::timeline::Fence;
-use crate::backend::Download;
+use crate::backend::{Backend, Download};
 use crate::error::{Error, Result};
 use crate::parallel;
 use crate::poison::Receipt;
@@ -36,9 +36,15 @@ pub(super) fn start(stream: &Stream, from: Span<'_>, receipt: &Receipt) -> Resul
 
 /// Reads a chunk at a time. The GPU fills the next while the host empties the last.
 pub(super) fn read(stream: &Stream, from: Span<'_>, to: &mut [u8], receipt: &Receipt) -> Result<()> {
+    stream.check_may_lock()?;
+    // The app may submit a write at any moment, and none must come between two chunks.
+    let is_one_piece = || is_shared(from.storage) || stream.gpu.timeline.has_recordings();
+    let chunk_bytes = stream.gpu.downloads.chunk_bytes;
+    let chunk_bytes =
+        if from.offset % 4 + from.bytes > chunk_bytes && is_one_piece() { usize::MAX } else { chunk_bytes };
     let start_at = |at: usize| {
         // Only whole words are copied, so a chunk that starts within one has less room.
-        let room = stream.gpu.downloads.chunk_bytes - (from.offset + at) % 4;
+        let room = chunk_bytes - (from.offset + at) % 4;
         let (range, receipt) = (at..at + room.min(from.bytes - at), Receipt::default());
         start(stream, from.part(range.clone()), &receipt).map(|(fence, staging)| (range, receipt, fence, staging))
     };

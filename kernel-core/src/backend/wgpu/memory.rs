@@ -46,3 +46,8 @@ pub(super) fn allows(storage: &Storage, usage: BufferUsages) -> bool {
 pub(super) fn is_wrapped(storage: &Storage) -> bool {
     storage.try_memory::<BufferMemory>().is_some_and(|memory| memory.wrapped)
 }
+
+/// Whether the app has a handle to a buffer too.
+pub(super) fn is_shared(storage: &Storage) -> bool {
+    storage.memory::<BufferMemory>().alias.get().is_some()
+}

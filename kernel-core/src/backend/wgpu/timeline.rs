@@ -148,6 +148,11 @@ impl Timeline {
         })
     }
 
+    /// Whether any batch that was recorded into an app's encoder has yet to be retired.
+    pub fn has_recordings(&self) -> bool {
+        self.state().is_ok_and(|state| !state.in_flight.recorded.is_empty())
+    }
+
     /// Blocks until all that comes before a fence is retired.
     pub fn wait(&self, fence: &Fence) -> Result<()> {
         let how = fence.submission.clone().map_or(wgpu::PollType::Poll, until);
