@@ -8,7 +8,7 @@ use std::str::FromStr;
 pub struct Knobs {
     /// Tunes for the executor or a software driver as for a GPU with the same limits.
     pub as_hardware: bool,
-    /// This and the next four replace the fields of a [`Tiling`](crate::tiling::Tiling).
+    /// This and the next four replace the fields of a `Tiling`.
     pub invocations: Option<usize>,
     pub items: Option<usize>,
     pub spin_limit: Option<u32>,

@@ -122,7 +122,7 @@ fn whole_results(n: f32, results: &mut [f32; 6]) {
         (n * n * n).cbrt(),
         n.powf(2.0),
         (3.0 * n).hypot(4.0 * n),
-        (n - n).exp(),
+        (n * 0.0).exp(),
     ];
 }
 

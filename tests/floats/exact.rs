@@ -88,7 +88,12 @@ fn sums_and_products([a, b, c]: [f32; 3]) -> [f32; 12] {
 
 same_bits!(zeros_and_nan_are_kept: identities, 22, moderate());
 #[device]
-#[expect(clippy::eq_op, clippy::neg_cmp_op_on_partial_ord, reason = "drivers simplify these forms")]
+#[expect(
+    clippy::eq_op,
+    clippy::manual_clamp,
+    clippy::neg_cmp_op_on_partial_ord,
+    reason = "drivers simplify these forms"
+)]
 fn identities([a, b, c]: [f32; 3]) -> [f32; 22] {
     let truth = |condition: bool| f32::from(u8::from(condition));
     [

@@ -56,8 +56,8 @@ fn uses(a: f32, b: f32) -> [f32; USES] {
 fn pair_with_each(#[specialize] left: usize, inputs: &[[f32; 2]], outputs: &mut [[[f32; USES]; FORMS]]) {
     let i = global_id().x;
     if let Some(&[x, y]) = inputs.get(i) {
-        for right in 0..FORMS {
-            outputs[i][right] = uses(form(left, x, y), form(right, x, y));
+        for (right, output) in outputs[i].iter_mut().enumerate() {
+            *output = uses(form(left, x, y), form(right, x, y));
         }
     }
 }

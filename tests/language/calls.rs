@@ -26,6 +26,7 @@ mod probes {
         }
     }
     impl Eq for Fickle {}
+    #[expect(clippy::non_canonical_partial_ord_impl, reason = "it shows which method is called")]
     impl PartialOrd for Fickle {
         fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
             (self.0 % 7 != 6).then(|| (self.0 % 4).cmp(&(other.0 % 4)))
@@ -76,6 +77,7 @@ mod probes {
     #[derive(Copy)]
     pub struct Lineage(pub u32);
 
+    #[expect(clippy::non_canonical_clone_impl, reason = "it shows which method is called")]
     impl Clone for Lineage {
         fn clone(&self) -> Self {
             Self(self.0 + 1)

@@ -51,11 +51,12 @@ fn lanes_that_break_out_of_a_loop_leave_its_mask() {
 #[test]
 fn accesses_are_as_wide_as_their_alignment_allows() {
     let module = module(32, GridMode::Whole, |b, out, me| {
-        let (index, cell) = (b.binary(BinaryOp::Multiply, me, 16u32), MemoryType { ty: Scalar::I32, bytes: 2 });
+        b.kernel.memories[out.index()].unit = 2;
+        let (index, cell) = (b.binary(BinaryOp::Multiply, me, 32u32), MemoryType { ty: Scalar::I32, bytes: 2 });
         let results: Vec<_> = (0..11).map(|_| b.kernel.add_value(Scalar::I32)).collect();
         let values = results.iter().map(|&result| result.into()).collect();
         b.push(Op::Load { results, address: Address::new(out, index), cell });
-        b.push(Op::Store { address: Address { offset: 7, ..Address::new(out, index) }, cell, values });
+        b.push(Op::Store { address: Address { offset: 14, ..Address::new(out, index) }, cell, values });
     });
     insta::assert_snapshot!(module.text);
 }
