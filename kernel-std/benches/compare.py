@@ -1,4 +1,4 @@
-"""Times CUB, cuBLAS and a CUDA copy, and then runs the benchmark against those figures.
+"""Times CUB, cuBLAS, PyTorch and two CUDA programs, and then runs the benchmark against those figures.
 
     python3 compare.py cargo bench -p kernel-std -- [FILTER...]
 
@@ -12,10 +12,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
 SAMPLES, SAMPLE_MILLISECONDS, MAX_CALLS = 15, 2.0, 20
+NVCC = ["nvcc", "-O3", "-std=c++17", "-arch=native"]
 
 # Element type, batches, m, n, k, and which factor is stored transposed.
 PRODUCTS = [
@@ -80,19 +82,46 @@ def torch_figures() -> Iterator[str]:
         yield f"cuBLAS {element} {size}{order}\t{milliseconds(torch, functools.partial(torch.matmul, a, b, out=c))}\n"
 
 
-def main() -> None:
+def host_figures() -> Iterator[str]:
+    """What a PyTorch program waits for, with its memory unpinned as ours is."""
+    import torch
+
+    def on_host(name: str, call: Callable[[], object]) -> str:
+        def sample() -> float:
+            start = time.perf_counter()
+            call()
+            torch.cuda.synchronize()
+            return (time.perf_counter() - start) * 1e3
+
+        return f"PyTorch {name}\t{statistics.median([sample() for _ in range(9)][2:])}\n"
+
+    keys = torch.randint(-(2**31), 2**31, (2**26,), dtype=torch.int32)
+    on_card, read, count = keys.cuda(), torch.zeros_like(keys), torch.zeros(1, dtype=torch.int32, device="cuda")
+    yield on_host("launch and read", lambda: [count.add_(1).item() for _ in range(1000)])
+    yield on_host("upload", keys.cuda)
+    yield on_host("read", lambda: read.copy_(on_card))
+    yield on_host("upload, sort and read", lambda: keys.cuda().sort().values.cpu())
+
+
+def peer_figures() -> str:
     with tempfile.TemporaryDirectory() as folder:
-        program, peers = pathlib.Path(folder, "cub"), pathlib.Path(folder, "peers.tsv")
-        source = pathlib.Path(__file__).with_name("cub.cu")
-        compiler = subprocess.Popen(["nvcc", "-O3", "-std=c++17", "-arch=native", "-o", program, source])
+        programs = [pathlib.Path(folder, name) for name in ["cub", "tracer"]]
+        sources = [pathlib.Path(__file__).with_name(f"{program.name}.cu") for program in programs]
+        compilers = [subprocess.Popen([*NVCC, "-o", program, source]) for program, source in zip(programs, sources)]
         figures = "".join(torch_figures())
-        if compiler.wait() != 0:
-            sys.exit(f"nvcc could not compile {source}")
-        figures += subprocess.run([program], check=True, stdout=subprocess.PIPE, text=True).stdout
-        if len(sys.argv) == 1:
-            return print(figures, end="")
-        peers.write_text(figures, encoding="utf-8")
-        # This process still holds its CUDA context, which keeps the clocks up while the benchmark prepares a case.
+        if any(compiler.wait() for compiler in compilers):
+            sys.exit("nvcc could not compile the peers")
+        figures += "".join(host_figures())
+        return figures + "".join(subprocess.check_output([program], text=True) for program in programs)
+
+
+def main() -> None:
+    if len(sys.argv) == 1:
+        return print(peer_figures(), end="")
+    # The peers get a process of their own, since a CUDA context that stayed open would keep the card's clocks up.
+    with tempfile.TemporaryDirectory() as folder:
+        peers = pathlib.Path(folder, "peers.tsv")
+        peers.write_bytes(subprocess.check_output([sys.executable, "-X", "utf8", __file__]))
         sys.exit(subprocess.run([*sys.argv[1:], "--peers", peers], check=False).returncode)
 
 

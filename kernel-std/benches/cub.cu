@@ -2,6 +2,7 @@
 // in speed/harness.rs.
 
 #include <algorithm>
+#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -58,13 +59,26 @@ template <class Call> void report(const char *name, Call call) {
     require(cudaFree(scratch));
 }
 
+// The median time of one call and the wait for it, by the host's clock.
+template <class Call> void report_on_host(const char *name, Call call) {
+    std::vector<double> times(1000);
+    for (double &time : times) {
+        const auto start = std::chrono::steady_clock::now();
+        require(call());
+        require(cudaDeviceSynchronize());
+        time = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    }
+    std::sort(times.begin(), times.end());
+    std::printf("%s\t%f\n", name, times[times.size() / 2]);
+}
+
 struct IsOdd {
     __device__ bool operator()(uint32_t value) const { return value % 2 == 1; }
 };
 
 enum class Operation { Remainder, RemainderByConstant, Root };
 
-// The twin of `repeat` in speed/wide.rs.
+// The same as `repeat` in speed/wide.rs.
 template <Operation operation> __global__ void repeat(const uint32_t *seeds, uint64_t *output) {
     const unsigned at = blockIdx.x * blockDim.x + threadIdx.x;
     const uint32_t seed = seeds[at];
@@ -98,9 +112,9 @@ int main() {
     uint32_t *output = upload(random), *more_output = upload(random);
     float *float_output = reinterpret_cast<float *>(output);
 
-    report("CUDA copy", [&](void *, size_t &) {
-        return cudaMemcpyAsync(output, words, LEN * sizeof(uint32_t), cudaMemcpyDeviceToDevice);
-    });
+    auto copy = [&] { return cudaMemcpyAsync(output, words, LEN * sizeof(uint32_t), cudaMemcpyDeviceToDevice); };
+    report("CUDA copy", [&](void *, size_t &) { return copy(); });
+    report_on_host("CUDA copy and wait", copy);
     REPORT("CUB scan u32", cub::DeviceScan::InclusiveSum, words, output, LEN);
     REPORT("CUB scan f32", cub::DeviceScan::InclusiveSum, floats, float_output, LEN);
     REPORT("CUB reduce u32", cub::DeviceReduce::Sum, words, output, LEN);

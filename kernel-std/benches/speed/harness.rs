@@ -2,7 +2,7 @@
 
 use kernel_core::prelude::*;
 use kernel_core::{DeviceKind, Result};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 /// The row that memory-bound work is compared with. It is measured when first asked for.
@@ -31,6 +31,8 @@ pub struct Bench {
     filters: Vec<String>,
     /// The milliseconds of each peer, and of each row so far.
     known: HashMap<String, f64>,
+    /// The names of the peers, which are always timed at full size.
+    peers: HashSet<String>,
     /// Other settings to try each case with.
     variants: Vec<String>,
     variant: String,
@@ -41,8 +43,8 @@ impl Bench {
     pub fn from_arguments() -> Result<Self> {
         let device = Device::new()?;
         let small = matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
-        let (filters, known, variants, variant) = Default::default();
-        let mut bench = Self { device, small, filters, known, variants, variant, wrong: 0 };
+        let (filters, known, peers, variants, variant) = Default::default();
+        let mut bench = Self { device, small, filters, known, peers, variants, variant, wrong: 0 };
         let mut arguments = std::env::args().skip(1);
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
@@ -67,12 +69,15 @@ impl Bench {
         let text = std::fs::read_to_string(path).unwrap_or_else(|error| panic!("cannot read {path}: {error}"));
         for (name, time) in text.lines().filter_map(|line| line.split_once('\t')) {
             self.known.insert(name.to_owned(), time.parse().expect("milliseconds"));
+            self.peers.insert(name.to_owned());
         }
     }
 
     /// Whether the arguments ask for this case.
     pub fn wants(&self, name: &str) -> bool {
-        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+        let matches =
+            |filter: &String| filter.strip_prefix('^').map_or(name.contains(filter), |it| name.starts_with(it));
+        self.filters.is_empty() || self.filters.iter().any(matches)
     }
 
     /// The length of the one-dimensional cases, and of [`COPY`]: 2^26, or less if small.
@@ -100,9 +105,13 @@ impl Bench {
         Ok(median((0..samples).map(|_| sample(calls)).collect::<Result<_>>()?))
     }
 
-    /// The median milliseconds by the host's clock, after one run to warm up. `run` must wait for its work.
+    /// The median milliseconds by the host's clock, after warming up. `run` must wait for its work.
     pub fn time_on_host(&self, mut run: impl FnMut() -> Result<()>) -> Result<f64> {
         run()?;
+        let start = Instant::now();
+        while !self.small && start.elapsed() < WARM_UP {
+            run()?;
+        }
         let sample = |_| {
             let start = Instant::now();
             run().map(|()| start.elapsed().as_secs_f64() * 1e3)
@@ -135,12 +144,11 @@ impl Bench {
             Work::Flops(flops) => format!("{:.2} TFLOP/s", flops / milliseconds / 1e9),
             Work::Items(items) => format!("{:.2} M/s", items as f64 / milliseconds / 1e3),
         };
-        let (speed, against) =
-            match self.known.get(against).filter(|_| !(self.small && against.to_uppercase().starts_with("CU"))) {
-                _ if !correct => ("WRONG".to_owned(), String::new()),
-                Some(theirs) => (format!("{:.2}×", theirs / milliseconds), format!("{against}: {theirs:.4}")),
-                None => Default::default(),
-            };
+        let (speed, against) = match self.known.get(against).filter(|_| !(self.small && self.peers.contains(against))) {
+            _ if !correct => ("WRONG".to_owned(), String::new()),
+            Some(theirs) => (format!("{:.2}×", theirs / milliseconds), format!("{against}: {theirs:.4}")),
+            None => Default::default(),
+        };
         let name = format!("{name}{}", self.variant);
         println!("| {name:<58} | {milliseconds:>9.4} | {throughput:>14} | {speed:>6} | {against}");
         self.wrong += usize::from(!correct);

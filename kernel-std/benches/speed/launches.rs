@@ -90,7 +90,8 @@ fn raw_launches(bench: &mut Bench) -> Result<()> {
 
 /// Runs [`first_matmul`] with the shader caches of NVIDIA's and Mesa's drivers off.
 fn in_cold_process(case: &str) -> Option<f64> {
-    let settings = [("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")];
+    let settings =
+        [("CUDA_CACHE_DISABLE", "1"), ("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")];
     let mut command = Command::new(std::env::current_exe().ok()?);
     let output = command.envs(settings).env(FIRST_MATMUL, case).output().ok()?;
     String::from_utf8(output.stdout).ok()?.trim().parse().ok()

@@ -1,6 +1,7 @@
 //! Times the library, checks every result that it times, and prints a table.
 //!
-//! `cargo bench -p kernel-std -- [--peers FILE] [--small] [FILTER...]` runs the cases whose names contain any filter.
+//! `cargo bench -p kernel-std -- [--peers FILE] [--small] [FILTER...]` runs the cases whose names contain any filter,
+//! or start with the rest of one that starts with `^`.
 //! Each `--try SETTINGS` runs them again with some of `kernel_std::knobs` set.
 //! `compare.py`, beside this directory, times the CUDA libraries first and passes their figures in.
 
@@ -14,7 +15,9 @@ mod matmul;
 mod scan;
 mod sizes;
 mod stress;
+mod tracer;
 mod transpose;
+mod waiting;
 mod wide;
 
 use harness::Bench;
@@ -33,6 +36,8 @@ fn main() -> Result<()> {
     language::run(&mut bench)?;
     wide::run(&mut bench)?;
     floats::run(&mut bench)?;
+    tracer::run(&mut bench)?;
+    waiting::run(&mut bench)?;
     launches::run(&mut bench)?;
     sizes::run(&mut bench)?;
     stress::run(&mut bench)?;

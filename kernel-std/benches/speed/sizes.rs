@@ -34,7 +34,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
 }
 
 #[kernel(workgroup_size = 256)]
-fn copy_vectors(from: &[[u32; 4]], to: &mut [[u32; 4]]) {
+pub fn copy_vectors(from: &[[u32; 4]], to: &mut [[u32; 4]]) {
     let i = global_id().x;
     if i < from.len() && i < to.len() {
         to[i] = from[i];
