@@ -6,14 +6,14 @@ use kernel_ir::abi::{Recipe, TargetError};
 use kernel_ir::legalize::legalize;
 use kernel_ptx::{Architecture, MATRIX_SHAPES, SUBGROUP_SIZE};
 
-/// Gives `None` past the limits of the architecture's cards, and for textures that CUDA does not take.
+/// Gives `None` past the limits of the architecture's cards, and for the formats that only an app's textures have.
 pub fn compile(architecture: Architecture, recipe: &Recipe) -> Result<Option<String>, TargetError> {
     let specialization =
         Specialization { subgroup_sizes: Some((SUBGROUP_SIZE, SUBGROUP_SIZE)), ..recipe.specialization() };
     let kernel = kernel_ir::specialize(&recipe.kernel, &specialization).map_err(unsupported)?;
     let target = architecture.target(recipe.layout.clone());
     let module = match kernel_ptx::emit(&legalize(kernel, &target)?, &target, architecture) {
-        Err(TargetError::Unsupported(reason)) if reason.contains("texture") => return Ok(None),
+        Err(TargetError::Unsupported(reason)) if reason.contains("cannot write a texture") => return Ok(None),
         emitted => emitted?,
     };
     let interface = &module.interface;

@@ -11,7 +11,8 @@ use std::sync::Arc;
 const DEVICE_VARIABLE: &str = "KERNEL_DEVICE";
 
 impl Device {
-    /// The best GPU whose driver is sound, or else the executor without race tracking. It logs which.
+    /// An NVIDIA card through CUDA, or else the best of wgpu's GPUs whose driver is sound, or else the executor without
+    /// race tracking. It logs which. If one of wgpu's variables is set, such as `WGPU_BACKEND`, it passes over CUDA.
     ///
     /// The variable `KERNEL_DEVICE` overrides the choice: `check` gives [`Device::cpu`], `cpu` the executor without
     /// race tracking, `gpu` [`Device::gpu`], and `cuda` [`Device::cuda`].
@@ -29,13 +30,7 @@ impl Device {
             "cpu" => unchecked()?,
             "gpu" => Self::gpu_async().await?,
             "cuda" => Self::cuda()?,
-            "" => {
-                let mut adapters = Adapter::of_wgpu().await;
-                adapters.retain(|adapter| {
-                    adapter.defect().inspect(|why| log::warn!("passing over {}: {why}", adapter.info().name)).is_none()
-                });
-                open_first(adapters).await.inspect_err(|why| log::info!("{why}")).or_else(|_| unchecked())?
-            }
+            "" => best_gpu().await.inspect_err(|why| log::info!("{why}")).or_else(|_| unchecked())?,
             other => {
                 let problem =
                     format!("{DEVICE_VARIABLE} is `{other}`, but it can only be `check`, `cpu`, `gpu` or `cuda`");
@@ -80,6 +75,21 @@ impl Device {
     pub fn cpu_with(options: CpuOptions) -> Result<Self> {
         options.check().map(|()| Self::on(Arc::new(Cpu::new(options))))
     }
+}
+
+async fn best_gpu() -> Result<Device> {
+    // wgpu is not started unless it is needed, since listing its adapters loads every graphics driver.
+    for card in Adapter::preferred_cards() {
+        match card.open_async().await {
+            Ok(device) => return Ok(device),
+            Err(why) => log::info!("passing over CUDA on {}: {why}", card.info().name),
+        }
+    }
+    let mut adapters = Adapter::of_wgpu().await;
+    adapters.retain(|adapter| {
+        adapter.defect().inspect(|why| log::warn!("passing over {}: {why}", adapter.info().name)).is_none()
+    });
+    open_first(adapters).await
 }
 
 async fn open_first(adapters: impl IntoIterator<Item = Adapter>) -> Result<Device> {

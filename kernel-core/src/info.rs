@@ -79,7 +79,15 @@ impl DeviceInfo {
         self.features.contains(flag_of(feature))
     }
 
-    /// The most bytes that a kernel can reach in one buffer. Addresses in kernels are 32 bits wide.
+    /// The most bytes in a view whose addresses, which are 32 bits wide, count units of this size.
+    pub(crate) fn view_bytes(&self, unit: u32) -> u64 {
+        match self.limits.max_storage_buffer_binding_size {
+            limit if limit > u32::MAX.into() => limit.min(u64::from(u32::MAX) * u64::from(unit)),
+            _ => self.binding_bytes(),
+        }
+    }
+
+    /// The most bytes that a view of any type may have. It is also all that a shader can reach in one binding.
     pub(crate) fn binding_bytes(&self) -> u64 {
         self.limits.max_storage_buffer_binding_size.min(u32::MAX.into()) & !15
     }

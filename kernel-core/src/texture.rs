@@ -33,7 +33,7 @@ pub(crate) fn aspect(format: TextureFormat) -> TextureAspect {
 }
 
 /// A part of a texture, and how it is sampled.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Selection {
     pub levels: Range<u32>,
     pub layer: u32,

@@ -2,6 +2,7 @@
 
 mod blocks;
 
+use crate::index::check_side;
 use crate::matrix::{Checked, Matrix};
 use crate::strided::{Scratch, Shape, StridedInputHost, StridedOutputHost};
 use blocks::Axis;
@@ -171,6 +172,7 @@ pub fn conv1d_with<'a, T: Sample>(
         let left = format!("{} inputs and {} taps give {outputs} outputs", input.len(), taps.len());
         return Err(Error::shape_mismatch("conv1d", left, format!("`output` has {}", output.len())));
     }
+    check_side::<T>("conv1d", "input", input.len().max(taps.len()).max(outputs))?;
     let output = StridedOutputHost { shape: row_of(outputs), data: output };
     filter(recorder, [Axis::STILL, axis], as_row(input), as_row(taps), output)
 }

@@ -59,7 +59,8 @@ pub struct Fifo<T> {
 impl<T: Pod> Fifo<T> {
     /// An empty queue with room for `capacity` elements, at most 2³⁰.
     pub fn new(device: &Device, capacity: usize) -> Result<Self> {
-        Error::check_limit(capacity, MAX_CAPACITY, "elements in a FIFO", || "the capacity of a FIFO".to_owned())?;
+        let most = MAX_CAPACITY / size_of::<T>().div_ceil(4).max(1) as u32;
+        Error::check_limit(capacity, most, "elements in a FIFO", || "the capacity of a FIFO".to_owned())?;
         Ok(Self { ring: device.zeros(capacity)?, ends: device.zeros(2)?, counters: device.zeros(2)? })
     }
 

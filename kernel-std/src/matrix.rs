@@ -1,5 +1,6 @@
 //! A buffer seen as a matrix, or as a batch of them.
 
+use crate::index::check_side;
 use crate::strided::{Shape, StridedInputHost, StridedOutputHost};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
@@ -68,7 +69,7 @@ impl<S> Matrix<S> {
         S: Into<View<'a, T>>,
     {
         let matrix = self.convert::<View<'a, T>>();
-        matrix.check_extent(operation, name, matrix.data.len())?;
+        matrix.check_extent::<T>(operation, name, matrix.data.len())?;
         Ok(matrix)
     }
 
@@ -78,7 +79,7 @@ impl<S> Matrix<S> {
         S: Into<ViewMut<'a, T>>,
     {
         let matrix = self.convert::<ViewMut<'a, T>>();
-        matrix.check_extent(operation, name, matrix.data.len())?;
+        matrix.check_extent::<T>(operation, name, matrix.data.len())?;
         matrix.check_disjoint(operation, name)?;
         Ok(matrix)
     }
@@ -127,14 +128,15 @@ impl<V> Checked<V> {
         Self { transposed: !self.transposed, ..self }
     }
 
-    fn check_extent(&self, operation: &'static str, name: &str, len: usize) -> Result<()> {
-        let Shape { columns, stride, .. } = self.shape;
+    fn check_extent<T>(&self, operation: &'static str, name: &str, len: usize) -> Result<()> {
+        let Shape { rows, columns, stride, batches, .. } = self.shape;
         if stride < columns {
             let left = format!("the rows of `{name}` have {columns} elements");
             return Err(Error::shape_mismatch(operation, left, format!("its stride is {stride}")));
         }
         let needed = match self.shape.extent() {
-            Some(extent) if extent <= len => return Ok(()),
+            Some(0) => return Ok(()),
+            Some(extent) if extent <= len => return check_side::<T>(operation, name, rows.max(columns).max(batches)),
             Some(extent) => format!("`{name}` is {self} and needs {extent} elements"),
             None => format!("`{name}` is {self} and needs more elements than can be counted"),
         };

@@ -118,6 +118,7 @@ fn queue_passes<K: SortKey>(
 ) -> Result<()> {
     let (len, has_values) = (keys.items.len(), values.is_some());
     values.as_ref().map_or(Ok(()), |values| check_same_len(operation, len, "values", values.len()))?;
+    Error::check_limit(len, sweep::MAX_LEN, "keys in a sort", || format!("{operation}: the number of keys"))?;
     if bits.start > bits.end || bits.end > 32 {
         return Err(Error::invalid_argument(format!("{operation}: the bits {bits:?} are not a range within 0..32")));
     }

@@ -5,6 +5,7 @@ mod blocks;
 mod convolution;
 mod fifo;
 mod histogram;
+mod large_views;
 mod matmul;
 mod matrices;
 mod operators;

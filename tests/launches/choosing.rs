@@ -2,7 +2,7 @@
 
 use crate::child::{run, setting};
 use kernel_core::{CpuOptions, Device, DeviceInfo, DeviceKind, Error, wgpu};
-use kernel_workspace::adapters;
+use kernel_workspace::{adapters, cuda_gpus};
 
 /// Runs a program that calls `Device::new()`, with these variables, and gives what it got.
 fn chosen(variables: &[(&str, &str)]) -> String {
@@ -20,8 +20,13 @@ fn the_variables_steer_the_choice() {
     assert!(chosen(&[("KERNEL_DEVICE", ""), nowhere]).contains("<Ok(Device(CPU executor))>"));
     assert!(chosen(&[("KERNEL_DEVICE", "gpu"), nowhere]).contains("WGPU_ADAPTER_NAME=no such adapter"));
     assert!(chosen(&[("KERNEL_DEVICE", "tpu")]).contains("<Err(KERNEL_DEVICE is `tpu`"));
+    if let Some(card) = cuda_gpus().first() {
+        assert!(chosen(&[("KERNEL_DEVICE", "")]).contains(&format!("<Ok(Device({card}))>")));
+        assert!(!chosen(&[("KERNEL_DEVICE", ""), ("WGPU_POWER_PREF", "high")]).contains("CUDA"));
+    }
     if let Some(best) = adapters().first() {
-        assert!(chosen(&[("KERNEL_DEVICE", "")]).contains(&format!("<Ok(Device({}", best.info().name)));
+        let got = chosen(&[("KERNEL_DEVICE", ""), ("CUDA_VISIBLE_DEVICES", "")]);
+        assert!(got.contains(&format!("<Ok(Device({}", best.info().name)) && !got.contains("CUDA"), "{got}");
     }
 }
 

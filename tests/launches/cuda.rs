@@ -96,15 +96,6 @@ fn transfers_of_many_chunks_arrive_whole_and_in_order() -> Result<()> {
 
 #[test]
 #[cfg_attr(not(strict), ignore = "it needs an NVIDIA card")]
-fn an_image_is_refused() {
-    for device in cuda_gpus() {
-        let image = device.image(kernel_core::wgpu::TextureFormat::R32Float, [1, 1], 1);
-        assert!(matches!(image, Err(Error::MissingFeature { .. })), "{image:?}");
-    }
-}
-
-#[test]
-#[cfg_attr(not(strict), ignore = "it needs an NVIDIA card")]
 fn a_buffer_larger_than_the_card_harms_no_other() -> Result<()> {
     for device in cuda_gpus() {
         let mut bystander = device.upload(&[1])?;

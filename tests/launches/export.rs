@@ -7,6 +7,7 @@ use kernel_core::{Error, Launch};
 use kernel_workspace::wgpu_gpus;
 use std::path::Path;
 
+/// The shading languages, which PTX is not.
 const LANGUAGES: [Language; 5] = [Language::Wgsl, Language::Msl, Language::Glsl, Language::Hlsl, Language::SpirV];
 
 #[kernel(workgroup_size = [4, 2])]
@@ -91,7 +92,7 @@ fn compare_with_golden(name: &str, export: &Export) {
 
 /// Exports to every language, and keeps those in `golden`.
 fn check_everywhere(name: &str, launch: Launch<'_>, golden: &[Language]) {
-    for language in LANGUAGES {
+    for language in LANGUAGES.into_iter().chain([Language::Ptx]) {
         let export = launch.export(language).unwrap();
         save(name, &export);
         if golden.contains(&language) {
@@ -152,6 +153,35 @@ fn long_integers_are_in_three_languages() {
     let mut value = Device::cpu().zeros(1).unwrap();
     let able = LANGUAGES.map(|language| long_integers(1, &mut value).export(language).is_ok());
     assert_eq!(able, [false, true, false, true, true]);
+}
+
+#[test]
+fn ptx_takes_addresses_among_its_parameters() {
+    #[kernel(workgroup_size = [4, 2])]
+    fn größe(maß: f32, values: &mut [f64]) {
+        let tile = shared::<[f64; 7000]>();
+        tile[local_index() * 999] = maß as f64;
+        barrier();
+        values[local_index()] = tile[values.len()];
+    }
+    let export = größe(0.0, &mut none()).export(Language::Ptx).unwrap();
+    save("names", &export);
+    assert_eq!((export.declared_workgroup_size, &export.shared_bytes[..]), ([8, 1, 1], &[56_000][..]));
+    let text = export.text().unwrap();
+    assert!(text.is_ascii() && text.contains(&format!(".entry {}(", export.entry_point)), "{text}");
+
+    let binding = |name: &str| export.bindings.iter().find(|binding| binding.name == name).unwrap().number;
+    let wanted = [
+        (ParameterValue::Argument("maß".into()), "b32"),
+        (ParameterValue::Length("values".into()), "b32"),
+        (ParameterValue::Binding(binding("values")), "b64"),
+        (ParameterValue::Binding(binding("reports")), "b64"),
+    ];
+    for (value, width) in wanted {
+        let offset = export.parameters.iter().find(|parameter| parameter.value == value).unwrap().offset;
+        let loads = |line: &str| line.contains(&format!("ld.param.{width}")) && line.ends_with(&format!("+{offset}];"));
+        assert!(text.lines().any(loads), "{value:?} is not at {offset} in {text}");
+    }
 }
 
 /// Launches `weigh` as another engine would. Gives its totals and its reports.

@@ -3,14 +3,9 @@
 use kernel_core::prelude::*;
 use kernel_core::wgpu::{self, AddressMode, FilterMode, TextureFormat, TextureUsages};
 use kernel_core::{Error, FaultKind};
-use kernel_workspace::wgpu_gpus;
+use kernel_workspace::{devices, wgpu_gpus};
 
 const READ_AND_WRITE: TextureUsages = TextureUsages::TEXTURE_BINDING.union(TextureUsages::STORAGE_BINDING);
-
-/// A CUDA device has no textures, and `cuda.rs` checks that it says so.
-fn devices_with_textures() -> Vec<Device> {
-    kernel_workspace::devices().into_iter().filter(|device| device.info().cuda.is_none()).collect()
-}
 
 fn describe(
     format: TextureFormat,
@@ -76,7 +71,7 @@ fn sample(device: &Device, image: &kernel_core::Image, at: [f32; 2], level: f32)
 
 #[test]
 fn a_mip_chain_is_built_and_read() {
-    for device in devices_with_textures() {
+    for device in devices() {
         let image = device.image(TextureFormat::Rgba16Float, [8, 4], 4).unwrap();
         let levels: Vec<_> = (0..4).map(|level| image.levels(level..level + 1).unwrap()).collect();
         device.dispatch(Grid::covering(image.size()), ramp(7.0, &levels[0])).unwrap();
@@ -160,7 +155,7 @@ fn read_labels(first: Texture2d<i32>, second: Option<Texture2d<i32>>, labels: &m
 
 #[test]
 fn a_kernel_chooses_among_integer_textures() {
-    for device in devices_with_textures() {
+    for device in devices() {
         let [first, second] =
             [TextureFormat::R32Sint, TextureFormat::Rgba8Sint].map(|format| device.image(format, [1, 1], 1).unwrap());
         let mut labels = device.zeros(2).unwrap();
@@ -174,7 +169,7 @@ fn a_kernel_chooses_among_integer_textures() {
 
 #[test]
 fn a_texel_or_a_level_out_of_range_is_a_panic() {
-    for device in devices_with_textures() {
+    for device in devices() {
         let image = device.image(TextureFormat::Rgba8Unorm, [8, 4], 2).unwrap();
         for (at, level, text) in
             [([4, 0], 1, "texel [4, 0] is outside a texture of size [4, 2]"), ([0, 0], 40, "no mip level 40")]
@@ -255,7 +250,7 @@ fn textures_of_other_kinds_are_refused_with_advice() {
 
 #[test]
 fn an_image_that_cannot_be_made_says_why() {
-    for device in devices_with_textures() {
+    for device in devices() {
         let plain = TextureFormat::Rgba8Unorm;
         let border = |image: kernel_core::Image| image.sampled(FilterMode::Nearest, AddressMode::ClampToBorder);
         let failures = [
@@ -280,7 +275,7 @@ fn poison_passes_through_a_texture() -> kernel_core::Result<()> {
     fn paint(at: [usize; 2], colour: &[f32; 4], to: StorageTexture2d<f32>) {
         to.store(at, *colour);
     }
-    for device in devices_with_textures() {
+    for device in devices() {
         let (image, other) =
             (device.image(TextureFormat::Rgba16Float, [2, 2], 2)?, device.image(TextureFormat::R32Float, [1, 1], 1)?);
         let (first, second, mut colour) = (image.levels(0..1)?, image.levels(1..2)?, device.upload(&[[2.0; 4]])?);
@@ -311,7 +306,7 @@ fn each_format_keeps_what_it_has_room_for() -> kernel_core::Result<()> {
         (Rg32Float, [0.2, -2.0, 0.0, 1.0]),
         (Rgba32Float, [0.2, -2.0, 3.0, -4.0]),
     ];
-    for device in devices_with_textures() {
+    for device in devices() {
         for (format, kept) in floats {
             let image = device.image(format, [1, 1], 1)?;
             device.dispatch(Grid::workgroups(1), store_first([0.2, -2.0, 3.0, -4.0], &image))?;
@@ -335,7 +330,7 @@ fn every_device_samples_alike() -> kernel_core::Result<()> {
         (Nearest, Repeat, [1.3, -0.1], 0.25, [1.0, 3.0, 0.0]),
         (Nearest, MirrorRepeat, [1.3, 2.7], 0.75, [1.0, 1.0, 8.0]),
     ];
-    for device in devices_with_textures() {
+    for device in devices() {
         let image = device.image(TextureFormat::Rgba16Float, [4, 4], 2)?;
         for (level, blue) in [(0, 0.0), (1, 8.0)] {
             device.dispatch(Grid::workgroups(1), ramp(blue, &image.levels(level..level + 1)?))?;
@@ -410,7 +405,7 @@ fn integers_are_clamped_to_their_format() -> kernel_core::Result<()> {
         ([Rg32Uint, R32Sint], [[-1, 65_536, 0, 1], [i32::MIN, 0, 0, 1]]),
     ];
     for (device, (formats, kept)) in
-        cases.into_iter().flat_map(|case| devices_with_textures().into_iter().zip(std::iter::repeat(case)))
+        cases.into_iter().flat_map(|case| devices().into_iter().zip(std::iter::repeat(case)))
     {
         let ([unsigned, signed], mut texels) =
             (formats.map(|it| device.image(it, [1, 1], 1).unwrap()), device.zeros(1)?);

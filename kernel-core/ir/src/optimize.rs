@@ -69,6 +69,8 @@ pub struct Specialization {
     pub overflow_checks: bool,
     /// Whether the device lacks 64-bit integers, so that those that cannot be narrowed become pairs of words.
     pub emulate_int64: bool,
+    /// Whether a view may take 4 GiB or more. If none does, more index arithmetic is known to fit 32 bits.
+    pub large_views: bool,
 }
 
 /// Why a kernel cannot take some specialised values.

@@ -83,7 +83,7 @@ impl Emitter<'_> {
     }
 
     /// A register whose low bytes are the low `bytes` of each part. Cells that were loaded as one word go back as that.
-    fn pack(&mut self, parts: &[Value], bytes: u32) -> Value {
+    pub fn pack(&mut self, parts: &[Value], bytes: u32) -> Value {
         if let Some(&(word, _)) = self.origins.get(&parts[0])
             && (0..).zip(parts).all(|(n, part)| self.origins.get(part) == Some(&(word, n * bytes..(n + 1) * bytes)))
         {

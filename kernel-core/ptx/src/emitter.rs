@@ -139,9 +139,12 @@ impl Emitter<'_> {
             }
             Op::Barrier => return instruction!(self.code, "bar.sync 0"),
             &Op::Subgroup { op, value, .. } => self.subgroup(op, value),
-            Op::Texture { results, .. } => {
-                self.refuse("textures are not available on CUDA");
-                results.iter().map(|&result| Value::zero(self.kernel.scalar_of(result.into()))).collect()
+            Op::Texture { results, op, operands } => {
+                let operands: Vec<_> = operands.iter().map(|&operand| self.operand(operand)).collect();
+                match results.first() {
+                    Some(&red) => self.read_texel(*op, self.kernel.scalar_of(red.into()), &operands),
+                    None => return self.store_texel(&operands),
+                }
             }
             Op::If { .. } | Op::Scope { .. } | Op::Loop { .. } | Op::For { .. } | Op::Break(_) => {
                 unreachable!("control flow is written by `block`")

@@ -35,6 +35,23 @@ pub enum Argument {
     Reports,
     /// The address of the three words that give a folded grid's size.
     Grid,
+    /// A texture's [`TextureArgument::object`].
+    Texture(usize),
+    /// A texture's [`TextureArgument::first_level`].
+    FirstLevel(usize),
+    /// A texture's [`TextureArgument::channels`].
+    Channels(usize),
+}
+
+/// What a launch supplies for one texture.
+#[derive(Clone, Copy, Debug)]
+pub struct TextureArgument {
+    /// To write, a surface object. To read, a texture object with normalised coordinates, which clamps to the image's levels.
+    pub object: u64,
+    /// The level of that texture object which is the kernel's level 0.
+    pub first_level: u32,
+    /// How many channels its format has.
+    pub channels: u32,
 }
 
 /// The device addresses that one launch supplies.
@@ -46,12 +63,14 @@ pub struct Addresses<'a> {
     pub reports: u64,
     /// See [`Argument::Grid`].
     pub grid: u64,
+    /// One for each of the launch's textures.
+    pub textures: &'a [TextureArgument],
 }
 
 impl Argument {
     /// Its size, which is also its alignment.
     pub fn bytes(self) -> usize {
-        if let Self::Word(_) = self { 4 } else { 8 }
+        if matches!(self, Self::Word(_) | Self::FirstLevel(_) | Self::Channels(_)) { 4 } else { 8 }
     }
 }
 
@@ -72,6 +91,9 @@ impl Interface {
                 Argument::View(view) => addresses.views[view],
                 Argument::Reports => addresses.reports,
                 Argument::Grid => addresses.grid,
+                Argument::Texture(texture) => addresses.textures[texture].object,
+                Argument::FirstLevel(texture) => addresses.textures[texture].first_level.into(),
+                Argument::Channels(texture) => addresses.textures[texture].channels.into(),
             };
             out.resize(start + (out.len() - start).next_multiple_of(argument.bytes()), 0);
             out.extend_from_slice(&bits.to_le_bytes()[..argument.bytes()]);

@@ -19,9 +19,10 @@ mod memories;
 mod subgroups;
 #[cfg(test)]
 mod tests;
+mod textures;
 
 pub use architecture::Architecture;
-pub use interface::{Addresses, Argument, Interface};
+pub use interface::{Addresses, Argument, Interface, TextureArgument};
 pub use matrices::MATRIX_SHAPES;
 
 use kernel_ir::abi::{Target, TargetError};

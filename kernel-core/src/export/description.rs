@@ -1,11 +1,9 @@
 //! An exported shader, and how to launch it.
 
 use super::Language;
-use super::write::Code;
-use crate::{Fault, Launch, MatrixShape, Result};
-use kernel_ir::abi::{Field, FieldSource, ReportBuffer, Reports, Target};
+use crate::{Fault, MatrixShape, Result};
+use kernel_ir::abi::{FieldSource, ReportBuffer, Reports, Target};
 use kernel_ir::{Kernel, Scalar};
-use kernel_naga::{Resource, Shader};
 use std::fmt;
 
 /// A kernel as a shader, with all that another engine needs to launch it. `Display` writes that out for a reader.
@@ -18,9 +16,10 @@ pub struct Export {
     pub entry_point: String,
     /// The kernel's workgroup size, which a grid's size is counted in.
     pub workgroup_size: [u32; 3],
-    /// The size that the shader declares, and Metal must be told. With subgroups it is flattened to one axis.
+    /// The size that the shader declares, and Metal and CUDA must be told. With subgroups, and in PTX, it is flattened to one axis.
     pub declared_workgroup_size: [u32; 3],
     /// The bytes in each of its shared arrays. In MSL they are arguments, in this order, whose lengths the host sets.
+    /// For PTX it lists only dynamic shared memory, which the launch must ask for.
     pub shared_bytes: Vec<u32>,
     /// What it needs of a device, in wgpu's terms.
     pub features: wgpu::Features,
@@ -30,17 +29,18 @@ pub struct Export {
     pub bindings: Vec<Binding>,
     /// The contents of the [`BindingKind::Parameters`] binding.
     pub parameters: Vec<Parameter>,
-    code: Vec<u8>,
-    kernel: &'static Kernel,
-    report_buffer: ReportBuffer,
-    reports: Reports,
+    pub(super) code: Vec<u8>,
+    pub(super) kernel: &'static Kernel,
+    pub(super) report_buffer: ReportBuffer,
+    pub(super) reports: Reports,
 }
 
 /// One thing to bind.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Binding {
-    /// Its binding in group or set 0, its index in MSL, and its register in space 0 in HLSL.
+    /// Its binding in group or set 0, its index in MSL, and its register in space 0 in HLSL. PTX takes it as a
+    /// [`ParameterValue::Binding`].
     pub number: u32,
     /// The kernel's name for it.
     pub name: String,
@@ -83,15 +83,15 @@ pub enum BindingKind {
     },
 }
 
-/// Four bytes of the parameters' buffer.
+/// One number in the parameters' buffer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Parameter {
-    /// Where they start.
+    /// The byte at which it starts.
     pub offset: u32,
-    /// How the shader reads them. A `bool` or a narrower integer is extended, and an `f16` is its bits.
+    /// How the shader reads it. A `bool` or a narrower integer is extended, and an `f16` is its bits.
     pub ty: ParameterType,
-    /// What they hold.
+    /// What it holds.
     pub value: ParameterValue,
 }
 
@@ -103,6 +103,7 @@ pub enum ParameterType {
     U32,
     I32,
     F32,
+    U64,
 }
 
 /// What a [`Parameter`] holds.
@@ -119,58 +120,22 @@ pub enum ParameterValue {
     Workgroups(usize),
     /// This number.
     Constant(u32),
+    /// In PTX, the binding of this number: a device address that is a multiple of 16, or a texture or surface object.
+    Binding(u32),
 }
 
 impl Export {
-    pub(super) fn new(
-        launch: &Launch<'_>,
-        specialized: &Kernel,
-        target: &Target,
-        Shader { module, interface, .. }: Shader,
-        language: Language,
-        features: wgpu::Features,
-        code: Code,
-    ) -> Self {
-        let (kernel, images) = (launch.kernel(), &launch.arguments.images);
-        let binding = |(number, binding): (u32, &kernel_naga::Binding)| {
-            let kind = match binding.resource {
-                Resource::Buffer { buffer, writable, min_bytes } => {
-                    let element_bytes = kernel.memories[buffer].element_bytes;
-                    BindingKind::Buffer { writable, element_bytes, size_multiple: min_bytes }
-                }
-                Resource::Texture(image) => BindingKind::Texture(images[image].texture_binding()),
-                Resource::Sampler(image) => BindingKind::Sampler(images[image].sampler_binding()),
-                Resource::Parameters => BindingKind::Parameters { bytes: interface.parameters.bytes() },
-                Resource::Reports => BindingKind::Reports {
-                    bytes: target.reports.bytes() as u32,
-                    panic_offset: target.reports.panic_offset(0),
-                },
-            };
-            Binding { number, name: binding.name.clone(), kind }
-        };
-        let parameter = |(offset, field)| Parameter::new(offset, field, kernel, target);
-        let shared = module.global_variables.iter().filter(|(_, global)| global.space == naga::AddressSpace::WorkGroup);
-        let shared = shared.map(|(_, global)| module.types[global.ty].inner.size(module.to_ctx()).next_multiple_of(16));
-        let mut export = Self {
-            language,
-            entry_point: code.entry_point,
-            workgroup_size: specialized.fixed_workgroup_size().unwrap_or(interface.workgroup_size),
-            declared_workgroup_size: interface.workgroup_size,
-            shared_bytes: shared.collect(),
-            features,
-            bindings: (0..).zip(&interface.bindings).map(binding).collect(),
-            parameters: (0..).step_by(4).zip(&interface.parameters.fields).map(parameter).collect(),
-            matrix_shapes: interface.matrix_shapes,
-            code: code.bytes,
-            kernel,
-            report_buffer: target.reports,
-            reports: interface.reports,
-        };
-        if language != Language::SpirV {
-            let comment: String = export.to_string().lines().map(|line| format!("// {line}\n")).collect();
-            export.code.splice(..0, comment.bytes().chain([b'\n']));
+    /// Puts the description at the top of a text, as a comment.
+    pub(super) fn with_comment(mut self) -> Self {
+        if self.language != Language::SpirV {
+            let mut comment: String = self.to_string().lines().map(|line| format!("// {line}\n")).collect();
+            if self.language == Language::Ptx {
+                // NVIDIA's assembler refuses other characters, even in a comment.
+                comment = comment.replace(|character: char| !character.is_ascii(), "?");
+            }
+            self.code.splice(..0, comment.bytes().chain([b'\n']));
         }
-        export
+        self
     }
 
     /// The shader as a file holds it.
@@ -209,9 +174,15 @@ impl Export {
     }
 }
 
+impl BindingKind {
+    pub(super) fn reports(target: &Target) -> Self {
+        Self::Reports { bytes: target.reports.bytes() as u32, panic_offset: target.reports.panic_offset(0) }
+    }
+}
+
 impl Parameter {
-    fn new(offset: u32, field: &Field, kernel: &Kernel, target: &Target) -> Self {
-        let value = match field.source {
+    pub(super) fn new(offset: u32, source: FieldSource, ty: Scalar, kernel: &Kernel, target: &Target) -> Self {
+        let value = match source {
             FieldSource::Scalar { parameter, .. }
                 if let Some(number) =
                     target.layout.textures.iter().position(|texture| texture.parameter == parameter) =>
@@ -228,7 +199,7 @@ impl Parameter {
                 ParameterValue::Constant(0)
             }
         };
-        let ty = match field.ty {
+        let ty = match ty {
             Scalar::I32 => ParameterType::I32,
             Scalar::F32 => ParameterType::F32,
             _ => ParameterType::U32,
@@ -296,6 +267,7 @@ impl fmt::Display for Parameter {
             ParameterValue::Length(name) => write!(f, "the number of elements in `{name}`"),
             ParameterValue::Workgroups(axis) => write!(f, "the workgroups dispatched along axis {axis}"),
             ParameterValue::Constant(number) => write!(f, "{number}"),
+            ParameterValue::Binding(number) => write!(f, "the address or the object of binding {number}"),
         }
     }
 }

@@ -18,6 +18,8 @@
 //! ```
 
 mod description;
+mod ptx;
+mod shader;
 mod write;
 
 pub use description::{Binding, BindingKind, Export, Parameter, ParameterType, ParameterValue};
@@ -25,9 +27,10 @@ pub use description::{Binding, BindingKind, Export, Parameter, ParameterType, Pa
 use crate::info::flag_of;
 use crate::{DeviceInfo, Error, Launch, Result};
 use kernel_ir::abi::{BufferTarget, Feature, GridMode, LaunchLayout, TargetError, required_features};
-use kernel_ir::legalize::legalize;
+use kernel_ir::legalize::{Legal, legalize};
 use kernel_ir::{Kernel, Specialization};
 use kernel_naga::Dialect;
+use kernel_ptx::{Architecture, SUBGROUP_SIZE};
 use std::fmt;
 
 /// The subgroup sizes that any device may have.
@@ -47,27 +50,31 @@ pub enum Language {
     Hlsl,
     /// SPIR-V 1.3, for Vulkan 1.1.
     SpirV,
+    /// PTX 8.0, for CUDA on cards of compute capability 7.5 or later.
+    Ptx,
 }
 
 impl Language {
-    fn dialect(self) -> Dialect {
-        match self {
+    /// `None` for PTX, which naga does not write.
+    fn dialect(self) -> Option<Dialect> {
+        Some(match self {
             Self::Wgsl => Dialect::Wgsl,
             Self::Msl => Dialect::Msl,
             Self::Glsl => Dialect::Glsl,
             Self::Hlsl => Dialect::Hlsl,
             Self::SpirV => Dialect::SpirV,
-        }
+            Self::Ptx => return None,
+        })
     }
 
-    /// What naga can write in it and other compilers accept.
+    /// What can be written in it and other compilers accept.
     fn can_express(self, feature: Feature) -> bool {
         use Feature::{CooperativeMatrices, Float16, Int64, Int64Atomics, Subgroups};
         match self {
             Self::Wgsl | Self::Glsl => feature == Subgroups,
             Self::Msl => matches!(feature, Int64 | Subgroups | CooperativeMatrices | Float16),
             Self::Hlsl => matches!(feature, Int64 | Int64Atomics | Subgroups),
-            Self::SpirV => true,
+            Self::SpirV | Self::Ptx => true,
         }
     }
 }
@@ -80,6 +87,7 @@ impl fmt::Display for Language {
             Self::Glsl => "GLSL",
             Self::Hlsl => "HLSL",
             Self::SpirV => "SPIR-V",
+            Self::Ptx => "PTX",
         })
     }
 }
@@ -92,33 +100,39 @@ impl Launch<'_> {
     ///
     /// [`Device::cpu`]: crate::Device::cpu
     pub fn export(&self, language: Language) -> Result<Export> {
-        let mut kernel = self.specialized(None)?;
-        if required_features(&kernel).contains(&Feature::Subgroups) {
-            kernel = self.specialized(Some(ANY_SUBGROUP))?;
+        self.check_arguments()?;
+        let specialized = |subgroup_sizes| {
+            let settings =
+                Specialization { subgroup_sizes, emulate_int64: language != Language::Ptx, ..self.specialization() };
+            crate::specialize::specialize(self.kernel(), &settings)
+        };
+        let mut kernel = specialized((language == Language::Ptx).then_some((SUBGROUP_SIZE, SUBGROUP_SIZE)))?;
+        if language != Language::Ptx && required_features(&kernel).contains(&Feature::Subgroups) {
+            kernel = specialized(Some(ANY_SUBGROUP))?;
         }
-        self.export_specialized(language, &kernel)
+        self.export_specialized(language, kernel, Architecture::Sm75)
     }
 
-    /// As [`export`](Self::export), for devices with the subgroup sizes and the features of this one.
+    /// As [`export`](Self::export), for devices with the subgroup sizes and the features of this one. PTX is written for
+    /// the card of a CUDA device.
     pub fn export_for(&self, language: Language, device: &DeviceInfo) -> Result<Export> {
+        if language == Language::Ptx && device.cuda.is_none() {
+            return self.export(language);
+        }
         self.check_arguments()?;
         let settings = Specialization { emulate_int64: !language.can_express(Feature::Int64), ..self.specialization() };
-        self.export_specialized(language, &device.specialize(self.kernel(), settings)?)
+        let card = device.cuda.and_then(|cuda| Architecture::of(cuda.compute_capability.0, cuda.compute_capability.1));
+        let kernel = device.specialize(self.kernel(), settings)?;
+        self.export_specialized(language, kernel, card.unwrap_or(Architecture::Sm75))
     }
 
-    fn specialized(&self, subgroup_sizes: Option<(u32, u32)>) -> Result<Kernel> {
-        self.check_arguments()?;
-        crate::specialize::specialize(
-            self.kernel(),
-            &Specialization { subgroup_sizes, emulate_int64: true, ..self.specialization() },
-        )
-    }
-
-    fn export_specialized(&self, language: Language, kernel: &Kernel) -> Result<Export> {
-        let refuse =
-            |reason: String| Error::Export { kernel: self.name().to_owned(), language: language.to_string(), reason };
-        let mut target = language.dialect().target(LaunchLayout::plain(kernel));
-        target.features = required_features(kernel);
+    fn export_specialized(&self, language: Language, kernel: Kernel, architecture: Architecture) -> Result<Export> {
+        let (layout, dialect) = (LaunchLayout::plain(&kernel), language.dialect());
+        let mut target = match dialect {
+            Some(dialect) => dialect.target(layout),
+            None => architecture.target(layout),
+        };
+        target.features = required_features(&kernel);
         target.features.retain(|&feature| language.can_express(feature));
         target.view_offsets = false;
         target.iteration_limit = self.iteration_limit.unwrap_or(target.iteration_limit);
@@ -128,17 +142,27 @@ impl Launch<'_> {
         if language == Language::Hlsl {
             // HLSL cannot ask for the size of its dispatch, so the parameters must give it.
             target.layout.grid = GridMode::Split;
+        } else if language == Language::Ptx {
+            // Exact floats may add operations on doubles and long integers, which every card has.
+            target.features = Feature::ALL.to_vec();
         }
-        let shader =
-            legalize(kernel.clone(), &target).and_then(|legal| kernel_naga::emit(&legal, &target, language.dialect()));
-        let shader = shader.map_err(|error| match error {
-            TargetError::Missing(feature) => {
-                refuse(format!("it needs {feature}, for which {language} has no portable form"))
-            }
-            TargetError::Unsupported(reason) => refuse(reason),
-        })?;
-        let features = target.features.iter().fold(wgpu::Features::empty(), |all, &feature| all | flag_of(feature));
-        let code = write::write(&shader, language, &target.features).map_err(refuse)?;
-        Ok(Export::new(self, kernel, &target, shader, language, features, code))
+        let export = legalize(kernel, &target).and_then(|legal| match dialect {
+            Some(dialect) => shader::export(self, &legal, &target, language, dialect),
+            None => ptx::export(self, &legal, &target, architecture),
+        });
+        export.map(Export::with_comment).map_err(|error| {
+            let reason = match error {
+                TargetError::Missing(feature) => {
+                    format!("it needs {feature}, for which {language} has no portable form")
+                }
+                TargetError::Unsupported(reason) => reason,
+            };
+            Error::Export { kernel: self.name().to_owned(), language: language.to_string(), reason }
+        })
     }
+}
+
+/// The features that a kernel cannot run without, in wgpu's terms.
+fn flags(legal: &Legal) -> wgpu::Features {
+    legal.features.iter().map(|&feature| flag_of(feature)).fold(wgpu::Features::empty(), wgpu::Features::union)
 }

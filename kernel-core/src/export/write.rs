@@ -1,8 +1,7 @@
 //! Runs naga's back ends, with their checks off as on our own devices, and mends what other tools refuse.
 
-use super::Language;
 use kernel_ir::abi::Feature;
-use kernel_naga::Shader;
+use kernel_naga::{Dialect, Shader};
 use naga::back::{glsl, hlsl, msl, spv, wgsl};
 use naga::valid::{Capabilities, ModuleInfo};
 use naga::{ResourceBinding, ShaderStage, TypeInner};
@@ -13,21 +12,21 @@ pub(super) struct Code {
     pub entry_point: String,
 }
 
-pub(super) fn write(shader: &Shader, language: Language, features: &[Feature]) -> Result<Code, String> {
+pub(super) fn write(shader: &Shader, dialect: Dialect, features: &[Feature]) -> Result<Code, String> {
     // Some back ends panic on what they lack, so validation must refuse it first.
-    let info = shader.validate(match language {
-        Language::Wgsl => Capabilities::all(),
-        Language::Msl => msl::supported_capabilities(),
-        Language::Glsl => glsl::supported_capabilities(),
-        Language::Hlsl => hlsl::supported_capabilities(),
-        Language::SpirV => spv::supported_capabilities(),
+    let info = shader.validate(match dialect {
+        Dialect::Wgsl => Capabilities::all(),
+        Dialect::Msl => msl::supported_capabilities(),
+        Dialect::Glsl => glsl::supported_capabilities(),
+        Dialect::Hlsl => hlsl::supported_capabilities(),
+        Dialect::SpirV => spv::supported_capabilities(),
     })?;
-    let written = match language {
-        Language::Wgsl => write_wgsl(shader, &info, features),
-        Language::Msl => write_msl(shader, &info),
-        Language::Glsl => write_glsl(shader, &info),
-        Language::Hlsl => write_hlsl(shader, &info, features),
-        Language::SpirV => write_spirv(shader, &info),
+    let written = match dialect {
+        Dialect::Wgsl => write_wgsl(shader, &info, features),
+        Dialect::Msl => write_msl(shader, &info),
+        Dialect::Glsl => write_glsl(shader, &info),
+        Dialect::Hlsl => write_hlsl(shader, &info, features),
+        Dialect::SpirV => write_spirv(shader, &info),
     };
     written.map_err(|error| error.to_string())
 }

@@ -29,7 +29,7 @@ pub(crate) struct ViewArgument<'a> {
 impl ViewArgument<'_> {
     /// The number of elements, which fits 32 bits once the launch is checked.
     pub fn len(&self) -> u32 {
-        self.span.bytes as u32 / self.element_bytes
+        (self.span.bytes / self.element_bytes as usize) as u32
     }
 }
 

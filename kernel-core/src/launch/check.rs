@@ -63,7 +63,7 @@ fn check_view(view: &ViewArgument<'_>, memory: &Memory, kernel: &str, device: u6
     let refuse = |problem: String| Err(Error::InvalidArgument(format!("{} {problem}", what())));
     let Space::Buffer { writable, single } = memory.space else { unreachable!("a kernel's buffers come first") };
     view.span.storage.check_owner(device, what)?;
-    Error::check_limit(view.span.bytes, info.binding_bytes(), "max_storage_buffer_binding_size", || {
+    Error::check_limit(view.span.bytes, info.view_bytes(memory.unit), "max_storage_buffer_binding_size", || {
         format!("the size in bytes of {}", what())
     })?;
     if view.element_bytes != memory.element_bytes {

@@ -30,6 +30,7 @@ pub(crate) struct KernelKey {
     /// The values of its specialised parameters.
     values: SmallVec<[u64; 32]>,
     iteration_limit: Option<u32>,
+    large_views: bool,
 }
 
 /// A kernel with its arguments: what calling a `#[kernel]` function gives, and [`dispatch`](crate::Device::dispatch) takes.
@@ -89,7 +90,12 @@ impl<'a> Launch<'a> {
             address: std::ptr::from_ref(self.compiled).addr(),
             values: self.specialized_values().collect(),
             iteration_limit: self.iteration_limit,
+            large_views: self.has_large_views(),
         }
+    }
+
+    fn has_large_views(&self) -> bool {
+        self.arguments.views.iter().any(|view| u32::try_from(view.span.bytes).is_err())
     }
 
     fn specialized_values(&self) -> impl Iterator<Item = u64> {
@@ -101,6 +107,7 @@ impl<'a> Launch<'a> {
         Specialization {
             values,
             debug_assertions: self.compiled.debug_assertions,
+            large_views: self.has_large_views(),
             #[cfg(feature = "glam")]
             glam_backend: glam_backend::detect(),
             ..Specialization::default()

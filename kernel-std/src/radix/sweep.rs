@@ -11,7 +11,10 @@ use crate::operator::Sum;
 use crate::tiling::{MAX_INVOCATIONS, Tiling};
 use kernel_core::prelude::*;
 
-// A status word is a count and one of these. A view has fewer than 2^32 bytes, so a count of keys fits the rest.
+/// The most keys that a status word can count.
+pub(crate) const MAX_LEN: u32 = TOTAL - 1;
+
+// A status word is a count and one of these.
 #[device]
 const TOTAL: u32 = 1 << 30;
 #[device]

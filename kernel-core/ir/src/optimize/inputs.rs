@@ -23,7 +23,14 @@ impl<'a> Inputs<'a> {
             Expression::Builtin(builtin) => self.builtin(builtin),
             Expression::Length(memory) => match &self.kernel.memories[memory.index()] {
                 memory if matches!(memory.space, Space::Buffer { single: true, .. }) => Range::exactly(1),
-                memory => Range::between(0, (u32::MAX / memory.element_bytes.max(1)).into()),
+                memory => {
+                    // An address counts a memory's units in 32 bits.
+                    let unit = if self.settings.is_none_or(|settings| settings.large_views) { memory.unit } else { 1 };
+                    Range::between(
+                        0,
+                        i128::from(u32::MAX) * i128::from(unit) / i128::from(memory.element_bytes.max(unit)),
+                    )
+                }
             },
             _ => Range::of_scalar(ty),
         }

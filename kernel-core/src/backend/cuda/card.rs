@@ -9,6 +9,7 @@ use std::ffi::{CStr, c_int, c_uint};
 // Values of `CUdevice_attribute`.
 const MULTIPROCESSORS: c_uint = 16;
 const INTEGRATED: c_uint = 18;
+const MIPMAPPED_SIDES: [c_uint; 2] = [73, 74];
 const CAPABILITY_MAJOR: c_uint = 75;
 const CAPABILITY_MINOR: c_uint = 76;
 const SHARED_BYTES_ON_REQUEST: c_uint = 97;
@@ -58,6 +59,7 @@ impl Card {
         let (major, minor) = (attribute(CAPABILITY_MAJOR)?, attribute(CAPABILITY_MINOR)?);
         let too_old = || format!("{name} has compute capability {major}.{minor}, and CUDA kernels need 7.5");
         let architecture = Architecture::of(major, minor).ok_or_else(too_old)?;
+        let texture_side = attribute(MIPMAPPED_SIDES[0])?.min(attribute(MIPMAPPED_SIDES[1])?);
         let info = DeviceInfo {
             name,
             kind: if attribute(INTEGRATED)? == 0 { DeviceKind::DiscreteGpu } else { DeviceKind::IntegratedGpu },
@@ -68,7 +70,7 @@ impl Card {
                 compute_capability: (major, minor),
                 version: split(version),
             }),
-            limits: limits(attribute(SHARED_BYTES_ON_REQUEST)?),
+            limits: limits(attribute(SHARED_BYTES_ON_REQUEST)?, texture_side),
             features: kernel_features() | wgpu::Features::TIMESTAMP_QUERY,
             subgroup_sizes: Some((SUBGROUP_SIZE as usize, SUBGROUP_SIZE as usize)),
             matrix_shapes: MATRIX_SHAPES.to_vec(),
@@ -92,11 +94,12 @@ fn check_version(version: u32) -> Result<()> {
     )))
 }
 
-fn limits(shared_bytes: u32) -> wgpu::Limits {
+fn limits(shared_bytes: u32, texture_side: u32) -> wgpu::Limits {
     wgpu::Limits {
         // Only the card's memory limits a buffer, and passing that is `OutOfMemory`.
         max_buffer_size: 1 << 40,
-        max_storage_buffer_binding_size: u32::MAX.into(),
+        // An address in a kernel counts words in 32 bits.
+        max_storage_buffer_binding_size: 4 * u64::from(u32::MAX),
         // Only the size of the parameter block limits their number.
         max_storage_buffers_per_shader_stage: 1024,
         max_compute_workgroup_storage_size: shared_bytes,
@@ -104,6 +107,7 @@ fn limits(shared_bytes: u32) -> wgpu::Limits {
         max_compute_workgroup_size_x: MAX_INVOCATIONS,
         max_compute_workgroup_size_y: MAX_INVOCATIONS,
         max_compute_workgroup_size_z: MAX_INVOCATIONS,
+        max_texture_dimension_2d: texture_side,
         ..wgpu::Limits::default()
     }
 }

@@ -4,6 +4,7 @@ use super::context::no_room_for;
 use super::memory::address;
 use super::program::{Program, ProgramKey, Programs};
 use super::stream::{Event, EventKind};
+use super::texture;
 use super::timeline::{State, Timeline};
 use crate::backend::Size;
 use crate::backend::journal::FirstFailure;
@@ -13,7 +14,7 @@ use crate::poison::Failure;
 use crate::stopwatch::Stopwatch;
 use crate::storage::{Access, Span};
 use kernel_ir::abi::{BufferTarget, GridMode, LaunchValues, ViewRange, ViewTarget};
-use kernel_ptx::Addresses;
+use kernel_ptx::{Addresses, TextureArgument};
 use std::sync::Arc;
 
 /// The most blocks that one of CUDA's launches may have along each axis.
@@ -26,6 +27,7 @@ pub(super) struct Dispatch<'a, 'b> {
     program: Arc<Program>,
     addresses: Few<u64>,
     views: Few<ViewRange>,
+    textures: Vec<TextureArgument>,
     /// Set if the grid takes several of CUDA's launches.
     first_failure: Option<FirstFailure>,
 }
@@ -54,9 +56,11 @@ impl<'a, 'b> Dispatch<'a, 'b> {
             grid,
             buffers: buffers.iter().map(buffer).collect(),
             views: views.iter().zip(positions).map(view).collect(),
+            textures: launch.texture_targets()?,
         };
         let first_failure = (grid == GridMode::Split).then(Arc::default);
-        Ok(Self { launch, size, program: programs.get(launch, key)?, addresses, views, first_failure })
+        let textures = launch.arguments.images.iter().map(texture::argument).collect();
+        Ok(Self { launch, size, program: programs.get(launch, key)?, addresses, views, textures, first_failure })
     }
 
     /// Whether it is one of CUDA's launches, and cannot print.
@@ -97,7 +101,7 @@ impl<'a, 'b> Dispatch<'a, 'b> {
         state.parameters.clear();
         program.interface.encode(
             &LaunchValues { scalars, views: &self.views, first_workgroup: first, workgroups: grid, slot },
-            &Addresses { views: &self.addresses, reports, grid: plan.map_or(0, address) },
+            &Addresses { views: &self.addresses, reports, grid: plan.map_or(0, address), textures: &self.textures },
             &mut state.parameters,
         );
 

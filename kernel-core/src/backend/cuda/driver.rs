@@ -1,5 +1,6 @@
 //! The functions of NVIDIA's driver, which is loaded when a program first asks for it.
 
+use super::texture::{ArrayShape, Resource, RowCopy, Sampler};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -109,6 +110,14 @@ functions! {
     copy_to_device = cuMemcpyHtoDAsync_v2(u64, *const c_void, usize, Handle);
     copy_to_host = cuMemcpyDtoHAsync_v2(*mut c_void, u64, usize, Handle);
     copy_on_device = cuMemcpyDtoDAsync_v2(u64, u64, usize, Handle);
+    copy_rows = cuMemcpy2DAsync_v2(*const RowCopy, Handle);
+    create_array = cuMipmappedArrayCreate(*mut Handle, *const ArrayShape, c_uint);
+    array_level = cuMipmappedArrayGetLevel(*mut Handle, Handle, c_uint);
+    destroy_array = cuMipmappedArrayDestroy(Handle);
+    create_texture = cuTexObjectCreate(*mut u64, *const Resource, *const Sampler, *const c_void);
+    destroy_texture = cuTexObjectDestroy(u64);
+    create_surface = cuSurfObjectCreate(*mut u64, *const Resource);
+    destroy_surface = cuSurfObjectDestroy(u64);
     load_module = cuModuleLoadDataEx(*mut Handle, *const c_void, c_uint, *mut c_uint, *mut *mut c_void);
     unload_module = cuModuleUnload(Handle);
     function = cuModuleGetFunction(*mut Handle, Handle, *const c_char);

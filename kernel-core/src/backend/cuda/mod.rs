@@ -18,13 +18,14 @@ mod pinned;
 mod program;
 mod staging;
 mod stream;
+mod texture;
 mod timeline;
 mod watcher;
 
 pub(crate) use card::Card;
 
 use super::{Backend, Command, Download, NativeGraph, Pending, Queue, Route, Size, Transfer};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::info::DeviceInfo;
 use crate::launch::Launch;
 use crate::lock::lock;
@@ -41,6 +42,7 @@ use pinned::CHUNK_BYTES;
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 use stream::{Event, EventKind, Stream};
+use texture::Texture;
 use timeline::Timeline;
 use watcher::Watcher;
 
@@ -81,11 +83,14 @@ impl Cuda {
         Ok(Box::new(DeviceMemory::borrowed(&self.timeline.gpu.context, address, bytes)?))
     }
 
-    /// Memory with any contents. If queued work holds much memory, it first waits for that work.
+    /// Waits for queued work if that holds much memory which nothing else does.
+    fn limit_held_memory(&self) -> Result<()> {
+        if self.timeline.held.is_too_much() { self.wait() } else { Ok(()) }
+    }
+
+    /// Memory with any contents.
     fn allocate_dirty(&self, bytes: u64) -> Result<DeviceMemory> {
-        if self.timeline.held.is_too_much() {
-            self.wait()?;
-        }
+        self.limit_held_memory()?;
         self.timeline.gpu.heap.allocate(&self.timeline.stream, bytes)
     }
 
@@ -185,16 +190,18 @@ impl Backend for Cuda {
         Ok(Box::new(memory))
     }
 
-    fn allocate_texture(&self, _: &TextureDescription) -> Result<(Box<dyn Memory>, u64)> {
-        Err(no_textures())
+    fn allocate_texture(&self, description: &TextureDescription) -> Result<(Box<dyn Memory>, u64)> {
+        self.limit_held_memory()?;
+        let (texture, bytes) = Texture::new(self.timeline.gpu.heap, &self.timeline.stream, description)?;
+        Ok((Box::new(texture), bytes))
     }
 
-    fn view_texture(&self, _: &Storage, _: &Selection) -> Result<Box<dyn Memory>> {
-        Err(no_textures())
+    fn view_texture(&self, texture: &Storage, selection: &Selection) -> Result<Box<dyn Memory>> {
+        Ok(Box::new(texture.memory::<Texture>().view(selection)?))
     }
 
     fn release(&self, storage: &Storage) {
-        if storage.try_memory::<DeviceMemory>().is_some_and(|memory| !memory.is_borrowed()) {
+        if storage.try_memory::<DeviceMemory>().is_none_or(|memory| !memory.is_borrowed()) {
             self.timeline.held.release(storage.bytes);
         }
     }
@@ -289,8 +296,4 @@ impl Download for Snapshot {
     fn copy_to(self: Box<Self>, to: &mut [u8]) -> Result<()> {
         staging::download(&self.gpu.downloads, &self.gpu.chunks, self.memory.address, to)
     }
-}
-
-fn no_textures() -> Error {
-    Error::MissingFeature { what: "an image".to_owned(), feature: "textures (take `Device::gpu()`)".to_owned() }
 }

@@ -8,7 +8,7 @@ use crate::cache::Cache;
 use crate::error::{Error, Result};
 use crate::launch::{Few, KernelKey, Launch};
 use crate::lock::lock;
-use kernel_ir::abi::{BufferTarget, GridMode, LaunchLayout, Target, ViewTarget};
+use kernel_ir::abi::{BufferTarget, GridMode, LaunchLayout, Target, TextureTarget, ViewTarget};
 use kernel_ptx::{Interface, Module};
 use std::ffi::{CStr, CString, c_int, c_uint};
 use std::ptr;
@@ -48,6 +48,7 @@ pub(super) struct ProgramKey {
     pub grid: GridMode,
     pub buffers: Few<BufferTarget>,
     pub views: Few<ViewTarget>,
+    pub textures: Vec<TextureTarget>,
 }
 
 pub(super) struct Programs {
@@ -82,7 +83,7 @@ impl Programs {
             grid: key.grid,
             buffers: key.buffers.to_vec(),
             views: key.views.to_vec(),
-            textures: launch.texture_targets()?,
+            textures: key.textures.clone(),
         };
         let shared_bytes = info.limits.max_compute_workgroup_storage_size;
         let target = Target { shared_bytes, reports: REPORTS, ..architecture.target(layout) };

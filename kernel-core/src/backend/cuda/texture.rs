@@ -1,0 +1,227 @@
+//! Textures: CUDA's mipmapped arrays, and the objects through which kernels read and write them.
+
+use super::context::{Context, no_room_for};
+use super::driver::Handle;
+use super::memory::Heap;
+use super::stream::{Event, EventKind, Stream};
+use crate::error::Result;
+use crate::launch::ImageArgument;
+use crate::lock::lock;
+use crate::storage::Memory;
+use crate::texture::{Selection, TextureDescription};
+use kernel_ptx::TextureArgument;
+use std::collections::hash_map::{Entry, HashMap};
+use std::ffi::{c_uint, c_void};
+use std::sync::{Arc, Mutex};
+use wgpu::{AddressMode, FilterMode, TextureFormat, TextureSampleType};
+
+/// `CUDA_ARRAY3D_SURFACE_LDST`.
+const ALLOWS_SURFACES: c_uint = 2;
+
+// The flags `CU_TRSF_READ_AS_INTEGER`, `CU_TRSF_NORMALIZED_COORDINATES` and `CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION`.
+const READ_AS_INTEGER: c_uint = 1;
+const NORMALIZED_COORDINATES: c_uint = 2;
+const FULL_TRILINEAR: c_uint = 0x20;
+
+/// CUDA cannot fill an array, so zeros are copied in from a buffer of this many rows.
+const ZEROED_ROWS: usize = 64;
+
+/// A `CUDA_ARRAY3D_DESCRIPTOR`.
+#[repr(C)]
+pub(super) struct ArrayShape {
+    size: [usize; 3],
+    format: c_uint,
+    channels: c_uint,
+    flags: c_uint,
+}
+
+/// A `CUDA_RESOURCE_DESC` of an array.
+#[repr(C)]
+pub(super) struct Resource {
+    is_mipmapped: c_uint,
+    array: Handle,
+    unused: [u64; 16],
+}
+
+/// A `CUDA_TEXTURE_DESC`.
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Sampler {
+    edges: [c_uint; 3],
+    filter: c_uint,
+    flags: c_uint,
+    max_anisotropy: c_uint,
+    level_filter: c_uint,
+    level_bias: f32,
+    level_range: [f32; 2],
+    border: [f32; 4],
+    reserved: [c_uint; 12],
+}
+
+/// A `CUDA_MEMCPY2D`.
+#[repr(C)]
+pub(super) struct RowCopy {
+    from: RowCopyEnd,
+    to: RowCopyEnd,
+    row_bytes: usize,
+    rows: usize,
+}
+
+#[repr(C)]
+struct RowCopyEnd {
+    start: [usize; 2],
+    /// A `CUmemorytype`, which says which of the next three fields counts.
+    memory_type: c_uint,
+    host: *const c_void,
+    address: u64,
+    array: Handle,
+    pitch: usize,
+}
+
+const _: () = assert!(size_of::<ArrayShape>() == 40 && size_of::<Resource>() == 144);
+const _: () = assert!(size_of::<Sampler>() == 104 && size_of::<RowCopy>() == 128);
+
+/// A whole texture. It owns all its objects, since queued work holds the texture, and not the image.
+pub(super) struct Texture {
+    context: Arc<Context>,
+    description: TextureDescription,
+    array: Handle,
+    /// One for each level.
+    surfaces: Vec<u64>,
+    readers: Mutex<HashMap<Selection, u64>>,
+    /// No journal knows of the copies that zero the texture, so it must outlive them by itself.
+    zeroed: Event,
+}
+
+impl Memory for Texture {}
+
+/// The objects of one image.
+pub(super) struct Objects {
+    reader: u64,
+    writer: u64,
+}
+
+impl Memory for Objects {}
+
+/// A `CUarray_format`, and the bytes of a channel.
+fn channel_format(format: TextureFormat) -> (c_uint, usize) {
+    use TextureFormat::*;
+    match format {
+        Rgba8Unorm | Rgba8Uint => (0x01, 1),
+        Rgba16Uint => (0x02, 2),
+        R32Uint | Rg32Uint | Rgba32Uint => (0x03, 4),
+        Rgba8Snorm | Rgba8Sint => (0x08, 1),
+        Rgba16Sint => (0x09, 2),
+        R32Sint | Rg32Sint | Rgba32Sint => (0x0a, 4),
+        Rgba16Float => (0x10, 2),
+        R32Float | Rg32Float | Rgba32Float => (0x20, 4),
+        _ => unreachable!("`Device::image` refuses {format:?}"),
+    }
+}
+
+impl Texture {
+    /// A texture of zeros, and about how many bytes it takes.
+    pub fn new(heap: Heap, stream: &Arc<Stream>, description: &TextureDescription) -> Result<(Self, u64)> {
+        let (context, [width, height]) = (&stream.context, description.size.map(|side| side as usize));
+        let ((format, channel_bytes), channels) = (channel_format(description.format), description.format.components());
+        let shape = ArrayShape { size: [width, height, 0], format, channels: channels.into(), flags: ALLOWS_SURFACES };
+        let (zeroed, mut array) = (Event::new(context, EventKind::Plain)?, Handle::NULL);
+        // SAFETY: the shape has the driver's layout, and the call stores one handle.
+        let created = context.call(|driver| unsafe { (driver.create_array)(&mut array, &shape, description.levels) });
+        created.map_err(no_room_for(|| format!("an image of size {:?}", description.size)))?;
+        let (surfaces, readers) = Default::default();
+        let mut texture =
+            Self { context: context.clone(), description: *description, array, surfaces, readers, zeroed };
+
+        let texel_bytes = channel_bytes * usize::from(channels);
+        let prepared = texture.prepare_levels(heap, stream, texel_bytes);
+        texture.zeroed.record(stream).and(prepared)?;
+        let texels = (0..description.levels).map(|level| description.level_size(level).map(u64::from));
+        Ok((texture, texels.map(|[width, height]| width * height * texel_bytes as u64).sum()))
+    }
+
+    /// Gives each level its surface object and its zeros.
+    fn prepare_levels(&mut self, heap: Heap, stream: &Arc<Stream>, texel_bytes: usize) -> Result<()> {
+        // Some cards copy only from rows that are aligned as CUDA's own pitched memory is.
+        let pitch = (self.description.size[0] as usize * texel_bytes).next_multiple_of(512);
+        let zeros = heap.zeros(stream, (pitch * ZEROED_ROWS) as u64)?;
+        for level in 0..self.description.levels {
+            let (mut array, mut surface) = (Handle::NULL, 0);
+            // SAFETY: the texture has this level, and the call stores one handle.
+            self.context.call(|driver| unsafe { (driver.array_level)(&mut array, self.array, level) })?;
+            let resource = Resource { is_mipmapped: 0, array, unused: [0; 16] };
+            // SAFETY: the resource has the driver's layout, and the call stores one object.
+            self.context.call(|driver| unsafe { (driver.create_surface)(&mut surface, &resource) })?;
+            self.surfaces.push(surface);
+
+            let [width, height] = self.description.level_size(level).map(|side| side as usize);
+            for row in (0..height).step_by(ZEROED_ROWS) {
+                let (host, address) = (std::ptr::null(), zeros.address);
+                let copy = RowCopy {
+                    from: RowCopyEnd { start: [0, 0], memory_type: 2, host, address, array: Handle::NULL, pitch },
+                    to: RowCopyEnd { start: [0, row], memory_type: 3, host, address: 0, array, pitch: 0 },
+                    row_bytes: width * texel_bytes,
+                    rows: ZEROED_ROWS.min(height - row),
+                };
+                // SAFETY: the copy has the driver's layout, and lies within both its ends.
+                self.context.call(|driver| unsafe { (driver.copy_rows)(&copy, stream.handle) })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn view(&self, selection: &Selection) -> Result<Objects> {
+        let reader = match lock(&self.readers).entry(selection.clone()) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(place) => *place.insert(self.create_reader(selection)?),
+        };
+        Ok(Objects { reader, writer: self.surfaces[selection.levels.start as usize] })
+    }
+
+    fn create_reader(&self, Selection { levels, filter, edges, .. }: &Selection) -> Result<u64> {
+        let edges = match edges {
+            AddressMode::Repeat => 0,
+            AddressMode::ClampToEdge => 1,
+            AddressMode::MirrorRepeat => 2,
+            AddressMode::ClampToBorder => 3,
+        };
+        let filter = c_uint::from(*filter == FilterMode::Linear);
+        let is_float = matches!(self.description.sample_type, TextureSampleType::Float { .. });
+        let sampler = Sampler {
+            edges: [edges; 3],
+            filter,
+            flags: NORMALIZED_COORDINATES | FULL_TRILINEAR | if is_float { 0 } else { READ_AS_INTEGER },
+            level_filter: filter,
+            level_range: [levels.start as f32, (levels.end - 1) as f32],
+            ..Sampler::default()
+        };
+        let (resource, mut reader) = (Resource { is_mipmapped: 1, array: self.array, unused: [0; 16] }, 0);
+        let no_view = std::ptr::null();
+        // SAFETY: both descriptions have the driver's layout, and the call stores one object.
+        self.context.call(|driver| unsafe { (driver.create_texture)(&mut reader, &resource, &sampler, no_view) })?;
+        Ok(reader)
+    }
+}
+
+impl Drop for Texture {
+    fn drop(&mut self) {
+        // This fails only on a lost device, where nothing runs any more.
+        _ = self.zeroed.wait();
+        // SAFETY: each batch holds the textures that it uses until it has run, and each object is destroyed once.
+        unsafe {
+            lock(&self.readers).values().for_each(|&it| self.context.free(|driver| (driver.destroy_texture)(it)));
+            self.surfaces.iter().for_each(|&it| self.context.free(|driver| (driver.destroy_surface)(it)));
+            self.context.free(|driver| (driver.destroy_array)(self.array));
+        }
+    }
+}
+
+/// What a launch passes for an image.
+pub(super) fn argument(image: &ImageArgument<'_>) -> TextureArgument {
+    let (view, objects) = (image.view, image.view.binding.memory::<Objects>());
+    TextureArgument {
+        object: if image.writable { objects.writer } else { objects.reader },
+        first_level: view.selection.levels.start,
+        channels: view.description.format.components().into(),
+    }
+}
