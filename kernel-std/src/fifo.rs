@@ -129,10 +129,9 @@ impl<T: Pod> Fifo<T> {
     pub fn clear(&mut self, recorder: &impl Recorder) -> Result<()> {
         recorder.all_or_nothing(|recorder| {
             recorder.fill(&mut self.ends, 0)?;
-            recorder.fill(&mut self.counters, 0)
-        })?;
-        self.ring.clear_poison();
-        Ok(())
+            recorder.fill(&mut self.counters, 0)?;
+            recorder.clear_poison(&self.ring)
+        })
     }
 
     /// The ring as words, so that one kernel serves every element type.

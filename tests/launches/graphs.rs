@@ -274,7 +274,7 @@ fn a_graph_keeps_its_images() -> Result<()> {
     fn fetch(from: Texture2d<u32>, value: &mut u32) {
         *value = from.load([0, 0], 0)[0];
     }
-    for device in devices().into_iter().filter(|device| device.info().cuda.is_none()) {
+    for device in devices() {
         let (image, mut value) = (device.image(TextureFormat::R32Uint, [1, 1], 1)?, device.zeros(1)?);
         let graph = device.capture(|recorder| {
             (0..2).try_for_each(|_| {

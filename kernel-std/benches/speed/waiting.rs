@@ -14,11 +14,13 @@ const ONE_COPY: &str = "CUDA copy and wait";
 type Case = fn(&mut Bench, &str) -> Result<()>;
 
 pub fn run(bench: &mut Bench) -> Result<()> {
-    let cases: [(&str, Case); 7] = [
+    let cases: [(&str, Case); 9] = [
         ("host: copy and wait", one_copy),
         ("host: transpose 8192×8192 and wait", one_transpose),
         ("host: 100 scans after six idle seconds", scans_after_pause),
         ("host: launch and read a word, 1,000 times", round_trips),
+        ("host: 10,000 replayed launches", replays),
+        ("host: 20 kernels compiled ahead, cold", compiled_ahead),
         ("host: upload 256 MiB", upload),
         ("host: read 256 MiB", read),
         ("host: upload, sort and read back", whole_sort),
@@ -86,6 +88,48 @@ fn round_trips(bench: &mut Bench, name: &str) -> Result<()> {
     bench.report(name, time, Work::Items(1000), "PyTorch launch and read", is_right)
 }
 
+fn replays(bench: &mut Bench, name: &str) -> Result<()> {
+    const LAUNCHES: u32 = 10_000;
+    let (device, mut expected) = (bench.device.clone(), 0);
+    let mut count = device.zeros(1)?;
+    let graph = device.capture(|recorder| {
+        (0..LAUNCHES).try_for_each(|_| recorder.dispatch(Grid::workgroups(1), increment(&mut count)))
+    })?;
+    let time = bench.time_on_host(|| {
+        expected += LAUNCHES;
+        graph.replay().and(device.sync())
+    })?;
+    bench.report(name, time, Work::Items(LAUNCHES as usize), "", count.to_vec()? == [expected])
+}
+
+#[kernel(workgroup_size = 1)]
+fn scramble(#[specialize] key: u32, word: &mut u32) {
+    *word = scrambled(key, *word);
+}
+
+#[device]
+fn scrambled(key: u32, word: u32) -> u32 {
+    (0..32).fold(word, |word, round| (word ^ key).wrapping_mul(0x9E37_79B9).rotate_left(round) % (key | 1 << 31))
+}
+
+/// Each kernel has a random key, so that no cache of the driver's holds it.
+fn compiled_ahead(bench: &mut Bench, name: &str) -> Result<()> {
+    const IN_TURN: &str = "host: 20 kernels compiled as launched, cold";
+    let device = bench.device.clone();
+    for (name, against) in [(IN_TURN, ""), (name, IN_TURN)] {
+        let (keys, mut word, start) = ([(); 20].map(|()| fastrand::u32(..)), device.zeros(1)?, Instant::now());
+        if name != IN_TURN {
+            device.precompile(|recorder| {
+                keys.iter().try_for_each(|&key| recorder.dispatch(Grid::workgroups(1), scramble(key, &mut word)))
+            })?;
+        }
+        keys.iter().try_for_each(|&key| device.dispatch(Grid::workgroups(1), scramble(key, &mut word)))?;
+        let is_right = word.to_vec()? == [keys.iter().fold(0, |word, &key| scrambled(key, word))];
+        bench.report(name, start.elapsed().as_secs_f64() * 1e3, Work::Items(keys.len()), against, is_right)?;
+    }
+    Ok(())
+}
+
 fn upload(bench: &mut Bench, name: &str) -> Result<()> {
     let (device, words) = (bench.device.clone(), random_words(bench.len(), 1));
     let mut buffer = device.zeros(0)?;
@@ -99,7 +143,7 @@ fn upload(bench: &mut Bench, name: &str) -> Result<()> {
 fn read(bench: &mut Bench, name: &str) -> Result<()> {
     let words = random_words(bench.len(), 1);
     let (buffer, mut read) = (bench.device.upload(&words)?, vec![0; words.len()]);
-    let time = bench.time_on_host(|| buffer.to_vec().map(|it| read = it))?;
+    let time = bench.time_on_host(|| buffer.read_into(&mut read))?;
     bench.report(name, time, Work::Bytes(4 * words.len()), "PyTorch read", read == words)
 }
 

@@ -1,6 +1,6 @@
 //! The functions of NVIDIA's driver, which is loaded when a program first asks for it.
 
-use super::texture::{ArrayShape, Resource, RowCopy, Sampler};
+use super::descriptors::{ArrayShape, Resource, RowCopy, Sampler};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};

@@ -9,6 +9,7 @@
 
 mod card;
 mod context;
+mod descriptors;
 mod dispatch;
 mod driver;
 mod gpu;

@@ -1,6 +1,7 @@
 //! Textures: CUDA's mipmapped arrays, and the objects through which kernels read and write them.
 
 use super::context::{Context, no_room_for};
+use super::descriptors::{ArrayShape, Resource, RowCopy, RowCopyEnd, Sampler};
 use super::driver::Handle;
 use super::memory::Heap;
 use super::stream::{Event, EventKind, Stream};
@@ -11,7 +12,8 @@ use crate::storage::Memory;
 use crate::texture::{Selection, TextureDescription};
 use kernel_ptx::TextureArgument;
 use std::collections::hash_map::{Entry, HashMap};
-use std::ffi::{c_uint, c_void};
+use std::ffi::c_uint;
+use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex};
 use wgpu::{AddressMode, FilterMode, TextureFormat, TextureSampleType};
 
@@ -25,61 +27,6 @@ const FULL_TRILINEAR: c_uint = 0x20;
 
 /// CUDA cannot fill an array, so zeros are copied in from a buffer of this many rows.
 const ZEROED_ROWS: usize = 64;
-
-/// A `CUDA_ARRAY3D_DESCRIPTOR`.
-#[repr(C)]
-pub(super) struct ArrayShape {
-    size: [usize; 3],
-    format: c_uint,
-    channels: c_uint,
-    flags: c_uint,
-}
-
-/// A `CUDA_RESOURCE_DESC` of an array.
-#[repr(C)]
-pub(super) struct Resource {
-    is_mipmapped: c_uint,
-    array: Handle,
-    unused: [u64; 16],
-}
-
-/// A `CUDA_TEXTURE_DESC`.
-#[derive(Default)]
-#[repr(C)]
-pub(super) struct Sampler {
-    edges: [c_uint; 3],
-    filter: c_uint,
-    flags: c_uint,
-    max_anisotropy: c_uint,
-    level_filter: c_uint,
-    level_bias: f32,
-    level_range: [f32; 2],
-    border: [f32; 4],
-    reserved: [c_uint; 12],
-}
-
-/// A `CUDA_MEMCPY2D`.
-#[repr(C)]
-pub(super) struct RowCopy {
-    from: RowCopyEnd,
-    to: RowCopyEnd,
-    row_bytes: usize,
-    rows: usize,
-}
-
-#[repr(C)]
-struct RowCopyEnd {
-    start: [usize; 2],
-    /// A `CUmemorytype`, which says which of the next three fields counts.
-    memory_type: c_uint,
-    host: *const c_void,
-    address: u64,
-    array: Handle,
-    pitch: usize,
-}
-
-const _: () = assert!(size_of::<ArrayShape>() == 40 && size_of::<Resource>() == 144);
-const _: () = assert!(size_of::<Sampler>() == 104 && size_of::<RowCopy>() == 128);
 
 /// A whole texture. It owns all its objects, since queued work holds the texture, and not the image.
 pub(super) struct Texture {
@@ -149,17 +96,17 @@ impl Texture {
             let (mut array, mut surface) = (Handle::NULL, 0);
             // SAFETY: the texture has this level, and the call stores one handle.
             self.context.call(|driver| unsafe { (driver.array_level)(&mut array, self.array, level) })?;
-            let resource = Resource { is_mipmapped: 0, array, unused: [0; 16] };
+            let resource = Resource { is_mipmapped: 0, array: array.0, unused: [0; 16] };
             // SAFETY: the resource has the driver's layout, and the call stores one object.
             self.context.call(|driver| unsafe { (driver.create_surface)(&mut surface, &resource) })?;
             self.surfaces.push(surface);
 
             let [width, height] = self.description.level_size(level).map(|side| side as usize);
             for row in (0..height).step_by(ZEROED_ROWS) {
-                let (host, address) = (std::ptr::null(), zeros.address);
+                let (host, address) = (null(), zeros.address);
                 let copy = RowCopy {
-                    from: RowCopyEnd { start: [0, 0], memory_type: 2, host, address, array: Handle::NULL, pitch },
-                    to: RowCopyEnd { start: [0, row], memory_type: 3, host, address: 0, array, pitch: 0 },
+                    from: RowCopyEnd { start: [0, 0], memory_type: 2, host, address, array: null_mut(), pitch },
+                    to: RowCopyEnd { start: [0, row], memory_type: 3, host, address: 0, array: array.0, pitch: 0 },
                     row_bytes: width * texel_bytes,
                     rows: ZEROED_ROWS.min(height - row),
                 };
@@ -195,8 +142,8 @@ impl Texture {
             level_range: [levels.start as f32, (levels.end - 1) as f32],
             ..Sampler::default()
         };
-        let (resource, mut reader) = (Resource { is_mipmapped: 1, array: self.array, unused: [0; 16] }, 0);
-        let no_view = std::ptr::null();
+        let (resource, mut reader) = (Resource { is_mipmapped: 1, array: self.array.0, unused: [0; 16] }, 0);
+        let no_view = null();
         // SAFETY: both descriptions have the driver's layout, and the call stores one object.
         self.context.call(|driver| unsafe { (driver.create_texture)(&mut reader, &resource, &sampler, no_view) })?;
         Ok(reader)

@@ -1,0 +1,58 @@
+//! The structs of `cuda.h` that describe textures to the driver.
+
+use std::ffi::{c_uint, c_void};
+
+/// A `CUDA_ARRAY3D_DESCRIPTOR`.
+#[repr(C)]
+pub(super) struct ArrayShape {
+    pub size: [usize; 3],
+    pub format: c_uint,
+    pub channels: c_uint,
+    pub flags: c_uint,
+}
+
+/// A `CUDA_RESOURCE_DESC` of an array.
+#[repr(C)]
+pub(super) struct Resource {
+    pub is_mipmapped: c_uint,
+    pub array: *mut c_void,
+    pub unused: [u64; 16],
+}
+
+/// A `CUDA_TEXTURE_DESC`.
+#[derive(Default)]
+#[repr(C)]
+pub(super) struct Sampler {
+    pub edges: [c_uint; 3],
+    pub filter: c_uint,
+    pub flags: c_uint,
+    pub max_anisotropy: c_uint,
+    pub level_filter: c_uint,
+    pub level_bias: f32,
+    pub level_range: [f32; 2],
+    pub border: [f32; 4],
+    pub reserved: [c_uint; 12],
+}
+
+/// A `CUDA_MEMCPY2D`.
+#[repr(C)]
+pub(super) struct RowCopy {
+    pub from: RowCopyEnd,
+    pub to: RowCopyEnd,
+    pub row_bytes: usize,
+    pub rows: usize,
+}
+
+#[repr(C)]
+pub(super) struct RowCopyEnd {
+    pub start: [usize; 2],
+    /// A `CUmemorytype`, which says which of the next three fields counts.
+    pub memory_type: c_uint,
+    pub host: *const c_void,
+    pub address: u64,
+    pub array: *mut c_void,
+    pub pitch: usize,
+}
+
+const _: () = assert!(size_of::<ArrayShape>() == 40 && size_of::<Resource>() == 144);
+const _: () = assert!(size_of::<Sampler>() == 104 && size_of::<RowCopy>() == 128);
