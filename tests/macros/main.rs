@@ -22,6 +22,7 @@ mod bounds;
 mod collecting;
 mod cross_checks;
 mod generics;
+mod imports;
 mod lookups;
 mod parameters;
 mod scopes;

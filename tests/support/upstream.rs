@@ -58,3 +58,14 @@ pub fn fold<T: Copy, Op: combine::Combine<T>, const N: usize>(first: T, input: &
 pub fn stashed<const N: usize>(x: u32) -> u32 {
     [x; N][x as usize % N]
 }
+
+/// A trait that device code cannot use.
+pub trait Unmarked: Sized {
+    /// The value itself.
+    #[must_use]
+    fn on_the_host(self) -> Self {
+        self
+    }
+}
+
+impl Unmarked for i32 {}

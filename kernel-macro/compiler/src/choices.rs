@@ -20,6 +20,7 @@ pub struct Choices {
     pub indexings: Vec<(*const syn::ExprIndex, Vec<bool>)>,
     pub accesses: Vec<Access>,
     pub namesakes: Vec<Namesakes>,
+    pub primitive_constants: Vec<PrimitiveConstant>,
     /// What each method call and path found. It is kept only for a function that is inferred for any arguments.
     pub resolutions: Vec<(*const (), Resolution)>,
 }
@@ -28,6 +29,7 @@ impl Choices {
     /// Whether any choice is checked beside the body, and not in a copy of it.
     pub fn has_checks_of_names(&self) -> bool {
         self.members.len() + self.unseen_traits.len() + self.accesses.len() + self.namesakes.len() > 0
+            || !self.primitive_constants.is_empty()
     }
 }
 
@@ -53,6 +55,15 @@ pub struct Namesakes {
     pub used: Span,
     pub declared: Span,
     pub are_one: bool,
+}
+
+/// A constant such as `u32::MAX`. rustc would prefer one in a module named `u32`.
+pub struct PrimitiveConstant {
+    pub primitive: &'static str,
+    pub name: String,
+    /// Whether it is the standard library's, and not that of a user's trait.
+    pub is_standard: bool,
+    pub span: Span,
 }
 
 /// A standard trait that a type must have for a chosen `impl` to apply, though device code does not see that it has.
@@ -88,5 +99,7 @@ pub struct MemberUse {
     /// It has [`Ty::Unknown`] for each part that cannot be written outside the function, such as a type parameter.
     pub subject: Ty,
     pub is_inherent: bool,
+    /// The marked inherent members of this name that the type has for some values of its unknown parts.
+    pub marked_namesakes: Vec<ItemId>,
     pub span: Span,
 }

@@ -10,9 +10,10 @@
 //!
 //! The items may start with an inner attribute that tells their [`Origin`].
 
-use super::{Dependencies, LibraryUse};
+use super::{Dependencies, LibraryUse, PastGlob};
 use crate::error::{Error, Result};
 use crate::items::{ItemId, Nearness, Origin, Program, ScopeId, Segment};
+use crate::lexing::lex;
 use crate::lints::allow;
 use proc_macro2::{Literal, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote, quote_spanned};
@@ -26,7 +27,7 @@ pub struct Linked {
     pub outside: Vec<(Vec<Segment>, Option<ItemId>)>,
     pub library: Vec<LibraryUse>,
     pub primitives: Vec<Segment>,
-    pub past_globs: Vec<(Segment, Vec<Segment>)>,
+    pub past_globs: Vec<PastGlob>,
     /// Whether a dependency has an error, which was reported where it is defined.
     pub has_broken_dependency: bool,
     /// Whether the chain had a link for each outside path. If not, the prescan missed one.
@@ -39,6 +40,8 @@ pub struct Linked {
     pub items: TokenStream,
     links: TokenStream,
     dependencies: Vec<TokenTree>,
+    /// The chain's own list of paths, and the bundle of each.
+    chain: (TokenStream, Vec<TokenTree>),
 }
 
 fn contents(tree: &TokenTree) -> TokenStream {
@@ -123,6 +126,7 @@ impl Linked {
         let program = Program::new();
         let (scope, Dependencies { outside, library, primitives, past_globs }) =
             super::load(&program, &contents(items))?;
+        let chain = (contents(paths), bundles.to_vec());
         let bundles: Vec<_> = bundles.iter().map(parts).collect();
 
         let mut units: Vec<(String, ScopeId, Vec<TokenTree>, Vec<TokenTree>)> = Vec::new();
@@ -194,7 +198,15 @@ impl Linked {
             items: contents(items),
             links,
             dependencies,
+            chain,
         })
+    }
+
+    /// This link's input again, with more items in the unit, for further links that add the bundles of `paths`.
+    pub fn extended(&self, more_items: &TokenStream, paths: &[Vec<Segment>]) -> TokenStream {
+        let (Self { id, header, items, chain: (known, bundles), .. }, keys) =
+            (self, paths.iter().map(|path| Segment::join(path)));
+        quote!({ #id { #header } { #items #more_items } [#known #(#keys)*] } #(#bundles)*)
     }
 
     /// The number of the unit that a scope belongs to, unless it is a block's.
@@ -230,6 +242,10 @@ impl Linked {
             syn::Visibility::Public(_) => (quote!(#[doc(hidden)] #[macro_export]), quote!(pub)),
             _ => (TokenStream::new(), quote!(pub(crate))),
         };
+        // This arm serves `optional::in_module`, which looks for no function.
+        let may_be_optional =
+            self.program.declared(self.scope, &text).is_none_or(|id| self.program.item(id).as_function().is_none());
+        let optional_link = may_be_optional.then(|| lex("(any() => { $($call:tt)* } $($other:tt)*) => { $($call)* };"));
         // The module ends the macro's scope. rustc searches all that are in scope for each later import, one by one.
         quote! {
             #[doc(hidden)]
@@ -240,6 +256,7 @@ impl Linked {
                     ([$($next:tt)*] $($rest:tt)*) => {
                         $($next)*! { $($rest)* { #id #text (#id #is_broken { #items } [#links] #facts) #(#dependencies)* } }
                     };
+                    #optional_link
                 }
                 #reach use #hidden as link;
             }

@@ -1,5 +1,6 @@
 //! Finds, by syntax alone, the paths by which a unit reaches outside itself.
 
+use super::globs::{self, PastGlob};
 use crate::error::{Error, Result};
 use crate::infer::{captured_names, unresolved};
 use crate::items::{Item, ItemKind, Namespace, Program, Resolved, ScopeId, Segment, segments_of};
@@ -14,9 +15,7 @@ pub struct Dependencies {
     pub library: Vec<LibraryUse>,
     /// The primitive types that are named with no path, as any item could be.
     pub primitives: Vec<Segment>,
-    /// Each name that was taken to come from outside a body, with a standard module whose contents the body imports.
-    /// That module may have an item of the name which the library lacks.
-    pub past_globs: Vec<(Segment, Vec<Segment>)>,
+    pub past_globs: Vec<PastGlob>,
 }
 
 /// A path that is taken to name an item of the built-in library.
@@ -67,13 +66,17 @@ struct Finder<'p> {
     generics: Vec<String>,
     /// Whether the bounds being read are those of an `impl`, which decide whether it applies.
     is_in_impl_header: bool,
+    /// Whether a block around this place imports all of a module.
+    is_under_glob: bool,
     found: Dependencies,
     error: Option<Error>,
 }
 
 impl Dependencies {
     pub fn of(program: &Program, scope: ScopeId) -> Result<Self> {
-        Finder::run(program, scope, Finder::items)
+        let mut found = Finder::run(program, scope, Finder::items)?;
+        found.outside.extend(program.trait_candidates(scope));
+        Ok(found)
     }
 
     /// The dependencies of a unit that declares nothing and names these paths.
@@ -93,6 +96,7 @@ impl<'p> Finder<'p> {
             variables: Vec::new(),
             generics: Vec::new(),
             is_in_impl_header: false,
+            is_under_glob: false,
             found,
             error: None,
         };
@@ -105,6 +109,7 @@ impl<'p> Finder<'p> {
     }
 
     fn items(&mut self) {
+        self.program.imports(self.scope).iter().for_each(|import| self.standard_root(import));
         for id in self.program.items_in(self.scope) {
             let item = self.program.item(id);
             let parent = item.parent.map(|parent| self.program.item(parent));
@@ -169,16 +174,10 @@ impl<'p> Finder<'p> {
             return;
         }
         let resolved = self.program.resolve(self.scope, path, namespace);
-        let is_from_outside_body = match &resolved {
-            Resolved::Item(item, _) => !self.program.is_in_block(*item),
-            Resolved::Outside(outside) => outside[0].name == path[0].name,
-            _ => false,
-        };
-        if is_from_outside_body && !is_for_host && (path.len() == 1 || path[0].is_capitalized()) {
-            let globs = self.program.module_globs_in_blocks(self.scope).into_iter();
-            let globs = globs.filter(|_| self.program.import_in_block(self.scope, &path[0].name).is_none());
-            self.found.past_globs.extend(globs.map(|glob| (path[0].clone(), glob)));
+        if self.is_under_glob && !is_for_host {
+            self.passed_over(globs::before_item(self.program, self.scope, path, namespace, &resolved));
         }
+        self.standard_root(path);
         match resolved {
             Resolved::Library { written, path, .. } => self.library_use(written, path),
             _ if is_for_host => {}
@@ -221,6 +220,44 @@ impl<'p> Finder<'p> {
         }
     }
 
+    fn passed_over(&mut self, globs: Vec<PastGlob>) {
+        for new in globs {
+            let is_same = |known: &PastGlob| {
+                known.name.name == new.name.name
+                    && Segment::join(&known.glob) == Segment::join(&new.glob)
+                    && known.meaning.is_same(&new.meaning)
+            };
+            if !self.found.past_globs.iter().any(is_same) {
+                self.found.past_globs.push(new);
+            }
+        }
+    }
+
+    /// Notes the globs between a lone name in an expression and the variable or the function that it means.
+    fn lone_name_under_glob(&mut self, ident: &syn::Ident) {
+        let (program, path) = (self.program, [Segment::new(ident)]);
+        let mut namesakes = self.variables.iter().rev().filter(|(variable, _)| variable.name == path[0].name);
+        let own = namesakes.clone().find(|(variable, _)| hygiene(variable.span) == hygiene(ident.span()));
+        self.passed_over(match own.or_else(|| namesakes.next()) {
+            Some(&(_, outer)) if self.is_variable(ident, false) => {
+                globs::before_variable(program, self.scope, outer, &path[0])
+            }
+            _ => {
+                let resolved = program.resolve(self.scope, &path, Namespace::Value);
+                globs::before_item(program, self.scope, &path, Namespace::Value, &resolved)
+            }
+        });
+    }
+
+    /// Notes that a path starts from the standard library, whose name a module of the user's could take.
+    fn standard_root(&mut self, path: &[Segment]) {
+        match path[0].name.as_str() {
+            "core" => self.library_use(path[..1].to_vec(), &["core"]),
+            "std" => self.library_use(path[..1].to_vec(), &["std"]),
+            _ => {}
+        }
+    }
+
     fn library_use(&mut self, written: Vec<Segment>, path: &'static [&'static str]) {
         let is_same =
             |known: &LibraryUse| known.path == path && Segment::join(&known.written) == Segment::join(&written);
@@ -235,6 +272,7 @@ impl<'p> Finder<'p> {
         if let Some(import) = self.program.import_in_block(self.scope, &written[0].name) {
             written.splice(..1, import);
         }
+        self.standard_root(&written);
         let (last, name) = (&written[written.len() - 1], path[path.len() - 1]);
         if last.name != name {
             let message = format!("device code takes `{name}` for the standard macro: import this under another name");
@@ -300,6 +338,15 @@ impl<'p> Finder<'p> {
     fn function_or_variable(&mut self, path: &syn::ExprPath, is_called: bool) {
         if path.qself.is_some() || path.path.get_ident().is_none_or(|ident| !self.is_variable(ident, is_called)) {
             self.qualified_path(path.qself.as_ref(), &path.path, Namespace::Value);
+        } else if self.is_under_glob {
+            self.lone_name_under_glob(&path.path.segments[0].ident);
+        }
+    }
+
+    /// Visits a lone name in an expression.
+    fn lone_value(&mut self, ident: &syn::Ident) {
+        if !self.lone_name(ident) && self.is_under_glob {
+            self.lone_name_under_glob(ident);
         }
     }
 
@@ -333,10 +380,10 @@ impl<'p> Finder<'p> {
     }
 
     fn scoped(&mut self, inside: impl FnOnce(&mut Self)) {
-        let outer = (self.variables.len(), self.scope);
+        let outer = (self.variables.len(), self.scope, self.is_under_glob);
         inside(self);
         self.variables.truncate(outer.0);
-        self.scope = outer.1;
+        (self.scope, self.is_under_glob) = (outer.1, outer.2);
     }
 }
 
@@ -361,6 +408,7 @@ impl<'a> Visit<'a> for Finder<'_> {
             match this.program.block_scope(this.scope, block) {
                 Ok(scope) if scope != this.scope => {
                     this.scope = scope;
+                    this.is_under_glob = !this.program.module_globs_before(scope, None, None).is_empty();
                     this.refuse_hidden_parameters();
                     this.items();
                     // A trait may be imported only for its methods.
@@ -387,7 +435,7 @@ impl<'a> Visit<'a> for Finder<'_> {
 
     fn visit_expr_path(&mut self, path: &'a syn::ExprPath) {
         match path.path.get_ident().filter(|_| path.qself.is_none()) {
-            Some(ident) => _ = self.lone_name(ident),
+            Some(ident) => self.lone_value(ident),
             None => self.qualified_path(path.qself.as_ref(), &path.path, Namespace::Value),
         }
     }
@@ -487,7 +535,7 @@ impl<'a> Visit<'a> for Finder<'_> {
         // Inference reports a macro that it does not know, or whose arguments do not parse.
         for argument in self.program.macro_arguments(mac).as_deref().unwrap_or_default() {
             if let syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(format), .. }) = argument {
-                captured_names(format).iter().for_each(|name| _ = self.lone_name(name));
+                captured_names(format).iter().for_each(|name| self.lone_value(name));
             }
             self.visit_expr(argument);
         }

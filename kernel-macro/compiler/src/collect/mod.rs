@@ -7,17 +7,22 @@
 mod bundle;
 mod conditional;
 mod dependencies;
+mod globs;
 mod imports;
 mod normalize;
+mod optional;
 mod prescan;
 mod standalone;
+mod unnamed_traits;
 
 pub use bundle::{Linked, first_unit, missing_dependency, origin_attribute};
 pub use conditional::split_on_condition;
 pub use dependencies::{Dependencies, LibraryUse};
-pub use normalize::{normalize, without_attribute};
+pub use globs::{Meaning, PastGlob};
+pub use normalize::{MAX_NESTING, normalize, without_attribute};
 pub use prescan::outside_paths;
 pub use standalone::declare_source;
+pub use unnamed_traits::with_imported_traits;
 
 use crate::error::{Result, refuse};
 use crate::items::{Program, ScopeId, Segment};
@@ -71,7 +76,7 @@ pub fn chain(
     if !standard.is_empty() {
         for used in &standard {
             let path = used.path.iter().map(|segment| format_ident!("{}", segment.replace("crate", "kernel_core")));
-            unit.extend(quote!(use #(#path)::*;));
+            unit.extend(quote!(use ::#(#path)::*;));
         }
         guards = crate::expand::library_guards(&standard, core);
         outside = load(&Program::new(), &unit)?.1.outside;

@@ -42,6 +42,11 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
             output.extend(holder(&linked, alias, callee.item, &bytes, &core)?);
         }
     }
+    if !errors.is_empty()
+        && let Some(longer_chain) = collect::with_imported_traits(&linked, "compile", &core)
+    {
+        return Ok(longer_chain);
+    }
     let mut checks = guards(&linked, &core);
     if errors.is_empty() && !linked.has_broken_dependency {
         let is_used = |item: ItemId| program.bodies.borrow().keys().any(|callee| callee.item == item);

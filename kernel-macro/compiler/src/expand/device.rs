@@ -215,6 +215,9 @@ pub fn define(input: TokenStream) -> Result<TokenStream> {
                 }
             }
         }
+        if let Some(longer_chain) = collect::with_imported_traits(&linked, "define", &core) {
+            return Ok(longer_chain);
+        }
         checks.extend(guards(&linked, &core));
     }
     output.extend(out_of_sight(&checks));

@@ -7,7 +7,7 @@ use super::constant_guard::{same_value, type_of_numbers};
 use super::cross_check::trait_mark;
 use super::spelling::{library_path, library_path_text, number, privacy, sample_arguments, spell, spell_arguments};
 use crate::choices::UnseenImpl;
-use crate::collect::{LibraryUse, Linked};
+use crate::collect::{LibraryUse, Linked, Meaning, PastGlob};
 use crate::error::{Error, Result, refuse};
 use crate::infer::{aliased, own_argument_count, with_stand_ins};
 use crate::items::{ItemId, ItemKind, Origin, Program, Segment};
@@ -26,12 +26,26 @@ pub fn guards(linked: &Linked, core: &syn::Path) -> TokenStream {
     let library = library_statements(&linked.library, core);
     let items = linked.outside.iter().filter_map(|(path, item)| item_guard(linked, path, (*item)?, core));
     let primitives = same_primitives(&linked.primitives);
-    // rustc rejects an import of a name that a glob and an outer scope give to different items.
-    let past_globs = linked.past_globs.iter().map(|(Segment { ident, .. }, glob)| {
-        let module = Segment::tokens(glob);
-        quote!(use #module::*; use #ident as _;)
-    });
+    let past_globs = linked.past_globs.iter().map(not_in_glob);
     quote!(#library #primitives #({ #items })* #({ #past_globs })*)
+}
+
+/// Items that fail if a glob gives a name another meaning. rustc rejects an import of a name that a glob and an outer
+/// scope give to different items.
+fn not_in_glob(PastGlob { name, glob, meaning }: &PastGlob) -> TokenStream {
+    let (ident, module) = (&name.ident, Segment::tokens(glob));
+    let outer = match meaning {
+        Meaning::Value => quote_spanned!(name.span=> fn #ident() {}),
+        Meaning::Module => quote_spanned!(name.span=> mod #ident {}),
+        Meaning::Capitalized => quote_spanned!(name.span=> struct #ident;),
+        Meaning::Standard(path) if Segment::join(path) == name.name => TokenStream::new(),
+        Meaning::Standard(path) => {
+            let path = Segment::tokens(path);
+            quote_spanned!(name.span=> use #path as #ident;)
+        }
+    };
+    let (import, glob) = (quote_spanned!(name.span=> use #ident as _;), quote_spanned!(glob[0].span=> use #module::*;));
+    quote!(#outer { #glob #import })
 }
 
 /// A statement that fails if an alias has taken a primitive type's name for another type.
@@ -79,8 +93,8 @@ fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
     let (mut intended, mut pairs, mut types) = (String::new(), Vec::new(), TokenStream::new());
     for used in uses {
         let root = used.written.iter().find(|segment| segment.ident.is_some()).unwrap_or(&used.written[0]);
-        // A path from `core` has nothing to shadow it.
-        if matches!(root.name.as_str(), "core" | "std") {
+        // Nothing inside `core` can be shadowed, and the name itself has a use of its own.
+        if matches!(root.name.as_str(), "core" | "std") && used.written.len() > 1 {
             continue;
         }
         // `Result` is often an alias with an error of its own, so only its variant is compared.

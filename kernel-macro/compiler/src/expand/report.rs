@@ -119,3 +119,16 @@ fn unless_rustc_objects(error: &Error, item: &Item) -> TokenStream {
     let panic = quote_spanned!(error.span=> ::core::panic!("{}", #message));
     quote!(#allow const _: () = { let _ = #copy; #panic };)
 }
+
+/// Statements that fail with this message unless a constant condition holds. A failed `assert!` would put "evaluation
+/// panicked" before the message.
+pub fn assertion(condition: &TokenStream, message: &str, span: Span) -> TokenStream {
+    let message = message.replace('{', "{{").replace('}', "}}");
+    quote_spanned! {span=>
+        #[diagnostic::on_unimplemented(message = #message, label = "in this device code")]
+        trait DeviceCodeAgrees {}
+        #[diagnostic::do_not_recommend]
+        impl DeviceCodeAgrees for [(); 1] {}
+        let _: &dyn DeviceCodeAgrees = &[(); #condition as ::core::primitive::usize];
+    }
+}

@@ -3,6 +3,7 @@
 use super::Inference;
 use super::signature::{unresolved, written_arguments};
 use super::traits::Obligation;
+use crate::choices::PrimitiveConstant;
 use crate::error::{Error, KERNEL_IS_CALLED, Result, invalid, refuse};
 use crate::items::{FieldStyle, Item, ItemId, Namespace, Resolved, segments_of};
 use crate::syntax::{last_segment, name_of, parameter_name, without_parentheses};
@@ -94,6 +95,7 @@ impl Inference<'_> {
         if let (None, 1, Some(value)) = (qself, len, env.get(&first)) {
             return self.const_parameter(&first, value, span).map(Named::Value);
         }
+        let mut primitive = None;
         if qself.is_none() && first != "Self" && env.get(&first).is_none() {
             let segments = segments_of(path);
             match self.program.resolve(env.scope, &segments, Namespace::Value) {
@@ -149,7 +151,8 @@ impl Inference<'_> {
                 Resolved::Item(_, 0) | Resolved::Library { rest: 0, .. } => {
                     return Ok(Named::Variant(self.solver.path_ty(&env, None, path, len, Namespace::Value)?, 0));
                 }
-                Resolved::Item(..) | Resolved::Library { .. } | Resolved::Primitive(..) if len > 1 => {}
+                Resolved::Primitive(ty, _) if len > 1 => primitive = ty.primitive_name().filter(|_| len == 2),
+                Resolved::Item(..) | Resolved::Library { .. } if len > 1 => {}
                 Resolved::Outside(_) if len == 1 && !segments[0].is_capitalized() => {
                     return Err(Error {
                         kind: crate::error::ErrorKind::Invalid,
@@ -160,7 +163,21 @@ impl Inference<'_> {
             }
         }
         let ty = self.solver.path_ty(&env, qself, path, len - 1, Namespace::Value)?;
-        let limit = match name.as_str() {
+        let member = self.member_of(ty, &name, path)?;
+        if let Some(primitive) = primitive.filter(|_| !self.in_library()) {
+            let item = if let Named::Item(callee) = &member { Some(callee.item) } else { None };
+            if item.is_none_or(|item| self.program.item(item).as_function().is_none()) {
+                let is_standard = item.is_none_or(|item| self.program.in_library(item));
+                self.choices.primitive_constants.push(PrimitiveConstant { primitive, name, is_standard, span });
+            }
+        }
+        Ok(member)
+    }
+
+    /// What the last segment of a path names in the type before it.
+    fn member_of(&mut self, ty: Ty, name: &str, path: &syn::Path) -> Result<Named> {
+        let (written, span) = (written_arguments(last_segment(path)), last_segment(path).ident.span());
+        let limit = match name {
             "BITS" => Some((Limit::Bits, Ty::U32)),
             "MIN" => Some((Limit::Min, ty.clone())),
             "MAX" => Some((Limit::Max, ty.clone())),
@@ -173,11 +190,11 @@ impl Inference<'_> {
             }
             (Ty::Adt(id, _), _)
                 if !self.solver.is_parameter(&ty)
-                    && let Some(variant) = self.program.item(id).variant(&name) =>
+                    && let Some(variant) = self.program.item(id).variant(name) =>
             {
                 Ok(Named::Variant(ty, variant))
             }
-            _ => self.associated(&ty, &name, written, std::ptr::from_ref(path).cast(), span).map(Named::Item),
+            _ => self.associated(&ty, name, written, std::ptr::from_ref(path).cast(), span).map(Named::Item),
         }
     }
 

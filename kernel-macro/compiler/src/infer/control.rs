@@ -113,7 +113,10 @@ impl Inference<'_> {
 
     pub fn block(&mut self, block: &syn::Block, expected: Option<&Ty>) -> Result<Expr> {
         self.scoped(|this| {
-            this.env.scope = this.program.block_scope(this.env.scope, block)?;
+            let scope = this.program.block_scope(this.env.scope, block)?;
+            if std::mem::replace(&mut this.env.scope, scope) != scope {
+                this.program.check_enum_globs(scope)?;
+            }
             let (mut statements, mut tail) = (Vec::new(), None);
             let diverged = std::mem::take(&mut this.diverges);
             for (i, statement) in block.stmts.iter().enumerate() {

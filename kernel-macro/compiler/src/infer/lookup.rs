@@ -339,6 +339,7 @@ impl Inference<'_> {
         let (owner, is_inherent) = (self.solver.peel(&choice.subject), choice.rank == Rank::Inherent);
         let is_users_type = owner.is_users(program);
         let mut others = namesakes.iter().filter_map(|&id| program.parent(id)).filter(|&id| id != choice.container);
+        let mut marked_namesakes = Vec::new();
         let needs_check = if is_inherent {
             // The library gives every vector each method that some have, and a user's trait may fill such a gap.
             !is_users
@@ -346,8 +347,17 @@ impl Inference<'_> {
                 && !program.item(choice.member).is_generic()
                 && others.any(|id| !program.in_library(id) && self.solver.provides(id, &owner) != Fit::No)
         } else {
-            // Where a marked inherent member has the name, the check would find that, and no other can have it.
-            (is_users || is_users_type) && others.all(|id| !self.is_inherent_for_some_instance(id, &choice.subject))
+            (is_users || is_users_type) && {
+                let others = namesakes.iter().filter(|&&id| id != choice.member);
+                let mut is_taken = false;
+                for (&member, container) in others.filter_map(|id| Some((id, program.parent(*id)?))) {
+                    let (some, all) = self.instances_with_inherent(container, &choice.subject);
+                    marked_namesakes.extend(some.then_some(member));
+                    is_taken |= all;
+                }
+                // Where the type has a marked inherent member of the name, it can have no other.
+                !is_taken
+            }
         };
         if needs_check && !is_inherent && owner.is_nameless(program) {
             let name = program.name(choice.member);
@@ -360,7 +370,7 @@ impl Inference<'_> {
         }
         if needs_check {
             let (name, subject) = (program.name(choice.member), choice.subject.clone());
-            self.choices.members.push(MemberUse { name, subject, is_inherent, span });
+            self.choices.members.push(MemberUse { name, subject, is_inherent, marked_namesakes, span });
         }
         let needs_import = (is_users && !is_inherent) || choice.rank == Rank::UnlikelyTrait;
         let is_implemented_here = || {
@@ -372,21 +382,30 @@ impl Inference<'_> {
             .then_some(choice.container))
     }
 
-    /// Whether `container` gives inherent members to a type, for some values of the parameters in that type.
-    fn is_inherent_for_some_instance(&mut self, container: ItemId, subject: &Ty) -> bool {
+    /// Whether `container` gives inherent members to a type, for some values of the parts of that type which cannot be
+    /// written, and whether it does for the type as it is.
+    fn instances_with_inherent(&mut self, container: ItemId, subject: &Ty) -> (bool, bool) {
         let mut subject = subject.clone();
         while let (false, Ty::Ref(pointee, _)) = (self.solver.is_parameter(&subject), self.solver.shallow(&subject)) {
             subject = (*pointee).clone();
         }
         if self.rank(container, &subject) != Rank::Inherent {
-            return false;
+            return (false, false);
         }
         let open = self.solver.with_holes(&subject);
+        // The standard library's types have no unmarked inherent members but those that the library lacks.
+        let is_exact =
+            self.program.in_library(container) || !open.contains(&|part| matches!(part, Ty::Unknown | Ty::Variable(_)));
+        let fits_as_it_is = !is_exact
+            && self.solver.is_known(&subject)
+            && self.solver.provides(container, &subject) == Fit::Yes
+            && !self.needs_hidden_type(container, &subject);
         let provides = |solver: &mut Solver| {
             let open = if open == Ty::Unknown { subject } else { solver.with_variables(&open) };
             solver.provides(container, &open)
         };
-        self.solver.try_out(provides).0 > Fit::Unseen
+        let fits_some = self.solver.try_out(provides).0 > Fit::Unseen;
+        (fits_some, if is_exact { fits_some } else { fits_as_it_is })
     }
 
     fn note_lookup(&mut self, mut lookup: MethodLookup, span: Span) {
@@ -399,6 +418,7 @@ impl Inference<'_> {
     }
 
     fn no_member(&self, ty: &Ty, name: &str, span: Span) -> Error {
+        self.program.note_missed_member(self.env.scope, span);
         let ty = self.solver.peel(ty);
         let advice = match ty {
             Ty::Adt(id, _) if !self.program.in_library(id) => {

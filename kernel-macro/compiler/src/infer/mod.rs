@@ -20,7 +20,7 @@ mod variables;
 
 pub use macros::{captured_names, takes_expressions};
 pub use signature::{own_argument_count, trait_paths, unresolved};
-pub use stand_ins::with_stand_ins;
+pub use stand_ins::{instance_in_impl, with_stand_ins};
 pub use traits::implementation;
 
 use crate::choices::Choices;

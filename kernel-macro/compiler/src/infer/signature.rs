@@ -250,7 +250,11 @@ impl Solver<'_> {
                 {
                     invalid!(first.span(), "`{first}` is not a type")
                 }
-                Resolved::Primitive(ty, rest) => (ty, len - rest),
+                // rustc gives a primitive type no associated type by such a path, so this is a module's.
+                Resolved::Primitive(_, 1..) => {
+                    return Err(unresolved(&segments, &Resolved::Unmarked(segments.clone())));
+                }
+                Resolved::Primitive(ty, _) => (ty, len),
                 Resolved::Item(item, rest) | Resolved::Library { item, rest, .. } => {
                     (self.named_ty(env, item, &path.segments[len - rest - 1], within)?, len - rest)
                 }

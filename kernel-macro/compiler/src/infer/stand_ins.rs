@@ -3,7 +3,7 @@
 use super::signature::own_argument_count;
 use super::traits::Fit;
 use super::unify::Solver;
-use crate::items::{ItemKind, Program, ScopeId};
+use crate::items::{ItemId, ItemKind, Program, ScopeId};
 use crate::syntax::last_segment;
 use crate::types::Ty;
 use std::rc::Rc;
@@ -19,12 +19,27 @@ const CONSTANTS: [i128; 9] = [1, 2, 4, 8, 16, 32, 64, 128, 0];
 pub fn with_stand_ins(program: &Program, ty: &Ty, from: ScopeId) -> Option<Ty> {
     let mut solver = Solver::new(program);
     let ty = solver.with_variables(ty);
-    solver.fill_holes(&ty, from, 0, &mut { MAX_TRIALS })
+    solver.fill_holes(&ty, None, from, 0, &mut { MAX_TRIALS })
+}
+
+/// As [`with_stand_ins`], for a type that an inherent `impl` applies to.
+pub fn instance_in_impl(program: &Program, ty: &Ty, owner: ItemId, from: ScopeId) -> Option<Ty> {
+    let mut solver = Solver::new(program);
+    let ty = solver.with_variables(ty);
+    solver.confirm(owner, std::slice::from_ref(&ty), program.item(owner).span).ok()?;
+    solver.fill_holes(&ty, Some(owner), from, 0, &mut { MAX_TRIALS })
 }
 
 impl Solver<'_> {
-    fn fill_holes(&mut self, ty: &Ty, from: ScopeId, filled: usize, trials: &mut usize) -> Option<Ty> {
-        let fit = self.is_valid(ty);
+    fn fill_holes(
+        &mut self,
+        ty: &Ty,
+        owner: Option<ItemId>,
+        from: ScopeId,
+        filled: usize,
+        trials: &mut usize,
+    ) -> Option<Ty> {
+        let fit = self.is_valid(ty).min(owner.map_or(Fit::Yes, |owner| self.provides(owner, ty)));
         let Some((hole, is_constant)) = self.first_hole(ty, false) else {
             return (fit == Fit::Yes).then(|| self.deep(ty));
         };
@@ -35,7 +50,7 @@ impl Solver<'_> {
         candidates.iter().find_map(|candidate| {
             *trials = trials.checked_sub(1)?;
             let fill = |solver: &mut Self| {
-                solver.try_unify(&hole, candidate).then(|| solver.fill_holes(ty, from, filled + 1, trials))?
+                solver.try_unify(&hole, candidate).then(|| solver.fill_holes(ty, owner, from, filled + 1, trials))?
             };
             self.try_out(fill).0
         })

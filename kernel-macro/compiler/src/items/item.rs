@@ -10,6 +10,7 @@ use crate::syntax::{
 use proc_macro2::Span;
 use std::cell::OnceCell;
 use std::rc::Rc;
+use syn::visit::Visit;
 use syn::{Attribute, Expr, Generics, Type, TypeParamBound, Visibility};
 
 pub struct Item {
@@ -273,6 +274,40 @@ impl Item {
                 "device code cannot see through macros: write the members out"
             ),
         })
+    }
+
+    /// The constant expressions in its types, bounds and discriminants, other than literals and paths.
+    pub fn constant_expressions(&self) -> Vec<&Expr> {
+        struct Finder<'a>(Vec<&'a Expr>);
+        impl<'a> Visit<'a> for Finder<'a> {
+            fn visit_attribute(&mut self, _: &Attribute) {}
+
+            fn visit_expr(&mut self, expr: &'a Expr) {
+                self.0.extend((!matches!(expr, Expr::Lit(_) | Expr::Path(_))).then_some(expr));
+            }
+        }
+        let mut finder = Finder(Vec::new());
+        finder.visit_generics(&self.generics);
+        self.bounds.iter().for_each(|bound| finder.visit_type_param_bound(bound));
+        match &self.kind {
+            ItemKind::Function(function) => finder.visit_signature(&function.signature),
+            ItemKind::Const { ty, .. } | ItemKind::Alias(Some(ty)) => finder.visit_type(ty),
+            ItemKind::Alias(None) => {}
+            ItemKind::Adt(adt) => {
+                for variant in &adt.variants {
+                    variant.fields.iter().for_each(|(_, ty)| finder.visit_type(ty));
+                    variant.discriminant.iter().for_each(|value| finder.visit_expr(value));
+                }
+            }
+            ItemKind::Trait { supertraits } => {
+                supertraits.iter().for_each(|bound| finder.visit_type_param_bound(bound))
+            }
+            ItemKind::Impl { trait_path, self_ty } => {
+                trait_path.iter().for_each(|path| finder.visit_path(path));
+                finder.visit_type(self_ty);
+            }
+        }
+        finder.0
     }
 
     pub fn as_function(&self) -> Option<&Function> {

@@ -150,6 +150,11 @@ impl Program {
         self.user_items_where(|item| item.scope == scope)
     }
 
+    /// An item's place among the [items of its scope](Self::items_in).
+    pub fn position(&self, id: ItemId) -> usize {
+        self.items_in(self.item(id).scope).iter().position(|&item| item == id).expect("an item is in its scope")
+    }
+
     pub fn member(&self, container: ItemId, name: &str) -> Option<ItemId> {
         match LIBRARY.entries.get(container.0) {
             Some(entry) => {

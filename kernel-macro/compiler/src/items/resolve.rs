@@ -29,6 +29,10 @@ pub struct Scope {
     items: Vec<(String, ItemId)>,
     imports: Vec<(String, Vec<Segment>)>,
     globs: Vec<Vec<Segment>>,
+    /// In a unit's own scope: the outside paths that were added because they may lead to traits.
+    trait_candidates: Vec<Vec<Segment>>,
+    /// In a unit's own scope: where its code first looked in vain for a method or another member.
+    missed_member: Option<Span>,
     /// In a unit's own scope: the item behind each outside path, or `None` if it turned out not to be marked.
     links: FxHashMap<String, Option<ItemId>>,
 }
@@ -88,6 +92,19 @@ impl Segment {
         Self { name: String::new(), span, ident: None }
     }
 
+    /// A path that was read from a file's text, as if it were written at `span`. `None` if it is not one.
+    pub fn path(names: &[String], span: Span) -> Option<Vec<Self>> {
+        let segment = |name: &String| {
+            if name.is_empty() {
+                return Some(Self::root(span));
+            }
+            let mut ident = syn::parse::Parser::parse_str(<syn::Ident as syn::ext::IdentExt>::parse_any, name).ok()?;
+            ident.set_span(span);
+            Some(Self::new(&ident))
+        };
+        names.iter().map(segment).collect()
+    }
+
     pub fn tokens(path: &[Self]) -> proc_macro2::TokenStream {
         if let [Self { ident: Some(only), .. }] = path {
             return proc_macro2::TokenTree::from(only.clone()).into();
@@ -117,6 +134,9 @@ impl Program {
             if let syn::Item::Use(item) = &item {
                 let root = item.leading_colon.iter().map(|colon| Segment::root(colon.spans[0]));
                 scope.add_use(root.collect(), &item.tree);
+                if item.attrs.iter().any(|attribute| attribute.path().is_ident("maybe_trait")) {
+                    scope.trait_candidates.extend(scope.imports.pop().map(|(_, path)| path));
+                }
                 continue;
             }
             let (item, members) = Item::new(item, id)?;
@@ -174,11 +194,43 @@ impl Program {
         self.scopes.borrow()[unit.0].links.values().flatten().copied().collect()
     }
 
-    /// The modules whose contents the blocks around `scope` import.
-    pub fn module_globs_in_blocks(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
+    /// The modules whose contents the blocks around `inner` import, innermost first. The list ends at `outer`, or at
+    /// the block that declares or imports `name`, which comes with whether a value is wanted.
+    pub fn module_globs_before(
+        &self,
+        inner: ScopeId,
+        outer: Option<ScopeId>,
+        name: Option<(&str, bool)>,
+    ) -> Vec<Vec<Segment>> {
         let scopes = self.scopes.borrow();
-        let globs = self.blocks_between(scope, None).into_iter().flat_map(|block| &scopes[block.0].globs);
+        let lacks_name = |scope: &&Scope| {
+            name.is_none_or(|(name, wants_value)| {
+                let fits = |item| wants_value || !self.item(item).is_value();
+                scope.items.iter().all(|&(ref declared, item)| declared != name || !fits(item))
+                    && scope.imports.iter().all(|(imported, _)| imported != name)
+            })
+        };
+        let blocks = self.blocks_between(inner, outer).into_iter().map(|block| &scopes[block.0]);
+        let globs = blocks.take_while(lacks_name).flat_map(|scope| &scope.globs);
         globs.filter(|glob| !glob.last().is_some_and(Segment::is_capitalized)).cloned().collect()
+    }
+
+    /// Refuses a block's glob import of an enum whose variants we do not know, since any name could be one of them.
+    pub fn check_enum_globs(&self, block: ScopeId) -> Result<()> {
+        let globs = self.scopes.borrow()[block.0].globs.clone();
+        for glob in globs.iter().filter(|glob| glob[glob.len() - 1].is_capitalized()) {
+            if !matches!(
+                self.resolve(block, glob, Namespace::Type),
+                Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. } if self.item(item).as_adt().is_some()
+            ) {
+                let Segment { name, span, .. } = &glob[glob.len() - 1];
+                refuse!(
+                    *span,
+                    "device code cannot see what `{name}::*` brings into a body: remove this import, or if the enum is yours, put `#[device]` on it"
+                );
+            }
+        }
+        Ok(())
     }
 
     pub fn declared(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
@@ -189,6 +241,23 @@ impl Program {
     pub fn imports(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
         let scope = &self.scopes.borrow()[scope.0];
         scope.imports.iter().map(|(_, path)| path).chain(&scope.globs).cloned().collect()
+    }
+
+    pub fn named_imports(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
+        self.scopes.borrow()[scope.0].imports.iter().map(|(_, path)| path.clone()).collect()
+    }
+
+    pub fn trait_candidates(&self, unit: ScopeId) -> Vec<Vec<Segment>> {
+        self.scopes.borrow()[unit.0].trait_candidates.clone()
+    }
+
+    pub fn note_missed_member(&self, scope: ScopeId, span: Span) {
+        let unit = self.unit_of(scope);
+        self.scopes.borrow_mut()[unit.0].missed_member.get_or_insert(span);
+    }
+
+    pub fn missed_member(&self, unit: ScopeId) -> Option<Span> {
+        self.scopes.borrow()[unit.0].missed_member
     }
 
     /// The scopes of the blocks around `inner`, innermost first, until `outer` or the unit's own.
@@ -316,6 +385,14 @@ impl Program {
                 // A glob explains only what the path alone does not: `use super::*` does not bring in `Option`.
                 found @ Resolved::Library { .. } if !of_enum && self.resolve_export(path, namespace).is_none() => {
                     return found;
+                }
+                // A standard module does bring in an item of its own, such as `Ordering`.
+                Resolved::Library { item, rest, written, path }
+                    if !of_enum
+                        && written.len() == path.len()
+                        && matches!(written[0].name.as_str(), "core" | "std") =>
+                {
+                    return Resolved::Library { item, rest, written, path };
                 }
                 Resolved::Item(adt, 1) | Resolved::Library { item: adt, rest: 1, .. } if of_enum => {
                     if let Some(variant) = self.item(adt).variant(&first.name) {

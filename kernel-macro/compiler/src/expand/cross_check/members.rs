@@ -14,7 +14,8 @@ use crate::collect::Linked;
 use crate::error::{Result, refuse};
 use crate::expand::spelling::{library_path, privacy, spell};
 use crate::expand::{at_span, core_path};
-use crate::items::Program;
+use crate::infer::{instance_in_impl, own_argument_count};
+use crate::items::{ItemId, Program};
 use crate::lints::allow_everything;
 use crate::syntax::{mentions_word, name_of};
 use crate::types::{Mutable, Ty};
@@ -82,7 +83,7 @@ pub fn index_probes(steps: &[bool], span: Span, core: &syn::Path) -> TokenStream
 
 /// The items and statements that check a body's other choices. They need nothing of the function around the body.
 pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<TokenStream> {
-    let (program, mut checks) = (&linked.program, TokenStream::new());
+    let (program, mut checks) = (&linked.program, super::primitives::same_constants(&choices.primitive_constants));
     for &Namesakes { used, declared, are_one } in &choices.namesakes {
         let [used, declared] = [used, declared].map(|span| syn::Ident::new("__variable", span));
         let wrong = at_span(quote!(#core::__private::RenameOneOfTheseVariables), used.span());
@@ -121,7 +122,7 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<To
         checks.extend(quote_spanned!(span=> use #path as _;));
     }
     let (mut probes, members) = (Vec::new(), &choices.members);
-    for (i, MemberUse { name, subject, is_inherent, span }) in members.iter().enumerate() {
+    for (i, MemberUse { name, subject, is_inherent, marked_namesakes, span }) in members.iter().enumerate() {
         let is_repeated = members[..i].iter().any(|earlier| earlier.name == *name && earlier.subject == *subject);
         let subject = subject.without_references();
         // A type parameter or a closure has no inherent members, and we see all those of a type in a body.
@@ -129,6 +130,14 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<To
             continue;
         }
         let has_holes = subject.contains(&|part| *part == Ty::Unknown);
+        if has_holes && !marked_namesakes.is_empty() {
+            probes.push(only_inherent(linked, subject, marked_namesakes, *span, core)?);
+            continue;
+        }
+        let mut owners = marked_namesakes.iter().filter_map(|&member| program.parent(member));
+        if owners.any(|owner| instance_in_impl(program, subject, owner, linked.scope).is_some()) {
+            continue;
+        }
         let valid = if has_holes {
             crate::infer::with_stand_ins(program, subject, linked.scope)
         } else {
@@ -166,6 +175,31 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<To
         checks.extend(quote!(#[no_implicit_prelude] mod __no_traits { fn check() { #(#probes)* } }));
     }
     Ok(checks)
+}
+
+/// Statements that compile only if no instance of a type has an inherent member of some name but the one that is
+/// marked. rustc looks the name up while each `_` could still be any type, and finds a second one ambiguous.
+fn only_inherent(
+    linked: &Linked,
+    subject: &Ty,
+    marked: &[ItemId],
+    span: Span,
+    core: &syn::Path,
+) -> Result<TokenStream> {
+    let (program, item) = (&linked.program, linked.program.item(marked[0]));
+    let owner = item.parent.filter(|_| marked.len() == 1 && own_argument_count(&item) == 0);
+    let instance = owner.and_then(|owner| instance_in_impl(program, subject, owner, linked.scope));
+    let (Some(open), Some(instance)) = (spell(linked, subject, core), instance.and_then(|ty| spell(linked, &ty, core)))
+    else {
+        refuse!(
+            span,
+            "some instances of `{}` have a `{name}` of their own, so rustc cannot confirm that this one has no unmarked `{name}`: write `Trait::{name}`",
+            subject.describe(program),
+            name = item.name
+        );
+    };
+    let name = syn::Ident::new_raw(&item.name, span);
+    Ok(quote_spanned!(span=> { let mut __member = <#instance>::#name; __member = <#open>::#name; }))
 }
 
 /// A hidden method of each marked trait. rustc's error for a trait that is not in scope shows its name.

@@ -5,9 +5,10 @@
 //! - Each name in a refutable pattern becomes `name @ _`, which is an error if the name is a constant that we cannot see.
 //! - A method call's receiver is first shown to the probes of [`members`](super::members), and so is what is indexed
 //!   through a `Deref`.
+//! - A function such as `u32::from` is compared with the primitive type's: see [`primitives`](super::primitives).
 //! - Each item in the body gets checks of its own.
 
-use super::members;
+use super::{members, primitives};
 use crate::collect::Linked;
 use crate::error::{Error, Result};
 use crate::items::{ItemId, ItemKind, ScopeId};
@@ -42,7 +43,7 @@ pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<(Op
             return Err(Error::new(errors[0].span, message));
         }
     };
-    let mut planner = Planner::new(linked, &body, item.scope, core);
+    let mut planner = Planner::new(linked, Some(&body), item.scope, core);
     match &item.kind {
         ItemKind::Const { value: Some(value), .. } => {
             planner.is_constant = true;
@@ -50,11 +51,42 @@ pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<(Op
         }
         _ => item.as_function().iter().flat_map(|function| &function.body).for_each(|block| planner.visit_block(block)),
     }
-    let changed = planner.apply(|editor| editor.visit_block_mut(&mut block))?;
+    // A workgroup's size may name the kernel's parameters, so its copy goes with the body's.
+    let sizes = item.as_function().map_or(&[][..], |function| &function.workgroup_size);
+    let sizes: Vec<_> = sizes.iter().filter(|size| !matches!(size, syn::Expr::Lit(_) | syn::Expr::Path(_))).collect();
+    planner.is_constant = true;
+    sizes.iter().for_each(|size| planner.visit_expr(size));
+    let mut sizes: Vec<_> = sizes.into_iter().cloned().collect();
+    let changed = planner.apply(|editor| {
+        editor.visit_block_mut(&mut block);
+        sizes.iter_mut().for_each(|size| editor.visit_expr_mut(size));
+    })?;
+    if !sizes.is_empty() {
+        block.stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(quote!(#(let _ = #sizes;)* #block)), None)];
+    }
     // One import costs less than a long path at each literal.
     let import = syn::Stmt::Item(syn::Item::Verbatim(quote!(use #core::__private::is as __is;)));
     block.stmts.splice(..0, [import, diverge()]);
     Ok((changed.then_some(block), members::checks(linked, &body.choices, core)?))
+}
+
+/// The constant expressions that an item has outside its body, such as arrays' lengths, as a block with their checks.
+/// `None` if they need none.
+pub fn checked_constants(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<Option<syn::Block>> {
+    let (item, mut statements) = (linked.program.item(id), TokenStream::new());
+    for constant in item.constant_expressions() {
+        let (mut planner, mut copy) = (Planner::new(linked, None, item.scope, core), constant.clone());
+        planner.is_constant = true;
+        planner.visit_expr(constant);
+        if planner.apply(|editor| editor.visit_expr_mut(&mut copy))? {
+            statements.extend(quote!(let _ = #copy;));
+        }
+    }
+    let statements = Some(statements).filter(|statements| !statements.is_empty());
+    Ok(statements.map(|statements| {
+        let statements = syn::Stmt::Expr(syn::Expr::Verbatim(quote!({ #statements })), None);
+        syn::Block { brace_token: Default::default(), stmts: vec![diverge(), statements] }
+    }))
 }
 
 /// rustc checks no borrows in the code after it. So a mistake in one is reported for the original alone, and the checks
@@ -63,10 +95,12 @@ fn diverge() -> syn::Stmt {
     syn::Stmt::Expr(syn::Expr::Verbatim(quote!(loop {})), Some(Default::default()))
 }
 
-/// What to do to a literal, a method call, an indexing, a macro or an item inside the body.
+/// What to do to a literal, a path, a method call, an indexing, a macro or an item inside the body.
 enum Edit {
     Keep,
     CheckType(&'static str),
+    /// Checks that a path names a function of this primitive type.
+    CheckOwner(&'static str),
     /// Statements that look at [`members::receiver`].
     Probe(TokenStream),
     ReplaceArguments(TokenStream),
@@ -82,18 +116,19 @@ enum Edit {
 /// in the same order in the copy.
 struct Planner<'a> {
     linked: &'a Linked,
-    body: &'a Body,
+    /// `None` for a constant in a type, which is inferred apart from any body.
+    body: Option<&'a Body>,
     scope: ScopeId,
     core: &'a syn::Path,
     edits: Vec<Edit>,
-    /// Whether this is a constant expression, which calls no method of a trait, and where only patterns are edited.
+    /// Whether this is a constant expression, which calls no method of a trait, and where literals stay as they are.
     is_constant: bool,
     /// Why an item in the body cannot be checked.
     error: Option<Error>,
 }
 
 impl<'a> Planner<'a> {
-    fn new(linked: &'a Linked, body: &'a Body, scope: ScopeId, core: &'a syn::Path) -> Self {
+    fn new(linked: &'a Linked, body: Option<&'a Body>, scope: ScopeId, core: &'a syn::Path) -> Self {
         Self { linked, body, scope, core, edits: Vec::new(), is_constant: false, error: None }
     }
 
@@ -105,18 +140,18 @@ impl<'a> Planner<'a> {
     }
 
     fn literal(&self, literal: &syn::ExprLit) -> Option<Edit> {
-        let choices = Some(&self.body.choices).filter(|_| !self.is_constant)?;
-        let &(_, ty) = choices.literals.iter().find(|(syntax, _)| std::ptr::eq(*syntax, literal))?;
-        self.body.types[ty].primitive_name().map(Edit::CheckType)
+        let body = self.body.filter(|_| !self.is_constant)?;
+        let &(_, ty) = body.choices.literals.iter().find(|(syntax, _)| std::ptr::eq(*syntax, literal))?;
+        body.types[ty].primitive_name().map(Edit::CheckType)
     }
 
     fn indexing(&self, index: &syn::ExprIndex) -> Option<Edit> {
-        let (_, steps) = self.body.choices.indexings.iter().find(|(syntax, _)| std::ptr::eq(*syntax, index))?;
+        let (_, steps) = self.body?.choices.indexings.iter().find(|(syntax, _)| std::ptr::eq(*syntax, index))?;
         Some(Edit::Probe(members::index_probes(steps, index.bracket_token.span.join(), self.core)))
     }
 
     fn method_call(&self, call: &syn::ExprMethodCall) -> Option<Edit> {
-        let choices = Some(&self.body.choices).filter(|_| !self.is_constant)?;
+        let choices = &self.body.filter(|_| !self.is_constant)?.choices;
         let lookup = choices.lookups.iter().find(|lookup| std::ptr::eq(lookup.syntax, call))?;
         Some(Edit::Probe(members::probes(&self.linked.program, lookup, call, self.core)))
     }
@@ -202,6 +237,10 @@ impl Visit<'_> for Planner<'_> {
         match expr {
             syn::Expr::Const(_) => self.is_constant = true,
             syn::Expr::Lit(literal) => self.edits.push(self.literal(literal).unwrap_or(Edit::Keep)),
+            syn::Expr::Path(path) => {
+                let owner = primitives::owner_of_function(&self.linked.program, self.scope, path);
+                self.edits.push(owner.map_or(Edit::Keep, Edit::CheckOwner));
+            }
             syn::Expr::MethodCall(call) => self.edits.push(self.method_call(call).unwrap_or(Edit::Keep)),
             syn::Expr::Index(index) => self.edits.push(self.indexing(index).unwrap_or(Edit::Keep)),
             _ => {}
@@ -261,7 +300,7 @@ impl VisitMut for Editor {
 
     fn visit_expr_mut(&mut self, expr: &mut syn::Expr) {
         let edit = match expr {
-            syn::Expr::Lit(_) | syn::Expr::MethodCall(_) | syn::Expr::Index(_) => self.next_edit(),
+            syn::Expr::Lit(_) | syn::Expr::Path(_) | syn::Expr::MethodCall(_) | syn::Expr::Index(_) => self.next_edit(),
             _ => Edit::Keep,
         };
         syn::visit_mut::visit_expr_mut(self, expr);
@@ -270,6 +309,9 @@ impl VisitMut for Editor {
                 let ty = syn::Ident::new(ty, Span::call_site());
                 let checked = quote_spanned!(literal.lit.span()=> __is::<#ty, _>(#literal));
                 *expr = syn::Expr::Verbatim(checked);
+            }
+            (Edit::CheckOwner(primitive), syn::Expr::Path(path)) => {
+                *expr = syn::Expr::Verbatim(primitives::same_function(primitive, path));
             }
             (
                 Edit::Probe(probes),
@@ -303,6 +345,11 @@ impl VisitMut for Editor {
         local.attrs.retain(|attribute| !attribute.path().is_ident("racy"));
         self.pattern(&mut local.pat, local.init.as_ref().is_some_and(|init| init.diverge.is_some()));
         local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
+    }
+
+    // Each case may be refutable, though the whole is not.
+    fn visit_pat_or_mut(&mut self, cases: &mut syn::PatOr) {
+        cases.cases.iter_mut().for_each(|case| self.pattern(case, true));
     }
 
     fn visit_field_pat_mut(&mut self, field: &mut syn::FieldPat) {

@@ -1,5 +1,10 @@
 //! The text of the user's files. It serves messages and hints, and never decides what a kernel computes.
 
+mod outline;
+
+pub use outline::Import;
+
+use outline::Outline;
 use proc_macro2::Span;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -13,13 +18,14 @@ pub struct SourceFile {
     pub has_globs: bool,
     may_define_unseen_names: OnceLock<bool>,
     use_statements: OnceLock<Vec<String>>,
+    outline: OnceLock<Outline>,
     version: Version,
 }
 
 /// A file's path, length and time of change.
 type Version = (PathBuf, u64, Option<SystemTime>);
 
-/// Choices a long file anew for each of its kernels would take quadratic time, so the last one is kept.
+/// Reading a long file anew for each of its kernels would take quadratic time, so the last one is kept.
 static LAST: Mutex<Option<Arc<SourceFile>>> = Mutex::new(None);
 
 /// How many lines around a use of a name are searched for another, before the whole file is.
@@ -64,6 +70,7 @@ impl SourceFile {
             has_globs,
             may_define_unseen_names: OnceLock::new(),
             use_statements: OnceLock::new(),
+            outline: OnceLock::new(),
             version,
         }
     }
@@ -87,10 +94,32 @@ impl SourceFile {
 
     /// What precedes the first `keyword name` of the file, back to the item before it: its attributes and visibility.
     pub fn before_definition(&self, keyword: &str, name: &str) -> Option<&str> {
+        self.text[..self.definition(keyword, name)?].rsplit(['}', ';']).next()
+    }
+
+    /// Where the first `keyword name` of the file starts.
+    fn definition(&self, keyword: &str, name: &str) -> Option<usize> {
         let definition = format!("{keyword} {name}");
         let is_whole = |end: usize| !self.text[end..].starts_with(|next: char| next.is_alphanumeric() || next == '_');
         let (start, _) = self.text.match_indices(&definition).find(|&(start, found)| is_whole(start + found.len()))?;
-        self.text[..start].rsplit(['}', ';']).next()
+        Some(start)
+    }
+
+    fn outline(&self) -> &Outline {
+        self.outline.get_or_init(|| Outline::new(&self.text))
+    }
+
+    /// Whether the first `keyword name` of the file is inside a `#[device] mod`. `None` if there is none.
+    pub fn is_in_device_module(&self, keyword: &str, name: &str) -> Option<bool> {
+        self.definition(keyword, name).map(|start| self.outline().is_in_device_module(start))
+    }
+
+    /// The imports that seem to be in force at a token of this file, innermost first.
+    pub fn imports_at(&self, span: Span) -> Vec<Import> {
+        let start = span.start();
+        let Some(&(line, _)) = self.lines.get(start.line.wrapping_sub(1)) else { return Vec::new() };
+        let column = self.text[line..].char_indices().nth(start.column).map_or(0, |(column, _)| column);
+        self.outline().imports_at(line + column)
     }
 
     /// Whether a name is written just once, in a file where nothing could bring it into scope unseen.

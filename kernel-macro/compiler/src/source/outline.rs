@@ -1,0 +1,219 @@
+//! Reads a file's blocks and `use` statements, to guess what is imported around an item.
+//!
+//! syn would parse the file, but its tokens inside a macro have no positions, and it would take far longer.
+
+/// One path of a `use` statement.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Import {
+    /// The segments before any `*`. The first is empty if the path starts with `::`.
+    pub path: Vec<String>,
+    /// The name that it binds, which may be `_`. A glob has none.
+    pub name: Option<String>,
+}
+
+#[derive(Default)]
+struct Block {
+    range: std::ops::Range<usize>,
+    parent: Option<usize>,
+    is_module: bool,
+    is_in_device_module: bool,
+    imports: Vec<Import>,
+}
+
+/// The pairs of braces of a file in the order in which they open, after the file itself.
+pub struct Outline(Vec<Block>);
+
+impl Outline {
+    pub fn new(text: &str) -> Self {
+        let mut blocks = vec![Block { range: 0..text.len(), is_module: true, ..Block::default() }];
+        let (mut words, mut current, mut header) = (Words { text, at: 0 }, 0, Vec::new());
+        while let Some(word) = words.next() {
+            match word {
+                "use" => {
+                    let statement: Vec<_> = words.by_ref().take_while(|&word| word != ";").collect();
+                    // A path under a condition may lead nowhere.
+                    if !header.contains(&"cfg") {
+                        read_tree(&mut statement.into_iter().peekable(), Vec::new(), &mut blocks[current].imports);
+                    }
+                }
+                "{" => {
+                    let is_module = matches!(header[..], [.., "mod", _]);
+                    blocks.push(Block {
+                        range: words.at..text.len(),
+                        parent: Some(current),
+                        is_module,
+                        is_in_device_module: blocks[current].is_in_device_module
+                            || (is_module && header.contains(&"device")),
+                        imports: Vec::new(),
+                    });
+                    current = blocks.len() - 1;
+                }
+                "}" => {
+                    if let Some(parent) = blocks[current].parent {
+                        (blocks[current].range.end, current) = (words.at, parent);
+                    }
+                }
+                ";" => {}
+                _ => {
+                    header.push(word);
+                    continue;
+                }
+            }
+            header.clear();
+        }
+        Self(blocks)
+    }
+
+    /// The blocks around a byte of the file, innermost first.
+    fn around(&self, offset: usize) -> impl Iterator<Item = &Block> {
+        let last_opened = self.0.partition_point(|block| block.range.start <= offset) - 1;
+        std::iter::successors(Some(&self.0[last_opened]), |block| Some(&self.0[block.parent?]))
+            .filter(move |block| block.range.contains(&offset))
+    }
+
+    pub fn is_in_device_module(&self, offset: usize) -> bool {
+        self.around(offset).any(|block| block.is_in_device_module)
+    }
+
+    /// The imports that are in force at a byte of the file, innermost first, with paths that are valid there.
+    pub fn imports_at(&self, offset: usize) -> Vec<Import> {
+        let (mut imports, mut supers, mut sees_parent) = (Vec::new(), Vec::new(), false);
+        for block in self.around(offset).filter(|block| block.is_module || !block.imports.is_empty()) {
+            if !supers.is_empty() && !block.is_module {
+                continue;
+            }
+            for import in &block.imports {
+                sees_parent |= import.name.is_none() && import.path == ["super"];
+                let is_absolute = matches!(import.path[0].as_str(), "" | "crate" | "core" | "std" | "kernel_core");
+                let own = import.path.iter().filter(|segment| supers.is_empty() || *segment != "self");
+                let path = supers.iter().filter(|_| !is_absolute).chain(own).cloned().collect();
+                imports.push(Import { path, name: import.name.clone() });
+            }
+            if block.is_module {
+                if !std::mem::take(&mut sees_parent) {
+                    break;
+                }
+                supers.push("super".to_owned());
+            }
+        }
+        imports
+    }
+}
+
+/// Adds the imports of one tree, such as `a::{b, c as d}`. What is not one, as in a macro's definition, adds none.
+fn read_tree<'a>(
+    words: &mut std::iter::Peekable<impl Iterator<Item = &'a str>>,
+    mut path: Vec<String>,
+    imports: &mut Vec<Import>,
+) -> Option<()> {
+    if path.is_empty() && words.peek() == Some(&":") {
+        path.push(String::new());
+    }
+    let is_name = |word: &&str| word.starts_with(|first: char| first.is_alphabetic() || first == '_');
+    let mut name = None;
+    while let Some(word) = words.next_if(|word| !matches!(*word, "," | "}")) {
+        match word {
+            ":" => {}
+            "*" => {
+                imports.extend((!path.is_empty()).then_some(Import { path, name: None }));
+                return Some(());
+            }
+            "{" if path.len() < crate::collect::MAX_NESTING && !path.is_empty() => loop {
+                if !matches!(words.peek(), Some(&"}")) {
+                    read_tree(words, path.clone(), imports)?;
+                }
+                if words.next()? == "}" {
+                    return Some(());
+                }
+            },
+            "as" => name = Some(words.next().filter(is_name)?.to_owned()),
+            "self" if !path.is_empty() => {}
+            _ => path.push(Some(word).filter(is_name)?.to_owned()),
+        }
+    }
+    let name = Some(name.unwrap_or(path.last()?.clone()));
+    imports.push(Import { path, name });
+    Some(())
+}
+
+/// The names and marks of some Rust, without its comments, strings and characters.
+struct Words<'a> {
+    text: &'a str,
+    at: usize,
+}
+
+impl Words<'_> {
+    fn skip_past(&mut self, end: &str) {
+        self.at = self.text[self.at..].find(end).map_or(self.text.len(), |found| self.at + found + end.len());
+    }
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        let bytes = self.text.as_bytes();
+        loop {
+            let start = self.at;
+            match bytes.get(start..)? {
+                [] => return None,
+                [b' ' | b'\n' | b'\r' | b'\t', ..] => self.at += 1,
+                [b'/', b'/', ..] => self.skip_past("\n"),
+                [b'/', b'*', ..] => self.skip_past("*/"),
+                [b'\'', b'\\', ..=127, b'\'', ..] => self.at += 4,
+                [b'\'', ..=127, b'\'', ..] => self.at += 3,
+                [b'r', b'#', b'"', ..] => {
+                    self.at += 3;
+                    self.skip_past("\"#");
+                }
+                [b'"', ..] => {
+                    self.at += 1;
+                    while self.at < bytes.len() && bytes[self.at] != b'"' {
+                        self.at += if bytes[self.at] == b'\\' { 2 } else { 1 };
+                    }
+                    self.at += 1;
+                }
+                _ => {
+                    while let Some(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | 128..) = bytes.get(self.at) {
+                        self.at += 1;
+                    }
+                    self.at = self.at.max(start + 1);
+                    return Some(&self.text[start..self.at]);
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn imports_at_mark(text: &str) -> String {
+        let show = |Import { path, name }: Import| format!("{} as {}", path.join("::"), name.unwrap_or("*".into()));
+        Outline::new(text).imports_at(text.find('@').unwrap()).into_iter().map(show).collect::<Vec<_>>().join(", ")
+    }
+
+    #[test]
+    fn reads_trees() {
+        let text = "use a::{self, b::{C, D as _,}, E::*}; pub use ::f::G; @";
+        assert_eq!(imports_at_mark(text), "a as a, a::b::C as C, a::b::D as _, a::E as *, ::f::G as G");
+    }
+
+    #[test]
+    fn sees_only_what_is_in_scope() {
+        assert_eq!(
+            imports_at_mark("use a::A; fn f() { use b::B; } fn g() { { @ } use c::C; }"),
+            "c::C as C, a::A as A"
+        );
+        assert_eq!(imports_at_mark("use a::A; mod m { use b::B; @ }"), "b::B as B");
+        let text = "use a::A; use crate::C; mod m { use super::*; @ }";
+        assert_eq!(imports_at_mark(text), "super as *, super::a::A as A, crate::C as C");
+    }
+
+    #[test]
+    fn passes_over_what_is_not_code() {
+        let text = "// use a::A;\n/* { */ f(\"\\\" use b::B; {\", '{', '\\'', r#\"\"{\"#); #[cfg(x)] use c::C; use $d::D; use é::E; @";
+        assert_eq!(imports_at_mark(text), "é::E as E");
+    }
+}
