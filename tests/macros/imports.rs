@@ -165,6 +165,20 @@ mod cases {
     }
 }
 
+mod standard {
+    pub use core::cmp::min;
+}
+
+#[test]
+fn a_standard_function_that_comes_by_way_of_another_module() {
+    use standard::*;
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = min(x, 2);
+    }
+    assert_writes(&[2], |output| run(3, output));
+}
+
 agree_on! {
     members_of_a_primitive_beside_its_standard_module => 259,
     globs_that_hide_nothing => 24,

@@ -401,3 +401,16 @@ fn a_trait_that_a_kernel_imports_is_not_in_scope_in_what_it_calls() {
     }
     crate::assert_writes(&[309], |output| run(3, output));
 }
+
+#[test]
+fn an_arrays_method_through_a_reference_whose_type_is_settled_late() {
+    #[kernel_core::kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        let mut rows = [[x, 1]; 2];
+        if let Some(row) = rows.get_mut(0) {
+            *row = row.map(|cell| cell * 2);
+        }
+        output.copy_from_slice(rows.as_flattened());
+    }
+    crate::assert_writes(&[6, 2, 3, 1], |output| run(3, output));
+}

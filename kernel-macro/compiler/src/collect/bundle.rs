@@ -202,6 +202,16 @@ impl Linked {
         })
     }
 
+    /// Lists the standard items again, now that the links are known. A name that turned out not to be marked may have
+    /// been taken for one of them, and then it needs a guard too.
+    pub fn add_standard_fallbacks(&mut self) {
+        if self.outside.iter().any(|(_, item)| item.is_none())
+            && let Ok(found) = Dependencies::of(&self.program, self.scope)
+        {
+            self.library = found.library;
+        }
+    }
+
     /// This link's input again, with more items in the unit, for further links that add the bundles of `paths`.
     pub fn extended(&self, more_items: &TokenStream, paths: &[Vec<Segment>]) -> TokenStream {
         let (Self { id, header, items, chain: (known, bundles), .. }, keys) =

@@ -20,7 +20,7 @@ use quote::quote;
 pub fn compile(input: TokenStream) -> Result<TokenStream> {
     let core = core_path();
     let give_up = |error| collect::first_unit(&input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error);
-    let linked = match Linked::new(input.clone()) {
+    let mut linked = match Linked::new(input.clone()) {
         Ok(linked) if linked.is_whole => linked,
         Ok(Linked { items, header, .. }) => {
             return collect::chain(&items, "compile", &header, Placement::AfterChain, &core).or_else(give_up);
@@ -47,6 +47,10 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
     {
         return Ok(longer_chain);
     }
+    if errors.is_empty() {
+        linked.add_standard_fallbacks();
+    }
+    let program = &linked.program;
     let mut checks = guards(&linked, &core);
     if errors.is_empty() && !linked.has_broken_dependency {
         let is_used = |item: ItemId| program.bodies.borrow().keys().any(|callee| callee.item == item);

@@ -218,6 +218,7 @@ pub fn define(input: TokenStream) -> Result<TokenStream> {
         if let Some(longer_chain) = collect::with_imported_traits(&linked, "define", &core) {
             return Ok(longer_chain);
         }
+        linked.add_standard_fallbacks();
         checks.extend(guards(&linked, &core));
     }
     output.extend(out_of_sight(&checks));

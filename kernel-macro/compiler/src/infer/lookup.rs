@@ -190,6 +190,8 @@ impl Inference<'_> {
             let choice = choice.ok_or_else(|| self.no_member(&ty, query.name, span))?;
             return Ok(Found { choice, steps: Vec::new(), borrow: None });
         }
+        // Many traits have an `impl` for `&mut T`, and each could apply while the `T` is not known.
+        self.solver.settle(&self.solver.peel(&ty))?;
         let (mut steps, mut was_array, mut doubtful) = (Vec::new(), false, None::<(Choice, _, _)>);
         while steps.len() < MAX_DEREFERENCES {
             let known = match self.known(&ty, span) {
