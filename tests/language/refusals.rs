@@ -53,6 +53,13 @@ fn elements_with_no_portable_bytes() {
 }
 
 #[test]
+fn a_write_to_an_input() {
+    let source = "#[kernel(workgroup_size = 8)] fn run(input: &[u32]) { input[0] = 1; }";
+    let errors = kernel_compiler::compile_source(source).unwrap_err();
+    assert!(errors[0].message.contains("`input` is behind a `&`"), "{errors:?}");
+}
+
+#[test]
 fn casts_to_narrower_numbers() {
     refused("data[0] = bytemuck::cast_slice::<u32, u8>(&[n])[1] as u32;", "", 2, "narrower");
 }

@@ -249,10 +249,13 @@ impl Lowering<'_> {
             }
             ("matrix_store", &[Value::Scalar(value), ref slice, ref stride, ref order]) => {
                 let (stride, row_major) = (self.low_word(stride.operand(Scalar::U64)), is_row_major(order)?);
+                let mut targets = Vec::new();
                 self.with_address(&slice.pointer().place, Scalar::U32.into(), what, &mut |this, address| {
+                    targets.push(address);
                     this.emit(Op::MatrixStore { value, address, stride, row_major });
                     None
                 })?;
+                targets.iter().try_for_each(|address| self.require_writable(address))?;
                 Ok(Value::Absent)
             }
             // An operand is the result of a panic.

@@ -4,7 +4,7 @@ use super::layout::{Layout, Shape};
 use super::slots::{ReferenceSlot, StaticSlot};
 use super::value::{Place, Pointer, Value};
 use super::{Flow, Lowering};
-use crate::error::refuse;
+use crate::error::{invalid, refuse};
 use kernel_ir::{Address, BinaryOp, Constant, Expression, Memory, MemoryType, Op, Operand, Space, Type};
 use std::rc::Rc;
 
@@ -245,9 +245,23 @@ impl Lowering<'_> {
         (0..array.parts().len() as u32).map(|i| self.element(window, i.into(), true.into(), array.inner())).collect()
     }
 
+    /// Inference checks no borrows, but the IR must be valid even for code that rustc goes on to reject.
+    pub fn require_writable(&self, address: &Address) -> Flow<()> {
+        let memory = &self.kernel.memories[address.memory.index()];
+        if matches!(memory.space, Space::Buffer { writable: false, .. }) {
+            invalid!(
+                self.position.span,
+                "`{}` is behind a `&` reference, so it cannot be written: make it `&mut`",
+                memory.name
+            );
+        }
+        Ok(())
+    }
+
     pub fn store(&mut self, place: &Place, value: &Value, layout: &Layout) -> Flow<()> {
         match (place, value) {
             (Place::Memory(address), _) => {
+                self.require_writable(address)?;
                 let (runs, mut scalars) = (self.runs(*address, layout)?, Vec::new());
                 value.flatten(layout, &mut scalars);
                 let mut scalars = scalars.into_iter();
