@@ -40,7 +40,7 @@
 /// [`shared`](crate::shared) array allows races that are meant.
 pub use kernel_macro::kernel;
 
-/// Lets kernels use a `fn`, `const`, `struct`, `enum` or `type`, or everything in an inline `mod`.
+/// Lets kernels use a `fn`, `const`, `static`, `struct`, `enum` or `type`, or everything in an inline `mod`.
 ///
 /// The item stays plain Rust that the host can use. Traits and `impl`s go in a `mod`, with their type or their trait.
 /// Write `#[device]` above any `#[derive]`.

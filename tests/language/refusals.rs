@@ -22,7 +22,7 @@ fn what_a_gpu_cannot_do() {
         ("let f = if n > 1 { u32::min } else { u32::max }; data[0] = f(n, 2);", "choose between functions"),
         ("let p = &raw const n;", "raw pointers"),
         ("data[0] = unsafe { core::mem::transmute(1.0f32) };", "transmute"),
-        ("static COUNT: u32 = 0;", "statics"),
+        ("static mut COUNT: u32 = 0;", "mutable statics"),
         ("union Bits { a: u32 }", "unions"),
         ("struct Guard; impl Drop for Guard { fn drop(&mut self) {} }", "destructors"),
         ("let c = 'c';", "`char`"),
@@ -83,6 +83,13 @@ fn kernels_past_the_limits() {
     let doubling: String =
         (1..30).map(|i| format!("fn f{i}(n: u32) -> u32 {{ f{0}(n) ^ f{0}(n + 1) }}", i - 1)).collect();
     refused("data[0] = f29(n);", &format!("fn f0(n: u32) -> u32 {{ n }} {doubling}"), 4, "200000");
+    let doubling = |parameter: &str| -> String {
+        (1..40).map(|i| format!("type T{i}{parameter} = (T{0}{parameter}, T{0}{parameter});", i - 1)).collect()
+    };
+    refused("let x: Option<T39> = None;", &format!("type T0 = u32; {}", doubling("")), 4, "4096 parts");
+    refused("let x: Option<T39<u32>> = None;", &format!("type T0<A> = A; {}", doubling("<A>")), 4, "4096 parts");
+    let layers: String = (1..40).map(|i| format!("type T{i}<A> = T{0}<T{0}<A>>;", i - 1)).collect();
+    refused("let x: T39<u32> = n;", &format!("type T0<A> = A; {layers}"), 4, "aliases");
     refused("grow(n);", "fn grow<T: Copy>(x: T) { grow((x, x)) }", 4, "4096 parts");
     refused(&format!("let x = n; {}", "let x = (x, x);".repeat(40)), "", 2, "4096 parts");
 }
@@ -96,4 +103,17 @@ fn more_outside_items_than_a_chain_of_macros_can_hold() {
     };
     assert!(!expansion(110).contains("compile_error"));
     assert!(expansion(111).contains("more than 110 device items"));
+}
+
+#[test]
+fn macros_that_never_end() {
+    for (rule, text) in [
+        ("($($x:tt)*) => { grow!($($x)* $($x)*) }", "too much code"),
+        ("($x:tt) => { grow!(($x, $x)) }", "128 deep"),
+        ("($x:tt) => { grow!($x) }", "128 deep"),
+        ("($x:tt) => { ((grow!($x))) }", "64 deep"),
+    ] {
+        let function = format!("fn f(n: u32) {{ macro_rules! grow {{ {rule} }} grow!(n); }}").parse().unwrap();
+        assert!(kernel_compiler::device(Default::default(), function).to_string().contains(text), "{rule}");
+    }
 }

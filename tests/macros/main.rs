@@ -20,10 +20,14 @@ macro_rules! agree_on {
 mod attributes;
 mod bounds;
 mod collecting;
+mod conditions;
 mod cross_checks;
 mod generics;
+mod host_only;
 mod imports;
 mod lookups;
+mod names;
+mod own_macros;
 mod parameters;
 mod scopes;
 mod stamped;

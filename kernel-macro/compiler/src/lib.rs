@@ -17,6 +17,7 @@ mod items;
 mod lexing;
 mod lints;
 mod lower;
+mod preprocess;
 mod source;
 mod syntax;
 mod typed;

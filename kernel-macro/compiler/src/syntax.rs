@@ -232,3 +232,17 @@ impl Parse for KernelOptions {
         Ok(options)
     }
 }
+
+/// The visibility and the name of an item that device code can name.
+pub fn declaration(item: &syn::Item) -> Option<(&syn::Visibility, &syn::Ident)> {
+    match item {
+        syn::Item::Fn(item) => Some((&item.vis, &item.sig.ident)),
+        syn::Item::Const(item) if item.ident != "_" => Some((&item.vis, &item.ident)),
+        syn::Item::Static(item) => Some((&item.vis, &item.ident)),
+        syn::Item::Struct(item) => Some((&item.vis, &item.ident)),
+        syn::Item::Enum(item) => Some((&item.vis, &item.ident)),
+        syn::Item::Type(item) => Some((&item.vis, &item.ident)),
+        syn::Item::Trait(item) => Some((&item.vis, &item.ident)),
+        _ => None,
+    }
+}

@@ -1,9 +1,7 @@
 use kernel_core::prelude::*;
 
 #[device]
-mod steps {
-    #[test]
-    pub fn step() {}
-}
+#[test]
+fn step() {}
 
 fn main() {}

@@ -6,6 +6,7 @@
 //! unit   = ( id is_broken { items } [ ("path" id "name")* ] fact* )
 //! fact   = inside id | beside id                              a device module around the unit, or in its crate
 //!        | unchecked (position "reason")                      an item that rustc cannot cross-check
+//!        | refused (position "reason")                        an item that is for the host alone
 //! ```
 //!
 //! The items may start with an inner attribute that tells their [`Origin`].
@@ -56,6 +57,13 @@ fn text(tree: &TokenTree) -> String {
     tree.to_string().trim_matches('"').to_owned()
 }
 
+/// The item at this position of a unit, and what is wrong with it.
+fn fact_subject(position: usize, error: &Error) -> TokenStream {
+    let (position, mut reason) = (Literal::usize_unsuffixed(position), Literal::string(&error.message));
+    reason.set_span(error.span);
+    quote!((#position #reason))
+}
+
 fn malformed() -> Error {
     Error::new(
         Span::call_site(),
@@ -75,7 +83,8 @@ pub fn origin_attribute(origin: &Origin) -> TokenStream {
 /// Declares a unit's items.
 pub fn declare(program: &Program, unit: TokenStream) -> Result<ScopeId> {
     let file = syn::parse2::<syn::File>(unit)?;
-    let scope = program.add_scope(None, file.items)?;
+    let is_module = matches!(file.attrs.first().map(|attribute| &attribute.meta), Some(syn::Meta::List(_)));
+    let scope = if is_module { program.add_module(file.items) } else { program.add_scope(None, file.items)? };
     match file.attrs.first().map(|attribute| &attribute.meta) {
         Some(syn::Meta::List(module)) => {
             let (braces, crate_name) =
@@ -124,7 +133,7 @@ impl Linked {
         let (own, bundles) = input.split_first().ok_or_else(malformed)?;
         let [id, header, items, paths] = &parts(own)[..] else { return Err(malformed()) };
         let program = Program::new();
-        let (scope, Dependencies { outside, library, primitives, past_globs }) =
+        let (scope, Dependencies { outside, library, primitives, past_globs, refused }) =
             super::load(&program, &contents(items))?;
         let chain = (contents(paths), bundles.to_vec());
         let bundles: Vec<_> = bundles.iter().map(parts).collect();
@@ -146,13 +155,22 @@ impl Linked {
             program.declared(units.iter().find(|(known, ..)| *known == id)?.1, &text(name))
         };
         let (mut unchecked, mut facts) = (Vec::new(), TokenStream::new());
+        for (item, error) in &refused {
+            let subject = fact_subject(program.position(*item), error);
+            facts.extend(quote!(refused #subject));
+        }
+        program.refusals.borrow_mut().extend(refused);
         for ((_, unit, links, unit_facts), (_, id)) in units.iter().zip(&unit_ids[1..]) {
             links.as_chunks().0.iter().for_each(|[path, id, name]| program.link(*unit, text(path), find(id, name)));
             for [kind, subject] in unit_facts.as_chunks().0 {
                 if let [position, TokenTree::Literal(reason)] = &parts(subject)[..] {
                     let item = text(position).parse().ok().and_then(|i: usize| program.items_in(*unit).get(i).copied());
                     let reason: syn::LitStr = syn::parse2(quote!(#reason))?;
-                    unchecked.push((item.ok_or_else(malformed)?, Error::new(reason.span(), reason.value())));
+                    let (item, reason) = (item.ok_or_else(malformed)?, Error::new(reason.span(), reason.value()));
+                    match text(kind) == "refused" {
+                        true => drop(program.refusals.borrow_mut().insert(item, reason)),
+                        false => unchecked.push((item, reason)),
+                    }
                 } else if let Some((_, module, ..)) = units.iter().find(|(known, ..)| *known == text(subject)) {
                     let nearness = if text(kind) == "inside" { Nearness::Inside } else { Nearness::SameCrate };
                     program.set_nearness(*unit, *module, nearness);
@@ -172,10 +190,9 @@ impl Linked {
             let key = Segment::join(&path);
             let bundle = paths.iter().zip(&bundles).find(|(path, _)| **path == key);
             is_whole &= bundle.is_some();
-            let item = bundle.and_then(|(_, bundle)| bundle.first_chunk()).and_then(|[id, name]| {
-                links.extend(quote!(#key #id #name));
-                find(id, name)
-            });
+            let marked = bundle.and_then(|(_, bundle)| bundle.first_chunk());
+            links.extend(marked.map_or_else(|| quote!(#key 0 ""), |[id, name]| quote!(#key #id #name)));
+            let item = marked.and_then(|[id, name]| find(id, name));
             has_broken_dependency |= item.is_none() && super::imports::is_in_doubt(&path);
             program.link(scope, key, item);
             (path, item)
@@ -202,14 +219,19 @@ impl Linked {
         })
     }
 
-    /// Lists the standard items again, now that the links are known. A name that turned out not to be marked may have
-    /// been taken for one of them, and then it needs a guard too.
-    pub fn add_standard_fallbacks(&mut self) {
-        if self.outside.iter().any(|(_, item)| item.is_none())
-            && let Ok(found) = Dependencies::of(&self.program, self.scope)
+    /// Lists what needs a guard again, now that the links are known. A name that turned out not to be marked may have
+    /// been taken for a standard item. The items in `unusable` need none, since no kernel can reach them.
+    pub fn revise_guards(&mut self, unusable: &[ItemId]) {
+        if (!unusable.is_empty() || self.outside.iter().any(|(_, item)| item.is_none()))
+            && let Ok(found) = Dependencies::without(&self.program, self.scope, unusable)
         {
-            self.library = found.library;
+            (self.library, self.primitives, self.past_globs) = (found.library, found.primitives, found.past_globs);
         }
+    }
+
+    /// Whether the chain runs in an inner module: see [`device_module`](super::device_module).
+    pub fn is_inner(&self) -> bool {
+        matches!(self.program.origin(self.scope), Origin::DeviceModule { .. }) && !crate::source::is_in_editor()
     }
 
     /// This link's input again, with more items in the unit, for further links that add the bundles of `paths`.
@@ -226,9 +248,8 @@ impl Linked {
 
     /// Records for later exports that rustc cannot cross-check the item at this position of the unit.
     pub fn add_unchecked(&mut self, position: usize, error: &Error) {
-        let (position, mut reason) = (Literal::usize_unsuffixed(position), Literal::string(&error.message));
-        reason.set_span(error.span);
-        self.facts.extend(quote!(unchecked (#position #reason)));
+        let subject = fact_subject(position, error);
+        self.facts.extend(quote!(unchecked #subject));
     }
 
     /// Defines the macro through which other units find one of this unit's items. `position` keeps the macros' names
@@ -252,10 +273,12 @@ impl Linked {
             syn::Visibility::Public(_) => (quote!(#[doc(hidden)] #[macro_export]), quote!(pub)),
             _ => (TokenStream::new(), quote!(pub(crate))),
         };
-        // This arm serves `optional::in_module`, which looks for no function.
-        let may_be_optional =
-            self.program.declared(self.scope, &text).is_none_or(|id| self.program.item(id).as_function().is_none());
-        let optional_link = may_be_optional.then(|| lex("(any() => { $($call:tt)* } $($other:tt)*) => { $($call)* };"));
+        // This arm serves `optional::link`.
+        let optional_link = lex("(any() => { $($call:tt)* } $($other:tt)*) => { $($call)* };");
+        let (visibility, name) = match self.is_inner() {
+            true => (reach.clone(), super::device_module::export_name(position)),
+            false => (quote!(#visibility), name.clone()),
+        };
         // The module ends the macro's scope. rustc searches all that are in scope for each later import, one by one.
         quote! {
             #[doc(hidden)]

@@ -2,8 +2,9 @@
 
 use super::globs::{self, PastGlob};
 use crate::error::{Error, Result};
-use crate::infer::{captured_names, unresolved};
-use crate::items::{Item, ItemKind, Namespace, Program, Resolved, ScopeId, Segment, segments_of};
+use crate::infer::{captured_names, missing_type, unresolved};
+use crate::items::{Item, ItemId, ItemKind, Namespace, Origin, Program, Resolved, ScopeId, Segment, segments_of};
+use crate::source::SourceFile;
 use crate::syntax::{hygiene, name_of, without_parentheses};
 use crate::types::Ty;
 use syn::visit::{self, Visit};
@@ -16,6 +17,8 @@ pub struct Dependencies {
     /// The primitive types that are named with no path, as any item could be.
     pub primitives: Vec<Segment>,
     pub past_globs: Vec<PastGlob>,
+    /// The functions and constants of a device module that have an error. They may be for the host alone.
+    pub refused: Vec<(ItemId, Error)>,
 }
 
 /// A path that is taken to name an item of the built-in library.
@@ -55,8 +58,6 @@ static PRELUDE_VARIANTS: [[&str; 4]; 4] = [
     ["core", "result", "Result", "Ok"],
     ["core", "result", "Result", "Err"],
 ];
-const HEAP_TYPES: [&str; 11] =
-    ["Vec", "String", "Box", "Rc", "Arc", "VecDeque", "HashMap", "HashSet", "BTreeMap", "BTreeSet", "BinaryHeap"];
 
 struct Finder<'p> {
     program: &'p Program,
@@ -68,13 +69,20 @@ struct Finder<'p> {
     is_in_impl_header: bool,
     /// Whether a block around this place imports all of a module.
     is_under_glob: bool,
+    /// Whether the pattern being read cannot fail. A lone name there is a variable, even in capitals.
+    is_irrefutable: bool,
     found: Dependencies,
     error: Option<Error>,
 }
 
 impl Dependencies {
     pub fn of(program: &Program, scope: ScopeId) -> Result<Self> {
-        let mut found = Finder::run(program, scope, Finder::items)?;
+        Self::without(program, scope, &[])
+    }
+
+    /// The dependencies of all but some of a unit's items.
+    pub fn without(program: &Program, scope: ScopeId, skipped: &[ItemId]) -> Result<Self> {
+        let mut found = Finder::run(program, scope, |finder| finder.items(skipped))?;
         found.outside.extend(program.trait_candidates(scope));
         Ok(found)
     }
@@ -97,6 +105,7 @@ impl<'p> Finder<'p> {
             generics: Vec::new(),
             is_in_impl_header: false,
             is_under_glob: false,
+            is_irrefutable: false,
             found,
             error: None,
         };
@@ -108,9 +117,10 @@ impl<'p> Finder<'p> {
         self.error.get_or_insert(error);
     }
 
-    fn items(&mut self) {
+    fn items(&mut self, skipped: &[ItemId]) {
+        let is_module = matches!(self.program.origin(self.scope), Origin::DeviceModule { .. });
         self.program.imports(self.scope).iter().for_each(|import| self.standard_root(import));
-        for id in self.program.items_in(self.scope) {
+        for id in self.program.items_in(self.scope).into_iter().filter(|id| !skipped.contains(id)) {
             let item = self.program.item(id);
             let parent = item.parent.map(|parent| self.program.item(parent));
             let generics =
@@ -119,7 +129,13 @@ impl<'p> Finder<'p> {
                 std::mem::replace(&mut self.generics, generics.chain(["Self".to_owned()]).collect()),
                 std::mem::take(&mut self.variables),
             );
+            let links = self.found.outside.len();
             self.item(&item);
+            // A type's mistake shows again wherever a kernel uses the type.
+            if let Some(error) = self.error.take_if(|_| is_module).filter(|_| item.is_value()) {
+                self.found.outside.truncate(links);
+                self.found.refused.push((id, error));
+            }
             (self.generics, self.variables) = outer;
         }
     }
@@ -146,6 +162,7 @@ impl<'p> Finder<'p> {
                 adt.variants.iter().flat_map(|variant| &variant.discriminant).for_each(|value| self.visit_expr(value));
             }
             ItemKind::Trait { supertraits } => supertraits.iter().for_each(|bound| self.visit_type_param_bound(bound)),
+            ItemKind::Refused(_) => {}
             ItemKind::Impl { trait_path, self_ty } => {
                 trait_path.iter().for_each(|path| self.qualified_path(None, path, Namespace::Trait));
                 self.visit_type(self_ty);
@@ -179,7 +196,13 @@ impl<'p> Finder<'p> {
         }
         self.standard_root(path);
         match resolved {
-            Resolved::Library { written, path, .. } => self.library_use(written, path),
+            Resolved::Library { written, path: standard, rest, .. } => {
+                // In a device module, an item that we cannot see could hide what a glob brings in.
+                if rest < path.len() && self.program.comes_by_module_glob(self.scope, &path[0].name, &written) {
+                    self.library_use(path[..path.len() - rest].to_vec(), standard);
+                }
+                self.library_use(written, standard);
+            }
             _ if is_for_host => {}
             Resolved::Primitive(..)
                 if Ty::primitive(&path[0].name).is_some()
@@ -193,22 +216,7 @@ impl<'p> Finder<'p> {
             {
                 self.library_use(path.to_vec(), variant);
             }
-            Resolved::Outside(_) | Resolved::Nothing
-                if let Some(heap) = path.iter().find(|segment| segment.is_capitalized())
-                    && HEAP_TYPES.contains(&heap.name.as_str()) =>
-            {
-                let message = format!(
-                    "a GPU has no heap, so kernels have no `{}`: use an array, `shared()`, or a slice parameter",
-                    heap.name
-                );
-                self.fail(Error::new(heap.span, message));
-            }
-            Resolved::Outside(_) if matches!(path[0].name.as_str(), "char" | "u128" | "i128") => {
-                self.fail(Error::new(
-                    path[0].span,
-                    format!("kernels have no `{}`: use an integer of at most 64 bits", path[0].name),
-                ));
-            }
+            Resolved::Outside(_) | Resolved::Nothing if let Some(error) = missing_type(path) => self.fail(error),
             Resolved::Outside(outside)
                 if (namespace == Namespace::Value || !is_own(self))
                     && self.found.outside.iter().all(|known| Segment::join(known) != Segment::join(&outside)) =>
@@ -359,12 +367,22 @@ impl<'p> Finder<'p> {
         is_item
     }
 
-    /// Visits an irrefutable pattern. A lone name there is a variable, even in capitals.
-    fn declaration(&mut self, pattern: &syn::Pat) {
-        match pattern {
-            syn::Pat::Ident(binding) if binding.subpat.is_none() => self.declare(&binding.ident),
-            other => self.visit_pat(other),
-        }
+    fn pattern(&mut self, pattern: &syn::Pat, is_irrefutable: bool) {
+        let outer = std::mem::replace(&mut self.is_irrefutable, is_irrefutable);
+        self.visit_pat(pattern);
+        self.is_irrefutable = outer;
+    }
+
+    /// Whether a lone name in a pattern may be a constant or a variant. The cross-check confirms that the rest are not.
+    fn may_match_item(&self, ident: &syn::Ident) -> bool {
+        let path = [Segment::new(ident)];
+        path[0].is_capitalized()
+            && match self.program.resolve(self.scope, &path, Namespace::Value) {
+                Resolved::Outside(outside) if outside[0].name == path[0].name => {
+                    !self.is_irrefutable && !SourceFile::lacks_item(&path[0].name, path[0].span)
+                }
+                _ => true,
+            }
     }
 
     /// Refuses an item of this block that has the name of a generic parameter.
@@ -410,7 +428,7 @@ impl<'a> Visit<'a> for Finder<'_> {
                     this.scope = scope;
                     this.is_under_glob = !this.program.module_globs_before(scope, None, None).is_empty();
                     this.refuse_hidden_parameters();
-                    this.items();
+                    this.items(&[]);
                     // A trait may be imported only for its methods.
                     for import in
                         this.program.imports(scope).iter().filter(|import| import[import.len() - 1].is_capitalized())
@@ -472,31 +490,37 @@ impl<'a> Visit<'a> for Finder<'_> {
 
     fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
         let is_lone = binding.by_ref.is_none() && binding.mutability.is_none() && binding.subpat.is_none();
-        if !(is_lone && self.lone_name(&binding.ident)) {
+        if !(is_lone && self.may_match_item(&binding.ident) && self.lone_name(&binding.ident)) {
             self.declare(&binding.ident);
         }
         visit::visit_pat_ident(self, binding);
     }
 
+    fn visit_pat_or(&mut self, cases: &'a syn::PatOr) {
+        cases.cases.iter().for_each(|case| self.pattern(case, false));
+    }
+
     fn visit_pat_type(&mut self, typed: &'a syn::PatType) {
         self.visit_type(&typed.ty);
-        self.declaration(&typed.pat);
+        self.visit_pat(&typed.pat);
+    }
+
+    fn visit_fn_arg(&mut self, input: &'a syn::FnArg) {
+        let outer = std::mem::replace(&mut self.is_irrefutable, true);
+        visit::visit_fn_arg(self, input);
+        self.is_irrefutable = outer;
     }
 
     fn visit_local(&mut self, local: &'a syn::Local) {
         local.init.iter().for_each(|init| self.maybe_function(&init.expr));
-        match local.init.iter().flat_map(|init| &init.diverge).next() {
-            Some((_, otherwise)) => {
-                self.visit_expr(otherwise);
-                self.visit_pat(&local.pat);
-            }
-            None => self.declaration(&local.pat),
-        }
+        let otherwise = local.init.as_ref().and_then(|init| init.diverge.as_ref());
+        otherwise.iter().for_each(|(_, otherwise)| self.visit_expr(otherwise));
+        self.pattern(&local.pat, otherwise.is_none());
     }
 
     fn visit_expr_let(&mut self, test: &'a syn::ExprLet) {
         self.visit_expr(&test.expr);
-        self.visit_pat(&test.pat);
+        self.pattern(&test.pat, false);
     }
 
     fn visit_expr_if(&mut self, branch: &'a syn::ExprIf) {
@@ -510,7 +534,7 @@ impl<'a> Visit<'a> for Finder<'_> {
     fn visit_expr_for_loop(&mut self, for_loop: &'a syn::ExprForLoop) {
         self.visit_expr(&for_loop.expr);
         self.scoped(|this| {
-            this.declaration(&for_loop.pat);
+            this.pattern(&for_loop.pat, true);
             this.visit_block(&for_loop.body);
         });
     }
@@ -520,11 +544,18 @@ impl<'a> Visit<'a> for Finder<'_> {
     }
 
     fn visit_expr_closure(&mut self, closure: &'a syn::ExprClosure) {
-        self.scoped(|this| visit::visit_expr_closure(this, closure));
+        self.scoped(|this| {
+            closure.inputs.iter().for_each(|input| this.pattern(input, true));
+            this.visit_return_type(&closure.output);
+            this.visit_expr(&closure.body);
+        });
     }
 
     fn visit_arm(&mut self, arm: &'a syn::Arm) {
-        self.scoped(|this| visit::visit_arm(this, arm));
+        self.scoped(|this| {
+            this.pattern(&arm.pat, false);
+            this.visit_expr(&arm.body);
+        });
     }
 
     fn visit_macro(&mut self, mac: &'a syn::Macro) {

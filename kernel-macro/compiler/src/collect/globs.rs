@@ -22,14 +22,14 @@ pub enum Meaning {
     Module,
     /// A constant, a type or a variant of the user's, whose name starts with a capital.
     Capitalized,
-    /// The standard item or module at this path, which the glob may offer too.
-    Standard(Vec<Segment>),
+    /// The item or the module at this path, which the glob may offer too.
+    Path(Vec<Segment>),
 }
 
 impl Meaning {
     pub fn is_same(&self, other: &Self) -> bool {
         match (self, other) {
-            (Self::Standard(own), Self::Standard(other)) => Segment::join(own) == Segment::join(other),
+            (Self::Path(own), Self::Path(other)) => Segment::join(own) == Segment::join(other),
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -55,7 +55,7 @@ pub fn before_item(
             let prefix = &written[..written.len().saturating_sub(path.len() - rest - 1).max(1)];
             let module = Segment::join(&prefix[..prefix.len() - 1]);
             globs.truncate(globs.iter().position(|glob| Segment::join(glob) == module).unwrap_or(globs.len()));
-            Meaning::Standard(prefix.to_vec())
+            Meaning::Path(prefix.to_vec())
         }
         // The one standard module with variants of `Option` and `Result` is the prelude, where they are the same.
         Resolved::Variant(..) if matches!(name.name.as_str(), "Some" | "None" | "Ok" | "Err") => return Vec::new(),

@@ -1,11 +1,117 @@
-//! Recognises standard items that are imported around a unit, as by `use core::mem::swap;`.
+//! Recognises what is imported around a unit: standard items, variants, and the user's namesakes of glam's types.
 //!
-//! A macro is not shown those imports, and a `#[device]` item has no fallback for a name that lacks a macro. So the
-//! source file is read for a hint. It is no more than that: a guard has rustc confirm what the name means.
+//! A macro is not shown those imports, and none of these has a macro that a chain could ask. So the source file is read
+//! for a hint. It is no more than that: a guard has rustc confirm what the name means.
 
-use super::LibraryUse;
+use super::{Dependencies, LibraryUse};
 use crate::items::{Segment, exported_paths};
-use crate::source::{SourceFile, is_in_editor};
+use crate::source::{Import, SourceFile, is_in_editor};
+use crate::syntax::is_capitalized;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+/// What the source file suggests that some of a unit's names mean.
+pub struct Hints {
+    pub standard: Vec<LibraryUse>,
+    /// The paths of variants that are named alone.
+    pub variants: Vec<Vec<Segment>>,
+    /// The names of glam's items that may be the user's own here.
+    own: Vec<Segment>,
+}
+
+impl Hints {
+    /// `has_optional_links` says whether a name can be tried as the user's, and still be glam's if it is not marked.
+    pub fn new(found: &Dependencies, has_optional_links: bool) -> Self {
+        Self {
+            standard: found.outside.iter().filter_map(|path| standard_import(path)).collect(),
+            variants: found.outside.iter().filter_map(|path| variant_import(path)).collect(),
+            own: found.library.iter().filter_map(|used| own_namesake(used, has_optional_links)).collect(),
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.standard.is_empty() && self.variants.is_empty() && self.own.is_empty()
+    }
+
+    /// Items for the end of the unit, which give the names these meanings.
+    pub fn items(&self) -> TokenStream {
+        let standard = self.standard.iter().map(|used| {
+            let path = used.path.iter().map(|segment| format_ident!("{}", segment.replace("crate", "kernel_core")));
+            quote!(::#(#path)::*)
+        });
+        let paths = standard.chain(self.variants.iter().map(|path| Segment::tokens(path)));
+        let own = self.own.iter().map(|name| &name.ident);
+        quote!(#(use #paths;)* #(#[maybe_own] use #own;)*)
+    }
+}
+
+fn is_prelude(import: &Import) -> bool {
+    import.path == ["kernel_core", "prelude"]
+}
+
+/// The path of the variant that a lone name seems to be imported as.
+fn variant_import(written: &[Segment]) -> Option<Vec<Segment>> {
+    let [name] = written else { return None };
+    let source = Some(name.span).filter(|_| name.is_capitalized()).and_then(SourceFile::of)?;
+    let imports = source.may_import_variants().then(|| source.imports_at(name.span))?;
+    let is_from_enum = |path: &[String]| path.last().is_some_and(|last| is_capitalized(last));
+    if !source.definitions(&name.name).is_empty() {
+        return None;
+    }
+    if let Some(Import { path, .. }) = imports.iter().find(|import| import.name.as_ref() == Some(&name.name)) {
+        let (last, before) = path.split_last()?;
+        return (*last == name.name && is_from_enum(before)).then(|| Segment::path(path, name.span))?;
+    }
+    let globs: Vec<_> = imports.iter().filter(|import| import.name.is_none() && !is_prelude(import)).collect();
+    let has_variant = |glob: &&&Import| match source.variants_of(&glob.path[glob.path.len() - 1]) {
+        Some(variants) => variants.contains(&name.name.as_str()),
+        None => globs.len() == 1 && !source.may_define_by_macro(),
+    };
+    let glob = globs.iter().filter(|glob| is_from_enum(&glob.path)).find(has_variant)?;
+    Segment::path(&[&glob.path[..], std::slice::from_ref(&name.name)].concat(), name.span)
+}
+
+/// The name of one of glam's items, if the user may have an item of that name here.
+fn own_namesake(used: &LibraryUse, has_optional_links: bool) -> Option<Segment> {
+    let is_glams = |path: &[String]| path.iter().any(|segment| segment == "glam");
+    let name = used.written.last().filter(|_| used.path[0] == "glam")?;
+    let source = used.written.iter().all(|segment| segment.name != "glam").then(|| SourceFile::of(name.span))??;
+    let imports = source.imports_at(name.span);
+    let by_name = imports.iter().find(|import| import.name.as_ref() == Some(&name.name));
+    let mut globs = imports.iter().filter(|import| import.name.is_none() && !is_prelude(import));
+    let is_defined = source.definitions(&name.name).iter().any(|definition| definition.is_marked);
+    let may_be_own = match by_name {
+        Some(import) if is_glams(&import.path) => false,
+        _ if has_optional_links => {
+            is_defined || by_name.is_some() || used.written.len() > 1 || globs.any(|glob| !is_glams(&glob.path))
+        }
+        _ => is_defined && (source.defines_around(&name.name, name.span, 0) || !source.text.contains("glam")),
+    };
+    may_be_own.then(|| name.clone())
+}
+
+/// Whether a path seems to name an item of the same file that is not marked. A link to it would fail with rustc's
+/// error, or even stall, where we have a better message or none is needed.
+pub fn is_unmarked(path: &[Segment], is_in_module: bool) -> bool {
+    let (name, levels) = match path {
+        [name] => (name, 0..=usize::from(is_in_module)),
+        [parent, name] if parent.name == "super" => (name, 1..=1),
+        _ => return false,
+    };
+    let is_in_same_file =
+        name.span.file().ends_with(".rs") && name.span.file() == proc_macro2::Span::call_site().file();
+    let Some(source) = is_in_same_file.then(|| SourceFile::of(name.span)).flatten() else { return false };
+    let definitions = source.definitions(&name.name);
+    !definitions.is_empty()
+        && definitions.iter().all(|definition| definition.is_plain)
+        && source.line(name.span.start().line).contains(&name.name)
+        && (path.len() > 1
+            || source.imports_at(name.span).iter().all(|import| {
+                import.name.as_ref() != Some(&name.name)
+                    && (!is_in_module || import.name.is_some() || is_prelude(import) || import.path == ["super"])
+            }))
+        && levels.into_iter().any(|level| source.defines_around(&name.name, name.span, level))
+}
 
 /// Whether a name may be a standard import in an editor, which gives us no file to read. The unit then goes unchecked,
 /// so that the editor shows no false error.
@@ -14,7 +120,7 @@ pub fn is_in_doubt(written: &[Segment]) -> bool {
 }
 
 /// The library item that a lone name seems to be imported as.
-pub fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
+fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     let [name] = written else { return None };
     let paths = exported_paths(&name.name);
     let source = Some(name.span).filter(|_| !paths.is_empty()).and_then(SourceFile::of)?;

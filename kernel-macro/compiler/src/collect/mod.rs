@@ -7,6 +7,7 @@
 mod bundle;
 mod conditional;
 mod dependencies;
+pub mod device_module;
 mod globs;
 mod imports;
 mod normalize;
@@ -54,6 +55,8 @@ fn fingerprint(unit: &TokenStream) -> u64 {
 pub enum Placement<'a> {
     /// Beside the item, where it can define names. An unmarked dependency is then rustc's "cannot find macro".
     Module,
+    /// In a module of its own inside a `#[device] mod`, which then re-exports these items. See [`device_module`].
+    Inner(&'a [(syn::Visibility, syn::Ident)]),
     /// In a block, where an unmarked dependency can fall back to an empty bundle, and get a message of ours.
     /// The tokens share the block, so the output can shadow names in them.
     Block(&'a TokenStream),
@@ -70,17 +73,15 @@ pub fn chain(
     placement: Placement,
     core: &syn::Path,
 ) -> Result<TokenStream> {
-    let (_, Dependencies { mut outside, .. }) = load(&Program::new(), unit)?;
+    let (_, mut found) = load(&Program::new(), unit)?;
     let (mut unit, mut guards) = (unit.clone(), TokenStream::new());
-    let standard: Vec<_> = outside.iter().filter_map(|path| imports::standard_import(path)).collect();
-    if !standard.is_empty() {
-        for used in &standard {
-            let path = used.path.iter().map(|segment| format_ident!("{}", segment.replace("crate", "kernel_core")));
-            unit.extend(quote!(use ::#(#path)::*;));
-        }
-        guards = crate::expand::library_guards(&standard, core);
-        outside = load(&Program::new(), &unit)?.1.outside;
+    let hints = imports::Hints::new(&found, !matches!(placement, Placement::Module));
+    if !hints.is_empty() {
+        unit.extend(hints.items());
+        guards = crate::expand::import_guards(&hints.standard, &hints.variants, core);
+        found = load(&Program::new(), &unit)?.1;
     }
+    let outside = found.outside;
     if let Some(path) = outside.get(MAX_LINKS) {
         refuse!(
             path[0].span,
@@ -103,6 +104,19 @@ pub fn chain_through(
     let is_exported = last == "define";
     // Only a unit that is exported needs telling apart.
     let (id, last) = (if is_exported { fingerprint(unit) } else { 0 }, format_ident!("{last}"));
+    // rustc reports a misspelt name where it is used, and would again if we imported it.
+    let is_in_module = matches!(placement, Placement::Inner(_));
+    let paths = outside.iter().map(|path| match &path[..] {
+        [name] if SourceFile::is_misspelt(&name.name, name.span) => None,
+        _ if is_exported && (imports::is_in_doubt(path) || imports::is_unmarked(path, is_in_module)) => None,
+        _ => Some(&path[..]),
+    });
+    let keys = outside.iter().map(|path| Segment::join(path));
+    let input = quote!({ #id { #header } { #unit } [#(#keys)*] });
+    if let Placement::Inner(exports) = placement {
+        return device_module::chain(id, &paths.collect::<Vec<_>>(), exports, &input, core);
+    }
+    let paths = paths.map(|path| path.map_or_else(|| quote!(#core::__private::missing_dependency), Segment::tokens));
     // rustc's error for a missing macro shows this name, so it says what to do. A header ends with the name of an item,
     // which keeps the names of one module's chains apart.
     let user =
@@ -110,7 +124,7 @@ pub fn chain_through(
     let names = outside.iter().enumerate().map(|(i, path)| {
         let item = &path[path.len() - 1];
         match placement {
-            Placement::Module => format_ident!(
+            Placement::Module | Placement::Inner(_) => format_ident!(
                 "{}_must_be_marked_device_and_not_be_recursive_for_{user}_{i}",
                 item.name,
                 span = item.span
@@ -121,17 +135,11 @@ pub fn chain_through(
     });
     let names: Vec<_> = names.collect();
     let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);
-    // rustc reports a misspelt name where it is used, and would again if we imported it.
-    let paths = outside.iter().map(|path| match &path[..] {
-        [name] if SourceFile::is_misspelt(&name.name, name.span) => quote!(#core::__private::missing_dependency),
-        _ if is_exported && imports::is_in_doubt(path) => quote!(#core::__private::missing_dependency),
-        _ => Segment::tokens(path),
-    });
-    let (first, keys) = (links.next(), outside.iter().map(|path| Segment::join(path)));
-    let call = quote!(#first! { #([#links])* { #id { #header } { #unit } [#(#keys)*] } });
+    let first = links.next();
+    let call = quote!(#first! { #([#links])* #input });
     let allow = allow("unused_imports", "clippy::single_component_path_imports");
     let neighbours = match placement {
-        Placement::Module => return quote!(#(#allow use #paths as #names;)* #call),
+        Placement::Module | Placement::Inner(_) => return quote!(#(#allow use #paths as #names;)* #call),
         Placement::Block(neighbours) => Some(neighbours),
         Placement::AfterChain => None,
     };

@@ -5,11 +5,16 @@ use crate::lints::allow_everything;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-/// How many levels of rustc's `recursion_limit` a link of [`in_module`] takes.
+/// How many levels of rustc's `recursion_limit` a [`link`] takes.
 pub const DEPTH_OF_LINK: usize = 3;
 
 /// The call that passes `input` through these links, and then to `kernel_core::__private::last`.
-fn call(links: impl Iterator<Item = TokenStream>, input: &TokenStream, last: &str, core: &syn::Path) -> TokenStream {
+pub fn call(
+    links: impl Iterator<Item = TokenStream>,
+    input: &TokenStream,
+    last: &str,
+    core: &syn::Path,
+) -> TokenStream {
     let last = format_ident!("{last}");
     let mut links = links.chain([quote!(#core::__private::#last)]);
     let first = links.next();
@@ -29,38 +34,49 @@ pub fn in_block(paths: &[Vec<Segment>], stem: &str, input: &TokenStream, last: &
     }
 }
 
-/// A chain that may define names. The paths must not lead into a function's body.
-///
-/// The only scope outside a module is the prelude. So each item is imported under the name of the prelude's
-/// `cfg_select!`, and the name is called with two arms. That macro takes the second, and a device item's the first.
-pub fn in_module(paths: &[Vec<Segment>], stem: &str, input: &TokenStream, last: &str, core: &syn::Path) -> TokenStream {
+/// A chain that may define names. It runs `depth` modules inside the one where the paths are valid, and they must not
+/// lead into a function's body.
+pub fn in_module(
+    paths: &[Vec<Segment>],
+    depth: usize,
+    stem: &str,
+    input: &TokenStream,
+    core: &syn::Path,
+) -> TokenStream {
     let names: Vec<_> = (0..paths.len()).map(|i| format_ident!("__{stem}_{i}")).collect();
-    let allow = allow_everything();
+    let (supers, allow) = (vec![quote!(super); depth + 1], allow_everything());
     let modules = paths.iter().zip(&names).map(|(path, name)| {
         let (written, rest) = (Segment::tokens(path), Segment::tokens(&path[1.min(path.len() - 1)..]));
         let import = match path[0].name.as_str() {
             "" | "crate" => quote!(pub(super) use #written),
-            "super" => quote!(pub(super) use super::#written),
-            "self" => quote!(pub(super) use super::#rest),
-            _ => quote!(use super::*; pub(super) use #written),
+            "super" => quote!(pub(super) use #(#supers::)* #written),
+            "self" => quote!(pub(super) use #(#supers::)* #rest),
+            _ => quote!(use #(#supers::)* *; pub(super) use #written),
         };
-        quote! {
-            #allow
-            mod #name {
-                #import as cfg_select;
-                pub(super) use cfg_select as either;
-                macro_rules! optional_link {
-                    ($($input:tt)*) => {
-                        #name::either! {
-                            any() => { #name::either! { $($input)* } }
-                            _ => { #core::__private::missing_dependency! { $($input)* } }
-                        }
-                    };
-                }
-                pub(super) use optional_link as link;
-            }
-        }
+        link(name, &import, core)
     });
-    let call = call(names.iter().map(|name| quote!(#name::link)), input, last, core);
-    quote!(#(#modules)* #call)
+    let call = call(names.iter().map(|name| quote!(#name::link)), input, "define", core);
+    quote!(#(#allow #modules)* #call)
+}
+
+/// A module whose macro `link` is an optional link. `import` is a `use` of the item, up to the end of its path.
+///
+/// The only scope outside a module is the prelude. So the item is imported under the name of the prelude's
+/// `cfg_select!`, and that name is called with two arms. The standard macro takes the second, and a device item's the first.
+pub fn link(module: &syn::Ident, import: &TokenStream, core: &syn::Path) -> TokenStream {
+    quote! {
+        mod #module {
+            #import as cfg_select;
+            pub(super) use cfg_select as either;
+            macro_rules! optional_link {
+                ($($input:tt)*) => {
+                    #module::either! {
+                        any() => { #module::either! { $($input)* } }
+                        _ => { #core::__private::missing_dependency! { $($input)* } }
+                    }
+                };
+            }
+            pub(super) use optional_link as link;
+        }
+    }
 }

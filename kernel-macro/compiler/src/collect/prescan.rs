@@ -4,10 +4,11 @@
 //! It may miss some, such as a function that is passed and not called. The last link notices, and starts again.
 
 use super::Dependencies;
-use super::imports::standard_import;
+use super::imports::Hints;
 use super::normalize::MAX_NESTING;
 use crate::infer::takes_expressions;
 use crate::items::Segment;
+use crate::source::SourceFile;
 use proc_macro2::{Delimiter, Spacing, TokenStream, TokenTree};
 use rustc_hash::FxHashSet;
 
@@ -37,25 +38,38 @@ enum Token {
 /// The paths by which some code leaves its unit. `None` if the code needs a parser or `normalize`, or has a mistake.
 pub fn outside_paths(code: TokenStream) -> Option<Vec<Vec<Segment>>> {
     let mut prescan = Prescan::default();
-    prescan.scan(code, 0)?;
+    prescan.scan(code, 0, false)?;
     let Prescan { mut paths, doubtful } = prescan;
     paths.retain(|path| path.len() > 1 || !doubtful.contains(&path[0].name));
-    let outside = Dependencies::among(&paths).ok()?.outside;
-    let is_plain = outside.len() <= MAX_GUESSED_LINKS && outside.iter().all(|path| standard_import(path).is_none());
-    is_plain.then_some(outside)
+    let mut found = Dependencies::among(&paths).ok()?;
+    found.outside.retain(
+        |path| !matches!(&path[..], [name] if name.is_capitalized() && SourceFile::lacks_item(&name.name, name.span)),
+    );
+    let is_plain = found.outside.len() <= MAX_GUESSED_LINKS && Hints::new(&found, true).is_empty();
+    is_plain.then_some(found.outside)
 }
 
 impl Prescan {
-    /// Notes the paths at one level of brackets, and at each further in.
-    fn scan(&mut self, code: TokenStream, depth: usize) -> Option<()> {
-        let (mut tokens, mut joined_to) = (Vec::new(), None);
+    /// Notes the paths at one level of brackets, and at each further in. `is_pattern` says that these brackets are in
+    /// the pattern of a `let` or a `for`.
+    fn scan(&mut self, code: TokenStream, depth: usize, is_pattern: bool) -> Option<()> {
+        let (mut tokens, mut joined_to, mut is_after_keyword) = (Vec::new(), None, false);
         for tree in code {
             let before = joined_to.take();
             let token = match tree {
-                TokenTree::Ident(word) => Token::Word(Segment::new(&word)),
+                TokenTree::Ident(word) => {
+                    let word = Segment::new(&word);
+                    match word.name.as_bytes() {
+                        b"let" | b"for" => is_after_keyword = true,
+                        b"in" => is_after_keyword = false,
+                        _ if is_pattern && word.is_capitalized() => _ = self.doubtful.insert(word.name.clone()),
+                        _ => {}
+                    }
+                    Token::Word(word)
+                }
                 TokenTree::Group(group) if group.delimiter() == Delimiter::None || depth >= MAX_NESTING => return None,
                 TokenTree::Group(group) => {
-                    self.scan(group.stream(), depth + 1)?;
+                    self.scan(group.stream(), depth + 1, is_pattern || is_after_keyword)?;
                     if group.delimiter() == Delimiter::Parenthesis { Token::Parentheses } else { Token::Other }
                 }
                 TokenTree::Punct(mark) => {
@@ -68,7 +82,10 @@ impl Prescan {
                         }
                         (Some('.'), '.') => Token::Other,
                         (_, '.' | '\'') => Token::Prefix,
-                        (_, other) => Token::Mark(other),
+                        (_, other) => {
+                            is_after_keyword &= !matches!((other, joined_to), ('=' | ';', _) | (':', None));
+                            Token::Mark(other)
+                        }
                     }
                 }
                 // As in `pair.0. min(3)`.
@@ -93,6 +110,7 @@ impl Prescan {
             "const" | "enum" | "extern" | "fn" | "mod" | "static" | "struct" | "trait" | "type" | "union" | "use" => {
                 return None;
             }
+            "macro_rules" => return None,
             // These start paths that resolve by rules of their own.
             "dyn" | "impl" | "self" | "Self" => return None,
             // These are refused, and then no launcher should name them.
@@ -158,6 +176,7 @@ mod tests {
             "let Pair { f, .. }: _ = x; f(1)",
             "let N = 1; N + 1",
             "let mut N = 1; N + 1",
+            "let (M, [N, _]) = x; M + N",
             "for N in x { N }",
             "|N: u32| N",
             "match x { N @ 1..=2 => N, ref M => M }",

@@ -26,7 +26,9 @@ pub fn declare_source(program: &Program, source: &str) -> Result<ScopeId> {
     for &(_, unit) in &units {
         program.set_origin(unit, Origin::DeviceModule { braces: Span::call_site(), crate_name: String::new() });
         units.iter().for_each(|&(_, module)| program.set_nearness(unit, module, Nearness::SameCrate));
-        for path in Dependencies::of(program, unit)?.outside {
+        let found = Dependencies::of(program, unit)?;
+        program.refusals.borrow_mut().extend(found.refused);
+        for path in found.outside {
             let Some((last, before)) = path.split_last() else { continue };
             let named = units.iter().filter(|(name, _)| before.last().is_some_and(|module| module.name == *name));
             let item = named.chain(&units).find_map(|&(_, unit)| program.declared(unit, &last.name));

@@ -17,15 +17,12 @@ pub fn with_imported_traits(linked: &Linked, last: &str, core: &syn::Path) -> Op
     let paths = candidates(linked).filter(|paths| !paths.is_empty())?;
     let written = paths.iter().map(|path| Segment::tokens(path));
     let input = linked.extended(&quote!(#(#[maybe_trait] use #written;)*), &paths);
-    Some(match linked.header.is_empty() {
+    Some(match last == "compile" {
         true => optional::in_block(&paths, "imported_trait", &input, last, core),
-        false => optional::in_module(
-            &paths,
-            &format!("imported_trait_{}", linked.unit_id(linked.scope)?),
-            &input,
-            last,
-            core,
-        ),
+        false => {
+            let stem = format!("imported_trait_{}", linked.unit_id(linked.scope)?);
+            optional::in_module(&paths, usize::from(linked.is_inner()), &stem, &input, core)
+        }
     })
 }
 
@@ -39,11 +36,9 @@ fn candidates(linked: &Linked) -> Option<Vec<Vec<Segment>>> {
         imports.extend(around.filter_map(|import| Segment::path(&import.path, span)));
     }
     let may_be_marked_trait = |name: &str| {
-        let Some(source) = &source else { return true };
-        let defines = |keyword| source.before_definition(keyword, name).is_some();
-        source
-            .is_in_device_module("trait", name)
-            .unwrap_or_else(|| !["const", "enum", "static", "struct", "type"].into_iter().any(defines))
+        let definitions = source.as_ref().map_or(&[][..], |source| source.definitions(name));
+        definitions.is_empty()
+            || definitions.iter().any(|definition| definition.keyword == "trait" && definition.is_marked)
     };
     let mut paths: Vec<Vec<Segment>> = Vec::new();
     for import in imports {
@@ -57,6 +52,9 @@ fn candidates(linked: &Linked) -> Option<Vec<Vec<Segment>>> {
             paths.push(path);
         }
     }
-    paths.truncate(MAX_CANDIDATES.min(super::MAX_LINKS.saturating_sub(linked.outside.len()) / optional::DEPTH_OF_LINK));
+    let depth = if is_module { optional::DEPTH_OF_LINK } else { 1 };
+    paths.truncate(
+        MAX_CANDIDATES.min(super::MAX_LINKS.saturating_sub(linked.outside.len() * depth) / optional::DEPTH_OF_LINK),
+    );
     Some(paths)
 }

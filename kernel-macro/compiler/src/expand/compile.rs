@@ -43,12 +43,13 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
         }
     }
     if !errors.is_empty()
+        && linked.header.is_empty()
         && let Some(longer_chain) = collect::with_imported_traits(&linked, "compile", &core)
     {
         return Ok(longer_chain);
     }
     if errors.is_empty() {
-        linked.add_standard_fallbacks();
+        linked.revise_guards(&[]);
     }
     let program = &linked.program;
     let mut checks = guards(&linked, &core);

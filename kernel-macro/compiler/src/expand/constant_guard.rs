@@ -7,7 +7,7 @@ use crate::lower::{Value, constant_value};
 use crate::typed::Callee;
 use crate::types::Ty;
 use proc_macro2::{Literal, TokenStream};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{format_ident, quote};
 
 /// The type of a constant, if it is numbers in arrays and tuples. Any other may have parts that a guard cannot read.
 pub fn type_of_numbers(program: &Program, id: ItemId) -> Option<Ty> {
@@ -31,15 +31,13 @@ pub fn same_value(linked: &Linked, written: &[Segment], id: ItemId, ty: &Ty, cor
     );
     let (expected, len) = (expected.iter().map(|&bits| Literal::u64_unsuffixed(bits)), expected.len());
     let (spelled, tests) = (spell(linked, ty, core)?, comparisons(&quote!((*__value)), ty, 0));
-    // The assertion takes the constant's position, but the variable must keep the hygiene of the rest.
-    let is_same = quote!(__is_same);
-    let verdict = quote_spanned!(span=> ::core::assert!(#is_same, #message););
-    Some(quote! {
+    let is_same = quote!({
         let (__value, __expected): (&#spelled, &[::core::primitive::u64; #len]) = (&#path, &[#(#expected),*]);
         let (mut __is_same, mut __next) = (true, 0);
         #tests
-        #verdict
-    })
+        __is_same
+    });
+    Some(super::assertion(&is_same, &message, span))
 }
 
 /// The bits of each number in order. Every NaN is written as all ones.

@@ -38,8 +38,8 @@ fn not_in_glob(PastGlob { name, glob, meaning }: &PastGlob) -> TokenStream {
         Meaning::Value => quote_spanned!(name.span=> fn #ident() {}),
         Meaning::Module => quote_spanned!(name.span=> mod #ident {}),
         Meaning::Capitalized => quote_spanned!(name.span=> struct #ident;),
-        Meaning::Standard(path) if Segment::join(path) == name.name => TokenStream::new(),
-        Meaning::Standard(path) => {
+        Meaning::Path(path) if Segment::join(path) == name.name => TokenStream::new(),
+        Meaning::Path(path) => {
             let path = Segment::tokens(path);
             quote_spanned!(name.span=> use #path as #ident;)
         }
@@ -85,8 +85,13 @@ pub fn unseen_impl_guards(linked: &Linked, core: &syn::Path) -> Result<TokenStre
     Ok(guards)
 }
 
-pub fn library_guards(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
-    super::out_of_sight(&library_statements(uses, core))
+/// The guards of the names that were taken for standard items or for variants, from a hint in the source file.
+pub fn import_guards(standard: &[LibraryUse], variants: &[Vec<Segment>], core: &syn::Path) -> TokenStream {
+    let variants = variants.iter().filter_map(|path| path.split_last()).map(|(name, glob)| {
+        not_in_glob(&PastGlob { name: name.clone(), glob: glob.to_vec(), meaning: Meaning::Path(vec![name.clone()]) })
+    });
+    let standard = library_statements(standard, core);
+    super::out_of_sight(&quote!(#standard #({ #variants })*))
 }
 
 fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {

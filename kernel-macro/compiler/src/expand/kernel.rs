@@ -7,6 +7,7 @@ use crate::collect::{self, Placement};
 use crate::error::{Error, Result, refuse};
 use crate::items::Segment;
 use crate::lints::{allow, allow_everything, allow_for_host_side};
+use crate::preprocess::{Preprocessed, preprocess};
 use crate::syntax::{KernelOptions, bare_type, last_segment, remove_parameter_attributes};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
@@ -38,16 +39,32 @@ pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
     let code = collect::normalize(quote!([#(#sizes),*])).ok().map(|sizes| quote!(#sizes (#inputs) #body));
     let outside = code.filter(|_| !is_generic(&function.sig.generics)).and_then(collect::outside_paths);
     // The prescan gives up at any attribute, so a kernel that it could read needs no search for one.
-    let mut statements = body.stream();
+    let (mut statements, mut preprocessed) = (body.stream(), Preprocessed::Plain);
     if outside.is_none() {
-        if let Some(copies) = collect::split_on_condition(&input, || quote!(#[#core::kernel(#arguments)])) {
+        let attribute = || quote!(#[#core::kernel(#arguments)]);
+        if let Some(copies) = collect::split_on_condition(&input, attribute) {
             return copies;
         }
+        preprocessed = preprocess(&input, attribute);
         statements = collect::without_attribute(statements, "racy");
     }
-    let checked_body = checked_body(&function, statements, body.span(), sizes);
-    let compiled = options
-        .map_err(Error::from)
+    let mut checked_body = checked_body(&function, statements, body.span(), sizes);
+    let (mut function, mut body, mut readable) = (function, body, Ok(()));
+    match preprocessed {
+        Preprocessed::Plain => {}
+        Preprocessed::Question(question) => return question,
+        Preprocessed::Done { device, guards, .. } => {
+            checked_body.extend(super::out_of_sight(&guards));
+            readable = device.and_then(|device| {
+                let (header, statements) = without_body(device);
+                (function, body) = (syn::parse2(header)?, statements.unwrap_or(body.clone()));
+                Ok(())
+            });
+            function.attrs.retain(|attribute| !crate::preprocess::is_answer(attribute));
+        }
+    }
+    let compiled = readable
+        .and(options.map_err(Error::from))
         .and_then(|options| chains(&function, &body, &options, outside, &checked_body, &core));
     let error = match compiled {
         Ok(chains) => return [launcher(&function, &core), chains].into_iter().collect(),

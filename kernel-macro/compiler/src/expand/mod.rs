@@ -14,10 +14,10 @@ mod spelling;
 
 pub use compile::compile;
 pub use device::{define, device};
-pub use guards::library_guards;
+pub use guards::import_guards;
 pub use instantiate::instantiate;
 pub use kernel::kernel;
-pub use report::compile_error;
+pub use report::{assertion, compile_error};
 
 use crate::lints::allow_everything;
 use proc_macro_crate::FoundCrate;

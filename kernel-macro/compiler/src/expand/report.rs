@@ -51,12 +51,12 @@ pub fn unless_marked(function: &[Segment]) -> Option<TokenStream> {
         .filter(|attributes| attributes.contains("device]"))?;
     let (path, message) =
         (Segment::tokens(function), crate::infer::unresolved(function, &Resolved::Unmarked(function.to_vec())).message);
-    let test = quote_spanned!(last.span=> ::core::assert!(__function::__IS_MARKED, "{}", #message));
+    let test = assertion(&quote!(__function::__IS_MARKED), &message, last.span);
     Some(quote! {
         #[allow(unused)]
         const _: () = {
             mod __function { pub const __IS_MARKED: bool = false; }
-            { use #path as __function; #test; }
+            { use #path as __function; #test }
         };
     })
 }
@@ -98,7 +98,7 @@ fn located(error: &Error, home: Span) -> Error {
     Error { message: format!("{}{place}", error.message), ..error.clone() }
 }
 
-/// A constant whose evaluation fails with the message. It holds a copy of the function, and rustc evaluates no
+/// An assertion that fails with the message. Its condition holds a copy of the function, and rustc evaluates no
 /// constant that has a type error; the copy's errors are those of the original, which rustc shows once.
 fn unless_rustc_objects(error: &Error, item: &Item) -> TokenStream {
     let Some(function) = item.as_function().filter(|_| item.parent.is_none() && item.generics.params.is_empty()) else {
@@ -116,8 +116,8 @@ fn unless_rustc_objects(error: &Error, item: &Item) -> TokenStream {
         &error.message,
         allow_everything(),
     );
-    let panic = quote_spanned!(error.span=> ::core::panic!("{}", #message));
-    quote!(#allow const _: () = { let _ = #copy; #panic };)
+    let failure = assertion(&quote!({ let _ = #copy; false }), message, error.span);
+    quote!(#allow const _: () = { #failure };)
 }
 
 /// Statements that fail with this message unless a constant condition holds. A failed `assert!` would put "evaluation

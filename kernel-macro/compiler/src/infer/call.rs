@@ -1,8 +1,9 @@
 //! Infers paths, calls and method calls.
 
 use super::Inference;
-use super::signature::{unresolved, written_arguments};
+use super::signature::written_arguments;
 use super::traits::Obligation;
+use super::unresolved;
 use crate::choices::PrimitiveConstant;
 use crate::error::{Error, KERNEL_IS_CALLED, Result, invalid, refuse};
 use crate::items::{FieldStyle, Item, ItemId, Namespace, Resolved, segments_of};

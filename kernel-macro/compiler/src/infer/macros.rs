@@ -114,10 +114,11 @@ impl Inference<'_> {
             "vec" | "format" => {
                 refuse!(span, "a GPU has no heap, so kernels have no `{name}!`: use an array, `shared()` or a buffer")
             }
+            "compile_error" => refuse!(span, "{}", mac.parse_body::<syn::LitStr>()?.value()),
             "eprint" | "eprintln" | "dbg" => refuse!(span, "kernels have one output: use `println!`"),
             _ => refuse!(
                 span,
-                "device code cannot see inside `{name}!`: use a `#[device] fn`, or have the macro write the whole item"
+                "device code cannot see inside `{name}!`: define it in this function or in its `#[device] mod`, or use a `#[device] fn`"
             ),
         }
     }

@@ -15,13 +15,15 @@ mod signature;
 mod stand_ins;
 mod traits;
 mod unify;
+mod unresolved;
 mod user_bounds;
 mod variables;
 
 pub use macros::{captured_names, takes_expressions};
-pub use signature::{own_argument_count, trait_paths, unresolved};
+pub use signature::{own_argument_count, trait_paths};
 pub use stand_ins::{instance_in_impl, with_stand_ins};
 pub use traits::implementation;
+pub use unresolved::{missing_type, unresolved};
 
 use crate::choices::Choices;
 use crate::error::{Error, ErrorKind, Result, invalid, refuse};
@@ -82,6 +84,9 @@ pub fn body(program: &Program, callee: &Callee) -> Result<Rc<Body>, Vec<Error>> 
         return known.clone();
     }
     let in_library = program.in_library(callee.item);
+    if !in_library && let Some(error) = program.refusals.borrow().get(&callee.item) {
+        return Err(vec![error.clone()]);
+    }
     let marked = callee.arguments.iter().map(|ty| match ty {
         Ty::Const(_) => ty.clone(),
         _ if in_library => ty.clone(),
@@ -163,6 +168,7 @@ pub fn infer_type_constants(program: &Program, id: ItemId) {
                 _ = solver.assume(&env, &ty, path);
             }
         }
+        ItemKind::Refused(_) => {}
         ItemKind::Trait { .. } => _ = solver.assume_trait(id, callee.arguments),
         ItemKind::Function(_) | ItemKind::Const { .. } => _ = solver.instantiate(&callee, item.span),
     }

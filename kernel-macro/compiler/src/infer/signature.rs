@@ -2,18 +2,20 @@
 
 use super::traits::Obligation;
 use super::unify::Solver;
-use crate::error::{Error, KERNEL_IS_CALLED, Result, invalid, refuse};
-use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment, segments_of};
-use crate::source::SourceFile;
+use super::unresolved;
+use crate::error::{Error, Result, invalid, refuse};
+use crate::items::{Item, ItemId, ItemKind, Namespace, Resolved, ScopeId, segments_of};
 use crate::syntax::{ImplTraits, bare_type, last_segment, name_of, span_of, without_parentheses};
 use crate::typed::Callee;
 use crate::types::Ty;
 use proc_macro2::Span;
 use std::rc::Rc;
-use std::sync::Arc;
 use syn::spanned::Spanned;
 use syn::visit::Visit;
 use syn::{GenericArgument, GenericParam, PathArguments, Type, TypeParamBound};
+
+/// How many generic aliases one function may expand. Each layer of them can double the number.
+const MAX_EXPANDED_ALIASES: u32 = 100_000;
 
 /// What the generic names mean inside one item.
 #[derive(Clone)]
@@ -92,55 +94,6 @@ pub fn written_arguments(segment: &syn::PathSegment) -> Option<&syn::AngleBracke
         PathArguments::AngleBracketed(arguments) => Some(arguments),
         _ => None,
     }
-}
-
-/// Whether a lone name may be a variant that was imported outside the item, where no macro comes with it.
-fn may_be_variant(name: &Segment) -> bool {
-    let defines = |source: Arc<SourceFile>| {
-        ["const", "static", "struct", "enum", "type", "trait"]
-            .iter()
-            .any(|keyword| source.before_definition(keyword, &name.name).is_some())
-    };
-    name.is_capitalized() && SourceFile::of(name.span).is_some_and(|source| !defines(source))
-}
-
-/// The error for a path that names nothing that device code can use.
-pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
-    let (name, span) = (Segment::join(path), path[path.len() - 1].span);
-    let message = match resolved {
-        Resolved::Outside(item) | Resolved::Unmarked(item) => {
-            let or_variant = if matches!(&item[..], [name] if may_be_variant(name)) {
-                ". If it is an enum's variant, write the enum's name before it"
-            } else {
-                ""
-            };
-            let item = Segment::join(item);
-            format!(
-                "`{item}` is not marked for device code: put `#[device]` on its definition, or on the inline module around it{or_variant}"
-            )
-        }
-        _ if name.ends_with("fence") => {
-            "a GPU has no portable fence: order a workgroup's accesses with `barrier()`, and the rest with a later launch".to_owned()
-        }
-        _ if name.contains("atomic::Atomic") => {
-            format!("a GPU has no `{name}`: use `AtomicU32`, `AtomicI32`, or where the device has them the 64-bit ones")
-        }
-        _ => format!(
-            "`{name}` is not among the parts of the standard library that kernels have: write a `#[device]` function for it"
-        ),
-    };
-    // rustc has an error of its own for a misspelt name, and for a call of a kernel's launch function.
-    let last = &path[path.len() - 1];
-    let is_kernel = |source: Arc<SourceFile>| {
-        source.before_definition("fn", &last.name).is_some_and(|text| text.contains("#[kernel"))
-    };
-    if SourceFile::is_misspelt(&last.name, span) {
-        return Error::invalid(span, message);
-    }
-    if matches!(resolved, Resolved::Unmarked(_)) && SourceFile::of(span).is_some_and(is_kernel) {
-        return Error::invalid(span, KERNEL_IS_CALLED);
-    }
-    Error::new(span, message)
 }
 
 impl Solver<'_> {
@@ -288,9 +241,32 @@ impl Solver<'_> {
         let arguments = self.arguments(env, id, Vec::new(), written, within == Namespace::Type || written.is_some())?;
         match &self.program.item(id).kind {
             ItemKind::Adt(_) => Ok(Ty::Adt(id, arguments.into())),
-            ItemKind::Alias(Some(ty)) => self.program.nested(span, || self.ty(&self.env(id, &arguments), ty)),
+            ItemKind::Alias(Some(ty)) => self.expand_alias(id, &arguments, ty, span),
+            ItemKind::Refused(error) => Err(error.clone()),
             _ => invalid!(span, "`{}` is not a type", segment.ident),
         }
+    }
+
+    /// The type that an alias stands for. Each is read once, since one that names the last twice doubles the work.
+    fn expand_alias(&mut self, id: ItemId, arguments: &[Ty], ty: &Type, span: Span) -> Result<Ty> {
+        let (program, env) = (self.program, self.env(id, arguments));
+        if program.in_library(id) {
+            return self.ty(&env, ty);
+        }
+        if let Some(known) = program.aliases.borrow().get(&id) {
+            return Ok(known.clone());
+        }
+        self.expanded_aliases += 1;
+        if self.expanded_aliases > MAX_EXPANDED_ALIASES {
+            refuse!(span, "this type takes more than {MAX_EXPANDED_ALIASES} aliases to spell out: use fewer layers");
+        }
+        let expanded =
+            program.nested(span, || self.ty(&env, ty)).and_then(|ty| self.limit_size(&ty, span).map(|()| ty));
+        let is_settled = |ty: &Ty| !ty.contains(&|part| matches!(part, Ty::Variable(_)));
+        if let Some(ty) = expanded.as_ref().ok().filter(|ty| arguments.is_empty() && is_settled(ty)) {
+            program.aliases.borrow_mut().insert(id, ty.clone());
+        }
+        expanded
     }
 
     /// Completes an item's generic arguments from those written. The rest are inferred, or take their defaults.

@@ -29,6 +29,7 @@ pub struct Solver<'p> {
     pub(super) hides_parameters: bool,
     /// The code that is being solved for. What the library's signatures ask for is reported there.
     pub(super) location: Span,
+    pub(super) expanded_aliases: u32,
 }
 
 impl<'p> Solver<'p> {
@@ -42,6 +43,7 @@ impl<'p> Solver<'p> {
             assumptions: Vec::new(),
             hides_parameters: false,
             location: Span::call_site(),
+            expanded_aliases: 0,
         }
     }
 

@@ -3,7 +3,7 @@
 use super::attributes::{self, Derives};
 use super::packing::Pack;
 use super::{ItemId, ScopeId, Segment};
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::syntax::{
     KernelOptions, allows_unsized, anonymous_parameters, mentions_question_mark, name_of, parameter_name,
 };
@@ -44,6 +44,8 @@ pub enum ItemKind {
         trait_path: Option<syn::Path>,
         self_ty: Box<Type>,
     },
+    /// An item of a device module that is for the host alone, with the error for a kernel that names it.
+    Refused(Error),
 }
 
 pub struct Function {
@@ -111,6 +113,7 @@ impl Item {
                 }
                 syn::Item::Fn(syn::ItemFn { attrs, .. })
                 | syn::Item::Const(syn::ItemConst { attrs, .. })
+                | syn::Item::Static(syn::ItemStatic { attrs, .. })
                 | syn::Item::Type(syn::ItemType { attrs, .. })
                 | syn::Item::Trait(syn::ItemTrait { attrs, .. })
                 | syn::Item::Impl(syn::ItemImpl { attrs, .. }) => attributes::refuse_macros(attrs)?,
@@ -151,11 +154,18 @@ impl Item {
                 let header = Self::with_name(String::new(), span, scope, item.generics, kind);
                 return Ok((header, members.collect::<Result<_>>()?));
             }
+            // Nothing in device code can compare addresses, or make a value with interior mutability.
+            syn::Item::Static(item) if matches!(item.mutability, syn::StaticMutability::None) => {
+                named(&item.ident, Generics::default(), ItemKind::Const { ty: item.ty, value: Some(item.expr) })
+            }
             syn::Item::Static(item) => {
-                refuse!(item.static_token.span, "a GPU has no statics: use a `const`, or pass a buffer")
+                refuse!(item.static_token.span, "a GPU has no mutable statics: use `shared()`, or pass a buffer")
             }
             syn::Item::Mod(item) => {
-                refuse!(item.mod_token.span, "device modules do not nest: move this one out, and mark it `#[device]`")
+                refuse!(
+                    item.mod_token.span,
+                    "a body in device code cannot hold a module: move it out, and mark it `#[device]`"
+                )
             }
             syn::Item::Union(item) => {
                 refuse!(item.union_token.span, "kernels have no unions: use an enum, or `to_bits` and `from_bits`")
@@ -172,7 +182,7 @@ impl Item {
         Self::with_name(name_of(ident), ident.span(), scope, generics, kind)
     }
 
-    fn with_name(name: String, span: Span, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
+    pub(super) fn with_name(name: String, span: Span, scope: ScopeId, generics: Generics, kind: ItemKind) -> Self {
         let mut item = Self {
             name,
             span,
@@ -292,7 +302,7 @@ impl Item {
         match &self.kind {
             ItemKind::Function(function) => finder.visit_signature(&function.signature),
             ItemKind::Const { ty, .. } | ItemKind::Alias(Some(ty)) => finder.visit_type(ty),
-            ItemKind::Alias(None) => {}
+            ItemKind::Alias(None) | ItemKind::Refused(_) => {}
             ItemKind::Adt(adt) => {
                 for variant in &adt.variants {
                     variant.fields.iter().for_each(|(_, ty)| finder.visit_type(ty));

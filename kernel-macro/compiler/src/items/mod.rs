@@ -1,6 +1,7 @@
 //! Every item that one macro call can see: the built-in library, and the user's collected units.
 
 mod attributes;
+mod host_only;
 mod item;
 mod library;
 mod packing;
@@ -8,6 +9,7 @@ mod privacy;
 mod resolve;
 
 pub use attributes::is_inert;
+pub use host_only::destructors;
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
 pub use privacy::{Nearness, Origin};
 pub use resolve::{Namespace, Resolved, Segment, exported_paths, is_reserved, segments_of};
@@ -52,8 +54,12 @@ pub struct Program {
     /// The parsed arguments of each macro call, by its address and its text. The address alone could be reused.
     macro_arguments: RefCell<FxHashMap<(*const syn::Macro, String), Arguments>>,
     pub bodies: RefCell<FxHashMap<Callee, Inferred>>,
+    /// The functions and constants of device modules that name what kernels cannot have. They are not inferred.
+    pub refusals: RefCell<FxHashMap<ItemId, Error>>,
     pub implementations: RefCell<FxHashMap<Callee, Callee>>,
     pub constants: RefCell<FxHashMap<Callee, Value>>,
+    /// What each of the user's type aliases stands for, unless it is generic.
+    pub aliases: RefCell<FxHashMap<ItemId, Ty>>,
     pub layouts: RefCell<FxHashMap<Ty, Rc<Layout>>>,
     /// The constants inside types, such as arrays' lengths, each with the item where it is written.
     pub type_constants: RefCell<Vec<(ItemId, Rc<Body>)>>,

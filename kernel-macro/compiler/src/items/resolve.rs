@@ -4,7 +4,7 @@
 //! dependencies are exactly those paths; once their bundles have arrived, [`Program::link`] gives each its item.
 
 use super::library::{Export, LIBRARY};
-use super::{FieldStyle, Item, ItemId, Nearness, Origin, Program, ScopeId};
+use super::{FieldStyle, Item, ItemId, Nearness, Origin, Program, ScopeId, host_only};
 use crate::error::{Result, refuse};
 use crate::syntax::{is_capitalized, name_of};
 use crate::types::Ty;
@@ -31,6 +31,8 @@ pub struct Scope {
     globs: Vec<Vec<Segment>>,
     /// In a unit's own scope: the outside paths that were added because they may lead to traits.
     trait_candidates: Vec<Vec<Segment>>,
+    /// In a unit's own scope: the names of glam's items that are first tried as the user's.
+    own_names: Vec<String>,
     /// In a unit's own scope: where its code first looked in vain for a method or another member.
     missed_member: Option<Span>,
     /// In a unit's own scope: the item behind each outside path, or `None` if it turned out not to be marked.
@@ -75,7 +77,7 @@ pub fn segments_of(path: &syn::Path) -> Vec<Segment> {
 
 /// Whether a kernel that writes this name alone always means the library's item.
 pub fn is_reserved(name: &str) -> bool {
-    LIBRARY.exports.get(name).iter().any(|export| export.bare)
+    LIBRARY.exports.get(name).iter().any(|export| export.bare && export.path[0] != "glam")
 }
 
 /// The Rust paths of the library's items of this name.
@@ -128,18 +130,37 @@ impl Segment {
 impl Program {
     /// Declares items in a new scope: a unit's, or with a parent, a block's.
     pub fn add_scope(&self, parent: Option<ScopeId>, items: Vec<syn::Item>) -> Result<ScopeId> {
+        self.add_items(parent, items, Item::new)
+    }
+
+    /// Declares the items of a device module. One that kernels cannot have is an error only where a kernel uses it.
+    pub fn add_module(&self, items: Vec<syn::Item>) -> ScopeId {
+        let destructors = host_only::destructors(&items);
+        let scope = self.add_items(None, items, |item, scope| Ok(host_only::reduce(item, scope, &destructors)));
+        scope.expect("every item has a stand-in")
+    }
+
+    fn add_items(
+        &self,
+        parent: Option<ScopeId>,
+        items: Vec<syn::Item>,
+        reduce: impl Fn(syn::Item, ScopeId) -> Result<(Item, Vec<Item>)>,
+    ) -> Result<ScopeId> {
         let id = ScopeId(self.scopes.borrow().len());
         let mut scope = Scope { parent, ..Scope::default() };
         for item in items {
             if let syn::Item::Use(item) = &item {
                 let root = item.leading_colon.iter().map(|colon| Segment::root(colon.spans[0]));
                 scope.add_use(root.collect(), &item.tree);
-                if item.attrs.iter().any(|attribute| attribute.path().is_ident("maybe_trait")) {
+                let has = |name| item.attrs.iter().any(|attribute| attribute.path().is_ident(name));
+                if has("maybe_trait") {
                     scope.trait_candidates.extend(scope.imports.pop().map(|(_, path)| path));
+                } else if has("maybe_own") {
+                    scope.own_names.extend(scope.imports.pop().map(|(name, _)| name));
                 }
                 continue;
             }
-            let (item, members) = Item::new(item, id)?;
+            let (item, members) = reduce(item, id)?;
             let name = item.name.clone();
             let item = self.add_item(item);
             // An `impl` has no name, and nor has the root of `::core::mem`.
@@ -241,6 +262,16 @@ impl Program {
     pub fn imports(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
         let scope = &self.scopes.borrow()[scope.0];
         scope.imports.iter().map(|(_, path)| path).chain(&scope.globs).cloned().collect()
+    }
+
+    /// Whether a name in `scope` was found as `found` through a glob import at the top of its unit.
+    pub fn comes_by_module_glob(&self, scope: ScopeId, name: &str, found: &[Segment]) -> bool {
+        let unit = &self.scopes.borrow()[self.unit_of(scope).0];
+        let leads_there = |glob: &Vec<Segment>| {
+            found.get(glob.len()).is_some_and(|next| next.name == name)
+                && Segment::join(glob) == Segment::join(&found[..glob.len()])
+        };
+        unit.globs.iter().any(leads_there) && self.import_in_block(scope, name).is_none()
     }
 
     pub fn named_imports(&self, scope: ScopeId) -> Vec<Vec<Segment>> {
@@ -413,8 +444,15 @@ impl Program {
     }
 
     fn resolve_outside(&self, unit: &Scope, path: &[Segment], namespace: Namespace) -> Resolved {
-        if let Some(found) = self.prelude_variant(path).or_else(|| self.resolve_export(path, namespace)) {
-            return found;
+        let may_be_own = |written: &[Segment]| {
+            unit.own_names.contains(&written[written.len() - 1].name)
+                && written.iter().all(|segment| segment.name != "glam")
+                && unit.links.get(&Segment::join(written)) != Some(&None)
+        };
+        match self.prelude_variant(path).or_else(|| self.resolve_export(path, namespace)) {
+            Some(Resolved::Library { written, .. }) if !unit.own_names.is_empty() && may_be_own(&written) => {}
+            Some(found) => return found,
+            None => {}
         }
         let after_root =
             path.iter().take_while(|segment| matches!(segment.name.as_str(), "" | "core" | "std" | "alloc")).count();

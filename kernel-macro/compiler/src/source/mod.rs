@@ -4,7 +4,7 @@ mod outline;
 
 pub use outline::Import;
 
-use outline::Outline;
+use outline::{Definition, Outline};
 use proc_macro2::Span;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -18,6 +18,8 @@ pub struct SourceFile {
     pub has_globs: bool,
     may_define_unseen_names: OnceLock<bool>,
     use_statements: OnceLock<Vec<String>>,
+    may_define_by_macro: OnceLock<bool>,
+    may_import_variants: OnceLock<bool>,
     outline: OnceLock<Outline>,
     version: Version,
 }
@@ -70,6 +72,8 @@ impl SourceFile {
             has_globs,
             may_define_unseen_names: OnceLock::new(),
             use_statements: OnceLock::new(),
+            may_define_by_macro: OnceLock::new(),
+            may_import_variants: OnceLock::new(),
             outline: OnceLock::new(),
             version,
         }
@@ -109,17 +113,54 @@ impl SourceFile {
         self.outline.get_or_init(|| Outline::new(&self.text))
     }
 
-    /// Whether the first `keyword name` of the file is inside a `#[device] mod`. `None` if there is none.
-    pub fn is_in_device_module(&self, keyword: &str, name: &str) -> Option<bool> {
-        self.definition(keyword, name).map(|start| self.outline().is_in_device_module(start))
+    /// The items of this name, anywhere in the file.
+    pub fn definitions(&self, name: &str) -> &[Definition] {
+        self.outline().definitions(name)
+    }
+
+    /// Some words of the file's first enum of this name, which include its variants.
+    pub fn variants_of(&self, name: &str) -> Option<Vec<&str>> {
+        self.outline().variants_of(name, &self.text)
+    }
+
+    /// Whether a name is defined in a block around a token, in the module that is `level` modules out from it.
+    pub fn defines_around(&self, name: &str, span: Span, level: usize) -> bool {
+        self.offset(span).is_some_and(|offset| self.outline().defines_around(name, offset, level))
+    }
+
+    /// Whether a `use` seems to import from an enum. It spares most files their outline.
+    pub fn may_import_variants(&self) -> bool {
+        let from_enum = |statement: &str| {
+            let mut prefixes = statement.rsplit("::").skip(1);
+            prefixes.any(|prefix| prefix.rsplit([' ', '{', ',']).next().is_some_and(crate::syntax::is_capitalized))
+        };
+        *self.may_import_variants.get_or_init(|| self.use_statements().any(from_enum))
+    }
+
+    /// Whether nothing in scope at this token seems to have its name, which can then only be a new variable's.
+    pub fn lacks_item(name: &str, span: Span) -> bool {
+        let is_harmless = |import: &Import| match &import.name {
+            Some(imported) => imported != name,
+            None => import.path == ["kernel_core", "prelude"],
+        };
+        let lacks_it = |source: Arc<Self>| {
+            source.line(span.start().line).contains(name)
+                && source.definitions(name).is_empty()
+                && !source.may_define_by_macro()
+                && source.imports_at(span).iter().all(is_harmless)
+        };
+        span.file().ends_with(".rs") && span.file() == Span::call_site().file() && Self::of(span).is_some_and(lacks_it)
     }
 
     /// The imports that seem to be in force at a token of this file, innermost first.
     pub fn imports_at(&self, span: Span) -> Vec<Import> {
+        self.offset(span).map_or_else(Vec::new, |offset| self.outline().imports_at(offset))
+    }
+
+    fn offset(&self, span: Span) -> Option<usize> {
         let start = span.start();
-        let Some(&(line, _)) = self.lines.get(start.line.wrapping_sub(1)) else { return Vec::new() };
-        let column = self.text[line..].char_indices().nth(start.column).map_or(0, |(column, _)| column);
-        self.outline().imports_at(line + column)
+        let &(line, _) = self.lines.get(start.line.checked_sub(1)?)?;
+        Some(line + self.text[line..].char_indices().nth(start.column)?.0)
     }
 
     /// Whether a name is written just once, in a file where nothing could bring it into scope unseen.
@@ -139,8 +180,14 @@ impl SourceFile {
     fn may_define_unseen_names(&self) -> bool {
         *self.may_define_unseen_names.get_or_init(|| {
             self.text.matches("::*").count() > self.text.matches("kernel_core::prelude::*").count()
-                || ["macro_rules", "include!", "paste"].iter().any(|word| self.text.contains(word))
+                || self.may_define_by_macro()
         })
+    }
+
+    pub fn may_define_by_macro(&self) -> bool {
+        *self
+            .may_define_by_macro
+            .get_or_init(|| ["macro_rules", "include!", "paste"].iter().any(|word| self.text.contains(word)))
     }
 
     /// The file of the attribute being expanded, if that attribute stands outside every block.

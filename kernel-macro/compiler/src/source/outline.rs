@@ -1,6 +1,8 @@
-//! Reads a file's blocks and `use` statements, to guess what is imported around an item.
+//! Reads a file's blocks, items and `use` statements, to guess what is in scope around an item.
 //!
 //! syn would parse the file, but its tokens inside a macro have no positions, and it would take far longer.
+
+use rustc_hash::FxHashMap;
 
 /// One path of a `use` statement.
 #[derive(Clone, Debug, PartialEq)]
@@ -17,16 +19,37 @@ struct Block {
     parent: Option<usize>,
     is_module: bool,
     is_in_device_module: bool,
+    /// Whether this or a module around it has an attribute other than `cfg`, which could mark its items.
+    has_attributes: bool,
     imports: Vec<Import>,
 }
 
-/// The pairs of braces of a file in the order in which they open, after the file itself.
-pub struct Outline(Vec<Block>);
+/// An item's name, or what looks like one.
+pub struct Definition {
+    /// The word before the name, such as `fn` or `struct`.
+    pub keyword: &'static str,
+    /// Whether it has `#[device]`, or is in a module that has.
+    pub is_marked: bool,
+    /// Whether it is certainly not marked, having no attribute that could mark it.
+    pub is_plain: bool,
+    block: usize,
+    /// Where the name ends.
+    end: usize,
+}
+
+const KEYWORDS: [&str; 9] = ["const", "enum", "fn", "mod", "static", "struct", "trait", "type", "union"];
+
+pub struct Outline {
+    /// The pairs of braces in the order in which they open, after the file itself.
+    blocks: Vec<Block>,
+    definitions: FxHashMap<String, Vec<Definition>>,
+}
 
 impl Outline {
     pub fn new(text: &str) -> Self {
         let mut blocks = vec![Block { range: 0..text.len(), is_module: true, ..Block::default() }];
         let (mut words, mut current, mut header) = (Words { text, at: 0 }, 0, Vec::new());
+        let mut definitions = FxHashMap::<_, Vec<_>>::default();
         while let Some(word) = words.next() {
             match word {
                 "use" => {
@@ -44,6 +67,9 @@ impl Outline {
                         is_module,
                         is_in_device_module: blocks[current].is_in_device_module
                             || (is_module && header.contains(&"device")),
+                        has_attributes: blocks[current].has_attributes
+                            || (is_module
+                                && header.windows(3).any(|words| words[..2] == ["#", "["] && words[2] != "cfg")),
                         imports: Vec::new(),
                     });
                     current = blocks.len() - 1;
@@ -55,24 +81,59 @@ impl Outline {
                 }
                 ";" => {}
                 _ => {
+                    if let Some(before) = header.last()
+                        && let Some(keyword) = KEYWORDS.into_iter().find(|keyword| keyword == before)
+                    {
+                        let is_marked = blocks[current].is_in_device_module || header.contains(&"device");
+                        let is_inert = |words: &[&str]| {
+                            words[..2] != ["#", "["]
+                                || (crate::items::is_inert(words[2]) && !matches!(words[2], "kernel" | "cfg_attr"))
+                        };
+                        let is_plain = !is_marked && !blocks[current].has_attributes && header.windows(3).all(is_inert);
+                        let definition = Definition { keyword, is_marked, is_plain, block: current, end: words.at };
+                        definitions.entry(word.to_owned()).or_default().push(definition);
+                    }
                     header.push(word);
                     continue;
                 }
             }
             header.clear();
         }
-        Self(blocks)
+        Self { blocks, definitions }
+    }
+
+    /// The words of the first enum of this name outside any brackets, which include its variants. `text` is that of the file.
+    pub fn variants_of<'a>(&self, name: &str, text: &'a str) -> Option<Vec<&'a str>> {
+        let end = self.definitions(name).iter().find(|definition| definition.keyword == "enum")?.end;
+        let block = self.blocks.get(self.blocks.partition_point(|block| block.range.start <= end))?;
+        let (mut depth, mut words) = (0, Words { text: text.get(block.range.clone())?, at: 0 }.collect::<Vec<_>>());
+        words.retain(|word| {
+            depth += i32::from(matches!(*word, "(" | "[" | "{")) - i32::from(matches!(*word, ")" | "]" | "}"));
+            depth == 0
+        });
+        Some(words)
     }
 
     /// The blocks around a byte of the file, innermost first.
     fn around(&self, offset: usize) -> impl Iterator<Item = &Block> {
-        let last_opened = self.0.partition_point(|block| block.range.start <= offset) - 1;
-        std::iter::successors(Some(&self.0[last_opened]), |block| Some(&self.0[block.parent?]))
+        let last_opened = self.blocks.partition_point(|block| block.range.start <= offset) - 1;
+        std::iter::successors(Some(&self.blocks[last_opened]), |block| Some(&self.blocks[block.parent?]))
             .filter(move |block| block.range.contains(&offset))
     }
 
-    pub fn is_in_device_module(&self, offset: usize) -> bool {
-        self.around(offset).any(|block| block.is_in_device_module)
+    /// The items of this name, anywhere in the file.
+    pub fn definitions(&self, name: &str) -> &[Definition] {
+        self.definitions.get(name).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a name is defined in a block around a byte of the file, in the module that is `level` modules out.
+    pub fn defines_around(&self, name: &str, offset: usize, level: usize) -> bool {
+        let mut modules_left = 0;
+        self.around(offset).any(|block| {
+            let is_in_sight = modules_left == level && (level == 0 || block.is_module);
+            modules_left += usize::from(block.is_module);
+            is_in_sight && self.definitions(name).iter().any(|known| std::ptr::eq(&self.blocks[known.block], block))
+        })
     }
 
     /// The imports that are in force at a byte of the file, innermost first, with paths that are valid there.

@@ -104,12 +104,9 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<To
                 format!("device code took `{name}` to be private here, but it is visible: make it `pub`, or rename it")
             }
         };
-        let check = quote! {
-            const _: () = {
-                use #core::__private::Hidden as _;
-                ::core::assert!(<<#number as #core::__private::Finds<_, ()>>::Type>::IS_VISIBLE == #is_visible, #message);
-            };
-        };
+        let is_right = quote!((<<#number as #core::__private::Finds<_, ()>>::Type>::IS_VISIBLE == #is_visible));
+        let verdict = crate::expand::assertion(&is_right, &message, *span);
+        let check = quote!(const _: () = { use #core::__private::Hidden as _; #verdict };);
         checks.extend(at_span(check, *span));
     }
     for &(id, span) in &choices.unseen_traits {

@@ -11,7 +11,7 @@
 use super::{members, primitives};
 use crate::collect::Linked;
 use crate::error::{Error, Result};
-use crate::items::{ItemId, ItemKind, ScopeId};
+use crate::items::{ItemId, ItemKind, Namespace, Resolved, ScopeId, Segment};
 use crate::syntax::{is_capitalized, last_segment, mentions, name_of};
 use crate::typed::Body;
 use proc_macro2::{Span, TokenStream, TokenTree};
@@ -121,6 +121,8 @@ struct Planner<'a> {
     scope: ScopeId,
     core: &'a syn::Path,
     edits: Vec<Edit>,
+    /// The names in capitals that patterns were taken to declare.
+    capital_variables: Vec<String>,
     /// Whether this is a constant expression, which calls no method of a trait, and where literals stay as they are.
     is_constant: bool,
     /// Why an item in the body cannot be checked.
@@ -129,12 +131,26 @@ struct Planner<'a> {
 
 impl<'a> Planner<'a> {
     fn new(linked: &'a Linked, body: Option<&'a Body>, scope: ScopeId, core: &'a syn::Path) -> Self {
-        Self { linked, body, scope, core, edits: Vec::new(), is_constant: false, error: None }
+        Self {
+            linked,
+            body,
+            scope,
+            core,
+            edits: Vec::new(),
+            capital_variables: Vec::new(),
+            is_constant: false,
+            error: None,
+        }
     }
 
     /// Makes the planned edits in the copy, and says whether anything changed.
     fn apply(self, visit_copy: impl FnOnce(&mut Editor)) -> Result<bool> {
-        let mut editor = Editor { edits: self.edits.into_iter(), is_refutable: false, changed: false };
+        let mut editor = Editor {
+            edits: self.edits.into_iter(),
+            capital_variables: self.capital_variables,
+            is_refutable: false,
+            changed: false,
+        };
         visit_copy(&mut editor);
         self.error.map_or(Ok(editor.changed), Err)
     }
@@ -228,6 +244,19 @@ impl Visit<'_> for Planner<'_> {
         self.scope = outer;
     }
 
+    fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+        let path = [Segment::new(&binding.ident)];
+        if path[0].is_capitalized()
+            && matches!(
+                self.linked.program.resolve(self.scope, &path, Namespace::Value),
+                Resolved::Nothing | Resolved::Outside(_)
+            )
+        {
+            self.capital_variables.push(path[0].name.clone());
+        }
+        syn::visit::visit_pat_ident(self, binding);
+    }
+
     fn visit_macro(&mut self, mac: &syn::Macro) {
         self.plan(self.macro_call(mac));
     }
@@ -252,6 +281,7 @@ impl Visit<'_> for Planner<'_> {
 
 struct Editor {
     edits: std::vec::IntoIter<Edit>,
+    capital_variables: Vec<String>,
     is_refutable: bool,
     changed: bool,
 }
@@ -359,7 +389,8 @@ impl VisitMut for Editor {
 
     fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
         syn::visit_mut::visit_pat_ident_mut(self, binding);
-        if self.is_refutable && binding.subpat.is_none() && !is_capitalized(&name_of(&binding.ident)) {
+        let is_variable = |name: String| !is_capitalized(&name) || self.capital_variables.contains(&name);
+        if self.is_refutable && binding.subpat.is_none() && is_variable(name_of(&binding.ident)) {
             binding.subpat = Some((<syn::Token![@]>::default(), Box::new(syn::Pat::Verbatim(quote!(_)))));
             self.changed = true;
         }

@@ -1,10 +1,11 @@
 use kernel_core::prelude::*;
 
+#[device]
+static COUNT: AtomicU32 = AtomicU32::new(0);
+
 #[kernel(workgroup_size = 1)]
 fn run(output: &mut [u32]) {
-    #[cfg(any())]
-    let output = &mut output[1..];
-    output[0] = 1;
+    output[0] = COUNT.load(Relaxed);
 }
 
 fn main() {}

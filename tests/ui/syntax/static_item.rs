@@ -1,6 +1,0 @@
-use kernel_core::prelude::*;
-
-#[device]
-static LIMIT: u32 = 9;
-
-fn main() {}
