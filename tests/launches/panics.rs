@@ -128,3 +128,28 @@ fn clearing_poison_keeps_its_place_in_line() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn rare_panics_are_found_among_batches_in_flight() -> Result<()> {
+    for device in devices() {
+        let (mut random, mut healthy) = (fastrand::Rng::with_seed(5), device.zeros(1)?);
+        for round in 0..60 {
+            let mut outputs = Vec::new();
+            for _ in 0..random.usize(1..12) {
+                let index = if random.u8(..8) == 0 { 1 + round } else { 0 };
+                let (output, _) = outputs.push_mut((device.zeros(1)?, index));
+                device.dispatch(one(), poke(index, 3, output))?;
+                match random.u8(..4) {
+                    0 => device.flush()?,
+                    1 => drop(healthy.to_vec_async()),
+                    _ => device.dispatch(one(), poke(0, 1, &mut healthy))?,
+                }
+            }
+            for (output, index) in outputs {
+                assert_eq!(output.to_vec().ok(), (index == 0).then(|| vec![3]), "round {round} on {device}");
+            }
+            device.sync()?;
+        }
+    }
+    Ok(())
+}

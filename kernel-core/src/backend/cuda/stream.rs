@@ -68,7 +68,7 @@ impl Drop for Stream {
 }
 
 /// Values of `CUevent_flags`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum EventKind {
     /// It notes the time.
     Timed = 0,
@@ -82,6 +82,7 @@ pub(super) enum EventKind {
 pub(super) struct Event {
     context: Arc<Context>,
     handle: Handle,
+    pub kind: EventKind,
 }
 
 impl Event {
@@ -89,7 +90,7 @@ impl Event {
         let mut handle = Handle::NULL;
         // SAFETY: the call stores one handle.
         context.call(|driver| unsafe { (driver.create_event)(&mut handle, kind as c_uint) })?;
-        Ok(Self { context: context.clone(), handle })
+        Ok(Self { context: context.clone(), handle, kind })
     }
 
     /// Moves the event to the end of a stream.
