@@ -40,9 +40,9 @@
 /// [`shared`](crate::shared) array allows races that are meant.
 pub use kernel_macro::kernel;
 
-/// Lets kernels use a `fn`, `const`, `static`, `struct`, `enum` or `type`, or everything in an inline `mod`.
+/// Lets kernels use a `fn`, `const`, `static`, `struct`, `enum`, `type`, `trait` or `impl`, or all of an inline `mod`.
 ///
-/// The item stays plain Rust that the host can use. Traits and `impl`s go in a `mod`, with their type or their trait.
+/// The item stays plain Rust that the host can use. An `impl` goes in the module of its type or of its trait.
 /// Write `#[device]` above any `#[derive]`.
 ///
 /// ```

@@ -31,6 +31,7 @@ mod own_macros;
 mod parameters;
 mod scopes;
 mod stamped;
+mod structure;
 
 use kernel_core::{Buffer, Grid, Launch};
 

@@ -14,10 +14,8 @@
 use super::{Dependencies, LibraryUse, PastGlob};
 use crate::error::{Error, Result};
 use crate::items::{ItemId, Nearness, Origin, Program, ScopeId, Segment};
-use crate::lexing::lex;
-use crate::lints::allow;
 use proc_macro2::{Literal, Span, TokenStream, TokenTree};
-use quote::{format_ident, quote, quote_spanned};
+use quote::{quote, quote_spanned};
 
 /// A unit with everything that it depends on.
 pub struct Linked {
@@ -35,7 +33,7 @@ pub struct Linked {
     pub is_whole: bool,
     /// The items of dependencies that rustc cannot cross-check, each with the error for a kernel that uses it.
     pub unchecked: Vec<(ItemId, Error)>,
-    id: TokenTree,
+    pub id: TokenTree,
     facts: TokenStream,
     unit_ids: Vec<(ScopeId, TokenTree)>,
     pub items: TokenStream,
@@ -45,15 +43,15 @@ pub struct Linked {
     chain: (TokenStream, Vec<TokenTree>),
 }
 
-fn contents(tree: &TokenTree) -> TokenStream {
+pub(super) fn contents(tree: &TokenTree) -> TokenStream {
     if let TokenTree::Group(group) = tree { group.stream() } else { TokenStream::new() }
 }
 
-fn parts(tree: &TokenTree) -> Vec<TokenTree> {
+pub(super) fn parts(tree: &TokenTree) -> Vec<TokenTree> {
     contents(tree).into_iter().collect()
 }
 
-fn text(tree: &TokenTree) -> String {
+pub(super) fn text(tree: &TokenTree) -> String {
     tree.to_string().trim_matches('"').to_owned()
 }
 
@@ -64,7 +62,7 @@ fn fact_subject(position: usize, error: &Error) -> TokenStream {
     quote!((#position #reason))
 }
 
-fn malformed() -> Error {
+pub(super) fn malformed() -> Error {
     Error::new(
         Span::call_site(),
         "a device item here was compiled by another version of kernel-core: use one version throughout",
@@ -75,6 +73,7 @@ fn malformed() -> Error {
 pub fn origin_attribute(origin: &Origin) -> TokenStream {
     match origin {
         Origin::Module => TokenStream::new(),
+        Origin::Group => quote!(#![group]),
         Origin::Unknown { text_hash } => quote!(#![unknown = #text_hash]),
         Origin::DeviceModule { braces, crate_name } => quote_spanned!(*braces=> #![module(#crate_name)]),
     }
@@ -83,7 +82,8 @@ pub fn origin_attribute(origin: &Origin) -> TokenStream {
 /// Declares a unit's items.
 pub fn declare(program: &Program, unit: TokenStream) -> Result<ScopeId> {
     let file = syn::parse2::<syn::File>(unit)?;
-    let is_module = matches!(file.attrs.first().map(|attribute| &attribute.meta), Some(syn::Meta::List(_)));
+    let is_module =
+        matches!(file.attrs.first().map(|attribute| &attribute.meta), Some(syn::Meta::List(_) | syn::Meta::Path(_)));
     let scope = if is_module { program.add_module(file.items) } else { program.add_scope(None, file.items)? };
     match file.attrs.first().map(|attribute| &attribute.meta) {
         Some(syn::Meta::List(module)) => {
@@ -91,6 +91,7 @@ pub fn declare(program: &Program, unit: TokenStream) -> Result<ScopeId> {
                 (module.path.segments[0].ident.span(), module.parse_args::<syn::LitStr>()?.value());
             program.set_origin(scope, Origin::DeviceModule { braces, crate_name });
         }
+        Some(syn::Meta::Path(_)) => program.set_origin(scope, Origin::Group),
         Some(syn::Meta::NameValue(syn::MetaNameValue {
             value: syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(hash), .. }),
             ..
@@ -143,16 +144,20 @@ impl Linked {
         let (mut dependencies, mut has_broken_dependency) = (Vec::new(), false);
         for unit in bundles.iter().flat_map(|bundle| bundle.iter().skip(2)) {
             let [id, is_broken, items, links, facts @ ..] = &parts(unit)[..] else { return Err(malformed()) };
-            if units.iter().all(|(known, ..)| *known != text(id)) {
-                units.push((text(id), declare(&program, contents(items))?, parts(links), facts.to_vec()));
+            let number = text(id);
+            if units.iter().all(|(known, ..)| *known != number) {
+                units.push((number, declare(&program, contents(items))?, parts(links), facts.to_vec()));
                 unit_ids.push((units[units.len() - 1].1, id.clone()));
                 dependencies.push(unit.clone());
                 has_broken_dependency |= text(is_broken) == "true";
             }
         }
+        let own_id = text(id);
         let find = |id: &TokenTree, name: &TokenTree| {
             let id = text(id);
-            program.declared(units.iter().find(|(known, ..)| *known == id)?.1, &text(name))
+            // In a cycle, a link may lead back to the unit itself.
+            let unit = units.iter().find(|(known, ..)| *known == id).map(|unit| unit.1);
+            program.declared(unit.or((id == own_id).then_some(scope))?, &text(name))
         };
         let (mut unchecked, mut facts) = (Vec::new(), TokenStream::new());
         for (item, error) in &refused {
@@ -231,7 +236,7 @@ impl Linked {
 
     /// Whether the chain runs in an inner module: see [`device_module`](super::device_module).
     pub fn is_inner(&self) -> bool {
-        matches!(self.program.origin(self.scope), Origin::DeviceModule { .. }) && !crate::source::is_in_editor()
+        self.program.origin(self.scope).is_whole_module() && !crate::source::is_in_editor()
     }
 
     /// This link's input again, with more items in the unit, for further links that add the bundles of `paths`.
@@ -252,50 +257,15 @@ impl Linked {
         self.facts.extend(quote!(unchecked #subject));
     }
 
-    /// Defines the macro through which other units find one of this unit's items. `position` keeps the macros' names
-    /// apart.
-    pub fn export(
-        &self,
-        position: usize,
-        name: &syn::Ident,
-        visibility: &syn::Visibility,
-        is_broken: bool,
-    ) -> TokenStream {
-        let Self { id, items, links, facts, dependencies, .. } = self;
-        let (text, number) = (crate::syntax::name_of(name), id.to_string());
-        let (module, hidden) =
-            (format_ident!("__device_{number}_{position}"), format_ident!("__device_{text}_{number}"));
-        let allow = allow(
-            "unused_macros, unused_imports, unreachable_pub, non_local_definitions",
-            "clippy::crate_in_macro_def",
-        );
-        let (export, reach) = match visibility {
-            syn::Visibility::Public(_) => (quote!(#[doc(hidden)] #[macro_export]), quote!(pub)),
-            _ => (TokenStream::new(), quote!(pub(crate))),
-        };
-        // This arm serves `optional::link`.
-        let optional_link = lex("(any() => { $($call:tt)* } $($other:tt)*) => { $($call)* };");
-        let (visibility, name) = match self.is_inner() {
-            true => (reach.clone(), super::device_module::export_name(position)),
-            false => (quote!(#visibility), name.clone()),
-        };
-        // The module ends the macro's scope. rustc searches all that are in scope for each later import, one by one.
-        quote! {
-            #[doc(hidden)]
-            #allow
-            mod #module {
-                #export
-                macro_rules! #hidden {
-                    ([$($next:tt)*] $($rest:tt)*) => {
-                        $($next)*! { $($rest)* { #id #text (#id #is_broken { #items } [#links] #facts) #(#dependencies)* } }
-                    };
-                    #optional_link
-                }
-                #reach use #hidden as link;
-            }
-            #[doc(hidden)]
-            #[allow(unused_imports, unreachable_pub)]
-            #visibility use #module::link as #name;
-        }
+    /// The unit as bundles carry it.
+    pub fn unit(&self, is_broken: bool) -> TokenStream {
+        let Self { id, items, links, facts, .. } = self;
+        quote!((#id #is_broken { #items } [#links] #facts))
+    }
+
+    /// The unit and all that it needs.
+    pub fn units(&self, is_broken: bool) -> TokenStream {
+        let (unit, dependencies) = (self.unit(is_broken), &self.dependencies);
+        quote!(#unit #(#dependencies)*)
     }
 }

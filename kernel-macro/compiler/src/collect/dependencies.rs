@@ -3,7 +3,7 @@
 use super::globs::{self, PastGlob};
 use crate::error::{Error, Result};
 use crate::infer::{captured_names, missing_type, unresolved};
-use crate::items::{Item, ItemId, ItemKind, Namespace, Origin, Program, Resolved, ScopeId, Segment, segments_of};
+use crate::items::{Item, ItemId, ItemKind, Namespace, Program, Resolved, ScopeId, Segment, segments_of};
 use crate::source::SourceFile;
 use crate::syntax::{hygiene, name_of, without_parentheses};
 use crate::types::Ty;
@@ -118,7 +118,7 @@ impl<'p> Finder<'p> {
     }
 
     fn items(&mut self, skipped: &[ItemId]) {
-        let is_module = matches!(self.program.origin(self.scope), Origin::DeviceModule { .. });
+        let is_module = self.program.origin(self.scope).is_whole_module();
         self.program.imports(self.scope).iter().for_each(|import| self.standard_root(import));
         for id in self.program.items_in(self.scope).into_iter().filter(|id| !skipped.contains(id)) {
             let item = self.program.item(id);

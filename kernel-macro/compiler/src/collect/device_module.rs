@@ -4,34 +4,39 @@
 //! might define one. So the chain runs in an inner module, which the device module re-exports from. What the last link
 //! writes for the device module itself comes back through one more macro, which is called in a block.
 
+use super::cycle::Membership;
 use super::{MAX_LINKS, optional};
 use crate::items::Segment;
 use crate::lints::allow_everything;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-/// `paths` has the path of each link, unless its item is known not to be marked.
 pub(super) fn chain(
-    id: u64,
-    paths: &[Option<&[Segment]>],
+    paths: &[Vec<Segment>],
+    unit: &TokenStream,
+    header: &TokenStream,
     exports: &[(syn::Visibility, syn::Ident)],
-    input: &TokenStream,
+    membership: Option<&Membership>,
     core: &syn::Path,
 ) -> TokenStream {
+    let id = super::fingerprint(unit);
+    let (peers, stage) = membership.map(Membership::entrance).unwrap_or_default();
+    let input = super::first_input(id, header, unit, paths);
     let (inner, allow) = (format_ident!("__device_module"), allow_everything());
     // An optional link takes more of rustc's `recursion_limit`, so in a long chain only the first links can be.
-    let optional_links = (MAX_LINKS - paths.len()) / (optional::DEPTH_OF_LINK - 1);
+    let room = MAX_LINKS - if membership.is_some() { super::cycle::DEPTH } else { 0 };
+    let optional_links = room.saturating_sub(paths.len()) / (optional::DEPTH_OF_LINK - 1);
     let (mut imports, mut modules, mut links) = (TokenStream::new(), TokenStream::new(), Vec::new());
     for (i, path) in paths.iter().enumerate() {
-        let Some(path) = path else {
+        if super::imports::is_misspelt(path) || super::imports::has_no_macro(path, true) {
             links.push(quote!(#core::__private::missing_dependency));
             continue;
-        };
+        }
         let last = &path[path.len() - 1];
         let import = format_ident!("__device_{id}_link_{i}", span = last.span);
         // The import is of the item's module where there is one. To tell that an import of the item itself brought no
         // macro, rustc would wait for every module that this one has a glob of.
-        let (imported, rest) = match path {
+        let (imported, rest) = match &path[..] {
             [_] => (Segment::tokens(path), None),
             [root, _] if root.name == "self" || root.name.is_empty() => (Segment::tokens(path), None),
             _ => (Segment::tokens(&path[..path.len() - 1]), Some(&last.ident)),
@@ -45,7 +50,7 @@ pub(super) fn chain(
             links.push(quote!(super::#import #rest));
         }
     }
-    let call = optional::call(links.into_iter(), input, "define", core);
+    let call = optional::call(links.into_iter(), &quote!(#stage #input), "define", core);
     let exports = exports.iter().enumerate().map(|(position, (visibility, name))| {
         let export = export_name(position);
         quote!(#[doc(hidden)] #[allow(unused_imports, unreachable_pub)] #visibility use self::#inner::#export as #name;)
@@ -54,7 +59,7 @@ pub(super) fn chain(
         #imports
         #[doc(hidden)]
         #allow
-        mod #inner { #modules #call }
+        pub(crate) mod #inner { #peers #modules #call }
         #(#exports)*
         #allow
         const _: () = { self::#inner::checks! {} };

@@ -90,9 +90,19 @@ fn own_namesake(used: &LibraryUse, has_optional_links: bool) -> Option<Segment> 
     may_be_own.then(|| name.clone())
 }
 
+/// rustc reports a misspelt name where it is used, and would again if we imported it.
+pub fn is_misspelt(path: &[Segment]) -> bool {
+    matches!(path, [name] if SourceFile::is_misspelt(&name.name, name.span))
+}
+
+/// Whether a device item's chain had better not import this path.
+pub fn has_no_macro(path: &[Segment], is_in_module: bool) -> bool {
+    is_in_doubt(path) || is_unmarked(path, is_in_module)
+}
+
 /// Whether a path seems to name an item of the same file that is not marked. A link to it would fail with rustc's
 /// error, or even stall, where we have a better message or none is needed.
-pub fn is_unmarked(path: &[Segment], is_in_module: bool) -> bool {
+fn is_unmarked(path: &[Segment], is_in_module: bool) -> bool {
     let (name, levels) = match path {
         [name] => (name, 0..=usize::from(is_in_module)),
         [parent, name] if parent.name == "super" => (name, 1..=1),

@@ -6,12 +6,16 @@
 
 mod bundle;
 mod conditional;
+pub mod cycle;
 mod dependencies;
 pub mod device_module;
+mod export;
 mod globs;
+pub mod group;
 mod imports;
 mod normalize;
 mod optional;
+pub mod parking;
 mod prescan;
 mod standalone;
 mod unnamed_traits;
@@ -19,6 +23,7 @@ mod unnamed_traits;
 pub use bundle::{Linked, first_unit, missing_dependency, origin_attribute};
 pub use conditional::split_on_condition;
 pub use dependencies::{Dependencies, LibraryUse};
+pub use export::{exported_names, exports, exports_of_member};
 pub use globs::{Meaning, PastGlob};
 pub use normalize::{MAX_NESTING, normalize, without_attribute};
 pub use prescan::outside_paths;
@@ -28,7 +33,7 @@ pub use unnamed_traits::with_imported_traits;
 use crate::error::{Result, refuse};
 use crate::items::{Program, ScopeId, Segment};
 use crate::lints::allow;
-use crate::source::SourceFile;
+use crate::source::Module;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -46,7 +51,9 @@ fn load(program: &Program, unit: &TokenStream) -> Result<(ScopeId, Dependencies)
 fn fingerprint(unit: &TokenStream) -> u64 {
     let mut hasher = DefaultHasher::new();
     let site = Span::call_site();
-    (unit.to_string(), format!("{site:?}"), std::env::var("CARGO_CRATE_NAME").ok()).hash(&mut hasher);
+    // The modules inside a device module share one site. The attribute that starts each has the span of its own braces.
+    let braces = unit.clone().into_iter().next().map(|first| first.span());
+    (unit.to_string(), format!("{site:?} {braces:?}"), std::env::var("CARGO_CRATE_NAME").ok()).hash(&mut hasher);
     hasher.finish()
 }
 
@@ -56,7 +63,7 @@ pub enum Placement<'a> {
     /// Beside the item, where it can define names. An unmarked dependency is then rustc's "cannot find macro".
     Module,
     /// In a module of its own inside a `#[device] mod`, which then re-exports these items. See [`device_module`].
-    Inner(&'a [(syn::Visibility, syn::Ident)]),
+    Inner { exports: &'a [(syn::Visibility, syn::Ident)], module: Option<&'a Module> },
     /// In a block, where an unmarked dependency can fall back to an empty bundle, and get a message of ours.
     /// The tokens share the block, so the output can shadow names in them.
     Block(&'a TokenStream),
@@ -81,15 +88,41 @@ pub fn chain(
         guards = crate::expand::import_guards(&hints.standard, &hints.variants, core);
         found = load(&Program::new(), &unit)?.1;
     }
-    let outside = found.outside;
+    let mut membership = None;
+    if let Placement::Inner { module: Some(module), .. } = placement {
+        membership = cycle::Membership::of(module, &found.outside, Span::call_site())?;
+    }
+    let mut outside = found.outside;
+    if let Some(membership) = &mut membership {
+        for path in &membership.traits {
+            if outside.iter().all(|known| Segment::join(known) != Segment::join(path)) {
+                let written = Segment::tokens(path);
+                unit.extend(quote!(#[maybe_trait] use #written;));
+                outside.push(path.clone());
+            }
+        }
+        membership.take_peers(&mut outside);
+        guards.extend(crate::expand::peer_guards(&membership.peers));
+    }
     if let Some(path) = outside.get(MAX_LINKS) {
         refuse!(
             path[0].span,
             "this names more than {MAX_LINKS} device items from outside itself: move part of it to a `#[device] fn`"
         );
     }
-    let links = chain_through(&outside, &unit, last, header, placement, core);
+    let links = match placement {
+        Placement::Inner { exports, .. } => {
+            device_module::chain(&outside, &unit, header, exports, membership.as_ref(), core)
+        }
+        _ => chain_through(&outside, &unit, last, header, placement, core),
+    };
     Ok(quote!(#guards #links))
+}
+
+/// What a chain starts with.
+fn first_input(id: u64, header: &TokenStream, unit: &TokenStream, outside: &[Vec<Segment>]) -> TokenStream {
+    let keys = outside.iter().map(|path| Segment::join(path));
+    quote!({ #id { #header } { #unit } [#(#keys)*] })
 }
 
 /// As [`chain`], with a link for each of `outside`.
@@ -104,19 +137,11 @@ pub fn chain_through(
     let is_exported = last == "define";
     // Only a unit that is exported needs telling apart.
     let (id, last) = (if is_exported { fingerprint(unit) } else { 0 }, format_ident!("{last}"));
-    // rustc reports a misspelt name where it is used, and would again if we imported it.
-    let is_in_module = matches!(placement, Placement::Inner(_));
-    let paths = outside.iter().map(|path| match &path[..] {
-        [name] if SourceFile::is_misspelt(&name.name, name.span) => None,
-        _ if is_exported && (imports::is_in_doubt(path) || imports::is_unmarked(path, is_in_module)) => None,
-        _ => Some(&path[..]),
+    let paths = outside.iter().map(|path| {
+        let has_no_macro = imports::is_misspelt(path) || (is_exported && imports::has_no_macro(path, false));
+        if has_no_macro { quote!(#core::__private::missing_dependency) } else { Segment::tokens(path) }
     });
-    let keys = outside.iter().map(|path| Segment::join(path));
-    let input = quote!({ #id { #header } { #unit } [#(#keys)*] });
-    if let Placement::Inner(exports) = placement {
-        return device_module::chain(id, &paths.collect::<Vec<_>>(), exports, &input, core);
-    }
-    let paths = paths.map(|path| path.map_or_else(|| quote!(#core::__private::missing_dependency), Segment::tokens));
+    let input = first_input(id, header, unit, outside);
     // rustc's error for a missing macro shows this name, so it says what to do. A header ends with the name of an item,
     // which keeps the names of one module's chains apart.
     let user =
@@ -124,7 +149,7 @@ pub fn chain_through(
     let names = outside.iter().enumerate().map(|(i, path)| {
         let item = &path[path.len() - 1];
         match placement {
-            Placement::Module | Placement::Inner(_) => format_ident!(
+            Placement::Module | Placement::Inner { .. } => format_ident!(
                 "{}_must_be_marked_device_and_not_be_recursive_for_{user}_{i}",
                 item.name,
                 span = item.span
@@ -139,7 +164,7 @@ pub fn chain_through(
     let call = quote!(#first! { #([#links])* #input });
     let allow = allow("unused_imports", "clippy::single_component_path_imports");
     let neighbours = match placement {
-        Placement::Module | Placement::Inner(_) => return quote!(#(#allow use #paths as #names;)* #call),
+        Placement::Module | Placement::Inner { .. } => return quote!(#(#allow use #paths as #names;)* #call),
         Placement::Block(neighbours) => Some(neighbours),
         Placement::AfterChain => None,
     };

@@ -52,7 +52,7 @@ fn candidates(linked: &Linked) -> Option<Vec<Vec<Segment>>> {
             paths.push(path);
         }
     }
-    let depth = if is_module { optional::DEPTH_OF_LINK } else { 1 };
+    let depth = if linked.is_inner() { optional::DEPTH_OF_LINK } else { 1 };
     paths.truncate(
         MAX_CANDIDATES.min(super::MAX_LINKS.saturating_sub(linked.outside.len() * depth) / optional::DEPTH_OF_LINK),
     );

@@ -1,24 +1,18 @@
 //! `#[device]`: the item as it stands, and a macro that carries its tokens to the kernels that use it.
 
-use super::{
-    compile_error, core_path,
-    cross_check::{cross_check, with_trait_mark},
-    guards::{companion, definition_marks, guards, identity_marks},
-    host_type, out_of_sight,
-    report::{error_after_checking, report},
-    spelling::filing,
-};
-use crate::collect::{self, Linked, Placement};
+use super::cross_check::with_trait_mark;
+use super::guards::companion;
+use super::{compile_error, core_path, host_type, out_of_sight};
+use crate::collect::{self, Placement};
 use crate::error::{Error, Result, refuse};
-use crate::items::{ItemId, Origin, Program, destructors, is_reserved};
+use crate::items::{Origin, destructors, is_inert, is_reserved};
 use crate::preprocess::{Preprocessed, preprocess};
-use crate::source::{SourceFile, is_in_editor};
+use crate::source::{Module, SourceFile, is_in_editor};
 use crate::syntax::{declaration, is_capitalized, name_of};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
-use syn::parse::{ParseStream, Parser};
 
 /// The standard macros. A device item defines a macro of its own name, which must not hide one of these.
 const MACRO_NAMES: &str = "assert assert_eq assert_ne cfg column concat dbg debug_assert derive device env eprint eprintln file format include \
@@ -32,39 +26,153 @@ pub fn device(arguments: TokenStream, input: TokenStream) -> TokenStream {
     if let Some(copies) = collect::split_on_condition(&input, attribute) {
         return copies;
     }
-    let (input, expanded) = match preprocess(&input, attribute) {
-        Preprocessed::Plain => (input, None),
+    let (input, expanded, guards) = match preprocess(&input, attribute) {
+        Preprocessed::Plain => (input, None, None),
         Preprocessed::Question(question) => return question,
-        Preprocessed::Done { host, device, guards } => (host, Some((device, out_of_sight(&guards)))),
+        Preprocessed::Done { host, device, guards } => (host, Some(device), Some(out_of_sight(&guards))),
     };
     // The host gets the very tokens that were written: printing them anew could change what they mean.
     let original = with_bytemuck_path(collect::without_attribute(input.clone(), "racy"));
-    let parsed = syn::parse2::<syn::Item>(input);
-    let additions = match (&parsed, arguments.into_iter().next()) {
-        // rustc reports what does not parse.
-        (Err(_), _) => return original,
-        (_, Some(argument)) => compile_error(&Error::new(argument.span(), "`#[device]` takes no arguments")),
-        (Ok(item), None) => {
-            let additions = match expanded {
-                None => additions(item, Ok(item), &original),
-                Some((device, guards)) => {
-                    let device = device.and_then(|tokens| Ok(syn::parse2(tokens)?));
-                    additions(item, device.as_ref(), &original).map(|additions| quote!(#guards #additions))
-                }
-            };
-            additions.unwrap_or_else(|error| compile_error(&error))
-        }
+    // rustc reports what does not parse.
+    let Ok(written) = syn::parse2::<syn::Item>(input) else { return original };
+    let expanded = match arguments.into_iter().next() {
+        Some(argument) => Some(Err(Error::new(argument.span(), "`#[device]` takes no arguments"))),
+        None => expanded.map(|tokens| Ok(syn::parse2::<syn::Item>(tokens?)?)),
     };
-    if !matches!(parsed, Ok(syn::Item::Mod(syn::ItemMod { content: Some(_), .. }))) {
-        return quote!(#original #additions);
+    let preprocessed = expanded.as_ref().map_or(Ok(&written), Result::as_ref);
+    if let syn::Item::Mod(module @ syn::ItemMod { content: Some(_), .. }) = &written {
+        let mut trees: Vec<_> = original.into_iter().collect();
+        if let Some(TokenTree::Group(body)) = trees.last_mut() {
+            *body = module_body(body, Some(module), preprocessed, guards.as_ref());
+        }
+        return trees.into_iter().collect();
     }
-    let mut trees: Vec<_> = original.into_iter().collect();
-    if let Some(TokenTree::Group(body)) = trees.last_mut() {
-        let (span, items) = (body.span(), with_trait_mark(with_bytemuck_path(body.stream())));
-        *body = Group::new(body.delimiter(), quote!(#items #additions));
-        body.set_span(span);
+    let original = if matches!(written, syn::Item::Trait(_)) { with_trait_mark(original) } else { original };
+    let additions = match Module::of_group(Span::call_site()) {
+        Some((module, offset)) => {
+            let (item, error) = (preprocessed.unwrap_or(&written), preprocessed.err().map(compile_error));
+            let part = collect::group::part(&module, offset, &quote!(#item), &core_path());
+            Ok(quote!(#error #part))
+        }
+        None => lone_item(&written, preprocessed, &original),
+    };
+    let additions = additions.unwrap_or_else(|error| compile_error(&error));
+    quote!(#original #guards #additions)
+}
+
+/// The items of a unit, as rustc will read them.
+struct Unit<'a> {
+    items: Vec<&'a syn::Item>,
+    origin: Origin,
+    /// Its module, as the source files show it.
+    module: Option<Module>,
+    /// Whether code outside the unit can name its private items.
+    exports_private_items: bool,
+    /// Whether its items are directly in a module that has no globs.
+    is_in_plain_view: bool,
+    /// Why the items could not be preprocessed.
+    error: Option<&'a Error>,
+}
+
+/// `written` is the item that the host gets, and `preprocessed` is the same item as rustc will read it.
+fn lone_item(
+    written: &syn::Item,
+    preprocessed: Result<&syn::Item, &Error>,
+    tokens: &TokenStream,
+) -> Result<TokenStream> {
+    let item = preprocessed.unwrap_or(written);
+    match item {
+        // An editor shows no file in which to find the rest of the group, and nothing that it builds is run.
+        syn::Item::Impl(_) if is_in_editor() => return Ok(TokenStream::new()),
+        syn::Item::Trait(_) if is_in_editor() => {}
+        syn::Item::Impl(syn::ItemImpl { impl_token: syn::token::Impl { span }, .. })
+        | syn::Item::Trait(syn::ItemTrait { trait_token: syn::token::Trait { span }, .. }) => refuse!(
+            *span,
+            "`#[device]` goes on an `impl` or a trait only if that is written directly in a module, with no `#[cfg]`: put this in a `#[device] mod` with its type, and remove this attribute"
+        ),
+        _ if declaration(item).is_some() => {}
+        _ => refuse!(
+            Span::call_site(),
+            "`#[device]` goes on a `fn`, `const`, `static`, `struct`, `enum`, `type`, `trait`, `impl` or inline `mod`"
+        ),
     }
-    trees.into_iter().collect()
+    let is_value = matches!(item, syn::Item::Fn(_) | syn::Item::Const(_) | syn::Item::Static(_));
+    let file = is_value.then(SourceFile::around_outermost_attribute).flatten();
+    let origin = match file {
+        None if is_value => Origin::Unknown { text_hash: FxBuildHasher.hash_one(tokens.to_string()) },
+        _ => Origin::Module,
+    };
+    let (is_in_plain_view, error) = (file.is_some_and(|file| !file.has_globs), preprocessed.err());
+    additions(&Unit { items: vec![item], origin, module: None, exports_private_items: true, is_in_plain_view, error })
+}
+
+/// The stage `group`. Its input is a token from the first item's attribute, and then each item in braces.
+pub fn group(input: TokenStream) -> Result<TokenStream> {
+    let mut trees = input.into_iter();
+    let attribute = trees.next().map_or_else(Span::call_site, |tree| tree.span());
+    let parts = trees.filter_map(|tree| if let TokenTree::Group(item) = tree { Some(item.stream()) } else { None });
+    let file: syn::File = syn::parse2(parts.collect())?;
+    additions(&Unit {
+        items: file.items.iter().filter(|item| !is_left_alone(item)).collect(),
+        origin: Origin::Group,
+        module: Module::of_group(attribute).map(|(module, _)| module),
+        exports_private_items: true,
+        is_in_plain_view: SourceFile::of(attribute).is_some_and(|file| !file.has_globs),
+        error: None,
+    })
+}
+
+fn items_of(module: &syn::ItemMod) -> &[syn::Item] {
+    module.content.as_ref().map_or(&[], |(_, items)| items)
+}
+
+/// The braces of a device module for the host, with our additions to it and to the modules inside it.
+fn module_body(
+    body: &Group,
+    written: Option<&syn::ItemMod>,
+    preprocessed: Result<&syn::Item, &Error>,
+    guards: Option<&TokenStream>,
+) -> Group {
+    let written = written.map_or(&[][..], items_of);
+    let all = if let Ok(syn::Item::Mod(module)) = preprocessed { items_of(module) } else { written };
+    let mut trees: Vec<_> = with_trait_mark(with_bytemuck_path(body.stream())).into_iter().collect();
+    let has_modules = all.iter().any(|item| matches!(item, syn::Item::Mod(_)));
+    for i in (2..trees.len()).filter(|_| has_modules) {
+        if let [TokenTree::Ident(keyword), TokenTree::Ident(name), TokenTree::Group(inner)] = &trees[i - 2..=i]
+            && keyword == "mod"
+            && let Some(module) = all.iter().find(|item| module_named(item, name).is_some_and(is_marked_by_its_parent))
+        {
+            let written = written.iter().find_map(|item| module_named(item, name));
+            trees[i] = module_body(inner, written, preprocessed.map(|_| module), None).into();
+        }
+    }
+    let items: Vec<_> = all.iter().filter(|item| !is_left_alone(item)).collect();
+    let crate_name = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
+    let unit = Unit {
+        is_in_plain_view: !items.iter().any(|item| matches!(item, syn::Item::Use(import) if has_glob(&import.tree))),
+        items,
+        origin: Origin::DeviceModule { braces: body.span(), crate_name },
+        module: Module::with_braces(body.span()),
+        exports_private_items: written.iter().chain(all).any(is_left_alone),
+        error: preprocessed.err(),
+    };
+    let additions = additions(&unit).unwrap_or_else(|error| compile_error(&error));
+    let mut marked = Group::new(body.delimiter(), quote!(#(#trees)* #guards #additions));
+    marked.set_span(body.span());
+    marked
+}
+
+fn module_named<'a>(item: &'a syn::Item, name: &syn::Ident) -> Option<&'a syn::ItemMod> {
+    if let syn::Item::Mod(module) = item { Some(module).filter(|module| module.ident == *name) } else { None }
+}
+
+/// Whether a module inside a device module is device code for that reason. The one `#[cfg]` that is left by now is that
+/// of a module of tests.
+fn is_marked_by_its_parent(module: &syn::ItemMod) -> bool {
+    module.attrs.iter().all(|attribute| {
+        let name = name_of(&attribute.path().segments[0].ident);
+        name != "device" && (is_inert(&name) || matches!(name.as_str(), "clippy" | "macro_use" | "rustfmt"))
+    })
 }
 
 /// Points bytemuck's derives at kernel-core's copy of that crate, so that the user need not depend on it.
@@ -102,10 +210,7 @@ fn is_left_alone(item: &syn::Item) -> bool {
                     .any(|(path, _)| ["Debug", "Display", "Error", "Hash"].iter().any(|name| is_named(path, name)))
         }
         syn::Item::Macro(item) => is_named(&item.mac.path, "instantiate"),
-        syn::Item::Mod(item) => item
-            .attrs
-            .iter()
-            .any(|attribute| attribute.to_token_stream().to_string().replace(' ', "") == "#[cfg(test)]"),
+        syn::Item::Mod(_) => true,
         syn::Item::Const(item) => item.ident == "_",
         _ => false,
     }
@@ -149,58 +254,15 @@ fn is_written_as_numbers(ty: &syn::Type) -> bool {
     }
 }
 
-/// `written` is the item that the host gets, and `preprocessed` is the same item as rustc will read it.
-fn additions(
-    written: &syn::Item,
-    preprocessed: Result<&syn::Item, &Error>,
-    tokens: &TokenStream,
-) -> Result<TokenStream> {
-    let item = preprocessed.unwrap_or(written);
-    let (items, is_module): (Vec<_>, _) = match item {
-        syn::Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
-            (items.iter().filter(|item| !is_left_alone(item)).collect(), true)
-        }
-        syn::Item::Impl(syn::ItemImpl { impl_token: syn::token::Impl { span }, .. })
-        | syn::Item::Trait(syn::ItemTrait { trait_token: syn::token::Trait { span }, .. }) => {
-            refuse!(
-                *span,
-                "an `impl` reaches kernels together with its type or its trait: put them in one `#[device] mod`, and remove this attribute"
-            )
-        }
-        _ if declaration(item).is_some() => (vec![item], false),
-        _ => {
-            refuse!(
-                Span::call_site(),
-                "`#[device]` goes on a `fn`, `const`, `static`, `struct`, `enum`, `type` or inline `mod`"
-            )
-        }
-    };
-    let has_others = [written, item].iter().any(
-        |item| matches!(item, syn::Item::Mod(syn::ItemMod { content: Some((_, all)), .. }) if all.iter().any(is_left_alone)),
-    );
+/// What stands beside a unit's items: their companions and host types, and the chain that defines their macros.
+fn additions(unit: &Unit) -> Result<TokenStream> {
+    let &Unit { ref items, ref origin, is_in_plain_view, .. } = unit;
     let (core, mut exports, mut companions) = (core_path(), Vec::new(), TokenStream::new());
-    let file = matches!(item, syn::Item::Fn(_) | syn::Item::Const(_) | syn::Item::Static(_))
-        .then(SourceFile::around_outermost_attribute)
-        .flatten();
-    let origin = match written {
-        syn::Item::Mod(syn::ItemMod { content: Some((braces, _)), .. }) => {
-            let crate_name = std::env::var("CARGO_CRATE_NAME").unwrap_or_default();
-            Origin::DeviceModule { braces: braces.span.join(), crate_name }
-        }
-        syn::Item::Fn(_) | syn::Item::Const(_) | syn::Item::Static(_) if file.is_none() => {
-            Origin::Unknown { text_hash: FxBuildHasher.hash_one(tokens.to_string()) }
-        }
-        _ => Origin::Module,
-    };
     let (mut destructor_guards, destructors) = (TokenStream::new(), destructors(items.iter().copied()));
-    let is_inner = is_module && !is_in_editor();
-    let is_in_plain_view = match is_module {
-        true => !items.iter().any(|item| matches!(item, syn::Item::Use(import) if has_glob(&import.tree))),
-        false => file.as_ref().is_some_and(|file| !file.has_globs),
-    };
-    for &item in &items {
+    let is_inner = origin.is_whole_module() && !is_in_editor();
+    for &item in items {
         let Some((visibility, name)) = declaration(item) else { continue };
-        let is_exported = !is_module || has_others || !matches!(visibility, syn::Visibility::Inherited);
+        let is_exported = unit.exports_private_items || !matches!(visibility, syn::Visibility::Inherited);
         check_name(item, name, is_exported)?;
         if let syn::Item::Struct(syn::ItemStruct { generics, .. }) | syn::Item::Enum(syn::ItemEnum { generics, .. }) =
             item
@@ -225,12 +287,15 @@ fn additions(
             _ => TokenStream::new(),
         });
     }
-    let origin = collect::origin_attribute(&origin);
+    let origin = collect::origin_attribute(origin);
     let header: TokenStream = exports.iter().map(|(visibility, name)| quote!(#visibility #name)).collect();
-    let placement = if is_inner { Placement::Inner(&exports) } else { Placement::Module };
-    let chain = preprocessed
-        .map_err(Error::clone)
-        .and_then(|_| collect::normalize(quote!(#(#items)*)))
+    let placement =
+        if is_inner { Placement::Inner { exports: &exports, module: unit.module.as_ref() } } else { Placement::Module };
+    let chain = unit
+        .error
+        .cloned()
+        .map_or(Ok(()), Err)
+        .and_then(|()| collect::normalize(quote!(#(#items)*)))
         .and_then(|unit| collect::chain(&quote!(#origin #unit), "define", &header, placement, &core))
         .map(|chain| quote!(#destructor_guards #chain));
     // After an error the macros still exist, so that the kernels which use them add no second error.
@@ -240,63 +305,4 @@ fn additions(
         Ok::<_, Error>(quote!(#error #stand_in))
     })?;
     Ok(quote!(#companions #chain))
-}
-
-/// The last link of a device item's chain. Its header lists the visibility and name of each item to export.
-pub fn define(input: TokenStream) -> Result<TokenStream> {
-    let (mut linked, core) = (Linked::new(input)?, core_path());
-    let parse_exports = |input: ParseStream| {
-        std::iter::from_fn(|| (!input.is_empty()).then(|| Ok((input.parse()?, input.parse()?)))).collect()
-    };
-    let exports: Vec<(syn::Visibility, syn::Ident)> = parse_exports.parse2(linked.header.clone())?;
-    let items = linked.program.items_in(linked.scope);
-    let (mut output, mut is_broken) = (TokenStream::new(), linked.has_broken_dependency || items.is_empty());
-    let mut checks: TokenStream = items.iter().filter_map(|&id| filing(&linked, id, &core)).collect();
-    checks.extend(definition_marks(&linked, &core));
-    if !linked.is_inner() {
-        output.extend(identity_marks(&linked, &exports));
-    }
-    if !is_broken {
-        let (is_module, mut unusable) =
-            (matches!(linked.program.origin(linked.scope), Origin::DeviceModule { .. }), Vec::new());
-        for (position, id) in items.into_iter().enumerate() {
-            // A module's function may be for the host alone, so its errors wait for a kernel that uses it.
-            let outcome = if is_module { Ok(()) } else { check(&linked.program, id) };
-            match outcome.map(|()| cross_check(&linked, id, &core)) {
-                Ok(Ok(copy)) if copy.is_empty() => {}
-                Ok(Ok(copy)) => checks.extend(quote!({ #copy })),
-                // The chain that compiles a kernel's own instances does not come this way.
-                Ok(Err(reason)) if linked.program.item(id).is_kernel() => checks.extend(error_after_checking(&reason)),
-                // The host may still call it.
-                Ok(Err(reason)) => {
-                    linked.add_unchecked(position, &reason);
-                    unusable.push(id);
-                }
-                Err(errors) => {
-                    output.extend(errors);
-                    is_broken = true;
-                }
-            }
-        }
-        if let Some(longer_chain) = collect::with_imported_traits(&linked, "define", &core) {
-            return Ok(longer_chain);
-        }
-        linked.revise_guards(&unusable);
-        checks.extend(guards(&linked, &core));
-    }
-    output.extend(if linked.is_inner() { collect::device_module::hand_back(&checks) } else { out_of_sight(&checks) });
-    output.extend(
-        exports.iter().enumerate().map(|(i, (visibility, name))| linked.export(i, name, visibility, is_broken)),
-    );
-    Ok(output)
-}
-
-/// Infers a function where it is defined, so that its mistakes show there once, and not at each kernel that calls it.
-fn check(program: &Program, id: ItemId) -> Result<(), TokenStream> {
-    let (item, callee) = (program.item(id), crate::infer::for_any_arguments(program, id));
-    // A generic function's mistakes show when a kernel gives it types.
-    if item.as_function().is_none_or(|function| function.body.is_none()) || !callee.arguments.is_empty() {
-        return Ok(());
-    }
-    crate::infer::body(program, &callee).map(drop).map_err(|errors| report(&errors, &item))
 }

@@ -7,6 +7,7 @@ use super::constant_guard::{same_value, type_of_numbers};
 use super::cross_check::trait_mark;
 use super::spelling::{library_path, library_path_text, number, privacy, sample_arguments, spell, spell_arguments};
 use crate::choices::UnseenImpl;
+use crate::collect::cycle::Peer;
 use crate::collect::{LibraryUse, Linked, Meaning, PastGlob};
 use crate::error::{Error, Result, refuse};
 use crate::infer::{aliased, own_argument_count, with_stand_ins};
@@ -92,6 +93,19 @@ pub fn import_guards(standard: &[LibraryUse], variants: &[Vec<Segment>], core: &
     });
     let standard = library_statements(standard, core);
     super::out_of_sight(&quote!(#standard #({ #variants })*))
+}
+
+/// The guards of the links within a cycle of device modules, each of which was followed by a hint in the source files.
+pub fn peer_guards(peers: &[Peer]) -> TokenStream {
+    let guard = |Peer { written, module, name, .. }: &Peer| {
+        let (alias, module) = (format_ident!("{SHADOWED}"), module.iter().filter(|segment| segment.name != "self"));
+        let (module, same) = (
+            module.map(|segment| &segment.ident),
+            same_items(vec![(written, SHADOWED.to_owned())], &quote!(__intended)),
+        );
+        quote!({ mod __intended { pub(super) use super::#(#module::)* #name as #alias; } #same })
+    };
+    super::out_of_sight(&peers.iter().map(guard).collect())
 }
 
 fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {

@@ -3,6 +3,7 @@
 mod compile;
 mod constant_guard;
 mod cross_check;
+mod define;
 mod device;
 mod guards;
 mod host_type;
@@ -13,8 +14,9 @@ mod report;
 mod spelling;
 
 pub use compile::compile;
-pub use device::{define, device};
-pub use guards::import_guards;
+pub use define::define;
+pub use device::device;
+pub use guards::{import_guards, peer_guards};
 pub use instantiate::instantiate;
 pub use kernel::kernel;
 pub use report::{assertion, compile_error};

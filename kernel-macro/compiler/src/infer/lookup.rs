@@ -424,7 +424,7 @@ impl Inference<'_> {
         let ty = self.solver.peel(ty);
         let advice = match ty {
             Ty::Adt(id, _) if !self.program.in_library(id) => {
-                "put the type and its `impl` together in one `#[device] mod`"
+                "put `#[device]` on its `impl`, in the module of the type"
             }
             _ => {
                 "write it as a `#[device]` function, or if it is from a device trait, `use` that trait inside this function"

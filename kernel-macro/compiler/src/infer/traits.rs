@@ -358,7 +358,7 @@ impl Solver<'_> {
         let advice = if self.program.in_library(trait_id) && !arguments.iter().any(is_users) {
             "write it out, or as a `#[device]` function"
         } else {
-            "put the `impl` in the `#[device]` module of the type or of the trait, or write `#[device]` above the `#[derive]`"
+            "mark the `impl`, in the module of the type or of the trait, or write `#[device]` above the `#[derive]`"
         };
         let others: Vec<_> = arguments[1..].iter().map(|argument| self.describe(argument)).collect();
         let others =

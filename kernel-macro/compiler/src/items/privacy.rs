@@ -17,6 +17,15 @@ pub enum Origin {
     Unknown { text_hash: u64 },
     /// The items of a `#[device] mod`, whose braces have this span.
     DeviceModule { braces: Span, crate_name: String },
+    /// The lone items of a module that has a `#[device] impl`.
+    Group,
+}
+
+impl Origin {
+    /// Whether the unit is all the device code of its module, and may hold items for the host alone.
+    pub fn is_whole_module(&self) -> bool {
+        matches!(self, Self::DeviceModule { .. } | Self::Group)
+    }
 }
 
 /// How close a unit is to a `#[device] mod`.

@@ -386,7 +386,7 @@ impl Program {
     fn resolve_from(&self, id: ScopeId, path: &[Segment], namespace: Namespace, imports_followed: u32) -> Resolved {
         let scopes = self.scopes.borrow();
         let scope = &scopes[id.0];
-        let is_module = matches!(scope.origin, Origin::DeviceModule { .. });
+        let is_module = scope.origin.is_whole_module();
         let path = if is_module && path.len() > 1 && path[0].name == "self" { &path[1..] } else { path };
         let (first, rest) = (&path[0], path.len() - 1);
         let wants_value = rest == 0 && namespace == Namespace::Value;

@@ -1,12 +1,15 @@
 //! The text of the user's files. It serves messages and hints, and never decides what a kernel computes.
 
+mod modules;
 mod outline;
 
+pub use modules::Module;
 pub use outline::Import;
 
 use outline::{Definition, Outline};
 use proc_macro2::Span;
-use std::path::PathBuf;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::SystemTime;
 
@@ -20,6 +23,8 @@ pub struct SourceFile {
     use_statements: OnceLock<Vec<String>>,
     may_define_by_macro: OnceLock<bool>,
     may_import_variants: OnceLock<bool>,
+    has_lone_impl: OnceLock<bool>,
+    has_lone_impl_nearby: OnceLock<bool>,
     outline: OnceLock<Outline>,
     version: Version,
 }
@@ -27,8 +32,8 @@ pub struct SourceFile {
 /// A file's path, length and time of change.
 type Version = (PathBuf, u64, Option<SystemTime>);
 
-/// Reading a long file anew for each of its kernels would take quadratic time, so the last one is kept.
-static LAST: Mutex<Option<Arc<SourceFile>>> = Mutex::new(None);
+/// Reading a long file anew for each of its kernels would take quadratic time, so each is kept.
+static FILES: Mutex<BTreeMap<PathBuf, Arc<SourceFile>>> = Mutex::new(BTreeMap::new());
 
 /// How many lines around a use of a name are searched for another, before the whole file is.
 const NEARBY_LINES: usize = 100;
@@ -41,14 +46,35 @@ pub fn is_in_editor() -> bool {
 impl SourceFile {
     /// The file that a token is in, if it can be read.
     pub fn of(span: Span) -> Option<Arc<Self>> {
-        let path = span.local_file()?;
+        Self::at(span.local_file()?)
+    }
+
+    fn at(path: PathBuf) -> Option<Arc<Self>> {
         let metadata = std::fs::metadata(&path).ok()?;
         let version = (path, metadata.len(), metadata.modified().ok());
-        let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-        if last.as_ref().is_none_or(|last| last.version != version) {
-            *last = Some(Arc::new(Self::new(std::fs::read_to_string(&version.0).ok()?, version)));
+        let mut files = FILES.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = files.get(&version.0).filter(|known| known.version == version) {
+            return Some(known.clone());
         }
-        last.clone()
+        let file = Arc::new(Self::new(std::fs::read_to_string(&version.0).ok()?, version));
+        files.insert(file.path().to_owned(), file.clone());
+        Some(file)
+    }
+
+    fn path(&self) -> &Path {
+        &self.version.0
+    }
+
+    fn has_lone_impl(&self) -> bool {
+        *self.has_lone_impl.get_or_init(|| modules::has_lone_impl(&self.text))
+    }
+
+    /// Whether this file has a `#[device] impl`, or could name one in a file beside it.
+    fn has_lone_impl_nearby(&self) -> bool {
+        let names_others = || ["crate::", "super::", "mod "].iter().any(|word| self.text.contains(word));
+        *self
+            .has_lone_impl_nearby
+            .get_or_init(|| self.has_lone_impl() || (names_others() && modules::folder_has_lone_impl(self.path())))
     }
 
     fn new(text: String, version: Version) -> Self {
@@ -74,6 +100,8 @@ impl SourceFile {
             use_statements: OnceLock::new(),
             may_define_by_macro: OnceLock::new(),
             may_import_variants: OnceLock::new(),
+            has_lone_impl: OnceLock::new(),
+            has_lone_impl_nearby: OnceLock::new(),
             outline: OnceLock::new(),
             version,
         }

@@ -2,7 +2,8 @@
 //!
 //! syn would parse the file, but its tokens inside a macro have no positions, and it would take far longer.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::OnceLock;
 
 /// One path of a `use` statement.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,14 +15,22 @@ pub struct Import {
 }
 
 #[derive(Default)]
-struct Block {
-    range: std::ops::Range<usize>,
-    parent: Option<usize>,
-    is_module: bool,
-    is_in_device_module: bool,
+pub struct Block {
+    pub range: std::ops::Range<usize>,
+    pub parent: Option<usize>,
+    pub is_module: bool,
+    /// The word before the braces.
+    pub name: String,
+    pub is_in_device_module: bool,
     /// Whether this or a module around it has an attribute other than `cfg`, which could mark its items.
     has_attributes: bool,
-    imports: Vec<Import>,
+    pub imports: Vec<Import>,
+    /// In a module: where the `#[device]` of each item starts, unless another attribute could remove or change the item.
+    pub lone_items: Vec<usize>,
+    /// Whether one of those is an `impl` or a trait.
+    pub has_lone_impl: bool,
+    pub is_group: OnceLock<bool>,
+    pub uses: OnceLock<Vec<super::modules::Key>>,
 }
 
 /// An item's name, or what looks like one.
@@ -32,16 +41,18 @@ pub struct Definition {
     pub is_marked: bool,
     /// Whether it is certainly not marked, having no attribute that could mark it.
     pub is_plain: bool,
-    block: usize,
+    pub block: usize,
     /// Where the name ends.
-    end: usize,
+    pub end: usize,
 }
 
 const KEYWORDS: [&str; 9] = ["const", "enum", "fn", "mod", "static", "struct", "trait", "type", "union"];
 
 pub struct Outline {
     /// The pairs of braces in the order in which they open, after the file itself.
-    blocks: Vec<Block>,
+    pub blocks: Vec<Block>,
+    /// The block of each of the blocks' lone items.
+    pub lone_items: FxHashMap<usize, usize>,
     definitions: FxHashMap<String, Vec<Definition>>,
 }
 
@@ -50,7 +61,23 @@ impl Outline {
         let mut blocks = vec![Block { range: 0..text.len(), is_module: true, ..Block::default() }];
         let (mut words, mut current, mut header) = (Words { text, at: 0 }, 0, Vec::new());
         let mut definitions = FxHashMap::<_, Vec<_>>::default();
+        let (mut lone_items, mut pound, mut mark) = (FxHashMap::default(), 0, None);
         while let Some(word) = words.next() {
+            match (word, &header[..]) {
+                ("#", _) => pound = words.at - 1,
+                ("]", [.., "[" | ":", "device"]) => mark = Some(pound),
+                _ => {}
+            }
+            if let Some(offset) = mark.take_if(|_| word == "impl" || word == "use" || KEYWORDS.contains(&word))
+                && !matches!(word, "mod" | "union" | "use")
+                && blocks[current].is_module
+                && !blocks[current].is_in_device_module
+                && is_unconditional(&header)
+            {
+                lone_items.insert(offset, current);
+                blocks[current].lone_items.push(offset);
+                blocks[current].has_lone_impl |= matches!(word, "impl" | "trait");
+            }
             match word {
                 "use" => {
                     let statement: Vec<_> = words.by_ref().take_while(|&word| word != ";").collect();
@@ -61,16 +88,18 @@ impl Outline {
                 }
                 "{" => {
                     let is_module = matches!(header[..], [.., "mod", _]);
+                    let is_for_tests = is_module && header.windows(4).any(|words| words == ["cfg", "(", "test", ")"]);
                     blocks.push(Block {
                         range: words.at..text.len(),
                         parent: Some(current),
                         is_module,
-                        is_in_device_module: blocks[current].is_in_device_module
-                            || (is_module && header.contains(&"device")),
+                        name: header.last().filter(|_| is_module).map_or_else(String::new, |&name| name.to_owned()),
+                        is_in_device_module: (blocks[current].is_in_device_module && !is_for_tests)
+                            || (is_module && is_marked(&header)),
                         has_attributes: blocks[current].has_attributes
                             || (is_module
                                 && header.windows(3).any(|words| words[..2] == ["#", "["] && words[2] != "cfg")),
-                        imports: Vec::new(),
+                        ..Block::default()
                     });
                     current = blocks.len() - 1;
                 }
@@ -82,13 +111,11 @@ impl Outline {
                 ";" => {}
                 _ => {
                     if let Some(before) = header.last()
+                        // A const parameter, a raw pointer and `'static` define no item.
+                        && !matches!(header[..], [.., "<" | "," | "*" | "'", _])
                         && let Some(keyword) = KEYWORDS.into_iter().find(|keyword| keyword == before)
                     {
-                        let is_marked = blocks[current].is_in_device_module || header.contains(&"device");
-                        let is_inert = |words: &[&str]| {
-                            words[..2] != ["#", "["]
-                                || (crate::items::is_inert(words[2]) && !matches!(words[2], "kernel" | "cfg_attr"))
-                        };
+                        let is_marked = blocks[current].is_in_device_module || is_marked(&header);
                         let is_plain = !is_marked && !blocks[current].has_attributes && header.windows(3).all(is_inert);
                         let definition = Definition { keyword, is_marked, is_plain, block: current, end: words.at };
                         definitions.entry(word.to_owned()).or_default().push(definition);
@@ -99,7 +126,7 @@ impl Outline {
             }
             header.clear();
         }
-        Self { blocks, definitions }
+        Self { blocks, lone_items, definitions }
     }
 
     /// The words of the first enum of this name outside any brackets, which include its variants. `text` is that of the file.
@@ -112,6 +139,30 @@ impl Outline {
             depth == 0
         });
         Some(words)
+    }
+
+    /// The paths and lone names in a module's text, outside the modules in it. `text` is that of the file.
+    pub fn paths_in<'a>(&self, module: usize, text: &'a str) -> FxHashSet<Vec<&'a str>> {
+        let range = &self.blocks[module].range;
+        let inside = self.blocks[module + 1..].iter().take_while(|block| block.range.start < range.end);
+        let mut inner = inside.filter(|block| block.is_module).peekable();
+        let (mut words, mut paths) = (Words { text: &text[..range.end], at: range.start }, FxHashSet::default());
+        let (mut path, mut before) = (Vec::new(), ["", ""]);
+        while let Some(word) = words.next() {
+            while let Some(block) = inner.next_if(|block| block.range.start <= words.at) {
+                words.at = words.at.max(block.range.end);
+            }
+            let is_name = word.starts_with(|first: char| first.is_alphabetic() || first == '_');
+            if word != ":" && !(is_name && before == [":", ":"]) && !path.is_empty() {
+                paths.insert(std::mem::take(&mut path));
+            }
+            // A field or a method is no item, but what follows `..` may be.
+            if is_name && (before[1] != "." || before[0] == ".") {
+                path.push(word);
+            }
+            before = [before[1], word];
+        }
+        paths
     }
 
     /// The blocks around a byte of the file, innermost first.
@@ -159,6 +210,23 @@ impl Outline {
         }
         imports
     }
+}
+
+/// Whether three words start no attribute, or one that neither changes its item nor makes a kernel of it.
+fn is_inert(words: &[&str]) -> bool {
+    words[..2] != ["#", "["] || (crate::items::is_inert(words[2]) && !matches!(words[2], "kernel" | "cfg_attr"))
+}
+
+fn is_marked(header: &[&str]) -> bool {
+    header.windows(2).any(|words| words == ["device", "]"])
+}
+
+/// Whether the `#[device]` among some attributes is sure to be expanded, and just once.
+fn is_unconditional(header: &[&str]) -> bool {
+    let mark = header.iter().position(|&word| word == "device").unwrap_or(0);
+    let is_ours = |words: &[&str]| words[2] == "kernel_core";
+    !header.windows(2).any(|words| words == ["cfg", "("])
+        && header[..mark].windows(3).all(|words| is_inert(words) || is_ours(words))
 }
 
 /// Adds the imports of one tree, such as `a::{b, c as d}`. What is not one, as in a macro's definition, adds none.
@@ -270,6 +338,14 @@ mod tests {
         assert_eq!(imports_at_mark("use a::A; mod m { use b::B; @ }"), "b::B as B");
         let text = "use a::A; use crate::C; mod m { use super::*; @ }";
         assert_eq!(imports_at_mark(text), "super as *, super::a::A as A, crate::C as C");
+    }
+
+    #[test]
+    fn tells_items_from_parameters() {
+        let outline =
+            Outline::new("fn f<const N: usize, const M: usize>(x: &'static T) {} #[device] const N: u32 = 1;");
+        let marks = |name| outline.definitions(name).iter().map(|found| found.is_marked).collect::<Vec<_>>();
+        assert_eq!(["f", "N", "M", "T"].map(marks), [vec![false], vec![true], vec![], vec![]]);
     }
 
     #[test]

@@ -1,0 +1,256 @@
+//! Guesses a crate's tree of modules from its files, to find the device code that belongs together.
+//!
+//! Two things depend on it: which lone items form a *group* with a `#[device] impl`, and which modules name each other.
+//! A wrong guess makes a chain wait for ever or fail a guard. It cannot change what a kernel computes.
+
+use super::SourceFile;
+use super::outline::{Block, Definition};
+use proc_macro2::Span;
+use rustc_hash::FxHashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// How many imports a lookup follows in all, since globs can form cycles.
+const MAX_STEPS: u32 = 200;
+
+/// A file, or an inline module in one.
+#[derive(Clone)]
+pub struct Module {
+    file: Arc<SourceFile>,
+    block: usize,
+}
+
+/// What tells one module from another.
+pub type Key = (PathBuf, usize);
+
+/// A marked item, in the module that defines it.
+pub struct Target {
+    pub module: Module,
+    pub name: String,
+    pub is_trait: bool,
+}
+
+enum Found {
+    Module(Module),
+    Item(Target),
+}
+
+impl PartialEq for Module {
+    fn eq(&self, other: &Self) -> bool {
+        self.block == other.block && self.file.path() == other.file.path()
+    }
+}
+
+impl Module {
+    /// The module whose braces have this span.
+    pub fn with_braces(braces: Span) -> Option<Self> {
+        let file = SourceFile::of(braces).filter(|_| braces.file().ends_with(".rs"))?;
+        let start = file.offset(braces)? + 1;
+        let block = file.outline().blocks.binary_search_by_key(&start, |block| block.range.start).ok()?;
+        file.outline().blocks[block].is_module.then_some(Self { file, block })
+    }
+
+    /// If the attribute at this span is on an item of a group: the group's module, and where the attribute starts.
+    pub fn of_group(attribute: Span) -> Option<(Self, usize)> {
+        let file = SourceFile::of(attribute)
+            .filter(|file| file.has_lone_impl_nearby() && attribute.file().ends_with(".rs"))?;
+        let offset = file.offset(attribute)?;
+        let block = *file.outline().lone_items.get(&offset)?;
+        Some((Self { file, block }, offset)).filter(|(module, _)| module.is_group())
+    }
+
+    pub fn key(&self) -> Key {
+        (self.file.path().to_owned(), self.block)
+    }
+
+    fn from_key((path, block): &Key) -> Option<Self> {
+        SourceFile::at(path.clone())
+            .filter(|file| *block < file.outline().blocks.len())
+            .map(|file| Self { file, block: *block })
+    }
+
+    fn block(&self) -> &Block {
+        &self.file.outline().blocks[self.block]
+    }
+
+    /// Where the `#[device]` of each lone item starts.
+    pub fn lone_items(&self) -> &[usize] {
+        &self.block().lone_items
+    }
+
+    /// Whether its lone items are one unit. They are if one is an `impl` or a trait, or if it is in a cycle with such a
+    /// module, since only whole modules can name each other.
+    fn is_group(&self) -> bool {
+        let is_in_cycle_with_impl = || {
+            let has_items = |module: &Self| module.block().is_in_device_module || !module.lone_items().is_empty();
+            let leads_back = |module: &Self| module.block().has_lone_impl && module.reached(&has_items).contains(self);
+            self.file.has_lone_impl_nearby() && self.reached(&has_items).iter().any(leads_back)
+        };
+        !self.lone_items().is_empty()
+            && (self.block().has_lone_impl || *self.block().is_group.get_or_init(is_in_cycle_with_impl))
+    }
+
+    /// The units that this one names and that name it, however indirectly. If there are any, it is among them.
+    pub fn cycle(&self) -> Vec<Self> {
+        let is_unit = |module: &Self| module.block().is_in_device_module || module.is_group();
+        let mut cycle = self.reached(&is_unit);
+        let is_cyclic = cycle.contains(self);
+        cycle.retain(|module| is_cyclic && module.reached(&is_unit).contains(self));
+        cycle
+    }
+
+    /// The modules that can be reached in one step or more, through those that pass the test.
+    fn reached(&self, test: &impl Fn(&Self) -> bool) -> Vec<Self> {
+        let (mut seen, mut reached, mut next) = (FxHashSet::default(), Vec::new(), vec![self.clone()]);
+        while let Some(module) = next.pop() {
+            for used in
+                module.uses().iter().filter(|&key| seen.insert(key.clone())).filter_map(Self::from_key).filter(test)
+            {
+                next.push(used.clone());
+                reached.push(used);
+            }
+        }
+        reached
+    }
+
+    /// The other modules whose marked items its text seems to name.
+    fn uses(&self) -> &[Key] {
+        self.block().uses.get_or_init(|| {
+            let paths = self.file.outline().paths_in(self.block, &self.file.text);
+            let targets = paths.iter().filter_map(|path| self.resolve(path)).filter(|target| target.module != *self);
+            targets.map(|target| target.module.key()).collect::<FxHashSet<_>>().into_iter().collect()
+        })
+    }
+
+    /// The paths by which it imports marked traits.
+    pub fn imported_traits(&self) -> Vec<Vec<String>> {
+        let imports = self.block().imports.iter().filter(|import| import.name.is_some());
+        let is_trait = |path: &Vec<String>| self.resolve(path).is_some_and(|target| target.is_trait);
+        imports.map(|import| import.path.clone()).filter(is_trait).collect()
+    }
+
+    /// The marked item that a path, or its start, seems to name here.
+    pub fn resolve(&self, path: &[impl AsRef<str>]) -> Option<Target> {
+        let path: Vec<_> = path.iter().map(AsRef::as_ref).collect();
+        match self.follow(&path, false, &mut { MAX_STEPS })? {
+            Found::Item(target) => Some(target),
+            Found::Module(_) => None,
+        }
+    }
+
+    fn follow(&self, path: &[&str], wants_module: bool, steps: &mut u32) -> Option<Found> {
+        let mut module = self.clone();
+        for (i, &name) in path.iter().enumerate() {
+            module = match name {
+                "self" => module,
+                "super" => module.parent()?.0,
+                "crate" => module.ancestors().pop()?.0,
+                _ => match module.look_up(name, wants_module || i + 1 < path.len(), steps)? {
+                    Found::Module(module) => module,
+                    item => return Some(item),
+                },
+            };
+        }
+        Some(Found::Module(module))
+    }
+
+    /// `is_prefix` says that more of the path follows, so that the name is no function's.
+    fn look_up(&self, name: &str, is_prefix: bool, steps: &mut u32) -> Option<Found> {
+        let own = self.file.definitions(name).iter().filter(|definition| definition.block == self.block);
+        let fits = |definition: &&Definition| definition.keyword != if is_prefix { "fn" } else { "mod" };
+        match own.filter(fits).collect::<Vec<_>>()[..] {
+            [] => {}
+            [only] if only.keyword == "mod" => return self.child(name, only).map(Found::Module),
+            [first, ..] => {
+                let (module, name, is_trait) = (self.clone(), name.to_owned(), first.keyword == "trait");
+                return (first.is_marked && first.keyword != "mod").then_some(Found::Item(Target {
+                    module,
+                    name,
+                    is_trait,
+                }));
+            }
+        }
+        let imports = &self.block().imports;
+        let by_name = imports.iter().find(|import| import.name.as_deref() == Some(name));
+        let globs = imports.iter().filter(|import| by_name.is_none() && import.name.is_none());
+        by_name.into_iter().chain(globs).find_map(|import| {
+            *steps = steps.checked_sub(1)?;
+            let mut path: Vec<_> = import.path.iter().map(String::as_str).collect();
+            // The start of an import's path does not come by that import.
+            if path[0] == name || matches!(path[0], "" | "core" | "std" | "kernel_core") {
+                return None;
+            }
+            path.extend(import.name.is_none().then_some(name));
+            self.follow(&path, is_prefix, steps)
+        })
+    }
+
+    fn child(&self, name: &str, definition: &Definition) -> Option<Self> {
+        if self.file.text[definition.end..].trim_start().starts_with('{') {
+            let block = self.file.outline().blocks.partition_point(|block| block.range.start <= definition.end);
+            return Some(Self { file: self.file.clone(), block });
+        }
+        let path = Some(self.file.path()).filter(|_| self.block == 0)?;
+        let folders = [path.with_extension(""), path.parent()?.to_owned()];
+        let mut files = folders
+            .into_iter()
+            .flat_map(|folder| [folder.join(format!("{name}.rs")), folder.join(name).join("mod.rs")]);
+        files.find_map(SourceFile::at).map(|file| Self { file, block: 0 })
+    }
+
+    /// The module around this one, and this one's name in it.
+    fn parent(&self) -> Option<(Self, String)> {
+        if let Some(block) = self.block().parent {
+            let parent = Self { file: self.file.clone(), block };
+            return parent.block().is_module.then(|| (parent, self.block().name.clone()));
+        }
+        let own = self.file.path();
+        let place = if own.ends_with("mod.rs") { own.parent()? } else { own };
+        let (name, folder) = (place.file_stem()?.to_str()?, place.parent()?);
+        let declares_it = |file: &Arc<SourceFile>| {
+            file.path() != own && file.definitions(name).iter().any(|found| found.keyword == "mod" && found.block == 0)
+        };
+        let files = ["mod.rs", "lib.rs", "main.rs"]
+            .map(|file| folder.join(file))
+            .into_iter()
+            .chain([folder.with_extension("rs")]);
+        let file = files.filter(|_| !matches!(name, "lib" | "main")).filter_map(SourceFile::at).find(declares_it)?;
+        Some((Self { file, block: 0 }, name.to_owned()))
+    }
+
+    /// This module and those around it, each with the name of the one before.
+    fn ancestors(&self) -> Vec<(Self, String)> {
+        std::iter::successors(Some((self.clone(), String::new())), |(module, _)| module.parent())
+            .take(MAX_STEPS as usize)
+            .collect()
+    }
+
+    /// A path from this module to another, which starts with `self` or `super`.
+    pub fn path_to(&self, other: &Self) -> Option<Vec<String>> {
+        let theirs = other.ancestors();
+        self.ancestors().iter().enumerate().find_map(|(up, (shared, _))| {
+            let down = theirs.iter().position(|(module, _)| module == shared)?;
+            let start = if up == 0 { vec!["self".to_owned()] } else { vec!["super".to_owned(); up] };
+            Some(start.into_iter().chain(theirs[1..=down].iter().rev().map(|(_, name)| name.clone())).collect())
+        })
+    }
+}
+
+/// Whether a text seems to have `#[device]` on an `impl` or a trait. It spares most files their outline.
+pub(super) fn has_lone_impl(text: &str) -> bool {
+    text.split("device]").skip(1).any(|after| {
+        let line = after.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(['#', '/']));
+        let mut words = line.unwrap_or_default().split(|character: char| !character.is_ascii_alphabetic());
+        matches!(words.find(|word| !matches!(*word, "" | "pub" | "crate" | "super" | "unsafe")), Some("impl" | "trait"))
+    })
+}
+
+/// Whether [`has_lone_impl`] holds for a file beside this one.
+pub(super) fn folder_has_lone_impl(path: &Path) -> bool {
+    let folder = path.parent().map(|folder| if folder.as_os_str().is_empty() { Path::new(".") } else { folder });
+    let entries = folder.and_then(|folder| std::fs::read_dir(folder).ok()).into_iter().flatten().flatten();
+    let files = entries
+        .map(|entry| path.with_file_name(entry.file_name()))
+        .filter(|file| file.extension().is_some_and(|kind| kind == "rs"));
+    files.filter_map(SourceFile::at).any(|file| file.has_lone_impl())
+}
