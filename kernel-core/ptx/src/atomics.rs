@@ -1,10 +1,7 @@
 //! Atomic operations, all relaxed.
 
-use crate::Argument;
 use crate::code::{Only, Value, bits_name, instruction, type_name};
 use crate::emitter::Emitter;
-use crate::memories::Backing;
-use kernel_ir::abi::ReportBuffer;
 use kernel_ir::{Address, AtomicOp, Operand, Scalar, UnaryOp};
 
 impl Emitter<'_> {
@@ -44,24 +41,6 @@ impl Emitter<'_> {
             AtomicOp::Max => ("max", type_name(ty)),
         };
         instruction!(self.code, "atom.{scope}.{opcode}.{ty} {old}, {pointer}, {value}");
-        // The only swap in the report buffer is the one with which a panic claims its launch's slot.
-        let backing = self.backings[address.memory.index()];
-        if op == AtomicOp::Swap && matches!(backing, Backing::Global { argument: Argument::Reports, .. }) {
-            self.raise_alarm(old);
-        }
         old
-    }
-
-    /// Has the first invocation that panics tell the host, if that has left an address. See
-    /// [`ReportBuffer::ALARM_OFFSET`].
-    fn raise_alarm(&mut self, earlier_claim: Value) {
-        let reports = self.argument(Argument::Reports);
-        let (code, offset) = (&mut self.code, ReportBuffer::ALARM_OFFSET);
-        let alarm = code.register(Scalar::U64);
-        instruction!(code, "ld.global.u64 {alarm}, [{reports}+{offset}]");
-        let is_first = code.compare("eq", earlier_claim, Value::zero(Scalar::U32));
-        let is_wanted = code.compare("ne", alarm, Value::zero(Scalar::U64));
-        let raises = code.bitwise("and", &[is_first, is_wanted]);
-        instruction!(code, "@{raises} st.relaxed.sys.global.u32 [{alarm}], 1");
     }
 }

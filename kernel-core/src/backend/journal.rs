@@ -83,11 +83,6 @@ impl Journal {
         self.steps.is_empty()
     }
 
-    /// Whether it has a launch that can print.
-    pub fn prints(&self) -> bool {
-        self.prints
-    }
-
     /// The report slot of the next dispatch.
     pub fn next_slot(&self) -> u32 {
         self.slots

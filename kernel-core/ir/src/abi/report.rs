@@ -9,8 +9,6 @@ pub(crate) mod header {
     pub const RESERVED: u32 = 0;
     /// Words of the log that hold whole records.
     pub const FILLED: u32 = 1;
-    /// Two words: see [`ReportBuffer::ALARM_OFFSET`](super::ReportBuffer::ALARM_OFFSET).
-    pub const ALARM: u32 = 2;
     pub const WORDS: u32 = 4;
 }
 
@@ -109,10 +107,6 @@ pub struct Printed {
 }
 
 impl ReportBuffer {
-    /// The byte at which the host may leave a 64-bit address instead of zeros. In PTX, a launch that panics stores a
-    /// `u32` of 1 there, so that the host need not read the buffer to learn that none did. Other targets ignore it.
-    pub const ALARM_OFFSET: u32 = 4 * header::ALARM;
-
     /// The size of the whole buffer.
     pub fn bytes(self) -> u64 {
         self.head_bytes(self.slots) + u64::from(self.print_bytes)

@@ -103,7 +103,6 @@ functions! {
     allocate = cuMemAlloc_v2(*mut u64, usize);
     free = cuMemFree_v2(u64);
     allocate_pinned = cuMemHostAlloc(*mut Handle, usize, c_uint);
-    mapped_address = cuMemHostGetDevicePointer_v2(*mut u64, Handle, c_uint);
     free_pinned = cuMemFreeHost(Handle);
     pointer_attribute = cuPointerGetAttribute(*mut c_void, c_uint, u64);
     fill_bytes = cuMemsetD8Async(u64, u8, usize, Handle);

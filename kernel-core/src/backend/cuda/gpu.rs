@@ -1,6 +1,5 @@
 //! What all the devices on one card share. It is made once, and kept until the process ends.
 
-use super::alarm::Alarms;
 use super::card::Card;
 use super::context::Context;
 use super::memory::Heap;
@@ -15,7 +14,6 @@ pub(super) struct Gpu {
     pub context: Arc<Context>,
     pub heap: Heap,
     pub chunks: Chunks,
-    pub alarms: Arc<Alarms>,
     pub programs: Programs,
     /// The stream on which finished reads come to the host, so that they wait for no later work.
     pub downloads: Stream,
@@ -42,7 +40,6 @@ impl Gpu {
         Ok(Self {
             heap,
             chunks: Chunks::new(context.clone()),
-            alarms: Alarms::new(context.clone()),
             programs: Programs::new(context.clone()),
             downloads,
             context,

@@ -32,7 +32,7 @@ struct Graph {
     executable: Executable,
     /// Its steps, and what they keep alive.
     captured: Arc<Batch>,
-    /// Where its kernels report. Its slots are zero between launches, so the graphs of one sequence share it.
+    /// Where its kernels report. It is zero between launches, so the graphs of one sequence share it.
     reports: Arc<DeviceMemory>,
 }
 
@@ -52,7 +52,7 @@ pub(super) fn instantiate(timeline: &Arc<Timeline>, commands: &[Command]) -> Res
     if runs.is_empty() {
         return Ok(Vec::new());
     }
-    let reports = Arc::new(timeline.reports_for_graphs()?);
+    let reports = Arc::new(timeline.gpu.heap.zeros(&timeline.stream, REPORTS.head_bytes(MAX_STEPS))?);
     let graph = |run: Range<usize>| {
         let graph = Graph::new(timeline, &commands[run.clone()], &reports);
         let graph = graph.map_err(no_room_for(|| "a graph of launches".to_owned()))?;

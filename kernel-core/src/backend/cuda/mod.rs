@@ -4,11 +4,9 @@
 //!
 //! 1. [`dispatch`] finds its [`program`], and hands it to the [`driver`] at once.
 //! 2. The [`timeline`] notes it in the journal of the open batch.
-//! 3. When that batch is full, or someone waits, the timeline closes it.
+//! 3. When that batch is full, or someone waits, the timeline closes it, and copies its reports to the host.
 //! 4. Once the card has run it, the timeline *retires* it: its journal passes on its panics, prints and poison.
-//!    Its reports are copied to the host only if it can print, or a kernel has set the [`alarm`].
 
-mod alarm;
 mod card;
 mod context;
 mod descriptors;

@@ -2,14 +2,13 @@
 //!
 //! CUDA starts each piece of work as it is queued. A batch is only the work that shares a report buffer and a journal.
 
-use super::alarm::Alarm;
 use super::gpu::Gpu;
-use super::memory::DeviceMemory;
+use super::memory::{self, DeviceMemory};
 use super::pinned::Chunk;
 use super::program::Program;
 use super::stream::{Event, EventKind, Stream};
 use crate::backend::held::{HeldMemory, Released};
-use crate::backend::journal::{Journal, MAX_STEPS, REPORTS};
+use crate::backend::journal::{Journal, REPORTS};
 use crate::error::{Error, Result};
 use crate::lock::lock;
 use crate::outcomes::Outcomes;
@@ -36,12 +35,10 @@ pub(super) struct State {
     /// Room for the parameter block of a launch.
     pub parameters: Vec<u8>,
     in_flight: VecDeque<Closed>,
-    /// Report buffers whose slots are zero.
+    /// Report buffers whose heads are zero.
     spare_reports: Vec<DeviceMemory>,
     /// The ends of retired batches. One can be recorded again once nobody else holds it.
     spare_ends: Vec<Arc<Event>>,
-    /// Taken with the first report buffer. All of them, those of graphs too, have its address.
-    alarm: Option<Alarm>,
     /// The end of the latest lap, and its time. The driver gives only differences, as floats.
     clock: Option<(Event, Duration)>,
 }
@@ -64,24 +61,8 @@ pub(super) struct Batch {
 /// A batch that takes no more work.
 struct Closed {
     batch: Batch,
-    /// Whether its reports are copied before its end.
-    has_results: bool,
     end: Arc<Event>,
     released: Released,
-}
-
-impl State {
-    fn is_alarmed(&self) -> bool {
-        self.alarm.as_ref().is_some_and(Alarm::is_set)
-    }
-}
-
-impl Batch {
-    /// Queues the copy of its reports to the host, if it has any.
-    fn request_results(&mut self, stream: &Stream) -> Result<()> {
-        let Some((reports, results)) = self.reports.as_ref().zip(self.results.as_mut()) else { return Ok(()) };
-        results.request(stream, reports.address, self.journal.report_bytes() as usize)
-    }
 }
 
 impl Timeline {
@@ -144,23 +125,10 @@ impl Timeline {
         }
         // Both are taken before any launch needs them. Finding no room later would leave its outcome unknown.
         let results = self.gpu.chunks.take()?;
-        let reports = state.spare_reports.pop().map_or_else(|| self.new_reports(state, REPORTS.bytes()), Ok)?;
+        let reports =
+            state.spare_reports.pop().map_or_else(|| self.gpu.heap.zeros(&self.stream, REPORTS.bytes()), Ok)?;
         state.batch.results = Some(results);
         Ok(state.batch.reports.insert(reports).address)
-    }
-
-    /// A report buffer for launches that cannot print, which no batch will take.
-    pub fn reports_for_graphs(&self) -> Result<DeviceMemory> {
-        self.new_reports(&mut *self.state()?, REPORTS.head_bytes(MAX_STEPS))
-    }
-
-    fn new_reports(&self, state: &mut State, bytes: u64) -> Result<DeviceMemory> {
-        let alarm = match &mut state.alarm {
-            Some(alarm) => alarm,
-            none => none.insert(self.gpu.alarms.take()?),
-        };
-        let reports = self.gpu.heap.allocate(&self.stream, bytes)?;
-        alarm.prepare_reports(&self.stream, reports.address, bytes).map(|()| reports)
     }
 
     /// Closes the batch, even an empty one, after `add` has noted a last step. Gives the event of its end.
@@ -182,11 +150,7 @@ impl Timeline {
     /// Waits for a fence, and retires all that comes before it.
     pub fn wait(&self, fence: &Event) -> Result<()> {
         fence.wait()?;
-        let state = &mut *self.state()?;
-        // The driver need not be asked about the batches up to the fence.
-        let ended = state.in_flight.iter().position(|closed| std::ptr::eq(&*closed.end, fence)).map_or(0, |at| at + 1);
-        (0..ended).try_for_each(|_| self.retire_oldest(state))?;
-        self.retire_ended(state)
+        self.retire_ended(&mut *self.state()?)
     }
 
     pub fn is_idle(&self) -> bool {
@@ -195,12 +159,12 @@ impl Timeline {
 
     fn close(&self, state: &mut State, kind: EventKind) -> Result<Arc<Event>> {
         let (mut batch, released) = (std::mem::take(&mut state.batch), self.held.released());
-        let has_results = batch.journal.prints() || state.is_alarmed();
-        if has_results {
-            batch.request_results(&self.stream).map_err(|error| self.lose(error))?;
+        if let Some((reports, results)) = batch.reports.as_ref().zip(batch.results.as_mut()) {
+            let bytes = batch.journal.report_bytes() as usize;
+            results.request(&self.stream, reports.address, bytes).map_err(|error| self.lose(error))?;
         }
         let end = self.end(state, kind).map_err(|error| self.lose(error))?;
-        state.in_flight.push_back(Closed { batch, has_results, end: end.clone(), released });
+        state.in_flight.push_back(Closed { batch, end: end.clone(), released });
         if state.in_flight.len() > MAX_IN_FLIGHT {
             state.in_flight[0].end.wait()?;
         }
@@ -222,43 +186,32 @@ impl Timeline {
 
     fn retire_ended(&self, state: &mut State) -> Result<()> {
         while state.in_flight.front().map_or(Ok(false), |oldest| oldest.end.has_happened())? {
-            self.retire_oldest(state)?;
-        }
-        Ok(())
-    }
-
-    fn retire_oldest(&self, state: &mut State) -> Result<()> {
-        let oldest = state.in_flight.pop_front().expect("the caller has seen it end");
-        self.retire(oldest, state).map_err(|error| self.lose(error))?;
-        // With no launch left that can report, every panic that set the alarm has been passed on.
-        if state.is_alarmed() && state.in_flight.is_empty() && state.batch.reports.is_none() {
-            state.alarm.iter().for_each(Alarm::reset);
+            let oldest = state.in_flight.pop_front().expect("it was just looked at");
+            self.retire(oldest, state).map_err(|error| self.lose(error))?;
         }
         Ok(())
     }
 
     /// Passes on the outcomes of a batch that has ended.
-    fn retire(&self, Closed { mut batch, mut has_results, end, released }: Closed, state: &mut State) -> Result<()> {
+    fn retire(&self, Closed { batch, end, released }: Closed, state: &mut State) -> Result<()> {
+        let Batch { journal, laps, reports, results, .. } = batch;
         released.free();
         if state.spare_ends.len() == MAX_IN_FLIGHT {
             state.spare_ends.remove(0);
         }
         state.spare_ends.push(end);
-        if !has_results && state.is_alarmed() {
-            // On our own stream the copy would wait for later work.
-            batch.request_results(&self.gpu.downloads)?;
-            has_results = true;
-        }
-        let Batch { journal, laps, reports, mut results, .. } = batch;
-        match (&reports, &mut results, &state.alarm) {
-            (Some(reports), Some(results), Some(alarm)) if has_results => {
-                journal.retire(Ok(results.received()?), &self.outcomes);
-                alarm.prepare_reports(&self.stream, reports.address, REPORTS.head_bytes(journal.next_slot()))?;
+        if let Some((reports, mut results)) = reports.zip(results) {
+            let bytes = results.received()?;
+            journal.retire(Ok(bytes), &self.outcomes);
+            let head = &bytes[..journal.dirty_report_bytes() as usize];
+            if head.iter().fold(0, |any, byte| any | byte) != 0 {
+                memory::fill_bytes(&self.stream, reports.address, 0, head.len())?;
             }
-            _ => journal.retire(Ok(&[]), &self.outcomes),
+            state.spare_reports.push(reports);
+            self.gpu.chunks.give_back(results);
+        } else {
+            journal.retire(Ok(&[]), &self.outcomes);
         }
-        state.spare_reports.extend(reports);
-        results.into_iter().for_each(|chunk| self.gpu.chunks.give_back(chunk));
         let mut time = |event: Event| {
             let time = state
                 .clock
