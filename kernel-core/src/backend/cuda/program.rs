@@ -19,6 +19,9 @@ const MAX_PROGRAMS: usize = 1024;
 /// `CU_JIT_ERROR_LOG_BUFFER` and `CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES`.
 const ERROR_LOG_OPTIONS: [c_uint; 2] = [5, 6];
 
+/// `CU_JIT_INPUT_PTX`.
+const PTX: c_uint = 1;
+
 /// `CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES`.
 const DYNAMIC_SHARED_BYTES: c_uint = 8;
 
@@ -118,19 +121,28 @@ impl Programs {
 }
 
 /// Has the driver compile PTX, and gives its log with any error.
+///
+/// Loading PTX directly would compile it under a lock of the driver's. Its linker lets threads compile side by side.
 fn load_module(context: &Arc<Context>, text: &CStr) -> Result<LoadedModule> {
-    let (mut module, mut log, mut options) = (Handle::NULL, [0u8; 4096], ERROR_LOG_OPTIONS);
+    let (mut log, mut options, text) = ([0u8; 4096], ERROR_LOG_OPTIONS, text.to_bytes_with_nul());
     let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
-    // SAFETY: the text ends in a zero, each option has its value, and the log is as large as that says.
-    let loaded = context.call(|driver| unsafe {
-        (driver.load_module)(
-            &mut module,
-            text.as_ptr().cast(),
-            options.len() as c_uint,
-            options.as_mut_ptr(),
-            values.as_mut_ptr(),
-        )
-    });
+    let (mut linker, mut module, mut cubin, mut bytes) = (Handle::NULL, Handle::NULL, ptr::null_mut(), 0);
+    // SAFETY: each option has its value, and the log is as large as that says. All three outlive the linker.
+    context.call(|driver| unsafe {
+        (driver.create_linker)(options.len() as c_uint, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker)
+    })?;
+    // SAFETY: the linker only reads the text, which ends in a zero. The cubin is the linker's, which is still alive.
+    let mut compile = || unsafe {
+        let (start, name) = (text.as_ptr().cast_mut().cast(), c"kernel".as_ptr());
+        context.call(|driver| {
+            (driver.add_to_linker)(linker, PTX, start, text.len(), name, 0, ptr::null_mut(), ptr::null_mut())
+        })?;
+        context.call(|driver| (driver.link)(linker, &mut cubin, &mut bytes))?;
+        context.call(|driver| (driver.load_module)(&mut module, cubin))
+    };
+    let loaded = compile();
+    // SAFETY: nothing else has the handle, and a loaded module does not need its cubin.
+    context.free(|driver| unsafe { (driver.destroy_linker)(linker) });
     let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
     match loaded {
         Ok(()) => Ok(LoadedModule(context.clone(), module)),
