@@ -85,7 +85,7 @@ pub use kernel_macro::device;
 ///
 /// `instantiate!(scan::<f32, Max>)` lets `scan::<f32, Max>(..)` be called. Rust's orphan rule asks that the kernel or
 /// one of its type arguments be this crate's own. `instantiate!(pub fn name = scan::<f32, Max>)` has no such limit,
-/// and defines a new function.
+/// and defines a new function. One call may list several instances, with commas between them.
 ///
 /// ```
 /// use kernel_core::prelude::*;

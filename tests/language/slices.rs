@@ -3,7 +3,7 @@
 use crate::differential::Record;
 use kernel_core::prelude::*;
 
-agree!(integers: access pieces mutation ordered arrays casts);
+agree!(integers: access pieces mutation ordered arrays casts transmutes);
 
 #[device]
 fn casts(a: u32, b: u32, out: &mut Record) {
@@ -11,6 +11,32 @@ fn casts(a: u32, b: u32, out: &mut Record) {
     bytemuck::cast_slice_mut::<[i32; 2], u32>(&mut pairs)[b as usize % 4] ^= b;
     out.put(pairs);
     out.put(bytemuck::cast_slice::<[i32; 2], u32>(&pairs[b as usize % 2..]));
+}
+
+#[device]
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+struct Header {
+    tag: i8,
+    flags: u8,
+    level: i16,
+    size: u32,
+}
+
+#[device]
+fn transmutes(a: u32, b: u32, out: &mut Record) {
+    use core::mem::transmute;
+    // SAFETY: every type here is made of numbers, with no padding.
+    unsafe {
+        out.put(transmute::<[i16; 2], u32>([a as i16, b as i16]));
+        out.put(transmute::<u32, [i8; 4]>(a));
+        out.put(transmute::<[f32; 1], i32>([(a % 1000) as f32 - 7.5]));
+        out.put(transmute::<[u32; 3], [[u16; 3]; 2]>([a, b, a ^ b]));
+        let Header { tag, flags, level, size } = transmute([a, b]);
+        out.put(((tag, flags), (level, size)));
+        let whole: i64 = transmute(Header { tag: b as i8, flags, level, size: !size });
+        out.put((whole, transmute::<i64, [i16; 4]>(whole)));
+    }
 }
 
 #[device]

@@ -28,8 +28,7 @@ mod spans {
     }
 }
 
-instantiate!(fold::<spans::Span, spans::Hull, 2>);
-instantiate!(fn add_threes = fold::<u32, Add, { 1 + 2 }>);
+instantiate!(fold::<spans::Span, spans::Hull, 2>, fn add_threes = fold::<u32, Add, { 1 + 2 }>);
 
 fn fold_pairs<T, Op>(device: &Device, first: T, input: &[T]) -> Vec<T>
 where

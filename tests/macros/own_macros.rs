@@ -127,6 +127,11 @@ mod cases {
             macro_rules! level { () => { if cfg!(test) { 30 } else { 40 } }; }
             level!()
         };
+        macro_rules! add_under {
+            ($sum:ident, $($clause:tt)*) => { #[cfg(all(test, $($clause)*))] let $sum = $sum + 1; };
+        }
+        add_under!(inner, not(test));
+        add_under!(inner, any(test, windows));
         x * 100 + inner + level!()
     }
 }
@@ -139,7 +144,7 @@ agree_on! {
     labels_of_each_call_are_distinct => 31,
     a_forwarded_fragment_is_opaque => 312_345,
     operators_patterns_and_statements => 4129,
-    the_innermost_enabled_definition_wins => 331,
+    the_innermost_enabled_definition_wins => 332,
 }
 
 #[test]

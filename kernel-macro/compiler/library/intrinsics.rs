@@ -30,6 +30,8 @@ fn size_of_type<T>() -> usize;
 fn align_of_type<T>() -> usize;
 // Between scalars of one size.
 fn bitcast<T, U>(value: T) -> U;
+// The same bytes as another type. Both must be made of numbers, with no padding.
+fn reinterpret<T, U>(value: T) -> U;
 fn is_copy<T>() -> bool;
 fn is_zero_sized<T>() -> bool;
 // Whether cloning a `T` is certain to run none of the user's code.

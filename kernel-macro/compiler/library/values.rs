@@ -185,6 +185,9 @@ fn swap<T>(a: &mut T, b: &mut T) {
 #[rust(core::mem::take)]
 fn take<T>(place: &mut T) -> T { replace(place, <T as Default>::default()) }
 
+#[rust(core::mem::transmute)]
+fn transmute<Src, Dst>(value: Src) -> Dst { reinterpret(value) }
+
 #[rust(core::mem::drop, bare)]
 fn drop<T>(value: T) {}
 

@@ -59,7 +59,8 @@ mod lights {
 
     impl Light {
         pub fn power() -> u32 {
-            super::shapes::depth() * 100 + crate::structure::lights::BIAS
+            use super::shapes::depth;
+            depth() * 100 + crate::structure::lights::BIAS
         }
     }
 
@@ -183,4 +184,26 @@ mod many {
         }
         crate::assert_writes(&[Sum::START.0], |output| run(output));
     }
+}
+
+#[device]
+mod double {
+    pub fn double(x: u32) -> u32 {
+        x + super::triple::unit() * x
+    }
+}
+use double::double;
+
+mod triple;
+use self::triple::triple;
+
+#[test]
+#[allow(unused_qualifications)]
+fn functions_that_are_named_as_their_modules() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = double(x) + double::double(x) * 10;
+        output[1] = triple(x) + crate::structure::triple(x) * 10;
+    }
+    assert_writes(&[66, 99], |output| run(3, output));
 }

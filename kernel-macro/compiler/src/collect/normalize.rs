@@ -66,7 +66,7 @@ fn normalize_at(tokens: TokenStream, depth: usize) -> Result<TokenStream> {
                     Some(name) if name == "cfg" => {
                         refuse!(
                             name.span(),
-                            "device code cannot follow this `#[cfg]`: write its condition out, and put it on a statement or an item"
+                            "device code cannot follow this `#[cfg]`: put it on a statement or an item"
                         )
                     }
                     Some(_) => output.extend([tree].into_iter().chain(bang).chain(trees.next())),

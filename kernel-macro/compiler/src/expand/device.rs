@@ -1,7 +1,7 @@
 //! `#[device]`: the item as it stands, and a macro that carries its tokens to the kernels that use it.
 
 use super::cross_check::with_trait_mark;
-use super::guards::companion;
+use super::guards::{companion, module_as_companion};
 use super::{compile_error, core_path, host_type, out_of_sight};
 use crate::collect::{self, Placement};
 use crate::error::{Error, Result, refuse};
@@ -103,7 +103,13 @@ fn lone_item(
         _ => Origin::Module,
     };
     let (is_in_plain_view, error) = (file.is_some_and(|file| !file.has_globs), preprocessed.err());
-    additions(&Unit { items: vec![item], origin, module: None, exports_private_items: true, is_in_plain_view, error })
+    let module = match (item, &origin) {
+        (syn::Item::Fn(function), Origin::Module) => {
+            Module::file_named(Span::call_site(), &name_of(&function.sig.ident))
+        }
+        _ => None,
+    };
+    additions(&Unit { items: vec![item], origin, module, exports_private_items: true, is_in_plain_view, error })
 }
 
 /// The stage `group`. Its input is a token from the first item's attribute, and then each item in braces.
@@ -259,6 +265,7 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
     let &Unit { ref items, ref origin, is_in_plain_view, .. } = unit;
     let (core, mut exports, mut companions) = (core_path(), Vec::new(), TokenStream::new());
     let (mut destructor_guards, destructors) = (TokenStream::new(), destructors(items.iter().copied()));
+    let (namesake, mut marks) = (unit.module.as_ref().and_then(Module::imported_namesake), TokenStream::new());
     let is_inner = origin.is_whole_module() && !is_in_editor();
     for &item in items {
         let Some((visibility, name)) = declaration(item) else { continue };
@@ -277,6 +284,10 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
         companions.extend(match item {
             syn::Item::Struct(item) => host_type::for_struct(item, &core),
             syn::Item::Enum(item) => host_type::for_enum(item, &core),
+            syn::Item::Fn(_) if namesake.as_ref().is_some_and(|namesake| name == namesake) => {
+                marks.extend(quote!(#[module_is_companion] use #name;));
+                module_as_companion(name, visibility)
+            }
             syn::Item::Fn(_) => companion(name, visibility, is_in_plain_view),
             // An inner chain cannot add this later, once it knows the type.
             syn::Item::Const(syn::ItemConst { ty, .. }) | syn::Item::Static(syn::ItemStatic { ty, .. })
@@ -296,7 +307,7 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
         .cloned()
         .map_or(Ok(()), Err)
         .and_then(|()| collect::normalize(quote!(#(#items)*)))
-        .and_then(|unit| collect::chain(&quote!(#origin #unit), "define", &header, placement, &core))
+        .and_then(|unit| collect::chain(&quote!(#origin #unit #marks), "define", &header, placement, &core))
         .map(|chain| quote!(#destructor_guards #chain));
     // After an error the macros still exist, so that the kernels which use them add no second error.
     let chain = chain.or_else(|error| {

@@ -190,6 +190,18 @@ pub fn companion(name: &syn::Ident, visibility: &syn::Visibility, is_in_plain_vi
     }
 }
 
+/// For a function that has its module's name, and is imported beside that module. A companion would clash with the
+/// module there, so the module takes its place.
+pub fn module_as_companion(name: &syn::Ident, visibility: &syn::Visibility) -> TokenStream {
+    let (alias, allow) = (format_ident!("{}", alias_in_module(&name_of(name))), allow_everything());
+    quote!(#[doc(hidden)] #allow #[allow(unreachable_pub)] #visibility use self::#name as #alias;)
+}
+
+/// An alias that is in scope for all the guards of a module must be none that they use for another item.
+fn alias_in_module(function: &str) -> String {
+    format!("{SHADOWED}_named_{function}")
+}
+
 /// The same visibility, as written some modules further in.
 fn visibility_below(visibility: &syn::Visibility, levels: usize) -> TokenStream {
     let supers = std::iter::repeat_n(quote!(super), levels);
@@ -292,12 +304,20 @@ fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &syn::Path
             same_value(linked, written, id, &ty, core)
         }
         ItemKind::Function(_) | ItemKind::Const { .. } if !item.is_kernel() => {
-            let same = same_items(vec![(written, SHADOWED.to_owned())], &quote!(__device_item));
+            let alias =
+                if program.has_module_as_companion(id) { alias_in_module(&item.name) } else { SHADOWED.to_owned() };
+            let same = same_items(vec![(written, alias)], &quote!(__device_item));
             // A module cannot see into a body. But rustc also rejects a name that a later expansion gives to another item.
             let in_body = second_name(linked, id, span).filter(|_| written.len() == 1).map(
                 |alias| quote_spanned!(span=> { #core::__private::later! { use #path as #alias; } use #alias as _; }),
             );
-            Some(quote!(use #path as __device_item; #same #in_body))
+            let companion = match written {
+                [.., module, name] if module.name == name.name && program.has_module_as_companion(id) => {
+                    Segment::tokens(&written[..written.len() - 1])
+                }
+                _ => path,
+            };
+            Some(quote!(use #companion as __device_item; #same #in_body))
         }
         ItemKind::Adt(_) | ItemKind::Alias(_) if is_guarded_by_sample(program, id) => {
             let (number, sample) = (number(linked, id, core)?, sample(program, id, &path));

@@ -3,41 +3,44 @@
 use super::kernel::parameter_names;
 use super::parameter::launch_lifetime;
 use crate::collect::{self, Placement};
-use crate::error::Result;
+use crate::error::{Result, refuse};
 use crate::lints::allow_for_host_side;
 use crate::syntax::bare_type;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::parse::{ParseStream, Parser};
 
+const USAGE: &str = "write `instantiate!(kernel::<..>)`, or to give it a name, `instantiate!(fn name = kernel::<..>)`";
+
 pub fn instantiate(input: TokenStream) -> Result<TokenStream> {
-    let parse = |input: ParseStream| {
-        let (attributes, visibility) = (syn::Attribute::parse_outer(input)?, input.parse::<syn::Visibility>()?);
-        let mut header = TokenStream::new();
-        if let Some(keyword) = input.parse::<Option<syn::Token![fn]>>()? {
-            let (name, _): (syn::Ident, syn::Token![=]) = (input.parse()?, input.parse()?);
-            header = quote!(#(#attributes)* #visibility #keyword #name);
-        } else if input.peek2(syn::Token![=])
-            || !attributes.is_empty()
-            || !matches!(visibility, syn::Visibility::Inherited)
-        {
-            return Err(input.error(
-                "write `instantiate!(kernel::<..>)`, or to give it a name, `instantiate!(fn name = kernel::<..>)`",
-            ));
-        }
-        let path: syn::Path = input.parse()?;
-        input.parse::<Option<syn::Token![;]>>()?;
-        Ok((header, path))
+    let parse = |input: ParseStream| std::iter::from_fn(|| (!input.is_empty()).then(|| instance(input))).collect();
+    let (instances, core): (Vec<_>, _) = (parse.parse2(input)?, super::core_path());
+    if instances.is_empty() {
+        refuse!(Span::call_site(), "{USAGE}");
+    }
+    let chain = |(header, path): (TokenStream, syn::Path)| {
+        let placement = if header.is_empty() { Placement::Block(&TokenStream::new()) } else { Placement::Module };
+        collect::chain(&collect::normalize(quote!(type __Instance = #path;))?, "compile", &header, placement, &core)
     };
-    let (header, path) = parse.parse2(input)?;
-    let placement = if header.is_empty() { Placement::Block(&TokenStream::new()) } else { Placement::Module };
-    collect::chain(
-        &collect::normalize(quote!(type __Instance = #path;))?,
-        "compile",
-        &header,
-        placement,
-        &super::core_path(),
-    )
+    instances.into_iter().map(chain).collect()
+}
+
+/// One entry of the list: all that comes before the generics of its function, if it has one, and its path.
+fn instance(input: ParseStream) -> syn::Result<(TokenStream, syn::Path)> {
+    let (attributes, visibility) = (syn::Attribute::parse_outer(input)?, input.parse::<syn::Visibility>()?);
+    let mut header = TokenStream::new();
+    if let Some(keyword) = input.parse::<Option<syn::Token![fn]>>()? {
+        let (name, _): (syn::Ident, syn::Token![=]) = (input.parse()?, input.parse()?);
+        header = quote!(#(#attributes)* #visibility #keyword #name);
+    } else if input.peek2(syn::Token![=]) || !attributes.is_empty() || !matches!(visibility, syn::Visibility::Inherited)
+    {
+        return Err(input.error(USAGE));
+    }
+    let path = input.parse()?;
+    if !input.is_empty() && input.parse::<Option<syn::Token![;]>>()?.is_none() {
+        input.parse::<syn::Token![,]>()?;
+    }
+    Ok((header, path))
 }
 
 /// A function that launches one instance. `header` is all that comes before its generics.

@@ -33,6 +33,8 @@ pub struct Scope {
     trait_candidates: Vec<Vec<Segment>>,
     /// In a unit's own scope: the names of glam's items that are first tried as the user's.
     own_names: Vec<String>,
+    /// In a unit's own scope: the function for which its module stands in as a companion.
+    namesake: Option<String>,
     /// In a unit's own scope: where its code first looked in vain for a method or another member.
     missed_member: Option<Span>,
     /// In a unit's own scope: the item behind each outside path, or `None` if it turned out not to be marked.
@@ -155,6 +157,8 @@ impl Program {
                 let has = |name| item.attrs.iter().any(|attribute| attribute.path().is_ident(name));
                 if has("maybe_trait") {
                     scope.trait_candidates.extend(scope.imports.pop().map(|(_, path)| path));
+                } else if has("module_is_companion") {
+                    scope.namesake = scope.imports.pop().map(|(name, _)| name);
                 } else if has("maybe_own") {
                     scope.own_names.extend(scope.imports.pop().map(|(name, _)| name));
                 }
@@ -272,6 +276,11 @@ impl Program {
                 && Segment::join(glob) == Segment::join(&found[..glob.len()])
         };
         unit.globs.iter().any(leads_there) && self.import_in_block(scope, name).is_none()
+    }
+
+    pub fn has_module_as_companion(&self, function: ItemId) -> bool {
+        let item = self.item(function);
+        self.scopes.borrow()[item.scope.0].namesake.as_ref() == Some(&item.name)
     }
 
     pub fn named_imports(&self, scope: ScopeId) -> Vec<Vec<Segment>> {

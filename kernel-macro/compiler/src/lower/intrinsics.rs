@@ -89,6 +89,7 @@ impl Lowering<'_> {
                 let bits = self.unary(UnaryOp::Bitcast(to), arguments[0].operand(from));
                 self.wrap(bits, &tys[1]).into()
             }
+            "reinterpret" => self.transmute(&arguments[0], &tys[0], &tys[1])?,
             "has_effects" => Operand::from(self.has_effects(&arguments[0])?).into(),
             "is_copy" => Operand::from(self.is_copy(&tys[0])).into(),
             "is_zero_sized" => Operand::from(self.is_zero_sized(&tys[0])?).into(),
@@ -134,7 +135,7 @@ impl Lowering<'_> {
     }
 
     /// Layouts here know nothing of `repr(align)`, which some of glam's types have too.
-    fn may_have_unseen_padding(&self, ty: &Ty) -> Flow<bool> {
+    pub fn may_have_unseen_padding(&self, ty: &Ty) -> Flow<bool> {
         let Ty::Adt(id, _) = ty else { return ty.element().map_or(Ok(false), |ty| self.may_have_unseen_padding(ty)) };
         let item = self.program.item(*id);
         let Some(adt) =

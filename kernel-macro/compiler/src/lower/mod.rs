@@ -18,6 +18,7 @@ mod slots;
 mod storage;
 mod structural;
 mod subgroup;
+mod transmute;
 mod value;
 
 pub use call::constant_value;

@@ -3,7 +3,7 @@
 //! A macro is not told which conditions hold. But rustc evaluates each `#[cfg_attr]` on an item before it calls the
 //! item's macro. So the macro writes the item again with one for each condition, and sees which attributes are left.
 
-use super::tokens::{Token, flatten, write};
+use super::tokens::{Token, flatten, read, write};
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use rustc_hash::FxHashMap;
@@ -13,25 +13,38 @@ const HOLDS: &str = "__holds_";
 
 #[derive(Default)]
 pub struct Conditions {
-    /// Each condition in the order of its first use, and whether it holds.
+    /// Each condition that has been met, and whether it holds. Only the first `answered` have been put to rustc.
     list: Vec<(TokenStream, bool)>,
+    answered: usize,
     positions: FxHashMap<String, usize>,
 }
 
-/// The positions of the conditions that hold, if rustc has been asked, and the item without those attributes.
-pub fn take_answers(item: TokenStream) -> (Option<Vec<usize>>, TokenStream) {
-    let trees: Vec<_> = item.clone().into_iter().collect();
-    let name = |attribute: &[TokenTree; 2]| match attribute {
-        [TokenTree::Punct(_), TokenTree::Group(brackets)] => Some(brackets.stream().to_string()),
+/// The conditions that rustc has been asked, and the item without the attributes that hold them.
+pub fn take_answers(item: TokenStream) -> (Conditions, TokenStream) {
+    let (trees, mut conditions): (Vec<_>, _) = (item.clone().into_iter().collect(), Conditions::default());
+    let contents = |attribute: &[TokenTree; 2]| match attribute {
+        [TokenTree::Punct(_), TokenTree::Group(brackets)] => Some(brackets.stream().into_iter().collect::<Vec<_>>()),
         _ => None,
     };
-    let mut names = trees.as_chunks().0.iter().map_while(name);
-    if names.next().is_none_or(|name| name != ASKED) {
-        return (None, item);
+    let mut attributes = trees.as_chunks().0.iter().map_while(contents);
+    let Some([TokenTree::Ident(name), TokenTree::Group(asked)]) =
+        attributes.next().and_then(|first| <[_; 2]>::try_from(first).ok())
+    else {
+        return (conditions, item);
+    };
+    if name != ASKED {
+        return (conditions, item);
     }
-    let answers: Vec<_> = names.map_while(|name| name.strip_prefix(HOLDS)?.parse().ok()).collect();
-    let rest = trees[2 * (answers.len() + 1)..].iter().cloned().collect();
-    (Some(answers), rest)
+    for condition in read(asked.stream(), 0).unwrap_or_default() {
+        if let Token::Group(_, _, inside) = condition {
+            conditions.holds(&inside);
+        }
+    }
+    let position = |attribute: Vec<TokenTree>| attribute.first()?.to_string().strip_prefix(HOLDS)?.parse().ok();
+    let holding: Vec<usize> = attributes.map_while(position).collect();
+    conditions.list.iter_mut().enumerate().for_each(|(i, (_, holds))| *holds = holding.contains(&i));
+    conditions.answered = conditions.list.len();
+    (conditions, trees[2 * (holding.len() + 1)..].iter().cloned().collect())
 }
 
 /// Whether an attribute is one of those that [`take_answers`] reads.
@@ -69,13 +82,8 @@ fn key(condition: &[Token]) -> TokenStream {
 }
 
 impl Conditions {
-    pub fn among(tokens: &[Token]) -> Self {
-        let mut conditions = Self::default();
-        conditions.search(tokens);
-        conditions
-    }
-
-    fn search(&mut self, mut tokens: &[Token]) {
+    /// Notes the conditions that are written out, which saves a round of questions for each level at which they nest.
+    pub fn search(&mut self, mut tokens: &[Token]) {
         while let [first, rest @ ..] = tokens {
             if first.is("#") && starts_test_module(tokens) {
                 tokens = &tokens[module_len(tokens)..];
@@ -83,10 +91,10 @@ impl Conditions {
             }
             match (first, rest) {
                 (_, [Token::Group(Delimiter::Bracket, _, inside), ..]) if first.is("#") || first.is("!") => {
-                    of_attribute(inside).iter().for_each(|condition| self.add(condition));
+                    of_attribute(inside).iter().for_each(|condition| _ = self.holds(condition));
                 }
                 (_, [bang, Token::Group(_, _, condition), ..]) if first.is("cfg") && bang.is("!") => {
-                    self.add(condition)
+                    _ = self.holds(condition)
                 }
                 (Token::Group(_, _, inside) | Token::Fragment(_, inside), _) => self.search(inside),
                 _ => {}
@@ -95,33 +103,28 @@ impl Conditions {
         }
     }
 
-    fn add(&mut self, condition: &[Token]) {
+    /// `None` if rustc has not been asked yet. The condition is then among the next [`questions`](Self::questions).
+    pub fn holds(&mut self, condition: &[Token]) -> Option<bool> {
         let condition = key(condition);
-        let text = condition.to_string();
         // One with a metavariable is not a condition yet.
-        if !text.contains('$') && !self.positions.contains_key(&text) {
-            self.positions.insert(text, self.list.len());
+        let text = Some(condition.to_string()).filter(|text| !text.contains('$'))?;
+        let position = *self.positions.entry(text).or_insert_with(|| {
             self.list.push((condition, false));
-        }
+            self.list.len() - 1
+        });
+        (position < self.answered).then(|| self.list[position].1)
     }
 
     pub fn is_empty(&self) -> bool {
         self.list.is_empty()
     }
 
-    /// The attributes that [`take_answers`] reads.
-    pub fn questions(&self) -> TokenStream {
-        let (asked, conditions) = (format_ident!("{ASKED}"), self.list.iter().map(|(condition, _)| condition));
+    /// The attributes that [`take_answers`] reads, unless every condition has its answer.
+    pub fn questions(&self) -> Option<TokenStream> {
+        let (asked, conditions): (_, Vec<_>) =
+            (format_ident!("{ASKED}"), self.list.iter().map(|(condition, _)| condition).collect());
         let answers = (0..self.list.len()).map(|i| format_ident!("{HOLDS}{i}"));
-        quote!(#[#asked] #(#[cfg_attr(#conditions, #answers)])*)
-    }
-
-    pub fn answer(&mut self, holding: &[usize]) {
-        self.list.iter_mut().enumerate().for_each(|(i, (_, holds))| *holds = holding.contains(&i));
-    }
-
-    /// `None` if rustc was not asked, because a macro put the condition together.
-    pub fn holds(&self, condition: &[Token]) -> Option<bool> {
-        self.positions.get(&key(condition).to_string()).map(|&position| self.list[position].1)
+        (self.answered < self.list.len())
+            .then(|| quote!(#[#asked(#((#conditions))*)] #(#[cfg_attr(#conditions, #answers)])*))
     }
 }

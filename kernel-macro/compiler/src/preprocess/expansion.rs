@@ -26,7 +26,7 @@ enum Context {
 }
 
 pub struct Expander<'a> {
-    conditions: &'a Conditions,
+    conditions: &'a mut Conditions,
     /// The macros in scope, innermost last, each with its number. Rules that we cannot read still hide others.
     macros: Vec<(String, usize, Option<Rc<Rules>>)>,
     definitions: usize,
@@ -43,7 +43,7 @@ fn tokens_of(stream: TokenStream) -> Vec<Token> {
 }
 
 impl<'a> Expander<'a> {
-    pub fn new(conditions: &'a Conditions) -> Self {
+    pub fn new(conditions: &'a mut Conditions) -> Self {
         Self {
             conditions,
             macros: Vec::new(),
@@ -199,7 +199,7 @@ impl<'a> Expander<'a> {
     }
 
     /// An attribute as device code keeps it, and whether it leaves its syntax in. `marks` is `#` or `#!`.
-    fn attribute(&self, marks: &[Token], span: Span, inside: &[Token]) -> (Vec<Token>, bool) {
+    fn attribute(&mut self, marks: &[Token], span: Span, inside: &[Token]) -> (Vec<Token>, bool) {
         let (inside, holds) = match of_attribute(inside).and_then(|condition| self.conditions.holds(&condition)) {
             Some(true) => return (Vec::new(), true),
             Some(false) => (tokens_of(quote_spanned!(span=> cfg(false))), false),

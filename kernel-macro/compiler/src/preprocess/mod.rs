@@ -14,7 +14,6 @@ pub use conditions::is_answer;
 
 use crate::collect::MAX_NESTING;
 use crate::error::{Result, refuse};
-use conditions::Conditions;
 use expansion::Expander;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
@@ -41,20 +40,21 @@ pub fn preprocess(item: &TokenStream, attribute: impl FnOnce() -> TokenStream) -
     if !text.contains("cfg") && !text.contains("macro_rules") {
         return Preprocessed::Plain;
     }
-    let (answers, host) = conditions::take_answers(item.clone());
+    let (mut conditions, host) = conditions::take_answers(item.clone());
     // `normalize` reports brackets that nest too deep.
     let Some(tokens) = tokens::read(host.clone(), 0) else { return Preprocessed::Plain };
-    let mut conditions = Conditions::among(&tokens);
-    match answers {
-        Some(answers) => conditions.answer(&answers),
-        None if !conditions.is_empty() => {
-            let (attribute, questions) = (attribute(), conditions.questions());
-            return Preprocessed::Question(quote!(#attribute #questions #item));
-        }
-        None if !text.contains("macro_rules") => return Preprocessed::Plain,
-        None => {}
+    conditions.search(&tokens);
+    if conditions.is_empty() && !text.contains("macro_rules") {
+        return Preprocessed::Plain;
     }
-    let mut expander = Expander::new(&conditions);
+    let ask = |questions: TokenStream| {
+        let attribute = attribute();
+        Preprocessed::Question(quote!(#attribute #questions #host))
+    };
+    if let Some(questions) = conditions.questions() {
+        return ask(questions);
+    }
+    let mut expander = Expander::new(&mut conditions);
     let expand = |expander: &mut Expander| {
         let expanded = tokens::write(&expander.item(&tokens)?);
         refuse_deep_nesting(expanded.clone(), 0)?;
@@ -62,7 +62,12 @@ pub fn preprocess(item: &TokenStream, attribute: impl FnOnce() -> TokenStream) -
         stripping::strip(&mut item);
         hygiene::apply(item, &expander.definition_of_call)
     };
-    Preprocessed::Done { device: expand(&mut expander), host, guards: expander.guards }
+    let (device, guards) = (expand(&mut expander), expander.guards);
+    // A macro may have put a condition together.
+    match conditions.questions() {
+        Some(questions) => ask(questions),
+        None => Preprocessed::Done { device, host, guards },
+    }
 }
 
 /// An expansion may nest deeper than the parser's stack allows.

@@ -59,6 +59,22 @@ impl Module {
         Some((Self { file, block }, offset)).filter(|(module, _)| module.is_group())
     }
 
+    /// The file of the attribute at this span, if it is the module `name` and the attribute is at its top level.
+    pub fn file_named(attribute: Span, name: &str) -> Option<Self> {
+        let file = SourceFile::of(attribute)?;
+        let place = if file.path().ends_with("mod.rs") { file.path().parent()? } else { file.path() };
+        (place.file_stem()? == name).then_some(Self { file: file.clone(), block: 0 })
+    }
+
+    /// The module's name, if the module around it imports an item of that name from it, as `use sin::sin` does.
+    pub fn imported_namesake(&self) -> Option<String> {
+        let (parent, name) = self.parent()?;
+        let is_it = |import: &super::Import| {
+            import.name.as_ref() == Some(&name) && import.path.ends_with(&[name.clone(), name.clone()])
+        };
+        parent.block().imports.iter().any(is_it).then_some(name)
+    }
+
     pub fn key(&self) -> Key {
         (self.file.path().to_owned(), self.block)
     }
@@ -117,7 +133,12 @@ impl Module {
     fn uses(&self) -> &[Key] {
         self.block().uses.get_or_init(|| {
             let paths = self.file.outline().paths_in(self.block, &self.file.text);
-            let targets = paths.iter().filter_map(|path| self.resolve(path)).filter(|target| target.module != *self);
+            let traits = self.imported_traits();
+            let targets = paths
+                .iter()
+                .filter_map(|path| self.resolve(path))
+                .chain(traits.iter().filter_map(|path| self.resolve(path)));
+            let targets = targets.filter(|target| target.module != *self);
             targets.map(|target| target.module.key()).collect::<FxHashSet<_>>().into_iter().collect()
         })
     }

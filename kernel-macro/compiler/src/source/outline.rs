@@ -142,7 +142,7 @@ impl Outline {
     }
 
     /// The paths and lone names in a module's text, outside the modules in it. `text` is that of the file.
-    pub fn paths_in<'a>(&self, module: usize, text: &'a str) -> FxHashSet<Vec<&'a str>> {
+    pub fn paths_in<'a>(&'a self, module: usize, text: &'a str) -> FxHashSet<Vec<&'a str>> {
         let range = &self.blocks[module].range;
         let inside = self.blocks[module + 1..].iter().take_while(|block| block.range.start < range.end);
         let mut inner = inside.filter(|block| block.is_module).peekable();
@@ -151,6 +151,11 @@ impl Outline {
         while let Some(word) = words.next() {
             while let Some(block) = inner.next_if(|block| block.range.start <= words.at) {
                 words.at = words.at.max(block.range.end);
+            }
+            // An import, or a module's name, uses nothing yet.
+            if word == "use" || word == "mod" {
+                _ = words.find(|&end| end == ";" || word == "mod");
+                continue;
             }
             let is_name = word.starts_with(|first: char| first.is_alphabetic() || first == '_');
             if word != ":" && !(is_name && before == [":", ":"]) && !path.is_empty() {
@@ -161,6 +166,14 @@ impl Outline {
                 path.push(word);
             }
             before = [before[1], word];
+        }
+        // The names that a body imports cannot be looked up from the module.
+        let bodies = self.blocks[module + 1..].iter().take_while(|block| block.range.start < range.end);
+        for body in bodies.filter(|block| !block.imports.is_empty()) {
+            let owner = self.around(body.range.start).find(|block| block.is_module);
+            if owner.is_some_and(|owner| std::ptr::eq(owner, &self.blocks[module])) {
+                paths.extend(body.imports.iter().map(|import| import.path.iter().map(String::as_str).collect()));
+            }
         }
         paths
     }
