@@ -263,3 +263,44 @@ fn a_qualified_name_may_equal_one_in_the_callers_module() {
     }
     assert_writes(&[22, 22], |output| run(f16::from_bits(2), output));
 }
+
+/// It has enough functions for each to travel apart from the module.
+#[device]
+#[rustfmt::skip]
+mod large {
+    pub struct Grid<const N: usize>(pub u32);
+    pub fn first(x: u32) -> Grid<{ 1 + 1 }> { Grid(r#loop(x)) }
+    impl<const N: usize> Grid<N> { pub fn size(&self) -> u32 { only_a_method_calls_this(self.0) } }
+    pub const SEED: u32 = only_a_constant_calls_this();
+    const fn only_a_constant_calls_this() -> u32 { 1000 }
+    fn only_a_method_calls_this(x: u32) -> u32 { x * 2 }
+    fn r#loop(x: u32) -> u32 { [x].map(passed)[0] }
+    fn passed(x: u32) -> u32 { x + 1 }
+    pub fn second(x: u32) -> u32 { a(x) + passed(x) }
+    pub fn for_the_host() -> String { String::new() }
+    fn a(x: u32) -> u32 { b(x) + 1 }
+    fn b(x: u32) -> u32 { c(x) + 1 }
+    fn c(x: u32) -> u32 { d(x) + 1 }
+    fn d(x: u32) -> u32 { e(x) + 1 }
+    fn e(x: u32) -> u32 { f(x) + 1 }
+    fn f(x: u32) -> u32 { g(x) + 1 }
+    fn g(x: u32) -> u32 { h(x) + 1 }
+    fn h(x: u32) -> u32 { i(x) + 1 }
+    fn i(x: u32) -> u32 { j(x) + 1 }
+    fn j(x: u32) -> u32 { x }
+}
+
+#[device]
+fn through_a_large_module(x: u32) -> u32 {
+    large::second(x)
+}
+
+#[test]
+fn parts_of_a_large_module_come_together() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = large::first(x).size() + large::SEED + through_a_large_module(x) * 10;
+    }
+    assert_writes(&[1168], |output| run(3, output));
+    assert!(large::for_the_host().is_empty());
+}

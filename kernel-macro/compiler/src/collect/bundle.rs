@@ -2,20 +2,25 @@
 //!
 //! ```text
 //! input  = { id { header } { items } [ "path"* ] } bundle*    one bundle for each path, in order
-//! bundle = { id "name" unit* } | { }                          the item, its unit and all that it needs; or unmarked
+//! bundle = { id "name" (unit | part)* } | { }                   the item, its unit and all that it needs; or unmarked
 //! unit   = ( id is_broken { items } [ ("path" id "name")* ] fact* )
-//! fact   = inside id | beside id                              a device module around the unit, or in its crate
+//! part   = [ id "name" { function } ]                         a function that its unit's items leave out
+//! fact   = inside id                                          a device module around the unit
+//!        | home "crate"                                       the unit's crate, if a device module that it needs is there too
 //!        | unchecked (position "reason")                      an item that rustc cannot cross-check
 //!        | refused (position "reason")                        an item that is for the host alone
 //! ```
 //!
 //! The items may start with an inner attribute that tells their [`Origin`].
 
+use super::slicing::Slices;
 use super::{Dependencies, LibraryUse, PastGlob};
 use crate::error::{Error, Result};
-use crate::items::{ItemId, Nearness, Origin, Program, ScopeId, Segment};
-use proc_macro2::{Literal, Span, TokenStream, TokenTree};
+use crate::items::{ItemId, Origin, Program, ScopeId, Segment};
+use proc_macro2::{Delimiter, Literal, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::hash_map::Entry;
 
 /// A unit with everything that it depends on.
 pub struct Linked {
@@ -52,12 +57,19 @@ pub(super) fn parts(tree: &TokenTree) -> Vec<TokenTree> {
 }
 
 pub(super) fn text(tree: &TokenTree) -> String {
-    tree.to_string().trim_matches('"').to_owned()
+    // `format!` runs the standard library's optimised code.
+    let text = format!("{tree}");
+    if let [b'"', .., b'"'] = text.as_bytes() { text[1..text.len() - 1].to_owned() } else { text }
 }
 
-/// The item at this position of a unit, and what is wrong with it.
-fn fact_subject(position: usize, error: &Error) -> TokenStream {
-    let (position, mut reason) = (Literal::usize_unsuffixed(position), Literal::string(&error.message));
+/// An item of a unit, and what is wrong with it. A free function goes by its name, since it may travel as a part.
+fn fact_subject(program: &Program, id: ItemId, error: &Error) -> TokenStream {
+    let item = program.item(id);
+    let position = match item.parent.is_none() && item.as_function().is_some() {
+        true => Literal::string(&item.name),
+        false => Literal::usize_unsuffixed(program.position(id)),
+    };
+    let mut reason = Literal::string(&error.message);
     reason.set_span(error.span);
     quote!((#position #reason))
 }
@@ -103,16 +115,12 @@ pub fn declare(program: &Program, unit: TokenStream) -> Result<ScopeId> {
     Ok(scope)
 }
 
-/// How close the code at `place`, in the crate being compiled, seems to be to a device module.
-fn nearness(place: impl FnOnce() -> Option<Span>, module: &Origin) -> Nearness {
-    let Origin::DeviceModule { braces, crate_name } = module else { return Nearness::OtherCrate };
-    if std::env::var("CARGO_CRATE_NAME").unwrap_or_default() != *crate_name {
-        return Nearness::OtherCrate;
-    }
-    let is_inside =
-        |place: Span| place.file() == braces.file() && (braces.start()..braces.end()).contains(&place.start());
+/// Whether the code at `place` seems to be between the braces of a device module of its crate.
+fn is_inside(place: Option<Span>, braces: Span) -> bool {
+    let is_between =
+        |place: Span| (braces.start()..braces.end()).contains(&place.start()) && place.file() == braces.file();
     // An editor tells no positions, and a false error there is worse than a missing one.
-    if place().is_some_and(is_inside) || crate::source::is_in_editor() { Nearness::Inside } else { Nearness::SameCrate }
+    place.is_some_and(is_between) || crate::source::is_in_editor()
 }
 
 /// The link that stands in for an item that is not marked.
@@ -139,54 +147,81 @@ impl Linked {
         let chain = (contents(paths), bundles.to_vec());
         let bundles: Vec<_> = bundles.iter().map(parts).collect();
 
-        let mut units: Vec<(String, ScopeId, Vec<TokenTree>, Vec<TokenTree>)> = Vec::new();
+        let (mut units, mut scopes) = (Vec::new(), FxHashMap::default());
         let mut unit_ids = vec![(scope, id.clone())];
         let (mut dependencies, mut has_broken_dependency) = (Vec::new(), false);
-        for unit in bundles.iter().flat_map(|bundle| bundle.iter().skip(2)) {
+        let is_part =
+            |tree: &&TokenTree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket);
+        let carried = bundles.iter().flat_map(|bundle| bundle.iter().skip(2));
+        let (mut functions, mut seen) = (FxHashMap::<_, TokenStream>::default(), FxHashSet::default());
+        for part in carried.clone().filter(is_part) {
+            let [id, name, function] = &parts(part)[..] else { return Err(malformed()) };
+            if seen.insert((text(id), text(name))) {
+                functions.entry(text(id)).or_default().extend(contents(function));
+                dependencies.push(part.clone());
+            }
+        }
+        for unit in carried.filter(|tree| !is_part(tree)) {
             let [id, is_broken, items, links, facts @ ..] = &parts(unit)[..] else { return Err(malformed()) };
-            let number = text(id);
-            if units.iter().all(|(known, ..)| *known != number) {
-                units.push((number, declare(&program, contents(items))?, parts(links), facts.to_vec()));
-                unit_ids.push((units[units.len() - 1].1, id.clone()));
+            if let Entry::Vacant(place) = scopes.entry(text(id)) {
+                let mut items = contents(items);
+                items.extend(functions.remove(place.key()));
+                let unit_scope = declare(&program, items)?;
+                place.insert(unit_scope);
+                units.push((unit_scope, parts(links), facts.to_vec()));
+                unit_ids.push((unit_scope, id.clone()));
                 dependencies.push(unit.clone());
                 has_broken_dependency |= text(is_broken) == "true";
             }
         }
-        let own_id = text(id);
-        let find = |id: &TokenTree, name: &TokenTree| {
-            let id = text(id);
-            // In a cycle, a link may lead back to the unit itself.
-            let unit = units.iter().find(|(known, ..)| *known == id).map(|unit| unit.1);
-            program.declared(unit.or((id == own_id).then_some(scope))?, &text(name))
-        };
+        // In a cycle, a link may lead back to the unit itself.
+        scopes.entry(text(id)).or_insert(scope);
+        let find_unit = |number: &str| scopes.get(number).copied();
+        let find = |id: &TokenTree, name: &TokenTree| program.declared(find_unit(&text(id))?, &text(name));
         let (mut unchecked, mut facts) = (Vec::new(), TokenStream::new());
         for (item, error) in &refused {
-            let subject = fact_subject(program.position(*item), error);
+            let subject = fact_subject(&program, *item, error);
             facts.extend(quote!(refused #subject));
         }
         program.refusals.borrow_mut().extend(refused);
-        for ((_, unit, links, unit_facts), (_, id)) in units.iter().zip(&unit_ids[1..]) {
+        let (mut own_crate, mut place, mut has_module_at_home) = (None, None, false);
+        for ((unit, links, unit_facts), (_, id)) in units.iter().zip(&unit_ids[1..]) {
             links.as_chunks().0.iter().for_each(|[path, id, name]| program.link(*unit, text(path), find(id, name)));
             for [kind, subject] in unit_facts.as_chunks().0 {
                 if let [position, TokenTree::Literal(reason)] = &parts(subject)[..] {
-                    let item = text(position).parse().ok().and_then(|i: usize| program.items_in(*unit).get(i).copied());
+                    let item = match text(position).parse::<usize>() {
+                        Ok(position) => program.items_in(*unit).get(position).copied().ok_or_else(malformed)?,
+                        Err(_) if let Some(function) = program.declared_function(*unit, &text(position)) => function,
+                        // No chain has brought this function.
+                        Err(_) => continue,
+                    };
                     let reason: syn::LitStr = syn::parse2(quote!(#reason))?;
-                    let (item, reason) = (item.ok_or_else(malformed)?, Error::new(reason.span(), reason.value()));
+                    let reason = Error::new(reason.span(), reason.value());
                     match text(kind) == "refused" {
                         true => drop(program.refusals.borrow_mut().insert(item, reason)),
                         false => unchecked.push((item, reason)),
                     }
-                } else if let Some((_, module, ..)) = units.iter().find(|(known, ..)| *known == text(subject)) {
-                    let nearness = if text(kind) == "inside" { Nearness::Inside } else { Nearness::SameCrate };
-                    program.set_nearness(*unit, *module, nearness);
+                } else if text(kind) == "home" {
+                    program.set_crate(*unit, text(subject));
+                } else if let Some(module) = find_unit(&text(subject)) {
+                    program.set_inside(*unit, module);
                 }
             }
-            let place = || program.items_in(scope).first().map(|&item| program.item(item).span);
-            let nearness = nearness(place, &program.origin(*unit));
-            if nearness > Nearness::OtherCrate {
-                program.set_nearness(scope, *unit, nearness);
-                facts.extend(if nearness == Nearness::Inside { quote!(inside #id) } else { quote!(beside #id) });
+            if let Origin::DeviceModule { braces, crate_name } = program.origin(*unit)
+                && crate_name == *own_crate.get_or_insert_with(|| std::env::var("CARGO_CRATE_NAME").unwrap_or_default())
+            {
+                has_module_at_home = true;
+                let place =
+                    place.get_or_insert_with(|| program.items_in(scope).first().map(|&item| program.item(item).span));
+                if is_inside(*place, braces) {
+                    program.set_inside(scope, *unit);
+                    facts.extend(quote!(inside #id));
+                }
             }
+        }
+        if let Some(name) = own_crate.filter(|_| has_module_at_home) {
+            facts.extend(quote!(home #name));
+            program.set_crate(scope, name);
         }
 
         let mut links = TokenStream::new();
@@ -251,15 +286,19 @@ impl Linked {
         self.unit_ids.iter().find(|(known, _)| *known == scope).map(|(_, id)| id)
     }
 
-    /// Records for later exports that rustc cannot cross-check the item at this position of the unit.
-    pub fn add_unchecked(&mut self, position: usize, error: &Error) {
-        let subject = fact_subject(position, error);
+    /// Records for later exports that rustc cannot cross-check one of the unit's items.
+    pub fn add_unchecked(&mut self, id: ItemId, error: &Error) {
+        let subject = fact_subject(&self.program, id, error);
         self.facts.extend(quote!(unchecked #subject));
     }
 
     /// The unit as bundles carry it.
     pub fn unit(&self, is_broken: bool) -> TokenStream {
-        let Self { id, items, links, facts, .. } = self;
+        self.unit_with(&self.items, is_broken)
+    }
+
+    fn unit_with(&self, items: &TokenStream, is_broken: bool) -> TokenStream {
+        let Self { id, links, facts, .. } = self;
         quote!((#id #is_broken { #items } [#links] #facts))
     }
 
@@ -267,5 +306,18 @@ impl Linked {
     pub fn units(&self, is_broken: bool) -> TokenStream {
         let (unit, dependencies) = (self.unit(is_broken), &self.dependencies);
         quote!(#unit #(#dependencies)*)
+    }
+
+    /// What the macro of each of the unit's items carries, given the item's name.
+    pub fn bundles(&self, is_broken: bool) -> impl Fn(&str) -> TokenStream {
+        let slices = self.is_inner().then(|| Slices::new(&self.id, &self.items)).flatten();
+        let unit = self.unit_with(slices.as_ref().map_or(&self.items, |slices| &slices.rest), is_broken);
+        let dependencies = &self.dependencies;
+        let shared = quote!(#unit #(#dependencies)*);
+        move |name| {
+            let mut bundle = shared.clone();
+            bundle.extend(slices.as_ref().map(|slices| slices.parts_for(name)));
+            bundle
+        }
     }
 }

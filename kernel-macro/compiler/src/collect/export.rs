@@ -24,17 +24,21 @@ pub fn exports_of_member(input: TokenStream) -> Result<TokenStream> {
     let [header, own, others @ ..] = &input[..] else { return Err(malformed()) };
     let (id, mut seen) = (parts(own).into_iter().next().ok_or_else(malformed)?, Vec::new());
     let others = others.iter().rev().filter(|unit| {
-        let number = contents(unit).into_iter().next().map(|id| text(&id));
+        // A part has a name after its unit's number, and a unit has a flag.
+        let key =
+            |(i, tree): (usize, TokenTree)| (i == 0 || matches!(tree, TokenTree::Literal(_))).then(|| text(&tree));
+        let number: Vec<_> = contents(unit).into_iter().take(2).enumerate().filter_map(key).collect();
         (!seen.contains(&number)).then(|| seen.push(number)).is_some()
     });
-    Ok(exports(&id, &quote!(#own #(#others)*), &exported_names(contents(header))?, true))
+    let units = quote!(#own #(#others)*);
+    Ok(exports(&id, |_| units.clone(), &exported_names(contents(header))?, true))
 }
 
-/// The macros of the unit `id`. `units` is that unit and all that it needs. `is_inner` says that these stand in a
+/// The macros of the unit `id`. `units` gives what the item of a name needs. `is_inner` says that these stand in a
 /// device module's inner module.
 pub fn exports(
     id: &TokenTree,
-    units: &TokenStream,
+    units: impl Fn(&str) -> TokenStream,
     names: &[(syn::Visibility, syn::Ident)],
     is_inner: bool,
 ) -> TokenStream {
@@ -64,7 +68,7 @@ pub fn exports(
             "#[doc(hidden)] #[allow(unused_imports, unreachable_pub)]",
         ]
         .map(lex);
-        let module = format_ident!("{module}");
+        let (module, units) = (format_ident!("{module}"), units(&text));
         // The module ends the macro's scope. rustc searches all that are in scope for each later import, one by one.
         output.extend(quote! {
             #start { #opening { #pattern { #next { #appended { #id #text #units } } } #optional_link } #link }

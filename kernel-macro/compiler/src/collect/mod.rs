@@ -17,6 +17,7 @@ mod normalize;
 mod optional;
 pub mod parking;
 mod prescan;
+mod slicing;
 mod standalone;
 mod unnamed_traits;
 

@@ -2,7 +2,7 @@
 
 use super::{Dependencies, normalize};
 use crate::error::Result;
-use crate::items::{Nearness, Origin, Program, ScopeId, Segment};
+use crate::items::{Origin, Program, ScopeId, Segment};
 use crate::syntax::name_of;
 use proc_macro2::Span;
 
@@ -25,7 +25,7 @@ pub fn declare_source(program: &Program, source: &str) -> Result<ScopeId> {
     units.insert(0, (String::new(), root));
     for &(_, unit) in &units {
         program.set_origin(unit, Origin::DeviceModule { braces: Span::call_site(), crate_name: String::new() });
-        units.iter().for_each(|&(_, module)| program.set_nearness(unit, module, Nearness::SameCrate));
+        program.set_crate(unit, String::new());
         let found = Dependencies::of(program, unit)?;
         program.refusals.borrow_mut().extend(found.refused);
         for path in found.outside {

@@ -41,7 +41,7 @@ fn define_unit(input: TokenStream, routes: Option<&[TokenStream]>) -> Result<Tok
     }
     if !is_broken {
         let (is_module, mut unusable) = (linked.program.origin(linked.scope).is_whole_module(), Vec::new());
-        for (position, id) in items.into_iter().enumerate() {
+        for id in items {
             // A module's function may be for the host alone, so its errors wait for a kernel that uses it.
             let outcome = if is_module { Ok(()) } else { check(&linked.program, id) };
             match outcome.map(|()| cross_check(&linked, id, &core)) {
@@ -51,7 +51,7 @@ fn define_unit(input: TokenStream, routes: Option<&[TokenStream]>) -> Result<Tok
                 Ok(Err(reason)) if linked.program.item(id).is_kernel() => checks.extend(error_after_checking(&reason)),
                 // The host may still call it.
                 Ok(Err(reason)) => {
-                    linked.add_unchecked(position, &reason);
+                    linked.add_unchecked(id, &reason);
                     unusable.push(id);
                 }
                 Err(errors) => {
@@ -69,10 +69,12 @@ fn define_unit(input: TokenStream, routes: Option<&[TokenStream]>) -> Result<Tok
         checks.extend(guards(&linked, &core));
     }
     output.extend(if linked.is_inner() { collect::device_module::hand_back(&checks) } else { out_of_sight(&checks) });
-    let (header, units) = (&linked.header, linked.units(is_broken));
     output.extend(match routes {
-        None => collect::exports(&linked.id, &units, &exports, linked.is_inner()),
-        Some(routes) => cycle::leave(&linked.unit(is_broken), &quote!({ #header } #units), routes, &core),
+        None => collect::exports(&linked.id, linked.bundles(is_broken), &exports, linked.is_inner()),
+        Some(routes) => {
+            let (header, units) = (&linked.header, linked.units(is_broken));
+            cycle::leave(&linked.unit(is_broken), &quote!({ #header } #units), routes, &core)
+        }
     });
     Ok(output)
 }

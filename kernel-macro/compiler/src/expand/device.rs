@@ -270,7 +270,14 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
     for &item in items {
         let Some((visibility, name)) = declaration(item) else { continue };
         let is_exported = unit.exports_private_items || !matches!(visibility, syn::Visibility::Inherited);
-        check_name(item, name, is_exported)?;
+        // The other items keep their macros, or each kernel would call them unmarked.
+        match check_name(item, name, is_exported) {
+            Err(error) if origin.is_whole_module() => {
+                companions.extend(compile_error(&error));
+                continue;
+            }
+            outcome => outcome?,
+        }
         if let syn::Item::Struct(syn::ItemStruct { generics, .. }) | syn::Item::Enum(syn::ItemEnum { generics, .. }) =
             item
             && destructors.iter().all(|(owner, _)| name != owner)
@@ -298,6 +305,9 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
             _ => TokenStream::new(),
         });
     }
+    // Other items are known by their positions, which must not depend on the functions that a bundle leaves out.
+    let mut items = items.clone();
+    items.sort_by_key(|item| matches!(item, syn::Item::Fn(_)));
     let origin = collect::origin_attribute(origin);
     let header: TokenStream = exports.iter().map(|(visibility, name)| quote!(#visibility #name)).collect();
     let placement =

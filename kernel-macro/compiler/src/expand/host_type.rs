@@ -8,7 +8,7 @@ use syn::visit_mut::VisitMut;
 
 fn allow() -> TokenStream {
     crate::lints::allow(
-        "private_bounds, private_interfaces, dead_code, unused_variables",
+        "private_bounds, private_interfaces, dead_code, unused_variables, unreachable_code",
         "clippy::all, clippy::pedantic, clippy::nursery",
     )
 }
@@ -77,24 +77,28 @@ pub fn for_enum(item: &syn::ItemEnum, core: &syn::Path) -> TokenStream {
         variant.fields.iter().map(|field| host_side(&field.ty, &item.generics, &lifetime, true, core)).collect()
     });
     let sides: Vec<Vec<_>> = sides.collect();
-    let arms = item.variants.iter().enumerate().map(|(i, variant)| {
-        let ((pattern, encode), variant, tag) = (encode_fields(&variant.fields, &sides[i]), &variant.ident, i as u64);
-        let [before, after] = [&sides[..i], &sides[i + 1..]].map(|others| sum_of_scalars(others.iter().flatten()));
-        quote!(Self::#variant #pattern => { __arguments.scalar(#tag); __arguments.skip(#before); #encode __arguments.skip(#after); })
+    let arms = item.variants.iter().zip(&sides).map(|(variant, sides)| {
+        let ((pattern, encode), variant) = (encode_fields(&variant.fields, sides), &variant.ident);
+        quote!(Self::#variant #pattern => { #encode })
     });
+    // Summing the other variants' sizes in each arm would take quadratic time to compile.
+    let (variants, tags) = (item.variants.iter().map(|variant| &variant.ident), 0..item.variants.len());
+    let sizes = sides.iter().map(sum_of_scalars);
+    let encode = quote! {
+        let __sizes: &[usize] = &[#(#sizes),*];
+        let __tag: usize = match __host { #(Self::#variants { .. } => #tags,)* };
+        __arguments.scalar(__tag as u64);
+        __arguments.skip(::core::iter::Iterator::sum(__sizes[..__tag].iter()));
+        match __host { #(#arms)* }
+        __arguments.skip(::core::iter::Iterator::sum(__sizes[__tag + 1..].iter()));
+    };
     let (generics, (_, arguments, _)) = (
         with_lifetime(&item.generics, &lifetime, sides.iter().flatten().map(|side| &side.bound)),
         item.generics.split_for_impl(),
     );
     let scalars = sum_of_scalars(sides.iter().flatten());
-    let implementation = parameter_impl(
-        &generics,
-        &quote!(#name #arguments),
-        &quote!(Self),
-        &quote!(1 + #scalars),
-        &quote!(match __host { #(#arms)* }),
-        core,
-    );
+    let implementation =
+        parameter_impl(&generics, &quote!(#name #arguments), &quote!(Self), &quote!(1 + #scalars), &encode, core);
     quote!(#mark #implementation)
 }
 

@@ -11,7 +11,7 @@ mod resolve;
 pub use attributes::is_inert;
 pub use host_only::destructors;
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
-pub use privacy::{Nearness, Origin};
+pub use privacy::Origin;
 pub use resolve::{Namespace, Resolved, Segment, exported_paths, is_reserved, segments_of};
 
 use crate::choices::UnseenImpl;

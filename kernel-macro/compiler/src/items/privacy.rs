@@ -28,14 +28,6 @@ impl Origin {
     }
 }
 
-/// How close a unit is to a `#[device] mod`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Nearness {
-    OtherCrate,
-    SameCrate,
-    Inside,
-}
-
 impl Program {
     /// The unit that a scope is part of.
     pub fn unit_of(&self, scope: ScopeId) -> ScopeId {
@@ -75,8 +67,12 @@ impl Program {
         self.scopes.borrow_mut()[unit.0].origin = origin;
     }
 
-    pub fn set_nearness(&self, unit: ScopeId, module: ScopeId, nearness: Nearness) {
-        self.scopes.borrow_mut()[unit.0].nearness.push((module, nearness));
+    pub fn set_inside(&self, unit: ScopeId, module: ScopeId) {
+        self.scopes.borrow_mut()[unit.0].modules_around.push(module);
+    }
+
+    pub fn set_crate(&self, unit: ScopeId, name: String) {
+        self.scopes.borrow_mut()[unit.0].crate_name = Some(name);
     }
 
     /// Whether code in `from` seems to see what `owner` declares with this visibility. `None` if it certainly does.
@@ -89,13 +85,10 @@ impl Program {
             return None;
         }
         let scopes = self.scopes.borrow();
-        if !matches!(scopes[owner.0].origin, Origin::DeviceModule { .. }) {
-            return Some(true);
-        }
-        let needed = match visibility {
-            Visibility::Restricted(restricted) if !restricted.path.is_ident("self") => Nearness::SameCrate,
-            _ => Nearness::Inside,
-        };
-        Some(scopes[from.0].nearness.iter().any(|&(module, nearness)| module == owner && nearness >= needed))
+        let Origin::DeviceModule { crate_name, .. } = &scopes[owner.0].origin else { return Some(true) };
+        let is_for_crate =
+            matches!(visibility, Visibility::Restricted(restricted) if !restricted.path.is_ident("self"));
+        let from = &scopes[from.0];
+        Some(from.modules_around.contains(&owner) || (is_for_crate && from.crate_name.as_ref() == Some(crate_name)))
     }
 }

@@ -4,7 +4,7 @@
 //! dependencies are exactly those paths; once their bundles have arrived, [`Program::link`] gives each its item.
 
 use super::library::{Export, LIBRARY};
-use super::{FieldStyle, Item, ItemId, Nearness, Origin, Program, ScopeId, host_only};
+use super::{FieldStyle, Item, ItemId, Origin, Program, ScopeId, host_only};
 use crate::error::{Result, refuse};
 use crate::syntax::{is_capitalized, name_of};
 use crate::types::Ty;
@@ -24,8 +24,10 @@ pub struct Scope {
     /// The scope around a block.
     pub(super) parent: Option<ScopeId>,
     pub(super) origin: Origin,
-    /// In a unit's own scope: how close it is to each `#[device] mod` of its crate.
-    pub(super) nearness: Vec<(ScopeId, Nearness)>,
+    /// In a unit's own scope: each `#[device] mod` that it seems to be inside.
+    pub(super) modules_around: Vec<ScopeId>,
+    /// In a unit's own scope: its crate, where that matters to what it can see.
+    pub(super) crate_name: Option<String>,
     items: Vec<(String, ItemId)>,
     imports: Vec<(String, Vec<Segment>)>,
     globs: Vec<Vec<Segment>>,
@@ -260,6 +262,13 @@ impl Program {
 
     pub fn declared(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
         self.scopes.borrow()[scope.0].items.iter().find(|(declared, _)| declared == name).map(|&(_, item)| item)
+    }
+
+    pub fn declared_function(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
+        let is_it = |&(ref declared, item): &(String, ItemId)| {
+            (declared == name && self.item(item).as_function().is_some()).then_some(item)
+        };
+        self.scopes.borrow()[scope.0].items.iter().find_map(is_it)
     }
 
     /// The paths that a scope imports by name, and those whose contents it imports.

@@ -23,7 +23,10 @@ pub struct SourceFile {
     use_statements: OnceLock<Vec<String>>,
     may_define_by_macro: OnceLock<bool>,
     may_import_variants: OnceLock<bool>,
-    has_lone_impl: OnceLock<bool>,
+    /// Whether the file seems to have `#[device]` on an `impl` or a trait. It spares most files their outline.
+    has_lone_impl: bool,
+    /// Whether the file seems to name another module of its crate.
+    names_modules: bool,
     has_lone_impl_nearby: OnceLock<bool>,
     outline: OnceLock<Outline>,
     version: Version,
@@ -65,25 +68,27 @@ impl SourceFile {
         &self.version.0
     }
 
-    fn has_lone_impl(&self) -> bool {
-        *self.has_lone_impl.get_or_init(|| modules::has_lone_impl(&self.text))
-    }
-
     /// Whether this file has a `#[device] impl`, or could name one in a file beside it.
     fn has_lone_impl_nearby(&self) -> bool {
-        let names_others = || ["crate::", "super::", "mod "].iter().any(|word| self.text.contains(word));
-        *self
-            .has_lone_impl_nearby
-            .get_or_init(|| self.has_lone_impl() || (names_others() && modules::folder_has_lone_impl(self.path())))
+        let is_in_folder = || *self.has_lone_impl_nearby.get_or_init(|| modules::folder_has_lone_impl(self.path()));
+        self.has_lone_impl || (self.names_modules && is_in_folder())
     }
 
     fn new(text: String, version: Version) -> Self {
         let (bytes, mut lines, mut depth, mut has_globs, mut at) = (text.as_bytes(), vec![(0, 0)], 0, false, 0);
+        let (mut has_lone_impl, mut names_modules) = (false, false);
         while at < bytes.len() {
             match bytes[at] {
                 b'{' => depth += 1,
                 b'}' => depth -= 1,
                 b'\n' => lines.push((at + 1, depth)),
+                b']' if at >= 6 && bytes[at - 6] == b'd' && text[..at].ends_with("device") => {
+                    has_lone_impl |= modules::starts_with_impl(&text[at + 1..]);
+                }
+                b':' if at >= 5 && matches!(bytes[at - 5], b'c' | b's') => {
+                    names_modules |= text[..at].ends_with("crate") || text[..at].ends_with("super");
+                }
+                b'd' if at >= 2 && bytes[at - 2] == b'm' => names_modules |= bytes[at - 2..].starts_with(b"mod "),
                 b'*' => {
                     let (before, after) = (&text[..at], &text[at + 1..]);
                     has_globs |= (before.ends_with("::") && !before.ends_with("prelude::")) || after.starts_with('}');
@@ -100,7 +105,8 @@ impl SourceFile {
             use_statements: OnceLock::new(),
             may_define_by_macro: OnceLock::new(),
             may_import_variants: OnceLock::new(),
-            has_lone_impl: OnceLock::new(),
+            has_lone_impl,
+            names_modules,
             has_lone_impl_nearby: OnceLock::new(),
             outline: OnceLock::new(),
             version,

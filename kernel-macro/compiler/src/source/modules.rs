@@ -257,21 +257,22 @@ impl Module {
     }
 }
 
-/// Whether a text seems to have `#[device]` on an `impl` or a trait. It spares most files their outline.
-pub(super) fn has_lone_impl(text: &str) -> bool {
-    text.split("device]").skip(1).any(|after| {
-        let line = after.lines().map(str::trim).find(|line| !line.is_empty() && !line.starts_with(['#', '/']));
-        let mut words = line.unwrap_or_default().split(|character: char| !character.is_ascii_alphabetic());
-        matches!(words.find(|word| !matches!(*word, "" | "pub" | "crate" | "super" | "unsafe")), Some("impl" | "trait"))
-    })
+/// Whether the item after an attribute seems to be an `impl` or a trait.
+pub(super) fn starts_with_impl(after: &str) -> bool {
+    let mut item = after.trim_ascii_start();
+    while item.starts_with(['#', '/']) {
+        item = item.split_once('\n').map_or("", |(_, rest)| rest.trim_ascii_start());
+    }
+    let mut words = item.split(|character: char| !character.is_ascii_alphabetic());
+    matches!(words.find(|word| !matches!(*word, "" | "pub" | "crate" | "super" | "unsafe")), Some("impl" | "trait"))
 }
 
-/// Whether [`has_lone_impl`] holds for a file beside this one.
+/// Whether a file beside this one seems to have `#[device]` on an `impl` or a trait.
 pub(super) fn folder_has_lone_impl(path: &Path) -> bool {
     let folder = path.parent().map(|folder| if folder.as_os_str().is_empty() { Path::new(".") } else { folder });
     let entries = folder.and_then(|folder| std::fs::read_dir(folder).ok()).into_iter().flatten().flatten();
     let files = entries
         .map(|entry| path.with_file_name(entry.file_name()))
         .filter(|file| file.extension().is_some_and(|kind| kind == "rs"));
-    files.filter_map(SourceFile::at).any(|file| file.has_lone_impl())
+    files.filter_map(SourceFile::at).any(|file| file.has_lone_impl)
 }
