@@ -24,6 +24,7 @@ struct Header {
 }
 
 #[device]
+#[allow(clippy::missing_transmute_annotations)]
 fn transmutes(a: u32, b: u32, out: &mut Record) {
     use core::mem::transmute;
     // SAFETY: every type here is made of numbers, with no padding.
@@ -32,7 +33,7 @@ fn transmutes(a: u32, b: u32, out: &mut Record) {
         out.put(transmute::<u32, [i8; 4]>(a));
         out.put(transmute::<[f32; 1], i32>([(a % 1000) as f32 - 7.5]));
         out.put(transmute::<[u32; 3], [[u16; 3]; 2]>([a, b, a ^ b]));
-        let Header { tag, flags, level, size } = transmute([a, b]);
+        let Header { tag, flags, level, size } = transmute::<[u32; 2], Header>([a, b]);
         out.put(((tag, flags), (level, size)));
         let whole: i64 = transmute(Header { tag: b as i8, flags, level, size: !size });
         out.put((whole, transmute::<i64, [i16; 4]>(whole)));
