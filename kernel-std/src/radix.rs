@@ -161,6 +161,7 @@ fn queue_passes<K: SortKey>(
             tiling,
             by_subgroups,
             has_values,
+            !has_values && bits.len() == 32,
             K::ORDER,
             digit,
             keys,

@@ -41,6 +41,19 @@ fn stalled_tiles_are_counted_again() {
     });
 }
 
+/// Keys alone are checked for order by their own bits, and a hostile device runs a subgroup's atomics out of order.
+#[test]
+fn keys_are_ranked_again_where_atomics_are_out_of_order() {
+    everywhere(|setup| {
+        let words = setup.words(2 * setup.tuning.sort.size() + 5);
+        let mut signed = Vec::from_iter(words.into_iter().map(|word| (word & 0x8303_03ff) as i32));
+        let mut keys = setup.upload(&signed);
+        sort(&setup.device, &mut keys).unwrap();
+        signed.sort();
+        assert_same(&keys.to_vec().unwrap(), &signed);
+    });
+}
+
 #[test]
 fn bit_ranges() {
     on_devices(|setup| {

@@ -1,6 +1,6 @@
 //! One pass of the sort.
 
-use super::digits::{Digit, KeyOrder, RADIX};
+use super::digits::{DIGIT_BITS, Digit, KeyOrder, RADIX};
 use super::rank::Ranking;
 use crate::blocks::lanes::invocations;
 use crate::blocks::{Tile, Workgroup};
@@ -31,12 +31,14 @@ const MAX_LOOK_BACK_WINDOW: usize = 8;
 /// Moves keys and values to their places in the order of one digit. `starts` is where each value of it begins.
 ///
 /// A workgroup first sorts its tile in shared memory, so that keys with one digit are written side by side.
+/// `only_keys_matter` if there are no values and the sort compares every bit, so that equal keys cannot be told apart.
 #[kernel(workgroup_size = size)]
 pub(crate) fn sort_by_digit(
     #[specialize] size: usize,
     #[specialize] tiling: Tiling,
     #[specialize] by_subgroups: bool,
     #[specialize] has_values: bool,
+    #[specialize] only_keys_matter: bool,
     #[specialize] order: KeyOrder,
     digit: Digit,
     keys: &[u32],
@@ -83,14 +85,31 @@ pub(crate) fn sort_by_digit(
     for item in 0..tile.items() {
         let digit = slots[item] >> 16 & (RADIX - 1);
         slots[item] = inside((slots[item] & 0xffff) + ranking.counter(digit));
-        if by_subgroups {
+        if only_keys_matter {
+            staged[slots[item]] = items[item];
+        } else if by_subgroups {
             staged[slots[item]] = (digit << 16 | tile.position(item)) as u32;
         }
     }
-    // The slots are stable just if they put the keys' digits and positions in order.
-    if by_subgroups && !ascends(&staged[..tile.size()]) {
-        for item in 0..tile.items() {
-            slots[item] = ranking.count_by_ballot(digit.of(items[item], order));
+    let rank_again = |item: usize| {
+        let key = keys[start..len].get(tile.position(item)).copied().unwrap_or(order.greatest());
+        (key, inside(ranking.count_by_ballot(digit.of(key, order))))
+    };
+    if by_subgroups && only_keys_matter && digit.shift > 0 {
+        // The keys came in the order of their lower digits, so those and this one must ascend together.
+        let unsorted_bits = (u32::BITS - DIGIT_BITS as u32).wrapping_sub(digit.shift) % u32::BITS;
+        for item in 0..rows_to_redo(staged, tile, |key| order.rank(key) << unsorted_bits) {
+            let (key, slot) = rank_again(item);
+            staged[slot] = key;
+        }
+    } else if by_subgroups && !only_keys_matter {
+        // The slots are stable just if they put the keys' digits and positions in order.
+        for item in 0..rows_to_redo(staged, tile, |tag| tag) {
+            // The slots move down through their array, since an index would put it in memory.
+            for later in 1..tile.items() {
+                slots[later - 1] = slots[later];
+            }
+            slots[tile.items() - 1] = rank_again(item).1;
         }
     }
 
@@ -100,8 +119,10 @@ pub(crate) fn sort_by_digit(
         statuses[index32(number * RADIX + local)].store(TOTAL | total, Relaxed);
         digit_start = starts[local];
     }
-    for item in 0..tile.items() {
-        staged[inside(slots[item])] = items[item];
+    if !only_keys_matter {
+        for item in 0..tile.items() {
+            staged[inside(slots[item])] = items[item];
+        }
     }
     if has_values {
         tile.load(&values[start..len], &mut items);
@@ -142,21 +163,25 @@ pub(crate) fn sort_by_digit(
     }
 }
 
-/// Whether what the workgroup has just written is in order. It holds two barriers.
+/// The rows that must be ranked again: none if `rank` ascends over what the workgroup has just staged, and else all.
+///
+/// It holds two barriers. A loop whose length is known only now stays rolled, which saves code and registers.
 #[device]
-fn ascends(tags: &[u32]) -> bool {
-    let descents = shared::<AtomicU32>();
+fn rows_to_redo(staged: &[u32], tile: Tile, rank: impl Fn(u32) -> u32) -> usize {
+    let rows = shared::<AtomicU32>();
     barrier();
     let mut in_order = true;
-    for row in 0..tags.len() / invocations() {
-        let slot = row * invocations() + local_index();
-        in_order &= tags[slot.max(1) - 1] <= tags[slot];
+    for item in 0..tile.items() {
+        // Neighbouring slots share their loads, but only an odd number of them spreads the lanes over the banks.
+        let is_odd = tile.items() % 2 == 1;
+        let slot = if is_odd { local_index() * tile.items() + item } else { item * invocations() + local_index() };
+        in_order &= rank(staged[slot.max(1) - 1]) <= rank(staged[slot]);
     }
     if !in_order {
-        descents.store(1, Relaxed);
+        rows.store(tile.items() as u32, Relaxed);
     }
     barrier();
-    descents.load(Relaxed) == 0
+    (rows.load(Relaxed) as usize).min(tile.items())
 }
 
 /// The keys before a tile that have one digit. See [`look_back`](crate::look_back): here each invocation looks back
