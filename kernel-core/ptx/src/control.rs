@@ -8,6 +8,7 @@
 use crate::code::{Place, Value, instruction};
 use crate::divergence::Region;
 use crate::emitter::Emitter;
+use crate::load_merging::lets_loads_pass;
 use kernel_ir::{Block, Label, Op, Operand, Statement, StatementId, ValueId};
 
 /// A branch, a scope or a loop that is being written.
@@ -22,7 +23,14 @@ pub(crate) struct Frame {
 
 impl Emitter<'_> {
     pub fn block(&mut self, block: &[Statement]) {
-        for statement in block {
+        for run in block.split_inclusive(|statement| !lets_loads_pass(statement)) {
+            self.plan_loads(run);
+            self.run(run);
+        }
+    }
+
+    fn run(&mut self, run: &[Statement]) {
+        for statement in run {
             match statement.op {
                 Op::If { condition, ref accept, ref reject } => {
                     self.region(statement.id, None, |this, region| this.branch(region, condition, [accept, reject]));

@@ -3,6 +3,7 @@
 use crate::code::{Code, Value, instruction};
 use crate::control::Frame;
 use crate::divergence::Divergence;
+use crate::load_merging::Vectors;
 use crate::memories::Backing;
 use crate::{Architecture, Argument, Interface, Module};
 use kernel_ir::abi::{Target, TargetError};
@@ -36,6 +37,10 @@ pub(crate) struct Emitter<'a> {
     pub leaving: Value,
     /// For a narrow cell that was loaded as part of a word, that word and the cell's bytes in it.
     pub origins: FxHashMap<Value, (Value, Range<u32>)>,
+    /// The merged loads of the run of statements that is being written.
+    pub vectors: Vectors,
+    /// By value, the expression that it is.
+    pub definitions: Vec<Option<Expression>>,
     /// The first thing that PTX cannot express.
     pub refusal: Option<String>,
     /// The registers of each value and each variable: one for a scalar, and several for a matrix.
@@ -67,6 +72,8 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         frames: Vec::new(),
         lanes: u32::MAX.into(),
         origins: FxHashMap::default(),
+        vectors: Vectors::default(),
+        definitions: crate::peepholes::definitions(kernel),
         refusal: None,
         values: vec![Vec::new(); kernel.values.len()],
         variables: Vec::new(),
@@ -129,7 +136,9 @@ impl Emitter<'_> {
             &Op::MatrixStore { value, ref address, stride, row_major } => {
                 return self.matrix_store(value, address, stride, row_major);
             }
-            Op::Load { results, address, cell } => self.load(address, *cell, results.len()),
+            Op::Load { results, address, cell } => {
+                self.merged_load(&statement.op).unwrap_or_else(|| self.load(address, *cell, results.len()))
+            }
             Op::Store { address, cell, values } => {
                 let values: Vec<_> = values.iter().map(|&value| self.operand(value)).collect();
                 return self.store(address, *cell, &values);
@@ -157,6 +166,9 @@ impl Emitter<'_> {
     }
 
     fn expression(&mut self, ty: Type, expression: Expression) -> Vec<Value> {
+        if let Some(value) = self.peephole(expression) {
+            return vec![value];
+        }
         vec![match expression {
             Expression::Unary(op, x) => {
                 let x = self.operand(x);

@@ -14,8 +14,10 @@ mod divergence;
 mod emitter;
 mod inputs;
 mod interface;
+mod load_merging;
 mod matrices;
 mod memories;
+mod peepholes;
 mod subgroups;
 #[cfg(test)]
 mod tests;

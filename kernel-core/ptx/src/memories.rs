@@ -38,11 +38,15 @@ pub(crate) struct Pointer {
     pub space: &'static str,
     pub is_constant: bool,
     pub base: Value,
-    pub offset: u32,
+    pub offset: i32,
 }
 
 impl Pointer {
     pub fn plus(self, bytes: u32) -> Self {
+        self.plus_signed(bytes as i32)
+    }
+
+    pub fn plus_signed(self, bytes: i32) -> Self {
         Self { offset: self.offset + bytes, ..self }
     }
 

@@ -18,6 +18,8 @@ pub struct Target {
     pub zeroes_shared: bool,
     /// The size of the largest private memory that something else zeroes. The kernel zeroes any larger one.
     pub zeroed_private_bytes: u32,
+    /// Whether a memory is plain bytes, so that an access of one type or width has no bearing on the others.
+    pub untyped_memory: bool,
     /// Whether the device refuses a barrier that WGSL's rules do not show to be uniform, as a browser does.
     pub verifies_uniformity: bool,
     /// Whether the code may go to FXC, the older of DirectX's compilers, which needs workarounds of its own.
@@ -47,6 +49,7 @@ impl Target {
             shared_bytes: 16 << 10,
             zeroes_shared: false,
             zeroed_private_bytes: 0,
+            untyped_memory: false,
             verifies_uniformity: false,
             for_fxc: false,
             strict_floats: false,

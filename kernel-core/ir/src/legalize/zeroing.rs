@@ -38,7 +38,7 @@ pub(super) fn zero_private(kernel: &mut Kernel, alignments: &Alignments, target:
 pub(super) fn zero_shared(kernel: &mut Kernel, placement: &Placement, target: &Target, invocations: u32) {
     let parts_at = |place: Option<StatementId>| placement.parts.iter().filter(move |part| part.takes_over == place);
     let zero_all = |b: &mut Builder, place| {
-        parts_at(place).for_each(|part| zero(b, part, invocations));
+        parts_at(place).for_each(|part| zero(b, part, target, invocations));
         b.barrier();
     };
     if placement.parts.iter().any(|part| part.takes_over.is_some()) {
@@ -61,8 +61,11 @@ pub(super) fn zero_shared(kernel: &mut Kernel, placement: &Placement, target: &T
     }
 }
 
-/// The stores are of a type and a width that the memory has already, so that they do not change how it is declared.
-fn zero(b: &mut Builder, part: &Part, invocations: u32) {
+/// Where memory is typed, the stores are of a type and a width that it has already, so that it is declared as before.
+fn zero(b: &mut Builder, part: &Part, target: &Target, invocations: u32) {
+    if target.untyped_memory {
+        return fill(b, part, Scalar::U32, VECTOR_BYTES / 4, invocations);
+    }
     let uses = part.uses;
     if uses.has_words() {
         let in_halves = uses.any(Uses::F16_MATRICES) || uses.any(Uses::PARTIAL_STORE);
