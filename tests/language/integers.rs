@@ -169,3 +169,23 @@ fn wrapping_and_ascii(a: u32, b: u32, out: &mut Record) {
     out.put([c.is_ascii_alphabetic(), c.is_ascii_alphanumeric(), c.is_ascii_hexdigit(), c.is_ascii_whitespace()]);
     out.put([c.to_ascii_lowercase(), c.to_ascii_uppercase()]);
 }
+
+/// On CUDA these are multiplications, whose form depends on the divisor.
+mod constant_divisors {
+    use crate::differential::Record;
+    use kernel_core::prelude::*;
+
+    agree!(integers: quotients);
+
+    #[device]
+    fn quotients(a: u32, b: u32, out: &mut Record) {
+        let long = u64::from(a) << 32 | u64::from(b);
+        out.put([3, 7, 10, 641, 0x8000_0001, u32::MAX].map(|divisor| (a / divisor, a % divisor)));
+        out.put(
+            [2, 7, -7, -1, -8, i32::MAX, i32::MIN].map(|it| ((a as i32).wrapping_div(it), (a as i32).wrapping_rem(it))),
+        );
+        out.put([3, 7, 1_000_000_007, 1 << 63 | 1, u64::MAX].map(|divisor| (long / divisor, long % divisor)));
+        let long = long as i64;
+        out.put([4, 7, -10, -1, i64::MAX, i64::MIN].map(|it| (long.wrapping_div(it), long.wrapping_rem(it))));
+    }
+}

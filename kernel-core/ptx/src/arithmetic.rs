@@ -4,7 +4,7 @@ use crate::Argument;
 use crate::code::{Value, type_name};
 use crate::emitter::Emitter;
 use kernel_ir::abi::FieldSource;
-use kernel_ir::{BinaryOp, Constant, Scalar, UnaryOp};
+use kernel_ir::{BinaryOp, Scalar, UnaryOp};
 use std::f32::consts::{LN_2, LOG2_E};
 
 impl Emitter<'_> {
@@ -73,8 +73,8 @@ impl Emitter<'_> {
             BinaryOp::Multiply => "mul.lo",
             BinaryOp::Divide if is_exact && a == 1f32.into() => return code.typed("rcp.rn", &[b]),
             BinaryOp::Divide if is_exact || ty == Scalar::F64 => "div.rn",
-            BinaryOp::Divide if ty.is_integer() => return self.divide("div", a, b),
-            BinaryOp::Remainder => return self.divide("rem", a, b),
+            BinaryOp::Divide if ty.is_integer() => return code.divide(op, a, b),
+            BinaryOp::Remainder => return code.divide(op, a, b),
             BinaryOp::Divide | BinaryOp::FastDivide => "div.approx.ftz",
             BinaryOp::And => return code.bitwise("and", &[a, b]),
             BinaryOp::Or => return code.bitwise("or", &[a, b]),
@@ -113,24 +113,6 @@ impl Emitter<'_> {
         let top = words.last_mut().expect("a number has a word");
         *top = self.code.typed("add", &[*top, zero]);
         self.code.of_words(&words, x.ty())
-    }
-
-    /// PTX leaves a zero divisor and `MIN / -1` unspecified. Dividing by one instead gives what the IR wants.
-    fn divide(&mut self, opcode: &str, a: Value, b: Value) -> Value {
-        let (code, ty) = (&mut self.code, a.ty());
-        let [one, minus_one, least] = [1, u64::MAX, 1 << (ty.bits() - 1)].map(|bits| Constant::new(ty, bits).into());
-        let divisor = if b.known().is_some_and(|bits| bits != 0) && b != minus_one {
-            b
-        } else if ty.is_signed() {
-            let (is_least, is_minus_one) = (code.compare("eq", a, least), code.compare("eq", b, minus_one));
-            let overflows = code.bitwise("and", &[is_least, is_minus_one]);
-            let is_zero = code.compare("eq", b, Value::zero(ty));
-            let is_bad = code.bitwise("or", &[overflows, is_zero]);
-            code.select(is_bad, one, b)
-        } else {
-            code.typed("max", &[b, one])
-        };
-        code.typed(opcode, &[a, divisor])
     }
 
     /// Rust's `as`.

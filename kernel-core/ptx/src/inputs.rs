@@ -4,7 +4,7 @@ use crate::code::{Value, bits_name, instruction};
 use crate::emitter::Emitter;
 use crate::{Argument, SUBGROUP_SIZE};
 use kernel_ir::abi::{FieldSource, GridMode};
-use kernel_ir::{Builtin, MemoryId, ParameterId, Scalar};
+use kernel_ir::{BinaryOp, Builtin, MemoryId, ParameterId, Scalar};
 
 impl Emitter<'_> {
     pub fn builtin(&mut self, builtin: Builtin) -> Value {
@@ -15,9 +15,9 @@ impl Emitter<'_> {
             (Builtin::LocalId(axis), _) => {
                 let (before, rest) = size.split_at(axis.into());
                 let index = self.builtin(Builtin::LocalIndex);
-                let id = self.code.typed("div", &[index, before.iter().product::<u32>().into()]);
+                let id = self.code.divide(BinaryOp::Divide, index, before.iter().product::<u32>().into());
                 let is_last = rest[1..].iter().all(|&later| later == 1);
-                if is_last { id } else { self.code.typed("rem", &[id, rest[0].into()]) }
+                if is_last { id } else { self.code.divide(BinaryOp::Remainder, id, rest[0].into()) }
             }
             (Builtin::WorkgroupId(0), Some(number)) => number,
             (Builtin::WorkgroupId(_), Some(_)) => 0u32.into(),

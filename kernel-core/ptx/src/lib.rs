@@ -11,6 +11,7 @@ mod atomics;
 mod code;
 mod control;
 mod divergence;
+mod division;
 mod emitter;
 mod inputs;
 mod interface;
