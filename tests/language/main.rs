@@ -29,5 +29,6 @@ mod refusals;
 mod shader_functions;
 mod sizes;
 mod slices;
+mod stacks;
 #[cfg(feature = "glam")]
 mod vectors;

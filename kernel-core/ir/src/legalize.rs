@@ -31,6 +31,7 @@ mod placement;
 mod prints;
 mod reporter;
 mod selected;
+mod stacks;
 #[cfg(test)]
 mod tests;
 mod texels;
@@ -145,12 +146,13 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
 
 /// Copies, places and zeroes shared and private memories. Gives the bytes of shared memory that the kernel then takes.
 fn legalize_memories(kernel: &mut Kernel, target: &Target, invocations: u32) -> u64 {
+    let stacks = run("stacks", kernel, |kernel| stacks::zero_stacks_lazily(kernel, target));
     run("copies", kernel, copies::reroll_copies);
     if kernel.memories.len() == target.layout.views.len() {
         return 0;
     }
     let alignments = Alignments::new(kernel, target);
-    run("private zeroing", kernel, |kernel| zeroing::zero_private(kernel, &alignments, target));
+    run("private zeroing", kernel, |kernel| zeroing::zero_private(kernel, &alignments, target, &stacks));
     let placed = run("placement", kernel, |kernel| placement::place_shared(kernel, &alignments, target.shared_bytes));
     run("shared zeroing", kernel, |kernel| zeroing::zero_shared(kernel, &placed, target, invocations));
     placed.bytes

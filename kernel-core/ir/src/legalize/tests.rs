@@ -38,6 +38,27 @@ fn phase(b: &mut Builder, name: &str, bytes: u32, index: Operand) -> MemoryId {
 }
 
 #[test]
+fn a_stack_is_zeroed_as_it_grows() {
+    let with_index = |index: fn(&mut Builder, Operand, Operand) -> Operand| {
+        legal(|b, out, i| {
+            let (stack, top) = (b.memory("stack", Space::Private { bytes: 128 }, 4), b.variable("top", 0u32));
+            b.push(Op::Store {
+                address: Address::new(stack, 0u32),
+                cell: MemoryType::U32,
+                values: vec![0u32.into(); 32],
+            });
+            let cursor = b.get(top);
+            let at = index(b, cursor, i);
+            b.store(Address::new(stack, at), MemoryType::U32, i);
+            let word = b.load(Address::new(stack, i), MemoryType::U32);
+            b.store(Address::new(out, i), MemoryType::U32, word);
+        })
+    };
+    assert_snapshot!(with_index(|b, cursor, _| b.binary(Add, cursor, 1u32)));
+    assert!(!with_index(|_, _, scattered| scattered).contains("high_water_mark"));
+}
+
+#[test]
 fn checks_are_noted_and_writes_guarded() {
     assert_snapshot!(legal(|b, out, i| {
         b.store(Address::new(out, 0u32), MemoryType::U32, 1u32);

@@ -11,7 +11,8 @@ use crate::{
     StatementId,
 };
 
-pub(super) fn zero_private(kernel: &mut Kernel, alignments: &Alignments, target: &Target) {
+/// `stacks` are the memories that are zeroed as they are used.
+pub(super) fn zero_private(kernel: &mut Kernel, alignments: &Alignments, target: &Target, stacks: &[MemoryId]) {
     let is_large = |space| matches!(space, Space::Private { bytes } if bytes > target.zeroed_private_bytes);
     if !kernel.memories.iter().any(|memory| is_large(memory.space)) {
         return;
@@ -20,7 +21,9 @@ pub(super) fn zero_private(kernel: &mut Kernel, alignments: &Alignments, target:
     kernel.rebuild(|b, body| {
         for (memory, uses) in (0..).map(MemoryId).zip(all_uses) {
             let space = b.kernel.memories[memory.index()].space;
-            let (Space::Private { bytes }, true) = (space, is_large(space)) else { continue };
+            let (Space::Private { bytes }, true) = (space, is_large(space) && !stacks.contains(&memory)) else {
+                continue;
+            };
             let types =
                 [uses.has_words().then(|| uses.word_type()), uses.any(Uses::INT64_ATOMICS).then_some(Scalar::U64)];
             for cell in types.into_iter().flatten().map(MemoryType::of) {
