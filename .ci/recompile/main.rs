@@ -17,17 +17,28 @@ use std::path::Path;
 
 const USAGE: &str = "usage: recompile fxc|dxc|sm_75|sm_80|sm_90a DUMP OUTPUT";
 
-/// The distinct recipes in a folder.
+/// The distinct recipes in a folder. The executor's repeat the GPU's, but for kernel-std's tilings for large cards.
 fn read_recipes(dump: &str) -> Result<Vec<Recipe>, Box<dyn Error>> {
     let mut files = BTreeSet::new();
     for entry in fs::read_dir(dump)? {
         let path = entry?.path();
         if path.extension().is_some_and(|extension| extension == "recipe") {
-            files.insert(fs::read(path)?);
+            files.insert((fs::read(&path)?, path.to_string_lossy().ends_with(".executor.recipe")));
         }
     }
-    let recipes: Result<_, _> = files.iter().map(|bytes| Recipe::from_bytes(bytes)).collect();
-    Ok(recipes.map_err(|_| format!("{dump} is from another version of kernel-core"))?)
+    let mut recipes = Vec::new();
+    for (bytes, is_executors) in files {
+        let recipe =
+            Recipe::from_bytes(&bytes).map_err(|_| format!("{dump} is from another version of kernel-core"))?;
+        if !is_executors || is_std(&recipe) {
+            recipes.push(recipe);
+        }
+    }
+    Ok(recipes)
+}
+
+fn is_std(recipe: &Recipe) -> bool {
+    recipe.kernel.locations.first().is_some_and(|location| location.file.contains("kernel-std"))
 }
 
 fn unsupported(why: impl ToString) -> TargetError {
@@ -37,8 +48,7 @@ fn unsupported(why: impl ToString) -> TargetError {
 /// A name for the recipe's files, which starts with `std-` for a kernel of kernel-std.
 fn file_stem(recipe: &Recipe, number: usize) -> String {
     let name = recipe.kernel.name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
-    let is_std = recipe.kernel.locations.first().is_some_and(|location| location.file.contains("kernel-std"));
-    format!("{}{name}-{number}", if is_std { "std-" } else { "" })
+    format!("{}{name}-{number}", if is_std(recipe) { "std-" } else { "" })
 }
 
 fn main() -> Result<(), Box<dyn Error>> {

@@ -8,6 +8,8 @@ use std::str::FromStr;
 pub struct Knobs {
     /// Tunes for the executor or a software driver as for a GPU with the same limits.
     pub as_hardware: bool,
+    /// Tunes for a large device as for a card on CUDA.
+    pub as_cuda: bool,
     /// This and the next four replace the fields of a `Tiling`.
     pub invocations: Option<usize>,
     pub items: Option<usize>,
@@ -49,6 +51,7 @@ impl FromStr for Knobs {
             let (name, value) = setting.split_once('=').ok_or_else(|| format!("write `{setting}` as `name=value`"))?;
             match name {
                 "as_hardware" => knobs.as_hardware = parse(name, value)?,
+                "as_cuda" => knobs.as_cuda = parse(name, value)?,
                 "invocations" => knobs.invocations = Some(parse(name, value)?),
                 "items" => knobs.items = Some(parse(name, value)?),
                 "spin_limit" => knobs.spin_limit = Some(parse(name, value)?),

@@ -129,7 +129,8 @@ fn queue_passes<K: SortKey>(
     let passes = bits.len().div_ceil(DIGIT_BITS);
     let digits: [Digit; MAX_PASSES] = std::array::from_fn(|pass| Digit::within(&bits, pass));
     let tuning = Tuning::of(recorder.device().info());
-    let (tiling, count) = (tuning.sort, count.view());
+    let only_keys_matter = !has_values && bits.len() == 32;
+    let (tiling, count) = (if only_keys_matter { tuning.sort } else { tuning.stable_sort }, count.view());
     let tiles = tiling.tiles(len);
     let by_subgroups = recorder.device().info().subgroup_sizes.is_some_and(|(least, _)| least >= rank::TEAM);
 
@@ -161,7 +162,7 @@ fn queue_passes<K: SortKey>(
             tiling,
             by_subgroups,
             has_values,
-            !has_values && bits.len() == 32,
+            only_keys_matter,
             K::ORDER,
             digit,
             keys,
@@ -173,7 +174,7 @@ fn queue_passes<K: SortKey>(
             ticket,
             statuses,
         );
-        recorder.dispatch(Grid::workgroups(tiles), launch)?;
+        recorder.dispatch(Grid::workgroups(tiles), launch.resident_workgroups(tiling.resident))?;
         (from, to) = (to, from);
     }
     Ok(())

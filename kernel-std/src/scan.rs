@@ -10,7 +10,7 @@ use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 
 #[device]
-const MAX_ITEMS: usize = 40;
+const MAX_ITEMS: usize = 48;
 
 /// What a launch of [`scan`] does with each tile.
 #[device]

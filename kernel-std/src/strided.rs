@@ -73,6 +73,16 @@ mod definitions {
             vector
         }
 
+        /// The vector that starts `vectors` whole vectors after `[batch, row, column]`. Only the batch is clamped.
+        ///
+        /// # Safety
+        /// The vector must lie inside the shape, and its first element at a multiple of `N`.
+        pub unsafe fn read_inside<const N: usize>(&self, at: [usize; 3], vectors: usize) -> [T; N] {
+            let first = index32(self.row_start([at[0], 0, 0]) + at[1] * self.shape.stride + at[2]) / N;
+            // SAFETY: the shape fits the data.
+            unsafe { *self.data.as_chunks::<N>().0.get_unchecked(first + vectors) }
+        }
+
         fn row_start(&self, at: [usize; 3]) -> usize {
             let shape = self.shape;
             index32(at[0]).min(shape.batches - 1) * shape.batch_stride

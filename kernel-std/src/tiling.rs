@@ -1,6 +1,6 @@
 //! The tile shapes of the one-dimensional algorithms.
 //!
-//! The entries for large devices were measured on an NVIDIA H100. The portable ones fit WebGPU's default limits, and
+//! The entries for large devices were measured on an NVIDIA H100, and those for CUDA on an H200. The portable ones fit WebGPU's default limits, and
 //! have not been measured.
 
 use crate::knobs;
@@ -31,6 +31,11 @@ pub struct Tiling {
     /// Whether tiles are handed out by a counter, rather than by workgroup id. Either is right on any device, but one
     /// that starts workgroups out of order, as software devices do, would fall back all the time without the counter.
     pub ticketed: bool,
+    /// Whether the sort publishes a tile's counts as soon as it has them. Barriers then come among the accesses to the
+    /// statuses, which on Vulkan need slow fences.
+    pub publishes_early: bool,
+    /// See [`Launch::resident_workgroups`](kernel_core::Launch::resident_workgroups).
+    pub resident: usize,
 }
 
 /// A tiling for each algorithm.
@@ -41,7 +46,10 @@ pub struct Tuning {
     pub reduce: Tiling,
     pub select: Tiling,
     pub histogram: Tiling,
+    /// The sort of whole keys that have no values.
     pub sort: Tiling,
+    /// Any other sort, which must keep track of where each key was.
+    pub stable_sort: Tiling,
     /// The most workgroups that count into one histogram.
     pub counting_workgroups: usize,
 }
@@ -55,6 +63,8 @@ const fn large(invocations: usize, items: usize) -> Tiling {
         look_back_window: 4,
         status_stride: 32,
         ticketed: false,
+        publishes_early: false,
+        resident: 0,
     }
 }
 
@@ -71,8 +81,23 @@ impl Tuning {
         select: large(512, 16),
         histogram: large(256, 16),
         sort: Tiling { spin_limit: 256, ..large(512, 19) },
+        stable_sort: Tiling { spin_limit: 256, ..large(512, 19) },
         counting_workgroups: 2048,
     };
+
+    /// The tuning for CUDA, which has more registers for an invocation, and barriers that need no fence.
+    const CUDA: Self = Self {
+        scan: large(256, 48),
+        select: large(256, 32),
+        sort: Tiling { spin_limit: 256, publishes_early: true, resident: 3, ..large(256, 31) },
+        stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 31) },
+        counting_workgroups: 1024,
+        ..Self::LARGE
+    };
+
+    /// As [`CUDA`](Self::CUDA), with room for a longer tile, whose runs of one digit are written in fewer pieces.
+    const ROOMY_CUDA: Self =
+        Self { stable_sort: Tiling { invocations: 512, resident: 1, ..Self::CUDA.stable_sort }, ..Self::CUDA };
 
     /// The tuning that fits any device.
     const PORTABLE: Self = Self {
@@ -82,6 +107,7 @@ impl Tuning {
         select: portable(256, 8),
         histogram: portable(256, 8),
         sort: Tiling { spin_limit: 256, ..portable(256, 8) },
+        stable_sort: Tiling { spin_limit: 256, ..portable(256, 8) },
         counting_workgroups: 256,
     };
 
@@ -90,12 +116,19 @@ impl Tuning {
         let knobs = knobs::get();
         // The executor imitates a large card's limits, but it gains nothing from that card's tiles.
         let is_hardware = knobs.as_hardware || !matches!(device.kind, DeviceKind::Executor | DeviceKind::Software);
+        let (is_cuda, shared_bytes) =
+            (device.cuda.is_some() || knobs.as_cuda, device.limits.max_compute_workgroup_storage_size);
         let large = is_hardware
             && device.subgroup_sizes.is_some_and(|(least, _)| least >= 32)
-            && device.limits.max_compute_workgroup_storage_size >= 48 << 10
+            && shared_bytes >= 48 << 10
             && device.limits.max_compute_invocations_per_workgroup.min(device.limits.max_compute_workgroup_size_x)
                 >= 512;
-        let tuned = if large { Self::LARGE } else { Self::PORTABLE };
+        let tuned = match large {
+            true if is_cuda && shared_bytes >= 80 << 10 => Self::ROOMY_CUDA,
+            true if is_cuda => Self::CUDA,
+            true => Self::LARGE,
+            false => Self::PORTABLE,
+        };
         let has_long_words = device.features.contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS);
         let settled = |tiling: Tiling| Tiling {
             long_words: knobs.long_words.unwrap_or(tiling.long_words && has_long_words),
@@ -115,6 +148,7 @@ impl Tuning {
             select: resized(tuned.select),
             histogram: settled(tuned.histogram),
             sort: settled(tuned.sort),
+            stable_sort: settled(tuned.stable_sort),
             counting_workgroups: knobs.counting_workgroups.unwrap_or(tuned.counting_workgroups),
         }
     }

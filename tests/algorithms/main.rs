@@ -3,6 +3,7 @@
 mod attention;
 mod blocks;
 mod convolution;
+mod cuda_tilings;
 mod fifo;
 mod histogram;
 mod large_views;

@@ -80,8 +80,9 @@ fn empty_and_single_dimensions() {
     });
 }
 
-/// The rows, columns and K of each entry of the table.
-const TILES: [[usize; 3]; 6] = [[128, 128, 8], [128, 64, 8], [64, 128, 8], [64, 64, 8], [16, 64, 16], [32, 32, 16]];
+/// The rows, columns and K of each entry of the table. The last is on CUDA alone.
+const TILES: [[usize; 3]; 7] =
+    [[128, 128, 8], [128, 64, 8], [64, 128, 8], [64, 64, 8], [16, 64, 16], [32, 32, 16], [128, 128, 8]];
 
 #[test]
 fn each_tiling_either_side_of_its_edges() {

@@ -18,7 +18,7 @@ fn check_pairs(setup: &Setup, keys: &[u32], bits: Range<u32>) {
 #[test]
 fn pairs_are_stable_at_every_length() {
     everywhere(|setup| {
-        let tile = setup.tuning.sort.size();
+        let tile = setup.tuning.stable_sort.size();
         for len in [0, 1, 33, tile - 1, tile, tile + 1] {
             // Few distinct keys, some of them equal to the padding.
             let keys = Vec::from_iter(setup.words(len).into_iter().map(|word| word | 0xfcfe_7ef6));
@@ -26,7 +26,7 @@ fn pairs_are_stable_at_every_length() {
         }
     });
     on_devices(|setup| {
-        let len = setup.long_length(setup.tuning.sort);
+        let len = setup.long_length(setup.tuning.stable_sort);
         let keys = setup.words(len);
         check_pairs(setup, &keys, 0..32);
         check_pairs(setup, &vec![5; len], 0..8);
@@ -36,7 +36,7 @@ fn pairs_are_stable_at_every_length() {
 #[test]
 fn stalled_tiles_are_counted_again() {
     on_hostile_devices(|setup| {
-        let keys = setup.words(14 * setup.tuning.sort.size() + 9);
+        let keys = setup.words(14 * setup.tuning.stable_sort.size() + 9);
         check_pairs(setup, &keys, 3..11);
     });
 }

@@ -40,6 +40,17 @@ impl Architecture {
         }
     }
 
+    /// The most blocks of this many threads that a processor of any of its cards holds at once.
+    pub(crate) fn max_resident_blocks(self, threads: u32) -> u32 {
+        let (blocks, warps) = match self {
+            Self::Sm75 => (16, 32),
+            Self::Sm80 => (16, 48),
+            Self::Sm90 => (24, 48),
+            Self::Sm90a => (32, 64),
+        };
+        (warps / threads.div_ceil(crate::SUBGROUP_SIZE)).clamp(1, blocks)
+    }
+
     /// The least of its cards. The caller sets its own card's shared memory, and the shape of its report buffer.
     pub fn target(self, layout: LaunchLayout) -> Target {
         Target {

@@ -54,9 +54,14 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         entry_point: entry_point(&kernel.name),
         invocations: legal.workgroup_size.iter().product(),
         reports: legal.reports.clone(),
+        // The wait promises nothing about the texture cache.
+        may_overlap: architecture >= Architecture::Sm90 && target.layout.textures.is_empty(),
         ..Interface::default()
     };
     let mut code = Code::default();
+    if interface.may_overlap {
+        code.in_prologue(|code| instruction!(code, "griddepcontrol.wait"));
+    }
     let mut emitter = Emitter {
         legal,
         kernel,
@@ -94,9 +99,11 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
     if let Some(reason) = refusal {
         return Err(TargetError::Unsupported(reason));
     }
+    let blocks = target.layout.resident_workgroups.map(|wanted| wanted.min(architecture.max_resident_blocks(threads)));
+    let occupancy = blocks.map_or(String::new(), |blocks| format!(".minnctapersm {blocks}\n"));
     let text = format!(
         ".version 8.0\n.target {}\n.address_size 64\n\n{}\
-         .visible .entry {name}(.param .align 8 .b8 arguments[{bytes}])\n.reqntid {threads}, 1, 1\n{{\n{}{}\tret;\n}}\n",
+         .visible .entry {name}(.param .align 8 .b8 arguments[{bytes}])\n.reqntid {threads}, 1, 1\n{occupancy}{{\n{}{}\tret;\n}}\n",
         architecture.name(),
         declarations.of_module,
         declarations.of_function,

@@ -16,6 +16,9 @@ pub struct Interface {
     pub shared_bytes: u32,
     /// The part of that which the launch must ask for.
     pub dynamic_shared_bytes: u32,
+    /// Whether it may be launched with programmatic stream serialisation. It then starts while the kernel before it is
+    /// ending, and waits for that kernel's writes before it touches any memory.
+    pub may_overlap: bool,
     /// What the parameter block holds, in order. Each is aligned to its size.
     pub arguments: Vec<Argument>,
     /// What its panics and prints mean.

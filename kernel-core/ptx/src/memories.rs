@@ -97,7 +97,8 @@ impl Emitter<'_> {
                 Space::Buffer { .. } => {
                     let is_view = number < self.target.layout.views.len();
                     let argument = if is_view { Argument::View(number) } else { Argument::Reports };
-                    Backing::Global { argument, is_constant: constant[number] }
+                    // The assembler may move a read-only load up past the wait for the kernel before.
+                    Backing::Global { argument, is_constant: constant[number] && !self.interface.may_overlap }
                 }
                 Space::Shared { bytes, .. } if is_dynamic => {
                     let (start, offset) = (self.address_of("all_shared"), dynamic_end);

@@ -72,6 +72,47 @@ fn blocks_share_out_a_folded_grid() {
 }
 
 #[test]
+fn a_kernel_that_may_overlap_another_waits_first() {
+    let mut b = Builder::new("copy", [512, 1, 1]);
+    let (from, to) = (b.buffer("from", false, 4), b.buffer("to", true, 4));
+    let word = b.load(Address::new(from, 0u32), MemoryType::U32);
+    b.store(Address::new(to, 0u32), MemoryType::U32, word);
+    let kernel = b.finish();
+    let layout = LaunchLayout { grid: GridMode::Folded, resident_workgroups: Some(3), ..LaunchLayout::plain(&kernel) };
+    let [old, new] = [Architecture::Sm75, Architecture::Sm90a].map(|architecture| {
+        let target = architecture.target(layout.clone());
+        emit(&legalize(kernel.clone(), &target).unwrap(), &target, architecture).unwrap()
+    });
+    assert!(!old.interface.may_overlap && old.text.contains(".nc") && old.text.contains(".minnctapersm 2"));
+    assert!(new.interface.may_overlap && !new.text.contains(".nc") && new.text.contains(".minnctapersm 3"));
+    assert!(new.text.find("griddepcontrol.wait").unwrap() < new.text.find("ld.").unwrap());
+}
+
+#[test]
+fn the_fields_of_a_struct_are_one_load() {
+    let loads = |whole_vectors, fields: &[u32]| {
+        let mut b = Builder::new("fields", [32, 1, 1]);
+        let (out, me) = (b.buffer("out", true, 4), b.builtin(Builtin::LocalIndex));
+        let index = b.binary(BinaryOp::Multiply, me, 8u32);
+        let field = |offset| Address { offset, ..Address::new(out, index) };
+        let values = fields.iter().map(|&offset| b.load(field(offset), MemoryType::U32)).collect();
+        b.push(Op::Store { address: field(0), cell: MemoryType::U32, values });
+        b.load(field(fields[0]), MemoryType::U32);
+        let kernel = b.finish();
+        let mut target = Architecture::Sm80.target(LaunchLayout::plain(&kernel));
+        (target.layout.views[0].aligned, target.layout.buffers[0].whole_vectors) = (true, whole_vectors);
+        let text = emit(&legalize(kernel, &target).unwrap(), &target, Architecture::Sm80).unwrap().text;
+        let widths = text.lines().filter(|line| line.contains("ld.global")).map(|line| line.matches("%r").count());
+        widths.collect::<Vec<_>>()
+    };
+    // The last load of each is the one after the store.
+    assert_eq!(loads(true, &[2, 0, 5]), [4, 1, 1]);
+    assert_eq!(loads(false, &[3, 0, 5, 4]), [4, 2, 1]);
+    // A fourth word could be past the end of the buffer.
+    assert_eq!(loads(false, &[2, 0, 1]), [2, 1, 1]);
+}
+
+#[test]
 fn parameters_past_the_limit_are_refused() {
     let mut b = Builder::new("many", [1; 3]);
     let out = b.buffer("out", true, 4);

@@ -1,6 +1,8 @@
 //! `KERNEL_DUMP=DIR`: files that show what each pipeline was made from.
 
+use crate::launch::Launch;
 use crate::lock::lock;
+use kernel_ir::abi::{LaunchLayout, Recipe};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
@@ -28,6 +30,11 @@ impl Dump {
         let stem = claim(&folder, kernel);
         let stem = stem.inspect_err(|why| log::warn!("{VARIABLE}: cannot write to {}: {why}", folder.display()));
         Some(Self { stem: stem.ok()? })
+    }
+
+    /// Writes what the pipeline can be made from again, for another device.
+    pub fn write_recipe(&self, extension: &str, launch: &Launch<'_>, layout: LaunchLayout) {
+        self.write(extension, Recipe::new(launch.kernel().clone(), launch.specialization(), layout).to_bytes());
     }
 
     pub fn write(&self, extension: &str, contents: impl AsRef<[u8]>) {

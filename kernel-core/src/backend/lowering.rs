@@ -4,7 +4,7 @@ use super::dump::Dump;
 use crate::error::{Error, Result};
 use crate::launch::Launch;
 use kernel_ir::Kernel;
-use kernel_ir::abi::{DEFAULT_ITERATION_LIMIT, Recipe, Target, TargetError};
+use kernel_ir::abi::{DEFAULT_ITERATION_LIMIT, Target, TargetError};
 use kernel_ir::legalize::{Legal, legalize};
 
 /// What an emitter takes.
@@ -22,10 +22,7 @@ pub(super) fn lower(launch: &Launch<'_>, kernel: Kernel, target: Target) -> Resu
     let dump = Dump::new(launch.name());
     if let Some(dump) = &dump {
         dump.write("ir", kernel.to_string());
-        dump.write(
-            "recipe",
-            Recipe::new(launch.kernel().clone(), launch.specialization(), target.layout.clone()).to_bytes(),
-        );
+        dump.write_recipe("recipe", launch, target.layout.clone());
     }
     let legal = legalize(kernel, &target).map_err(|error| refusal(launch.name(), error))?;
     dump.iter().for_each(|dump| dump.write("legal.ir", legal.kernel.to_string()));

@@ -136,6 +136,7 @@ impl Launch<'_> {
         target.features.retain(|&feature| language.can_express(feature));
         target.view_offsets = false;
         target.iteration_limit = self.iteration_limit.unwrap_or(target.iteration_limit);
+        target.layout.resident_workgroups = self.resident_workgroups;
         target.layout.textures = self.texture_targets()?;
         target.layout.views.iter_mut().for_each(|view| view.aligned = true);
         target.layout.buffers.fill(BufferTarget { whole_vectors: true, uniform_bytes: None });

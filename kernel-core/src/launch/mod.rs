@@ -30,6 +30,7 @@ pub(crate) struct KernelKey {
     /// The values of its specialised parameters.
     values: SmallVec<[u64; 32]>,
     iteration_limit: Option<u32>,
+    resident_workgroups: Option<u32>,
     large_views: bool,
 }
 
@@ -42,12 +43,13 @@ pub struct Launch<'a> {
     pub(crate) arguments: Arguments<'a>,
     /// `None` leaves the limit to the device.
     pub(crate) iteration_limit: Option<u32>,
+    pub(crate) resident_workgroups: Option<u32>,
 }
 
 /// Pairs a kernel with its arguments.
 #[inline]
 pub fn launch<'a>(kernel: &'static Compiled, arguments: Arguments<'a>) -> Launch<'a> {
-    Launch { compiled: kernel, arguments, iteration_limit: None }
+    Launch { compiled: kernel, arguments, iteration_limit: None, resident_workgroups: None }
 }
 
 impl<'a> Launch<'a> {
@@ -81,6 +83,15 @@ impl<'a> Launch<'a> {
         Self { iteration_limit: Some(iterations.max(1)), ..self }
     }
 
+    /// Gives each invocation as many registers as leave room for this many workgroups on a compute unit.
+    ///
+    /// A higher count hides more latency, until values no longer fit their registers. It is the second argument of CUDA's
+    /// `__launch_bounds__`, and other devices ignore it. Zero leaves the choice to the driver, as is the default. It changes
+    /// no result, and each value compiles a pipeline of its own.
+    pub fn resident_workgroups(self, count: usize) -> Self {
+        Self { resident_workgroups: (count > 0).then(|| count.try_into().unwrap_or(u32::MAX)), ..self }
+    }
+
     pub(crate) fn kernel(&self) -> &'static Kernel {
         self.compiled.kernel()
     }
@@ -90,6 +101,7 @@ impl<'a> Launch<'a> {
             address: std::ptr::from_ref(self.compiled).addr(),
             values: self.specialized_values().collect(),
             iteration_limit: self.iteration_limit,
+            resident_workgroups: self.resident_workgroups,
             large_views: self.has_large_views(),
         }
     }

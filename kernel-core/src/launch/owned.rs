@@ -17,6 +17,7 @@ pub(crate) struct OwnedLaunch {
     images: Vec<OwnedImage>,
     overwrites: bool,
     iteration_limit: Option<u32>,
+    resident_workgroups: Option<u32>,
 }
 
 struct OwnedView {
@@ -54,6 +55,7 @@ impl OwnedLaunch {
             images: images.iter().map(image).collect(),
             overwrites: *overwrites,
             iteration_limit: launch.iteration_limit,
+            resident_workgroups: launch.resident_workgroups,
         }
     }
 
@@ -76,6 +78,11 @@ impl OwnedLaunch {
             overwrites: self.overwrites,
             too_wide: None,
         };
-        Launch { compiled: self.compiled, arguments, iteration_limit: self.iteration_limit }
+        Launch {
+            compiled: self.compiled,
+            arguments,
+            iteration_limit: self.iteration_limit,
+            resident_workgroups: self.resident_workgroups,
+        }
     }
 }

@@ -38,12 +38,15 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         let (mut fifo, mut moved) = (Fifo::new(&device, len + from)?, device.zeros(1)?);
 
         // Pushes and pops must take turns, so each is timed alone, with the launch that settles the queue before it.
-        let mut times = [Vec::new(), Vec::new()];
+        // An untimed copy comes first, so that the device does not wait for the host between those two launches.
+        let (mut times, mut spare) = ([Vec::new(), Vec::new()], device.zeros(len)?);
         for _ in 0..if bench.small { 3 } else { 25 } {
+            device.copy(input, &mut spare)?;
             times[0].push(device.time(|| match in_kernel {
                 true => device.dispatch(grid, push_parts(input, fifo.queue(&device)?)),
                 false => fifo.push(&device, input, &mut moved),
             })?);
+            device.copy(input, &mut spare)?;
             times[1].push(device.time(|| match in_kernel {
                 true => device.dispatch(grid, pop_parts(fifo.queue(&device)?, output.slice_mut(from..))),
                 false => fifo.pop(&device, output.slice_mut(from..), &mut moved),

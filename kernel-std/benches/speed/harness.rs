@@ -108,15 +108,17 @@ impl Bench {
     /// The median milliseconds by the host's clock, after warming up. `run` must wait for its work.
     pub fn time_on_host(&self, mut run: impl FnMut() -> Result<()>) -> Result<f64> {
         run()?;
-        let start = Instant::now();
+        let (start, mut runs) = (Instant::now(), 0);
         while !self.small && start.elapsed() < WARM_UP {
             run()?;
+            runs += 1;
         }
         let sample = |_| {
             let start = Instant::now();
             run().map(|()| start.elapsed().as_secs_f64() * 1e3)
         };
-        Ok(median((0..if self.small { 1 } else { 7 }).map(sample).collect::<Result<_>>()?))
+        // A short run gets as many samples as the warm-up had.
+        Ok(median((0..if self.small { 1 } else { runs.max(7) }).map(sample).collect::<Result<_>>()?))
     }
 
     /// Runs a case as tuned, and then with each `--try`.

@@ -60,7 +60,9 @@ where
     let dense = down.stride.max(down.dilation) <= DENSE_STEP;
     let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
 
-    let tallest = if vector_width == 1 { MAX_ROWS } else { MAX_ROWS / 2 };
+    // A taller block reads fewer rows twice, and on CUDA the registers allow it. Its code is twice as long.
+    let is_tall = recorder.device().info().cuda.is_some() && whole && (4..=5).contains(&down.taps);
+    let tallest = if vector_width == 1 || is_tall { MAX_ROWS } else { MAX_ROWS / 2 };
     let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
     let vectors = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * vector_width)).max(1) } else { 1 };
     let widest = if shape.rows > rows && !striped { 32 } else { GROUP };
@@ -118,7 +120,7 @@ pub(super) fn convolve<T: Arithmetic>(
 #[device]
 mod filtering {
     use crate::index::index32;
-    use crate::strided::{Access, StridedInput};
+    use crate::strided::StridedInput;
 
     pub const VECTOR_WIDTH: usize = 4;
     pub const MAX_ROWS: usize = 8;
@@ -277,10 +279,11 @@ mod filtering {
             let (skew, span) = (self.block.skew, self.block.across.span(columns));
             let mut window = [T::ZERO; MAX_WINDOW];
             if inside && self.block.wide {
+                let at = [self.plane, row - self.before[0], left - self.before[1] - skew];
                 for chunk in 0..(skew + span).div_ceil(VECTOR_WIDTH) {
-                    let at = [self.plane, row - self.before[0], left - self.before[1] - skew + chunk * VECTOR_WIDTH];
+                    // SAFETY: `is_inside` has seen that the window's vectors lie in the shape.
                     window.as_chunks_mut::<VECTOR_WIDTH>().0[chunk] =
-                        self.input.read::<VECTOR_WIDTH>(Access::Wide, at, VECTOR_WIDTH);
+                        unsafe { self.input.read_inside::<VECTOR_WIDTH>(at, chunk) };
                 }
             } else {
                 for x in 0..span {

@@ -1,6 +1,6 @@
 //! A kernel's end of the queue in a buffer.
 
-use super::ring::{Claim, Ends, HEAD, LEN, copy_together};
+use super::ring::{Claim, Ends, HEAD, LEN, copy_claimed, copy_together};
 use kernel_core::prelude::*;
 
 pub use handle::{Queue, QueueHost};
@@ -55,11 +55,12 @@ mod handle {
         #[must_use = "the elements past this number are not in the queue"]
         pub fn push_slice(&mut self, elements: &[T]) -> usize {
             let ends = self.ends();
-            let claim = claim_together(|| ends.claim_free(self.counters, elements.len()));
-            let write = |at: usize, element: T| self.ring[ends.slot(claim.first + at)] = element;
-            copy_together(claim.len, |at| elements[at], write);
+            let counters = self.counters;
+            let claim = || claim_together(|| ends.claim_free(counters, elements.len()));
             barrier();
-            claim.len
+            let pushed = copy_claimed(elements, claim, |distance, element| self.ring[ends.slot(distance)] = element);
+            barrier();
+            pushed
         }
 
         /// Moves as many of the oldest elements as fit to the start of `elements`, in order, and gives their number.

@@ -93,13 +93,44 @@ const BATCH: usize = 8;
 /// Has the workgroup call `write(at, read(at))` for each `at` below `len`.
 #[device]
 pub(crate) fn copy_together<T: Copy>(len: usize, read: impl Fn(usize) -> T, mut write: impl FnMut(usize, T)) {
-    for start in (local_index()..len).step_by(BATCH * invocations()) {
-        let position = |item: usize| start + item * invocations();
-        let items: [T; BATCH] = core::array::from_fn(|item| read(position(item).min(len - 1)));
-        for item in 0..BATCH {
-            if position(item) < len {
-                write(position(item), items[item]);
-            }
+    copy_from(local_index(), len, &read, &mut write);
+}
+
+/// As [`copy_together`], for as many of `elements` as `claim` grants. The first batch is read while that is awaited.
+#[device]
+pub(crate) fn copy_claimed<T: Copy>(
+    elements: &[T],
+    claim: impl Fn() -> Claim,
+    mut write: impl FnMut(usize, T),
+) -> usize {
+    let read = |at: usize| elements[at];
+    let early = if elements.is_empty() { None } else { Some(read_batch(local_index(), elements.len(), &read)) };
+    let Claim { first, len } = claim();
+    let mut write = |at: usize, element: T| write(first + at, element);
+    if let Some(items) = early {
+        write_batch(local_index(), len, items, &mut write);
+    }
+    copy_from(local_index() + BATCH * invocations(), len, &read, &mut write);
+    len
+}
+
+#[device]
+fn copy_from<T: Copy>(first: usize, len: usize, read: &impl Fn(usize) -> T, write: &mut impl FnMut(usize, T)) {
+    for start in (first..len).step_by(BATCH * invocations()) {
+        write_batch(start, len, read_batch(start, len, read), write);
+    }
+}
+
+#[device]
+fn read_batch<T: Copy>(start: usize, len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
+    core::array::from_fn(|item| read((start + item * invocations()).min(len - 1)))
+}
+
+#[device]
+fn write_batch<T: Copy>(start: usize, len: usize, items: [T; BATCH], write: &mut impl FnMut(usize, T)) {
+    for (item, element) in items.into_iter().enumerate() {
+        if start + item * invocations() < len {
+            write(start + item * invocations(), element);
         }
     }
 }

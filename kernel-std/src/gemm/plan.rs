@@ -31,6 +31,11 @@ const TILED: [(tiled::Tiling, Speed); 6] = [
     (tiled::Tiling::new([32, 32, 16], [4, 4]), Speed { rates: [121.0, 95.0], resident: 8 }),
 ];
 
+/// A further tiling for CUDA, measured on an H200 with aligned factors. Through Vulkan it gains nothing, and its code is
+/// twice as long to compile.
+const TILED_ON_CUDA: (tiled::Tiling, Speed) =
+    (tiled::Tiling::new([128, 128, 8], [16, 8]), Speed { rates: [205.0, 100.0], resident: 2 });
+
 /// Tilings for tensor cores. The first needs 38 KiB of shared memory. The last two serve fragments of 8×8 too, and fit
 /// WebGPU's default limits.
 const TENSOR: [(tensor::Tiling, Speed); 4] = [
@@ -152,7 +157,8 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
             speed,
         )
     });
-    let tiled = TILED.iter().filter_map(|&(tiling, speed)| {
+    let on_cuda = (device.info().cuda.is_some() || knobs::get().as_cuda).then_some(&TILED_ON_CUDA);
+    let tiled = TILED.iter().chain(on_cuda).filter_map(|&(tiling, speed)| {
         fitting(
             Method::Tiled(tiling),
             [tiling.rows, tiling.columns],

@@ -121,7 +121,7 @@ mod staging {
 
     pub const VECTOR_WIDTH: usize = 4;
     /// The longest side of an invocation's block.
-    pub const MAX_OWN: usize = 8;
+    pub const MAX_OWN: usize = 16;
     /// The most vectors of a panel that an invocation reads.
     pub const MAX_FETCHES: usize = 16;
     /// Room for two of the largest panel. A pipeline takes only as much as its tiling reaches.

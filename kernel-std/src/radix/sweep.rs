@@ -22,9 +22,9 @@ const PREFIX: u32 = 1 << 31;
 
 // A pipeline takes only the registers and the shared memory that its tiling reaches.
 #[device]
-const MAX_ITEMS: usize = 24;
+const MAX_ITEMS: usize = 32;
 #[device]
-const MAX_KEYS: usize = 10240;
+const MAX_KEYS: usize = 16384;
 #[device]
 const MAX_LOOK_BACK_WINDOW: usize = 8;
 
@@ -73,6 +73,10 @@ pub(crate) fn sort_by_digit(
 
     // From here on, each of the first invocations also looks after one value of the digit.
     let total = if local < RADIX { ranking.total(local) } else { 0 };
+    let publish = |word: u32| statuses[index32(number * RADIX + local)].store(word, Relaxed);
+    if tiling.publishes_early && local < RADIX {
+        publish(TOTAL | total);
+    }
     let first_slot = Workgroup::<u32, MAX_INVOCATIONS>::new().scan(total, Sum).exclusive;
     if local < RADIX {
         ranking.share_out(local, first_slot);
@@ -113,10 +117,11 @@ pub(crate) fn sort_by_digit(
         }
     }
 
-    // No barrier comes among the accesses to the statuses, where it would need a slow fence.
     let mut digit_start = 0;
     if local < RADIX {
-        statuses[index32(number * RADIX + local)].store(TOTAL | total, Relaxed);
+        if !tiling.publishes_early {
+            publish(TOTAL | total);
+        }
         digit_start = starts[local];
     }
     if !only_keys_matter {
@@ -134,7 +139,7 @@ pub(crate) fn sort_by_digit(
             keys.iter().filter(|&&key| digit.of(key, order) == local).count() as u32
         };
         let before = look_back(statuses, tiling, number, local, recount);
-        statuses[index32(number * RADIX + local)].store(PREFIX | (before + total), Relaxed);
+        publish(PREFIX | (before + total));
         slot_to_place[local] = (digit_start + before).wrapping_sub(first_slot);
     }
     barrier();

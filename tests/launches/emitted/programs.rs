@@ -55,6 +55,7 @@ fn random_programs_agree_with_the_executor() {
             let dialects = [Dialect::SpirV, Dialect::SpirV, Dialect::SpirV, Dialect::Hlsl, Dialect::Wgsl];
             let features = if rng.bool() { gpu.features() } else { required_features(&kernel) };
             let layout = LaunchLayout {
+                resident_workgroups: None,
                 grid: [GridMode::Whole, GridMode::Split, GridMode::Folded][rng.usize(..3)],
                 buffers: expected.iter().enumerate().map(bound).collect(),
                 views,

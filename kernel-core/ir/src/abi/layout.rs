@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 pub struct LaunchLayout {
     /// How a dispatch relates to the launch's grid.
     pub grid: GridMode,
+    /// How many workgroups the launch wants a compute unit to have registers for, if it says.
+    pub resident_workgroups: Option<u32>,
     /// The distinct buffers of the launch.
     pub buffers: Vec<BufferTarget>,
     /// One for each of the kernel's buffer memories.
@@ -23,6 +25,7 @@ impl LaunchLayout {
         let views = kernel.memories.iter().filter(|memory| matches!(memory.space, Space::Buffer { .. })).count();
         Self {
             grid: GridMode::Whole,
+            resident_workgroups: None,
             buffers: vec![BufferTarget::default(); views],
             views: (0..views).map(|buffer| ViewTarget { buffer, aligned: false }).collect(),
             textures: Vec::new(),

@@ -22,6 +22,9 @@ pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceIn
     info.check_matrix_shapes(launch.name(), &matrix_products(&kernel))?;
     if let Some(dump) = Dump::new(launch.name()) {
         dump.write("ir", kernel.to_string());
+        if options.legalizes {
+            dump.write_recipe("executor.recipe", launch, best_layout(launch, &kernel)?);
+        }
     }
     let subgroup_size = info.subgroup_sizes.map(|(size, _)| size as u32);
     if !options.legalizes {
@@ -34,6 +37,15 @@ pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceIn
         ..Target::plain(LaunchLayout::plain(&kernel))
     };
     Program::legalized(kernel, subgroup_size, &target).map_err(|why| Error::unsupported(launch.name(), why))
+}
+
+/// The layout that a GPU would give the launch, were all its views aligned.
+fn best_layout(launch: &Launch<'_>, kernel: &Kernel) -> Result<LaunchLayout> {
+    let (textures, resident_workgroups) = (launch.texture_targets()?, launch.resident_workgroups);
+    let mut layout = LaunchLayout { textures, resident_workgroups, ..LaunchLayout::plain(kernel) };
+    layout.views.iter_mut().for_each(|view| view.aligned = true);
+    layout.buffers.iter_mut().for_each(|buffer| buffer.whole_vectors = true);
+    Ok(layout)
 }
 
 fn matrix_products(kernel: &Kernel) -> Vec<MatrixShape> {

@@ -1,6 +1,29 @@
-//! The structs of `cuda.h` that describe textures to the driver.
+//! The structs of `cuda.h` that describe launches and textures to the driver.
 
 use std::ffi::{c_uint, c_void};
+
+/// A `CUlaunchConfig`.
+#[repr(C)]
+pub(super) struct LaunchConfig {
+    pub blocks: [c_uint; 3],
+    pub threads: [c_uint; 3],
+    pub dynamic_shared_bytes: c_uint,
+    pub stream: *mut c_void,
+    pub attributes: *const LaunchAttribute,
+    pub attribute_count: c_uint,
+}
+
+/// A `CUlaunchAttribute`.
+#[repr(C)]
+pub(super) struct LaunchAttribute {
+    id: c_uint,
+    value: [u64; 8],
+}
+
+/// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, set.
+pub(super) static MAY_OVERLAP: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
+
+const _: () = assert!(size_of::<LaunchConfig>() == 56 && size_of::<LaunchAttribute>() == 72);
 
 /// A `CUDA_ARRAY3D_DESCRIPTOR`.
 #[repr(C)]

@@ -1,6 +1,7 @@
 //! Turning a checked launch into calls of the driver.
 
 use super::context::no_room_for;
+use super::descriptors::{LaunchConfig, MAY_OVERLAP};
 use super::memory::address;
 use super::program::{Program, ProgramKey, Programs};
 use super::stream::{Event, EventKind};
@@ -108,25 +109,19 @@ impl<'a, 'b> Dispatch<'a, 'b> {
         // Both events are made first, so that an `Err` means that nothing was launched.
         let events = || Ok([stream.event(EventKind::Timed)?, Event::new(&stream.context, EventKind::Timed)?]);
         let lap: Option<[Event; 2]> = stopwatch.map(|_| events()).transpose()?;
-        let [x, y, z] = [0, 1, 2].map(|axis| MAX_BLOCKS[axis].min(grid[axis] - first[axis]));
-        let (threads, shared) = (program.interface.invocations, program.interface.dynamic_shared_bytes);
+        let config = LaunchConfig {
+            blocks: [0, 1, 2].map(|axis| MAX_BLOCKS[axis].min(grid[axis] - first[axis])),
+            threads: [program.interface.invocations, 1, 1],
+            dynamic_shared_bytes: program.interface.dynamic_shared_bytes,
+            stream: stream.handle.0,
+            attributes: &MAY_OVERLAP,
+            attribute_count: program.overlaps.into(),
+        };
         let mut parameters = [state.parameters.as_mut_ptr().cast()];
         // SAFETY: the function has one parameter, which is this block, and the driver copies it during the call. The
         // kernel came from our compiler, so it stays within its views, which the journal keeps alive.
         let launched = stream.context.call(|driver| unsafe {
-            (driver.launch)(
-                program.function,
-                x,
-                y,
-                z,
-                threads,
-                1,
-                1,
-                shared,
-                stream.handle,
-                parameters.as_mut_ptr(),
-                std::ptr::null_mut(),
-            )
+            (driver.launch)(&config, program.function, parameters.as_mut_ptr(), std::ptr::null_mut())
         });
         launched.map_err(no_room_for(|| format!("the local arrays of kernel `{}`", launch.name())))?;
 

@@ -1,6 +1,6 @@
 //! The functions of NVIDIA's driver, which is loaded when a program first asks for it.
 
-use super::descriptors::{ArrayShape, Resource, RowCopy, Sampler};
+use super::descriptors::{ArrayShape, LaunchConfig, Resource, RowCopy, Sampler};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -129,9 +129,7 @@ functions! {
     function = cuModuleGetFunction(*mut Handle, Handle, *const c_char);
     set_function_attribute = cuFuncSetAttribute(Handle, c_uint, c_int);
     resident_blocks = cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, Handle, c_int, usize);
-    launch = cuLaunchKernel(
-        Handle, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, Handle, *mut *mut c_void, *mut *mut c_void
-    );
+    launch = cuLaunchKernelEx(*const LaunchConfig, Handle, *mut *mut c_void, *mut *mut c_void);
 }
 
 /// Why a forked child has no CUDA.

@@ -32,6 +32,8 @@ pub(super) struct Program {
     pub decoder: Option<Arc<ReportDecoder>>,
     /// How many of its blocks the card runs at once.
     pub resident_blocks: u32,
+    /// Whether it is launched while the kernel before it is still ending, which saves about 2 µs.
+    pub overlaps: bool,
     _module: LoadedModule,
 }
 
@@ -84,6 +86,7 @@ impl Programs {
         let (name, info, architecture) = (launch.name(), &self.context.card.info, self.context.card.architecture);
         let layout = LaunchLayout {
             grid: key.grid,
+            resident_workgroups: launch.resident_workgroups,
             buffers: key.buffers.to_vec(),
             views: key.views.to_vec(),
             textures: key.textures.clone(),
@@ -116,7 +119,9 @@ impl Programs {
         }
         let resident_blocks = blocks as u32 * context.card.info.compute_units.unwrap_or(1) as u32;
         let decoder = ReportDecoder::new(launch.kernel(), &interface.reports);
-        Ok(Program { function, interface, decoder, resident_blocks, _module: module })
+        // A graph can hold such a launch from CUDA 12.3 on.
+        let overlaps = interface.may_overlap && context.card.info.cuda.is_some_and(|cuda| cuda.version >= (12, 3));
+        Ok(Program { function, interface, decoder, resident_blocks, overlaps, _module: module })
     }
 }
 

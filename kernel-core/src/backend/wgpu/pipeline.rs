@@ -100,6 +100,7 @@ impl Pipelines {
         // The GPU patches a folded grid's size into the parameters, so those must be in a buffer.
         let immediates = self.info.features.contains(wgpu::Features::IMMEDIATES) && key.grid != GridMode::Folded;
         let layout = LaunchLayout {
+            resident_workgroups: None,
             grid: key.grid,
             buffers: key.buffers.to_vec(),
             views: key.views.to_vec(),

@@ -1,0 +1,55 @@
+//! The tilings that only CUDA gets, on the executor. Their pipelines also go to `ptxas` in CI, which looks for spills.
+
+use crate::setups::assert_same;
+use kernel_core::wgpu::Limits;
+use kernel_core::{CpuOptions, Device, Recorder, Result};
+use kernel_std::knobs::{self, Knobs};
+use kernel_std::tiling::Tuning;
+use kernel_std::{Matrix, inclusive_sum, matmul, select_flagged, sort, sort_pairs};
+
+#[test]
+fn they_give_the_hosts_answers() -> Result<()> {
+    // Turing has the lesser shared memory, and later cards at least the greater.
+    [64 << 10, 99 << 10].into_iter().try_for_each(check)
+}
+
+fn check(max_compute_workgroup_storage_size: u32) -> Result<()> {
+    let limits = Limits { max_compute_workgroup_storage_size, ..Device::cpu().info().limits.clone() };
+    let device = kernel_workspace::legal_executor_with(CpuOptions::default().limits(limits));
+    knobs::set(Knobs { as_hardware: true, as_cuda: true, entry: Some(6), k_splits: Some(1), ..Knobs::default() });
+    let (tuning, mut random) = (Tuning::of(device.info()), fastrand::Rng::with_seed(crate::setups::seed()));
+    assert!(tuning.sort.publishes_early, "the executor is too small for these tilings");
+    let len = 2 * tuning.scan.size().max(tuning.stable_sort.size()) + 4;
+    let words = Vec::from_iter((0..len).map(|_| random.u32(..) & 0x0f03_01f1));
+    let (input, mut output, mut count) = (device.upload(&words)?, device.zeros(len)?, device.zeros(1)?);
+
+    inclusive_sum(&device, &input, &mut output)?;
+    let add = |total: &mut u32, word: &u32| {
+        *total = total.wrapping_add(*word);
+        Some(*total)
+    };
+    assert_same(&output.to_vec()?, &Vec::from_iter(words.iter().scan(0, add)));
+
+    let flags = device.upload(&Vec::from_iter(words.iter().map(|word| word % 2)))?;
+    select_flagged(&device, &input, &flags, &mut output, &mut count)?;
+    let odd = Vec::from_iter(words.iter().copied().filter(|word| word % 2 == 1));
+    assert_same(&output.to_vec()?[..count.to_vec()?[0] as usize], &odd);
+
+    let mut order = Vec::from_iter(0..len as u32);
+    let (mut keys, mut values) = (device.upload(&words)?, device.upload(&order)?);
+    sort_pairs(&device, &mut keys, &mut values)?;
+    order.sort_by_key(|&at| words[at as usize]);
+    assert_same(&values.to_vec()?, &order);
+    device.copy(&input, &mut output)?;
+    sort(&device, &mut output)?;
+    assert_same(&output.to_vec()?, &Vec::from_iter(order.iter().map(|&at| words[at as usize])));
+
+    let (m, n, k) = (132, 136, 20);
+    let [a, b] = [m * k, k * n].map(|len| Vec::from_iter((0..len).map(|_| f32::from(random.i8(..)))));
+    let (left, right, mut product) = (device.upload(&a)?, device.upload(&b)?, device.zeros(m * n)?);
+    matmul(&device, Matrix::new(&left, m, k), Matrix::new(&right, k, n), Matrix::new(&mut product, m, n))?;
+    let sum = |at: usize| (0..k).map(|step| a[at / n * k + step] * b[step * n + at % n]).sum::<f32>();
+    assert_same(&product.to_vec()?, &Vec::from_iter((0..m * n).map(sum)));
+    knobs::set(Knobs::default());
+    Ok(())
+}
