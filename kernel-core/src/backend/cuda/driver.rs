@@ -118,14 +118,11 @@ functions! {
     destroy_texture = cuTexObjectDestroy(u64);
     create_surface = cuSurfObjectCreate(*mut u64, *const Resource);
     destroy_surface = cuSurfObjectDestroy(u64);
-    create_linker = cuLinkCreate_v2(c_uint, *mut c_uint, *mut *mut c_void, *mut Handle);
-    add_to_linker = cuLinkAddData_v2(
-        Handle, c_uint, *mut c_void, usize, *const c_char, c_uint, *mut c_uint, *mut *mut c_void
+    load_library = cuLibraryLoadData(
+        *mut Handle, *const c_void, *mut c_uint, *mut *mut c_void, c_uint, *mut c_uint, *mut *mut c_void, c_uint
     );
-    link = cuLinkComplete(Handle, *mut *mut c_void, *mut usize);
-    destroy_linker = cuLinkDestroy(Handle);
-    load_module = cuModuleLoadData(*mut Handle, *const c_void);
-    unload_module = cuModuleUnload(Handle);
+    library_module = cuLibraryGetModule(*mut Handle, Handle);
+    unload_library = cuLibraryUnload(Handle);
     function = cuModuleGetFunction(*mut Handle, Handle, *const c_char);
     set_function_attribute = cuFuncSetAttribute(Handle, c_uint, c_int);
     resident_blocks = cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, Handle, c_int, usize);

@@ -2,9 +2,10 @@
 
 use super::card::Card;
 use super::context::Context;
+use super::library::check_compiler;
 use super::memory::Heap;
 use super::pinned::Chunks;
-use super::program::{Programs, check_compiler};
+use super::program::Programs;
 use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::lock::lock;

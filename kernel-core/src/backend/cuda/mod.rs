@@ -14,6 +14,7 @@ mod dispatch;
 mod driver;
 mod gpu;
 mod graph;
+mod library;
 mod memory;
 mod pinned;
 mod program;

@@ -2,6 +2,7 @@
 
 use super::context::{Context, no_room_for};
 use super::driver::Handle;
+use super::library::Library;
 use crate::backend::journal::{REPORTS, ReportDecoder};
 use crate::backend::lowering::{Lowered, lower, refusal};
 use crate::cache::Cache;
@@ -10,17 +11,10 @@ use crate::launch::{Few, KernelKey, Launch};
 use crate::lock::lock;
 use kernel_ir::abi::{BufferTarget, GridMode, LaunchLayout, Target, TextureTarget, ViewTarget};
 use kernel_ptx::{Interface, Module};
-use std::ffi::{CStr, CString, c_int, c_uint};
-use std::ptr;
+use std::ffi::{CString, c_int, c_uint};
 use std::sync::{Arc, Mutex};
 
 const MAX_PROGRAMS: usize = 1024;
-
-/// `CU_JIT_ERROR_LOG_BUFFER` and `CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES`.
-const ERROR_LOG_OPTIONS: [c_uint; 2] = [5, 6];
-
-/// `CU_JIT_INPUT_PTX`.
-const PTX: c_uint = 1;
 
 /// `CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES`.
 const DYNAMIC_SHARED_BYTES: c_uint = 8;
@@ -34,16 +28,7 @@ pub(super) struct Program {
     pub resident_blocks: u32,
     /// Whether it is launched while the kernel before it is still ending, which saves about 2 µs.
     pub overlaps: bool,
-    _module: LoadedModule,
-}
-
-struct LoadedModule(Arc<Context>, Handle);
-
-impl Drop for LoadedModule {
-    fn drop(&mut self) {
-        // SAFETY: each batch holds the programs that it launches until it has run.
-        self.0.free(|driver| unsafe { (driver.unload_module)(self.1) });
-    }
+    _library: Library,
 }
 
 /// All that a program depends on beside its card.
@@ -105,12 +90,12 @@ impl Programs {
     fn load(&self, launch: &Launch<'_>, Module { text, interface }: Module) -> Result<Program> {
         let context = &self.context;
         let c_string = |text: &str| CString::new(text).map_err(|why| Error::Backend(why.to_string()));
-        let (module, entry_point) = (load_module(context, &c_string(&text)?)?, c_string(&interface.entry_point)?);
+        let (library, entry_point) = (Library::load(context, &c_string(&text)?)?, c_string(&interface.entry_point)?);
         let (mut function, mut blocks) = (Handle::NULL, 0);
         let (threads, shared) = (interface.invocations as c_int, interface.dynamic_shared_bytes);
         // SAFETY: the module is loaded, the name ends in a zero, and each pointer is to as much as its call stores.
         unsafe {
-            context.call(|driver| (driver.function)(&mut function, module.1, entry_point.as_ptr()))?;
+            context.call(|driver| (driver.function)(&mut function, library.module, entry_point.as_ptr()))?;
             context.call(|driver| (driver.set_function_attribute)(function, DYNAMIC_SHARED_BYTES, shared as c_int))?;
             context.call(|driver| (driver.resident_blocks)(&mut blocks, function, threads, shared as usize))?;
         }
@@ -121,43 +106,6 @@ impl Programs {
         let decoder = ReportDecoder::new(launch.kernel(), &interface.reports);
         // A graph can hold such a launch from CUDA 12.3 on.
         let overlaps = interface.may_overlap && context.card.info.cuda.is_some_and(|cuda| cuda.version >= (12, 3));
-        Ok(Program { function, interface, decoder, resident_blocks, overlaps, _module: module })
+        Ok(Program { function, interface, decoder, resident_blocks, overlaps, _library: library })
     }
-}
-
-/// Has the driver compile PTX, and gives its log with any error.
-///
-/// Loading PTX directly would compile it under a lock of the driver's. Its linker lets threads compile side by side.
-fn load_module(context: &Arc<Context>, text: &CStr) -> Result<LoadedModule> {
-    let (mut log, mut options, text) = ([0u8; 4096], ERROR_LOG_OPTIONS, text.to_bytes_with_nul());
-    let mut values = [log.as_mut_ptr().cast(), ptr::without_provenance_mut(log.len() - 1)];
-    let (mut linker, mut module, mut cubin, mut bytes) = (Handle::NULL, Handle::NULL, ptr::null_mut(), 0);
-    // SAFETY: each option has its value, and the log is as large as that says. All three outlive the linker.
-    context.call(|driver| unsafe {
-        (driver.create_linker)(options.len() as c_uint, options.as_mut_ptr(), values.as_mut_ptr(), &mut linker)
-    })?;
-    // SAFETY: the linker only reads the text, which ends in a zero. The cubin is the linker's, which is still alive.
-    let mut compile = || unsafe {
-        let (start, name) = (text.as_ptr().cast_mut().cast(), c"kernel".as_ptr());
-        context.call(|driver| {
-            (driver.add_to_linker)(linker, PTX, start, text.len(), name, 0, ptr::null_mut(), ptr::null_mut())
-        })?;
-        context.call(|driver| (driver.link)(linker, &mut cubin, &mut bytes))?;
-        context.call(|driver| (driver.load_module)(&mut module, cubin))
-    };
-    let loaded = compile();
-    // SAFETY: nothing else has the handle, and a loaded module does not need its cubin.
-    context.free(|driver| unsafe { (driver.destroy_linker)(linker) });
-    let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-    match loaded {
-        Ok(()) => Ok(LoadedModule(context.clone(), module)),
-        Err(Error::Backend(why)) if !log.is_empty() => Err(Error::Backend(format!("{why}: {}", log.trim_end()))),
-        Err(error) => Err(error),
-    }
-}
-
-/// Fails if the driver cannot compile PTX at all, as in a container that was given the driver without its compiler.
-pub(super) fn check_compiler(context: &Arc<Context>) -> Result<()> {
-    load_module(context, c".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry nothing() { ret; }\n")
-        .map(drop)
 }
