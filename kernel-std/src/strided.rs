@@ -73,14 +73,14 @@ mod definitions {
             vector
         }
 
-        /// The vector that starts `vectors` whole vectors after `[batch, row, column]`. Only the batch is clamped.
-        ///
-        /// # Safety
-        /// The vector must lie inside the shape, and its first element at a multiple of `N`.
-        pub unsafe fn read_inside<const N: usize>(&self, at: [usize; 3], vectors: usize) -> [T; N] {
+        /// The data from `[batch, row, column]` on, in vectors of `N`. Only the batch is clamped, so that neighbouring
+        /// vectors are read through one address.
+        /// The position must be a multiple of `N` elements from the data's start.
+        pub fn vectors_from<const N: usize>(&self, at: [usize; 3]) -> &[[T; N]] {
             let first = index32(self.row_start([at[0], 0, 0]) + at[1] * self.shape.stride + at[2]) / N;
-            // SAFETY: the shape fits the data.
-            unsafe { *self.data.as_chunks::<N>().0.get_unchecked(first + vectors) }
+            // The `min` changes nothing, but shows the compiler that adding a constant to the position cannot wrap.
+            let vectors = self.data.as_chunks::<N>().0;
+            &vectors[first.min(vectors.len())..]
         }
 
         fn row_start(&self, at: [usize; 3]) -> usize {

@@ -116,8 +116,7 @@ impl Tuning {
         let knobs = knobs::get();
         // The executor imitates a large card's limits, but it gains nothing from that card's tiles.
         let is_hardware = knobs.as_hardware || !matches!(device.kind, DeviceKind::Executor | DeviceKind::Software);
-        let (is_cuda, shared_bytes) =
-            (device.cuda.is_some() || knobs.as_cuda, device.limits.max_compute_workgroup_storage_size);
+        let (is_cuda, shared_bytes) = (tunes_for_cuda(device), device.limits.max_compute_workgroup_storage_size);
         let large = is_hardware
             && device.subgroup_sizes.is_some_and(|(least, _)| least >= 32)
             && shared_bytes >= 48 << 10
@@ -152,6 +151,11 @@ impl Tuning {
             counting_workgroups: knobs.counting_workgroups.unwrap_or(tuned.counting_workgroups),
         }
     }
+}
+
+/// Whether a device gets the tilings that were measured on CUDA.
+pub(crate) fn tunes_for_cuda(device: &DeviceInfo) -> bool {
+    device.cuda.is_some() || knobs::get().as_cuda
 }
 
 impl Tiling {

@@ -5,7 +5,7 @@ use kernel_core::wgpu::Limits;
 use kernel_core::{CpuOptions, Device, Recorder, Result};
 use kernel_std::knobs::{self, Knobs};
 use kernel_std::tiling::Tuning;
-use kernel_std::{Matrix, inclusive_sum, matmul, select_flagged, sort, sort_pairs};
+use kernel_std::{ConvOptions, Matrix, Padding, conv2d, inclusive_sum, matmul, select_flagged, sort, sort_pairs};
 
 #[test]
 fn they_give_the_hosts_answers() -> Result<()> {
@@ -50,6 +50,19 @@ fn check(max_compute_workgroup_storage_size: u32) -> Result<()> {
     matmul(&device, Matrix::new(&left, m, k), Matrix::new(&right, k, n), Matrix::new(&mut product, m, n))?;
     let sum = |at: usize| (0..k).map(|step| a[at / n * k + step] * b[step * n + at % n]).sum::<f32>();
     assert_same(&product.to_vec()?, &Vec::from_iter((0..m * n).map(sum)));
+
+    let (rows, columns) = (40, 48);
+    let (image, taps) =
+        (Matrix::new(left.slice(..rows * columns), rows, columns), Matrix::new(right.slice(..25), 5, 5));
+    let mut filtered = device.zeros(rows * columns)?;
+    let options = ConvOptions::default().padding(Padding::Same);
+    conv2d(&device, image, taps, Matrix::new(&mut filtered, rows, columns), options)?;
+    let term = |at: usize, tap: usize| {
+        let (y, x) = ((at / columns + tap / 5).wrapping_sub(2), (at % columns + tap % 5).wrapping_sub(2));
+        if y < rows && x < columns { a[y * columns + x] * b[tap] } else { 0.0 }
+    };
+    let sums = (0..rows * columns).map(|at| (0..25).map(|tap| term(at, tap)).sum::<f32>());
+    assert_same(&filtered.to_vec()?, &Vec::from_iter(sums));
     knobs::set(Knobs::default());
     Ok(())
 }

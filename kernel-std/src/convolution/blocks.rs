@@ -5,6 +5,7 @@
 
 use super::Border;
 use crate::strided::{Access, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
+use crate::tiling::tunes_for_cuda;
 use filtering::{Arithmetic, Block, Direction, Filter, MAX_ROWS, MAX_WINDOW, PIECE_TAPS, VECTOR_WIDTH};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
@@ -61,7 +62,7 @@ where
     let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
 
     // A taller block reads fewer rows twice, and on CUDA the registers allow it. Its code is twice as long.
-    let is_tall = recorder.device().info().cuda.is_some() && whole && (4..=5).contains(&down.taps);
+    let is_tall = tunes_for_cuda(recorder.device().info()) && whole && (4..=5).contains(&down.taps) && across.taps <= 5;
     let tallest = if vector_width == 1 || is_tall { MAX_ROWS } else { MAX_ROWS / 2 };
     let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
     let vectors = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * vector_width)).max(1) } else { 1 };
@@ -88,7 +89,7 @@ where
         shape.batches,
     ];
     let launch = convolve::<T>(block, writes, [down.before, across.before], input, taps, output);
-    recorder.dispatch(Grid::workgroups(grid), launch)
+    recorder.dispatch(Grid::workgroups(grid), launch.resident_workgroups(if is_tall { 8 } else { 0 }))
 }
 
 #[kernel(workgroup_size = GROUP, instances(<u32>, <f32>))]
@@ -258,7 +259,9 @@ mod filtering {
             let left = self.corner[1] + first[1] * across.dilation + self.vector_offset(vector);
             let mut taps = [T::ZERO; PIECE_TAPS];
             for t in 0..down.piece * columns {
-                taps[t] = self.taps.get([self.plane, first[0] + t / columns, first[1] + t % columns]);
+                let at = [self.plane, first[0] + t / columns, first[1]];
+                // SAFETY: a piece lies within the filter.
+                taps[t] = unsafe { self.taps.vectors_from::<1>(at).get_unchecked(t % columns)[0] };
             }
             for row in 0..down.span(down.piece) {
                 let window = self.window(inside, top + row, left, columns);
@@ -283,7 +286,7 @@ mod filtering {
                 for chunk in 0..(skew + span).div_ceil(VECTOR_WIDTH) {
                     // SAFETY: `is_inside` has seen that the window's vectors lie in the shape.
                     window.as_chunks_mut::<VECTOR_WIDTH>().0[chunk] =
-                        unsafe { self.input.read_inside::<VECTOR_WIDTH>(at, chunk) };
+                        unsafe { *self.input.vectors_from::<VECTOR_WIDTH>(at).get_unchecked(chunk) };
                 }
             } else {
                 for x in 0..span {

@@ -123,7 +123,13 @@ fn copy_from<T: Copy>(first: usize, len: usize, read: &impl Fn(usize) -> T, writ
 
 #[device]
 fn read_batch<T: Copy>(start: usize, len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
-    core::array::from_fn(|item| read((start + item * invocations()).min(len - 1)))
+    let position = |item: usize| start + item * invocations();
+    if position(BATCH - 1) < len {
+        // These addresses differ by constants, and so share their registers.
+        core::array::from_fn(|item| read(position(item)))
+    } else {
+        core::array::from_fn(|item| read(position(item).min(len - 1)))
+    }
 }
 
 #[device]
