@@ -10,12 +10,14 @@
 //!
 //! A GPU cannot unwind, and an early return would make barriers diverge. So an invocation that panics clears its
 //! `healthy` flag and runs on. It writes no more to buffers, leaves loops where it can, and reports at the kernel's end.
+//! Where no invocation waits for another and the target has cheap exits, it reports and leaves at once instead.
 
 mod alignment;
 mod barrier_slice;
 mod broadcasts;
 mod contents;
 mod copies;
+mod exits;
 mod fences;
 mod floats;
 mod grid;
@@ -117,7 +119,12 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
             converges,
             may_broadcast: contents.broadcasts || shared_bytes + u64::from(VECTOR_BYTES) <= target.shared_bytes.into(),
         };
-        legalize_reports(&mut kernel, target, contents, &alignments, settings, reporter);
+        let works_alone = !converges && !features.contains(&Feature::Subgroups) && !contents.matrices;
+        if target.has_cheap_exits && works_alone && exits::has_few_checks(&kernel) {
+            legalize_exits(&mut kernel, contents, &alignments, settings, reporter);
+        } else {
+            legalize_reports(&mut kernel, target, contents, &alignments, settings, reporter);
+        }
         (report_memory, reports) = (Some(reporter.memory), reporter.finish(&mut kernel));
     } else if contents.guards {
         run("guards", &mut kernel, |kernel| guards::guard_writes(kernel, None));
@@ -178,6 +185,24 @@ fn legalize_reports(
         run("prints", kernel, |kernel| prints::lower_prints(kernel, reporter));
     }
     run("panics", kernel, |kernel| panics::lower_checks(kernel, reporter));
+}
+
+/// As [`legalize_reports`], where an invocation that panics may leave at once.
+fn legalize_exits(
+    kernel: &mut Kernel,
+    contents: Contents,
+    alignments: &Alignments,
+    settings: loops::Settings,
+    reporter: &mut Reporter<'_>,
+) {
+    if contents.open_loops {
+        run("loops", kernel, |kernel| loops::bound_loops(kernel, alignments, settings, reporter));
+    }
+    run("exits", kernel, |kernel| exits::exit_at_panics(kernel, reporter));
+    run("guards", kernel, |kernel| guards::guard_writes(kernel, None));
+    if contents.prints {
+        run("prints", kernel, |kernel| prints::lower_prints(kernel, reporter));
+    }
 }
 
 fn run<T>(name: &str, kernel: &mut Kernel, pass: impl FnOnce(&mut Kernel) -> T) -> T {

@@ -57,6 +57,7 @@ impl Architecture {
             features: Feature::ALL.to_vec(),
             shared_bytes: if self == Self::Sm75 { 64 << 10 } else { 99 << 10 },
             untyped_memory: true,
+            has_cheap_exits: true,
             strict_floats: true,
             exact_division: true,
             ..Target::plain(layout)

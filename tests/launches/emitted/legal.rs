@@ -22,6 +22,8 @@ fn run_both(
         // With no room, every memory that can share its bytes does.
         shared_bytes: if rng.bool() { 0 } else { 1 << 16 },
         verifies_uniformity: rng.bool(),
+        has_cheap_exits: rng.bool(),
+        untyped_memory: rng.bool(),
         ..Target::plain(LaunchLayout::plain(kernel))
     };
     target.layout.grid = [GridMode::Whole, GridMode::Split, GridMode::Folded][rng.usize(..3)];

@@ -20,6 +20,8 @@ pub struct Target {
     pub zeroed_private_bytes: u32,
     /// Whether a memory is plain bytes, so that an access of one type or width has no bearing on the others.
     pub untyped_memory: bool,
+    /// Whether a break out of the whole kernel is one branch. In a shading language it is a flag that each loop tests.
+    pub has_cheap_exits: bool,
     /// Whether the device refuses a barrier that WGSL's rules do not show to be uniform, as a browser does.
     pub verifies_uniformity: bool,
     /// Whether the code may go to FXC, the older of DirectX's compilers, which needs workarounds of its own.
@@ -50,6 +52,7 @@ impl Target {
             zeroes_shared: false,
             zeroed_private_bytes: 0,
             untyped_memory: false,
+            has_cheap_exits: false,
             verifies_uniformity: false,
             for_fxc: false,
             strict_floats: false,

@@ -7,7 +7,7 @@ use super::selected::rewrite_selected;
 use crate::{Access, BinaryOp, Builder, Constant, Expression, Kernel, MemoryId, Op, Operand, Space, Statement};
 use crate::{SubgroupOp, Type};
 
-/// `reporter` is `None` for a kernel that can neither panic nor print.
+/// `reporter` is `None` for a kernel that does not run on after a panic.
 pub(super) fn guard_writes(kernel: &mut Kernel, reporter: Option<&Reporter<'_>>) {
     let mut health = Health::new(reporter.map(|reporter| reporter.healthy));
     let report_memory = reporter.map(|reporter| reporter.memory);

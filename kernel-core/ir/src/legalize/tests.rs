@@ -38,6 +38,28 @@ fn phase(b: &mut Builder, name: &str, bytes: u32, index: Operand) -> MemoryId {
 }
 
 #[test]
+fn an_invocation_that_works_alone_leaves_at_its_panic() {
+    let legal = |has_barrier: bool| {
+        let kernel = kernel(|b, out, i| {
+            let len = b.length(out);
+            b.repeat(|b, label| {
+                let address = b.checked_address(out, i, len);
+                let word = b.load(address, MemoryType::U32);
+                b.store(address, MemoryType::U32, i);
+                let is_done = b.binary(Less, word, i);
+                b.break_if(is_done, label);
+            });
+            if has_barrier {
+                b.barrier();
+            }
+        });
+        legal_for(kernel, |target| target.has_cheap_exits = true)
+    };
+    assert_snapshot!(legal(false));
+    assert!(legal(true).contains("healthy"));
+}
+
+#[test]
 fn a_stack_is_zeroed_as_it_grows() {
     let with_index = |index: fn(&mut Builder, Operand, Operand) -> Operand| {
         legal(|b, out, i| {
