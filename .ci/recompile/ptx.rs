@@ -6,14 +6,17 @@ use kernel_ir::abi::{Recipe, TargetError};
 use kernel_ir::legalize::legalize;
 use kernel_ptx::{Architecture, MATRIX_SHAPES, SUBGROUP_SIZE};
 
-/// Gives `None` past the limits of the architecture's cards, and for the formats that only an app's textures have.
+/// Words of the emitter's refusals: of a format that only an app's textures have, and of too many parameters.
+const REFUSALS: [&str; 2] = ["cannot write a texture", "its parameters take"];
+
+/// Gives `None` past the limits of the architecture's cards.
 pub fn compile(architecture: Architecture, recipe: &Recipe) -> Result<Option<String>, TargetError> {
     let specialization =
         Specialization { subgroup_sizes: Some((SUBGROUP_SIZE, SUBGROUP_SIZE)), ..recipe.specialization() };
     let kernel = kernel_ir::specialize(&recipe.kernel, &specialization).map_err(unsupported)?;
     let target = architecture.target(recipe.layout.clone());
     let module = match kernel_ptx::emit(&legalize(kernel, &target)?, &target, architecture) {
-        Err(TargetError::Unsupported(reason)) if reason.contains("cannot write a texture") => return Ok(None),
+        Err(TargetError::Unsupported(reason)) if REFUSALS.iter().any(|it| reason.contains(it)) => return Ok(None),
         emitted => emitted?,
     };
     let interface = &module.interface;
