@@ -2,6 +2,7 @@
 
 use crate::run;
 use kernel_core::Launch;
+use kernel_core::glam::{IVec2, Mat2, Mat3, Mat4, UVec4, Vec2, Vec3, Vec4};
 use kernel_core::prelude::*;
 use kernel_workspace::{devices, devices_with};
 use std::fmt::Write;
@@ -146,5 +147,22 @@ fn what_is_printed_before_a_panic_is_kept() {
     for device in devices() {
         let (text, result) = output(&device, 1, last_words(4));
         assert_eq!((&*text, result.is_err()), ("x is 4\n", true), "on {device}");
+    }
+}
+
+both!(print_vectors, format_vectors, (x: f32, i: i32),
+    ("{0} {0:.2} {0:>20} {0:?} {0:.1?} {0:#?}", Vec3::new(x, 0.25, -x))
+    ("{} {:?}", Vec4::splat(x), Some(Vec2::new(x, 1.0)))
+    ("{0} {0:.2} {0:?} {0:4x?} {1:?}", IVec2::new(i, -i), UVec4::splat(i as u32))
+    ("{0} {0:.1} {0:?} {0:#?}", Mat2::IDENTITY * x)
+    ("{0} {0:?} {1:?}", Mat3::IDENTITY * x, Mat4::IDENTITY * x)
+);
+
+#[test]
+fn vectors_and_matrices_print_as_in_glam() {
+    for device in devices() {
+        let (text, result) = output(&device, 1, print_vectors(1.625, 27));
+        result.unwrap();
+        assert_eq!(text, format_vectors(1.625, 27));
     }
 }

@@ -207,3 +207,17 @@ fn functions_that_are_named_as_their_modules() {
     }
     assert_writes(&[66, 99], |output| run(3, output));
 }
+
+mod settings;
+mod text;
+use text::titles;
+
+#[test]
+fn a_device_module_names_an_unmarked_type_of_another_file() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = settings::beside_a_host_type(x);
+    }
+    assert_writes(&[4], |output| run(3, output));
+    assert_eq!(titles::len(&settings::Settings("four".to_owned())), 4);
+}

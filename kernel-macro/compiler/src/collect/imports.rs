@@ -5,7 +5,7 @@
 
 use super::{Dependencies, LibraryUse};
 use crate::items::{Segment, exported_paths};
-use crate::source::{Import, SourceFile, is_in_editor};
+use crate::source::{Import, Module, SourceFile, is_in_editor};
 use crate::syntax::is_capitalized;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -97,7 +97,32 @@ pub fn is_misspelt(path: &[Segment]) -> bool {
 
 /// Whether a device item's chain had better not import this path.
 pub fn has_no_macro(path: &[Segment], is_in_module: bool) -> bool {
-    is_in_doubt(path) || is_unmarked(path, is_in_module)
+    let (names, span): (Vec<_>, _) = (path.iter().map(|segment| segment.name.as_str()).collect(), path[0].span);
+    // A macro's path means what it does where the macro is called.
+    let is_written_here = span.file().ends_with(".rs")
+        && span.file() == proc_macro2::Span::call_site().file()
+        && SourceFile::of(span).is_some_and(|source| !source.may_define_by_macro());
+    is_in_doubt(path)
+        || is_never_marked(path)
+        || is_unmarked(path, is_in_module)
+        || (is_written_here && Module::leads_to_unmarked(&names, span))
+}
+
+/// Whether a lone name seems to be imported from glam or the standard library, and so is an item that kernels lack.
+fn is_never_marked(path: &[Segment]) -> bool {
+    let [name] = path else { return false };
+    let Some(source) =
+        SourceFile::of(name.span).filter(|source| name.is_capitalized() && !source.may_define_by_macro())
+    else {
+        return false;
+    };
+    let imports = source.imports_at(name.span);
+    let import = imports.iter().find(|import| import.name.as_ref() == Some(&name.name));
+    source.definitions(&name.name).is_empty()
+        && import.is_some_and(|import| match &import.path[..] {
+            [root, next, ..] if root == "kernel_core" => next == "glam",
+            path => matches!(path[0].as_str(), "core" | "glam" | "std") && source.definitions(&path[0]).is_empty(),
+        })
 }
 
 /// Whether a path seems to name an item of the same file that is not marked. A link to it would fail with rustc's

@@ -124,6 +124,10 @@ impl Lowering<'_> {
             }
             return Ok(());
         }
+        let glam_name = ty.glam_name(self.program).filter(|name| !name.starts_with('B'));
+        if let Some(name) = glam_name.as_deref().or(name.filter(|name| matches!(*name, "Mat2" | "Mat3" | "Mat4"))) {
+            return self.show_glam(draft, &pointer.place, ty, name, spec);
+        }
         if !spec.ends_with('?') {
             refuse!(span, "kernels show a `{}` with `{{:?}}` or `{{:#?}}` alone", ty.describe(self.program));
         }
@@ -182,6 +186,29 @@ impl Lowering<'_> {
         Ok(())
     }
 
+    /// Shows a vector of numbers or a matrix as glam does.
+    fn show_glam(&mut self, draft: &mut Draft, place: &Place, ty: &Ty, name: &str, spec: &str) -> Flow<()> {
+        if !spec.ends_with('?') {
+            // glam passes on nothing of the format but its precision, and only to floats.
+            let precision = spec.rsplit(['<', '^', '>']).next().and_then(|flags| Some(&flags[flags.find('.')?..]));
+            let spec = precision.filter(|_| !name.starts_with(['I', 'U'])).unwrap_or_default();
+            self.show_fields(draft, place, ty, 0, &|draft, i| draft.text(if i == 0 { "[" } else { ", " }), spec)?;
+            draft.text("]");
+            return Ok(());
+        }
+        let is_matrix = name.starts_with("Mat");
+        let caption = |draft: &mut Draft, i| {
+            draft.item(i, if is_matrix { " { " } else { "(" }, spec);
+            if is_matrix {
+                draft.text(["x_axis: ", "y_axis: ", "z_axis: ", "w_axis: "][i]);
+            }
+        };
+        draft.text(name);
+        self.show_fields(draft, place, ty, 0, &caption, spec)?;
+        draft.close(if is_matrix { " }" } else { ")" }, spec);
+        Ok(())
+    }
+
     fn show_derived(&mut self, draft: &mut Draft, place: &Place, ty: &Ty, spec: &str) -> Flow<()> {
         let item =
             if let Ty::Adt(id, _) = ty { Some((self.program.item(*id), self.program.in_library(*id))) } else { None };
@@ -192,9 +219,11 @@ impl Lowering<'_> {
             })
         };
         let Some((item, _)) = item.filter(is_derived) else {
+            let advice =
+                if ty.is_users(self.program) { ", or put `#[derive(Debug)]` below its `#[device]`" } else { "" };
             refuse!(
                 self.position.span,
-                "kernels cannot show a `{}`: show its fields, or put `#[derive(Debug)]` below its `#[device]`",
+                "kernels cannot show a `{}`: show its fields{advice}",
                 ty.describe(self.program)
             )
         };

@@ -33,6 +33,8 @@ pub struct Target {
 enum Found {
     Module(Module),
     Item(Target),
+    /// An item that is certainly not marked.
+    Unmarked,
 }
 
 impl PartialEq for Module {
@@ -155,8 +157,18 @@ impl Module {
         let path: Vec<_> = path.iter().map(AsRef::as_ref).collect();
         match self.follow(&path, false, &mut { MAX_STEPS })? {
             Found::Item(target) => Some(target),
-            Found::Module(_) => None,
+            Found::Module(_) | Found::Unmarked => None,
         }
+    }
+
+    /// Whether a path, written at this span of an item, seems to name an unmarked item of another module.
+    pub fn leads_to_unmarked(path: &[&str], span: Span) -> bool {
+        let follow = || {
+            let file = SourceFile::of(span).filter(|file| file.names_modules)?;
+            let block = file.outline().module_without_inner_names(file.offset(span)?, path[0])?;
+            Self { file, block }.follow(path, false, &mut { MAX_STEPS })
+        };
+        matches!(follow(), Some(Found::Unmarked))
     }
 
     fn follow(&self, path: &[&str], wants_module: bool, steps: &mut u32) -> Option<Found> {
@@ -182,6 +194,7 @@ impl Module {
         match own.filter(fits).collect::<Vec<_>>()[..] {
             [] => {}
             [only] if only.keyword == "mod" => return self.child(name, only).map(Found::Module),
+            [only] if only.is_plain => return Some(Found::Unmarked),
             [first, ..] => {
                 let (module, name, is_trait) = (self.clone(), name.to_owned(), first.keyword == "trait");
                 return (first.is_marked && first.keyword != "mod").then_some(Found::Item(Target {

@@ -200,6 +200,17 @@ impl Outline {
         })
     }
 
+    /// The module around a byte of the file, unless a block on the way could give this name a meaning of its own.
+    pub fn module_without_inner_names(&self, offset: usize, name: &str) -> Option<usize> {
+        let has_name = |block: &Block| {
+            !block.imports.is_empty()
+                || self.definitions(name).iter().any(|known| std::ptr::eq(&self.blocks[known.block], block))
+        };
+        let module =
+            self.around(offset).find(|block| block.is_module || has_name(block)).filter(|block| block.is_module)?;
+        Some(self.blocks.partition_point(|block| block.range.start < module.range.start))
+    }
+
     /// The imports that are in force at a byte of the file, innermost first, with paths that are valid there.
     pub fn imports_at(&self, offset: usize) -> Vec<Import> {
         let (mut imports, mut supers, mut sees_parent) = (Vec::new(), Vec::new(), false);

@@ -1,0 +1,15 @@
+use kernel_core::prelude::*;
+
+use kernel_core::glam::Quat;
+
+#[device]
+fn angle(turn: Quat) -> f32 {
+    turn.w
+}
+
+#[kernel(workgroup_size = 1)]
+fn run(output: &mut [u32]) {
+    output[0] = 1;
+}
+
+fn main() {}
