@@ -25,6 +25,11 @@ impl Value {
         }
     }
 
+    /// What is the same for a register whatever type it is seen as.
+    pub fn identity(self) -> Option<(usize, u32)> {
+        if let Self::Register(ty, number) = self { Some((class(ty), number)) } else { None }
+    }
+
     /// The bits of an immediate.
     pub fn known(self) -> Option<u64> {
         if let Self::Immediate(constant) = self { Some(constant.bits) } else { None }

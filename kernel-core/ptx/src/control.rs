@@ -5,20 +5,30 @@
 //! at a branch. A lane that breaks out comes first to the join of each region that it leaves, where a ballot tells the
 //! others that it has gone. Regions that have no bearing on a subgroup operation are plain branches.
 
-use crate::code::{Place, Value, instruction};
+use crate::code::{Value, instruction};
 use crate::divergence::Region;
 use crate::emitter::Emitter;
+use crate::joins::Join;
+use crate::liveness::Assignments;
 use crate::load_merging::lets_loads_pass;
-use kernel_ir::{Block, Label, Op, Operand, Statement, StatementId, ValueId};
+use kernel_ir::{Block, Label, Op, Operand, Statement, StatementId, ValueId, always_breaks};
 
 /// A branch, a scope or a loop that is being written.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct Frame {
     label: Option<Label>,
     /// Just past the region.
-    end: Place,
+    end: Join,
     /// Where its lanes meet, if it keeps up the mask: at its end, or for a loop at the end of each iteration.
-    join: Option<Place>,
+    join: Option<Join>,
+}
+
+/// What the writing of a region's inside is told. It must leave no path that falls off its end unprepared for `end`.
+struct Inside {
+    /// What is known of the region, if it must keep up the mask.
+    tracked: Option<Region>,
+    assignments: Assignments,
+    end: Join,
 }
 
 impl Emitter<'_> {
@@ -35,7 +45,11 @@ impl Emitter<'_> {
                 Op::If { condition, ref accept, ref reject } => {
                     self.region(statement.id, None, |this, region| this.branch(region, condition, [accept, reject]));
                 }
-                Op::Scope { label, ref body } => self.region(statement.id, Some(label), |this, _| this.block(body)),
+                Op::Scope { label, ref body } => {
+                    self.region(statement.id, Some(label), |this, it| {
+                        this.block_then(body, |this| this.prepare(&it.end))
+                    });
+                }
                 Op::Loop { label, ref body } => {
                     self.region(statement.id, Some(label), |this, region| this.repeat(region, None, body));
                 }
@@ -50,15 +64,17 @@ impl Emitter<'_> {
         }
     }
 
-    /// `inside` gets what is known of the region if it must keep up the mask, and otherwise `None`.
-    fn region(&mut self, id: StatementId, label: Option<Label>, inside: impl FnOnce(&mut Self, Option<Region>)) {
-        let (region, end, entered) = (self.divergence.region(id), self.code.place(), self.lanes);
+    fn region(&mut self, id: StatementId, label: Option<Label>, inside: impl FnOnce(&mut Self, Inside)) {
+        let (region, entered) = (self.divergence.region(id), self.lanes);
         let matters = region.needs_mask || region.leaks_to.is_some_and(|label| self.frame(label).join.is_some());
         let is_tracked = matters && (region.has_divergent_test || region.has_divergent_exit);
-        self.frames.push(Frame { label, end, join: is_tracked.then_some(end) });
-        inside(self, is_tracked.then_some(region));
+        let assignments = self.assignments.remove(&id).expect("each region is written once");
+        // A lane that only passes through a join, on its way further out, may need any variable there.
+        let end = self.join(if is_tracked { &assignments.all } else { &assignments.live_after });
+        self.frames.push(Frame { label, end: end.clone(), join: is_tracked.then(|| end.clone()) });
+        inside(self, Inside { tracked: is_tracked.then_some(region), assignments, end: end.clone() });
         self.frames.pop();
-        self.code.mark(end);
+        self.mark(&end);
         self.lanes = entered;
         if !is_tracked {
             return;
@@ -70,34 +86,55 @@ impl Emitter<'_> {
         if region.leaks_to.is_some_and(|label| self.frame(label).join.is_some()) {
             let stays = self.code.compare("eq", self.leaving, 0u32.into());
             self.lanes = self.ballot(stays);
-            self.code.jump_unless(stays, self.innermost_join());
+            self.jump_unless(stays, &self.innermost_join());
         }
     }
 
-    fn branch(&mut self, tracked: Option<Region>, condition: Operand, [accept, reject]: [&Block; 2]) {
-        let (condition, entered, end) = (self.operand(condition), self.lanes, self.innermost().end);
+    /// Writes a block, and then `end` unless the block always breaks out.
+    fn block_then(&mut self, block: &Block, end: impl FnOnce(&mut Self)) {
+        self.block(block);
+        if !always_breaks(block) {
+            end(self);
+        }
+    }
+
+    fn branch(
+        &mut self,
+        Inside { tracked, assignments, end }: Inside,
+        condition: Operand,
+        [accept, reject]: [&Block; 2],
+    ) {
+        let (condition, entered) = (self.operand(condition), self.lanes);
         if tracked.is_some_and(|region| region.has_divergent_test) {
             let accepting = self.ballot(condition);
             let rejecting = self.code.bitwise("xor", &[accepting, entered]);
             self.lanes = self.code.select(condition, accepting, rejecting);
         }
-        let (own_lanes, otherwise) = (self.lanes, if reject.is_empty() { end } else { self.code.place() });
-        self.code.jump_unless(condition, otherwise);
-        self.block(accept);
-        if !reject.is_empty() {
-            self.code.jump(end);
-            self.code.mark(otherwise);
-            self.lanes = own_lanes;
-            self.block(reject);
+        if reject.is_empty() {
+            self.jump_unless(condition, &end);
+            return self.block_then(accept, |this| this.prepare(&end));
         }
+        let (own_lanes, otherwise) = (self.lanes, self.code.place());
+        let before: Vec<_> = assignments.all.iter().map(|it| self.variables[it.index()].clone()).collect();
+        self.code.jump_unless(condition, otherwise);
+        self.block_then(accept, |this| this.jump_to(&end));
+        self.code.mark(otherwise);
+        self.lanes = own_lanes;
+        assignments.all.iter().zip(before).for_each(|(it, registers)| self.variables[it.index()] = registers);
+        self.block_then(reject, |this| this.prepare(&end));
     }
 
     /// A loop, with its index and its count if it has them.
-    fn repeat(&mut self, tracked: Option<Region>, counted: Option<(ValueId, Operand)>, body: &Block) {
-        let (head, join, end) = (self.code.place(), self.code.place(), self.innermost().end);
+    fn repeat(
+        &mut self,
+        Inside { tracked, assignments, end }: Inside,
+        counted: Option<(ValueId, Operand)>,
+        body: &Block,
+    ) {
+        let (head, join) = (self.join(&assignments.live_at_head), tracked.map(|_| self.join(&assignments.all)));
         if tracked.is_some() {
             self.lanes = self.code.copy(self.lanes);
-            self.frames.last_mut().expect("the loop has a frame").join = Some(join);
+            self.frames.last_mut().expect("the loop has a frame").join.clone_from(&join);
         }
         let staying = self.lanes;
         let go_on_if = |this: &mut Self, condition: Value, is_divergent: bool| {
@@ -106,46 +143,44 @@ impl Emitter<'_> {
                 let lanes = this.ballot(condition);
                 this.code.assign(staying, lanes);
             }
-            this.code.jump_unless(condition, end);
+            this.jump_unless(condition, &end);
         };
         let counter = counted.map(|(index, count)| (index, self.code.copy(0u32.into()), self.operand(count)));
-        self.code.mark(head);
+        self.arrive_at(&head);
         if let Some((index, counter, count)) = counter {
             let is_unfinished = self.code.compare("lt", counter, count);
             go_on_if(self, is_unfinished, tracked.is_some_and(|region| region.has_divergent_test));
             self.define(index, counter);
         }
         self.block(body);
-        if tracked.is_some_and(|region| region.has_divergent_exit) {
-            self.code.mark(join);
+        if let Some(join) = join.filter(|_| tracked.is_some_and(|region| region.has_divergent_exit)) {
+            self.arrive_at(&join);
             let stays = self.code.compare("eq", self.leaving, 0u32.into());
             go_on_if(self, stays, true);
         }
+        // A variable may hold the index, so the counter changes last.
+        self.prepare(&head);
         if let Some((_, counter, _)) = counter {
             instruction!(self.code, "add.u32 {counter}, {counter}, 1");
         }
-        self.code.jump(head);
+        self.code.jump(head.place);
     }
 
     fn leave(&mut self, id: StatementId, label: Label) {
-        let frame = self.frame(label);
+        let frame = self.frame(label).clone();
         if frame.join.is_some() && self.divergence.is_divergent_break(id) {
             self.code.assign(self.leaving, (label.0 + 1).into());
-            self.code.jump(self.innermost_join());
+            self.jump_to(&self.innermost_join());
         } else {
-            self.code.jump(frame.end);
+            self.jump_to(&frame.end);
         }
     }
 
-    fn frame(&self, label: Label) -> Frame {
-        *self.frames.iter().rfind(|frame| frame.label == Some(label)).expect("a break is inside what it leaves")
+    fn frame(&self, label: Label) -> &Frame {
+        self.frames.iter().rfind(|frame| frame.label == Some(label)).expect("a break is inside what it leaves")
     }
 
-    fn innermost(&self) -> Frame {
-        *self.frames.last().expect("a region is being written")
-    }
-
-    fn innermost_join(&self) -> Place {
-        self.frames.iter().rev().find_map(|frame| frame.join).expect("the region that is left has a join")
+    fn innermost_join(&self) -> Join {
+        self.frames.iter().rev().find_map(|frame| frame.join.clone()).expect("the region that is left has a join")
     }
 }

@@ -3,12 +3,13 @@
 use crate::code::{Code, Value, instruction};
 use crate::control::Frame;
 use crate::divergence::Divergence;
+use crate::liveness::{self, Assignments};
 use crate::load_merging::Vectors;
 use crate::memories::Backing;
 use crate::{Architecture, Argument, Interface, Module};
 use kernel_ir::abi::{Target, TargetError};
 use kernel_ir::legalize::Legal;
-use kernel_ir::{Expression, Kernel, Op, Operand, Scalar, Statement, Type, ValueId};
+use kernel_ir::{Expression, Kernel, Op, Operand, Scalar, Statement, StatementId, Type, ValueId};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -43,9 +44,12 @@ pub(crate) struct Emitter<'a> {
     pub definitions: Vec<Option<Expression>>,
     /// The first thing that PTX cannot express.
     pub refusal: Option<String>,
-    /// The registers of each value and each variable: one for a scalar, and several for a matrix.
+    /// What each region that is still to be written does to variables.
+    pub assignments: FxHashMap<StatementId, Assignments>,
+    /// The registers that hold each variable at this point: one for a scalar, and several for a matrix.
+    pub variables: Vec<Vec<Value>>,
+    /// The registers of each value.
     values: Vec<Vec<Value>>,
-    variables: Vec<Vec<Value>>,
 }
 
 pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architecture) -> Result<Module, TargetError> {
@@ -81,6 +85,7 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         definitions: crate::peepholes::definitions(kernel),
         refusal: None,
         values: vec![Vec::new(); kernel.values.len()],
+        assignments: liveness::assignments(kernel),
         variables: Vec::new(),
     };
     let declarations = emitter.declare_memories();
@@ -126,14 +131,12 @@ impl Emitter<'_> {
                 return;
             }
             &Op::Get(result, variable) => {
-                let registers = &self.variables[variable.index()];
-                self.values[result.index()] = registers.iter().map(|&register| self.code.copy(register)).collect();
+                self.values[result.index()] = self.variables[variable.index()].clone();
                 return;
             }
             &Op::Set(variable, value) => {
-                for (value, position) in self.registers(value).into_iter().zip(0..) {
-                    self.code.assign(self.variables[variable.index()][position], value);
-                }
+                let values = self.registers(value);
+                self.variables[variable.index()] = values.into_iter().map(|it| self.code.in_register(it)).collect();
                 return;
             }
             &Op::MatrixLoad { result, ref address, stride, row_major } => {

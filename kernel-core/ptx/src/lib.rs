@@ -15,6 +15,8 @@ mod division;
 mod emitter;
 mod inputs;
 mod interface;
+mod joins;
+mod liveness;
 mod load_merging;
 mod matrices;
 mod memories;
