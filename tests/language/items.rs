@@ -388,3 +388,36 @@ fn newtypes(a: u32, b: u32, out: &mut Record) {
         out.put((cell, row.writes));
     }
 }
+
+mod pending_types {
+    use crate::differential::Record;
+    use kernel_core::prelude::*;
+
+    agree!(integers: ranks);
+
+    #[device]
+    mod ranked {
+        pub struct Holder<V>(pub V);
+        pub trait Preferred {
+            fn rank(&self) -> u32 {
+                1
+            }
+        }
+        pub trait Fallback {
+            fn rank(&self) -> u32 {
+                2
+            }
+        }
+        impl<V: Clone + Ord> Preferred for Holder<V> {}
+        impl<V> Fallback for &Holder<V> {}
+    }
+
+    /// When the method is looked for, the type inside the `Option` is not known yet.
+    #[device]
+    fn ranks(a: u32, b: u32, out: &mut Record) {
+        use ranked::{Fallback, Holder, Preferred};
+        out.put((&Holder([a; 3].get(b as usize % 5).copied())).rank());
+        out.put((&Holder(Some(7))).rank());
+        out.put((&Holder(Some(a as f32))).rank());
+    }
+}

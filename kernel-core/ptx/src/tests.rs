@@ -49,6 +49,24 @@ fn lanes_that_break_out_of_a_loop_leave_its_mask() {
 }
 
 #[test]
+fn variables_change_registers_only_on_the_way_to_a_join() {
+    let module = module(32, GridMode::Whole, |b, out, me| {
+        let [first, second] = [me, 7u32.into()].map(|start| b.variable("", start));
+        b.for_loop(me, |b, _, label| {
+            let [old_first, old_second] = [first, second].map(|variable| b.get(variable));
+            b.set(first, old_second);
+            b.set(second, old_first);
+            let word = b.load(Address::new(out, old_first), MemoryType::U32);
+            let is_done = b.binary(BinaryOp::Less, word, old_second);
+            b.break_if(is_done, label);
+        });
+        let last = b.get(first);
+        b.store(Address::new(out, me), MemoryType::U32, last);
+    });
+    insta::assert_snapshot!(module.text);
+}
+
+#[test]
 fn accesses_are_as_wide_as_their_alignment_allows() {
     let module = module(32, GridMode::Whole, |b, out, me| {
         b.kernel.memories[out.index()].unit = 2;

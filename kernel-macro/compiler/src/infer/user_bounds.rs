@@ -128,7 +128,8 @@ impl Solver<'_> {
                 if !in_library && written > Fit::Unseen {
                     return written;
                 }
-                is_derived || written == Fit::Yes
+                // An `impl` that waits for the types of the parts holds if they do.
+                is_derived || written >= Fit::Maybe
             }
             _ => false,
         };
