@@ -143,7 +143,11 @@ impl Emitter<'_> {
                 let lanes = this.ballot(condition);
                 this.code.assign(staying, lanes);
             }
-            this.jump_unless(condition, &end);
+            // The copies go on the way out alone. Inside the loop they would cost an instruction for each register.
+            let stay = this.code.place();
+            this.code.jump_if(condition, stay);
+            this.jump_to(&end);
+            this.code.mark(stay);
         };
         let counter = counted.map(|(index, count)| (index, self.code.copy(0u32.into()), self.operand(count)));
         self.arrive_at(&head);
