@@ -76,7 +76,7 @@ impl Tuning {
     /// The tuning for GPUs with subgroups of 32 lanes or more, and 48 KiB of shared memory.
     const LARGE: Self = Self {
         scan: large(256, 32),
-        segmented_scan: large(256, 16),
+        segmented_scan: large(128, 32),
         reduce: large(256, 32),
         select: large(512, 16),
         histogram: large(256, 16),
@@ -88,6 +88,7 @@ impl Tuning {
     /// The tuning for CUDA, which has more registers for an invocation, and barriers that need no fence.
     const CUDA: Self = Self {
         scan: large(256, 48),
+        segmented_scan: large(256, 16),
         select: large(256, 32),
         sort: Tiling { spin_limit: 256, publishes_early: true, resident: 3, ..large(256, 31) },
         stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 31) },

@@ -89,7 +89,7 @@ where
         shape.batches,
     ];
     let launch = convolve::<T>(block, writes, [down.before, across.before], input, taps, output);
-    recorder.dispatch(Grid::workgroups(grid), launch.resident_workgroups(if is_tall { 8 } else { 0 }))
+    recorder.dispatch(Grid::workgroups(grid), launch.resident_workgroups(if is_tall { 7 } else { 0 }))
 }
 
 #[kernel(workgroup_size = GROUP, instances(<u32>, <f32>))]
