@@ -147,3 +147,26 @@ fn choices_keep_nan(a: u32, b: u32, out: &mut Record) {
     }
     out.put(largest);
 }
+
+mod assembler {
+    use crate::differential::Record;
+    use kernel_core::prelude::*;
+
+    agree!(integers: widened_and_shifted both_and_either);
+
+    /// NVIDIA's assembler extended the sign of the `u32`.
+    #[device]
+    fn widened_and_shifted(a: u32, b: u32, out: &mut Record) {
+        out.put((i64::from(b) << 3) + i64::from(a as i8));
+        out.put(((i64::from(a) << 4) + i64::from(b & 255)).clamp(2, 90));
+        out.put(((a as i32 as u64) << 3).wrapping_add(b.into()));
+    }
+
+    /// It fused the `&` with the `|`, and then took one for the other.
+    #[device]
+    fn both_and_either(a: u32, b: u32, out: &mut Record) {
+        let (x, y, z) = (b & 1 == 0, b & 4 == 0, a & 4 == 0);
+        let (with_z, both, either) = (z & x, x & y, x | y);
+        out.put((either, (if x { with_z } else { y }, if x { both } else { y })));
+    }
+}

@@ -77,7 +77,7 @@ impl Emitter<'_> {
             BinaryOp::Remainder => return code.divide(op, a, b),
             BinaryOp::Divide | BinaryOp::FastDivide => "div.approx.ftz",
             BinaryOp::And => return code.bitwise("and", &[a, b]),
-            BinaryOp::Or => return code.bitwise("or", &[a, b]),
+            BinaryOp::Or => return code.or(a, b),
             BinaryOp::Xor => return code.bitwise("xor", &[a, b]),
             BinaryOp::ShiftLeft | BinaryOp::ShiftRight => {
                 let amount = match b.known() {
@@ -123,7 +123,15 @@ impl Emitter<'_> {
         }
         match (from.is_float(), to.is_float()) {
             (true, true) | (false, false) if from.bits() == to.bits() => x.cast(to),
-            (false, false) => self.cvt("", x, to),
+            (false, false) => {
+                // Both types get the source's sign. Given `cvt.s64.u32` and a shift, the assembler extends a sign.
+                let like_source = match (from.is_signed(), to.bits()) {
+                    (true, 64) => Scalar::I64,
+                    (false, 64) => Scalar::U64,
+                    _ => return self.cvt("", x.cast(Scalar::U64), Scalar::U32).cast(to),
+                };
+                self.cvt("", x, like_source).cast(to)
+            }
             (true, true) if to == Scalar::F64 => self.cvt("", x, to),
             (_, true) => self.cvt(".rn", x, to),
             (true, false) => {

@@ -176,7 +176,18 @@ impl Code {
         }
         let (accepted, otherwise) = (self.bitwise("and", &[condition, accept]), self.bitwise("not", &[condition]));
         let rejected = self.bitwise("and", &[otherwise, reject]);
-        self.bitwise("or", &[accepted, rejected])
+        self.or(accepted, rejected)
+    }
+
+    /// `a | b`. For conditions it is written by De Morgan's law, which costs nothing. The assembler would fuse an `or` with
+    /// an `and` of the same conditions, and later mistake one of the two results for the other.
+    pub fn or(&mut self, a: Value, b: Value) -> Value {
+        if a.ty() != Scalar::Bool {
+            return self.bitwise("or", &[a, b]);
+        }
+        let negated = [a, b].map(|condition| self.bitwise("not", &[condition]));
+        let neither = self.bitwise("and", &negated);
+        self.bitwise("not", &[neither])
     }
 
     pub fn assign(&mut self, register: Value, value: Value) {

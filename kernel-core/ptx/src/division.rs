@@ -82,7 +82,7 @@ impl Code {
         let (is_least, is_minus_one) = (self.compare("eq", a, least), self.compare("eq", b, minus_one));
         let overflows = self.bitwise("and", &[is_least, is_minus_one]);
         let is_zero = self.compare("eq", b, Value::zero(ty));
-        let is_bad = self.bitwise("or", &[overflows, is_zero]);
+        let is_bad = self.or(overflows, is_zero);
         self.select(is_bad, one, b)
     }
 }
