@@ -74,9 +74,9 @@ pub enum Error {
     ShapeMismatch {
         /// The call.
         operation: &'static str,
-        /// One side.
+        /// The first of the two shapes, in words.
         left: String,
-        /// The other.
+        /// The second of the two shapes, in words.
         right: String,
     },
     /// An argument makes no sense. Nothing was written.

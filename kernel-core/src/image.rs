@@ -21,7 +21,7 @@ const USAGES: TextureUsages = TextureUsages::TEXTURE_BINDING
 
 /// Some mip levels of one layer of a texture, and how they are sampled.
 ///
-/// [`Device::wrap_texture`] gives one of an app's texture, and [`Device::image`] makes one. A kernel's
+/// [`Device::wrap_texture`] gives an image of an app's texture, and [`Device::image`] makes one. A kernel's
 /// [`Texture2d`](crate::Texture2d) and [`StorageTexture2d`](crate::StorageTexture2d) parameters each take `&Image`.
 /// Keep it from frame to frame, since bind groups are cached by it.
 ///

@@ -1,4 +1,4 @@
-//! GPU kernels in plain Rust, with typed launches over wgpu.
+//! GPU kernels in plain Rust, with typed launches through wgpu or CUDA.
 //!
 //! [`#[kernel]`](macro@kernel) compiles a function while `cargo build` runs. A [`Device`] makes [`Buffer`]s, and runs a
 //! kernel's [`Launch`] over a [`Grid`]. The [`prelude`] has all that most programs need.
@@ -32,7 +32,7 @@
 //!
 //! | Cargo feature | Adds |
 //! |---|---|
-//! | `export` | The module `export`: kernels as WGSL, MSL, GLSL, HLSL and SPIR-V |
+//! | `export` | The module `export`: kernels as WGSL, MSL, GLSL, HLSL, SPIR-V and PTX |
 //! | `glam` | glam's vectors and matrices in kernels |
 
 // Our own kernels name this crate as those of its users do.

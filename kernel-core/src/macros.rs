@@ -21,6 +21,9 @@
 ///
 /// `workgroup_size` is `X`, `[X, Y]` or `[X, Y, Z]`: arithmetic on constants and `#[specialize]` parameters.
 ///
+/// Floats give the host's bits. Adding `fast_math` to the attribute trades that for speed: the kernel then uses the
+/// device's own approximations, and the driver may fuse and regroup, and assume there is no NaN, infinity or signed zero.
+///
 /// | The kernel takes | The caller passes |
 /// |---|---|
 /// | `&[T]` | `&Buffer<T>` or a view |

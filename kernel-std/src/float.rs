@@ -17,7 +17,7 @@ mod definitions {
 
     /// A float that kernels compute with as an `f32`. Other crates cannot name it, which seals the traits built on it.
     pub trait Widen: Copy {
-        /// This float as an `f32`, exactly.
+        /// This float as an `f32`. It is exact, but for what `fast::from_f16` leaves to the device.
         fn widen(self) -> f32;
         /// The float of this type that is nearest to `value`.
         fn narrow(value: f32) -> Self;

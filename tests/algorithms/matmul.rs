@@ -10,7 +10,7 @@ use kernel_workspace::devices;
 
 #[derive(Clone, Copy, Debug)]
 struct Case {
-    /// Of A, B and C.
+    /// The batch counts of A, B and C.
     batches: [usize; 3],
     /// `m`, `n` and `k`.
     shape: [usize; 3],

@@ -1,4 +1,4 @@
-//! The async twins work on any executor, and do not spin.
+//! The `_async` calls work on any executor, and do not spin.
 
 use crate::kernels::{add, one};
 use crate::panics::poisoned;

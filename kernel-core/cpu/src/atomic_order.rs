@@ -26,7 +26,7 @@ struct Mark {
 pub(crate) struct AtomicHistory {
     /// Counts barriers and workgroups, so that old marks need no clearing.
     interval: u64,
-    /// By memory, word and role, the marks of two different lanes, which is enough to meet any other.
+    /// For each memory, word and role, the marks of two different lanes, which is enough to meet any other.
     marks: Vec<Vec<[[Mark; 2]; Role::ALL.len()]>>,
 }
 

@@ -31,7 +31,7 @@ pub struct Program {
     pub(crate) depth: usize,
     /// What the kernel does to each memory.
     pub(crate) uses: Vec<Use>,
-    /// By label, what decides whether a loop ends. Worked out when it has run for long.
+    /// For each label, what decides whether a loop ends. Worked out when it has run for long.
     pub(crate) influences: Vec<OnceLock<Influences>>,
     /// How to launch the kernel, if it is legal IR.
     pub(crate) host: Option<Host>,

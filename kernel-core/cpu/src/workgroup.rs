@@ -24,11 +24,11 @@ pub(crate) enum Pause {
 /// The state of one open block.
 #[derive(Default)]
 pub(crate) struct Frame {
-    /// The lanes that wait for it to end.
+    /// The lanes that wait for this frame to end.
     parked: Mask,
     /// Where lanes were last parked.
     cause: LocationId,
-    /// One of the lanes parked there.
+    /// One of the lanes that were parked at `cause`.
     last_parked: usize,
     /// The iterations that a loop has finished.
     pub iterations: u64,

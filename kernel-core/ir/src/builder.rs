@@ -32,7 +32,7 @@ pub struct Builder {
     pub kernel: Kernel,
     /// The source location that new statements get.
     pub location: LocationId,
-    /// By value, what [`replace`](Self::replace) has put in its place.
+    /// For each value, what [`replace`](Self::replace) has put in its place.
     replacements: Vec<Option<Operand>>,
 }
 

@@ -19,7 +19,7 @@ impl Architecture {
     /// The oldest driver that takes our PTX, as `cuDriverGetVersion` counts: CUDA 12.0.
     pub const MIN_DRIVER_VERSION: u32 = 12_000;
 
-    /// The one for a card of this compute capability, or `None` if the card is older than Turing.
+    /// The architecture of a card of this compute capability, or `None` if the card is older than Turing.
     pub fn of(major: u32, minor: u32) -> Option<Self> {
         match (major, minor) {
             (9, 0) => Some(Self::Sm90a),
@@ -51,7 +51,7 @@ impl Architecture {
         (warps / threads.div_ceil(crate::SUBGROUP_SIZE)).clamp(1, blocks)
     }
 
-    /// The least of its cards. The caller sets its own card's shared memory, and the shape of its report buffer.
+    /// The target of its smallest card. The caller sets its own card's shared memory, and the shape of its report buffer.
     pub fn target(self, layout: LaunchLayout) -> Target {
         Target {
             features: Feature::ALL.to_vec(),

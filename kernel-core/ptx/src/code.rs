@@ -25,7 +25,7 @@ impl Value {
         }
     }
 
-    /// What is the same for a register whatever type it is seen as.
+    /// What identifies a register, whatever type it is seen as.
     pub fn identity(self) -> Option<(usize, u32)> {
         if let Self::Register(ty, number) = self { Some((class(ty), number)) } else { None }
     }
@@ -230,13 +230,13 @@ impl Code {
         }
     }
 
-    /// A place that nothing marks yet.
+    /// A new label, which is not yet placed.
     pub fn place(&mut self) -> Place {
         self.places += 1;
         Place(self.places - 1)
     }
 
-    /// Puts a place here.
+    /// Places a label at the current instruction.
     pub fn mark(&mut self, place: Place) {
         _ = writeln!(self.body, "{place}:");
     }

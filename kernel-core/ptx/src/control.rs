@@ -1,6 +1,6 @@
 //! Structured control flow as branches, and the mask of lanes that goes with it.
 //!
-//! Lanes that part need not rejoin of themselves, so each subgroup operation must name its lanes, and `activemask`
+//! Diverged lanes need not reconverge by themselves, so each subgroup operation must name its lanes, and `activemask`
 //! would name only those that happen to be there. Instead the mask is carried through the structure. A ballot splits it
 //! at a branch. A lane that breaks out comes first to the join of each region that it leaves, where a ballot tells the
 //! others that it has gone. Regions that have no bearing on a subgroup operation are plain branches.
@@ -23,7 +23,7 @@ pub(crate) struct Frame {
     join: Option<Join>,
 }
 
-/// What the writing of a region's inside is told. It must leave no path that falls off its end unprepared for `end`.
+/// What the code that writes a region's body is given. It must prepare for `end` each path that falls off the body.
 struct Inside {
     /// What is known of the region, if it must keep up the mask.
     tracked: Option<Region>,

@@ -38,7 +38,7 @@ impl Code {
         };
         let size = divisor.integer().unsigned_abs() as u64;
         let quotient = if ty.is_signed() {
-            // The size of the least number is right as an unsigned one.
+            // The absolute value of `MIN` wraps, but is right when it is read as unsigned.
             let (zero, unsigned) = (Value::zero(ty), if ty.bits() == 32 { Scalar::U32 } else { Scalar::U64 });
             let (is_negative, negated) = (self.compare("lt", a, zero), self.typed("sub", &[zero, a]));
             let dividend = self.select(is_negative, negated, a).cast(unsigned);

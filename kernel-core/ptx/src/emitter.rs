@@ -23,7 +23,7 @@ pub(crate) struct Emitter<'a> {
     pub architecture: Architecture,
     pub code: Code,
     pub interface: Interface,
-    /// By memory.
+    /// Where each memory is.
     pub backings: Vec<Backing>,
     /// The register that each argument has been loaded to.
     pub arguments: FxHashMap<Argument, Value>,
@@ -40,7 +40,7 @@ pub(crate) struct Emitter<'a> {
     pub origins: FxHashMap<Value, (Value, Range<u32>)>,
     /// The merged loads of the run of statements that is being written.
     pub vectors: Vectors,
-    /// By value, the expression that it is.
+    /// For each value, the expression that defines it.
     pub definitions: Vec<Option<Expression>>,
     /// The first thing that PTX cannot express.
     pub refusal: Option<String>,
@@ -58,7 +58,7 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         entry_point: entry_point(&kernel.name),
         invocations: legal.workgroup_size.iter().product(),
         reports: legal.reports.clone(),
-        // The wait promises nothing about the texture cache.
+        // Waiting for the kernel before promises nothing about the texture cache.
         may_overlap: architecture >= Architecture::Sm90 && target.layout.textures.is_empty(),
         ..Interface::default()
     };

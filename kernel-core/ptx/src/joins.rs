@@ -50,7 +50,7 @@ impl Emitter<'_> {
         self.code.jump_unless(condition, join.place);
     }
 
-    /// Puts a join here, and has the present path fall into it.
+    /// Puts a join here, and has the current path fall through to it.
     pub fn arrive_at(&mut self, join: &Join) {
         self.prepare(join);
         self.mark(join);

@@ -1,4 +1,4 @@
-//! Liveness of variables: which of those that a region assigns are read afterwards, or in its next iteration.
+//! Liveness of variables: which of the variables that a region assigns are read afterwards, or in its next iteration.
 
 use kernel_ir::{Kernel, Label, Op, Statement, StatementId, VariableId};
 use rustc_hash::FxHashMap;
@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 #[derive(Clone, Default)]
 pub(crate) struct Assignments {
     pub all: Vec<VariableId>,
-    /// Those that are live just past the region.
+    /// The assigned variables that are live just past the region.
     pub live_after: Vec<VariableId>,
-    /// For a loop, those that are live at the start of an iteration.
+    /// For a loop, the assigned variables that are live at the start of an iteration.
     pub live_at_head: Vec<VariableId>,
 }
 

@@ -62,7 +62,7 @@ impl Display for Pointer {
     }
 }
 
-/// By memory, whether it is a view of a buffer that the launch writes through no view.
+/// For each memory, whether it is a view of a buffer that the launch writes through no view.
 pub(crate) fn constant_views(legal: &Legal, target: &Target) -> Vec<bool> {
     let (uses, views) = (memory_uses(&legal.kernel, &legal.alignments), &target.layout.views);
     let is_written =

@@ -4,7 +4,7 @@ use crate::code::Value;
 use crate::emitter::Emitter;
 use kernel_ir::{BinaryOp, Expression, Kernel, Op, Operand, Scalar, UnaryOp, walk};
 
-/// By value, the expression that it is.
+/// For each value, the expression that defines it.
 pub(crate) fn definitions(kernel: &Kernel) -> Vec<Option<Expression>> {
     let mut definitions = vec![None; kernel.values.len()];
     walk(&kernel.body, &mut |statement| {

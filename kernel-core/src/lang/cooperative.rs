@@ -61,8 +61,8 @@ macro_rules! matrices {
 
             /// The matrix whose row `r` starts at `from[r * stride]`, in a buffer or in shared memory.
             ///
-            /// The kernel panics if `from` does not hold the last row, or if `stride` is less than `COLUMNS`. Devices
-            /// may need each row to start at a multiple of 16 bytes.
+            /// The kernel panics if `from` does not hold the last row, if `stride` is less than `COLUMNS`, or unless each
+            /// row starts at a multiple of 16 bytes.
             #[track_caller]
             pub fn load(from: &[T], stride: usize) -> Self {
                 let _ = (from, stride);

@@ -24,7 +24,7 @@ fn quantize(x: f32, low: f32, scale: f32) -> u32 {
     (x.clamp(low, 1.0) * scale).round_ties_even() as i32 as u32
 }
 
-/// It multiplies because a GPU's division is not exact.
+/// A number of steps of `1 / scale`, as a float. It multiplies by the reciprocal, since exact division is slow on a GPU.
 fn dequantize(steps: f32, scale: f32) -> f32 {
     (steps * (1.0 / scale)).max(-1.0)
 }

@@ -35,9 +35,9 @@ pub(super) struct Scenario<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Goal<'a> {
     Races {
-        /// By memory, whether to look at it.
+        /// For each memory, whether to look for races in it.
         watched: &'a [bool],
-        /// By value, whether to pass over an access that has it as its index. Those past the end are looked at.
+        /// For each value, whether to skip an access that has it as its index. Values past the end are not skipped.
         ignored: &'a [bool],
         /// The earlier and the later access of a race that is to be confirmed. Failed checks are then passed over,
         /// because the buffers of a real launch need not be equally long.

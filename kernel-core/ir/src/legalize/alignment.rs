@@ -38,7 +38,7 @@ pub struct Alignments {
     ranges: Option<Ranges>,
     /// How many values the kernel had.
     values: usize,
-    /// By view, whether it may start between two multiples of 16 bytes.
+    /// For each view, whether it may start between two multiples of 16 bytes.
     unaligned: Vec<bool>,
 }
 

@@ -9,7 +9,7 @@ use rustc_hash::FxHashSet;
 /// The parts of the slice that passes ask about.
 #[derive(Default)]
 pub(super) struct BarrierSlice {
-    /// By label. Those past the end are not in the slice.
+    /// For each label, whether it is in the slice. Labels past the end are not.
     loops: Vec<bool>,
     /// Each `If` and `For` in the slice.
     pub branches: FxHashSet<StatementId>,

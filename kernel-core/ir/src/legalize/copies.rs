@@ -31,7 +31,7 @@ pub(super) fn reroll_copies(kernel: &mut Kernel) {
     let loads: FxHashSet<_> = copies.values().map(|copy| copy.load).collect();
     let late_loads: FxHashSet<_> = copies.values().filter(|copy| !copy.is_direct).map(|copy| copy.load).collect();
 
-    // By load, where its scalars are to be found.
+    // For each load, where its scalars are to be found.
     let mut sources = FxHashMap::default();
     kernel.rewrite(|b, statement| match statement.op {
         Op::Load { results, mut address, cell } if loads.contains(&statement.id) => {
@@ -72,9 +72,9 @@ struct Copy {
 
 #[derive(Default)]
 struct Finder<'a> {
-    /// By result of a long load, the load and the result's position.
+    /// For each result of a long load, the load and the result's position.
     origins: FxHashMap<ValueId, (&'a Statement, usize)>,
-    /// By store.
+    /// One entry for each store.
     copies: FxHashMap<StatementId, Copy>,
     has_long_store: bool,
 }

@@ -61,7 +61,7 @@ const MAX_DEPTH: u32 = 8;
 
 /// The conditions of the checks that every path to a statement has passed.
 struct Facts {
-    /// By value, its two sides if it is a conjunction.
+    /// For each value, its two sides if it is a conjunction.
     conjunctions: Vec<Option<[Operand; 2]>>,
     is_true: Vec<bool>,
     learnt: Vec<ValueId>,

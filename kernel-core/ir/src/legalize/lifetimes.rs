@@ -38,10 +38,10 @@ pub(super) fn lifetimes(kernel: &Kernel) -> Vec<Option<Lifetime>> {
 }
 
 struct Positions {
-    /// By statement, its own position and those of the statements in it.
+    /// For each statement, its own position and those of the statements in it.
     spans: Vec<Range<usize>>,
     barriers: Vec<usize>,
-    /// By memory, from its first access to its last.
+    /// For each memory, from its first access to its last.
     accesses: Vec<Option<RangeInclusive<usize>>>,
     next: usize,
 }

@@ -25,12 +25,12 @@ pub(super) struct Reporter<'a> {
     pub healthy: VariableId,
     /// The event of the last check that the invocation ran while it was healthy.
     pub noted_event: VariableId,
-    /// That check's arguments.
+    /// The arguments of the check that `noted_event` names.
     pub noted_words: [VariableId; NOTED_WORDS as usize],
     /// The lengths and parameters that are arguments of checks, with their types and places in the payload. They are
     /// the same all through a launch, so they need no register until the panic is reported.
     invariants: Vec<(Expression, Scalar, u32)>,
-    /// By value, its place in the payload if it is one of those, and otherwise 0.
+    /// For each value, its place in the payload if it is one of those, and otherwise 0.
     invariant_places: Vec<u32>,
     /// The message that marks a check as one of the iteration limit, and the limit.
     iteration_limit: Option<(MessageId, u32)>,

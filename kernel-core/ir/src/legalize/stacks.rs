@@ -138,9 +138,9 @@ fn is_short<T>(cells: &[T], cell: MemoryType) -> bool {
 
 /// The variables that only ever move by constants, such as the top of a stack. A wrong guess costs only time.
 struct Cursors {
-    /// By value, the operation that defines it.
+    /// For each value, the operation that defines it.
     sources: Vec<Source>,
-    /// By variable.
+    /// For each variable, whether it only moves by constants.
     is_cursor: Vec<bool>,
 }
 

@@ -52,12 +52,12 @@ impl Uses {
     /// Cooperative matrices of either type.
     pub const MATRICES: Self = Self(Self::F16_MATRICES.0 | Self::F32_MATRICES.0);
 
-    /// Whether it has any of those uses.
+    /// Whether this set has any of the uses in `of`.
     pub fn any(self, of: Self) -> bool {
         self.0 & of.0 != 0
     }
 
-    /// Those of its uses that are of these kinds.
+    /// The uses in this set that are also in `kinds`.
     pub fn among(self, kinds: Self) -> Self {
         Self(self.0 & kinds.0)
     }

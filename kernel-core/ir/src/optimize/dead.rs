@@ -37,9 +37,9 @@ struct Liveness {
     observed: Vec<bool>,
     /// For each memory, whether a load stays even if nothing uses it.
     watched: Vec<bool>,
-    /// By label, the variables read from the head of a loop on.
+    /// For each label, the variables read from the head of a loop on.
     at_head: Vec<Live>,
-    /// By label, the variables read after a scope or a loop.
+    /// For each label, the variables read after a scope or a loop.
     at_exit: Vec<Live>,
     /// Whether this walk has learnt something that the next may build on.
     grew: bool,

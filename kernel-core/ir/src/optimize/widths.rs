@@ -34,9 +34,9 @@ pub(super) struct Width {
 /// What one rewrite has found. The numbers are those of its output, before compaction.
 #[derive(Default)]
 pub(super) struct Widths {
-    /// By value. Only the rewrite that precedes narrowing fills it.
+    /// One entry for each value. Only the rewrite that precedes narrowing fills it.
     values: Vec<Width>,
-    /// By variable, all that is stored in it. Only rewrites that specialise fill it.
+    /// For each variable, all that is stored in it. Only rewrites that specialise fill it.
     stored: Vec<Option<Range>>,
 }
 

@@ -36,7 +36,7 @@ pub(super) enum Phase {
 pub(super) struct Workgroup<'a> {
     pub g: &'a mut Generator,
     pub local: Operand,
-    /// By memory.
+    /// One entry for each memory.
     phases: Vec<Phase>,
     /// The values in scope that are the same in the whole workgroup.
     uniform: Vec<Operand>,

@@ -21,7 +21,7 @@ use std::sync::Arc;
 /// `CU_STREAM_CAPTURE_MODE_RELAXED`: the capture forbids no thread to allocate memory or to load a module.
 const RELAXED: c_uint = 2;
 
-/// One less than fills a batch, since the timeline that captures them must not close its batch.
+/// The most commands in one graph. It is one short of a full batch, since the capturing timeline must not close its batch.
 const MAX_COMMANDS: usize = MAX_STEPS as usize - 1;
 
 /// A graph and the moving of its reports take three calls of the driver, so a shorter run gains nothing.

@@ -70,7 +70,7 @@ impl Drop for Stream {
 /// Values of `CUevent_flags`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum EventKind {
-    /// It notes the time.
+    /// The event records the time at which it happens.
     Timed = 0,
     /// A thread that waits for it may spin, which is quickest.
     Plain = 2,

@@ -33,7 +33,7 @@ pub(super) struct Texture {
     context: Arc<Context>,
     description: TextureDescription,
     array: Handle,
-    /// One for each level.
+    /// The surface object of each mip level.
     surfaces: Vec<u64>,
     readers: Mutex<HashMap<Selection, u64>>,
     /// No journal knows of the copies that zero the texture, so it must outlive them by itself.

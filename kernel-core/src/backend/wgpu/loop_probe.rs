@@ -1,4 +1,4 @@
-//! A check that makes a panic of the defect of old lavapipe and llvmpipe, which would otherwise be a wrong answer.
+//! A check that panics where old lavapipe and llvmpipe have cut a loop short, which would otherwise be a wrong answer.
 //!
 //! Those drivers give a subgroup 65,535 iterations for all its loops together. After that, each loop silently ends
 //! after its first iteration. So a last, short loop that runs in full shows that all the others did.

@@ -106,7 +106,7 @@ impl Prescan {
 
     fn word(&mut self, before: &[Token], word: &Segment, after: &[Token]) -> Option<()> {
         match word.name.as_str() {
-            // These may declare names.
+            // These keywords may declare names.
             "const" | "enum" | "extern" | "fn" | "mod" | "static" | "struct" | "trait" | "type" | "union" | "use" => {
                 return None;
             }

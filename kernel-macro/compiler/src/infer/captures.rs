@@ -38,7 +38,7 @@ struct Path {
     steps: Vec<Projection>,
     /// Whether it goes on into an array or a variant, where Rust captures no single part.
     is_truncated: bool,
-    /// Whether it goes through a reference after that.
+    /// Whether the path goes through a reference after the point where it is truncated.
     leaves_through_reference: bool,
 }
 

@@ -24,7 +24,7 @@ enum ExitKind {
     Function,
     Block,
     Loop,
-    /// One iteration of the loop before it.
+    /// One iteration of the nearest enclosing `Loop`.
     Iteration,
 }
 

@@ -75,7 +75,7 @@ pub struct Adt {
     pub variants: Vec<Variant>,
     /// The names of its standard derives.
     pub derives: Vec<String>,
-    /// Those of its derives that are written without a path.
+    /// The standard derives that are written without a path.
     pub lone_derives: Vec<Segment>,
     /// Whether its derived `Clone` is `*self`, which calls no field's `clone`.
     pub clones_by_copying: bool,

@@ -80,7 +80,7 @@ struct Lowering<'p> {
     open_blocks: Vec<usize>,
     /// The statements that run before the kernel's body.
     prologue: Block,
-    /// By value, the `U32` that a `usize` was made from.
+    /// For each value, the `U32` that a `usize` was made from.
     extended: Vec<Option<Operand>>,
     /// How many statements have been emitted. The count bounds the kernel's size, and serves as a clock.
     emitted: usize,
