@@ -94,7 +94,7 @@ impl Device {
         self.backend().outcomes().printer.set_callback(printer);
     }
 
-    /// Frees the [scratch buffers](crate::Recorder::scratch) that are not in use, and wgpu's staging buffers.
+    /// Frees the [scratch buffers](crate::Recorder::scratch) that are not in use, and through wgpu, the idle staging buffers.
     pub fn release_scratch(&self) {
         self.0.pool.clear();
         self.backend().release_staging();

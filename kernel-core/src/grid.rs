@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 /// The size of a launch, along one, two or three axes.
 ///
 /// It may be empty, or larger than the device's limit for one dispatch. Along each axis it holds at most 2³²
-/// invocations, so that ids fit a kernel's `usize`, and in all at most 2³¹ workgroups.
+/// invocations, so that ids fit 32 bits, and in all at most 2³¹ workgroups.
 ///
 /// ```
 /// use kernel_core::Grid;

@@ -59,7 +59,7 @@ impl Device {
     /// A new texture whose texels are zero, with this width and height and this many mip levels.
     ///
     /// Its format is one that every device can write: `Rgba8` (but not sRGB), `Rgba16` as floats or integers, `R32`,
-    /// `Rg32` or `Rgba32`. On the executor this is the only way to an [`Image`].
+    /// `Rg32` or `Rgba32`. On CUDA and the executor, this is the only way to an [`Image`].
     pub fn image(&self, format: TextureFormat, size: [usize; 2], levels: usize) -> Result<Image> {
         self.backend().check_alive()?;
         let (size, sample_type) = (self.check_image(format, size, levels)?, self.sample_type(format)?);

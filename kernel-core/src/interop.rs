@@ -58,7 +58,7 @@ impl Device {
         self.stream().map(Stream::device_and_queue)
     }
 
-    /// An app's buffer as a [`Buffer`] of as many elements as it holds, without a copy.
+    /// An app's buffer as a [`Buffer`] of as many elements as it holds, without a copy. The device must run on wgpu.
     ///
     /// Its usage decides what it can do: `STORAGE` for any parameter, `UNIFORM` for one that the kernel only reads,
     /// `COPY_SRC` for `to_vec`. It must not be mapped or destroyed while queued work uses it. All the wrappers of one

@@ -167,7 +167,7 @@ pub fn count_bins<T: Pod, B: Binning<T>>(
 
 /// A [`Binning`] for which [`kernels::count_bins`](crate::kernels::count_bins) has been compiled with elements `T`.
 ///
-/// [`EvenBins`] is. For any other, write `instantiate!(kernel_std::kernels::count_bins::<T, B>);` in the crate that
+/// That holds for [`EvenBins`]. For any other, write `instantiate!(kernel_std::kernels::count_bins::<T, B>);` in the crate that
 /// defines one of the two.
 pub trait HistogramBinning<T: Pod>: Binning<T> {
     #[doc(hidden)]

@@ -90,7 +90,7 @@ pub fn scan<T: Pod, O: Operator<T>>(
 
 /// An [`Operator`] for which [`kernels::scan`](crate::kernels::scan) has been compiled with elements `T`.
 ///
-/// [`Sum`], [`Min`] and [`Max`] are, with `u32`, `i32` and `f32`. For any other pair, write
+/// That holds for [`Sum`], [`Min`] and [`Max`], with `u32`, `i32` and `f32`. For any other pair, write
 /// `instantiate!(kernel_std::kernels::scan::<T, O>);` in the crate that defines one of the two.
 pub trait ScanOperator<T: Pod>: Operator<T> {
     #[doc(hidden)]

@@ -91,7 +91,7 @@ pub fn segmented_scan<T: Pod, O: Operator<T>>(
 /// An [`Operator`] for which [`kernels::segmented_scan`](crate::kernels::segmented_scan) has been compiled with
 /// elements `T`.
 ///
-/// [`Sum`] is, with `u32`, `i32` and `f32`. For any other pair, write
+/// That holds for [`Sum`], with `u32`, `i32` and `f32`. For any other pair, write
 /// `instantiate!(kernel_std::kernels::segmented_scan::<T, O>);` in the crate that defines one of the two.
 pub trait SegmentedOperator<T: Pod>: Operator<T> {
     #[doc(hidden)]

@@ -130,7 +130,7 @@ fn bits_where(count: usize, test: impl Fn(usize) -> bool) -> u32 {
 
 /// A [`Predicate`] for which [`kernels::select`](crate::kernels::select) has been compiled with elements `T`.
 ///
-/// [`Flagged`] is, with `u32`, `i32` and `f32`. For any other pair, write
+/// That holds for [`Flagged`], with `u32`, `i32` and `f32`. For any other pair, write
 /// `instantiate!(kernel_std::kernels::select::<T, P>);` in the crate that defines one of the two.
 pub trait SelectPredicate<T: Pod>: Predicate<T> {
     #[doc(hidden)]

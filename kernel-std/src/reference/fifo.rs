@@ -63,7 +63,7 @@ pub struct Outcome {
     pub value: u32,
     /// The elements in the ring afterwards.
     pub len: u32,
-    /// 1 if that is none, and 0 if not.
+    /// 1 if the ring is then empty, and 0 if not.
     pub is_empty: u32,
 }
 
