@@ -7,7 +7,7 @@
 //!
 //! Atomics order nothing else, so a value travels inside them: half of each word is value, and half is state.
 
-use crate::blocks::lanes::{full_width, greatest, own_lane, subgroup_reduce, width};
+use crate::blocks::lanes::{full_width, greatest, own_lane, reduce_lanes, width};
 use crate::index::index32;
 use crate::operator::Operator;
 use crate::tiling::Tiling;
@@ -141,7 +141,7 @@ mod chain {
                     }
                 }
                 let usable = if own_lane() >= first_usable { value } else { operator.identity() };
-                before = operator.combine(subgroup_reduce(usable, operator), before);
+                before = operator.combine(reduce_lanes(usable, operator), before);
                 end = if found_prefix { 0 } else { index32(end - (width() - first_usable)) };
 
                 if !found_prefix && first_usable > 0 {
@@ -206,5 +206,5 @@ pub(crate) fn reduce_in_subgroup<T: Copy, O: Operator<T>>(
     for offset in 0..share {
         total = operator.combine(total, element(index32(start + own_lane() * share + offset)));
     }
-    subgroup_reduce(total, operator)
+    reduce_lanes(total, operator)
 }

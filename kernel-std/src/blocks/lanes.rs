@@ -29,6 +29,13 @@ pub(crate) fn own_lane() -> usize {
     if subgroup::available() { subgroup::lane() } else { 0 }
 }
 
+/// Panics unless each subgroup is a run of consecutive invocations, which [`width`] relies on. Every driver seen makes
+/// them so, but Vulkan does not promise it.
+#[device]
+pub(crate) fn check_lane_order() {
+    assert!(own_lane() == local_index() % full_width(), "this device's subgroups are not consecutive invocations");
+}
+
 /// The value of another lane.
 #[device]
 pub(crate) fn from_lane<T: Copy>(value: T, lane: usize) -> T {
@@ -56,6 +63,13 @@ pub struct Scanned<T> {
 /// Scans one value from each lane of the subgroup, in the order of the lanes. All its lanes must call this together.
 #[device]
 pub fn subgroup_scan<T: Copy, O: Operator<T>>(value: T, operator: O) -> Scanned<T> {
+    check_lane_order();
+    scan_lanes(value, operator)
+}
+
+/// [`subgroup_scan`] for a kernel that has checked the order of its lanes.
+#[device]
+pub(crate) fn scan_lanes<T: Copy, O: Operator<T>>(value: T, operator: O) -> Scanned<T> {
     if !subgroup::available() {
         return Scanned { exclusive: operator.identity(), inclusive: value, total: value };
     }
@@ -69,6 +83,13 @@ pub fn subgroup_scan<T: Copy, O: Operator<T>>(value: T, operator: O) -> Scanned<
 /// its lanes must call this together.
 #[device]
 pub fn subgroup_reduce<T: Copy, O: Operator<T>>(value: T, operator: O) -> T {
+    check_lane_order();
+    reduce_lanes(value, operator)
+}
+
+/// [`subgroup_reduce`] for a kernel that has checked the order of its lanes.
+#[device]
+pub(crate) fn reduce_lanes<T: Copy, O: Operator<T>>(value: T, operator: O) -> T {
     if subgroup::available() { subgroup::shuffle(operator.scan_subgroup(value), width() - 1) } else { value }
 }
 

@@ -1,6 +1,6 @@
 //! Reductions and scans across a workgroup.
 
-use super::lanes::{Scanned, full_width, invocations, own_lane, subgroup_reduce, subgroup_scan};
+use super::lanes::{Scanned, check_lane_order, full_width, invocations, own_lane, reduce_lanes, scan_lanes};
 use super::tile::Tile;
 use crate::operator::Operator;
 use kernel_core::prelude::*;
@@ -26,22 +26,18 @@ mod collective {
         /// Allocates the shared memory.
         pub fn new() -> Self {
             assert!(invocations() <= N, "a `Workgroup` for {} invocations cannot serve {}", N, invocations());
-            // Every driver does this, though Vulkan does not promise it.
-            assert!(
-                own_lane() == local_index() % full_width(),
-                "this device's subgroups are not consecutive invocations"
-            );
+            check_lane_order();
             Self { partials: shared::<[T; N]>(), in_use: false }
         }
 
         /// Combines one value from each invocation, and gives every invocation the result.
         pub fn reduce<O: Operator<T>>(&mut self, value: T, operator: O) -> T {
-            self.scan_subgroups(subgroup_reduce(value, operator), operator).1
+            self.scan_subgroups(reduce_lanes(value, operator), operator).1
         }
 
         /// Scans one value from each invocation.
         pub fn scan<O: Operator<T>>(&mut self, value: T, operator: O) -> Scanned<T> {
-            let within = subgroup_scan(value, operator);
+            let within = scan_lanes(value, operator);
             let (before, total) = self.scan_subgroups(within.total, operator);
             let exclusive = operator.combine(before, within.exclusive);
             Scanned { exclusive, inclusive: operator.combine(before, within.inclusive), total }
@@ -51,7 +47,7 @@ mod collective {
         pub fn reduce_tile<O: Operator<T>>(&mut self, tile: Tile, items: &[T], operator: O) -> T {
             let mut total = operator.identity();
             for row in 0..tile.items() / tile.run() {
-                total = operator.combine(total, subgroup_reduce(reduce_vector(tile, items, row, operator), operator));
+                total = operator.combine(total, reduce_lanes(reduce_vector(tile, items, row, operator), operator));
             }
             self.scan_subgroups(total, operator).1
         }
@@ -75,7 +71,7 @@ mod collective {
         ) -> T {
             let mut earlier_rows = operator.identity();
             for row in 0..tile.items() / tile.run() {
-                let vectors = subgroup_scan(reduce_vector(tile, items, row, operator), operator);
+                let vectors = scan_lanes(reduce_vector(tile, items, row, operator), operator);
                 let mut before = operator.combine(earlier_rows, vectors.exclusive);
                 for offset in 0..tile.run() {
                     let item = &mut items[row * tile.run() + offset];
