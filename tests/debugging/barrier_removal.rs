@@ -164,19 +164,20 @@ fn two_reductions(device: &Device) -> Result<Vec<u8>> {
     bytes(&values)
 }
 
-/// Relies on the barrier with which each call promises to end.
+/// Relies on the barriers with which each call promises to begin and end.
 #[kernel(workgroup_size = 32)]
 fn exchange(mut queue: Queue<'_, u32>, values: &mut [u32]) {
-    let (tile, id) = (shared::<[u32; 32]>(), local_index());
-    tile[id] = values[id];
+    // The end of this tile is past the first batch, and so is read after the barrier in the claim.
+    let (tile, id) = (shared::<[u32; 320]>(), local_index());
+    tile[id ^ 16] = values[id];
     let pushed = queue.push_slice(tile);
-    tile[(id + pushed + 1) % 32] = 0;
+    tile[pushed - 1 - id] = 0;
     let popped = queue.pop_slice(tile);
     values[id] = tile[(id + popped + 1) % 32];
 }
 
 fn through_a_queue(device: &Device) -> Result<Vec<u8>> {
-    let (mut fifo, mut values) = (Fifo::new(device, 100)?, words(device, 32)?);
+    let (mut fifo, mut values) = (Fifo::new(device, 1000)?, words(device, 32)?);
     for _ in 0..2 {
         device.dispatch(Grid::workgroups(1), exchange(fifo.queue(device)?, &mut values))?;
     }

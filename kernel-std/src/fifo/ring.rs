@@ -104,7 +104,7 @@ pub(crate) fn copy_claimed<T: Copy>(
     mut write: impl FnMut(usize, T),
 ) -> usize {
     let read = |at: usize| elements[at];
-    let early = if elements.is_empty() { None } else { Some(read_batch(local_index(), elements.len(), &read)) };
+    let early = if elements.is_empty() { None } else { Some(read_first_batch(elements.len(), &read)) };
     let Claim { first, len } = claim();
     let mut write = |at: usize, element: T| write(first + at, element);
     if let Some(items) = early {
@@ -123,12 +123,18 @@ fn copy_from<T: Copy>(first: usize, len: usize, read: &impl Fn(usize) -> T, writ
 
 #[device]
 fn read_batch<T: Copy>(start: usize, len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
-    let position = |item: usize| start + item * invocations();
+    core::array::from_fn(|item| read((start + item * invocations()).min(len - 1)))
+}
+
+/// A whole batch is read without clamping, so that its addresses differ by constants and share their registers. In the
+/// loop of [`copy_from`], the second path costs more than it saves.
+#[device]
+fn read_first_batch<T: Copy>(len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
+    let position = |item: usize| local_index() + item * invocations();
     if position(BATCH - 1) < len {
-        // These addresses differ by constants, and so share their registers.
         core::array::from_fn(|item| read(position(item)))
     } else {
-        core::array::from_fn(|item| read(position(item).min(len - 1)))
+        read_batch(local_index(), len, read)
     }
 }
 
