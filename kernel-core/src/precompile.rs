@@ -55,9 +55,8 @@ pub(crate) fn compile_all(backend: &dyn Backend, commands: &[Command]) -> Result
         kernels.resize_with(kernels.len().max(position + 1), || (Vec::new(), OnceLock::new()));
         kernels[position].0.push((launch, size));
     }
-    // OpenGL has one context, and wgpu panics if a thread waits long for it.
-    let takes_turns = backend.info().adapter.as_ref().is_some_and(|it| it.backend == wgpu::Backend::Gl);
-    share(Threads::for_compiling(if takes_turns { 1 } else { kernels.len() }), kernels.iter(), |kernels| {
+    let threads = Threads::for_compiling(if backend.prepares_in_parallel() { kernels.len() } else { 1 });
+    share(threads, kernels.iter(), |kernels| {
         for (launches, failure) in kernels {
             let prepared =
                 launches.iter().try_for_each(|(launch, size)| backend.prepare(&launch.launch(), size.size()));

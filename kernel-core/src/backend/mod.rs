@@ -82,6 +82,11 @@ pub(crate) trait Backend: Queue + Any + WasmNotSendSync {
     /// Makes every check and compiles all that [`Queue::launch`] would, but queues nothing.
     fn prepare(&self, launch: &Launch<'_>, size: Size<'_>) -> Result<()>;
 
+    /// Whether several threads may call [`prepare`](Self::prepare) at once.
+    fn prepares_in_parallel(&self) -> bool {
+        true
+    }
+
     /// The runs of these commands, in order, that it can queue faster as a whole. Their launches have been prepared.
     fn instantiate(&self, _: &[Command]) -> Result<Vec<NativeGraph>> {
         Ok(Vec::new())

@@ -82,6 +82,11 @@ impl Backend for Stream {
         self.check_alive().and_then(|()| self.gpu.context.signal.check_not_in_callback())
     }
 
+    fn prepares_in_parallel(&self) -> bool {
+        // OpenGL has one context, and wgpu panics if a thread waits long for it.
+        self.info().adapter.as_ref().is_none_or(|adapter| adapter.backend != wgpu::Backend::Gl)
+    }
+
     fn may_block(&self) -> bool {
         stream::MAY_BLOCK
     }
