@@ -148,13 +148,13 @@ mod definitions {
         }
 
         /// This invocation's vectors of the panel whose corner is `[batch, line, k]`.
-        pub fn fetch<T: Widen, const VECTOR_WIDTH: usize, const TURNS: usize>(
+        pub fn fetch<T: Widen, const VECTOR_WIDTH: usize, const VECTORS: usize>(
             self,
             from: &StridedInput<'_, T>,
             corner: [usize; 3],
-        ) -> [[T; VECTOR_WIDTH]; TURNS] {
+        ) -> [[T; VECTOR_WIDTH]; VECTORS] {
             let (top, left) = self.order.arrange(corner[1], corner[2]);
-            let mut vectors = [[T::narrow(0.0); VECTOR_WIDTH]; TURNS];
+            let mut vectors = [[T::narrow(0.0); VECTOR_WIDTH]; VECTORS];
             for iteration in 0..self.fetches() {
                 let (row, column) = self.position(iteration);
                 vectors[iteration] = from.read::<VECTOR_WIDTH>(
@@ -167,12 +167,12 @@ mod definitions {
         }
 
         /// The vectors of a panel that starts at `k = start`, with zeros for those from `end` on.
-        pub fn cut<T: Widen, const VECTOR_WIDTH: usize, const TURNS: usize>(
+        pub fn cut<T: Widen, const VECTOR_WIDTH: usize, const VECTORS: usize>(
             self,
-            mut vectors: [[T; VECTOR_WIDTH]; TURNS],
+            mut vectors: [[T; VECTOR_WIDTH]; VECTORS],
             start: usize,
             end: usize,
-        ) -> [[T; VECTOR_WIDTH]; TURNS] {
+        ) -> [[T; VECTOR_WIDTH]; VECTORS] {
             for iteration in 0..self.fetches() {
                 let (row, column) = self.position(iteration);
                 let (_, k) = self.order.arrange(row, column);

@@ -156,7 +156,7 @@ impl Lowering<'_> {
         if !self.loops.is_empty() {
             refuse!(
                 span,
-                "`shared()` is in a loop, where every turn would get the same memory and not a zeroed one: call it before the loop, and pass the reference in"
+                "`shared()` is in a loop, where every iteration would get the same memory and not a zeroed one: call it before the loop, and pass the reference in"
             );
         }
         if layout.bytes > MAX_SHARED_BYTES {
