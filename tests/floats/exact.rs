@@ -209,3 +209,38 @@ fn mul_add_rounds_once_or_the_device_never_fuses() {
         assert!(found == [error; 2] || found == [0.0; 2] && device.as_wgpu().is_some(), "{}: {found:?}", device.info());
     }
 }
+
+/// The first two cells get every value directly, and the third by way of shared memory.
+#[kernel(workgroup_size = 64)]
+fn extremes(values: &[f32], cells: &[AtomicF32], olds: &mut [f32]) {
+    let (value, greatest) = (core::hint::black_box(values[global_id().x]), shared::<AtomicF32>());
+    olds[global_id().x] = cells[0].fetch_min(value, Relaxed);
+    cells[1].fetch_max(value, Relaxed);
+    greatest.fetch_max(value, Relaxed);
+    barrier();
+    if local_index() == 0 {
+        cells[2].fetch_add(greatest.load(Relaxed), Relaxed);
+    }
+}
+
+#[test]
+fn atomic_min_and_max_pass_over_nan() {
+    let mut rng = fastrand::Rng::with_seed(1);
+    let values = Vec::from_iter((0..1024).map(|at| if at % 7 == 3 { f32::NAN } else { f32::from(rng.i16(..)) }));
+    let (least, greatest) = (AtomicF32::new(1e6), AtomicF32::new(f32::NAN));
+    values.iter().for_each(|&value| _ = (least.fetch_min(value, Relaxed), greatest.fetch_max(value, Relaxed)));
+    let maximum = |values: &[f32]| values.iter().copied().fold(0.0, f32::max);
+    let expected = [values.iter().copied().fold(0.0, f32::min), maximum(&values), values.chunks(64).map(maximum).sum()];
+    assert_eq!([least.load(Relaxed), greatest.load(Relaxed)], expected[..2]);
+    for device in devices() {
+        let (mut cells, mut olds) = (device.upload(&[1e6, f32::NAN, 0.0]).unwrap(), device.zeros(1024).unwrap());
+        device
+            .dispatch(Grid::covering(1024), extremes(&device.upload(&values).unwrap(), &mut cells, &mut olds))
+            .unwrap();
+        assert_eq!(cells.to_vec().unwrap(), expected, "{}", device.info());
+        let olds = olds.to_vec().unwrap();
+        assert!(olds.iter().all(|old| *old == 1e6 || values.contains(old)));
+        let replaced_the_first = olds.iter().zip(&values).filter(|(old, value)| **old == 1e6 && !value.is_nan());
+        assert_eq!(replaced_the_first.count(), 1, "{}", device.info());
+    }
+}

@@ -1,6 +1,7 @@
 //! Floats give the host's bits on every device, and their functions stay within 4 ULP.
 
 mod accuracy;
+mod accuracy_f64;
 mod exact;
 mod fast_math;
 mod patterns;

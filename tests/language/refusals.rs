@@ -32,7 +32,6 @@ fn what_a_gpu_cannot_do() {
         ("data[0] = square!(n);", "`square!`"),
         ("data[0] = core::hint::black_box(n);", "standard library"),
         ("let half = 0.5; data[0] = half as u32;", "suffix"),
-        ("data[0] = (n as f64).exp() as u32;", "`f32` alone"),
         ("cell.store(n, Ordering::SeqCst);", "Relaxed"),
         ("for i in 0..n { shared::<u32>(); }", "in a loop"),
         ("#[repr(C, align(16))] struct Wide(f32); data[0] = size_of::<Wide>() as u32;", "padding"),

@@ -3,7 +3,7 @@
 use core::fmt;
 use core::sync::atomic::{AtomicU32, Ordering};
 
-/// An `f32` that invocations can add to at once. A kernel's `&[AtomicF32]` takes a `&mut Buffer<f32>`.
+/// An `f32` that invocations can update at once. A kernel's `&[AtomicF32]` takes a `&mut Buffer<f32>`.
 ///
 /// It works on every device. The order of the additions varies, so the last bits of a sum do too.
 ///
@@ -41,14 +41,28 @@ impl AtomicF32 {
 
     /// Adds `value`, and returns the old value.
     pub fn fetch_add(&self, value: f32, order: Ordering) -> f32 {
-        let add = |bits| Some((f32::from_bits(bits) + value).to_bits());
-        let (Ok(old) | Err(old)) = self.0.fetch_update(order, Ordering::Relaxed, add);
-        f32::from_bits(old)
+        self.update(order, |old| old + value)
     }
 
     /// Subtracts `value`, and returns the old value.
     pub fn fetch_sub(&self, value: f32, order: Ordering) -> f32 {
         self.fetch_add(-value, order)
+    }
+
+    /// Keeps the lesser of the value and `value`, and returns the old value. NaN is passed over, as by [`f32::min`].
+    pub fn fetch_min(&self, value: f32, order: Ordering) -> f32 {
+        self.update(order, |old| if value < old || old.is_nan() { value } else { old })
+    }
+
+    /// Keeps the greater of the value and `value`, and returns the old value. NaN is passed over, as by [`f32::max`].
+    pub fn fetch_max(&self, value: f32, order: Ordering) -> f32 {
+        self.update(order, |old| if value > old || old.is_nan() { value } else { old })
+    }
+
+    fn update(&self, order: Ordering, change: impl Fn(f32) -> f32) -> f32 {
+        let of_bits = |bits| Some(change(f32::from_bits(bits)).to_bits());
+        let (Ok(old) | Err(old)) = self.0.fetch_update(order, Ordering::Relaxed, of_bits);
+        f32::from_bits(old)
     }
 }
 

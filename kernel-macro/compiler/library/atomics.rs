@@ -150,4 +150,20 @@ impl AtomicCell for AtomicF32 {
 }
 impl AtomicF32 {
     fn fetch_sub(&self, value: f32, order: MemoryOrder) -> f32 { self.fetch_add(-value, order) }
+    fn fetch_min(&self, value: f32, order: MemoryOrder) -> f32 { self.__update(order, |old: f32| old.min(value)) }
+    fn fetch_max(&self, value: f32, order: MemoryOrder) -> f32 { self.__update(order, |old: f32| old.max(value)) }
+    // It compares bits, since a NaN never equals itself. Most calls change nothing, and so only load.
+    fn __update<F: FnMut(f32) -> f32>(&self, order: MemoryOrder, mut f: F) -> f32 {
+        require_relaxed(order as u32);
+        let cell = relabel::<&f32, &u32>(&self.0);
+        let mut seen = atomic_load(cell);
+        loop {
+            let next = f(f32::from_bits(seen)).to_bits();
+            let old = if next == seen { seen } else { atomic_compare_exchange(cell, seen, next) };
+            if old == seen {
+                return f32::from_bits(old);
+            }
+            seen = old;
+        }
+    }
 }

@@ -45,16 +45,8 @@ impl f32 {
     }
 
     fn powf(self, exponent: f32) -> f32 {
-        let (base, base_bits) = (f32::from_bits(self.__magnitude_bits()), self.__magnitude_bits());
-        let extreme = (base_bits == 0) | self.is_infinite() | exponent.is_infinite();
-        let limit = select((base > 1.0) == (exponent > 0.0), f32::INFINITY, 0.0);
-        let power = if fast_math() { raw_pow(base, exponent) } else { positive_power(base, exponent) };
-        let size = select(base == 1.0, 1.0, select(extreme, limit, power));
-        let whole = raw_trunc(exponent) == exponent;
-        let odd = whole & (raw_trunc(0.5 * exponent) != 0.5 * exponent);
-        let invalid = self.is_nan() | exponent.is_nan() | (self.is_sign_negative() & !whole & !extreme);
-        let power = select(invalid, f32::NAN, select(odd, size.copysign(self), size));
-        select((exponent.__magnitude_bits() == 0) | (self.to_bits() == 0x3f80_0000), 1.0, power)
+        let base = f32::from_bits(self.__magnitude_bits());
+        signed_power(self, exponent, if fast_math() { raw_pow(base, exponent) } else { positive_power(base, exponent) })
     }
     // The device estimates the root of a number near one, and a step of Newton's method mends that.
     fn cbrt(self) -> f32 {
@@ -111,7 +103,7 @@ impl f32 {
 }
 
 // `x` brought into a range. NaN stays NaN.
-fn within(x: f32, low: f32, high: f32) -> f32 { select(x < low, low, select(x > high, high, x)) }
+fn within<T>(x: T, low: T, high: T) -> T { select(x < low, low, select(x > high, high, x)) }
 
 // `2^n`, for `n` from -126 to 127.
 fn power_of_two(n: i32) -> f32 { f32::from_bits(((n + 127) << 23) as u32) }
@@ -150,9 +142,22 @@ fn exp2_of_sum(high: f32, low: f32) -> f32 {
 }
 
 // `of_positive`, unless `x` is zero, negative, infinite or NaN.
-fn logarithm(x: f32, of_positive: f32) -> f32 {
-    let special = select(x.__magnitude_bits() == 0, f32::NEG_INFINITY, select(x.is_sign_negative(), f32::NAN, x));
-    select(x.to_bits() - 1 < 0x7f7f_ffff, of_positive, special)
+fn logarithm<T>(x: T, of_positive: T) -> T {
+    let special = select(x.__magnitude_bits() == 0, T::NEG_INFINITY, select(x.is_sign_negative(), T::NAN, x));
+    select(x.to_bits() - 1 < T::MAX.to_bits(), of_positive, special)
+}
+
+// `x.powf(exponent)`, given the `power` of `|x|`. That is ignored for zeros, infinities and NaN.
+fn signed_power<T>(x: T, exponent: T, power: T) -> T {
+    let base = T::from_bits(x.__magnitude_bits());
+    let extreme = (x.__magnitude_bits() == 0) | x.is_infinite() | exponent.is_infinite();
+    let limit = select((base > 1.0) == (exponent > 0.0), T::INFINITY, 0.0);
+    let size = select(base == 1.0, 1.0, select(extreme, limit, power));
+    let whole = exponent.trunc() == exponent;
+    let odd = whole & ((0.5 * exponent).trunc() != 0.5 * exponent);
+    let invalid = x.is_nan() | exponent.is_nan() | (x.is_sign_negative() & !whole & !extreme);
+    let signed = select(invalid, T::NAN, select(odd, size.copysign(x), size));
+    select((exponent.__magnitude_bits() == 0) | (x.to_bits() == (1.0 as T).to_bits()), 1.0, signed)
 }
 
 // A positive `x` as an exponent of two, and a mantissa between the roots of a half and of two.
@@ -214,22 +219,4 @@ fn positive_power(base: f32, exponent: f32) -> f32 {
     let (log, factor) = (split_log2(base), split_sum(within(exponent, -4294967296.0, 4294967296.0), 0.0));
     let (high, low) = (factor.0 * log.0, factor.1.mul_add(log.0, (factor.0 + factor.1) * log.1));
     exp2_of_sum(within(high, -160.0, 160.0), select(raw_abs(high) < 160.0, low, 0.0))
-}
-
-fn single_precision_only() -> f64 {
-    compile_error("GPUs have this function for `f32` alone: give the number that type, or convert it with `as f32`")
-}
-
-impl f64 {
-    fn exp(self) -> f64 { single_precision_only() }
-    fn exp2(self) -> f64 { single_precision_only() }
-    fn ln(self) -> f64 { single_precision_only() }
-    fn log2(self) -> f64 { single_precision_only() }
-    fn log10(self) -> f64 { single_precision_only() }
-    fn powf(self, exponent: f64) -> f64 { single_precision_only() }
-    fn sin(self) -> f64 { single_precision_only() }
-    fn cos(self) -> f64 { single_precision_only() }
-    fn tan(self) -> f64 { single_precision_only() }
-    fn tanh(self) -> f64 { single_precision_only() }
-    fn atan2(self, x: f64) -> f64 { single_precision_only() }
 }

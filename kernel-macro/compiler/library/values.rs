@@ -182,6 +182,10 @@ fn swap<T>(a: &mut T, b: &mut T) {
     *b = first;
 }
 
+// Rust promises no more than the identity.
+#[rust(core::hint::black_box)]
+fn black_box<T>(value: T) -> T { value }
+
 #[rust(core::mem::take)]
 fn take<T>(place: &mut T) -> T { replace(place, <T as Default>::default()) }
 
