@@ -51,18 +51,20 @@ fn check(max_compute_workgroup_storage_size: u32) -> Result<()> {
     let sum = |at: usize| (0..k).map(|step| a[at / n * k + step] * b[step * n + at % n]).sum::<f32>();
     assert_same(&product.to_vec()?, &Vec::from_iter((0..m * n).map(sum)));
 
-    let (rows, columns) = (40, 48);
-    let (image, taps) =
-        (Matrix::new(left.slice(..rows * columns), rows, columns), Matrix::new(right.slice(..25), 5, 5));
-    let mut filtered = device.zeros(rows * columns)?;
-    let options = ConvOptions::default().padding(Padding::Same);
-    conv2d(&device, image, taps, Matrix::new(&mut filtered, rows, columns), options)?;
-    let term = |at: usize, tap: usize| {
-        let (y, x) = ((at / columns + tap / 5).wrapping_sub(2), (at % columns + tap % 5).wrapping_sub(2));
-        if y < rows && x < columns { a[y * columns + x] * b[tap] } else { 0.0 }
-    };
-    let sums = (0..rows * columns).map(|at| (0..25).map(|tap| term(at, tap)).sum::<f32>());
-    assert_same(&filtered.to_vec()?, &Vec::from_iter(sums));
+    // A narrow image, a wide one, and one whose rows are not aligned.
+    for (rows, columns) in [(40, 48), (20, 132), (20, 131)] {
+        let (image, taps) =
+            (Matrix::new(left.slice(..rows * columns), rows, columns), Matrix::new(right.slice(..25), 5, 5));
+        let mut filtered = device.zeros(rows * columns)?;
+        let options = ConvOptions::default().padding(Padding::Same);
+        conv2d(&device, image, taps, Matrix::new(&mut filtered, rows, columns), options)?;
+        let term = |at: usize, tap: usize| {
+            let (y, x) = ((at / columns + tap / 5).wrapping_sub(2), (at % columns + tap % 5).wrapping_sub(2));
+            if y < rows && x < columns { a[y * columns + x] * b[tap] } else { 0.0 }
+        };
+        let sums = (0..rows * columns).map(|at| (0..25).map(|tap| term(at, tap)).sum::<f32>());
+        assert_same(&filtered.to_vec()?, &Vec::from_iter(sums));
+    }
     knobs::set(Knobs::default());
     Ok(())
 }

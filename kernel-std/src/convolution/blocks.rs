@@ -89,7 +89,9 @@ where
         shape.batches,
     ];
     let launch = convolve::<T>(block, writes, [down.before, across.before], input, taps, output);
-    recorder.dispatch(Grid::workgroups(grid), launch.resident_workgroups(if is_tall { 7 } else { 0 }))
+    // Only the plainest tall block fits the registers of seven workgroups. The others would spill.
+    let is_plain = wide && lanes == 32 && [down, across].iter().all(|axis| axis.stride == 1 && axis.dilation == 1);
+    recorder.dispatch(Grid::workgroups(grid), launch.resident_workgroups(if is_tall && is_plain { 7 } else { 0 }))
 }
 
 #[kernel(workgroup_size = GROUP, instances(<u32>, <f32>))]
