@@ -130,7 +130,7 @@ pub mod constants {
         )*};
     }
 
-    holders!(bool u8 i8 u16 i16 u32 i32 u64 i64 usize isize);
+    holders!(bool char u8 i8 u16 i16 u32 i32 u64 i64 usize isize);
 }
 
 /// The number of a `#[device]` type.

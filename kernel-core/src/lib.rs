@@ -33,7 +33,7 @@
 //! | Cargo feature | Adds |
 //! |---|---|
 //! | `export` | The module `export`: kernels as WGSL, MSL, GLSL, HLSL, SPIR-V and PTX |
-//! | `glam` | glam's vectors and matrices in kernels |
+//! | `glam` | glam's vectors, matrices and `Quat` in kernels |
 
 // Our own kernels name this crate as those of its users do.
 extern crate self as kernel_core;

@@ -16,9 +16,9 @@ use syn::visit_mut::{self, VisitMut};
 
 /// Of two impls that fit, the earlier wins, so the order matters.
 const FILES: &str = "intrinsics values compare operators iteration option ranges iterator mapping skipping selecting \
-    joining slices sorting slice_iterators sources wrapping integers bytes floats float_constants exponentials \
-    trigonometry double_double exponentials_f64 trigonometry_f64 half atomics launch fast packed cooperative textures";
-const GLAM_FILES: &str = "glam_simd glam_vectors glam_conversions glam_operators glam_matrices";
+    joining slices sorting slice_iterators sources wrapping integers bytes characters floats float_constants \
+    exponentials trigonometry double_double exponentials_f64 trigonometry_f64 half atomics launch fast packed cooperative textures";
+const GLAM_FILES: &str = "glam_simd glam_vectors glam_conversions glam_operators glam_matrices glam_quaternions";
 
 #[derive(Default)]
 struct Entry {

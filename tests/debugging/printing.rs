@@ -2,7 +2,7 @@
 
 use crate::run;
 use kernel_core::Launch;
-use kernel_core::glam::{IVec2, Mat2, Mat3, Mat4, UVec4, Vec2, Vec3, Vec4};
+use kernel_core::glam::{IVec2, Mat2, Mat3, Mat4, Quat, UVec4, Vec2, Vec3, Vec4};
 use kernel_core::prelude::*;
 use kernel_workspace::{devices, devices_with};
 use std::fmt::Write;
@@ -154,6 +154,8 @@ both!(print_vectors, format_vectors, (x: f32, i: i32),
     ("{0} {0:.2} {0:>20} {0:?} {0:.1?} {0:#?}", Vec3::new(x, 0.25, -x))
     ("{} {:?}", Vec4::splat(x), Some(Vec2::new(x, 1.0)))
     ("{0} {0:.2} {0:?} {0:4x?} {1:?}", IVec2::new(i, -i), UVec4::splat(i as u32))
+    ("{0} {0:.1} {0:?} {0:#?}", Quat::IDENTITY * x)
+    ("{0} {0:?} [{0:3}] [{0:*^4}] [{0:>03}] [{0:2.0}] [{0:5?}] {1:?} {2}", x as u8 as char, ['é', '\n', '\''], 1u64 << 40)
     ("{0} {0:.1} {0:?} {0:#?}", Mat2::IDENTITY * x)
     ("{0} {0:?} {1:?}", Mat3::IDENTITY * x, Mat4::IDENTITY * x)
 );

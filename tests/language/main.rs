@@ -10,6 +10,7 @@ mod differential;
 
 mod calls;
 mod captures;
+mod characters;
 mod closures;
 mod control;
 mod direct3d;

@@ -1,10 +1,11 @@
-//! glam's vectors and matrices.
+//! glam's vectors, matrices and quaternions.
 
 use crate::differential::Record;
 use kernel_core::prelude::*;
 use kernel_workspace::devices;
 
-agree!(integers: float_vectors lengths integer_vectors matrices transforms rounded_vectors rounded_matrices edges);
+agree!(integers: float_vectors lengths integer_vectors matrices transforms rounded_vectors rounded_matrices edges
+    quaternions quaternion_angles);
 
 /// Quarters from -8 to 8, whose sums and products are exact.
 #[device]
@@ -119,6 +120,40 @@ fn rounded_matrices(a: u32, b: u32, out: &mut Record) {
     out.put([m2.inverse(), m2 * m2].map(|m| m.to_cols_array()));
     out.put([m4.transform_point3(u), m4.transform_vector3(u), m4.project_point3(u), m3 * u].map(|w| w.to_array()));
     out.put(((m4 * v).to_array(), m3.transform_point2(u.truncate()).to_array()));
+}
+
+#[device]
+fn quaternions(a: u32, b: u32, out: &mut Record) {
+    use glam::{Mat3, Mat4, Quat, Vec4, quat};
+    // Every fourth case has zeros of both signs.
+    let coarse = |v: Vec4| if a.is_multiple_of(4) { v.map(|x| (x * 0.3).trunc()) } else { v };
+    let (p, q, v) = (Quat::from_vec4(coarse(rough(a))), Quat::from_vec4(coarse(rough(b))), coarse(rough(a ^ b)));
+    let (u, mut total) = (v.truncate(), Quat::default());
+    total += p;
+    total *= q;
+    total -= quat(1.0, 2.0, 3.0, v.w);
+    total *= v.x;
+    total /= 3.0;
+    out.put([p * q, q.mul_quat(p), p + q, p - q, -p, p * v.y, p / v.z, total].map(|it| it.to_array()));
+    out.put([p.conjugate(), q.inverse(), p.normalize(), p.lerp(q, v.w), Quat::NAN].map(<[f32; 4]>::from));
+    out.put([p * u, q.mul_vec3(u), p.xyz(), Vec4::from(q).truncate(), Quat::IDENTITY * u].map(|w| w.to_array()));
+    out.put([p.dot(q), p.length(), p.length_squared(), p.length_recip(), p.x, q.w]);
+    out.put([p == q, p.is_finite(), p.is_nan(), p.normalize().is_normalized(), p.abs_diff_eq(q, 7.0)]);
+    out.put(Mat3::from_quat(p).to_cols_array());
+    out.put(Mat4::from_scale_rotation_translation(u, p, q.xyz()).to_cols_array());
+    out.put(Mat4::from_rotation_translation(Quat::from_array(v.to_array()), u).to_cols_array());
+}
+
+#[device]
+fn quaternion_angles(a: u32, b: u32, out: &mut Record) {
+    use glam::{Quat, Vec3};
+    let (v, angle) = (sample(a).truncate() * 0.25, sample(b).x);
+    let rotation = Quat::from_rotation_x(angle) * Quat::from_rotation_y(0.5) * Quat::from_rotation_z(-angle);
+    let (scaled, none) = (Quat::from_scaled_axis(v), Quat::from_scaled_axis(Vec3::ZERO));
+    let about = Quat::from_axis_angle(Vec3::new(0.6, 0.0, 0.8), angle);
+    for w in [rotation * v, about * v, scaled.to_scaled_axis(), none.to_axis_angle().0] {
+        w.to_array().iter().for_each(|&x| out.near(x, 0.0, 1e-4));
+    }
 }
 
 #[device]

@@ -25,6 +25,11 @@ pub enum Piece {
         /// Whether it is an `f16`.
         half: bool,
     },
+    /// The next argument, which is the code of a `char`.
+    Character {
+        /// As for [`Argument`](Self::Argument).
+        spec: String,
+    },
     /// A 64-bit integer on a device that lacks them. The next two arguments are its low and its high word.
     Words {
         /// As for [`Argument`](Self::Argument).
@@ -50,6 +55,10 @@ impl Message {
                 Piece::Text(piece) => text.push_str(piece),
                 Piece::Argument { spec, bits, half } => match arguments.next() {
                     Some(&value) => text.push_str(&Spec::parse(spec).format(value, *bits, *half)),
+                    None => text.push('?'),
+                },
+                Piece::Character { spec } => match arguments.next().and_then(|code| char::from_u32(code.bits as u32)) {
+                    Some(character) => text.push_str(&Spec::parse(spec).format_character(character)),
                     None => text.push('?'),
                 },
                 Piece::Words { spec, ty } => match (arguments.next(), arguments.next()) {
@@ -117,12 +126,26 @@ impl<'a> Spec<'a> {
         let (bare, padded) = (self.with_flags(&argument, 0), self.with_flags(&argument, self.width));
         // A fill cannot be chosen at run time, so std pads with spaces where it would pad at all, and they are replaced.
         let padding = padded.bytes().filter(|&byte| byte == b' ').count();
-        let before = match self.align {
-            Some(_) if padding == 0 => return padded,
-            None => return padded,
-            Some('<') => 0,
-            Some('^') => padding / 2,
-            Some(_) => padding,
+        match self.align {
+            Some(align) if padding > 0 => self.pad(&bare, align, padding),
+            _ => padded,
+        }
+    }
+
+    /// Rust shows a `char` as a string of one, and its `Debug` ignores every flag.
+    fn format_character(&self, character: char) -> String {
+        if self.style.ends_with('?') {
+            return format!("{character:?}");
+        }
+        let bare = String::from_iter((self.precision != Some(0)).then_some(character));
+        self.pad(&bare, self.align.unwrap_or('<'), usize::from(self.width).saturating_sub(bare.chars().count()))
+    }
+
+    fn pad(&self, bare: &str, align: char, padding: usize) -> String {
+        let before = match align {
+            '<' => 0,
+            '^' => padding / 2,
+            _ => padding,
         };
         let fill = |count| std::iter::repeat_n(self.fill, count);
         fill(before).chain(bare.chars()).chain(fill(padding - before)).collect()

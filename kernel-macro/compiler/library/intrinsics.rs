@@ -23,8 +23,8 @@ fn fast_math() -> bool;
 
 // A copy, whether or not `T` is `Copy`.
 fn read<T>(place: &T) -> T;
-// The same value, as a type that differs only in which of its references are mutable, or in the type of an atomic
-// word that one of them points to.
+// The same value, as a type that the compiler holds in the same way: a `u32` as a `char`, a reference as a mutable one,
+// or one to an atomic `f32` as one to its bits.
 fn relabel<T, U>(value: T) -> U;
 fn zeroed<T>() -> T;
 fn size_of_type<T>() -> usize;

@@ -7,6 +7,7 @@ use std::rc::Rc;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Ty {
     Bool,
+    Char,
     Int(IntTy),
     F32,
     F64,
@@ -94,6 +95,7 @@ impl Ty {
         let signed = name.starts_with('i');
         Some(match name {
             "bool" => Self::Bool,
+            "char" => Self::Char,
             "f32" => Self::F32,
             "f64" => Self::F64,
             "str" => Self::Str,
@@ -109,6 +111,7 @@ impl Ty {
     pub fn primitive_name(&self) -> Option<&'static str> {
         Some(match self {
             Self::Bool => "bool",
+            Self::Char => "char",
             Self::F32 => "f32",
             Self::F64 => "f64",
             Self::Str => "str",
@@ -124,6 +127,7 @@ impl Ty {
     pub fn scalar(&self) -> Option<Scalar> {
         match self {
             Self::Bool => Some(Scalar::Bool),
+            Self::Char => Some(Scalar::U32),
             Self::Int(int) => Some(int.scalar()),
             Self::F32 => Some(Scalar::F32),
             Self::F64 => Some(Scalar::F64),

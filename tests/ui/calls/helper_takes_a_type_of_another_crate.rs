@@ -1,9 +1,9 @@
 use kernel_core::prelude::*;
 
-use kernel_core::glam::Quat;
+use kernel_core::glam::DQuat;
 
 #[device]
-fn angle(turn: Quat) -> f32 {
+fn angle(turn: DQuat) -> f64 {
     turn.w
 }
 

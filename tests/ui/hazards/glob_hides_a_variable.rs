@@ -2,11 +2,11 @@ use kernel_core::prelude::*;
 
 #[kernel(workgroup_size = 1)]
 fn run(output: &mut [u32]) {
-    let black_box = |x: u32| x + 1;
-    output[0] = black_box(1);
+    let align_of_val = |x: &usize| x + 1;
+    output[0] = align_of_val(&1) as u32;
     {
-        use core::hint::*;
-        output[1] = black_box(1);
+        use core::mem::*;
+        output[1] = align_of_val(&1) as u32;
     }
 }
 

@@ -2,13 +2,13 @@ use kernel_core::prelude::*;
 
 #[kernel(workgroup_size = 1)]
 fn run(output: &mut [u32]) {
-    fn black_box(x: u32) -> u32 {
+    fn align_of_val(x: &usize) -> usize {
         x + 1
     }
-    output[0] = black_box(1);
+    output[0] = align_of_val(&1) as u32;
     {
-        use core::hint::*;
-        output[1] = black_box(1);
+        use core::mem::*;
+        output[1] = align_of_val(&1) as u32;
     }
 }
 

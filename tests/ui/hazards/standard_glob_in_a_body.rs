@@ -1,14 +1,14 @@
 use kernel_core::prelude::*;
 
 #[device]
-fn black_box(x: u32) -> u32 {
+fn align_of_val(x: &usize) -> usize {
     x + 1
 }
 
 #[kernel(workgroup_size = 1)]
 fn run(output: &mut [u32]) {
-    use core::hint::*;
-    output[0] = black_box(1);
+    use core::mem::*;
+    output[0] = align_of_val(&1) as u32;
 }
 
 fn main() {}

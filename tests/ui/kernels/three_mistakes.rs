@@ -4,7 +4,7 @@ use kernel_core::prelude::*;
 fn example(output: &mut [u32]) {
     let values = vec![1u32, 2];
     output[0] = values[0];
-    output[1] = 'a' as u32;
+    output[1] = c"a".count_bytes() as u32;
     eprintln!("done");
 }
 

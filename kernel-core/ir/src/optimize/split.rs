@@ -182,6 +182,7 @@ fn split_message(b: &mut Builder, message: MessageId, arguments: &[Operand]) -> 
         for piece in &mut message.pieces {
             match piece {
                 Piece::Text(_) | Piece::Words { .. } => {}
+                Piece::Character { .. } => _ = types.next(),
                 Piece::Argument { spec, .. } => {
                     if let Some(ty) = types.next().filter(|&ty| is_int64(ty)) {
                         *piece = Piece::Words { spec: std::mem::take(spec), ty };

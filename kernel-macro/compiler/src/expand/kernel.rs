@@ -170,6 +170,7 @@ fn check_signature(function: &syn::ItemFn, options: &KernelOptions) -> Result<()
         }
         let (name, advice) = match element {
             syn::Type::Path(path) if path.path.is_ident("bool") => ("`bool`", "use `u32` or `u8`"),
+            syn::Type::Path(path) if path.path.is_ident("char") => ("`char`", "use `u32` or `u8`"),
             syn::Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize") => {
                 ("`usize` or `isize`", "use `u32` or `i32`")
             }

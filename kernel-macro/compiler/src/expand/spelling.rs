@@ -33,7 +33,7 @@ pub fn spell(linked: &Linked, ty: &Ty, core: &syn::Path) -> Option<TokenStream> 
             quote!((#(#parts,)*))
         }
         Ty::Array(parts) => {
-            let (element, len) = (part(&parts[0])?, spell_constant(&parts[1], false)?);
+            let (element, len) = (part(&parts[0])?, spell_constant(&parts[1], &Ty::USIZE)?);
             quote!([#element; #len])
         }
         Ty::Slice(element) => part(element).map(|element| quote!([#element]))?,
@@ -74,9 +74,10 @@ fn with_static_references(ty: TokenStream) -> TokenStream {
     ty.into_iter().flat_map(with_lifetime).collect()
 }
 
-fn spell_constant(value: &Ty, is_flag: bool) -> Option<TokenStream> {
+fn spell_constant(value: &Ty, ty: &Ty) -> Option<TokenStream> {
     match *value {
-        Ty::Const(value) if is_flag => Some(if value == 0 { quote!(false) } else { quote!(true) }),
+        Ty::Const(value) if *ty == Ty::Char => char::from_u32(value as u32).map(|character| quote!(#character)),
+        Ty::Const(value) if *ty == Ty::Bool => Some(if value == 0 { quote!(false) } else { quote!(true) }),
         Ty::Const(value) => Some(Literal::i128_unsuffixed(value)).map(|number| quote!({ #number })),
         Ty::Unknown => Some(quote!(_)),
         _ => None,
@@ -91,9 +92,7 @@ fn type_of(program: &Program, owner: ItemId, parameter: &syn::ConstParam) -> Opt
 /// The generic arguments of a struct, an enum or an alias.
 pub fn spell_arguments(linked: &Linked, id: ItemId, arguments: &[Ty], core: &syn::Path) -> Option<Vec<TokenStream>> {
     let argument = |(parameter, argument): (&syn::GenericParam, &Ty)| match parameter {
-        syn::GenericParam::Const(parameter) => {
-            spell_constant(argument, type_of(&linked.program, id, parameter)? == Ty::Bool)
-        }
+        syn::GenericParam::Const(parameter) => spell_constant(argument, &type_of(&linked.program, id, parameter)?),
         _ => spell(linked, argument, core),
     };
     linked.program.item(id).parameters().zip(arguments).map(argument).collect()
@@ -105,6 +104,7 @@ pub fn sample_arguments(program: &Program, id: ItemId, ty: &TokenStream) -> Vec<
         syn::GenericParam::Lifetime(_) => quote!('static),
         syn::GenericParam::Type(_) => ty.clone(),
         syn::GenericParam::Const(parameter) if type_of(program, id, parameter) == Some(Ty::Bool) => quote!(true),
+        syn::GenericParam::Const(parameter) if type_of(program, id, parameter) == Some(Ty::Char) => quote!('a'),
         syn::GenericParam::Const(_) => quote!(1),
     };
     program.item(id).generics.params.iter().map(argument).collect()

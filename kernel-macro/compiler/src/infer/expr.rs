@@ -114,6 +114,9 @@ impl Inference<'_> {
             syn::Lit::Int(int) => (Kind::Integer(int.base10_parse()?), Class::Integer),
             syn::Lit::Float(float) => (Kind::Float(float.base10_digits().to_owned()), Class::Float),
             syn::Lit::Bool(flag) => return Ok(self.node(Kind::Integer(flag.value.into()), Ty::Bool, span)),
+            syn::Lit::Char(character) => {
+                return Ok(self.node(Kind::Integer(u32::from(character.value()).into()), Ty::Char, span));
+            }
             syn::Lit::Byte(byte) => return Ok(self.node(Kind::Integer(byte.value().into()), Ty::U8, span)),
             syn::Lit::ByteStr(text) => {
                 let byte = |byte: u8| self.node(Kind::Integer(byte.into()), Ty::U8, span);
@@ -125,7 +128,7 @@ impl Inference<'_> {
             syn::Lit::Str(text) => {
                 return Ok(self.node(Kind::Text(text.value().into()), Ty::Str.reference(false), span));
             }
-            _ => refuse!(span, "kernels have no `char` or C strings: use `u8` literals such as `b'a'`"),
+            _ => refuse!(span, "kernels have no C strings: use a byte string, such as `b\"abc\"`"),
         };
         let suffix = literal.lit.suffix();
         if !suffix.is_empty() {
@@ -441,7 +444,9 @@ impl Inference<'_> {
             inner = next;
         }
         if matches!(inner.kind, Kind::Integer(_) | Kind::Float(_)) && !self.solver.is_open(&ty) {
-            self.solver.try_unify(&self.ty_of(inner), &ty);
+            // Only a `u8` casts to a `char`.
+            let wanted = if self.solver.shallow(&ty) == Ty::Char { &Ty::U8 } else { &ty };
+            self.solver.try_unify(&self.ty_of(inner), wanted);
             // A cross-check around it would hide the cast from it.
             self.choices.literals.retain(|&(_, literal)| literal != inner.ty);
         }

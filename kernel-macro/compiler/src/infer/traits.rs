@@ -492,7 +492,7 @@ impl Solver<'_> {
             "Int" => is_int,
             "Float" => is_float,
             "Number" => is_int || is_float,
-            "Scalar" => is_int || is_float || known == Ty::Bool,
+            "Scalar" => is_int || is_float || matches!(known, Ty::Bool | Ty::Char),
             "Signed" | "Unsigned" if unknown == Some(Class::Integer) => return Some(Fit::Maybe),
             sign @ ("Signed" | "Unsigned") => matches!(known, Ty::Int(int) if int.signed == (sign == "Signed")),
             "Derives" => match (known, written_arguments(class)?.args.first()?) {

@@ -105,7 +105,7 @@ impl Solver<'_> {
         let makes_values = is_of_bytes || matches!(name, "Clone" | "Copy" | "Default");
         let holds_if_parts_do = match ty {
             Ty::Int(_) => true,
-            Ty::Bool => !matches!(name, "Pod" | "AnyBitPattern"),
+            Ty::Bool | Ty::Char => !matches!(name, "Pod" | "AnyBitPattern"),
             Ty::F32 | Ty::F64 => !matches!(name, "Eq" | "Hash" | "Ord"),
             Ty::Ref(_, false) | Ty::Function(_) if matches!(name, "Clone" | "Copy") => return Fit::Yes,
             Ty::Ref(..) | Ty::Slice(_) | Ty::Str => !makes_values,
@@ -203,7 +203,9 @@ impl Solver<'_> {
 fn numbers_implement(name: &str, subject: &Ty, other: &Ty) -> bool {
     let is_int = |ty: &Ty| matches!(ty, Ty::Int(_));
     match name.strip_suffix("Assign").unwrap_or(name) {
-        "Add" | "Sub" | "Mul" | "Div" | "Rem" | "Sum" | "Product" => subject == other && *subject != Ty::Bool,
+        "Add" | "Sub" | "Mul" | "Div" | "Rem" | "Sum" | "Product" => {
+            subject == other && !matches!(subject, Ty::Bool | Ty::Char)
+        }
         "BitAnd" | "BitOr" | "BitXor" | "Not" => subject == other && (is_int(subject) || *subject == Ty::Bool),
         "Shl" | "Shr" => is_int(subject) && is_int(other),
         "Neg" => matches!(subject, Ty::F32 | Ty::F64) || matches!(subject, Ty::Int(int) if int.signed),
@@ -218,6 +220,8 @@ fn numbers_implement(name: &str, subject: &Ty, other: &Ty) -> bool {
 fn is_lossless(from: &Ty, to: &Ty) -> bool {
     match (from, to) {
         _ if from == to => true,
+        (_, Ty::Char) => *from == Ty::U8,
+        (Ty::Char, Ty::Int(to)) => !to.signed && !to.pointer_sized && to.bits >= 32,
         (Ty::Bool, _) | (Ty::F32, Ty::F64) => true,
         (Ty::Int(from), _) if from.pointer_sized => false,
         // Rust promises no more than 16 bits for `usize` and `isize`.

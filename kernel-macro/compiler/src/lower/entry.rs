@@ -149,7 +149,7 @@ impl Lowering<'_> {
             Ty::Int(int) if int.pointer_sized => "use `u32` or `i32`",
             Ty::Int(_) | Ty::F32 | Ty::F64 => return Ok(()),
             Ty::Array(array) => return self.require_portable(&array[0], subject),
-            Ty::Bool => "use `u32` or `u8`",
+            Ty::Bool | Ty::Char => "use `u32` or `u8`",
             Ty::Adt(..) if self.is_enum(ty) => "store a number for the variant",
             Ty::Adt(id, _) => {
                 let (layout, item) = (self.layout(ty)?, self.program.item(*id));

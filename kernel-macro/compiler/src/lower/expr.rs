@@ -277,6 +277,7 @@ impl Lowering<'_> {
 fn integer(value: i128, ty: &Ty) -> Value {
     Value::Scalar(match ty {
         Ty::Int(int) => integer_constant(*int, value),
+        Ty::Char => (value as u32).into(),
         Ty::F32 => (value as f32).into(),
         Ty::F64 => (value as f64).into(),
         _ => (value != 0).into(),

@@ -109,10 +109,10 @@ impl Lowering<'_> {
         let name = if let Ty::Adt(id, _) = ty { self.program.library_name(*id) } else { None };
         if layout.scalar().is_some() || name == Some("f16") {
             self.load(&pointer.place, &layout)?.flatten(&layout, &mut draft.arguments);
-            draft.pieces.push(Piece::Argument {
-                spec: spec.to_owned(),
-                bits: layout.bytes as u8 * 8,
-                half: name.is_some(),
+            let spec = spec.to_owned();
+            draft.pieces.push(match ty {
+                Ty::Char => Piece::Character { spec },
+                _ => Piece::Argument { spec, bits: layout.bytes as u8 * 8, half: name.is_some() },
             });
             return Ok(());
         }
@@ -125,7 +125,9 @@ impl Lowering<'_> {
             return Ok(());
         }
         let glam_name = ty.glam_name(self.program).filter(|name| !name.starts_with('B'));
-        if let Some(name) = glam_name.as_deref().or(name.filter(|name| matches!(*name, "Mat2" | "Mat3" | "Mat4"))) {
+        if let Some(name) =
+            glam_name.as_deref().or(name.filter(|name| matches!(*name, "Mat2" | "Mat3" | "Mat4" | "Quat")))
+        {
             return self.show_glam(draft, &pointer.place, ty, name, spec);
         }
         if !spec.ends_with('?') {
@@ -186,7 +188,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    /// Shows a vector of numbers or a matrix as glam does.
+    /// Shows a vector of numbers, a quaternion or a matrix as glam does.
     fn show_glam(&mut self, draft: &mut Draft, place: &Place, ty: &Ty, name: &str, spec: &str) -> Flow<()> {
         if !spec.ends_with('?') {
             // glam passes on nothing of the format but its precision, and only to floats.

@@ -251,6 +251,7 @@ impl Lowering<'_> {
     pub fn cast(&mut self, value: &Value, from: &Ty, to: &Ty) -> Flow<Value> {
         let (operand, target) = match (from.scalar(), to) {
             _ if from == to || *from == Ty::Never => return Ok(value.clone()),
+            (_, Ty::Char) if *from == Ty::U8 => return Ok(value.clone()),
             (None, Ty::Int(int)) if self.is_enum(from) => {
                 return Ok(self.discriminant(value.part(0).operand(Scalar::U32), from, *int)?.into());
             }
