@@ -48,7 +48,7 @@ fn patterns(a: u32, b: u32, out: &mut Record) {
     out.put(match character(a) {
         SPACE | '\t' => 0,
         digit @ '0'..='9' => digit as u32,
-        'a'..'z' => 2,
+        'a'..'q' => 2,
         '\u{e000}'.. => 3,
         other if SEPARATORS.contains(&other) => 4,
         _ => 5,

@@ -27,6 +27,7 @@ fn what_a_gpu_cannot_do() {
         ("union Bits { a: u32 }", "unions"),
         ("struct Guard; impl Drop for Guard { fn drop(&mut self) {} }", "destructors"),
         ("let c = c\"c\";", "C strings"),
+        ("for c in 'a'..='z' {}", "a range of `char`"),
         ("let wide = n as u128;", "`u128`"),
         ("let later = async { n };", "`async`"),
         ("data[0] = square!(n);", "`square!`"),

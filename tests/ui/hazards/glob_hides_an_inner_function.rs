@@ -5,10 +5,10 @@ fn run(output: &mut [u32]) {
     fn align_of_val(x: &usize) -> usize {
         x + 1
     }
-    output[0] = align_of_val(&1) as u32;
+    output[0] = align_of_val(&1usize) as u32;
     {
         use core::mem::*;
-        output[1] = align_of_val(&1) as u32;
+        output[1] = align_of_val(&1usize) as u32;
     }
 }
 

@@ -8,7 +8,7 @@ fn align_of_val(x: &usize) -> usize {
 #[kernel(workgroup_size = 1)]
 fn run(output: &mut [u32]) {
     use core::mem::*;
-    output[0] = align_of_val(&1) as u32;
+    output[0] = align_of_val(&1usize) as u32;
 }
 
 fn main() {}

@@ -277,6 +277,13 @@ impl Solver<'_> {
             }
             return Ok(true);
         }
+        // The library's ranges ask for this to count their items.
+        if name == "Unsigned" && self.shallow(ty) == Ty::Char {
+            return Err(Error::new(
+                span,
+                "kernels cannot iterate over a range of `char`: write `b'a'..=b'z'`, and cast each item",
+            ));
+        }
         Err(Error::invalid(span, format!("`{}` has no associated type `{name}`", self.describe(ty))))
     }
 

@@ -19,7 +19,11 @@ fn body_of(program: &Program, callee: &Callee, span: Span) -> Result<Rc<Body>, V
         if !program.in_library(callee.item) {
             return errors;
         }
-        let message = format!("{} (needed by `{}`)", errors[0].message, program.name(callee.item));
+        let (name, mut message) = (program.name(callee.item), errors[0].message.clone());
+        // The library's own helpers have names that would mean nothing to the user.
+        if !name.starts_with("__") {
+            message += &format!(" (needed by `{name}`)");
+        }
         vec![Error {
             span,
             message,
