@@ -23,6 +23,8 @@ pub(super) struct LaunchAttribute {
 /// `CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION`, set.
 pub(super) static MAY_OVERLAP: LaunchAttribute = LaunchAttribute { id: 6, value: [1, 0, 0, 0, 0, 0, 0, 0] };
 
+// The driver is loaded only on 64-bit systems, but this file is built for all.
+#[cfg(target_pointer_width = "64")]
 const _: () = assert!(size_of::<LaunchConfig>() == 56 && size_of::<LaunchAttribute>() == 72);
 
 /// A `CUDA_ARRAY3D_DESCRIPTOR`.
@@ -77,5 +79,7 @@ pub(super) struct RowCopyEnd {
     pub pitch: usize,
 }
 
+#[cfg(target_pointer_width = "64")]
 const _: () = assert!(size_of::<ArrayShape>() == 40 && size_of::<Resource>() == 144);
+#[cfg(target_pointer_width = "64")]
 const _: () = assert!(size_of::<Sampler>() == 104 && size_of::<RowCopy>() == 128);

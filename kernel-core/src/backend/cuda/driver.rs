@@ -47,6 +47,7 @@ pub(super) struct PoolProperties {
     pub reserved: [u64; 9],
 }
 
+#[cfg(target_pointer_width = "64")]
 const _: () = assert!(size_of::<PoolProperties>() == 88);
 
 macro_rules! functions {
