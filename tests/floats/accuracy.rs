@@ -5,32 +5,8 @@ use kernel_core::prelude::*;
 
 const MAX_ULP: f64 = 4.0;
 
-/// Makes a test of each method, given what it should come to in `f64`.
-macro_rules! accurate {
-    ($($name:ident: |$x:ident, $y:pat_param| $method:expr, $truth:expr;)*) => {$(
-        mod $name {
-            use kernel_core::prelude::*;
-
-            #[kernel(workgroup_size = 64)]
-            fn run(inputs: &[[f32; 2]], outputs: &mut [f32]) {
-                let i = global_id().x;
-                if i < inputs.len() {
-                    let [$x, $y] = inputs[i];
-                    outputs[i] = $method;
-                }
-            }
-
-            #[test]
-            fn is_within_four_ulp() {
-                super::check(stringify!($name), |[$x, $y]| $truth, |device, inputs, outputs| {
-                    device.dispatch(Grid::covering(inputs.len()), run(inputs, outputs)).unwrap();
-                });
-            }
-        }
-    )*};
-}
-
 accurate! {
+    f32;
     exp: |x, _| x.exp(), x.exp();
     exp2: |x, _| x.exp2(), x.exp2();
     exp_m1: |x, _| x.exp_m1(), x.exp_m1();
@@ -114,26 +90,4 @@ fn check(name: &str, truth: fn([f64; 2]) -> f64, launch: fn(&Device, &Buffer<[f3
     }
 }
 
-#[kernel(workgroup_size = 1)]
-fn whole_results(n: f32, results: &mut [f32; 6]) {
-    *results = [
-        n.exp2().log2(),
-        10f32.powi(n as i32).log10(),
-        (n * n * n).cbrt(),
-        n.powf(2.0),
-        (3.0 * n).hypot(4.0 * n),
-        (n * 0.0).exp(),
-    ];
-}
-
-/// No bound promises this, but programs round such results down, so an error of one place would show.
-#[test]
-fn results_that_should_be_whole_are() {
-    for device in devices() {
-        for n in (0..=10u8).map(f32::from) {
-            let mut results = device.zeros(1).unwrap();
-            device.dispatch(Grid::workgroups(1), whole_results(n, &mut results)).unwrap();
-            assert_eq!(results.to_vec().unwrap(), [[n, n, n, n * n, 5.0 * n, 1.0]], "{}", device.info());
-        }
-    }
-}
+whole_up_to!(10u8, f32, devices());

@@ -1,5 +1,8 @@
 //! Floats give the host's bits on every device, and their functions stay within 4 ULP.
 
+#[macro_use]
+mod elementary;
+
 mod accuracy;
 mod accuracy_f64;
 mod exact;
