@@ -9,7 +9,7 @@ use proc_macro2::Span;
 
 #[derive(Default)]
 pub struct Choices {
-    /// The type of each literal without a suffix.
+    /// The type of each literal that has no suffix, and could have another type. A [`Body`](crate::typed::Body) has them sorted.
     pub literals: Vec<(*const syn::ExprLit, TypeId)>,
     pub lookups: Vec<MethodLookup>,
     pub members: Vec<MemberUse>,

@@ -139,8 +139,17 @@ impl Inference<'_> {
         }
         let ty = self.solver.fresh_of(class);
         let typed = self.node(kind, ty, span);
-        self.choices.literals.push((literal, typed.ty));
+        if !self.in_library() {
+            self.choices.literals.push((literal, typed.ty));
+        }
         Ok(typed)
+    }
+
+    /// Spares the expression that was last inferred its cross-check, if it is a literal. Only one type can fit its place.
+    fn trust_literal(&mut self, expr: &Expr) {
+        if matches!(self.choices.literals.last(), Some(&(_, ty)) if ty == expr.ty) {
+            self.choices.literals.pop();
+        }
     }
 
     pub fn borrow(&mut self, mut place: Expr, mutable: bool) -> Expr {
@@ -281,6 +290,7 @@ impl Inference<'_> {
         let position_ty = self.solver.settle(&self.ty_of(&position))?;
         let (item, operands) = match base_ty.element() {
             Some(element) if !matches!(position_ty, Ty::Adt(..)) => {
+                self.trust_literal(&position);
                 let position = self.coerce(position, &Ty::USIZE)?;
                 return Ok(self.node(Kind::Index(Box::new(base), Box::new(position)), element.clone(), span));
             }
@@ -361,6 +371,14 @@ impl Inference<'_> {
             return Ok(self.node(kind, Ty::Bool, span));
         };
         let (mut left, right) = (self.expr(&binary.left, None)?, self.expr(&binary.right, None)?);
+        // A number's operators take no other kind of number, and the orphan rule lets no crate add one that does.
+        if !operator.shifts()
+            && !self.in_library()
+            && self.solver.is_scalar(&self.types[left.ty].0)
+            && !self.solver.is_parameter(&self.types[left.ty].0)
+        {
+            self.trust_literal(&right);
+        }
         if !assigns {
             return self.operation(operator, left, right, span);
         }

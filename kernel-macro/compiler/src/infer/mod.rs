@@ -80,10 +80,13 @@ struct Inference<'p> {
 
 /// The typed form of a function or a constant.
 pub fn body(program: &Program, callee: &Callee) -> Result<Rc<Body>, Vec<Error>> {
+    let in_library = program.in_library(callee.item);
+    if in_library && let Some(known) = program.recall(callee) {
+        return Ok(known);
+    }
     if let Some(known) = program.bodies.borrow().get(callee) {
         return known.clone();
     }
-    let in_library = program.in_library(callee.item);
     if !in_library && let Some(error) = program.refusals.borrow().get(&callee.item) {
         return Err(vec![error.clone()]);
     }
@@ -102,7 +105,9 @@ pub fn body(program: &Program, callee: &Callee) -> Result<Rc<Body>, Vec<Error>> 
         Ok((function, workgroup_size)) => inference.finish(function, workgroup_size),
         Err(error) => Err(inference.errors.into_iter().chain([error]).collect()),
     };
-    program.bodies.borrow_mut().insert(callee.clone(), result.clone());
+    if !result.as_ref().is_ok_and(|body| program.remember(callee, body)) {
+        program.bodies.borrow_mut().insert(callee.clone(), result.clone());
+    }
     result
 }
 
@@ -369,6 +374,7 @@ impl<'p> Inference<'p> {
             .iter_mut()
             .flat_map(|callee| &mut callee.arguments)
             .for_each(|argument| *argument = solver.deep(argument));
+        choices.literals.sort_unstable_by_key(|&(syntax, _)| syntax);
         choices.members.iter_mut().for_each(|used| used.subject = solver.with_holes(&used.subject));
         let types = types.iter().map(|(ty, _)| solver.deep(ty)).collect();
         Ok(Rc::new(Body { function, workgroup_size, types, callees, locals, exits, in_library, choices }))

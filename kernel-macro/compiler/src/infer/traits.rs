@@ -568,8 +568,8 @@ pub fn implementation(program: &Program, callee: &Callee, span: Span) -> Result<
     let Some(trait_id) = program.parent(callee.item).filter(|&parent| program.is_trait(parent)) else {
         return Ok(callee.clone());
     };
-    if let Some(known) = program.implementations.borrow().get(callee) {
-        return Ok(known.clone());
+    if let Some(known) = program.recall(callee).or_else(|| program.implementations.borrow().get(callee).cloned()) {
+        return Ok(known);
     }
     let mut solver = Solver::new(program);
     let (arguments, own) = callee.arguments.split_at(own_argument_count(&program.item(trait_id)));
@@ -593,6 +593,8 @@ pub fn implementation(program: &Program, callee: &Callee, span: Span) -> Result<
         Some(item) => Callee { item, arguments: impl_arguments.iter().chain(own).map(|ty| solver.deep(ty)).collect() },
         None => callee.clone(),
     };
-    program.implementations.borrow_mut().insert(callee.clone(), found.clone());
+    if !program.remember(callee, &found) {
+        program.implementations.borrow_mut().insert(callee.clone(), found.clone());
+    }
     Ok(found)
 }

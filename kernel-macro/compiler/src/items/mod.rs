@@ -4,6 +4,7 @@ mod attributes;
 mod host_only;
 mod item;
 mod library;
+mod library_cache;
 mod packing;
 mod privacy;
 mod resolve;

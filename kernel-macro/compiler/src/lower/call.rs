@@ -34,13 +34,15 @@ fn body_of(program: &Program, callee: &Callee, span: Span) -> Result<Rc<Body>, V
 
 /// The value of a constant that is plain data.
 pub fn constant_value(program: &Program, callee: &Callee, span: Span) -> Result<Value> {
-    if let Some(known) = program.constants.borrow().get(callee) {
-        return Ok(known.clone());
+    if let Some(known) = program.recall(callee).or_else(|| program.constants.borrow().get(callee).cloned()) {
+        return Ok(known);
     }
     let body =
         body_of(program, &infer::implementation(program, callee, span)?, span).map_err(|errors| errors[0].clone())?;
     let value = program.nested(span, || super::evaluate(program, &body, span))?;
-    program.constants.borrow_mut().insert(callee.clone(), value.clone());
+    if !program.remember(callee, &value) {
+        program.constants.borrow_mut().insert(callee.clone(), value.clone());
+    }
     Ok(value)
 }
 
@@ -88,6 +90,12 @@ impl Lowering<'_> {
         let result = program.nested(span, || self.inline(&frame, &body.function, arguments));
         self.active.pop();
         result
+    }
+
+    /// Calls one of the library's free functions.
+    pub fn call_library(&mut self, name: &str, types: &[&Ty], arguments: Vec<Value>) -> Flow<Value> {
+        let types = types.iter().map(|&ty| ty.clone()).collect();
+        self.call(&Callee { item: self.program.known(name), arguments: types }, arguments)
     }
 
     /// Calls a method of one of the library's traits, whose arguments start with `types`.

@@ -1,7 +1,7 @@
 //! Puts a cross-check's checks into a copy of a function's body.
 //!
 //! - Each literal without a suffix is wrapped in `is::<T, _>(..)`, which checks its type without steering it. Every other
-//!   type follows from those and from signatures.
+//!   type follows from those and from signatures, and so does that of the literal in `x + 1` or `array[0]`.
 //! - Each name in a refutable pattern becomes `name @ _`, which is an error if the name is a constant that we cannot see.
 //! - A method call's receiver is first shown to the probes of [`members`](super::members), and so is what is indexed
 //!   through a `Deref`.
@@ -157,7 +157,9 @@ impl<'a> Planner<'a> {
 
     fn literal(&self, literal: &syn::ExprLit) -> Option<Edit> {
         let body = self.body.filter(|_| !self.is_constant)?;
-        let &(_, ty) = body.choices.literals.iter().find(|(syntax, _)| std::ptr::eq(*syntax, literal))?;
+        let literals = &body.choices.literals;
+        let (_, ty) =
+            literals[literals.binary_search_by_key(&std::ptr::from_ref(literal), |&(syntax, _)| syntax).ok()?];
         body.types[ty].primitive_name().map(Edit::CheckType)
     }
 
