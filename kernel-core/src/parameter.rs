@@ -1,6 +1,6 @@
 //! How the types that kernels take cross from the host.
 
-use crate::lang::AtomicF32;
+use crate::lang::{AtomicF32, AtomicF64};
 use crate::launch::Arguments;
 use bytemuck::Pod;
 use half::f16;
@@ -171,7 +171,7 @@ macro_rules! stored {
 }
 
 // Coherence forbids one impl for every `Pod` beside those for the atomics of `core`.
-stored!(AtomicU32 => u32, AtomicI32 => i32, AtomicU64 => u64, AtomicI64 => i64, AtomicF32 => f32);
+stored!(AtomicU32 => u32, AtomicI32 => i32, AtomicU64 => u64, AtomicI64 => i64, AtomicF32 => f32, AtomicF64 => f64);
 stored!(u8, i8, u16, i16, u32, i32, u64, i64, f16, f32, f64);
 
 impl<T: Stored, const N: usize> Stored for [T; N] {

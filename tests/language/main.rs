@@ -33,3 +33,4 @@ mod slices;
 mod stacks;
 #[cfg(feature = "glam")]
 mod vectors;
+mod wide_collectives;

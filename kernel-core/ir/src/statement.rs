@@ -236,7 +236,7 @@ pub enum CheckKind {
     Panic,
 }
 
-/// What an atomic operation does with the old value and its operand. On `F32` only `Load`, `Store`, `Swap` and `Add`.
+/// What an atomic operation does with the old value and its operand. On floats only `Load`, `Store`, `Swap` and `Add`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "each is the method of its name on Rust's atomics")]
 pub enum AtomicOp {

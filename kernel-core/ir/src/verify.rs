@@ -200,7 +200,7 @@ impl Verifier<'_> {
             Op::Atomic { result, op, value, .. } => {
                 let ty = self.scalar(result)?;
                 let on_floats = matches!(op, AtomicOp::Load | AtomicOp::Store | AtomicOp::Swap | AtomicOp::Add);
-                require(ty.is_integer() || (ty == Scalar::F32 && on_floats), NO_SUCH_OPERATION)?;
+                require(ty.is_integer() || (ty.is_float() && on_floats), NO_SUCH_OPERATION)?;
                 if let AtomicOp::CompareExchange(expected) = op {
                     self.is(expected, ty)?;
                 }

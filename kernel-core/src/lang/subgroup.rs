@@ -32,24 +32,23 @@ use super::kernel_only;
 
 mod sealed {
     pub trait Sealed {}
-    impl Sealed for u32 {}
-    impl Sealed for i32 {}
-    impl Sealed for usize {}
-    impl Sealed for f32 {}
 }
 
-/// What a subgroup can add, multiply and compare: `u32`, `i32`, `usize` and `f32`. Integers wrap.
+/// What a subgroup can add, multiply and compare: `u32`, `i32`, `u64`, `i64`, `usize`, `f32` and `f64`. Integers wrap.
+///
+/// Devices combine 32 bits at a time, so an operation on 64 takes several of theirs.
 pub trait Number: Copy + sealed::Sealed {}
-impl Number for u32 {}
-impl Number for i32 {}
-impl Number for usize {}
-impl Number for f32 {}
 
-/// What a subgroup can combine bit by bit: `u32`, `i32` and `usize`.
+/// What a subgroup can combine bit by bit: `u32`, `i32`, `u64`, `i64` and `usize`.
 pub trait Integer: Number {}
-impl Integer for u32 {}
-impl Integer for i32 {}
-impl Integer for usize {}
+
+macro_rules! implement {
+    ($trait:path: $($ty:ty)*) => { $(impl $trait for $ty {})* };
+}
+
+implement!(sealed::Sealed: u32 i32 u64 i64 usize f32 f64);
+implement!(Number: u32 i32 u64 i64 usize f32 f64);
+implement!(Integer: u32 i32 u64 i64 usize);
 
 macro_rules! declare {
     ($($(#[$doc:meta])* fn $name:ident $(<$generic:ident: $bound:ident>)? ($($argument:ident: $ty:ty),*) -> $result:ty;)*) => {$(

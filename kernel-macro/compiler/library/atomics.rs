@@ -148,20 +148,40 @@ struct AtomicF32(f32);
 impl AtomicCell for AtomicF32 {
     type Value = f32;
 }
-impl AtomicF32 {
-    fn fetch_sub(&self, value: f32, order: MemoryOrder) -> f32 { self.fetch_add(-value, order) }
-    fn fetch_min(&self, value: f32, order: MemoryOrder) -> f32 { self.__update(order, |old: f32| old.min(value)) }
-    fn fetch_max(&self, value: f32, order: MemoryOrder) -> f32 { self.__update(order, |old: f32| old.max(value)) }
+impl AtomicFloat for AtomicF32 {
+    type Bits = u32;
+}
+
+#[rust(crate::AtomicF64, bare)]
+struct AtomicF64(f64);
+impl AtomicCell for AtomicF64 {
+    type Value = f64;
+}
+impl AtomicFloat for AtomicF64 {
+    type Bits = u64;
+}
+
+trait AtomicFloat: AtomicCell {
+    type Bits;
+
+    fn fetch_sub(&self, value: Self::Value, order: MemoryOrder) -> Self::Value { self.fetch_add(-value, order) }
+    fn fetch_min(&self, value: Self::Value, order: MemoryOrder) -> Self::Value {
+        self.__update(order, |old: Self::Value| old.min(value))
+    }
+    fn fetch_max(&self, value: Self::Value, order: MemoryOrder) -> Self::Value {
+        self.__update(order, |old: Self::Value| old.max(value))
+    }
+
     // It compares bits, since a NaN never equals itself. Most calls change nothing, and so only load.
-    fn __update<F: FnMut(f32) -> f32>(&self, order: MemoryOrder, mut f: F) -> f32 {
+    fn __update<F: FnMut(Self::Value) -> Self::Value>(&self, order: MemoryOrder, mut f: F) -> Self::Value {
         require_relaxed(order as u32);
-        let cell = relabel::<&f32, &u32>(&self.0);
+        let cell = relabel::<&Self::Value, &Self::Bits>(&self.0);
         let mut seen = atomic_load(cell);
         loop {
-            let next = f(f32::from_bits(seen)).to_bits();
+            let next = f(bitcast::<Self::Bits, Self::Value>(seen)).to_bits();
             let old = if next == seen { seen } else { atomic_compare_exchange(cell, seen, next) };
             if old == seen {
-                return f32::from_bits(old);
+                return bitcast::<Self::Bits, Self::Value>(old);
             }
             seen = old;
         }

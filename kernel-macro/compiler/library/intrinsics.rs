@@ -24,7 +24,7 @@ fn fast_math() -> bool;
 // A copy, whether or not `T` is `Copy`.
 fn read<T>(place: &T) -> T;
 // The same value, as a type that the compiler holds in the same way: a `u32` as a `char`, a reference as a mutable one,
-// or one to an atomic `f32` as one to its bits.
+// or one to an atomic float as one to its bits.
 fn relabel<T, U>(value: T) -> U;
 fn zeroed<T>() -> T;
 fn size_of_type<T>() -> usize;
@@ -147,7 +147,7 @@ fn atomic_min<T>(cell: &T, value: T) -> T;
 fn atomic_max<T>(cell: &T, value: T) -> T;
 fn atomic_compare_exchange<T>(cell: &T, expected: T, value: T) -> T;
 
-// Subgroups. Reductions and scans take a 32-bit number (`and` and `or` a `bool` too); the rest take any plain data.
+// Subgroups. Reductions and scans take a number of 32 or 64 bits (`and` and `or` a `bool` too); the rest take any plain data.
 
 fn lanes_add<T>(value: T) -> T;
 fn lanes_multiply<T>(value: T) -> T;

@@ -85,3 +85,34 @@ fn subgroup_shuffle_up<T>(value: T, distance: usize) -> T { lanes_shuffle_up(val
 fn subgroup_shuffle_down<T>(value: T, distance: usize) -> T { lanes_shuffle_down(value, distance) }
 #[rust(crate::subgroup::shuffle_xor)]
 fn subgroup_shuffle_xor<T>(value: T, mask: usize) -> T { lanes_shuffle_xor(value, mask) }
+
+// A sum or a product of 64-bit numbers, as a reduction or a scan. The flags are constants.
+fn combine_lanes<T>(value: T, multiplies: bool, is_scan: bool, is_exclusive: bool) -> T {
+    let combine = |a: T, b: T| if multiplies { a * b } else { a + b };
+    let (size, own, identity) = (builtin_subgroup_size(), builtin_subgroup_lane(), multiplies as u32 as T);
+    let mut total = value;
+    if lanes_add(1u32) == size as u32 {
+        // Each step doubles the lanes that a total covers.
+        counted_loop(raw_trailing_zeros(size as u32) as usize, |step: usize| {
+            let distance = (1u32 << step) as usize;
+            total = if is_scan {
+                select(own >= distance, combine(lanes_shuffle_up(total, distance), total), total)
+            } else {
+                combine(total, lanes_shuffle_xor(total, distance))
+            };
+        });
+        if is_exclusive { select(own == 0, identity, lanes_shuffle_up(total, 1)) } else { total }
+    } else {
+        // Absent lanes pass nothing on, so each lane fetches the values one by one.
+        let [first, second, third, fourth] = lanes_ballot(true);
+        total = identity;
+        counted_loop((lanes_max(own as u32) + 1) as usize, |lane: usize| {
+            let present = select(lane < 64, select(lane < 32, first, second), select(lane < 96, third, fourth));
+            if (present >> lane) & 1 == 1 {
+                let counts = !is_scan | (lane < own) | ((lane == own) & !is_exclusive);
+                total = select(counts, combine(total, lanes_shuffle(value, lane)), total);
+            }
+        });
+        total
+    }
+}

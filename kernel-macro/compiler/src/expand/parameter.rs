@@ -26,7 +26,8 @@ pub fn launch_lifetime() -> syn::Lifetime {
 
 pub fn mentions_atomics(ty: &syn::Type) -> bool {
     mentions(ty, &|tree| {
-        ["AtomicU32", "AtomicI32", "AtomicU64", "AtomicI64", "AtomicF32"].contains(&tree.to_string().as_str())
+        ["AtomicU32", "AtomicI32", "AtomicU64", "AtomicI64", "AtomicF32", "AtomicF64"]
+            .contains(&tree.to_string().as_str())
     })
 }
 

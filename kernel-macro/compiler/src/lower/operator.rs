@@ -5,7 +5,7 @@ use super::value::{Place, Pointer, Value};
 use super::{Flow, Frame, Lowering};
 use crate::error::{invalid, refuse};
 use crate::infer;
-use crate::typed::{Callee, Expr, Operator};
+use crate::typed::{Expr, Operator};
 use crate::types::{IntTy, Ty};
 use kernel_ir::{BinaryOp, CheckKind, Message, Op, Operand, Piece, Scalar, UnaryOp};
 use std::rc::Rc;
@@ -197,10 +197,8 @@ impl Lowering<'_> {
     ) -> Flow<Operand> {
         let op = match (operator, ty) {
             (Operator::Rem, Ty::F32 | Ty::F64) => {
-                let item = self.program.known("float_remainder");
-                let callee =
-                    Callee { item, arguments: vec![ty.clone(); infer::own_argument_count(&self.program.item(item))] };
-                return Ok(self.call(&callee, vec![left.into(), right.into()])?.operand(self.scalar_of(left)));
+                let remainder = self.call_library("float_remainder", &[ty], vec![left.into(), right.into()])?;
+                return Ok(remainder.operand(self.scalar_of(left)));
             }
             (Operator::Add, Ty::Int(_) | Ty::F32 | Ty::F64) => BinaryOp::Add,
             (Operator::Sub, Ty::Int(_) | Ty::F32 | Ty::F64) => BinaryOp::Subtract,

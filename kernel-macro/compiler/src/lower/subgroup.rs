@@ -1,7 +1,8 @@
-//! Lowers a subgroup's operations on `usize` and other wide numbers to operations on words, which are all that it has.
+//! Lowers a subgroup's operations on 64-bit numbers to operations on words, which are all that it has.
 
 use super::{Flow, Lowering};
-use kernel_ir::{BinaryOp, Builtin, Expression, Op, Operand, Scalar, SubgroupOp, UnaryOp};
+use crate::types::{IntTy, Ty};
+use kernel_ir::{BinaryOp, Op, Operand, Scalar, SubgroupOp, UnaryOp};
 
 /// A subgroup has at most 2^7 lanes, so a word holds their sum of this many bits.
 const SUMMED_BITS: u32 = 25;
@@ -18,14 +19,21 @@ impl Lowering<'_> {
                 let word = self.subgroup_word(op, word);
                 self.binary(BinaryOp::Equal, word, 1u32.into())
             }
-            (_, Reduce(BinaryOp::Add) | InclusiveScan(BinaryOp::Add) | ExclusiveScan(BinaryOp::Add)) => {
-                self.in_pieces(op, value, SUMMED_BITS)
-            }
-            (_, Reduce(BinaryOp::Multiply) | InclusiveScan(_) | ExclusiveScan(_)) => self.wide_product(op, value)?,
-            (_, Reduce(extreme @ (BinaryOp::Min | BinaryOp::Max))) => self.wide_extreme(extreme, value),
+            (
+                _,
+                Reduce(combine @ (BinaryOp::Add | BinaryOp::Multiply))
+                | InclusiveScan(combine)
+                | ExclusiveScan(combine),
+            ) if combine == BinaryOp::Multiply || ty == Scalar::F64 => self.by_shuffles(op, combine, value)?,
             _ => {
                 let bits = self.unary(UnaryOp::Bitcast(Scalar::U64), value);
-                let bits = self.in_pieces(op, bits, 32);
+                let bits = match op {
+                    Reduce(BinaryOp::Add) | InclusiveScan(_) | ExclusiveScan(_) => {
+                        self.in_pieces(op, bits, SUMMED_BITS)
+                    }
+                    Reduce(extreme @ (BinaryOp::Min | BinaryOp::Max)) => self.wide_extreme(extreme, bits, ty),
+                    _ => self.in_pieces(op, bits, 32),
+                };
                 self.unary(UnaryOp::Bitcast(ty), bits)
             }
         })
@@ -54,46 +62,44 @@ impl Lowering<'_> {
         })
     }
 
-    /// The high words decide, and among the lanes that have the winning one, the low words do.
-    fn wide_extreme(&mut self, op: BinaryOp, value: Operand) -> Operand {
-        let [low, high] = [0, 32].map(|shift| self.word_at(value, shift));
+    /// The least or the greatest of some bits that stand for a `ty`.
+    fn wide_extreme(&mut self, op: BinaryOp, bits: Operand, ty: Scalar) -> Operand {
+        let sign = Operand::from(if ty == Scalar::U64 { 0 } else { 1u64 << 63 });
+        let ordered = self.mirror_negative_float(bits, ty);
+        let key = self.binary(BinaryOp::Xor, ordered, sign);
+        // The high words decide, and among the lanes that have the winning one, the low words do.
+        let [low, high] = [0, 32].map(|shift| self.word_at(key, shift));
         let best_high = self.subgroup_word(SubgroupOp::Reduce(op), high);
         let competes = self.binary(BinaryOp::Equal, high, best_high);
         let low = self.select(competes, low, if op == BinaryOp::Min { u32::MAX } else { 0 }.into());
         let best_low = self.subgroup_word(SubgroupOp::Reduce(op), low);
         let best_low = self.extend(best_low);
-        self.add_word_at(best_low, best_high, 32)
+        let best = self.add_word_at(best_low, best_high, 32);
+        let ordered = self.binary(BinaryOp::Xor, best, sign);
+        self.mirror_negative_float(ordered, ty)
     }
 
-    /// A product does not come apart into words, so each lane fetches the factors one by one.
-    fn wide_product(&mut self, op: SubgroupOp, value: Operand) -> Flow<Operand> {
-        let (present, product) = (self.ballot(true.into()), self.kernel.add_variable("", Scalar::U64));
-        let [own_lane, size] = [Builtin::SubgroupLane, Builtin::SubgroupSize]
-            .map(|builtin| self.define(Scalar::U32, Expression::Builtin(builtin)));
-        let size = self.extend(size);
-        self.emit(Op::Set(product, 1u64.into()));
-        self.counted_loop(size, |this, lane| {
-            let word = (1..4).fold(present[0], |word, position: u32| {
-                let is_earlier = this.binary(BinaryOp::Less, lane, (32 * position).into());
-                this.select(is_earlier, word, present[position as usize])
-            });
-            let bit = this.binary(BinaryOp::ShiftRight, word, lane);
-            let bit = this.binary(BinaryOp::And, bit, 1u32.into());
-            let is_present = this.binary(BinaryOp::Equal, bit, 1u32.into());
-            this.when(is_present, |this| {
-                let counts = match op {
-                    SubgroupOp::InclusiveScan(_) => this.binary(BinaryOp::LessEqual, lane, own_lane),
-                    SubgroupOp::ExclusiveScan(_) => this.binary(BinaryOp::Less, lane, own_lane),
-                    _ => true.into(),
-                };
-                let factor = this.in_pieces(SubgroupOp::Shuffle(lane), value, 32);
-                let (factor, so_far) = (this.select(counts, factor, 1u64.into()), this.get(product));
-                let next = this.binary(BinaryOp::Multiply, so_far, factor);
-                this.emit(Op::Set(product, next));
-                Ok(())
-            })
-        })?;
-        Ok(self.get(product))
+    /// Inverts the magnitude of a negative float, so that its bits sort as a signed integer's do. Doing it twice undoes it.
+    fn mirror_negative_float(&mut self, bits: Operand, ty: Scalar) -> Operand {
+        if ty != Scalar::F64 {
+            return bits;
+        }
+        let is_positive = self.binary(BinaryOp::Less, bits, (1u64 << 63).into());
+        let mask = self.select(is_positive, 0u64.into(), (u64::MAX >> 1).into());
+        self.binary(BinaryOp::Xor, bits, mask)
+    }
+
+    /// A product, or a sum of floats, does not come apart into words.
+    fn by_shuffles(&mut self, op: SubgroupOp, combine: BinaryOp, value: Operand) -> Flow<Operand> {
+        let scalar = self.scalar_of(value);
+        let ty = if scalar.is_float() { Ty::F64 } else { Ty::Int(IntTy::new(64, scalar.is_signed())) };
+        let flags = [
+            combine == BinaryOp::Multiply,
+            !matches!(op, SubgroupOp::Reduce(_)),
+            matches!(op, SubgroupOp::ExclusiveScan(_)),
+        ];
+        let arguments = [value].into_iter().chain(flags.map(Operand::from)).map(Into::into).collect();
+        Ok(self.call_library("combine_lanes", &[&ty], arguments)?.operand(scalar))
     }
 
     fn word_at(&mut self, value: Operand, shift: u32) -> Operand {
