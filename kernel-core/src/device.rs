@@ -5,12 +5,14 @@ use crate::backend::Backend;
 use crate::error::{Error, Result};
 use crate::id::unique_id;
 use crate::info::DeviceInfo;
+use crate::lock::lock;
 use crate::pool::Pool;
 use crate::stopwatch::Profilers;
 use crate::storage::{Access, Storage};
+use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, PoisonError, RwLock};
 
 /// Buffers are padded to a multiple of this, so that kernels may treat them as whole vectors.
 const PADDING: u64 = 16;
@@ -39,12 +41,14 @@ struct Shared {
     /// A replay uses buffers that it has not borrowed, so this stands in for the borrow. A replay holds it alone while it
     /// is queued, and other calls on captured memory share it.
     replays: RwLock<()>,
+    /// What libraries keep for this device: at most one value of each type.
+    extensions: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Device {
     pub(crate) fn on(backend: Arc<dyn Backend>) -> Self {
-        let (pool, profilers, replays) = Default::default();
-        Self(Arc::new(Shared { id: unique_id(), backend, pool, profilers, replays }))
+        let (pool, profilers, replays, extensions) = Default::default();
+        Self(Arc::new(Shared { id: unique_id(), backend, pool, profilers, replays, extensions }))
     }
 
     /// Another device on the same GPU, or another executor with the same options.
@@ -58,6 +62,34 @@ impl Device {
     /// What it is and what it can do.
     pub fn info(&self) -> &DeviceInfo {
         self.backend().info()
+    }
+
+    /// The one `T` that this device and its clones share, made on first use. A library keeps its settings for a device
+    /// here, in a type of its own.
+    ///
+    /// A `T` that holds a [`Buffer`](crate::Buffer) or the device keeps the device alive for ever.
+    ///
+    /// ```
+    /// use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+    ///
+    /// #[derive(Default)]
+    /// struct Calls(AtomicU32);
+    ///
+    /// let device = kernel_core::Device::cpu();
+    /// device.clone().extension::<Calls>().0.fetch_add(1, Relaxed);
+    /// assert_eq!(device.extension::<Calls>().0.load(Relaxed), 1);
+    /// assert_eq!(device.isolated()?.extension::<Calls>().0.load(Relaxed), 0);
+    /// # Ok::<(), kernel_core::Error>(())
+    /// ```
+    pub fn extension<T: Any + Default + Send + Sync>(&self) -> Arc<T> {
+        loop {
+            if let Some(found) = lock(&self.0.extensions).iter().find_map(|any| any.clone().downcast().ok()) {
+                return found;
+            }
+            // The lock is not held while `default` runs. If two threads both add one, all callers find the first.
+            let made = Arc::new(T::default());
+            lock(&self.0.extensions).push(made);
+        }
     }
 
     /// Hands the work queued so far to the GPU, without waiting for it.

@@ -2,11 +2,15 @@
 
 use crate::blocks::Tile;
 use crate::input::{Count, Input, counted_len};
-use crate::tiling::{Tiling, Tuning};
+use crate::tiling::{Tiling, Tilings};
+use crate::tuning::Tunable;
 use kernel_core::prelude::*;
 use kernel_core::{Error, Instance, Parameter, Result};
 
 pub use bins::{Binning, EvenBins};
+
+static TILING: Tunable<Tiling> = Tunable::new("kernel_std::histogram");
+const SHAPES: &[[usize; 3]] = &[[128, 16, 0], [256, 8, 0], [256, 16, 0], [256, 32, 0], [512, 16, 0]];
 
 #[device]
 const MAX_ITEMS: usize = 32;
@@ -185,11 +189,11 @@ where
             return Err(Error::invalid_argument(problem));
         }
         let count = Count::new(recorder, "histogram", input.count)?;
-        let tuning = Tuning::of(recorder.device().info());
-        let tiling = tuning.histogram.for_element::<T>();
+        let tilings = Tilings::of(recorder.device());
+        let tiling = TILING.choose_for::<T>(recorder.device(), input.items.len(), tilings.histogram, SHAPES);
         // Less shared memory lets more workgroups run at once, and a few sizes make few pipelines.
         let shared_bins = [256, 1024, SHARED_BINS].into_iter().find(|&room| room >= bins.len()).unwrap_or(0);
-        let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tuning.counting_workgroups));
+        let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tilings.counting_workgroups));
         recorder.all_or_nothing(|recorder| {
             recorder.fill(&mut bins, 0)?;
             let (size, items, count) = (tiling.invocations, input.items, count.view());

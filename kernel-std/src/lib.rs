@@ -35,6 +35,7 @@ mod strided;
 #[doc(hidden)]
 pub mod tiling;
 mod transpose;
+pub mod tuning;
 
 pub use binning::{Binning, EvenBins, HistogramBinning, histogram};
 pub use convolution::{Border, ConvOptions, Padding, Sample, conv1d, conv1d_with, conv2d, conv2d_separable};

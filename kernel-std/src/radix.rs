@@ -9,7 +9,7 @@ mod sweep;
 
 use crate::input::{Count, InPlace, check_same_len};
 use crate::look_back::TICKET_WORDS;
-use crate::tiling::Tuning;
+use crate::tiling::Tilings;
 use digits::{DIGIT_BITS, Digit, KeyOrder, MAX_PASSES, RADIX, find_digit_starts};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
@@ -128,7 +128,7 @@ fn queue_passes<K: SortKey>(
     }
     let passes = bits.len().div_ceil(DIGIT_BITS);
     let digits: [Digit; MAX_PASSES] = std::array::from_fn(|pass| Digit::within(&bits, pass));
-    let tuning = Tuning::of(recorder.device().info());
+    let tuning = Tilings::of(recorder.device());
     let only_keys_matter = !has_values && bits.len() == 32;
     let (tiling, count) = (if only_keys_matter { tuning.sort } else { tuning.stable_sort }, count.view());
     let tiles = tiling.tiles(len);

@@ -5,7 +5,7 @@ use crate::index::index32;
 use crate::input::{Count, InPlace, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Max, Min, Operator, Sum};
-use crate::tiling::{MAX_INVOCATIONS, Tiling, Tuning};
+use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 
@@ -245,7 +245,7 @@ fn scan_into<T: Pod>(
     check_same_len(operation, input.items.len(), "output", output.len())?;
     check_whole_words::<T>(operation)?;
     let count = Count::new(recorder, operation, input.count)?;
-    let tiling = Tuning::of(recorder.device().info()).scan.for_element::<T>();
+    let tiling = Tilings::of(recorder.device()).scan.for_element::<T>();
     let (input, count) = (input.items, count.view());
     operator.queue(recorder, Step { tiling, pass: Pass::Chained, inclusive, input, count, output })
 }
@@ -269,7 +269,7 @@ fn scan_in_place<T: Pod>(
     operator: impl ScanOperator<T>,
     inclusive: bool,
 ) -> Result<()> {
-    let tiling = Tuning::of(recorder.device().info()).reduce.for_element::<T>();
+    let tiling = Tilings::of(recorder.device()).reduce.for_element::<T>();
     let tiles = tiling.tiles(data.len());
     let mut totals = recorder.scratch::<T>(if tiles > 1 { tiles } else { 0 })?;
     if tiles > 1 {
@@ -289,7 +289,7 @@ fn reduce_into<T: Pod>(
 ) -> Result<()> {
     check_single(operation, "the result", result.len())?;
     let count = Count::new(recorder, operation, input.count)?;
-    let tiling = Tuning::of(recorder.device().info()).reduce.for_element::<T>();
+    let tiling = Tilings::of(recorder.device()).reduce.for_element::<T>();
     let tiles = tiling.tiles(input.items.len());
     if tiles == 1 {
         return operator.queue(recorder, Step::totals(tiling, input.items, &count, result));

@@ -7,7 +7,7 @@ use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::{Operator, Sum};
 use crate::scan::check_whole_words;
 use crate::selection::{Flagged, SelectPredicate, select_flagged};
-use crate::tiling::{MAX_INVOCATIONS, Tiling, Tuning};
+use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 use segments::{Restarting, Stretch};
@@ -117,7 +117,7 @@ where
         check_same_len(operation, items.len(), "output", output.len())?;
         check_whole_words::<T>(operation)?;
         let count = Count::new(recorder, operation, count)?;
-        let tiling = Tuning::of(recorder.device().info()).segmented_scan.for_element::<T>();
+        let tiling = Tilings::of(recorder.device()).segmented_scan.for_element::<T>();
         let tiles = tiling.tiles(items.len());
         let mut statuses = Statuses::new::<T>(recorder, tiling, tiles)?;
         let (chain, count, size) = (statuses.chain()?, count.view(), tiling.invocations);

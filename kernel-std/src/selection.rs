@@ -6,11 +6,15 @@ use crate::index::index32;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
 use crate::operator::Sum;
-use crate::tiling::{MAX_INVOCATIONS, Tiling, Tuning};
+use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
+use crate::tuning::Tunable;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
 
 pub use predicates::{Flagged, Predicate};
+
+static TILING: Tunable<Tiling> = Tunable::new("kernel_std::select");
+const SHAPES: &[[usize; 3]] = &[[128, 32, 0], [256, 16, 0], [256, 24, 0], [256, 32, 0], [512, 16, 0], [512, 24, 0]];
 
 /// An invocation notes which of its items it keeps in the bits of one word.
 #[device]
@@ -158,7 +162,8 @@ where
         let count = Count::new(recorder, operation, count)?;
         let (count, has_flags) = (count.view(), flags.is_some());
         let flags = flags.unwrap_or(count.slice(..0));
-        let tiling = Tuning::of(recorder.device().info()).select.for_element::<T>();
+        let tiling =
+            TILING.choose_for::<T>(recorder.device(), items.len(), Tilings::of(recorder.device()).select, SHAPES);
         let tiles = tiling.tiles(items.len());
 
         let (grid, size) = (Grid::workgroups(tiles), tiling.invocations);

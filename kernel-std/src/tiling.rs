@@ -1,28 +1,32 @@
-//! The tile shapes of the one-dimensional algorithms.
+//! The default tile shapes of the one-dimensional algorithms. It is public for the tests, and is no part of the stable
+//! interface.
 //!
-//! The entries for large devices were measured on an NVIDIA H100, and those for CUDA on an H200. The portable ones fit WebGPU's default limits, and
-//! have not been measured.
+//! The entries for large devices were measured on an NVIDIA H100, and those for CUDA on an H200. The portable ones fit
+//! WebGPU's default limits, and have not been measured. Each algorithm lists the other shapes that tuning tries.
 
-use crate::knobs;
+use crate::tuning::{Tunable, size_class};
 use kernel_core::prelude::*;
 use kernel_core::wgpu::Features;
 use kernel_core::{DeviceInfo, DeviceKind};
+use std::fmt;
 
-/// The most invocations in a workgroup of any algorithm here.
+/// The most invocations in a workgroup that scans or reduces.
 #[device]
 pub(crate) const MAX_INVOCATIONS: usize = 512;
 
 /// How one algorithm cuts its input into tiles, and how its workgroups wait for each other.
 #[device]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Tiling {
     /// The invocations in a workgroup.
     pub invocations: usize,
     /// The elements that each invocation holds.
     pub items: usize,
+    /// How many of those are neighbours, in a scan or a reduction.
+    pub vector_width: usize,
     /// Whether statuses are 64-bit atomics, which halves the reads of a look-back.
     pub long_words: bool,
-    /// How often a workgroup asks for an earlier tile's total in vain, before it works that out itself.
+    /// How often a workgroup asks for an earlier tile's total in vain, before it does without.
     pub spin_limit: u32,
     /// How many earlier tiles each invocation of the sort asks at once.
     pub look_back_window: usize,
@@ -38,26 +42,72 @@ pub struct Tiling {
     pub resident: usize,
 }
 
-/// A tiling for each algorithm.
+/// This names a candidate in a tuning file, so it has only what the candidates of one device differ in.
+impl fmt::Debug for Tiling {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { invocations, items, vector_width, resident, .. } = self;
+        write!(f, "{invocations}×{items}, vectors of {vector_width}, {resident} resident")
+    }
+}
+
+/// The sorts of device that have tables of their own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Tuning {
+pub enum Family {
+    /// Any device.
+    Portable,
+    /// A GPU with subgroups of 32 lanes or more, 512 invocations and 48 KiB of shared memory.
+    Large,
+    /// Such a GPU on CUDA, which has more registers for an invocation, and barriers that need no fence.
+    Cuda,
+}
+
+impl Family {
+    fn of(device: &DeviceInfo) -> Self {
+        let limits = &device.limits;
+        // The executor imitates a large card's limits, but it gains nothing from that card's tiles.
+        let is_large = !matches!(device.kind, DeviceKind::Executor | DeviceKind::Software)
+            && device.subgroup_sizes.is_some_and(|(least, _)| least >= 32)
+            && limits.max_compute_workgroup_storage_size >= 48 << 10
+            && limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) >= 512;
+        match is_large {
+            true if device.cuda.is_some() => Self::Cuda,
+            true => Self::Large,
+            false => Self::Portable,
+        }
+    }
+}
+
+/// The default tiling of each algorithm, for elements of 4 bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tilings {
+    pub family: Family,
     pub scan: Tiling,
     pub segmented_scan: Tiling,
     pub reduce: Tiling,
     pub select: Tiling,
     pub histogram: Tiling,
-    /// The sort of whole keys that have no values.
+    /// The radix sort of whole keys that have no values.
     pub sort: Tiling,
-    /// Any other sort, which must keep track of where each key was.
+    /// Any other radix sort, which must keep track of where each key was.
     pub stable_sort: Tiling,
+    /// The radix sort of keys or values of 8 bytes.
+    pub wide_sort: Tiling,
+    /// The sort of an input that fits one tile.
+    pub short_sort: Tiling,
+    /// Merging, and the segmented sort.
+    pub merge: Tiling,
     /// The most workgroups that count into one histogram.
     pub counting_workgroups: usize,
 }
+
+/// The tests force this, to run what only another device, or a much larger problem, would otherwise reach.
+pub static TILINGS: Tunable<Tilings> = Tunable::new("kernel_std::tilings");
 
 const fn large(invocations: usize, items: usize) -> Tiling {
     Tiling {
         invocations,
         items,
+        vector_width: 4,
         long_words: true,
         spin_limit: 64,
         look_back_window: 4,
@@ -72,26 +122,30 @@ const fn portable(invocations: usize, items: usize) -> Tiling {
     Tiling { long_words: false, look_back_window: 2, status_stride: 8, ticketed: true, ..large(invocations, items) }
 }
 
-impl Tuning {
-    /// The tuning for GPUs with subgroups of 32 lanes or more, and 48 KiB of shared memory.
+impl Tilings {
     const LARGE: Self = Self {
+        family: Family::Large,
         scan: large(256, 32),
-        segmented_scan: large(128, 32),
+        segmented_scan: large(256, 16),
         reduce: large(256, 32),
         select: large(512, 16),
         histogram: large(256, 16),
         sort: Tiling { spin_limit: 256, ..large(512, 19) },
         stable_sort: Tiling { spin_limit: 256, ..large(512, 19) },
+        wide_sort: Tiling { spin_limit: 256, ..large(512, 9) },
+        short_sort: large(512, 9),
+        merge: large(256, 11),
         counting_workgroups: 2048,
     };
 
-    /// The tuning for CUDA, which has more registers for an invocation, and barriers that need no fence.
     const CUDA: Self = Self {
+        family: Family::Cuda,
         scan: large(256, 48),
-        segmented_scan: large(256, 16),
         select: large(256, 32),
         sort: Tiling { spin_limit: 256, publishes_early: true, resident: 3, ..large(256, 31) },
         stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 31) },
+        wide_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 23) },
+        merge: large(256, 15),
         counting_workgroups: 1024,
         ..Self::LARGE
     };
@@ -100,8 +154,8 @@ impl Tuning {
     const ROOMY_CUDA: Self =
         Self { stable_sort: Tiling { invocations: 512, resident: 1, ..Self::CUDA.stable_sort }, ..Self::CUDA };
 
-    /// The tuning that fits any device.
     const PORTABLE: Self = Self {
+        family: Family::Portable,
         scan: portable(256, 16),
         segmented_scan: portable(256, 8),
         reduce: portable(256, 16),
@@ -109,54 +163,45 @@ impl Tuning {
         histogram: portable(256, 8),
         sort: Tiling { spin_limit: 256, ..portable(256, 8) },
         stable_sort: Tiling { spin_limit: 256, ..portable(256, 8) },
+        wide_sort: Tiling { spin_limit: 256, ..portable(256, 4) },
+        short_sort: portable(256, 7),
+        merge: portable(128, 7),
         counting_workgroups: 256,
     };
 
-    /// The tuning that calls on this device use.
-    pub fn of(device: &DeviceInfo) -> Self {
-        let knobs = knobs::get();
-        // The executor imitates a large card's limits, but it gains nothing from that card's tiles.
-        let is_hardware = knobs.as_hardware || !matches!(device.kind, DeviceKind::Executor | DeviceKind::Software);
-        let (is_cuda, shared_bytes) = (tunes_for_cuda(device), device.limits.max_compute_workgroup_storage_size);
-        let large = is_hardware
-            && device.subgroup_sizes.is_some_and(|(least, _)| least >= 32)
-            && shared_bytes >= 48 << 10
-            && device.limits.max_compute_invocations_per_workgroup.min(device.limits.max_compute_workgroup_size_x)
-                >= 512;
-        let tuned = match large {
-            true if is_cuda && shared_bytes >= 80 << 10 => Self::ROOMY_CUDA,
-            true if is_cuda => Self::CUDA,
-            true => Self::LARGE,
-            false => Self::PORTABLE,
+    /// The defaults of calls on this device.
+    pub fn of(device: &Device) -> Self {
+        TILINGS.forced(device).unwrap_or_else(|| Self::for_family(device.info(), Family::of(device.info())))
+    }
+
+    /// The defaults of a device, were it of this family.
+    pub fn for_family(device: &DeviceInfo, family: Family) -> Self {
+        let table = match family {
+            Family::Cuda if device.limits.max_compute_workgroup_storage_size >= 80 << 10 => Self::ROOMY_CUDA,
+            Family::Cuda => Self::CUDA,
+            Family::Large => Self::LARGE,
+            Family::Portable => Self::PORTABLE,
         };
         let has_long_words = device.features.contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS);
-        let settled = |tiling: Tiling| Tiling {
-            long_words: knobs.long_words.unwrap_or(tiling.long_words && has_long_words),
-            spin_limit: knobs.spin_limit.unwrap_or(tiling.spin_limit),
-            ticketed: knobs.ticketed.unwrap_or(tiling.ticketed),
-            ..tiling
-        };
-        let resized = |tiling: Tiling| Tiling {
-            invocations: knobs.invocations.unwrap_or(tiling.invocations),
-            items: knobs.items.unwrap_or(tiling.items),
-            ..settled(tiling)
-        };
+        table.map(|tiling| Tiling { long_words: tiling.long_words && has_long_words, ..tiling })
+    }
+
+    /// Changes every tiling.
+    pub fn map(self, change: impl Fn(Tiling) -> Tiling) -> Self {
         Self {
-            scan: resized(tuned.scan),
-            segmented_scan: resized(tuned.segmented_scan),
-            reduce: resized(tuned.reduce),
-            select: resized(tuned.select),
-            histogram: settled(tuned.histogram),
-            sort: settled(tuned.sort),
-            stable_sort: settled(tuned.stable_sort),
-            counting_workgroups: knobs.counting_workgroups.unwrap_or(tuned.counting_workgroups),
+            scan: change(self.scan),
+            segmented_scan: change(self.segmented_scan),
+            reduce: change(self.reduce),
+            select: change(self.select),
+            histogram: change(self.histogram),
+            sort: change(self.sort),
+            stable_sort: change(self.stable_sort),
+            wide_sort: change(self.wide_sort),
+            short_sort: change(self.short_sort),
+            merge: change(self.merge),
+            ..self
         }
     }
-}
-
-/// Whether a device gets the tilings that were measured on CUDA.
-pub(crate) fn tunes_for_cuda(device: &DeviceInfo) -> bool {
-    device.cuda.is_some() || knobs::get().as_cuda
 }
 
 impl Tiling {
@@ -173,8 +218,21 @@ impl Tiling {
         Self { items, invocations: (elements / items / 64).clamp(1, self.invocations / 64) * 64, ..self }
     }
 
+    /// This tiling with each of some other invocations, items and resident workgroups, as candidates for tuning.
+    pub(crate) fn reshaped(self, shapes: &[[usize; 3]]) -> impl Iterator<Item = Self> {
+        shapes.iter().map(move |&[invocations, items, resident]| Self { invocations, items, resident, ..self })
+    }
+
     /// The tiles that cover `len` elements. Even no elements get one, which writes the result for them.
     pub(crate) fn tiles(self, len: usize) -> usize {
         len.div_ceil(self.size()).max(1)
+    }
+}
+
+impl Tunable<Tiling> {
+    /// Chooses between `default` and some other shapes, for `len` elements `T`. Both are given for elements of 4 bytes.
+    pub(crate) fn choose_for<T>(&self, device: &Device, len: usize, default: Tiling, shapes: &[[usize; 3]]) -> Tiling {
+        let others = || default.reshaped(shapes).map(Tiling::for_element::<T>).collect();
+        self.choose(device, &[size_class(len), size_of::<T>()], default.for_element::<T>(), others)
     }
 }

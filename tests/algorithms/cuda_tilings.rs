@@ -4,7 +4,7 @@ use crate::setups::assert_same;
 use kernel_core::wgpu::Limits;
 use kernel_core::{CpuOptions, Device, Recorder, Result};
 use kernel_std::knobs::{self, Knobs};
-use kernel_std::tiling::Tuning;
+use kernel_std::tiling::{Family, TILINGS, Tilings};
 use kernel_std::{ConvOptions, Matrix, Padding, conv2d, inclusive_sum, matmul, select_flagged, sort, sort_pairs};
 
 #[test]
@@ -16,10 +16,11 @@ fn they_give_the_hosts_answers() -> Result<()> {
 fn check(max_compute_workgroup_storage_size: u32) -> Result<()> {
     let limits = Limits { max_compute_workgroup_storage_size, ..Device::cpu().info().limits.clone() };
     let device = kernel_workspace::legal_executor_with(CpuOptions::default().limits(limits));
-    knobs::set(Knobs { as_hardware: true, as_cuda: true, entry: Some(6), k_splits: Some(1), ..Knobs::default() });
-    let (tuning, mut random) = (Tuning::of(device.info()), fastrand::Rng::with_seed(crate::setups::seed()));
-    assert!(tuning.sort.publishes_early, "the executor is too small for these tilings");
-    let len = 2 * tuning.scan.size().max(tuning.stable_sort.size()) + 4;
+    knobs::set(Knobs { entry: Some(6), k_splits: Some(1), ..Knobs::default() });
+    let (tilings, mut random) =
+        (Tilings::for_family(device.info(), Family::Cuda), fastrand::Rng::with_seed(crate::setups::seed()));
+    TILINGS.force(&device, Some(tilings));
+    let len = 2 * tilings.scan.size().max(tilings.stable_sort.size()) + 4;
     let words = Vec::from_iter((0..len).map(|_| random.u32(..) & 0x0f03_01f1));
     let (input, mut output, mut count) = (device.upload(&words)?, device.zeros(len)?, device.zeros(1)?);
 

@@ -26,7 +26,7 @@ fn check<T: Pod>(
 #[test]
 fn even_bins_at_every_length() {
     everywhere(|setup| {
-        let tile = setup.tuning.histogram.size();
+        let tile = setup.tilings.histogram.size();
         for len in [0, 1, tile - 1, tile, tile + 1, 5 * tile + 17] {
             let values = setup.words(len);
             check(setup, &values, 256, EvenBins { start: 0, width: 1 << 24 }, |value| i64::from(value >> 24));

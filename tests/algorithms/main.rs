@@ -19,3 +19,4 @@ mod select;
 mod setups;
 mod sort;
 mod transpose;
+mod tuning;

@@ -16,7 +16,7 @@ fn running_sums(input: &[u32]) -> Vec<u32> {
 #[test]
 fn sums_keep_all_32_bits_at_every_length_and_offset() {
     everywhere(|setup| {
-        for (case, len) in setup.lengths(setup.tuning.scan).into_iter().enumerate() {
+        for (case, len) in setup.lengths(setup.tilings.scan).into_iter().enumerate() {
             let values = setup.words(len);
             let expected = running_sums(&values);
             for (from, to) in [(4, 8), (1 + case % 3, 3 - case % 3)] {
@@ -31,7 +31,7 @@ fn sums_keep_all_32_bits_at_every_length_and_offset() {
 #[test]
 fn signed_and_float_sums() {
     on_devices(|setup| {
-        let len = setup.long_length(setup.tuning.scan);
+        let len = setup.long_length(setup.tilings.scan);
         let words = setup.words(len);
         let mut output = setup.device.zeros(len).unwrap();
         exclusive_sum(&setup.device, &setup.upload::<i32>(bytemuck::cast_slice(&words)), &mut output).unwrap();
@@ -51,7 +51,7 @@ fn signed_and_float_sums() {
 #[test]
 fn an_operator_need_not_commute() {
     everywhere(|setup| {
-        let len = setup.long_length(setup.tuning.scan) / 2;
+        let len = setup.long_length(setup.tilings.scan) / 2;
         let maps = random_maps(&mut setup.random, len);
         let [exclusive, inclusive] = host_scans(&maps, Compose, |_| false);
         let (device, input, mut output) = (&setup.device, setup.upload(&maps), setup.embed(2, &maps));
@@ -79,10 +79,10 @@ fn an_element_of_five_words_and_an_operator_with_settings() {
 #[test]
 fn scans_in_place_and_sums_at_every_length() {
     everywhere(|setup| {
-        let tile = setup.tuning.reduce.size();
+        let tile = setup.tilings.reduce.size();
         // Where tiles are small, one length needs three levels of them.
         let deep = (tile <= 256).then_some(tile * tile + 1);
-        for len in setup.lengths(setup.tuning.reduce).into_iter().chain(deep) {
+        for len in setup.lengths(setup.tilings.reduce).into_iter().chain(deep) {
             let values = setup.words(len);
             let (expected, mut data, mut total) = (running_sums(&values), setup.embed(4, &values), setup.upload(&[7]));
             sum(&setup.device, data.view(), &mut total).unwrap();
@@ -127,7 +127,7 @@ fn float_sums_repeat_to_the_bit_under_any_schedule() {
 #[test]
 fn segments_start_afresh() {
     everywhere(|setup| {
-        let tiling = setup.tuning.segmented_scan;
+        let tiling = setup.tilings.segmented_scan;
         for (case, len) in setup.lengths(tiling).into_iter().enumerate() {
             let maps = random_maps(&mut setup.random, len);
             let odds = if case % 2 == 0 { 2 * tiling.size() } else { 5 };
@@ -139,7 +139,7 @@ fn segments_start_afresh() {
         }
     });
     on_devices(|setup| {
-        let len = setup.long_length(setup.tuning.segmented_scan);
+        let len = setup.long_length(setup.tilings.segmented_scan);
         let values = setup.words(len);
         let heads = Vec::from_iter(values.iter().map(|value| (value % 3000 == 0) as u32));
         let (input, mut output) = (setup.upload(&values), setup.device.zeros(len).unwrap());
@@ -151,7 +151,7 @@ fn segments_start_afresh() {
 #[test]
 fn each_segment_is_reduced_to_its_total() {
     everywhere(|setup| {
-        let capacity = 3 * setup.tuning.segmented_scan.size() + 5;
+        let capacity = 3 * setup.tilings.segmented_scan.size() + 5;
         let maps = random_maps(&mut setup.random, capacity);
         for (len, odds) in [(0, 2), (1, 1), (capacity / 2, 1), (capacity - 1, 7), (capacity, capacity / 2)] {
             let heads = Vec::from_iter((0..capacity).map(|_| (setup.random.usize(..odds) == 0) as u32 * 3));
@@ -177,7 +177,7 @@ fn each_segment_is_reduced_to_its_total() {
 #[test]
 fn a_length_can_come_from_the_device() {
     on_devices(|setup| {
-        let tile = setup.tuning.scan.size();
+        let tile = setup.tilings.scan.size();
         let values = setup.words(3 * tile + 5);
         let (device, input) = (&setup.device, setup.upload(&values));
         for len in [0, 1, tile, tile + 1, values.len()] {

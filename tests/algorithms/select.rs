@@ -1,16 +1,16 @@
 //! Selection and partition.
 
 use crate::operators::{MultipleOf, random_maps};
-use crate::setups::{assert_same, everywhere, on_devices, stalling_executor};
+use crate::setups::{assert_same, everywhere, on_devices, small_tilings, stalling_executor};
 use kernel_core::prelude::*;
-use kernel_std::knobs::Knobs;
+use kernel_std::tiling::{TILINGS, Tiling};
 use kernel_std::*;
 use std::sync::Arc;
 
 #[test]
 fn flags_select_and_partition_in_order() {
     everywhere(|setup| {
-        for (case, len) in setup.lengths(setup.tuning.select).into_iter().enumerate() {
+        for (case, len) in setup.lengths(setup.tilings.select).into_iter().enumerate() {
             let (values, odds) = (setup.words(len), [2, 1, 50, u32::MAX][case % 4]);
             let is_kept = |value: &u32| value.is_multiple_of(odds);
             let flags = setup.upload(&Vec::from_iter(values.iter().map(|value| is_kept(value) as u32 * 6)));
@@ -32,7 +32,7 @@ fn flags_select_and_partition_in_order() {
 #[test]
 fn a_predicate_of_ones_own_and_a_count_from_the_device() {
     on_devices(|setup| {
-        let (tile, capacity) = (setup.tuning.select.size(), setup.long_length(setup.tuning.select));
+        let (tile, capacity) = (setup.tilings.select.size(), setup.long_length(setup.tilings.select));
         let maps = random_maps(&mut setup.random, capacity);
         let (device, input) = (&setup.device, setup.upload(&maps));
         for len in [0, tile, tile + 1, capacity] {
@@ -76,9 +76,8 @@ fn a_stalled_tile_is_worked_out_by_those_after_it() {
     device.on_print(move |text| _ = counter.fetch_add(text.matches("asked").count() as u32, Relaxed));
     let input = device.upload(&Vec::from_iter((0..tiles * 256).map(|at| at % 256))).unwrap();
     let (mut output, mut kept) = (device.zeros(input.len()).unwrap(), device.zeros(1).unwrap());
-    knobs::set(Knobs { invocations: Some(64), items: Some(4), spin_limit: Some(2), ..Knobs::default() });
+    TILINGS.force(&device, Some(small_tilings(&device).map(|tiling| Tiling { spin_limit: 2, ..tiling })));
     select_if(&device, &input, &mut output, &mut kept, telling::Telling).unwrap();
-    knobs::set(Knobs::default());
     device.sync().unwrap();
     assert_same(&output.to_vec().unwrap(), &input.to_vec().unwrap());
     assert!(asked.load(Relaxed) > tiles + 10, "it was asked {asked:?} times");

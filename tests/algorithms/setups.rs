@@ -3,40 +3,55 @@
 use fastrand::Rng;
 use kernel_core::prelude::*;
 use kernel_core::{CpuOptions, DeviceKind, wgpu};
-use kernel_std::knobs::{self, Knobs};
-use kernel_std::tiling::{Tiling, Tuning};
+use kernel_std::tiling::{Family, TILINGS, Tiling, Tilings};
 use std::fmt::Debug;
 use std::ops::Range;
 
 /// A device, and the tiles that the algorithms use on it.
 pub struct Setup {
     pub device: Device,
-    pub tuning: Tuning,
+    pub tilings: Tilings,
     pub random: Rng,
     /// How many tiles a long input has.
     many_tiles: usize,
 }
 
-/// Runs `test` on each device. The executor takes the tuning of large cards, which CI would otherwise never run.
+/// Runs `test` on each device. The executor takes the tilings of large cards, which CI would otherwise never run.
 pub fn on_devices(test: impl Fn(&mut Setup)) {
     for device in kernel_workspace::devices() {
         let is_hardware = !matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
-        let knobs = Knobs { as_hardware: device.info().is_cpu(), ..Knobs::default() };
-        run(device, knobs, if is_hardware { 300 } else { 5 }, &test);
+        let large = Tilings::for_family(device.info(), Family::Large);
+        let tilings = if device.info().is_cpu() { large } else { Tilings::of(&device) };
+        run(device, tilings, if is_hardware { 300 } else { 5 }, &test);
     }
 }
 
 /// Runs `test` where look-backs fall back: on executors that stall workgroups, with each size of subgroup and WebGPU's
 /// default limits, and on each GPU with a spin limit of zero. Small tiles make the chains long.
 pub fn on_hostile_devices(test: impl Fn(&mut Setup)) {
-    let small = Knobs { invocations: Some(64), items: Some(4), counting_workgroups: Some(2), ..Knobs::default() };
     for size in SUBGROUP_SIZES {
         // Subgroups of 64 get the statuses and the order of tiles that large devices have.
-        let (long_words, ticketed) = (Some(size == Some(64)), Some(size != Some(64)));
-        run(stalling_executor(size), Knobs { spin_limit: Some(2), long_words, ticketed, ..small }, 80, &test);
+        let (device, is_large) = (stalling_executor(size), size == Some(64));
+        let change = |tiling| Tiling { spin_limit: 2, long_words: is_large, ticketed: !is_large, ..tiling };
+        run(device.clone(), small_tilings(&device).map(change), 80, &test);
     }
     for gpu in kernel_workspace::gpus() {
-        run(gpu, Knobs { spin_limit: Some(0), ..small }, 80, &test);
+        run(gpu.clone(), small_tilings(&gpu).map(|tiling| Tiling { spin_limit: 0, ..tiling }), 80, &test);
+    }
+}
+
+/// The device's tilings, with tiles of about 256 elements wherever an algorithm allows it.
+pub fn small_tilings(device: &Device) -> Tilings {
+    let (usual, small) = (Tilings::of(device), |items, tiling| Tiling { invocations: 64, items, ..tiling });
+    Tilings {
+        scan: small(4, usual.scan),
+        segmented_scan: small(4, usual.segmented_scan),
+        reduce: small(4, usual.reduce),
+        select: small(4, usual.select),
+        short_sort: small(3, usual.short_sort),
+        merge: small(3, usual.merge),
+        counting_workgroups: 2,
+        ..usual
     }
 }
 
@@ -60,12 +75,12 @@ pub fn seed() -> u64 {
     std::env::var("KERNEL_TEST_SEED").map_or(1, |seed| seed.parse().expect("KERNEL_TEST_SEED is a number"))
 }
 
-fn run(device: Device, settings: Knobs, many_tiles: usize, test: &impl Fn(&mut Setup)) {
-    println!("on {}, with subgroups of {:?} and {settings:?}", device.info(), device.info().subgroup_sizes);
-    knobs::set(settings);
-    let mut setup = Setup { tuning: Tuning::of(device.info()), device, random: Rng::with_seed(seed()), many_tiles };
+pub fn run(device: Device, tilings: Tilings, many_tiles: usize, test: &impl Fn(&mut Setup)) {
+    let (info, spin_limit) = (device.info(), tilings.scan.spin_limit);
+    println!("on {info}, with subgroups of {:?} and a spin limit of {spin_limit}", info.subgroup_sizes);
+    TILINGS.force(&device, Some(tilings));
+    let mut setup = Setup { tilings, device, random: Rng::with_seed(seed()), many_tiles };
     test(&mut setup);
-    knobs::set(Knobs::default());
     setup.device.sync().unwrap();
 }
 

@@ -18,7 +18,7 @@ fn check_pairs(setup: &Setup, keys: &[u32], bits: Range<u32>) {
 #[test]
 fn pairs_are_stable_at_every_length() {
     everywhere(|setup| {
-        let tile = setup.tuning.stable_sort.size();
+        let tile = setup.tilings.stable_sort.size();
         for len in [0, 1, 33, tile - 1, tile, tile + 1] {
             // Few distinct keys, some of them equal to the padding.
             let keys = Vec::from_iter(setup.words(len).into_iter().map(|word| word | 0xfcfe_7ef6));
@@ -26,7 +26,7 @@ fn pairs_are_stable_at_every_length() {
         }
     });
     on_devices(|setup| {
-        let len = setup.long_length(setup.tuning.stable_sort);
+        let len = setup.long_length(setup.tilings.stable_sort);
         let keys = setup.words(len);
         check_pairs(setup, &keys, 0..32);
         check_pairs(setup, &vec![5; len], 0..8);
@@ -36,7 +36,7 @@ fn pairs_are_stable_at_every_length() {
 #[test]
 fn stalled_tiles_are_counted_again() {
     on_hostile_devices(|setup| {
-        let keys = setup.words(14 * setup.tuning.stable_sort.size() + 9);
+        let keys = setup.words(14 * setup.tilings.stable_sort.size() + 9);
         check_pairs(setup, &keys, 3..11);
     });
 }
@@ -45,7 +45,7 @@ fn stalled_tiles_are_counted_again() {
 #[test]
 fn keys_are_ranked_again_where_atomics_are_out_of_order() {
     everywhere(|setup| {
-        let words = setup.words(2 * setup.tuning.sort.size() + 5);
+        let words = setup.words(2 * setup.tilings.sort.size() + 5);
         let mut signed = Vec::from_iter(words.into_iter().map(|word| (word & 0x8303_03ff) as i32));
         let mut keys = setup.upload(&signed);
         sort(&setup.device, &mut keys).unwrap();
@@ -57,7 +57,7 @@ fn keys_are_ranked_again_where_atomics_are_out_of_order() {
 #[test]
 fn bit_ranges() {
     on_devices(|setup| {
-        let keys = setup.words(setup.tuning.sort.size() + 77);
+        let keys = setup.words(setup.tilings.sort.size() + 77);
         for bits in [0..0, 0..1, 5..14, 9..32, 31..32, 32..32] {
             check_pairs(setup, &keys, bits);
         }
@@ -68,7 +68,7 @@ fn bit_ranges() {
 fn signed_and_float_keys() {
     on_devices(|setup| {
         let special = [0.0, -0.0, f32::INFINITY, f32::NEG_INFINITY, f32::NAN, -f32::NAN].map(f32::to_bits);
-        let words = [&setup.words(setup.tuning.sort.size() + 100)[..], &special, &[u32::MAX, u32::MAX >> 1]].concat();
+        let words = [&setup.words(setup.tilings.sort.size() + 100)[..], &special, &[u32::MAX, u32::MAX >> 1]].concat();
 
         let mut signed: Vec<i32> = bytemuck::cast_slice(&words).to_vec();
         let mut keys = setup.upload(&signed);
@@ -87,7 +87,7 @@ fn signed_and_float_keys() {
 #[test]
 fn keys_past_a_count_are_left_alone() {
     on_devices(|setup| {
-        let tile = setup.tuning.sort.size();
+        let tile = setup.tilings.sort.size();
         let words = setup.words(2 * tile + 3);
         for (len, bits) in [(0, 32), (tile, 32), (tile + 5, 24)] {
             let (mut keys, count, mut expected) = (setup.upload(&words), setup.upload(&[len as u32]), words.clone());

@@ -7,6 +7,7 @@ use kernel_core::prelude::*;
 use kernel_core::{FaultKind, Result};
 use kernel_ir::{Op, Statement, walk_mut};
 use kernel_std::blocks::{Queue, Workgroup, WorkgroupFifo};
+use kernel_std::tiling::{Family, TILINGS, Tilings};
 use kernel_std::{Activation, EvenBins, Fifo, Float, Matrix, Sum, knobs, reference};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -108,7 +109,9 @@ fn run_without(
             });
         })
     });
-    knobs::set(knobs::Knobs { as_hardware: true, ..settings.parse().unwrap() });
+    knobs::set(settings.parse().unwrap());
+    let is_large = subgroup_size.is_some_and(|lanes| lanes >= 32);
+    TILINGS.force(&device, is_large.then(|| Tilings::for_family(device.info(), Family::Large)));
     let result = work(&device).and_then(|result| device.sync().map(|()| result));
     (result, std::mem::take(&mut reached.lock().unwrap()))
 }

@@ -2,6 +2,7 @@
 
 use kernel_core::prelude::*;
 use kernel_core::{DeviceKind, Result};
+use kernel_std::tuning;
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
@@ -36,6 +37,9 @@ pub struct Bench {
     /// Other settings to try each case with.
     variants: Vec<String>,
     variant: String,
+    /// Whether each case is also tuned, and whether that is happening now.
+    tunes: bool,
+    is_tuning: bool,
     wrong: usize,
 }
 
@@ -44,17 +48,21 @@ impl Bench {
         let device = Device::new()?;
         let small = matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
         let (filters, known, peers, variants, variant) = Default::default();
-        let mut bench = Self { device, small, filters, known, peers, variants, variant, wrong: 0 };
+        let mut bench =
+            Self { device, small, filters, known, peers, variants, variant, tunes: false, is_tuning: false, wrong: 0 };
         let mut arguments = std::env::args().skip(1);
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
                 "--bench" => {}
                 "--small" => bench.small = true,
+                "--tune" => bench.tunes = true,
                 "--peers" => bench.read_peers(&arguments.next().expect("`--peers` needs a file")),
                 "--try" => {
                     bench.variants.push(arguments.next().expect("`--try` needs settings, as in `entry=2,k_splits=1`"))
                 }
-                option if option.starts_with("--") => panic!("`{option}` is no option: try `--peers` or `--small`"),
+                option if option.starts_with("--") => {
+                    panic!("`{option}` is no option: try `--peers`, `--tune` or `--small`")
+                }
                 _ => bench.filters.push(argument),
             }
         }
@@ -92,6 +100,9 @@ impl Bench {
 
     /// The median milliseconds of a call, by the device's clock.
     pub fn time(&self, mut call: impl FnMut() -> Result<()>) -> Result<f64> {
+        if self.is_tuning {
+            tuning::tune(&self.device, |trial| println!("    {trial}"), &mut call)?;
+        }
         let mut sample = |calls: usize| -> Result<f64> {
             Ok(self.device.time(|| (0..calls).try_for_each(|_| call()))?.as_secs_f64() * 1e3 / calls as f64)
         };
@@ -121,9 +132,15 @@ impl Bench {
         Ok(median((0..if self.small { 1 } else { runs.max(7) }).map(sample).collect::<Result<_>>()?))
     }
 
-    /// Runs a case as tuned, and then with each `--try`.
+    /// Runs a case with the defaults, then tuned if `--tune` says so, and then with each `--try`.
     pub fn with_each_variant(&mut self, mut case: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         case(self)?;
+        if self.tunes {
+            (self.is_tuning, self.variant) = (true, " [tuned]".to_owned());
+            case(self)?;
+            self.is_tuning = false;
+            tuning::reset(&self.device);
+        }
         for variant in self.variants.clone() {
             kernel_std::knobs::set(variant.parse().unwrap_or_else(|error| panic!("{error}")));
             self.variant = format!(" [{variant}]");

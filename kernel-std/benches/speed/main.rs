@@ -2,6 +2,7 @@
 //!
 //! `cargo bench -p kernel-std -- [--peers FILE] [--small] [FILTER...]` runs the cases whose names contain any filter,
 //! or start with the rest of one that starts with `^`.
+//! `--tune` also tunes each case, and prints the time of every candidate.
 //! Each `--try SETTINGS` runs them again with some of `kernel_std::knobs` set.
 //! `compare.py`, beside this directory, times the CUDA libraries first and passes their figures in.
 

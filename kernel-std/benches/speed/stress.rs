@@ -7,8 +7,8 @@ use crate::harness::{Bench, Work, random_words};
 use crate::scan::{count_differences, count_missorted, running_sums};
 use kernel_core::Result;
 use kernel_core::prelude::*;
-use kernel_std::knobs::Knobs;
-use kernel_std::{Fifo, inclusive_sum, knobs, sort_pairs};
+use kernel_std::tiling::{TILINGS, Tiling, Tilings};
+use kernel_std::{Fifo, inclusive_sum, sort_pairs};
 use std::time::Instant;
 
 pub fn run(bench: &mut Bench) -> Result<()> {
@@ -62,14 +62,14 @@ fn repeat(
 ) -> Result<()> {
     let rounds = if bench.small { 20 } else { 10_000 };
     let (mut random, mut faults, start) = (fastrand::Rng::with_seed(1), bench.device.zeros(1)?, Instant::now());
-    let mut elements = 0;
+    let (impatient, mut elements) = (Tilings::of(&bench.device).map(|tiling| Tiling { spin_limit: 0, ..tiling }), 0);
     for number in 0..rounds {
-        knobs::set(Knobs { spin_limit: (number % 10 == 9).then_some(0), ..Knobs::default() });
+        TILINGS.force(&bench.device, (number % 10 == 9).then_some(impatient));
         let len = random.usize(1..=most);
         round(len, random.usize(..2) * random.usize(1..4), &mut faults)?;
         elements += len;
     }
-    knobs::set(Knobs::default());
+    TILINGS.force(&bench.device, None);
     let correct = faults.to_vec()? == [0];
     let (name, time) = (format!("{name}, {rounds} checked runs"), start.elapsed().as_secs_f64() * 1e3);
     bench.report(&name, time, Work::Items(elements), "", correct)

@@ -5,7 +5,7 @@
 
 use super::Border;
 use crate::strided::{Access, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
-use crate::tiling::tunes_for_cuda;
+use crate::tiling::{Family, Tilings};
 use filtering::{Arithmetic, Block, Direction, Filter, MAX_ROWS, MAX_WINDOW, PIECE_TAPS, VECTOR_WIDTH};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
@@ -62,7 +62,8 @@ where
     let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
 
     // A taller block reads fewer rows twice, and on CUDA the registers allow it. Its code is twice as long.
-    let is_tall = tunes_for_cuda(recorder.device().info()) && whole && (4..=5).contains(&down.taps) && across.taps <= 5;
+    let is_cuda = Tilings::of(recorder.device()).family == Family::Cuda;
+    let is_tall = is_cuda && whole && (4..=5).contains(&down.taps) && across.taps <= 5;
     let tallest = if vector_width == 1 || is_tall { MAX_ROWS } else { MAX_ROWS / 2 };
     let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
     let vectors = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * vector_width)).max(1) } else { 1 };

@@ -5,7 +5,7 @@ use super::output::{self, Sink};
 use super::{skinny, tensor, tiled};
 use crate::knobs;
 use crate::strided::{Access, Scratch, Shape};
-use crate::tiling::tunes_for_cuda;
+use crate::tiling::{Family, Tilings};
 use kernel_core::DeviceKind;
 use kernel_core::prelude::*;
 
@@ -158,7 +158,7 @@ fn candidates(device: &Device, on_tensor_cores: bool) -> Vec<Candidate> {
             speed,
         )
     });
-    let on_cuda = tunes_for_cuda(device.info()).then_some(&TILED_ON_CUDA);
+    let on_cuda = (Tilings::of(device).family == Family::Cuda).then_some(&TILED_ON_CUDA);
     let tiled = TILED.iter().chain(on_cuda).filter_map(|&(tiling, speed)| {
         fitting(
             Method::Tiled(tiling),
