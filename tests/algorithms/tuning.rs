@@ -28,7 +28,7 @@ struct Temporary(PathBuf);
 
 impl Temporary {
     fn new(name: &str) -> Self {
-        Self(std::env::temp_dir().join(format!("kernel-tuning-{}-{name}.json", std::process::id())))
+        Self(std::env::temp_dir().join(format!("kernel-tuning-{}-{name}.csv", std::process::id())))
     }
 }
 
@@ -97,21 +97,10 @@ fn a_file_carries_the_choices_to_another_run() -> Result<()> {
 }
 
 /// A file of version 1, which every later kernel-std must read or refuse by its version.
-const VERSION_1: &str = r#"{
-  "format": "kernel-std tuning",
-  "version": 1,
-  "device": "CPU executor, finding races (no GPU; 256 invocations, 16384 shared bytes, 32 to 32 lanes)",
-  "choices": [
-    {
-      "tunable": "tests::width",
-      "class": [
-        128
-      ],
-      "candidate": "3"
-    }
-  ],
-  "checksum": 2253166786
-}
+const VERSION_1: &str = r#"kernel-std tuning,1
+device,"CPU executor, finding races (no GPU; 256 invocations, 16384 shared bytes, 32 to 32 lanes)"
+choice,tests::width,128,3
+checksum,1987173063
 "#;
 
 #[test]
@@ -141,7 +130,7 @@ fn a_file_that_is_damaged_or_not_this_devices_changes_nothing() -> Result<()> {
         refusal(&flipped);
         assert!(refusal(&VERSION_1.as_bytes()[..at]).contains("damaged"));
     }
-    assert!(refusal(br#"{"format": "kernel-std tuning", "version": 2}"#).contains("version 2"));
+    assert!(refusal(b"kernel-std tuning,2\n\xff").contains("version 2"));
     assert!(refusal(&vec![b' '; 17 << 20]).contains("at most 16 MiB"));
     assert!(load(&device, file.0.join("absent")).is_err() && save(&device, std::env::temp_dir()).is_err());
 

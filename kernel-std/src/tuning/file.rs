@@ -1,8 +1,17 @@
 //! The file that holds a device's choices. It is a stored format: a change to it needs a new [`VERSION`].
+//!
+//! It is CSV with four kinds of row, in this order. It is not JSON, because linking `serde_json` makes comparisons such
+//! as `numbers == []` ambiguous in the user's own code.
+//!
+//! ```text
+//! kernel-std tuning,VERSION
+//! device,IDENTITY
+//! choice,TUNABLE,THE CLASS'S NUMBERS,CANDIDATE      any number of these
+//! checksum,THE CRC-32 OF ALL THE FIELDS ABOVE       each field is followed by a zero byte
+//! ```
 
 use super::choices::Settings;
 use kernel_core::{Device, DeviceInfo, Error, Result};
-use serde::{Deserialize, Serialize};
 use std::fs::File;
 use std::io::{Read, Write};
 use std::path::Path;
@@ -10,35 +19,23 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 const FORMAT: &str = "kernel-std tuning";
-const VERSION: u32 = 1;
+const VERSION: &str = "1";
 const MAX_BYTES: u64 = 16 << 20;
 
-/// What every version starts with.
-#[derive(Deserialize)]
-struct Header {
-    format: String,
-    version: u32,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Contents {
-    format: String,
-    version: u32,
-    device: String,
-    choices: Vec<Entry>,
-    /// The CRC-32 of `[device, choices]` as JSON with no spaces.
-    checksum: u32,
-}
-
-#[derive(Serialize, Deserialize)]
 struct Entry {
     tunable: String,
     class: Vec<usize>,
     candidate: String,
 }
 
-fn checksum(device: &str, choices: &[Entry]) -> u32 {
-    crc32fast::hash(&serde_json::to_vec(&(device, choices)).expect("texts and numbers are JSON"))
+fn row(fields: &[&str]) -> Vec<String> {
+    fields.iter().map(|&field| field.to_owned()).collect()
+}
+
+/// The row that follows these.
+fn checksum(rows: &[Vec<String>]) -> Vec<String> {
+    let bytes = Vec::from_iter(rows.iter().flatten().flat_map(|field| field.bytes().chain([0])));
+    row(&["checksum", &crc32fast::hash(&bytes).to_string()])
 }
 
 /// All that decides which candidates run, and how fast. It leaves out the driver's version, so that an update keeps the file.
@@ -57,18 +54,22 @@ fn identity(info: &DeviceInfo) -> String {
 
 /// Writes all that has been chosen for `device` to a file, which it replaces whole or not at all.
 pub fn save(device: &Device, path: impl AsRef<Path>) -> Result<()> {
-    let entry = |(tunable, class, candidate): (&str, &[usize], &str)| Entry {
-        tunable: tunable.to_owned(),
-        class: class.to_vec(),
-        candidate: candidate.to_owned(),
+    let choice = |(tunable, class, candidate): (&str, &[usize], &str)| {
+        row(&["choice", tunable, &Vec::from_iter(class.iter().map(usize::to_string)).join(" "), candidate])
     };
-    let choices: Vec<_> = device.extension::<Settings>().inspect(|choices| choices.iter().map(entry).collect());
-    let (path, device) = (path.as_ref(), identity(device.info()));
-    let checksum = checksum(&device, &choices);
-    let contents = Contents { format: FORMAT.to_owned(), version: VERSION, device, choices, checksum };
-    let text = serde_json::to_string_pretty(&contents).expect("texts and numbers are JSON") + "\n";
-    replace(path, text.as_bytes())
+    let mut rows = vec![row(&[FORMAT, VERSION]), row(&["device", &identity(device.info())])];
+    device.extension::<Settings>().inspect(|choices| rows.extend(choices.iter().map(choice)));
+    rows.push(checksum(&rows));
+    let path = path.as_ref();
+    encode(&rows)
+        .and_then(|bytes| replace(path, &bytes))
         .map_err(|why| Error::invalid_argument(format!("cannot save the tuning to {}: {why}", path.display())))
+}
+
+fn encode(rows: &[Vec<String>]) -> std::io::Result<Vec<u8>> {
+    let mut writer = csv::WriterBuilder::new().flexible(true).from_writer(Vec::new());
+    rows.iter().try_for_each(|row| writer.write_record(row))?;
+    writer.into_inner().map_err(csv::IntoInnerError::into_error)
 }
 
 /// Writes beside the file and then renames, so that neither a crash nor a reader meets half of it.
@@ -111,20 +112,33 @@ fn read(path: &Path, device: &str) -> Result<Vec<Entry>, String> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(format!("it is no tuning file, which has at most {} MiB", MAX_BYTES >> 20));
     }
-    let damaged = |why| format!("it is damaged, or is no tuning file ({why}); tune again");
-    let Header { format, version } = serde_json::from_slice(&bytes).map_err(damaged)?;
-    if format != FORMAT {
-        return Err("it is no tuning file".to_owned());
+    let damaged = || "it is damaged, or is no tuning file; tune again".to_owned();
+    let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(&bytes[..]);
+    let mut rows = reader.records().map(|record| record.map(|it| row(&Vec::from_iter(&it))).map_err(|_| damaged()));
+    // Only the first row means the same in every version.
+    let header = rows.next().ok_or_else(damaged)??;
+    match &header[..] {
+        [format, version] if format == FORMAT && version == VERSION => {}
+        [format, version, ..] if format == FORMAT && version != VERSION && version.parse::<u32>().is_ok() => {
+            return Err(format!("it is of version {version}, and this kernel-std reads version {VERSION}; tune again"));
+        }
+        _ => return Err(damaged()),
     }
-    if version != VERSION {
-        return Err(format!("it is of version {version}, and this kernel-std reads version {VERSION}; tune again"));
+    let mut rows = std::iter::once(Ok(header)).chain(rows).collect::<Result<Vec<_>, _>>()?;
+    if rows.pop() != Some(checksum(&rows)) {
+        return Err(damaged());
     }
-    let contents: Contents = serde_json::from_slice(&bytes).map_err(damaged)?;
-    if contents.checksum != checksum(&contents.device, &contents.choices) {
-        return Err("it is damaged: its checksum is wrong; tune again".to_owned());
+    match rows.get(1).map(Vec::as_slice) {
+        Some([kind, other]) if kind == "device" && other != device => {
+            Err(format!("it is for {other}, but this device is {device}; tune again"))
+        }
+        Some([kind, _]) if kind == "device" => rows[2..].iter().map(|row| entry(row).ok_or_else(damaged)).collect(),
+        _ => Err(damaged()),
     }
-    if contents.device != device {
-        return Err(format!("it is for {}, but this device is {device}; tune again", contents.device));
-    }
-    Ok(contents.choices)
+}
+
+fn entry(row: &[String]) -> Option<Entry> {
+    let [kind, tunable, class, candidate] = row else { return None };
+    let class = class.split_whitespace().map(|number| number.parse().ok()).collect::<Option<_>>()?;
+    (kind == "choice").then(|| Entry { tunable: tunable.clone(), class, candidate: candidate.clone() })
 }
