@@ -6,7 +6,6 @@ use futures::executor::block_on;
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result, wgpu};
 use kernel_workspace::devices;
-use std::sync::atomic::AtomicBool;
 
 /// Bytes in which a piece that is moved, repeated or left over from another transfer shows.
 fn noise(len: usize, seed: u64) -> Vec<u8> {
@@ -142,9 +141,11 @@ fn an_apps_submit_never_comes_between_the_parts_of_a_read() -> Result<()> {
     const BYTES: usize = 100 << 20;
     for app in apps() {
         let (buffer, mut host) = (app.device.zeros::<u32>(BYTES / 4)?, vec![0; BYTES / 4]);
-        let (raw, done) = (buffer.as_wgpu().unwrap(), AtomicBool::new(false));
-        let number_both_ends = || {
-            for number in (1u32..).take_while(|_| !done.load(Relaxed)) {
+        let raw = buffer.as_wgpu().unwrap();
+        let ends: Result<Vec<_>> = std::thread::scope(|scope| {
+            let read = |_| buffer.read_into(&mut host).map(|()| [host[0], host[BYTES / 4 - 1]]);
+            let reader = scope.spawn(|| (0..3).map(read).collect());
+            for number in (1u32..).take_while(|_| !reader.is_finished()) {
                 let (source, mut encoder) = (app.buffer(&[number], FULL), app.encoder());
                 for offset in [0, BYTES as u64 - 4] {
                     encoder.copy_buffer_to_buffer(&source, 0, raw, offset, 4);
@@ -152,12 +153,7 @@ fn an_apps_submit_never_comes_between_the_parts_of_a_read() -> Result<()> {
                 app.submit(encoder);
                 app.wait();
             }
-        };
-        let ends: Result<Vec<_>> = std::thread::scope(|scope| {
-            scope.spawn(number_both_ends);
-            let ends = (0..3).map(|_| buffer.read_into(&mut host).map(|()| [host[0], host[BYTES / 4 - 1]])).collect();
-            done.store(true, Relaxed);
-            ends
+            reader.join().unwrap()
         });
         assert!(ends.as_ref().unwrap().iter().all(|[first, last]| first == last), "{ends:?}");
     }
