@@ -34,7 +34,7 @@ fn main() -> kernel_core::Result<()> {
         "values", "races", "seconds", "CPU seconds", "extra memory / buffers"
     );
     for (len, find_races) in [(1 << 20, true), (10 << 20, true), (1 << 20, false), (10 << 20, false)] {
-        let device = Device::cpu_with(CpuOptions::default().find_races(find_races))?;
+        let device = Device::cpu_with(CpuOptions::default().find_races(find_races).threads(1))?;
         let values = Vec::from_iter(0..len as u32);
         let (input, mut output) = (device.upload(&values)?, device.zeros::<u32>(len - TAPS + 1)?);
 

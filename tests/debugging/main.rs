@@ -11,6 +11,7 @@ mod races;
 mod schedules;
 mod static_check;
 mod subgroups;
+mod unchecked;
 
 use kernel_core::prelude::*;
 use kernel_core::{CpuOptions, Fault, FaultKind, Launch};

@@ -165,3 +165,25 @@ fn a_full_graphics_card_is_an_error_that_harms_no_other_buffer() -> Result<()> {
     assert_eq!(late.slice(..2).to_vec()?, [4, 0]);
     device.sync()
 }
+
+#[test]
+fn checking_a_few_accesses_to_a_large_view_takes_little_memory() -> Result<()> {
+    #[kernel(workgroup_size = 64)]
+    fn sprinkle(spacing: usize, values: &mut [u32]) {
+        values[local_index() * spacing] += 1;
+    }
+    if !is_alone("checking_a_few_accesses_to_a_large_view_takes_little_memory") {
+        return Ok(());
+    }
+    let (device, spacing) = (Device::cpu(), 1 << 21);
+    let mut values = device.zeros(64 * spacing)?;
+    let before = status("VmPeak");
+    device.dispatch(one(), sprinkle(spacing, &mut values))?;
+    assert_eq!(values.slice(63 * spacing..63 * spacing + 2).to_vec()?, [1, 0]);
+    // Explaining a race runs the launch again.
+    device.dispatch(Grid::workgroups(2), sprinkle(spacing, &mut values))?;
+    assert!(device.sync().unwrap_err().to_string().contains("data race"));
+    // The view has 512 MiB.
+    assert!(status("VmPeak") - before < 100);
+    Ok(())
+}

@@ -15,6 +15,9 @@ mod interop {}
 #[doc = include_str!("../../docs/cuda.md")]
 mod cuda {}
 
+#[doc = include_str!("../../docs/cpu.md")]
+mod cpu {}
+
 #[doc = include_str!("../../docs/browser.md")]
 mod browser {}
 

@@ -19,7 +19,10 @@ pub fn devices() -> Vec<Device> {
 
 /// Those of [`devices`] that have these features. The executor has all that kernels can use.
 pub fn devices_with(features: Features) -> Vec<Device> {
-    let executor = wanted("cpu").then(Device::cpu);
+    let executor = wanted("cpu").then(|| {
+        let is_checked = std::env::var_os("KERNEL_TEST_UNCHECKED").is_none();
+        Device::cpu_with(CpuOptions::default().find_races(is_checked)).unwrap()
+    });
     executor.into_iter().chain(gpus_with(features)).collect()
 }
 

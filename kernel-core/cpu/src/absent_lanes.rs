@@ -4,7 +4,7 @@
 //! any runs again with other values in their place, and is at fault only if it then leaves other bytes. That cannot
 //! raise a false alarm, however the kernel discards them.
 
-use crate::machine::{Machine, Mode, WrittenViews};
+use crate::machine::{Machine, Mode};
 use crate::{Fault, FaultKind};
 use kernel_ir::{Constant, LocationId, Scalar};
 
@@ -61,18 +61,19 @@ impl AbsentReads {
     }
 }
 
-impl Machine<'_, '_> {
+impl Machine<'_> {
     /// After a run that had no fault, finds a shuffle from an absent lane on which its results depend.
-    pub fn find_dependence_on_absent_lanes(&mut self, originals: &WrittenViews) -> Option<Box<Fault>> {
+    pub fn find_dependence_on_absent_lanes(&mut self) -> Option<Box<Fault>> {
         let count = self.absent_reads.count;
         if count == 0 {
             return None;
         }
-        let (results, texels) = (self.copy_written_views(), self.texel_hash);
+        let (results, texels) = (self.undo.as_ref()?.current(&self.buffers), self.texel_hash);
         let differs = |machine: &mut Self, filler, altered| {
             machine.absent_reads = AbsentReads { count: 0, altered, filler, last_altered: None };
-            let failed = machine.restart(originals, Mode::Plain, machine.options.seed).is_err();
-            failed || machine.texel_hash != texels || !machine.views_hold(&results)
+            let failed = machine.restart(Mode::Plain, machine.options.seed).is_err();
+            let is_same = machine.undo.as_ref().is_some_and(|undo| undo.are_as_at(&results, &machine.buffers));
+            failed || machine.texel_hash != texels || !is_same
         };
         let fillers = [Filler::Least, Filler::Greatest, Filler::Own];
         let filler = fillers.into_iter().find(|&filler| differs(self, filler, count))?;

@@ -74,7 +74,7 @@ impl Workgroup {
     /// Checks the order of the running lanes' atomic operations at `machine.starts`.
     pub fn order_atomics(
         &mut self,
-        machine: &Machine<'_, '_>,
+        machine: &Machine<'_>,
         memory: MemoryId,
         role: Role,
         operand: Register,

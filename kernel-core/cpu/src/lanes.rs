@@ -1,6 +1,7 @@
 //! Sets of the invocations of one workgroup. Here an invocation is a lane, numbered by its local index.
 
 use crate::MAX_INVOCATIONS;
+use crate::simd::{CHUNK, end_of_chunk, widest};
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -22,9 +23,11 @@ impl Mask {
         self.0[lane / 64] >> (lane % 64) & 1 != 0
     }
 
-    pub fn first(&self) -> Option<usize> {
-        let word = self.0.iter().position(|&bits| bits != 0)?;
-        Some(word * 64 + self.0[word].trailing_zeros() as usize)
+    /// The bits of the `run`th run of `N` lanes, where `N` divides 64 and is at most 32.
+    #[inline(always)]
+    pub fn run<const N: usize>(&self, run: usize) -> u32 {
+        let lane = run.wrapping_mul(N);
+        (self.0[lane / 64 % self.0.len()] >> (lane % 64)) as u32 & u32::MAX >> (32 - N)
     }
 
     #[inline]
@@ -42,7 +45,7 @@ pub(crate) struct Lanes {
 }
 
 impl Lanes {
-    #[inline]
+    #[inline(always)]
     pub fn new(mask: Mask) -> Self {
         let (mut span, mut count) = (0..0, 0usize);
         for (word, &bits) in mask.0.iter().enumerate().filter(|&(_, &bits)| bits != 0) {
@@ -112,23 +115,48 @@ impl Lanes {
         });
     }
 
-    /// Keeps the lanes whose word of `register` passes `test`, and gives the others, if any.
+    /// Takes over the lanes of `other`, of which it has none.
+    #[inline]
+    pub fn absorb(&mut self, other: &mut Self) {
+        if self.is_empty() {
+            return std::mem::swap(self, other);
+        }
+        if !other.is_empty() {
+            self.mask.add(&other.mask);
+            self.span = self.span.start.min(other.span.start)..self.span.end.max(other.span.end);
+            self.count += other.count;
+            *other = Self::default();
+        }
+    }
+
+    /// Removes the lanes whose word fails `test`, and gives those. `chunks` are the chunks of the span.
     #[inline(always)]
-    pub fn retain(&mut self, register: &[Cell<u32>], test: impl Fn(u32) -> bool) -> Option<Mask> {
-        // Most branches go one way, and this loop vectorises.
-        if register[self.span()].iter().fold(true, |all, word| all & test(word.get())) {
-            return None;
-        }
-        let (mut kept, mut left) = (self.mask, Mask::default());
-        for word in self.span.start / 64..self.span.end.div_ceil(64) {
-            let lanes = (word * 64).max(self.span.start)..(word * 64 + 64).min(self.span.end);
-            let shift = lanes.start % 64;
-            let passed = register[lanes].iter().rev().fold(0, |bits, word| bits << 1 | u64::from(test(word.get())));
-            left.0[word] = kept.0[word] & !(passed << shift);
-            kept.0[word] &= passed << shift;
-        }
-        let before = self.count;
-        *self = Self::new(kept);
-        (self.count != before).then_some(left)
+    pub fn remove_failing(&mut self, chunks: &[Cell<[u32; CHUNK]>], test: impl Fn(u32) -> bool) -> Option<Self> {
+        widest(
+            #[inline(always)]
+            move || {
+                // Most branches go one way, which is quicker to see.
+                let mut all = [1; CHUNK];
+                for words in chunks {
+                    let words = words.get();
+                    (0..CHUNK).for_each(|lane| all[lane] &= u32::from(test(words[lane])));
+                    end_of_chunk();
+                }
+                if all.into_iter().fold(1, |all, lane| all & lane) == 1 {
+                    return None;
+                }
+                let mut failing = Mask::default();
+                for (words, chunk) in chunks.iter().zip(self.span.start / CHUNK..) {
+                    let words = words.get();
+                    let bits = (0..CHUNK).fold(0, |bits, lane| bits | u32::from(!test(words[lane])) << lane);
+                    let running = bits & self.mask.run::<CHUNK>(chunk);
+                    failing.0[chunk * CHUNK / 64] |= u64::from(running) << (chunk * CHUNK % 64);
+                    end_of_chunk();
+                }
+                let removed = Some(Self::new(failing)).filter(|removed| !removed.is_empty())?;
+                *self = Self::new(Mask(std::array::from_fn(|word| self.mask.0[word] & !failing.0[word])));
+                Some(removed)
+            },
+        )
     }
 }

@@ -47,8 +47,10 @@ pub struct View {
 pub struct Options {
     /// Whether to look for data races.
     pub find_races: bool,
-    /// Interleaves and stalls workgroups as this seed decides. Without one they run in order.
+    /// Interleaves and stalls workgroups as this seed decides. Without one they start in order.
     pub seed: Option<u64>,
+    /// The most threads that may share a launch that has no seed and does not look for races.
+    pub threads: usize,
     /// The most bytes that the launch may print.
     pub output_bytes: usize,
     /// The iterations after which one run of a `Loop` is a fault, as on a GPU.
@@ -57,7 +59,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { find_races: true, seed: None, output_bytes: 1 << 20, iteration_limit: DEFAULT_ITERATION_LIMIT.into() }
+        Self {
+            find_races: true,
+            seed: None,
+            threads: usize::MAX,
+            output_bytes: 1 << 20,
+            iteration_limit: DEFAULT_ITERATION_LIMIT.into(),
+        }
     }
 }
 

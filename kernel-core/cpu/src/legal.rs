@@ -98,7 +98,8 @@ impl Host {
         let range = |view: &View| ViewRange { offset_bytes: view.byte_offset as u32, len: view.len };
         let ranges: Vec<_> = launch.views.iter().map(range).collect();
         // Legal IR counts its own iterations, and its `Loop`s include some that were a `For`.
-        let options = Options { iteration_limit: u64::MAX, ..options.clone() };
+        // One thread fills the report buffer in the same order every time.
+        let options = Options { iteration_limit: u64::MAX, threads: 1, ..options.clone() };
         let slot = self.buffer.map_or(0, |buffer| buffer.slots - 1);
 
         let mut fault: Option<Box<Fault>> = None;

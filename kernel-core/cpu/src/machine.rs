@@ -2,8 +2,10 @@
 
 use crate::absent_lanes::AbsentReads;
 use crate::race::{Conflict, Shadow, Touch};
+use crate::region::{Region, SharedRegion};
 use crate::texture::{Stores, Texture};
-use crate::{Access, Bytes, Fault, FaultKind, Invocation, Launch, Location, MAX_WORKGROUPS, Options, Outcome, Program};
+use crate::undo::Pages;
+use crate::{Access, Fault, FaultKind, Invocation, Launch, Location, MAX_WORKGROUPS, Options, Outcome, Program};
 use kernel_ir::{LocationId, Space};
 use std::ops::Range;
 
@@ -11,7 +13,8 @@ impl Program {
     /// Runs every workgroup, or stops at the first fault.
     ///
     /// # Panics
-    /// If the launch's arguments do not fit the kernel, or it has more than [`MAX_WORKGROUPS`].
+    /// If the launch's arguments do not fit the kernel, or it has more than [`MAX_WORKGROUPS`]. If the program is
+    /// [`unchecked`](Self::unchecked), but the options look for races or have a seed.
     pub fn run(&self, launch: Launch<'_, '_>, options: &Options) -> Outcome {
         self.run_with_textures(launch, &[], options)
     }
@@ -24,30 +27,29 @@ impl Program {
         }
     }
 
-    pub(crate) fn dispatch(&self, mut launch: Launch<'_, '_>, textures: &[&dyn Texture], options: &Options) -> Outcome {
+    pub(crate) fn dispatch(&self, launch: Launch<'_, '_>, textures: &[&dyn Texture], options: &Options) -> Outcome {
         let workgroups = launch.workgroups.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         assert!(workgroups <= MAX_WORKGROUPS, "the executor cannot run a grid of {:?}", launch.workgroups);
-        let mut machine = Machine::new(self, &mut launch, options, workgroups as u32);
-        machine.textures = textures;
+        let is_plain = !options.find_races && options.seed.is_none();
+        assert!(is_plain || self.shape.gang() == 1, "a gang of workgroups cannot be checked");
+        let mut machine = Machine::new(self, options, launch.scalars, launch.views, launch.workgroups, textures);
+        machine.bind(launch.buffers.iter_mut().map(Region::of_buffer).collect());
         let can_race = (0..self.uses.len()).any(|memory| machine.can_race(memory));
         let checks = options.find_races && (can_race || self.has_atomic_roles_or_subgroups());
-        let originals = if checks { machine.copy_written_views() } else { Vec::new() };
+        machine.undo = checks.then(|| Pages::new(&machine.buffers));
         let stop = machine.start(if checks { Mode::Track } else { Mode::Plain }, options.seed).err();
         let mut outcome = std::mem::take(&mut machine.outcome);
         outcome.fault = stop.map(|stop| match stop {
             Stop::Fault(fault) => fault,
-            Stop::Conflict(conflict) => machine.explain(*conflict, &originals),
+            Stop::Conflict(conflict) => machine.explain(*conflict),
             Stop::Found(..) => unreachable!("nothing is being watched"),
         });
         if checks && outcome.fault.is_none() {
-            outcome.fault = machine.find_dependence_on_absent_lanes(&originals);
+            outcome.fault = machine.find_dependence_on_absent_lanes();
         }
         outcome
     }
 }
-
-/// The position and the bytes of each view that the kernel may write.
-pub(crate) type WrittenViews = Vec<(usize, Vec<u8>)>;
 
 /// Why a run ended early.
 pub(crate) enum Stop {
@@ -67,30 +69,37 @@ pub(crate) enum Mode {
 }
 
 /// Where a buffer memory is.
-pub(crate) struct Binding {
+pub(crate) struct Binding<'a> {
     pub buffer: usize,
     pub bytes: Range<usize>,
+    /// Those bytes.
+    pub region: Region<'a>,
     /// Which shadow covers it, if any, and how far into that shadow it starts.
     pub shadow: Option<(usize, usize)>,
 }
 
-pub(crate) struct Machine<'a, 'b> {
+/// A launch as one thread sees it.
+pub(crate) struct Machine<'a> {
     pub program: &'a Program,
     pub options: &'a Options,
     pub scalars: &'a [u64],
     pub views: &'a [crate::View],
     pub grid: [u32; 3],
+    /// The number of workgroups, or of gangs if the program has those.
     pub workgroups: u32,
-    pub buffers: &'a mut [Bytes<'b>],
-    pub bindings: Vec<Binding>,
+    /// Each whole buffer. The threads of a team have none.
+    pub buffers: Vec<Region<'a>>,
+    pub bindings: Vec<Binding<'a>>,
+    /// What the buffers held before the launch wrote to them, if it is being checked.
+    pub undo: Option<Pages>,
     pub textures: &'a [&'a dyn Texture],
     /// `None` unless the run looks for races.
     pub texel_stores: Option<Stores>,
     /// A hash of all that the run has stored to textures.
     pub texel_hash: u64,
     pub absent_reads: AbsentReads,
-    /// The size and the granule of each of `shadows`.
-    shadow_shapes: Vec<(usize, usize)>,
+    /// The granule of each of `shadows`.
+    granules: Vec<usize>,
     pub shadows: Vec<Shadow>,
     pub mode: Mode,
     pub random: Option<fastrand::Rng>,
@@ -101,59 +110,91 @@ pub(crate) struct Machine<'a, 'b> {
     pub outcome: Outcome,
 }
 
-impl<'a, 'b> Machine<'a, 'b> {
-    fn new(program: &'a Program, launch: &'a mut Launch<'_, 'b>, options: &'a Options, workgroups: u32) -> Self {
-        let bindings = launch.views.iter().zip(&program.kernel.memories).map(|(view, memory)| {
-            let end = view.byte_offset + view.len as usize * memory.element_bytes as usize;
-            Binding { buffer: view.buffer, bytes: view.byte_offset..end, shadow: None }
-        });
-        let mut machine = Self {
+impl<'a> Machine<'a> {
+    /// A machine with no buffers yet.
+    fn new(
+        program: &'a Program,
+        options: &'a Options,
+        scalars: &'a [u64],
+        views: &'a [crate::View],
+        grid @ [x, y, z]: [u32; 3],
+        textures: &'a [&'a dyn Texture],
+    ) -> Self {
+        Self {
             program,
             options,
-            scalars: launch.scalars,
-            views: launch.views,
-            grid: launch.workgroups,
-            workgroups,
-            bindings: bindings.collect(),
-            buffers: launch.buffers,
-            textures: &[],
+            scalars,
+            views,
+            grid,
+            workgroups: x.div_ceil(program.shape.gang()).wrapping_mul(y).wrapping_mul(z),
+            buffers: Vec::new(),
+            bindings: Vec::new(),
+            undo: None,
+            textures,
             texel_stores: None,
             texel_hash: 0,
             absent_reads: AbsentReads::default(),
-            shadow_shapes: Vec::new(),
+            granules: Vec::new(),
             shadows: Vec::new(),
             mode: Mode::Plain,
             random: None,
             changes: vec![0; program.uses.len()],
             starts: vec![0; program.lanes],
             outcome: Outcome::default(),
-        };
-        machine.plan_shadows();
-        machine
+        }
+    }
+
+    /// A function that any thread may call to get its own machine for this launch, with one region for each view.
+    pub fn maker(&self, regions: &[SharedRegion<'a>]) -> impl Fn() -> Self + Sync {
+        let Self { program, options, scalars, views, grid, textures, .. } = *self;
+        let places: Vec<_> = self.bindings.iter().map(|binding| (binding.buffer, binding.bytes.clone())).collect();
+        move || {
+            let bindings = places.iter().cloned().zip(regions);
+            let bindings =
+                bindings.map(|((buffer, bytes), it)| Binding { buffer, bytes, region: it.region(), shadow: None });
+            Self { bindings: bindings.collect(), ..Self::new(program, options, scalars, views, grid, textures) }
+        }
+    }
+
+    fn bind(&mut self, buffers: Vec<Region<'a>>) {
+        let bindings = self.views.iter().zip(&self.program.kernel.memories).map(|(view, memory)| {
+            let bytes = view.byte_offset..view.byte_offset + view.len as usize * memory.element_bytes as usize;
+            Binding { buffer: view.buffer, region: buffers[view.buffer].part(bytes.clone()), bytes, shadow: None }
+        });
+        (self.bindings, self.buffers) = (bindings.collect(), buffers);
+        if self.options.find_races {
+            self.plan_shadows();
+        }
+    }
+
+    /// The views in runs that overlap, each with the first byte of its buffer that it covers.
+    pub fn overlapping_views(&self) -> Vec<(Vec<usize>, usize)> {
+        let mut order: Vec<usize> = (0..self.bindings.len()).collect();
+        order.sort_by_key(|&view| (self.bindings[view].buffer, self.bindings[view].bytes.start));
+        let (mut runs, mut end) = (Vec::<(Vec<usize>, usize)>::new(), (0, 0));
+        for view in order {
+            let Binding { buffer, ref bytes, .. } = self.bindings[view];
+            match runs.last_mut() {
+                Some((views, _)) if (buffer, bytes.start) < end => views.push(view),
+                _ => runs.push((vec![view], bytes.start)),
+            }
+            end = end.max((buffer, bytes.end));
+        }
+        runs
     }
 
     /// Gives one shadow to each run of overlapping views in which a race is possible.
     fn plan_shadows(&mut self) {
-        let mut order: Vec<usize> = (0..self.bindings.len()).collect();
-        order.sort_by_key(|&view| (self.bindings[view].buffer, self.bindings[view].bytes.start));
-        let mut rest = &order[..];
-        while let Some(&first) = rest.first() {
-            let (buffer, mut hull) = (self.bindings[first].buffer, self.bindings[first].bytes.clone());
-            let overlapping = rest[1..].iter().map(|&view| &self.bindings[view]).take_while(|next| {
-                let overlaps = next.buffer == buffer && next.bytes.start < hull.end;
-                hull.end = if overlaps { hull.end.max(next.bytes.end) } else { hull.end };
-                overlaps
-            });
-            let views = rest.split_off(..1 + overlapping.count()).expect("counted within it");
+        for (views, first_byte) in self.overlapping_views() {
             let uses = || views.iter().map(|&view| self.program.uses[view]);
             if uses().any(|view| view.written) && uses().any(|view| view.plain) {
                 let mut sizes = uses().fold(0, |sizes, view| sizes | view.granule);
-                for &view in views {
-                    let start = self.bindings[view].bytes.start - hull.start;
-                    self.bindings[view].shadow = Some((self.shadow_shapes.len(), start));
+                for &view in &views {
+                    let start = self.bindings[view].bytes.start - first_byte;
+                    self.bindings[view].shadow = Some((self.granules.len(), start));
                     sizes |= start;
                 }
-                self.shadow_shapes.push((hull.len(), 1 << sizes.trailing_zeros()));
+                self.granules.push(1 << sizes.trailing_zeros());
             }
         }
     }
@@ -168,20 +209,6 @@ impl<'a, 'b> Machine<'a, 'b> {
         }
     }
 
-    pub fn views_hold(&self, expected: &WrittenViews) -> bool {
-        expected.iter().all(|(view, bytes)| {
-            let binding = &self.bindings[*view];
-            self.buffers[binding.buffer].get()[binding.bytes.clone()] == **bytes
-        })
-    }
-
-    pub fn copy_written_views(&self) -> WrittenViews {
-        let written = self.bindings.iter().enumerate().filter(|&(view, _)| self.program.uses[view].written);
-        written
-            .map(|(view, binding)| (view, self.buffers[binding.buffer].get()[binding.bytes.clone()].to_vec()))
-            .collect()
-    }
-
     fn start(&mut self, mode: Mode, seed: Option<u64>) -> Result<(), Stop> {
         self.mode = mode;
         self.random = seed.map(fastrand::Rng::with_seed);
@@ -189,28 +216,25 @@ impl<'a, 'b> Machine<'a, 'b> {
         self.texel_hash = 0;
         self.shadows.clear();
         if let Mode::Track = mode {
-            self.shadows.extend(self.shadow_shapes.iter().map(|&(bytes, granule)| Shadow::new(bytes, granule)));
+            self.shadows.extend(self.granules.iter().copied().map(Shadow::new));
         }
         self.run_workgroups()
     }
 
-    pub fn restart(&mut self, originals: &WrittenViews, mode: Mode, seed: Option<u64>) -> Result<(), Stop> {
-        for (view, original) in originals {
-            let binding = &self.bindings[*view];
-            self.buffers[binding.buffer].get_mut()[binding.bytes.clone()].copy_from_slice(original);
-        }
+    pub fn restart(&mut self, mode: Mode, seed: Option<u64>) -> Result<(), Stop> {
+        self.undo.as_ref().expect("a run that checks keeps an undo log").restore(&self.buffers);
         self.start(mode, seed)
     }
 
-    fn explain(&mut self, mut conflict: Conflict, originals: &WrittenViews) -> Box<Fault> {
+    fn explain(&mut self, mut conflict: Conflict) -> Box<Fault> {
         // Every seed reports the race that the plain order meets first, if it meets any.
         let mut seed = self.options.seed;
         if seed.is_some()
-            && let Err(Stop::Conflict(first)) = self.restart(originals, Mode::Track, None)
+            && let Err(Stop::Conflict(first)) = self.restart(Mode::Track, None)
         {
             (conflict, seed) = (*first, None);
         }
-        let Err(Stop::Found(found)) = self.restart(originals, Mode::Watch(conflict), seed) else {
+        let Err(Stop::Found(found)) = self.restart(Mode::Watch(conflict), seed) else {
             unreachable!("a launch runs the same way each time, so the earlier access comes again");
         };
         let (earlier, location) = *found;
@@ -227,9 +251,17 @@ impl<'a, 'b> Machine<'a, 'b> {
         self.fault(kind, conflict.location, conflict.touch.workgroup, conflict.touch.lane)
     }
 
+    /// The position in the grid of a workgroup, or of the first of a gang.
+    #[inline]
+    pub fn position(&self, workgroup: u32) -> [u32; 3] {
+        let gang = self.program.shape.gang();
+        let (x, y) = (self.grid[0].div_ceil(gang), self.grid[1]);
+        [workgroup % x * gang, workgroup / x % y, workgroup / x / y]
+    }
+
     pub fn invocation(&self, workgroup: u32, lane: usize) -> Invocation {
-        let [x, y, _] = self.grid;
-        Invocation { workgroup: [workgroup % x, workgroup / x % y, workgroup / x / y], local_index: lane as u32 }
+        let ([x, y, z], (member, local_index)) = (self.position(workgroup), self.program.shape.locate(lane));
+        Invocation { workgroup: [x + member, y, z], local_index }
     }
 
     #[cold]
@@ -237,21 +269,5 @@ impl<'a, 'b> Machine<'a, 'b> {
         let kernel = &self.program.kernel;
         let (location, invocation) = (Location::new(kernel, location), self.invocation(workgroup, lane));
         Box::new(Fault { kernel: kernel.name.clone(), kind, location, invocation })
-    }
-}
-
-impl Bytes<'_> {
-    pub(crate) fn get(&self) -> &[u8] {
-        match self {
-            Self::Read(bytes) => bytes,
-            Self::Write(bytes) => bytes,
-        }
-    }
-
-    pub(crate) fn get_mut(&mut self) -> &mut [u8] {
-        match self {
-            Self::Read(_) => panic!("a launch gave a read-only buffer for a view that the kernel writes"),
-            Self::Write(bytes) => bytes,
-        }
     }
 }

@@ -2,7 +2,6 @@
 
 use crate::lanes::{Lanes, Mask};
 use crate::machine::{Machine, Stop};
-use crate::memory::{readable, writable};
 use crate::program::{MatrixPlace, Program, Register};
 use crate::workgroup::Workgroup;
 use crate::{AccessKind, FaultKind};
@@ -19,7 +18,7 @@ impl Workgroup {
     }
 
     /// The first lane of each running subgroup, each of which must be full and running whole.
-    fn leaders(&self, machine: &Machine<'_, '_>) -> Result<Vec<usize>, Stop> {
+    fn leaders(&self, machine: &Machine<'_>) -> Result<Vec<usize>, Stop> {
         let (mut leaders, full) = (Vec::new(), machine.program.subgroup_lanes());
         for group in self.subgroups(machine.program) {
             match group.clone().filter(|&lane| self.active.mask().contains(lane)).count() {
@@ -56,7 +55,7 @@ impl Workgroup {
     /// Loads or stores a matrix, one line of consecutive elements at a time.
     pub fn matrix_transfer(
         &mut self,
-        machine: &mut Machine<'_, '_>,
+        machine: &mut Machine<'_>,
         matrix: Register,
         MatrixPlace { ty, place, stride, row_major }: MatrixPlace,
         store: bool,
@@ -96,18 +95,13 @@ impl Workgroup {
                 let words = self.registers.words(matrix);
                 let words =
                     words[lane / program.subgroup_lanes() * rows * columns + line * line_step..].iter().step_by(step);
+                let (region, bytes) = (self.region(machine, memory), &mut [0; 64][..length * size]);
                 if store {
-                    let bytes = writable(&machine.bindings, machine.buffers, &mut self.memories, memory);
-                    bytes[start..][..length * size]
-                        .chunks_mut(size)
-                        .zip(words)
-                        .for_each(|(to, word)| encode(word.get(), to));
+                    bytes.chunks_mut(size).zip(words).for_each(|(to, word)| encode(word.get(), to));
+                    region.write(start, bytes);
                 } else {
-                    let bytes = readable(&machine.bindings, machine.buffers, &self.memories, memory);
-                    bytes[start..][..length * size]
-                        .chunks(size)
-                        .zip(words)
-                        .for_each(|(from, word)| word.set(decode(from)));
+                    region.read(start, bytes);
+                    bytes.chunks(size).zip(words).for_each(|(from, word)| word.set(decode(from)));
                 }
             }
         }
@@ -117,7 +111,7 @@ impl Workgroup {
 
     pub fn matrix_mul_add(
         &self,
-        machine: &Machine<'_, '_>,
+        machine: &Machine<'_>,
         result: Register,
         ty: MatrixType,
         inner: usize,

@@ -1,15 +1,26 @@
 //! Flattens a kernel into instructions, and packs its values into few registers so that they stay in cache.
 
+use crate::MAX_INVOCATIONS;
+use crate::arithmetic::Compute;
 use crate::atomic_roles::{Role, roles};
+use crate::liveness::Liveness;
 use crate::program::{Input, Instruction, MatrixPlace, Operation, Place, Program, Register, Use};
-use crate::{MAX_INVOCATIONS, arithmetic};
+use crate::shape::{Shape, gang_size};
+use crate::simd::CHUNK;
 use kernel_ir::{
-    Address, AtomicOp, Block, Expression, Kernel, Label, LocationId, MatrixType, Op, Operand, Scalar, Statement,
-    StatementId, SubgroupOp, Type, ValueId,
+    Address, AtomicOp, Block, Builtin, Expression, Kernel, Label, LocationId, MatrixType, Memory, Op, Operand, Scalar,
+    Space, Statement, StatementId, SubgroupOp, Type, ValueId,
 };
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::sync::Arc;
+
+/// The most values that are computed once for a launch. Each keeps a register to itself.
+const MAX_INVARIANTS: usize = 256;
+
+/// The iterations that a loop is guessed to have if its count is not a constant.
+const GUESSED_ITERATIONS: u64 = 64;
 
 impl Program {
     /// Prepares a kernel that was specialised `for_executor`, and for this subgroup size.
@@ -17,19 +28,35 @@ impl Program {
     /// # Panics
     /// If the workgroup size is not fixed, is zero, or is more than [`MAX_INVOCATIONS`].
     pub fn new(kernel: Kernel, subgroup_size: Option<u32>) -> Self {
+        Self::prepare(kernel, subgroup_size, false)
+    }
+
+    /// As [`new`](Self::new), for launches that neither look for races nor have a seed. Small workgroups run faster.
+    pub fn unchecked(kernel: Kernel, subgroup_size: Option<u32>) -> Self {
+        Self::prepare(kernel, subgroup_size, true)
+    }
+
+    fn prepare(kernel: Kernel, subgroup_size: Option<u32>, may_gang: bool) -> Self {
         let size = kernel.fixed_workgroup_size().expect("a specialised kernel has a fixed workgroup size");
         let lanes = size.into_iter().fold(1, u32::saturating_mul);
         assert!((1..=MAX_INVOCATIONS).contains(&lanes), "the executor cannot run workgroups of {size:?}");
+        let shape = Arc::new(Shape::new(size, if may_gang { gang_size(&kernel, lanes) } else { 1 }));
         let program = Self {
             kernel: Kernel::default(),
             size,
-            lanes: lanes as usize,
+            lanes: shape.lanes(),
+            all_lanes: shape.lanes_of(shape.gang()),
+            shape,
             subgroup_size,
             instructions: Vec::new(),
             locations: Vec::new(),
             inputs: Vec::new(),
+            invariants: Vec::new(),
+            workgroup_id: [None; 3],
             variables: Vec::new(),
+            registers: 0,
             words: 0,
+            cost: 0,
             depth: 0,
             uses: vec![Use { written: false, plain: false, granule: 4 }; kernel.memories.len()],
             influences: (0..kernel.labels).map(|_| Default::default()).collect(),
@@ -38,11 +65,16 @@ impl Program {
         let mut assembler = Assembler {
             kernel: &kernel,
             program,
-            last_use: last_uses(&kernel),
+            liveness: Liveness::of(&kernel),
             roles: roles(&kernel),
             position: 0,
             registers: vec![None; kernel.values.len()],
             inputs: FxHashMap::default(),
+            invariants: FxHashMap::default(),
+            unchanging: FxHashSet::default(),
+            repeats: 1,
+            open_loops: 0,
+            loop_head: 0,
             free: FxHashMap::default(),
             live: Vec::new(),
             frames: Vec::new(),
@@ -54,6 +86,10 @@ impl Program {
     }
 }
 
+fn size_class(register: Register) -> (u32, bool, bool) {
+    (register.words, register.ty.bits() == 64, register.is_matrix)
+}
+
 fn expected(op: AtomicOp) -> Option<Operand> {
     if let AtomicOp::CompareExchange(expected) = op { Some(expected) } else { None }
 }
@@ -63,38 +99,26 @@ fn selector(op: SubgroupOp) -> Option<Operand> {
     if let Shuffle(lane) | ShuffleUp(lane) | ShuffleDown(lane) | ShuffleXor(lane) = op { Some(lane) } else { None }
 }
 
-/// For each value that is needed, the position in source order of the last statement that reads it.
-fn last_uses(kernel: &Kernel) -> Vec<Option<usize>> {
-    let mut statements = Vec::new();
-    kernel_ir::walk(&kernel.body, &mut |statement| statements.push(statement));
-    let mut last_use = vec![None; kernel.values.len()];
-    for (position, statement) in statements.into_iter().enumerate().rev() {
-        if !is_dead(&statement.op, &last_use) {
-            statement.op.visit_operands(|&operand| {
-                if let Operand::Value(value) = operand {
-                    last_use[value.index()].get_or_insert(position);
-                }
-            });
-        }
-    }
-    last_use
-}
-
-fn is_dead(op: &Op, last_use: &[Option<usize>]) -> bool {
-    matches!(op, Op::Let(value, _) | Op::Get(value, _) if last_use[value.index()].is_none())
-}
-
 struct Assembler<'a> {
     kernel: &'a Kernel,
     program: Program,
-    last_use: Vec<Option<usize>>,
+    liveness: Liveness,
     roles: FxHashMap<StatementId, Role>,
     /// How many statements have been begun.
     position: usize,
     registers: Vec<Option<Register>>,
     inputs: FxHashMap<Input, Register>,
-    /// The starts of unused registers, by their size and whether they are of 64 bits, so that a word keeps its lane.
-    free: FxHashMap<(u32, bool), Vec<u32>>,
+    invariants: FxHashMap<(Operation, [Register; 3]), Register>,
+    /// The numbers of the registers of those inputs and invariants.
+    unchanging: FxHashSet<u32>,
+    /// A guess at how often a workgroup runs the statement under way.
+    repeats: u64,
+    /// How many open-ended loops it is in.
+    open_loops: usize,
+    /// The first instruction of the latest loop's body, which cannot join the one before.
+    loop_head: usize,
+    /// Unused registers, by their size and whether they are of 64 bits or for a matrix.
+    free: FxHashMap<(u32, bool, bool), Vec<Register>>,
     /// For each open block, the values that it defined, by last use. Only that block frees them, so a value outlasts
     /// any loop that reads it.
     live: Vec<BinaryHeap<Reverse<(usize, ValueId)>>>,
@@ -108,7 +132,7 @@ impl Assembler<'_> {
         let mut exits = Vec::new();
         for statement in block {
             self.position += 1;
-            if !is_dead(&statement.op, &self.last_use) {
+            if !self.liveness.is_dead(&statement.op) {
                 self.statement(statement);
             }
             if matches!(statement.op, Op::Break(_)) || statement.op.blocks().next().is_some() {
@@ -118,11 +142,21 @@ impl Assembler<'_> {
             while let Some(&Reverse((_, value))) = live.peek().filter(|next| next.0.0 < self.position) {
                 live.pop();
                 let register = self.registers[value.index()].expect("a live value has a register");
-                self.free.entry((register.words, register.ty.bits() == 64)).or_default().push(register.start);
+                self.free.entry(size_class(register)).or_default().push(register);
             }
         }
         self.live.pop();
         exits.into_iter().for_each(|exit| self.skip_to_here(exit));
+    }
+
+    fn loop_body(&mut self, body: &Block, count: Option<Operand>) {
+        let iterations = count.and_then(Operand::constant).map_or(GUESSED_ITERATIONS, |count| count.bits);
+        let outer = (self.repeats, self.open_loops);
+        self.loop_head = self.program.instructions.len();
+        self.repeats = self.repeats.saturating_mul(iterations);
+        self.open_loops += usize::from(count.is_none());
+        self.block(body);
+        (self.repeats, self.open_loops) = outer;
     }
 
     fn skip_to_here(&mut self, from: usize) {
@@ -136,8 +170,16 @@ impl Assembler<'_> {
     }
 
     fn push(&mut self, location: LocationId, instruction: Instruction) -> usize {
-        self.program.locations.push(location);
-        self.program.instructions.push(instruction);
+        let cycles = 16 + self.program.lanes as u64 / 8;
+        self.program.cost = self.program.cost.saturating_add(self.repeats.saturating_mul(cycles));
+        let is_loop_head = self.loop_head == self.program.instructions.len();
+        match (self.program.instructions.last_mut(), instruction) {
+            (Some(Instruction::Compute(run)), Instruction::Compute(more)) if !is_loop_head => run.extend(more),
+            (_, instruction) => {
+                self.program.locations.push(location);
+                self.program.instructions.push(instruction);
+            }
+        }
         self.program.instructions.len() - 1
     }
 
@@ -148,7 +190,12 @@ impl Assembler<'_> {
                 None => return,
             },
             Op::Get(value, id) => {
-                let (result, variable) = (self.define(value), self.program.variables[id.index()]);
+                let variable = self.program.variables[id.index()];
+                if !variable.is_matrix && !self.liveness.outlives_variable(value) {
+                    self.registers[value.index()] = Some(variable);
+                    return;
+                }
+                let result = self.define(value);
                 match self.kernel.variables[id.index()].ty {
                     Type::Scalar(_) => Instruction::Get { result, variable },
                     Type::Matrix(_) => Instruction::MatrixCopy { to: result, from: variable },
@@ -170,6 +217,7 @@ impl Assembler<'_> {
                 values: self.operands(values),
                 place: self.place(address, Use { written: true, plain: true, granule: cell.bytes.into() }),
                 cell,
+                in_open_loop: self.open_loops > 0,
             },
             Op::Atomic { result, op, address, value } => Instruction::Atomic {
                 result: self.define(result),
@@ -220,14 +268,14 @@ impl Assembler<'_> {
             }
             Op::Loop { label, ref body } => {
                 let (head, frame) = (self.program.instructions.len() as u32, self.open(Some(label)));
-                self.block(body);
+                self.loop_body(body, None);
                 self.push(location, Instruction::Repeat { head, frame, open: Some(label) });
                 self.close()
             }
             Op::For { label, index, count, ref body } => {
-                let (index, count, frame) = (self.define(index), self.operand(count), self.open(Some(label)));
-                let head = self.push(location, Instruction::Iterate { index, count, frame, skip: 0 });
-                self.block(body);
+                let (index, limit, frame) = (self.define(index), self.operand(count), self.open(Some(label)));
+                let head = self.push(location, Instruction::Iterate { index, count: limit, frame, skip: 0 });
+                self.loop_body(body, Some(count));
                 self.skip_to_here(head);
                 self.push(location, Instruction::Repeat { head: head as u32, frame, open: None });
                 self.close()
@@ -268,16 +316,22 @@ impl Assembler<'_> {
         Instruction::End { frame: self.frames.len() as u32, skip: 0 }
     }
 
-    /// The instruction that computes a value, unless the value is an input.
+    /// The instruction that computes a value, unless the value is known before a workgroup starts.
     fn expression(&mut self, value: ValueId, expression: Expression) -> Option<Instruction> {
         let input = match expression {
+            Expression::Builtin(Builtin::WorkgroupId(axis)) => {
+                let axis = usize::from(axis);
+                let register = self.program.workgroup_id[axis].unwrap_or_else(|| self.fresh(Scalar::U32.into()));
+                (self.program.workgroup_id[axis], self.registers[value.index()]) = (Some(register), Some(register));
+                return None;
+            }
             Expression::Builtin(builtin) => Input::Builtin(builtin),
             Expression::Parameter(parameter) => Input::Parameter(parameter),
             Expression::Length(memory) => Input::Length(memory),
-            Expression::Unary(op, a) => return Some(self.compute(value, Operation::Unary(op), [a; 3])),
-            Expression::Binary(op, a, b) => return Some(self.compute(value, Operation::Binary(op), [a, b, b])),
-            Expression::Select(a, b, c) => return Some(self.compute(value, Operation::Select, [a, b, c])),
-            Expression::MulAdd(a, b, c) => return Some(self.compute(value, Operation::MulAdd, [a, b, c])),
+            Expression::Unary(op, a) => return self.compute(value, Operation::Unary(op), [a; 3]),
+            Expression::Binary(op, a, b) => return self.compute(value, Operation::Binary(op), [a, b, b]),
+            Expression::Select(a, b, c) => return self.compute(value, Operation::Select, [a, b, c]),
+            Expression::MulAdd(a, b, c) => return self.compute(value, Operation::MulAdd, [a, b, c]),
             Expression::MatrixZero => return Some(Instruction::MatrixZero { result: self.define(value) }),
             Expression::MatrixMulAdd(a, b, c) => {
                 return Some(Instruction::MatrixMulAdd {
@@ -292,14 +346,23 @@ impl Assembler<'_> {
         None
     }
 
-    fn compute(&mut self, value: ValueId, operation: Operation, operands: [Operand; 3]) -> Instruction {
-        let (result, operands) = (self.define(value), operands.map(|operand| self.operand(operand)));
-        match arithmetic::lane_loop(operation, operands[0].ty, result.ty) {
-            Some(run) => {
-                Instruction::Fast { run, result: result.start, operands: operands.map(|operand| operand.start) }
+    /// Arithmetic has no effects and cannot fail, so it may be hoisted out of any branch (loop-invariant code motion).
+    fn compute(&mut self, value: ValueId, operation: Operation, operands: [Operand; 3]) -> Option<Instruction> {
+        let operands = operands.map(|operand| self.operand(operand));
+        let is_invariant = operands.iter().all(|operand| self.unchanging.contains(&operand.number));
+        let result = match self.invariants.get(&(operation, operands)) {
+            Some(&known) => known,
+            None if is_invariant && self.invariants.len() < MAX_INVARIANTS => {
+                let result = self.fresh(self.kernel.values[value.index()]);
+                self.invariants.insert((operation, operands), result);
+                self.unchanging.insert(result.number);
+                self.program.invariants.push(Compute::new(operation, result, operands));
+                result
             }
-            None => Instruction::Slow { operation, result, operands },
-        }
+            None => return Some(Instruction::Compute(vec![Compute::new(operation, self.define(value), operands)])),
+        };
+        self.registers[value.index()] = Some(result);
+        None
     }
 
     fn matrix_type(&self, operand: Operand) -> MatrixType {
@@ -327,7 +390,10 @@ impl Assembler<'_> {
         known.written |= access.written;
         known.plain |= access.plain;
         known.granule = known.granule.min(access.granule);
-        Place { memory: address.memory, index: self.operand(address.index), offset: address.offset }
+        let Memory { unit, space, .. } = self.kernel.memories[address.memory.index()];
+        let private_bytes = if let Space::Private { bytes } = space { bytes } else { 0 };
+        let index = self.operand(address.index);
+        Place { memory: address.memory, index, offset: address.offset, unit_bits: unit.ilog2(), private_bytes }
     }
 
     fn operands(&mut self, operands: &[Operand]) -> Box<[Register]> {
@@ -345,6 +411,7 @@ impl Assembler<'_> {
         self.inputs.get(&input).copied().unwrap_or_else(|| {
             let register = self.fresh(ty);
             self.inputs.insert(input, register);
+            self.unchanging.insert(register.number);
             self.program.inputs.push((register, input));
             register
         })
@@ -353,24 +420,26 @@ impl Assembler<'_> {
     fn define(&mut self, value: ValueId) -> Register {
         let ty = self.kernel.values[value.index()];
         let next = self.next_register(ty);
-        let register = match self.free.get_mut(&(next.words, next.ty.bits() == 64)).and_then(Vec::pop) {
-            Some(start) => Register { start, ..next },
+        let register = match self.free.get_mut(&size_class(next)).and_then(Vec::pop) {
+            Some(unused) => Register { ty: next.ty, ..unused },
             None => self.fresh(ty),
         };
         self.registers[value.index()] = Some(register);
         let live = self.live.last_mut().expect("a statement is in a block");
-        live.push(Reverse((self.last_use[value.index()].unwrap_or(0), value)));
+        live.push(Reverse((self.liveness.last_use(value).unwrap_or(0), value)));
         register
     }
 
     fn fresh(&mut self, ty: Type) -> Register {
         let register = self.next_register(ty);
-        self.program.words += register.words as usize;
+        let chunk_words = CHUNK * register.ty.bits().div_ceil(32) as usize;
+        self.program.words += (register.words as usize).next_multiple_of(chunk_words);
+        self.program.registers += 1;
         register
     }
 
     fn next_register(&self, ty: Type) -> Register {
-        let lanes = self.program.lanes as u32;
+        let (lanes, is_matrix) = (self.program.lanes as u32, matches!(ty, Type::Matrix(_)));
         let (words, ty) = match ty {
             Type::Scalar(ty) => (lanes * ty.bits().div_ceil(32), ty),
             Type::Matrix(ty) => {
@@ -378,6 +447,6 @@ impl Assembler<'_> {
                 (subgroups * u32::from(ty.rows) * u32::from(ty.columns), Scalar::F32)
             }
         };
-        Register { start: self.program.words as u32, words, ty }
+        Register { start: self.program.words as u32, words, number: self.program.registers as u32, ty, is_matrix }
     }
 }

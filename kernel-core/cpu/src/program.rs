@@ -1,32 +1,43 @@
 //! A kernel in the form that the executor runs.
 
-use crate::arithmetic::LaneLoop;
+use crate::arithmetic::Compute;
 use crate::atomic_roles::Role;
+use crate::lanes::Lanes;
 use crate::legal::Host;
 use crate::progress::Influences;
+use crate::shape::Shape;
 use kernel_ir::{
     AtomicOp, BinaryOp, Builtin, CheckKind, Constant, Kernel, Label, LocationId, MatrixType, MemoryId, MemoryType,
     MessageId, ParameterId, Scalar, SubgroupOp, TextureOp, UnaryOp,
 };
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 /// A kernel that is ready to run.
 #[derive(Debug)]
 pub struct Program {
     pub(crate) kernel: Kernel,
     pub(crate) size: [u32; 3],
-    /// Invocations in a workgroup.
+    pub(crate) shape: Arc<Shape>,
+    /// Invocations in a workgroup, or in a gang.
     pub(crate) lanes: usize,
+    pub(crate) all_lanes: Lanes,
     pub(crate) subgroup_size: Option<u32>,
     pub(crate) instructions: Vec<Instruction>,
     /// The source location of each instruction.
     pub(crate) locations: Vec<LocationId>,
     /// Registers that no instruction writes.
     pub(crate) inputs: Vec<(Register, Input)>,
+    /// What is computed from those alone, once for each register file.
+    pub(crate) invariants: Vec<Compute>,
+    /// The register of the workgroup's position along each axis, if the kernel reads it.
+    pub(crate) workgroup_id: [Option<Register>; 3],
     /// The register of each variable.
     pub(crate) variables: Vec<Register>,
-    /// The size of a workgroup's register file.
+    /// The registers in a workgroup's register file, and its size in 32-bit words.
+    pub(crate) registers: usize,
     pub(crate) words: usize,
+    /// A guess at the processor cycles that one workgroup takes.
+    pub(crate) cost: u64,
     /// The deepest nesting of blocks. Each level has a frame.
     pub(crate) depth: usize,
     /// What the kernel does to each memory.
@@ -56,25 +67,21 @@ impl Program {
     }
 }
 
-/// A run of words in the register file.
+/// A run of words in the register file, padded to whole chunks.
 ///
-/// A scalar has one word for each lane; if it has 64 bits, the high words follow all the low ones. A matrix has its
-/// elements as `f32`, row by row, for one subgroup after another.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// A scalar has one word for each lane, or two if it has 64 bits. A matrix has its elements as `f32`, row by row, for
+/// one subgroup after another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Register {
     pub start: u32,
     pub words: u32,
+    /// Its position among the registers.
+    pub number: u32,
     pub ty: Scalar,
+    pub is_matrix: bool,
 }
 
-impl Register {
-    #[inline]
-    pub fn range(self) -> std::ops::Range<usize> {
-        self.start as usize..self.start as usize + self.words as usize
-    }
-}
-
-/// What is fixed before a workgroup starts.
+/// What is fixed before a launch starts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Input {
     Constant(Constant),
@@ -99,6 +106,10 @@ pub(crate) struct Place {
     pub memory: MemoryId,
     pub index: Register,
     pub offset: u32,
+    /// The memory's unit is `1 << unit_bits` bytes.
+    pub unit_bits: u32,
+    /// The bytes in each lane's own copy of the memory, or zero if the lanes share it.
+    pub private_bytes: u32,
 }
 
 /// Where a cooperative matrix lies in memory.
@@ -110,8 +121,8 @@ pub(crate) struct MatrixPlace {
     pub row_major: bool,
 }
 
-/// An operation that goes through [`kernel_ir`]'s own evaluation, one lane at a time.
-#[derive(Clone, Copy, Debug)]
+/// Arithmetic on scalars.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Operation {
     Unary(UnaryOp),
     Binary(BinaryOp),
@@ -124,19 +135,10 @@ pub(crate) enum Operation {
 /// `frame` is where lanes wait for a block to end. When no lane is left, execution goes on at `skip`, which is the
 /// instruction that ends the block that it is in.
 #[derive(Debug)]
+#[repr(u8)]
 pub(crate) enum Instruction {
-    /// A vectorised loop over the running lanes and any gaps among them. Each register is given by its start.
-    Fast {
-        run: LaneLoop,
-        result: u32,
-        operands: [u32; 3],
-    },
-    /// An operation that has no such loop.
-    Slow {
-        operation: Operation,
-        result: Register,
-        operands: [Register; 3],
-    },
+    /// A run of arithmetic, which spares a dispatch for each operation.
+    Compute(Vec<Compute>),
     Get {
         result: Register,
         variable: Register,
@@ -154,6 +156,7 @@ pub(crate) enum Instruction {
         values: Box<[Register]>,
         place: Place,
         cell: MemoryType,
+        in_open_loop: bool,
     },
     Atomic {
         result: Register,

@@ -82,7 +82,7 @@ pub(crate) struct Snapshot {
     /// loop is getting on although all else is the same.
     rest: Option<(usize, bool)>,
     changes: u64,
-    variables: Vec<u32>,
+    variables: Vec<u64>,
 }
 
 impl Workgroup {
@@ -90,7 +90,7 @@ impl Workgroup {
     #[inline]
     pub fn check_progress(
         &mut self,
-        machine: &Machine<'_, '_>,
+        machine: &Machine<'_>,
         frame: usize,
         label: Label,
     ) -> Result<Option<Box<Fault>>, Stop> {
@@ -105,7 +105,7 @@ impl Workgroup {
     }
 
     #[cold]
-    fn compare(&mut self, machine: &Machine<'_, '_>, frame: usize, label: Label) -> Result<Option<Box<Fault>>, Stop> {
+    fn compare(&mut self, machine: &Machine<'_>, frame: usize, label: Label) -> Result<Option<Box<Fault>>, Stop> {
         let (program, lane) = (machine.program, self.active.span().start);
         let influences = program.influences[label.index()].get_or_init(|| Influences::of_loop(&program.kernel, label));
         let kind = |iteration_limit| {
@@ -115,12 +115,21 @@ impl Workgroup {
         if self.frames[frame].iterations >= machine.options.iteration_limit {
             return Err(self.stop(machine, lane, kind(Some(machine.options.iteration_limit))));
         }
-        let words = influences.variables.iter().flat_map(|id| self.registers.words(program.variables[id.index()]));
+        let mut variables = Vec::new();
+        for (lanes, registers) in self.halves() {
+            for variable in influences.variables.iter().map(|id| program.variables[id.index()]) {
+                if variable.is_matrix {
+                    variables.extend(registers.words(variable).iter().map(|word| u64::from(word.get())));
+                } else {
+                    variables.extend(lanes.clone().map(|lane| registers.get(variable, lane).bits));
+                }
+            }
+        }
         let now = Some(Snapshot {
             lanes: *self.active.mask(),
             rest: self.rest.as_ref().map(Strand::position),
             changes: influences.memories.iter().map(|memory| machine.changes[memory.index()]).sum(),
-            variables: words.map(std::cell::Cell::get).collect(),
+            variables,
         });
         let frame = &mut self.frames[frame];
         if (frame.iterations - frame.stuck_at).is_power_of_two() {

@@ -3,11 +3,12 @@
 //! Two accesses race if they touch one byte, are of kinds that conflict, and come from different workgroups,
 //! or from different lanes with no barrier between. That does not depend on the order in which they run.
 //!
-//! A [`Shadow`] keeps just enough to notice the later access. The launch then runs again, from a copy of its buffers,
+//! A [`Shadow`] keeps just enough to notice the later access. The launch then runs again, from the same buffers,
 //! and watches that one byte for the earlier access.
 
 use crate::AccessKind;
 use crate::lanes::Lanes;
+use crate::sparse::Sparse;
 use kernel_ir::MemoryId;
 
 const READ: u64 = 1;
@@ -156,25 +157,32 @@ fn record<const KIND: u64>(stored: &mut [u8; 7], ticket: Ticket, lane: u64) -> b
     true
 }
 
-/// Seven bytes for each granule of a memory, which with the copy of a buffer makes at most eight for each of its bytes.
+/// The marks that are allocated together.
+const PAGE: usize = 256;
+
+/// Seven bytes for each granule of a memory, in pages that exist once they have been touched. With the undo log, that
+/// makes at most eight for each byte of a buffer.
 #[derive(Debug, Default)]
 pub(crate) struct Shadow {
-    marks: Vec<[u8; 7]>,
+    #[expect(clippy::vec_box, reason = "growing one long list would take three times its memory")]
+    pages: Vec<Box<[[u8; 7]; PAGE]>>,
+    /// Where each page of the memory is among `pages`.
+    slots: Sparse<usize>,
     granule_bits: u32,
 }
 
 impl Shadow {
-    pub fn new(bytes: usize, granule: usize) -> Self {
-        Self { marks: vec![[0; 7]; bytes.div_ceil(granule)], granule_bits: granule.ilog2() }
+    pub fn new(granule: usize) -> Self {
+        Self { granule_bits: granule.ilog2(), ..Self::default() }
     }
 
     pub fn clear(&mut self) {
-        self.marks.fill([0; 7]);
+        self.pages.iter_mut().for_each(|page| page.fill([0; 7]));
     }
 
     /// Makes all that a workgroup has done look older than any epoch.
     pub fn forget_lanes(&mut self, ticket: Ticket) {
-        for stored in &mut self.marks {
+        for stored in self.pages.iter_mut().flat_map(|page| page.iter_mut()) {
             let mark = unpack(stored);
             if mark != 0 && ticket.same_workgroup(mark) {
                 *stored = pack(mark & !(HISTORY << AMONG_LANES));
@@ -199,6 +207,14 @@ impl Shadow {
         }
     }
 
+    #[inline(never)]
+    fn slot(&mut self, page: usize) -> usize {
+        *self.slots.get_or_insert_with(page, || {
+            self.pages.push(Box::new([[0; 7]; PAGE]));
+            self.pages.len() - 1
+        })
+    }
+
     fn touch_as<const KIND: u64>(
         &mut self,
         ticket: Ticket,
@@ -207,13 +223,19 @@ impl Shadow {
         starts: &[usize],
         bytes: usize,
     ) -> Option<(usize, usize)> {
-        let (marks, bits) = (&mut self.marks[..], self.granule_bits);
+        let bits = self.granule_bits;
+        // Neighbouring lanes are mostly on one page.
+        let (mut page, mut slot) = (usize::MAX, 0);
         (0..bytes).step_by(1 << bits).find_map(|into| {
             let base = base + into;
             let lane = lanes.find(
                 #[inline(always)]
                 |lane| {
-                    !record::<KIND>(&mut marks[base.wrapping_add(starts[lane]).wrapping_shr(bits)], ticket, lane as u64)
+                    let granule = base.wrapping_add(starts[lane]).wrapping_shr(bits);
+                    if granule / PAGE != page {
+                        (page, slot) = (granule / PAGE, self.slot(granule / PAGE));
+                    }
+                    !record::<KIND>(&mut self.pages[slot][granule % PAGE], ticket, lane as u64)
                 },
             );
             lane.map(|lane| (lane, into))
@@ -236,7 +258,7 @@ mod tests {
             // So many workgroups leave one bit for the epoch, which then runs out often.
             let workgroups = if round % 2 == 0 { 3 } else { 1 << 31 };
             let mut groups = [0, 1, 2].map(|number| (Ticket::new(number, workgroups), 0));
-            let (mut shadow, mut past) = (Shadow::new(4, 4), Vec::<Touch>::new());
+            let (mut shadow, mut past) = (Shadow::new(4), Vec::<Touch>::new());
             let crowd = random.usize(1..=3);
             let raced = (0..8).any(|_| {
                 let workgroup = random.usize(..crowd);

@@ -9,7 +9,7 @@ const RESIDENT: usize = 24;
 /// The most workgroups that may wait for later ones, where that is let pass.
 const WAITING: usize = 256;
 
-impl Machine<'_, '_> {
+impl Machine<'_> {
     pub fn run_workgroups(&mut self) -> Result<(), Stop> {
         match self.random.as_mut().map(fastrand::Rng::fork) {
             Some(random) => self.run_hostile(random),
@@ -17,13 +17,17 @@ impl Machine<'_, '_> {
         }
     }
 
-    /// Runs each workgroup to its end. One that waits for a later one is a fault when looking for bugs; otherwise it
-    /// gets the help that most GPUs would give it.
+    /// Runs each workgroup to its end, on several threads where it can. One that waits for a later one is a fault when
+    /// looking for bugs; otherwise it gets the help that most GPUs would give it.
     fn run_in_order(&mut self) -> Result<(), Stop> {
         let mut numbers = 0..self.workgroups;
         let mut waiting = std::collections::VecDeque::new();
         let (mut spare, mut stuck, mut fruitless) = (None, false, 0);
+        let team = self.team();
         loop {
+            if let Some(team) = team.as_ref().filter(|_| waiting.is_empty() && !numbers.is_empty()) {
+                waiting.extend(self.run_in_parallel(team, &mut numbers)?);
+            }
             let start_another = waiting.is_empty() || stuck && waiting.len() < WAITING;
             let next = if start_another { numbers.next() } else { None };
             let mut workgroup = match next {

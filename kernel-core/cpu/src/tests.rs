@@ -126,3 +126,54 @@ fn each_subgroup_has_its_own_matrix() {
     assert!(matches!(run(&b, &mut words, 132, 1, &Options::default()), Some(FaultKind::BadIndex { .. })));
     assert!(matches!(run(&b, &mut words, 127, 1, &Options::default()), Some(FaultKind::Panic { .. })), "misaligned");
 }
+
+#[test]
+fn a_value_keeps_what_its_variable_held_when_it_was_read() {
+    let mut b = start(20);
+    let (count, sum, lane) = (b.variable("count", 0u32), b.variable("sum", 0u32), b.builtin(Builtin::LocalIndex));
+    b.set(count, lane);
+    let first = b.get(count);
+    // The use of `first` comes before the write in the source, but after it in the next iteration.
+    b.for_loop(3u32, |b, _, _| {
+        let old = b.get(sum);
+        let new = b.binary(Add, old, first);
+        b.set(sum, new);
+        b.set(count, 100u32);
+    });
+    let total = b.get(sum);
+    store(&mut b, 0, lane, total);
+    let mut words = [0; 20];
+    assert_eq!(run(&b, &mut words, 0, 1, &Options::default()), None);
+    assert_eq!(words, std::array::from_fn(|lane| 3 * lane as u32));
+}
+
+/// `KERNEL_FUZZ=first..last` runs other seeds.
+#[test]
+fn random_kernels_leave_the_same_bytes_however_they_are_run() {
+    for seed in random::seeds(60) {
+        let random::RaceFree { kernel, views } = match seed % 3 {
+            0 => random::for_collectives(seed, (8, 8), &[]),
+            _ => random::for_memory(seed, true),
+        };
+        let mut random = fastrand::Rng::with_seed(seed);
+        let start: Vec<Vec<u8>> = views.iter().map(|view| (0..view.bytes).map(|_| random.u8(..)).collect()).collect();
+        let lens = views.iter().zip(&kernel.memories).map(|(view, memory)| view.bytes / memory.element_bytes);
+        let views: Vec<_> = lens.enumerate().map(|(buffer, len)| View { buffer, byte_offset: 0, len }).collect();
+        let result = |program: Program, options: Options| {
+            let mut bytes = start.clone();
+            let buffers = &mut bytes.iter_mut().map(|bytes| Bytes::Write(bytes)).collect::<Vec<_>>();
+            let launch = Launch { scalars: &[], buffers, views: &views, workgroups: [random::WORKGROUPS, 1, 1] };
+            assert_eq!(program.run(launch, &options).fault, None, "seed {seed}");
+            bytes
+        };
+        let plain = Options { find_races: false, ..Options::default() };
+        let expected = result(Program::new(kernel.clone(), Some(8)), Options { threads: 1, ..plain });
+        let hostile = Options { seed: Some(seed), ..plain };
+        assert!(result(Program::new(kernel.clone(), Some(8)), hostile) == expected, "seed {seed}, interleaved");
+        simd::at_each_width(|| {
+            for prepare in [Program::new, Program::unchecked] {
+                assert!(result(prepare(kernel.clone(), Some(8)), plain.clone()) == expected, "seed {seed}");
+            }
+        });
+    }
+}

@@ -13,7 +13,7 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
 /// One of a launch's textures. A texel is the bits of four channels, and every position is in range.
-pub trait Texture {
+pub trait Texture: Sync {
     /// The kernel's name for it.
     fn name(&self) -> &str;
     /// The texel at a position of a mip level.
@@ -30,7 +30,7 @@ pub(crate) type Stores = FxHashMap<(u32, [u32; 2]), (Touch, LocationId)>;
 impl Workgroup {
     pub fn texture(
         &mut self,
-        machine: &mut Machine<'_, '_>,
+        machine: &mut Machine<'_>,
         results: &[Register],
         op: TextureOp,
         operands: &[Register],
@@ -54,7 +54,7 @@ impl Workgroup {
         Ok(())
     }
 
-    fn track_store(&self, machine: &mut Machine<'_, '_>, lane: usize, texture: u32, at: [u32; 2]) -> Result<(), Stop> {
+    fn track_store(&self, machine: &mut Machine<'_>, lane: usize, texture: u32, at: [u32; 2]) -> Result<(), Stop> {
         let (kind, location) = (AccessKind::TexelWrite, self.location(machine));
         let touch = Touch { kind, workgroup: self.number, epoch: self.epoch, lane };
         let before = machine.texel_stores.as_mut().and_then(|stores| stores.insert((texture, at), (touch, location)));

@@ -1,15 +1,17 @@
 //! One workgroup: its state, and the loop that runs its instructions.
 
+use crate::affine::Affine;
 use crate::atomic_order::AtomicHistory;
-use crate::lanes::{Lanes, Mask};
+use crate::lanes::Lanes;
 use crate::machine::{Machine, Mode, Stop};
-use crate::program::{Input, Instruction, Register};
+use crate::program::{Instruction, Register};
 use crate::progress::Snapshot;
 use crate::race::{Shadow, Ticket};
-use crate::registers::Registers;
+use crate::registers::{Registers, chunks_of};
 use crate::strand::Strand;
-use crate::{Fault, FaultKind, Location, arithmetic};
-use kernel_ir::{Builtin, CheckKind, LocationId, MessageId, Space};
+use crate::{Fault, FaultKind, Location};
+use kernel_ir::{CheckKind, LocationId, MessageId, Space};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// Why a workgroup handed control back.
@@ -25,7 +27,7 @@ pub(crate) enum Pause {
 #[derive(Default)]
 pub(crate) struct Frame {
     /// The lanes that wait for this frame to end.
-    parked: Mask,
+    parked: Lanes,
     /// Where lanes were last parked.
     cause: LocationId,
     /// One of the lanes that were parked at `cause`.
@@ -38,13 +40,15 @@ pub(crate) struct Frame {
 }
 
 impl Frame {
+    /// Takes over these lanes.
     #[inline]
-    fn park(&mut self, lanes: &Mask, cause: LocationId) {
-        self.parked.add(lanes);
-        (self.cause, self.last_parked) = (cause, lanes.first().unwrap_or(0));
+    fn park(&mut self, lanes: &mut Lanes, cause: LocationId) {
+        (self.cause, self.last_parked) = (cause, lanes.span().start);
+        self.parked.absorb(lanes);
     }
 }
 
+/// A workgroup, or a gang of them.
 pub(crate) struct Workgroup {
     /// Its flat position in the grid.
     pub number: u32,
@@ -57,9 +61,11 @@ pub(crate) struct Workgroup {
     pub active: Lanes,
     pub frames: Vec<Frame>,
     /// The bytes of each shared memory, and of each private one for lane after lane.
-    pub memories: Vec<Vec<u8>>,
+    pub memories: Vec<Box<[Cell<u8>]>>,
     /// The shadow of each shared memory that is tracked.
     pub shadows: Vec<Option<Shadow>>,
+    /// For each instruction that accesses a buffer, its first lane's index when it last ran.
+    pub last_indices: Box<[Cell<u32>]>,
     pub atomics: AtomicHistory,
     pub ticket: Ticket,
     /// The barriers that it has passed.
@@ -68,40 +74,47 @@ pub(crate) struct Workgroup {
 
 impl Workgroup {
     /// A workgroup at its first instruction. It takes over the storage of a finished one, if there is one.
-    pub fn start(machine: &Machine<'_, '_>, number: u32, finished: Option<Self>) -> Self {
+    pub fn start(machine: &Machine<'_>, number: u32, finished: Option<Self>) -> Self {
         let program = machine.program;
         let mut this = finished.map_or_else(|| Self::allocate(machine), Self::cleared);
         (this.number, this.next, this.epoch) = (number, 0, 0);
         (this.lanes, this.rest) = (0..program.lanes, None);
-        this.active = Lanes::new(Mask::of(0..program.lanes));
+        let ([x, y, z], shape) = (machine.position(number), &program.shape);
+        let members = machine.grid[0] - x;
+        this.active = if members < shape.gang() { shape.lanes_of(members) } else { program.all_lanes.clone() };
         this.atomics.clear();
         this.ticket = Ticket::new(number, machine.workgroups);
-        program.variables.iter().for_each(|&variable| this.registers.fill(variable, 0));
-        for &(register, input) in &program.inputs {
-            if let Input::Builtin(Builtin::WorkgroupId(axis)) = input {
-                this.registers.fill(register, machine.invocation(number, 0).workgroup[usize::from(axis)].into());
+        for &variable in &program.variables {
+            if variable.is_matrix {
+                this.registers.words(variable).iter().for_each(|word| word.set(0));
+            } else {
+                this.registers.fill(variable, 0);
             }
+        }
+        let position = [shape.workgroup_x(x), Affine::uniform(y.into()), Affine::uniform(z.into())];
+        for (register, form) in program.workgroup_id.into_iter().zip(position) {
+            register.into_iter().for_each(|register| this.registers.set_affine(register, form));
         }
         this
     }
 
     fn cleared(mut self) -> Self {
-        self.memories.iter_mut().for_each(|bytes| bytes.fill(0));
+        self.memories.iter_mut().for_each(|bytes| bytes.iter_mut().for_each(|byte| *byte.get_mut() = 0));
         self.shadows.iter_mut().flatten().for_each(Shadow::clear);
         self
     }
 
-    fn allocate(machine: &Machine<'_, '_>) -> Self {
+    fn allocate(machine: &Machine<'_>) -> Self {
         let program = machine.program;
         let spaces = || program.kernel.memories.iter().map(|memory| memory.space).enumerate();
         let memories = spaces().map(|(_, space)| match space {
-            Space::Buffer { .. } => Vec::new(),
-            Space::Shared { bytes, .. } => vec![0; bytes as usize],
-            Space::Private { bytes } => vec![0; bytes as usize * program.lanes],
+            Space::Buffer { .. } => Box::default(),
+            Space::Shared { bytes, .. } => vec![Cell::new(0); bytes as usize].into(),
+            Space::Private { bytes } => vec![Cell::new(0); bytes as usize * program.lanes].into(),
         });
         let shadows = spaces().map(|(memory, space)| match (space, machine.mode) {
-            (Space::Shared { bytes, .. }, Mode::Track) if machine.can_race(memory) => {
-                Some(Shadow::new(bytes as usize, program.uses[memory].granule))
+            (Space::Shared { .. }, Mode::Track) if machine.can_race(memory) => {
+                Some(Shadow::new(program.uses[memory].granule))
             }
             _ => None,
         });
@@ -110,11 +123,12 @@ impl Workgroup {
             next: 0,
             lanes: 0..0,
             rest: None,
-            registers: Registers::new(machine),
+            registers: machine.new_registers(),
             active: Lanes::default(),
             frames: (0..program.depth).map(|_| Frame::default()).collect(),
             memories: memories.collect(),
             shadows: shadows.collect(),
+            last_indices: vec![Cell::new(0); program.instructions.len()].into(),
             atomics: AtomicHistory::default(),
             ticket: Ticket::new(0, 1),
             epoch: 0,
@@ -123,43 +137,30 @@ impl Workgroup {
 
     /// Where the running instruction came from.
     #[inline]
-    pub fn location(&self, machine: &Machine<'_, '_>) -> LocationId {
+    pub fn location(&self, machine: &Machine<'_>) -> LocationId {
         machine.program.locations[self.next - 1]
     }
 
     #[cold]
-    pub fn stop(&self, machine: &Machine<'_, '_>, lane: usize, kind: FaultKind) -> Stop {
+    pub fn stop(&self, machine: &Machine<'_>, lane: usize, kind: FaultKind) -> Stop {
         Stop::Fault(machine.fault(kind, self.location(machine), self.number, lane))
     }
 
-    pub fn run(&mut self, machine: &mut Machine<'_, '_>) -> Result<Pause, Stop> {
+    pub fn run(&mut self, machine: &mut Machine<'_>) -> Result<Pause, Stop> {
         let program = machine.program;
         while let Some(instruction) = program.instructions.get(self.next) {
             self.next += 1;
             match *instruction {
-                Instruction::Fast { run, result, operands: [a, b, c] } => {
-                    let span = self.active.span();
-                    let words = |start: u32| &self.registers.starting_at(start)[span.clone()];
-                    run(words(result), words(a), words(b), words(c));
+                Instruction::Compute(ref run) => run.iter().for_each(|it| it.run(&self.registers, &self.active)),
+                Instruction::Get { result, variable } => self.registers.copy(result, variable, &self.active.span()),
+                Instruction::Set { variable, value } if self.active.count() == self.lanes.len() => {
+                    self.registers.copy(variable, value, &self.active.span());
                 }
-                Instruction::Slow { operation, result, operands: [a, b, c] } => self.active.each(|lane| {
-                    let get = |operand| self.registers.get(operand, lane);
-                    self.registers.set(result, lane, operation.apply([get(a), get(b), get(c)]).bits);
-                }),
-                Instruction::Get { result, variable } => {
-                    self.registers.copy(result, variable, self.active.span(), program.lanes);
+                Instruction::Set { variable, value } => self.registers.blend(variable, value, &self.active),
+                Instruction::Load { ref results, ref place, cell } => self.load(machine, results, place, cell)?,
+                Instruction::Store { ref values, ref place, cell, in_open_loop } => {
+                    self.store(machine, values, place, cell, in_open_loop)?
                 }
-                Instruction::Set { variable, value } if self.active.is_dense() => {
-                    self.registers.copy(variable, value, self.active.span(), program.lanes);
-                }
-                Instruction::Set { variable, value } => {
-                    let planes = |register| self.registers.words(register).chunks(program.lanes);
-                    for (to, from) in planes(variable).zip(planes(value)) {
-                        self.active.each(|lane| to[lane].set(from[lane].get()));
-                    }
-                }
-                Instruction::Load { ref results, place, cell } => self.load(machine, results, place, cell)?,
-                Instruction::Store { ref values, place, cell } => self.store(machine, values, place, cell)?,
                 Instruction::Atomic { result, op, place, value, expected, role } => {
                     self.atomic(machine, result, op, place, [value, expected])?;
                     if let (Some(role), Mode::Track) = (role, machine.mode) {
@@ -188,39 +189,42 @@ impl Workgroup {
                 Instruction::Texture { ref results, op, ref operands } => {
                     self.texture(machine, results, op, operands)?
                 }
-                Instruction::If { condition, frame, skip } => {
-                    if let Some(left) = self.active.retain(self.registers.words(condition), |word| word != 0) {
-                        self.park(machine, frame, &left);
-                        self.skip_if_idle(skip);
+                Instruction::If { condition, frame, skip } => match self.registers.uniform(condition) {
+                    // All lanes go on together, into the other branch if there is one.
+                    Some(0) => {
+                        let has_else = matches!(program.instructions[skip as usize], Instruction::Else { .. });
+                        self.next = skip as usize + usize::from(has_else);
                     }
-                }
-                Instruction::Else { frame, skip } => {
-                    let waiting = Lanes::new(std::mem::take(&mut self.frames[frame as usize].parked));
-                    let done = std::mem::replace(&mut self.active, waiting);
-                    self.park(machine, frame, done.mask());
-                    self.skip_if_idle(skip);
-                }
-                Instruction::Break { frame, skip } => {
-                    let leaving = std::mem::take(&mut self.active);
-                    self.park(machine, frame, leaving.mask());
+                    Some(_) => {}
+                    None => self.park_failing(machine, condition, |word| word != 0, frame, skip),
+                },
+                Instruction::Else { frame, skip } if self.frames[frame as usize].parked.is_empty() => {
                     self.next = skip as usize;
                 }
+                Instruction::Else { frame, .. } => {
+                    let (location, frame) = (self.location(machine), &mut self.frames[frame as usize]);
+                    let mut done = std::mem::replace(&mut self.active, std::mem::take(&mut frame.parked));
+                    frame.park(&mut done, location);
+                }
+                Instruction::Break { frame, skip } => self.park_all(machine, frame, skip),
                 Instruction::End { frame, skip } => {
                     let frame = &mut self.frames[frame as usize];
-                    (frame.iterations, frame.stuck_at, frame.snapshot) = (0, 0, None);
-                    if frame.parked.first().is_some() {
-                        frame.parked.add(self.active.mask());
-                        self.active = Lanes::new(std::mem::take(&mut frame.parked));
+                    if frame.iterations > 0 {
+                        (frame.iterations, frame.stuck_at, frame.snapshot) = (0, 0, None);
+                    }
+                    if !frame.parked.is_empty() {
+                        self.active.absorb(&mut frame.parked);
                     }
                     self.skip_if_idle(skip);
                 }
                 Instruction::Iterate { index, count, frame, skip } => {
                     let iteration = self.frames[frame as usize].iterations as u32;
-                    if let Some(left) = self.active.retain(self.registers.words(count), |count| iteration < count) {
-                        self.park(machine, frame, &left);
-                        self.skip_if_idle(skip);
+                    match self.registers.uniform(count) {
+                        Some(count) if u64::from(iteration) < count => {}
+                        Some(_) => self.park_all(machine, frame, skip),
+                        None => self.park_failing(machine, count, |count| iteration < count, frame, skip),
                     }
-                    self.registers.words(index)[self.active.span()].iter().for_each(|word| word.set(iteration));
+                    self.registers.fill(index, iteration.into());
                 }
                 Instruction::Repeat { .. } if self.active.is_empty() => {}
                 Instruction::Repeat { head, frame, open } => {
@@ -243,16 +247,7 @@ impl Workgroup {
                     }
                 }
                 Instruction::Overflow { op, left, right, bits } => {
-                    let [a, b] = [left, right].map(|operand| &self.registers.words(operand)[self.active.span()]);
-                    if right.ty.bits() == 32 && arithmetic::never_overflows(op, left.ty, bits, a, b) {
-                        continue;
-                    }
-                    let get = |operand, lane| self.registers.get(operand, lane);
-                    let overflow = |lane| arithmetic::overflow(op, get(left, lane), get(right, lane), bits);
-                    if let Some(lane) = self.active.find(|lane| overflow(lane).is_some()) {
-                        let message = overflow(lane).unwrap_or_default();
-                        return Err(self.stop(machine, lane, FaultKind::Overflow { message }));
-                    }
+                    self.check_overflow(machine, op, [left, right], bits)?
                 }
                 Instruction::Print { message, ref arguments } => self.print(machine, message, arguments),
             }
@@ -265,9 +260,28 @@ impl Workgroup {
     }
 
     #[inline]
-    fn park(&mut self, machine: &Machine<'_, '_>, frame: u32, lanes: &Mask) {
+    fn park_all(&mut self, machine: &Machine<'_>, frame: u32, skip: u32) {
         let location = self.location(machine);
-        self.frames[frame as usize].park(lanes, location);
+        self.frames[frame as usize].park(&mut self.active, location);
+        self.next = skip as usize;
+    }
+
+    /// Parks the lanes whose word of `register` fails `test`.
+    #[inline(never)]
+    fn park_failing(
+        &mut self,
+        machine: &Machine<'_>,
+        register: Register,
+        test: impl Fn(u32) -> bool,
+        frame: u32,
+        skip: u32,
+    ) {
+        let (span, location) = (self.active.span(), self.location(machine));
+        self.registers.expand(register, &span);
+        if let Some(mut failing) = self.active.remove_failing(self.registers.source(register, chunks_of(&span)), test) {
+            self.frames[frame as usize].park(&mut failing, location);
+            self.skip_if_idle(skip);
+        }
     }
 
     #[inline]
@@ -279,12 +293,16 @@ impl Workgroup {
 
     #[inline]
     fn first_false(&self, condition: Register) -> Option<usize> {
-        let words = self.registers.words(condition);
-        let all = words[self.active.span()].iter().fold(1, |all, word| all & word.get());
-        if all != 0 { None } else { self.active.find(|lane| words[lane].get() == 0) }
+        let span = self.active.span();
+        if let Some(bits) = self.registers.uniform(condition) {
+            return (bits == 0).then_some(span.start);
+        }
+        self.registers.expand(condition, &span);
+        let chunks = self.registers.source(condition, chunks_of(&span));
+        self.active.clone().remove_failing(chunks, |word| word != 0).map(|failing| failing.span().start)
     }
 
-    fn barrier(&mut self, machine: &mut Machine<'_, '_>, broadcasts: &[(Register, Register)]) -> Result<(), Stop> {
+    fn barrier(&mut self, machine: &mut Machine<'_>, broadcasts: &[(Register, Register)]) -> Result<(), Stop> {
         if self.active.count() != self.lanes.len() {
             return Err(self.divergence(machine, self.lanes.clone(), true));
         }
@@ -293,7 +311,9 @@ impl Workgroup {
         }
         self.meet_rest(machine)?;
         for &(result, value) in broadcasts {
-            self.registers.fill(result, self.registers.get(value, 0).bits);
+            let (_, first) = self.halves().find(|(lanes, _)| lanes.start == 0).expect("one half has the first lane");
+            let bits = first.get(value, 0).bits;
+            self.halves().for_each(|(_, registers)| registers.fill(result, bits));
         }
         self.epoch += 1;
         self.atomics.clear();
@@ -306,10 +326,12 @@ impl Workgroup {
 
     /// The fault for an instruction that only some of `group` have reached.
     #[cold]
-    pub fn divergence(&self, machine: &Machine<'_, '_>, group: Range<usize>, barrier: bool) -> Stop {
+    pub fn divergence(&self, machine: &Machine<'_>, group: Range<usize>, barrier: bool) -> Stop {
         let parked = self.frames.iter().find_map(|frame| {
             let mut lanes = std::iter::once(frame.last_parked).chain(group.clone());
-            lanes.find(|lane| group.contains(lane) && frame.parked.contains(*lane)).map(|lane| (lane, frame.cause))
+            lanes
+                .find(|lane| group.contains(lane) && frame.parked.mask().contains(*lane))
+                .map(|lane| (lane, frame.cause))
         });
         let (absent, cause) = parked.expect("a lane that is not running is parked");
         let kind = FaultKind::Divergence {
@@ -320,13 +342,13 @@ impl Workgroup {
         self.stop(machine, self.active.find(|lane| group.contains(&lane)).unwrap_or(0), kind)
     }
 
-    fn render(&self, machine: &Machine<'_, '_>, message: MessageId, arguments: &[Register], lane: usize) -> String {
+    fn render(&self, machine: &Machine<'_>, message: MessageId, arguments: &[Register], lane: usize) -> String {
         let arguments: Vec<_> = arguments.iter().map(|&argument| self.registers.get(argument, lane)).collect();
         machine.program.kernel.messages[message.index()].render(&arguments)
     }
 
     /// Once one message is dropped all later ones are, so that the output has no gaps.
-    fn print(&self, machine: &mut Machine<'_, '_>, message: MessageId, arguments: &[Register]) {
+    fn print(&self, machine: &mut Machine<'_>, message: MessageId, arguments: &[Register]) {
         self.active.each(|lane| {
             let room = machine.options.output_bytes - machine.outcome.output.len();
             let text = (machine.outcome.dropped == 0).then(|| self.render(machine, message, arguments, lane));

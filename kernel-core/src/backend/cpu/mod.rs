@@ -23,7 +23,7 @@ use kernel_cpu::{Bytes, Program, Texture};
 use memory::{HostMemory, host, repeat};
 use std::future::ready;
 use std::sync::{Arc, Mutex};
-use texels::{Texels, texture_bytes};
+use texels::{TexelMemory, Texels};
 
 const MAX_PROGRAMS: usize = 512;
 
@@ -166,8 +166,9 @@ impl Backend for Cpu {
     }
 
     fn allocate_texture(&self, description: &TextureDescription) -> Result<(Box<dyn Memory>, u64)> {
-        let bytes = texture_bytes(description, description.levels);
-        Ok((HostMemory::zeros(&format!("an image of size {:?}", description.size), bytes)?, bytes))
+        let memory = TexelMemory::zeros(description)?;
+        let bytes = memory.bytes();
+        Ok((Box::new(memory), bytes))
     }
 
     /// The executor reads the texture itself, so a view needs no memory.

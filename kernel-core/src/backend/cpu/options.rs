@@ -72,7 +72,7 @@ impl Default for CpuOptions {
 }
 
 impl CpuOptions {
-    /// Whether to look for data races, which costs time and memory.
+    /// Whether to look for data races, which costs time and memory, and keeps a launch to one thread.
     pub fn find_races(mut self, on: bool) -> Self {
         self.run.find_races = on;
         self
@@ -84,9 +84,17 @@ impl CpuOptions {
         self
     }
 
-    /// Interleaves and stalls workgroups as this seed decides. Without one they run in order.
+    /// Interleaves and stalls workgroups as this seed decides. Without one they start in order.
     pub fn seed(mut self, seed: u64) -> Self {
         self.run.seed = Some(seed);
+        self
+    }
+
+    /// The most threads that may share a launch. By default there is one for each core.
+    ///
+    /// Finding races, and a seed, keep to one. With one, atomics take effect in the same order every time.
+    pub fn threads(mut self, most: usize) -> Self {
+        self.run.threads = most.max(1);
         self
     }
 

@@ -28,7 +28,12 @@ pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceIn
     }
     let subgroup_size = info.subgroup_sizes.map(|(size, _)| size as u32);
     if !options.legalizes {
-        return Ok(Program::new(kernel, subgroup_size));
+        let is_checked = options.run.find_races || options.run.seed.is_some();
+        return Ok(if is_checked {
+            Program::new(kernel, subgroup_size)
+        } else {
+            Program::unchecked(kernel, subgroup_size)
+        });
     }
     let target = Target {
         features: Feature::ALL.into_iter().filter(|&feature| info.has(feature)).collect(),

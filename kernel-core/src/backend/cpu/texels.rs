@@ -2,49 +2,76 @@
 //!
 //! Whatever its format, a texel is kept as four 32-bit channels, row after row and level after level.
 
-use super::memory::host;
+use crate::error::{Error, Result};
 use crate::launch::ImageArgument;
-use crate::texture::{TextureDescription, TextureView};
+use crate::storage::Memory;
+use crate::texture::{Selection, TextureDescription};
 use half::f16;
 use kernel_ir::Kernel;
 use std::array::from_fn;
-use std::ops::Range;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
 use wgpu::{AddressMode, FilterMode, TextureFormat, TextureSampleType};
 
-const TEXEL_BYTES: usize = 16;
+/// Atomic, so that the threads of a launch can share it even if the kernel races.
+type Texel = [AtomicU32; 4];
 
-/// The bytes that the first `levels` of a texture take.
-pub(super) fn texture_bytes(texture: &TextureDescription, levels: u32) -> u64 {
-    let level_bytes =
-        |[width, height]: [u32; 2]| (u64::from(width) * u64::from(height)).saturating_mul(TEXEL_BYTES as u64);
-    (0..levels).map(|level| level_bytes(texture.level_size(level))).fold(0, u64::saturating_add)
+pub(super) struct TexelMemory(Box<[Texel]>);
+
+impl Memory for TexelMemory {}
+
+impl TexelMemory {
+    pub fn zeros(texture: &TextureDescription) -> Result<Self> {
+        let count = usize::try_from(texel_count(texture, texture.levels)).ok();
+        let zeros = count.and_then(|count| bytemuck::allocation::try_zeroed_slice_box::<[u32; 4]>(count).ok());
+        let zeros = zeros.ok_or_else(|| Error::OutOfMemory { what: format!("an image of size {:?}", texture.size) })?;
+        const { assert!(align_of::<AtomicU32>() == align_of::<u32>()) };
+        // SAFETY: the pointer is a box's, and an `AtomicU32` has the size, the alignment and the values of a `u32`.
+        Ok(Self(unsafe { Box::from_raw(Box::into_raw(zeros) as *mut [Texel]) }))
+    }
+
+    pub fn bytes(&self) -> u64 {
+        size_of_val(&*self.0) as u64
+    }
+}
+
+/// The texels in the first `levels` of a texture.
+fn texel_count(texture: &TextureDescription, levels: u32) -> u64 {
+    let level_texels = |level| texture.level_size(level).into_iter().map(u64::from).fold(1, u64::saturating_mul);
+    (0..levels).map(level_texels).fold(0, u64::saturating_add)
 }
 
 /// An image as the executor accesses it during one launch.
 pub(super) struct Texels<'a> {
-    view: &'a TextureView,
     name: &'a str,
+    format: TextureFormat,
+    selection: &'a Selection,
+    /// The size and the texels of each selected level.
+    levels: Vec<([u32; 2], &'a [Texel])>,
 }
 
 impl<'a> Texels<'a> {
     pub fn new(argument: &ImageArgument<'a>, kernel: &'a Kernel) -> Self {
-        Self { view: argument.view, name: argument.name(kernel) }
+        let (texture, selection) = (&argument.view.description, &argument.view.selection);
+        let TexelMemory(texels) = argument.view.texture.memory();
+        let level = |level| (texture.level_size(level), &texels[texel_count(texture, level) as usize..]);
+        let levels = selection.levels.clone().map(level).collect();
+        Self { name: argument.name(kernel), format: texture.format, selection, levels }
     }
 
     fn size(&self, level: u32) -> [u32; 2] {
-        self.view.level_size(level)
+        self.levels[level as usize].0
     }
 
-    fn place(&self, [x, y]: [u32; 2], level: u32) -> Range<usize> {
-        let before = texture_bytes(&self.view.description, self.view.selection.levels.start + level) as usize;
-        let start = before + (y as usize * self.size(level)[0] as usize + x as usize) * TEXEL_BYTES;
-        start..start + TEXEL_BYTES
+    fn texel(&self, [x, y]: [u32; 2], level: u32) -> &Texel {
+        let ([width, _], texels) = self.levels[level as usize];
+        &texels[y as usize * width as usize + x as usize]
     }
 
     /// The colour of a texel that may lie beyond the edges.
     fn colour(&self, at: [f32; 2], level: u32) -> [f32; 4] {
         let size = self.size(level);
-        match [0, 1].map(|axis| within(self.view.selection.edges, at[axis] as i64, size[axis].into())) {
+        match [0, 1].map(|axis| within(self.selection.edges, at[axis] as i64, size[axis].into())) {
             [Some(x), Some(y)] => kernel_cpu::Texture::load(self, [x, y], level).map(f32::from_bits),
             _ => self.with_missing_channels([0; 4]).map(f32::from_bits),
         }
@@ -52,7 +79,7 @@ impl<'a> Texels<'a> {
 
     fn sample_level(&self, at: [f32; 2], level: u32) -> [f32; 4] {
         let [x, y] = [0, 1].map(|axis| at[axis] * self.size(level)[axis] as f32);
-        if self.view.selection.filter == FilterMode::Nearest {
+        if self.selection.filter == FilterMode::Nearest {
             return self.colour([x.floor(), y.floor()], level);
         }
         // The centre of a texel is half a texel from its corner.
@@ -60,7 +87,7 @@ impl<'a> Texels<'a> {
     }
 
     fn with_missing_channels(&self, texel: [u32; 4]) -> [u32; 4] {
-        let format = self.view.description.format;
+        let format = self.format;
         let is_float = matches!(format.sample_type(None, None), Some(TextureSampleType::Float { .. }));
         let missing = [0, 0, 0, if is_float { 1f32.to_bits() } else { 1 }];
         from_fn(|channel| if channel < format.components().into() { texel[channel] } else { missing[channel] })
@@ -73,13 +100,12 @@ impl kernel_cpu::Texture for Texels<'_> {
     }
 
     fn load(&self, at: [u32; 2], level: u32) -> [u32; 4] {
-        let texel = bytemuck::pod_read_unaligned(&host(&self.view.texture)[self.place(at, level)]);
-        self.with_missing_channels(texel)
+        self.with_missing_channels(self.texel(at, level).each_ref().map(|channel| channel.load(Relaxed)))
     }
 
     fn sample(&self, at: [f32; 2], level: f32) -> [u32; 4] {
-        let level = level.clamp(0.0, (self.view.level_count() - 1) as f32);
-        let colour = match self.view.selection.filter {
+        let level = level.clamp(0.0, (self.levels.len() - 1) as f32);
+        let colour = match self.selection.filter {
             FilterMode::Nearest => self.sample_level(at, (level - 0.5).ceil() as u32),
             FilterMode::Linear => between(level, |level| self.sample_level(at, level as u32)),
         };
@@ -87,8 +113,9 @@ impl kernel_cpu::Texture for Texels<'_> {
     }
 
     fn store(&self, at: [u32; 2], texel: [u32; 4]) {
-        let texel = texel.map(|channel| kept(self.view.description.format, channel));
-        host(&self.view.texture)[self.place(at, 0)].copy_from_slice(bytemuck::bytes_of(&texel));
+        for (channel, bits) in self.texel(at, 0).iter().zip(texel) {
+            channel.store(kept(self.format, bits), Relaxed);
+        }
     }
 }
 
