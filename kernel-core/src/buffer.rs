@@ -28,6 +28,8 @@ use std::ops::RangeBounds;
 /// ```
 pub struct Buffer<T> {
     pub(crate) owner: Owner,
+    /// The size of a `T`, unless the elements are [encoded](crate::Encode).
+    element_bytes: usize,
     element: PhantomData<fn() -> T>,
 }
 
@@ -41,19 +43,20 @@ impl Device {
 
     /// A new buffer of `len` elements whose bytes are all zero.
     pub fn zeros<T: Pod>(&self, len: usize) -> Result<Buffer<T>> {
-        let bytes = self.buffer_bytes(len, size_of::<T>())?;
-        Ok(Buffer::new(Owner { allocation: self.allocate(bytes as u64)?, bytes, home: None, device: self.clone() }))
+        self.zeroed_buffer(len, size_of::<T>())
+    }
+
+    pub(crate) fn zeroed_buffer<T>(&self, len: usize, element_bytes: usize) -> Result<Buffer<T>> {
+        let bytes = self.buffer_bytes(len, element_bytes)?;
+        let owner = Owner { allocation: self.allocate(bytes as u64)?, bytes, home: None, device: self.clone() };
+        Ok(Buffer { owner, element_bytes, element: PhantomData })
     }
 }
 
-impl<T: Pod> Buffer<T> {
-    pub(crate) fn new(owner: Owner) -> Self {
-        Self { owner, element: PhantomData }
-    }
-
+impl<T> Buffer<T> {
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.owner.bytes / size_of::<T>()
+        self.owner.bytes / self.element_bytes
     }
 
     /// Whether it has no elements.
@@ -64,21 +67,6 @@ impl<T: Pod> Buffer<T> {
     /// The device that holds it.
     pub fn device(&self) -> &Device {
         &self.owner.device
-    }
-
-    /// Waits for the work queued so far, and reads the elements.
-    pub fn to_vec(&self) -> Result<Vec<T>> {
-        self.slice(..).to_vec()
-    }
-
-    /// As [`to_vec`](Self::to_vec), into a slice of the same length. See [`View::read_into`].
-    pub fn read_into(&self, to: &mut [T]) -> Result<()> {
-        self.slice(..).read_into(to)
-    }
-
-    /// Queues a read at once, and gives a future of the elements that does not borrow the buffer.
-    pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
-        self.slice(..).to_vec_async()
     }
 
     /// Accepts the contents as they are after the work queued so far, whatever panicked. It does not wait.
@@ -101,7 +89,7 @@ impl<T: Pod> Buffer<T> {
     /// If the range is out of bounds, as for a slice.
     #[track_caller]
     pub fn slice_mut(&mut self, range: impl RangeBounds<usize>) -> ViewMut<'_, T> {
-        ViewMut::new(self.device(), self.slice(range).span)
+        ViewMut { view: self.slice(range) }
     }
 
     /// The elements before `middle` and the rest. One launch may take both, to read or to write.
@@ -114,26 +102,47 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
-impl<T: Pod> fmt::Debug for Buffer<T> {
+impl<T: Pod> Buffer<T> {
+    pub(crate) fn new(owner: Owner) -> Self {
+        Self { owner, element_bytes: size_of::<T>(), element: PhantomData }
+    }
+
+    /// Waits for the work queued so far, and reads the elements.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        self.slice(..).to_vec()
+    }
+
+    /// As [`to_vec`](Self::to_vec), into a slice of the same length. See [`View::read_into`].
+    pub fn read_into(&self, to: &mut [T]) -> Result<()> {
+        self.slice(..).read_into(to)
+    }
+
+    /// Queues a read at once, and gives a future of the elements that does not borrow the buffer.
+    pub fn to_vec_async(&self) -> impl Future<Output = Result<Vec<T>>> + use<T> {
+        self.slice(..).to_vec_async()
+    }
+}
+
+impl<T> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Buffer").field("len", &self.len()).field("device", self.device()).finish()
     }
 }
 
-impl<'a, T: Pod> From<&'a Buffer<T>> for View<'a, T> {
+impl<'a, T> From<&'a Buffer<T>> for View<'a, T> {
     fn from(buffer: &'a Buffer<T>) -> Self {
-        Self::new(buffer.device(), buffer.owner.span())
+        Self::of_elements(buffer.device(), buffer.owner.span(), buffer.element_bytes)
     }
 }
 
-impl<'a, T: Pod> From<&'a mut Buffer<T>> for View<'a, T> {
+impl<'a, T> From<&'a mut Buffer<T>> for View<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
         Self::from(&*buffer)
     }
 }
 
-impl<'a, T: Pod> From<&'a mut Buffer<T>> for ViewMut<'a, T> {
+impl<'a, T> From<&'a mut Buffer<T>> for ViewMut<'a, T> {
     fn from(buffer: &'a mut Buffer<T>) -> Self {
-        Self::new(buffer.device(), buffer.owner.span())
+        Self { view: View::from(&*buffer) }
     }
 }

@@ -9,6 +9,7 @@ use crate::lock::lock;
 use crate::pool::Pool;
 use crate::stopwatch::Profilers;
 use crate::storage::{Access, Storage};
+use rustc_hash::FxHashMap;
 use std::any::Any;
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -38,6 +39,8 @@ struct Shared {
     backend: Arc<dyn Backend>,
     pool: Arc<Pool>,
     profilers: Profilers,
+    /// The buffer of constant tables of each kernel that has run, by the kernel's address.
+    tables: Mutex<FxHashMap<usize, Arc<Allocation>>>,
     /// A replay uses buffers that it has not borrowed, so this stands in for the borrow. A replay holds it alone while it
     /// is queued, and other calls on captured memory share it.
     replays: RwLock<()>,
@@ -47,8 +50,8 @@ struct Shared {
 
 impl Device {
     pub(crate) fn on(backend: Arc<dyn Backend>) -> Self {
-        let (pool, profilers, replays, extensions) = Default::default();
-        Self(Arc::new(Shared { id: unique_id(), backend, pool, profilers, replays, extensions }))
+        let (pool, profilers, tables, replays, extensions) = Default::default();
+        Self(Arc::new(Shared { id: unique_id(), backend, pool, profilers, tables, replays, extensions }))
     }
 
     /// Another device on the same GPU, or another executor with the same options.
@@ -142,6 +145,10 @@ impl Device {
 
     pub(crate) fn pool(&self) -> &Arc<Pool> {
         &self.0.pool
+    }
+
+    pub(crate) fn tables(&self) -> &Mutex<FxHashMap<usize, Arc<Allocation>>> {
+        &self.0.tables
     }
 
     pub(crate) fn profilers(&self) -> &Profilers {

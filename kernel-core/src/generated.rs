@@ -6,8 +6,8 @@ use bytemuck::Pod;
 
 /// A buffer's element that is not plainly a number. The macro implements it for structs that hold atomics.
 #[diagnostic::on_unimplemented(
-    message = "a buffer cannot hold `{Self}`, whose bytes may differ between the host and a GPU",
-    note = "give a struct `#[repr(C)]` and `#[derive(Clone, Copy, Pod, Zeroable)]`, below its `#[device]`"
+    message = "a buffer cannot hold `{Self}`, which is not `Copy`",
+    note = "derive `Clone` and `Copy` for it, or if it holds atomics, give it `#[repr(C)]`"
 )]
 pub trait Element<'a> {
     /// What the caller passes for `&[Self]`.
@@ -21,7 +21,7 @@ pub trait Element<'a> {
 }
 
 #[diagnostic::do_not_recommend]
-impl<'a, T: Pod> Element<'a> for T {
+impl<'a, T: Copy> Element<'a> for T {
     type View = View<'a, T>;
     type ViewMut = ViewMut<'a, T>;
 
@@ -34,15 +34,30 @@ impl<'a, T: Pod> Element<'a> for T {
     }
 }
 
+/// A number or an atomic, as the element of a generic struct's `&[T]`.
+#[diagnostic::on_unimplemented(message = "this struct's slice can hold numbers or atomics, and `{Self}` is neither")]
+pub trait Lent<'a> {
+    /// What the caller passes, which is mutable for atomics.
+    type View;
+    /// Adds it to a launch.
+    fn lend(view: Self::View, arguments: &mut Arguments<'a>);
+}
+
+/// `#[device]` implements this for a struct with no `repr`, which conflicts if the struct claims to be `Pod`. Its bytes
+/// would be uploaded in rustc's order, and read in the kernel's.
+pub trait APodStructNeedsReprC {}
+
+impl<T: Pod> APodStructNeedsReprC for T {}
+
 /// Adds a view that the kernel only reads.
 #[inline]
-pub fn read<'a, T: Pod>(view: View<'a, T>, arguments: &mut Arguments<'a>) {
+pub fn read<'a, T>(view: View<'a, T>, arguments: &mut Arguments<'a>) {
     arguments.read(view);
 }
 
 /// Adds a view that the kernel may write.
 #[inline]
-pub fn write<'a, T: Pod>(view: ViewMut<'a, T>, arguments: &mut Arguments<'a>) {
+pub fn write<'a, T>(view: ViewMut<'a, T>, arguments: &mut Arguments<'a>) {
     arguments.write(view);
 }
 
@@ -130,7 +145,7 @@ pub mod constants {
         )*};
     }
 
-    holders!(bool char u8 i8 u16 i16 u32 i32 u64 i64 usize isize);
+    holders!(bool char u8 i8 u16 i16 u32 i32 u64 i64 u128 i128 usize isize);
 }
 
 /// The number of a `#[device]` type.

@@ -49,6 +49,7 @@ mod choice;
 mod cuda_interop;
 mod deferred;
 mod device;
+mod encode;
 mod error;
 #[cfg(feature = "export")]
 pub mod export;
@@ -75,6 +76,7 @@ mod pool;
 mod precompile;
 mod printer;
 mod readback;
+mod real;
 mod recorder;
 mod sink;
 mod specialize;
@@ -89,6 +91,7 @@ pub use adapter::Adapter;
 pub use backend::cpu::CpuOptions;
 pub use buffer::Buffer;
 pub use device::Device;
+pub use encode::Encode;
 pub use error::{Error, Result};
 pub use fault::{Fault, FaultKind};
 pub use graph::Graph;
@@ -103,6 +106,7 @@ pub use lang::*;
 pub use launch::{Instance, Launch};
 pub use macros::{device, instantiate, kernel};
 pub use parameter::{Parameter, Stored};
+pub use real::Real;
 pub use recorder::{Recorder, Transaction};
 pub use timing::KernelTime;
 pub use view::{View, ViewMut};
@@ -123,6 +127,7 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::__later as later;
+    pub use crate::encode::{Fields, Layout};
     pub use crate::generated::*;
     pub use crate::launch::{Arguments, Compiled, launch};
     pub use crate::{Instance, Launch, Parameter, Stored, View, ViewMut};

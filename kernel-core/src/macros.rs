@@ -38,6 +38,9 @@
 /// A generic kernel is compiled for the arguments that it lists, as in `instances(<u32, 64>, <f32, 64>)`, and for those
 /// of [`instantiate!`]. The macro also defines a type with the kernel's name, for [`Instance`](crate::Instance) bounds.
 ///
+/// A kernel whose parameters are all [`Real`](crate::Real) needs no list. A buffer's elements are `Pod` or
+/// [`Encode`](crate::Encode).
+///
 /// Every invocation holds the same `&mut [T]`, which is the one place where Rust's rules do not hold. A race gives wrong
 /// numbers, never memory unsafety, and [`Device::cpu`](crate::Device::cpu) finds it. `#[racy]` on the `let` of a
 /// [`shared`](crate::shared) array allows races that are meant.
@@ -80,7 +83,7 @@ pub use kernel_macro::kernel;
 /// A struct `Name<'a>` that holds references gets a host type `NameHost<'a>` with a view for each, which launches
 /// take. A `#[repr(C)]` struct that holds atomics gets a host type `NameHost` with plain numbers, which buffers hold.
 ///
-/// The item also takes its name among macros, and a function, or a constant that is not plain numbers, takes it among
+/// The item also takes its name among macros, and a function, or a constant that is not a few plain numbers, takes it among
 /// modules. Separately marked items cannot refer to each other in a cycle; those in one `mod` can.
 pub use kernel_macro::device;
 

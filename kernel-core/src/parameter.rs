@@ -49,6 +49,7 @@ macro_rules! scalars {
 
 scalars! {
     bool => |value| value;
+    char => |value| u32::from(value);
     u8 => |value| u32::from(value);
     i8 => |value| i32::from(value);
     u16 => |value| u32::from(value);
@@ -62,6 +63,22 @@ scalars! {
     f64 => |value| value;
     Ordering => |value| (value as i32 + 1) as u32;
 }
+
+macro_rules! halves {
+    ($($ty:ty),*) => {$(
+        impl Parameter<'_> for $ty {
+            type Host = Self;
+            const SCALARS: usize = 2;
+
+            fn encode(value: Self, arguments: &mut Arguments<'_>) {
+                arguments.scalar(value as u64);
+                arguments.scalar((value >> 64) as u64);
+            }
+        }
+    )*};
+}
+
+halves!(u128, i128);
 
 macro_rules! sizes {
     ($($ty:ty => $narrow:ty),*) => {$(
@@ -162,17 +179,25 @@ impl<T: ?Sized> Parameter<'_> for PhantomData<T> {
 }
 
 macro_rules! stored {
-    ($($ty:ty => $element:ty),*) => {$(
+    ($view:ident $lend:ident: $($ty:ty => $element:ty),*) => {$(
         impl Stored for $ty {
             type Element = $element;
         }
+
+        impl<'a> crate::generated::Lent<'a> for $ty {
+            type View = crate::view::$view<'a, $element>;
+
+            fn lend(view: Self::View, arguments: &mut Arguments<'a>) {
+                arguments.$lend(view);
+            }
+        }
     )*};
-    ($($ty:ty),*) => { stored!($($ty => $ty),*); };
+    ($($ty:ty),*) => { stored!(View read: $($ty => $ty),*); };
 }
 
 // Coherence forbids one impl for every `Pod` beside those for the atomics of `core`.
-stored!(AtomicU32 => u32, AtomicI32 => i32, AtomicU64 => u64, AtomicI64 => i64, AtomicF32 => f32, AtomicF64 => f64);
-stored!(u8, i8, u16, i16, u32, i32, u64, i64, f16, f32, f64);
+stored!(ViewMut write: AtomicU32 => u32, AtomicI32 => i32, AtomicU64 => u64, AtomicI64 => i64, AtomicF32 => f32, AtomicF64 => f64);
+stored!(u8, i8, u16, i16, u32, i32, u64, i64, u128, i128, f16, f32, f64);
 
 impl<T: Stored, const N: usize> Stored for [T; N] {
     type Element = [T::Element; N];
@@ -181,21 +206,29 @@ impl<T: Stored, const N: usize> Stored for [T; N] {
 #[cfg(feature = "glam")]
 mod vectors {
     use super::{Arguments, Parameter, Stored};
-    use glam::{IVec2, IVec3, IVec4, Mat2, Mat3, Mat4, Quat, UVec2, UVec3, UVec4, Vec2, Vec3, Vec4};
+    use glam::*;
 
-    macro_rules! words {
-        ($($ty:ty),*) => {$(
+    /// Each type, with the size of its numbers, and which of them a kernel sees.
+    macro_rules! numbers {
+        ($($number:ty, $kept:literal of $lanes:literal: $($ty:ty),*;)*) => {$($(
             stored!($ty);
 
             impl Parameter<'_> for $ty {
                 type Host = Self;
-                const SCALARS: usize = size_of::<Self>() / 4;
+                const SCALARS: usize = size_of::<Self>() / size_of::<$number>() / $lanes * $kept;
+
                 fn encode(host: Self, arguments: &mut Arguments<'_>) {
-                    bytemuck::cast_slice::<Self, u32>(&[host]).iter().for_each(|&word| arguments.scalar(word.into()));
+                    for lanes in bytemuck::cast_slice::<Self, $number>(&[host]).chunks($lanes) {
+                        lanes[..$kept].iter().for_each(|&bits| arguments.scalar(bits.into()));
+                    }
                 }
             }
-        )*};
+        )*)*};
     }
 
-    words!(Vec2, Vec3, Vec4, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4, Quat, Mat2, Mat3, Mat4);
+    numbers! {
+        u32, 1 of 1: Vec2, Vec3, Vec4, IVec2, IVec3, IVec4, UVec2, UVec3, UVec4, Quat, Mat2, Mat3, Mat4;
+        u32, 3 of 4: Vec3A, Mat3A, Affine3A;
+        u64, 1 of 1: DVec2, DVec3, DVec4, DQuat, DMat2, DMat3, DMat4;
+    }
 }

@@ -40,7 +40,7 @@ fn accept(device: &Device, receipt: &Receipt) -> Result<()> {
     poison.as_ref().map_or(Ok(()), |failure| Err(failure.report()))
 }
 
-fn zeros<T: Pod>(bytes: usize) -> Result<Vec<T>> {
+pub(crate) fn zeros<T: Pod>(bytes: usize) -> Result<Vec<T>> {
     #[cfg_attr(not(target_os = "linux"), expect(unused_mut))]
     let mut values = bytemuck::allocation::try_zeroed_vec(bytes / size_of::<T>())
         .map_err(|()| Error::OutOfMemory { what: format!("the host's copy of {bytes} bytes") })?;

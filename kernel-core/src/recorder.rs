@@ -2,6 +2,7 @@
 
 use crate::buffer::Buffer;
 use crate::device::Device;
+use crate::encode::{Encode, encoded};
 use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::indirect::IndirectGrid;
@@ -63,20 +64,28 @@ pub trait Recorder {
         self.sink().write(to.view.span, bytemuck::cast_slice(values))
     }
 
+    /// As [`write`](Self::write), for a buffer from [`Device::encode`].
+    fn write_encoded<'a, T: Encode>(&self, to: impl Into<ViewMut<'a, T>>, values: &[T]) -> Result<()> {
+        let to = to.into().view;
+        to.check_encoded()?;
+        Error::check_lengths("write_encoded", values.len(), to.len())?;
+        self.sink().write(to.span, &encoded(values)?)
+    }
+
     /// Sets every element of a buffer or a view.
     fn fill<'a, T: Pod>(&self, to: impl Into<ViewMut<'a, T>>, value: T) -> Result<()> {
         self.sink().fill(to.into().view.span, bytemuck::bytes_of(&value))
     }
 
     /// Copies between buffers or views of one length.
-    fn copy<'a, 'b, T: Pod>(&self, from: impl Into<View<'a, T>>, to: impl Into<ViewMut<'b, T>>) -> Result<()> {
+    fn copy<'a, 'b, T>(&self, from: impl Into<View<'a, T>>, to: impl Into<ViewMut<'b, T>>) -> Result<()> {
         let (from, to) = (from.into(), to.into());
         Error::check_lengths("copy", from.len(), to.len())?;
         self.sink().copy(from.span, to.view.span)
     }
 
     /// As [`Buffer::clear_poison`], in order with this recorder's work, so that it can be part of a transaction or a graph.
-    fn clear_poison<T: Pod>(&self, buffer: &Buffer<T>) -> Result<()> {
+    fn clear_poison<T>(&self, buffer: &Buffer<T>) -> Result<()> {
         let (sink, span) = (self.sink(), buffer.owner.span());
         span.storage.check_owner(sink.device.id(), || "the argument of `clear_poison`".to_owned())?;
         sink.queue.mark(span.used(Access::Accept), None)

@@ -1,14 +1,16 @@
 //! What every recorder comes down to: it checks work, and passes it to a back end's queue.
 
-use crate::backend::{Queue, Size};
+use crate::allocation::Allocation;
+use crate::backend::{Queue, Size, Transfer};
 use crate::deferred::{Compile, Deferred};
 use crate::device::Device;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::grid::Grid;
 use crate::launch::Launch;
+use crate::lock::lock;
 use crate::owner::Owner;
 use crate::pool::Pool;
-use crate::storage::Storage;
+use crate::storage::{Span, Storage};
 use std::sync::Arc;
 
 /// Any recorder, without its type. Other crates cannot name it, which seals the `Recorder` trait.
@@ -50,15 +52,42 @@ impl<'a> Sink<'a> {
     /// Queues a launch that has been checked.
     pub(crate) fn launch(self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
         let stopwatch = if self.profiled { self.device.profilers().current() } else { None };
-        self.between_replays(launch.storages(), || self.queue.launch(launch, size, stopwatch.as_ref()))
+        self.with_tables(launch, |launch| {
+            self.between_replays(launch.storages(), || self.queue.launch(launch, size, stopwatch.as_ref()))
+        })
     }
 
     /// Gives the `Err` that [`launch`](Self::launch) would, but queues nothing.
     pub(crate) fn prepare(self, launch: &Launch<'_>, size: Size<'_>) -> Result<()> {
-        match self.transaction {
+        self.with_tables(launch, |launch| match self.transaction {
             Some(deferred) => deferred.prepare(launch, size),
             None => self.device.backend().prepare(launch, size),
+        })
+    }
+
+    /// Gives `call` the launch as a back end takes it, with a view for each of the kernel's constant tables.
+    #[inline]
+    fn with_tables(self, launch: &Launch<'_>, call: impl FnOnce(&Launch<'_>) -> Result<()>) -> Result<()> {
+        if !launch.has_tables() {
+            return call(launch);
         }
+        if let Some(inlined) = launch.without_tables(self.device.info()) {
+            return call(&inlined);
+        }
+        let known = lock(self.device.tables()).get(&launch.kernel_address()).cloned();
+        let allocation = known.map_or_else(|| Sink::of(self.device).upload_tables(launch), Ok)?;
+        call(&launch.with_tables(whole(&allocation)))
+    }
+
+    /// The write goes to the device's own queue, which runs before any work that is being deferred or recorded.
+    fn upload_tables(self, launch: &Launch<'_>) -> Result<Arc<Allocation>> {
+        let (device, bytes) = (self.device, launch.table_bytes());
+        Error::check_limit(bytes.len(), device.info().view_bytes(1), "max_storage_buffer_binding_size", || {
+            format!("the size in bytes of the constant tables of kernel `{}`", launch.name())
+        })?;
+        let allocation = device.allocate(device.buffer_bytes(bytes.len(), 1)? as u64)?;
+        self.queue.transfer(Transfer::Write { to: whole(&allocation), bytes: &bytes })?;
+        Ok(lock(device.tables()).entry(launch.kernel_address()).or_insert(allocation).clone())
     }
 
     /// See [`Device::between_replays`]. A transaction's work reaches no back end until it is committed.
@@ -95,4 +124,9 @@ impl<'a> Sink<'a> {
         let value = work(Sink { queue: &deferred, transaction: Some(&deferred), ..self })?;
         deferred.commit(self.device, self.queue).map(|()| value)
     }
+}
+
+fn whole(allocation: &Allocation) -> Span<'_> {
+    let bytes = allocation.storage.reach as usize;
+    Span { storage: &allocation.storage, offset: 0, bytes, buffer_bytes: bytes }
 }

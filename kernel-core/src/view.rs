@@ -22,6 +22,7 @@ use std::ops::{Bound, Range, RangeBounds};
 pub struct View<'a, T> {
     device: &'a Device,
     pub(crate) span: Span<'a>,
+    pub(crate) element_bytes: usize,
     element: PhantomData<fn() -> T>,
 }
 
@@ -44,14 +45,14 @@ pub struct ViewMut<'a, T> {
     pub(crate) view: View<'a, T>,
 }
 
-impl<'a, T: Pod> View<'a, T> {
-    pub(crate) fn new(device: &'a Device, span: Span<'a>) -> Self {
-        Self { device, span, element: PhantomData }
+impl<'a, T> View<'a, T> {
+    pub(crate) fn of_elements(device: &'a Device, span: Span<'a>, element_bytes: usize) -> Self {
+        Self { device, span, element_bytes, element: PhantomData }
     }
 
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.span.bytes / size_of::<T>()
+        self.span.bytes / self.element_bytes
     }
 
     /// Whether it has no elements.
@@ -76,7 +77,7 @@ impl<'a, T: Pod> View<'a, T> {
     #[track_caller]
     pub fn slice(&self, range: impl RangeBounds<usize>) -> Self {
         let range = checked((range.start_bound().cloned(), range.end_bound().cloned()), self.len());
-        Self::new(self.device, self.span.part(range.start * size_of::<T>()..range.end * size_of::<T>()))
+        Self { span: self.span.part(range.start * self.element_bytes..range.end * self.element_bytes), ..*self }
     }
 
     /// The elements before `middle`, and the rest.
@@ -86,6 +87,12 @@ impl<'a, T: Pod> View<'a, T> {
     #[track_caller]
     pub fn split_at(&self, middle: usize) -> (Self, Self) {
         (self.slice(..middle), self.slice(middle..))
+    }
+}
+
+impl<'a, T: Pod> View<'a, T> {
+    pub(crate) fn new(device: &'a Device, span: Span<'a>) -> Self {
+        Self::of_elements(device, span, size_of::<T>())
     }
 
     /// The same bytes as elements of another type. They must be aligned for it, and make whole elements.
@@ -131,11 +138,7 @@ fn checked(range: (Bound<usize>, Bound<usize>), len: usize) -> Range<usize> {
     start..start + count
 }
 
-impl<'a, T: Pod> ViewMut<'a, T> {
-    pub(crate) fn new(device: &'a Device, span: Span<'a>) -> Self {
-        Self { view: View::new(device, span) }
-    }
-
+impl<'a, T> ViewMut<'a, T> {
     /// The number of elements.
     pub fn len(&self) -> usize {
         self.view.len()
@@ -177,6 +180,12 @@ impl<'a, T: Pod> ViewMut<'a, T> {
         let (before, after) = self.view.split_at(middle);
         (Self { view: before }, Self { view: after })
     }
+}
+
+impl<'a, T: Pod> ViewMut<'a, T> {
+    pub(crate) fn new(device: &'a Device, span: Span<'a>) -> Self {
+        Self { view: View::new(device, span) }
+    }
 
     /// See [`View::cast`].
     pub fn cast<U: Pod>(self) -> Result<ViewMut<'a, U>> {
@@ -207,13 +216,13 @@ impl<T> Clone for View<'_, T> {
 
 impl<T> Copy for View<'_, T> {}
 
-impl<T: Pod> fmt::Debug for View<'_, T> {
+impl<T> fmt::Debug for View<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("View").field("byte_offset", &self.byte_offset()).field("len", &self.len()).finish()
     }
 }
 
-impl<T: Pod> fmt::Debug for ViewMut<'_, T> {
+impl<T> fmt::Debug for ViewMut<'_, T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ViewMut").field("byte_offset", &self.byte_offset()).field("len", &self.len()).finish()
     }
@@ -221,32 +230,33 @@ impl<T: Pod> fmt::Debug for ViewMut<'_, T> {
 
 macro_rules! conversions {
     ($($from:ty => $to:ident, |$source:ident| $view:expr;)*) => {$(
-        impl<'a, T: Pod> From<$from> for $to<'a, T> {
+        impl<'a, T> From<$from> for $to<'a, T> {
             fn from($source: $from) -> Self {
-                Self::new($view.device, $view.span)
+                $view
             }
         }
     )*};
 }
 
 conversions! {
-    &View<'a, T> => View, |view| view;
+    &View<'a, T> => View, |view| *view;
     ViewMut<'a, T> => View, |mutable| mutable.view;
     &'a ViewMut<'_, T> => View, |mutable| mutable.view;
     &'a mut ViewMut<'_, T> => View, |mutable| mutable.view;
-    &'a mut ViewMut<'_, T> => ViewMut, |mutable| mutable.view;
+    &'a mut ViewMut<'_, T> => ViewMut, |mutable| Self { view: mutable.view };
 }
 
 impl<'a> Arguments<'a> {
     /// Adds a view that the kernel only reads.
     #[inline]
-    pub fn read<T: Pod>(&mut self, view: View<'a, T>) {
-        self.views.push(ViewArgument { span: view.span, element_bytes: size_of::<T>() as u32, writable: false });
+    pub fn read<T>(&mut self, view: View<'a, T>) {
+        self.views.push(ViewArgument { span: view.span, element_bytes: view.element_bytes as u32, writable: false });
     }
 
     /// Adds a view that the kernel may write.
     #[inline]
-    pub fn write<T: Pod>(&mut self, view: ViewMut<'a, T>) {
-        self.views.push(ViewArgument { span: view.view.span, element_bytes: size_of::<T>() as u32, writable: true });
+    pub fn write<T>(&mut self, view: ViewMut<'a, T>) {
+        let View { span, element_bytes, .. } = view.view;
+        self.views.push(ViewArgument { span, element_bytes: element_bytes as u32, writable: true });
     }
 }

@@ -2,6 +2,8 @@
 //!
 //! Macros are built unoptimised, and doing this in one would take a third of a kernel's time.
 
+#[path = "build_glam.rs"]
+mod glam;
 #[path = "src/lexing.rs"]
 mod lexing;
 #[path = "src/items/packing.rs"]
@@ -16,9 +18,8 @@ use syn::visit_mut::{self, VisitMut};
 
 /// Of two impls that fit, the earlier wins, so the order matters.
 const FILES: &str = "intrinsics values compare operators iteration option ranges iterator mapping skipping selecting \
-    joining slices sorting slice_iterators sources wrapping integers bytes characters floats float_constants \
-    exponentials trigonometry double_double exponentials_f64 trigonometry_f64 half atomics launch fast packed cooperative textures";
-const GLAM_FILES: &str = "glam_simd glam_vectors glam_conversions glam_operators glam_matrices glam_quaternions";
+    joining slices sorting slice_iterators sources wrapping integers int128 bytes characters floats float_constants \
+    exponentials trigonometry double_double exponentials_f64 trigonometry_f64 half atomics launch fast packed cooperative textures real";
 
 #[derive(Default)]
 struct Entry {
@@ -87,13 +88,10 @@ impl VisitMut for Flags {
 
 fn main() {
     println!("cargo::rerun-if-changed=library");
-    let optional = if std::env::var_os("CARGO_FEATURE_GLAM").is_some() { GLAM_FILES } else { "" };
-    let read = |name| std::fs::read_to_string(format!("library/{name}.rs")).expect("a file of the library");
-    let names = FILES.split_whitespace().chain(optional.split_whitespace());
+    let read = |name| (name, std::fs::read_to_string(format!("library/{name}.rs")).expect("a file of the library"));
+    let optional = if std::env::var_os("CARGO_FEATURE_GLAM").is_some() { glam::files(read) } else { Vec::new() };
     let (mut index, mut flags) = (Index::default(), Flags::default());
-    for (name, text) in
-        names.map(|name| (name, read(name))).chain((!optional.is_empty()).then(|| ("swizzles", swizzles())))
-    {
+    for (name, text) in FILES.split_whitespace().map(read).chain(optional) {
         let file =
             syn::parse_file(&text).unwrap_or_else(|error| panic!("{name}.rs:{}: {error}", error.span().start().line));
         for mut item in file.items {
@@ -116,23 +114,6 @@ fn main() {
     );
     let folder = std::env::var_os("OUT_DIR").expect("Cargo names the folder");
     std::fs::write(Path::new(&folder).join("library.rs"), code).expect("the folder is writable");
-}
-
-/// The library's text for each of glam's swizzles, such as `zx` and `xxyy`.
-fn swizzles() -> String {
-    let mut text = String::new();
-    for axes in [&["x", "y"][..], &["x", "y", "z"], &["x", "y", "z", "w"]] {
-        text += &format!("impl<T> Vector{}<T> {{\n", axes.len());
-        for len in 2..=4 {
-            for number in 0..axes.len().pow(len) {
-                let picks: Vec<_> = (0..len).map(|i| axes[number / axes.len().pow(i) % axes.len()]).collect();
-                let (name, fields) = (picks.concat(), picks.join(", self."));
-                text += &format!("    fn {name}(self) -> Vector{len}<T> {{ Vector{len}::new(self.{fields}) }}\n");
-            }
-        }
-        text += "}\n";
-    }
-    text
 }
 
 impl Index {

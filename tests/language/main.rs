@@ -15,9 +15,11 @@ mod closures;
 mod control;
 mod direct3d;
 mod drivers;
+mod encoded;
 mod floats;
 mod fuzz;
 mod generated;
+mod int128;
 mod integers;
 mod items;
 mod iterators;
@@ -26,11 +28,15 @@ mod panics;
 mod patterns;
 mod pitfalls;
 mod programs;
+mod real;
 mod refusals;
 mod shader_functions;
 mod sizes;
 mod slices;
 mod stacks;
+mod tables;
 #[cfg(feature = "glam")]
 mod vectors;
 mod wide_collectives;
+#[cfg(feature = "glam")]
+mod wide_vectors;

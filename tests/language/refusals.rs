@@ -28,7 +28,6 @@ fn what_a_gpu_cannot_do() {
         ("struct Guard; impl Drop for Guard { fn drop(&mut self) {} }", "destructors"),
         ("let c = c\"c\";", "C strings"),
         ("for c in 'a'..='z' {}", "a range of `char`"),
-        ("let wide = n as u128;", "`u128`"),
         ("let later = async { n };", "`async`"),
         ("data[0] = square!(n);", "`square!`"),
         ("core::hint::spin_loop();", "standard library"),
@@ -46,7 +45,7 @@ fn what_a_gpu_cannot_do() {
 
 #[test]
 fn elements_with_no_portable_bytes() {
-    for element in ["bool", "usize", "(u32, u32)", "Option<u32>"] {
+    for element in ["usize", "[isize; 2]"] {
         let source = format!("#[kernel(workgroup_size = 8)] fn run(data: &[{element}]) {{}}");
         let errors = kernel_compiler::compile_source(&source).unwrap_err();
         assert!(errors[0].message.contains("bytes are the same everywhere"), "{errors:?}");

@@ -123,3 +123,39 @@ fn a_vector_of_the_users_own_beside_one_of_glams() {
     }
     assert_writes(&[118], |output| run(3, output));
 }
+
+/// kernel-core has a trait of this name, with a `ZERO` and a `to_f32`.
+mod own_real {
+    use kernel_core::prelude::*;
+
+    #[device]
+    mod numbers {
+        pub trait Real: Copy {
+            const ZERO: Self;
+            fn to_f32(self) -> f32;
+        }
+
+        impl Real for f32 {
+            const ZERO: Self = 1.0;
+
+            fn to_f32(self) -> f32 {
+                self * 2.0
+            }
+        }
+    }
+
+    use numbers::Real;
+
+    #[kernel(workgroup_size = 1, instances(<f32>))]
+    fn run<T: Real>(output: &mut [f32]) {
+        output[0] = T::ZERO.to_f32() + 3f32.to_f32();
+    }
+
+    #[test]
+    fn is_the_one_that_a_kernel_means() {
+        let device = Device::cpu();
+        let mut output = device.zeros(1).unwrap();
+        device.dispatch(Grid::workgroups(1), run::<f32>(&mut output)).unwrap();
+        assert_eq!(output.to_vec().unwrap(), [8.0]);
+    }
+}

@@ -113,3 +113,36 @@ fn a_buffer_holds_structs_with_atomic_fields() {
         assert_eq!(bins, [(7, 2), (15, 5)]);
     }
 }
+
+#[device]
+struct Field<'a, T> {
+    cells: &'a [T],
+    width: usize,
+}
+
+#[device]
+#[repr(C)]
+struct Bins<const N: usize> {
+    counts: [AtomicU32; N],
+    total: AtomicF32,
+}
+
+#[kernel(workgroup_size = 4)]
+fn deposit(weights: Field<f32>, sums: Field<AtomicF32>, bins: &Bins<2>) {
+    _ = sums.cells[sums.width].fetch_add(weights.cells[weights.width], Relaxed);
+    _ = bins.counts[local_index() / 3].fetch_add(1, Relaxed);
+    _ = bins.total.fetch_add(0.5, Relaxed);
+}
+
+#[test]
+fn generic_structs_hold_atomics() {
+    for device in kernel_workspace::devices() {
+        let (weights, mut sums) = (device.upload(&[1.5]).unwrap(), device.zeros(2).unwrap());
+        let mut bins = device.zeros::<BinsHost<2>>(1).unwrap();
+        let fields =
+            (FieldHost { cells: weights.slice(..), width: 0 }, FieldHost { cells: sums.slice_mut(..), width: 1 });
+        device.dispatch(Grid::workgroups(1), deposit(fields.0, fields.1, &mut bins)).unwrap();
+        let BinsHost { counts, total } = bins.to_vec().unwrap()[0];
+        assert_eq!((sums.to_vec().unwrap(), counts, total), (vec![0.0, 6.0], [3, 1], 2.0));
+    }
+}

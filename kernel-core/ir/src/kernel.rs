@@ -52,6 +52,8 @@ pub struct Kernel {
     pub parameters: Vec<Parameter>,
     /// The buffers come first, in the order that a launch supplies them. Passes never remove or reorder those.
     pub memories: Vec<Memory>,
+    /// The contents of the last buffers, which hold constants. The device supplies those, and not the launch.
+    pub tables: Vec<Table>,
     /// The type of each value.
     pub values: Vec<Type>,
     /// Mutable registers. Each is zero when the kernel starts.
@@ -258,6 +260,21 @@ impl Memory {
         let is_indexed = matches!(self.space, Space::Buffer { single: false, .. }) || !self.shape.is_empty();
         if is_indexed { format!("{name}[{rest}]{indices}") } else { name.to_owned() }
     }
+}
+
+/// A constant array that is indexed at run time. It is a read-only buffer, so that no invocation has to build it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Table {
+    /// The buffer.
+    pub memory: MemoryId,
+    /// Its contents.
+    #[serde(serialize_with = "all_at_once")]
+    pub bytes: Vec<u8>,
+}
+
+/// Gives the same encoding as a list of bytes does, which an unoptimised macro would take seconds to write.
+fn all_at_once<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_bytes(bytes)
 }
 
 /// Who shares a memory.

@@ -25,7 +25,10 @@ pub use builder::Builder;
 pub use effects::{Access, Convergence, Effects};
 pub use kernel::*;
 pub use message::*;
-pub use optimize::{Ranges, Specialization, SpecializeError, evaluate_constants, simplify, specialize};
+pub use optimize::{
+    MAX_INLINED_TABLE_BYTES, Ranges, Specialization, SpecializeError, evaluate_constants, inline_tables, simplify,
+    specialize,
+};
 pub use scalar::*;
 pub use statement::*;
 pub use verify::{VerifyError, verify, verify_after, verify_every_pass};

@@ -37,6 +37,13 @@ pub enum Piece {
         /// `U64` or `I64`.
         ty: Scalar,
     },
+    /// The next four arguments, which are the `U32` words of a 128-bit integer, lowest first.
+    Int128 {
+        /// As for [`Argument`](Self::Argument).
+        spec: String,
+        /// Whether it is an `i128`.
+        signed: bool,
+    },
     /// An enum. The next argument is the number of the variant to show, and the arguments of every variant follow.
     Variants(Vec<Message>),
 }
@@ -68,6 +75,13 @@ impl Message {
                     }
                     _ => text.push('?'),
                 },
+                Piece::Int128 { spec, signed } => {
+                    let words: Vec<_> = arguments.by_ref().take(4).collect();
+                    let bits = words.iter().rfold(0, |bits, word| bits << 32 | u128::from(word.bits));
+                    let (spec, signed) = (Spec::parse(spec), *signed);
+                    let shown = spec.padded(&Int128 { bits, signed, style: spec.style });
+                    text.push_str(if words.len() == 4 { &shown } else { "?" });
+                }
                 Piece::Variants(variants) => {
                     let shown = arguments.next().map(|number| number.bits).filter(|&n| n < variants.len() as u64);
                     if shown.is_none() {
@@ -122,8 +136,11 @@ impl<'a> Spec<'a> {
     }
 
     fn format(&self, value: Constant, bits: u8, half: bool) -> String {
-        let argument = Argument { value, bits, half, style: self.style };
-        let (bare, padded) = (self.with_flags(&argument, 0), self.with_flags(&argument, self.width));
+        self.padded(&Argument { value, bits, half, style: self.style })
+    }
+
+    fn padded(&self, argument: &dyn fmt::Display) -> String {
+        let (bare, padded) = (self.with_flags(argument, 0), self.with_flags(argument, self.width));
         // A fill cannot be chosen at run time, so std pads with spaces where it would pad at all, and they are replaced.
         let padding = padded.bytes().filter(|&byte| byte == b' ').count();
         match self.align {
@@ -151,7 +168,7 @@ impl<'a> Spec<'a> {
         fill(before).chain(bare.chars()).chain(fill(padding - before)).collect()
     }
 
-    fn with_flags(&self, argument: &Argument<'_>, width: u16) -> String {
+    fn with_flags(&self, argument: &dyn fmt::Display, width: u16) -> String {
         macro_rules! by_flags {
             ($($flags:pat => $text:literal,)*) => {
                 match ((self.plus, self.alternate, self.zero), self.precision) {$(
@@ -215,6 +232,30 @@ impl fmt::Display for Argument<'_> {
                 "b" => Binary, "o" => Octal, "e" => LowerExp, "E" => UpperExp),
             (Scalar::I32, _) => integer!(i32),
             (Scalar::I64, _) => integer!(i64),
+        }
+    }
+}
+
+struct Int128<'a> {
+    bits: u128,
+    signed: bool,
+    style: &'a str,
+}
+
+impl fmt::Display for Int128<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (bits, signed) = (&self.bits, &self.bits.cast_signed());
+        match (self.style, self.signed) {
+            ("x" | "x?", _) => fmt::LowerHex::fmt(bits, f),
+            ("X" | "X?", _) => fmt::UpperHex::fmt(bits, f),
+            ("b", _) => fmt::Binary::fmt(bits, f),
+            ("o", _) => fmt::Octal::fmt(bits, f),
+            ("e", false) => fmt::LowerExp::fmt(bits, f),
+            ("e", true) => fmt::LowerExp::fmt(signed, f),
+            ("E", false) => fmt::UpperExp::fmt(bits, f),
+            ("E", true) => fmt::UpperExp::fmt(signed, f),
+            (_, false) => fmt::Display::fmt(bits, f),
+            (_, true) => fmt::Display::fmt(signed, f),
         }
     }
 }

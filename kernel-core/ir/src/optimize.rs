@@ -19,6 +19,7 @@ mod induction;
 mod inputs;
 mod interpret;
 mod linear;
+mod loads;
 mod loops;
 mod narrow;
 mod promote;
@@ -29,6 +30,7 @@ mod rewrite;
 mod scopes;
 mod sink;
 mod split;
+mod tables;
 #[cfg(test)]
 mod tests;
 mod trim;
@@ -38,6 +40,7 @@ mod widths;
 
 pub use constants::evaluate_constants;
 pub use ranges::Ranges;
+pub use tables::{MAX_INLINED_TABLE_BYTES, inline_tables};
 
 use crate::{BinaryOp, Constant, Extent, Kernel, ParameterId, verify_after};
 use rewrite::Plan;
@@ -45,11 +48,15 @@ use rewrite::Plan;
 /// Kernels settle in three or four rounds. Stopping early only leaves one less simple.
 const MAX_ROUNDS: usize = 8;
 
+/// A kernel that unrolls to more than this takes a driver seconds to compile, and fits no instruction cache.
+const MAX_FREELY_UNROLLED_STATEMENTS: u32 = 30_000;
+
 /// Folds constants, forwards variables, and drops proved checks and dead code. Loops stay rolled, so it is quick.
 pub fn simplify(kernel: &mut Kernel) {
-    verify_after("lowering", kernel);
+    run("lowering", kernel, tables::place_tables);
     run("scope removal", kernel, scopes::remove_scopes);
     run_rounds(kernel, Plan::default());
+    run("table placement", kernel, tables::place_tables);
 }
 
 /// What is settled when a pipeline is made.
@@ -122,7 +129,12 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
         *extent = Extent::Fixed(size.ok_or(SpecializeError::WorkgroupSize)?);
     }
     let plan = Plan { settings: Some(settings), loop_ranges: true, unroll: true, ..Plan::default() };
+    let workgroup_size = specialized.workgroup_size.clone();
     run_rounds(&mut specialized, plan);
+    if specialized.statements > MAX_FREELY_UNROLLED_STATEMENTS {
+        specialized = Kernel { workgroup_size, ..kernel.clone() };
+        run_rounds(&mut specialized, Plan { unroll_sparingly: true, ..plan });
+    }
     let plan = Plan { unroll: false, ..plan };
     if specialized.values.iter().any(|ty| ty.is_int64()) {
         narrow_integers(&mut specialized, plan);
@@ -133,6 +145,9 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
     }
     if !settings.values.is_empty() {
         run("trimming", &mut specialized, |kernel| trim::trim_shared_memories(kernel, settings));
+    }
+    if !settings.for_executor {
+        run("load merging", &mut specialized, loads::merge_narrow_loads);
     }
     run("sinking", &mut specialized, sink::sink_past_loops);
     Ok(specialized)

@@ -115,11 +115,13 @@ pub enum GlamBackend {
     Neon,
     Wasm,
     CoreSimd,
+    /// `Sse2`, in a program that was built for processors with fused multiply-add.
+    Sse2WithFma,
 }
 
 impl GlamBackend {
     /// Every back end, in the order in which the compiler's library numbers them.
-    pub const ALL: [Self; 5] = [Self::Scalar, Self::Sse2, Self::Neon, Self::Wasm, Self::CoreSimd];
+    pub const ALL: [Self; 6] = [Self::Scalar, Self::Sse2, Self::Neon, Self::Wasm, Self::CoreSimd, Self::Sse2WithFma];
 }
 
 impl Builtin {

@@ -127,6 +127,13 @@ impl Launch<'_> {
     }
 
     fn export_specialized(&self, language: Language, kernel: Kernel, architecture: Architecture) -> Result<Export> {
+        let refused = |reason| Error::Export { kernel: self.name().to_owned(), language: language.to_string(), reason };
+        let kernel = kernel_ir::inline_tables(kernel).ok_or_else(|| {
+            refused(format!(
+                "its constant tables take more than {} bytes: pass them as buffers",
+                kernel_ir::MAX_INLINED_TABLE_BYTES
+            ))
+        })?;
         let (layout, dialect) = (LaunchLayout::plain(&kernel), language.dialect());
         let mut target = match dialect {
             Some(dialect) => dialect.target(layout),
@@ -158,7 +165,7 @@ impl Launch<'_> {
                 }
                 TargetError::Unsupported(reason) => reason,
             };
-            Error::Export { kernel: self.name().to_owned(), language: language.to_string(), reason }
+            refused(reason)
         })
     }
 }

@@ -18,6 +18,16 @@ pub(super) struct Decoded {
     pub buffers: usize,
     /// The positions of the specialised parameters.
     pub specialized: Vec<usize>,
+    /// The same kernel with no tables to bind, if they are small enough.
+    inlined: OnceLock<Option<Compiled>>,
+}
+
+impl Decoded {
+    fn boxed(kernel: Kernel) -> Box<dyn Any + Send + Sync> {
+        let buffers = kernel.memories.iter().filter(|memory| matches!(memory.space, Space::Buffer { .. })).count();
+        let specialized = (0..kernel.parameters.len()).filter(|&at| kernel.parameters[at].specialize).collect();
+        Box::new(Self { buffers: buffers - kernel.tables.len(), kernel, specialized, inlined: OnceLock::new() })
+    }
 }
 
 impl Compiled {
@@ -31,12 +41,18 @@ impl Compiled {
 
     pub(super) fn decoded(&self) -> &Decoded {
         let decoded = self.decoded.get_or_init(|| {
-            let kernel = Kernel::from_bytes(self.ir).expect("the compiler and this crate are pinned to each other");
-            let buffers = kernel.memories.iter().filter(|memory| matches!(memory.space, Space::Buffer { .. })).count();
-            let specialized = (0..kernel.parameters.len()).filter(|&at| kernel.parameters[at].specialize).collect();
-            Box::new(Decoded { kernel, buffers, specialized })
+            Decoded::boxed(Kernel::from_bytes(self.ir).expect("the compiler and this crate are pinned to each other"))
         });
         decoded.downcast_ref().expect("nothing else is stored")
+    }
+
+    /// The same kernel, in which each invocation builds the tables for itself. `None` if they are too large for that.
+    pub(super) fn with_inlined_tables(&self) -> Option<&Self> {
+        let inline = || {
+            let decoded = Decoded::boxed(kernel_ir::inline_tables(self.kernel().clone())?).into();
+            Some(Self { ir: &[], debug_assertions: self.debug_assertions, decoded })
+        };
+        self.decoded().inlined.get_or_init(inline).as_ref()
     }
 
     /// The kernel, before specialisation.

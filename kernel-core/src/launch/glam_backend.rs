@@ -12,6 +12,7 @@ pub(super) fn detect() -> GlamBackend {
         (1, _) => GlamBackend::Scalar,
         (_, 1) => GlamBackend::CoreSimd,
         _ if cfg!(target_family = "wasm") => GlamBackend::Wasm,
+        _ if cfg!(target_feature = "fma") => GlamBackend::Sse2WithFma,
         _ => GlamBackend::Sse2,
     }
 }

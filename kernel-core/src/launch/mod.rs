@@ -7,6 +7,7 @@ mod compiled;
 mod glam_backend;
 mod image;
 mod owned;
+mod tables;
 
 pub use arguments::Arguments;
 pub(crate) use arguments::{Few, ViewArgument};
@@ -98,7 +99,7 @@ impl<'a> Launch<'a> {
 
     pub(crate) fn key(&self) -> KernelKey {
         KernelKey {
-            address: std::ptr::from_ref(self.compiled).addr(),
+            address: self.kernel_address(),
             values: self.specialized_values().collect(),
             iteration_limit: self.iteration_limit,
             resident_workgroups: self.resident_workgroups,

@@ -102,6 +102,24 @@ impl isize {
     fn from_be_bytes(bytes: [u8; 8]) -> isize { isize::from_le_bytes(bytes).swap_bytes() }
 }
 
+impl u128 {
+    fn to_le_bytes(self) -> [u8; 16] { little_endian_bytes(self) }
+    fn to_ne_bytes(self) -> [u8; 16] { little_endian_bytes(self) }
+    fn to_be_bytes(self) -> [u8; 16] { little_endian_bytes(self.swap_bytes()) }
+    fn from_le_bytes(bytes: [u8; 16]) -> u128 { from_little_endian(bytes) }
+    fn from_ne_bytes(bytes: [u8; 16]) -> u128 { from_little_endian(bytes) }
+    fn from_be_bytes(bytes: [u8; 16]) -> u128 { u128::from_le_bytes(bytes).swap_bytes() }
+}
+
+impl i128 {
+    fn to_le_bytes(self) -> [u8; 16] { little_endian_bytes(self) }
+    fn to_ne_bytes(self) -> [u8; 16] { little_endian_bytes(self) }
+    fn to_be_bytes(self) -> [u8; 16] { little_endian_bytes(self.swap_bytes()) }
+    fn from_le_bytes(bytes: [u8; 16]) -> i128 { from_little_endian(bytes) }
+    fn from_ne_bytes(bytes: [u8; 16]) -> i128 { from_little_endian(bytes) }
+    fn from_be_bytes(bytes: [u8; 16]) -> i128 { i128::from_le_bytes(bytes).swap_bytes() }
+}
+
 impl f16 {
     fn to_le_bytes(self) -> [u8; 2] { self.to_bits().to_le_bytes() }
     fn to_ne_bytes(self) -> [u8; 2] { self.to_bits().to_ne_bytes() }

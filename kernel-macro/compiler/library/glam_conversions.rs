@@ -49,7 +49,7 @@ impl<T: Number> From<Vector4<bool>> for Vector4<T> {
 }
 
 impl<T> From<(Vector2<T>, T)> for Vector3<T> {
-    fn from((v, z): (Vector2<T>, T)) -> Self { v.extend(z) }
+    fn from((v, z): (Vector2<T>, T)) -> Self { Self::new(v.x, v.y, z) }
 }
 impl<T> From<(Vector3<T>, T)> for Vector4<T> {
     fn from((v, w): (Vector3<T>, T)) -> Self { v.extend(w) }

@@ -47,6 +47,23 @@ impl Quat {
     fn is_nan(self) -> bool { self.__vector().is_nan() }
     fn is_normalized(self) -> bool { self.__vector().is_normalized() }
     fn abs_diff_eq(self, rhs: Quat, tolerance: f32) -> bool { self.__vector().abs_diff_eq(rhs.__vector(), tolerance) }
+    fn from_euler(order: EulerRot, first: f32, second: f32, third: f32) -> Quat {
+        let (axes, is_extrinsic) = order.__axes();
+        let about = |position: usize, angle: f32| Quat::from_axis_angle(Vec3::AXES[axes[position] as usize], angle);
+        let (a, b, c) = (about(0, first), about(1, second), about(2, third));
+        select(is_extrinsic, c, a) * b * select(is_extrinsic, a, c)
+    }
+
+    // Each of glam's back ends has approximations of its own for the sines, so the last bits differ from theirs.
+    fn slerp(self, end: Quat, s: f32) -> Quat {
+        let (cos, end) = (self.dot(end).abs(), select(self.dot(end) < 0.0, -end, end));
+        if cos > 1.0 - f32::EPSILON {
+            return (self * (1.0 - s) + end * s).normalize();
+        }
+        let angle = cos.acos();
+        (self * (angle * (1.0 - s)).sin() + end * (angle * s).sin()) / angle.sin()
+    }
+
     // It takes the shorter way round. The SIMD back ends count a negative zero as negative.
     fn lerp(self, end: Quat, s: f32) -> Quat {
         let cos = self.dot(end);
@@ -63,9 +80,7 @@ impl Quat {
     }
     fn mul_vec3(self, v: Vec3) -> Vec3 {
         let (axis, w) = (self.xyz(), self.w);
-        // NEON adds a fourth lane of zero, which takes the sign from a negative zero.
-        let along = select(builtin_is_glam_backend(GLAM_NEON), v.dot(axis) + 0.0, v.dot(axis));
-        v * (w * w - axis.length_squared()) + axis * (along * 2.0) + axis.cross(v) * (w * 2.0)
+        v * (w * w - axis.length_squared()) + axis * (v.dot(axis) * 2.0) + axis.__cross_as_simd(v) * (w * 2.0)
     }
 }
 
@@ -123,6 +138,7 @@ impl DivAssign<f32> for Quat {
 }
 
 impl Mat3 {
+    fn from_euler(order: EulerRot, a: f32, b: f32, c: f32) -> Mat3 { Mat3::from_quat(Quat::from_euler(order, a, b, c)) }
     fn from_quat(q: Quat) -> Mat3 {
         let (axis, twice) = (q.xyz(), q.xyz() * 2.0);
         let (squares, by_w) = (axis * twice, twice * q.w);
@@ -138,6 +154,7 @@ impl Mat3 {
 }
 
 impl Mat4 {
+    fn from_euler(order: EulerRot, a: f32, b: f32, c: f32) -> Mat4 { Mat4::from_quat(Quat::from_euler(order, a, b, c)) }
     fn from_quat(q: Quat) -> Mat4 { Mat4::from_mat3(Mat3::from_quat(q)) }
     fn from_rotation_translation(q: Quat, by: Vec3) -> Mat4 { Mat4 { w_axis: by.extend(1.0), ..Mat4::from_quat(q) } }
     fn from_scale_rotation_translation(scale: Vec3, q: Quat, by: Vec3) -> Mat4 {

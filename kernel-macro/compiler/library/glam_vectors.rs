@@ -1,4 +1,4 @@
-// glam's vectors. One generic struct for each length stands for its `Vec`, `IVec`, `UVec` and `BVec` types.
+// glam's vectors. One generic struct for each length stands for its `Vec`, `DVec`, `IVec`, `UVec` and `BVec` types.
 //
 // They lack glam's alignment of 16, which moves no field of a struct that has no padding, as one in a buffer must.
 
@@ -8,6 +8,10 @@ struct Vector2<T> { x: T, y: T }
 type Vec2 = Vector2<f32>;
 #[rust(glam::vec2, bare)]
 fn vec2(x: f32, y: f32) -> Vec2 { Vector2 { x, y } }
+#[rust(glam::DVec2, bare)]
+type DVec2 = Vector2<f64>;
+#[rust(glam::dvec2, bare)]
+fn dvec2(x: f64, y: f64) -> DVec2 { Vector2 { x, y } }
 #[rust(glam::IVec2, bare)]
 type IVec2 = Vector2<i32>;
 #[rust(glam::ivec2, bare)]
@@ -25,6 +29,10 @@ struct Vector3<T> { x: T, y: T, z: T }
 type Vec3 = Vector3<f32>;
 #[rust(glam::vec3, bare)]
 fn vec3(x: f32, y: f32, z: f32) -> Vec3 { Vector3 { x, y, z } }
+#[rust(glam::DVec3, bare)]
+type DVec3 = Vector3<f64>;
+#[rust(glam::dvec3, bare)]
+fn dvec3(x: f64, y: f64, z: f64) -> DVec3 { Vector3 { x, y, z } }
 #[rust(glam::IVec3, bare)]
 type IVec3 = Vector3<i32>;
 #[rust(glam::ivec3, bare)]
@@ -42,6 +50,10 @@ struct Vector4<T> { x: T, y: T, z: T, w: T }
 type Vec4 = Vector4<f32>;
 #[rust(glam::vec4, bare)]
 fn vec4(x: f32, y: f32, z: f32, w: f32) -> Vec4 { Vector4 { x, y, z, w } }
+#[rust(glam::DVec4, bare)]
+type DVec4 = Vector4<f64>;
+#[rust(glam::dvec4, bare)]
+fn dvec4(x: f64, y: f64, z: f64, w: f64) -> DVec4 { Vector4 { x, y, z, w } }
 #[rust(glam::IVec4, bare)]
 type IVec4 = Vector4<i32>;
 #[rust(glam::ivec4, bare)]
@@ -111,7 +123,7 @@ trait Vector {
     fn sin(self) -> Self { self.map(|a| a.sin()) }
     fn cos(self) -> Self { self.map(|a| a.cos()) }
     fn fract_gl(self) -> Self { self - self.floor() }
-    fn powf(self, exponent: f32) -> Self { self.map(|a| a.powf(exponent)) }
+    fn powf(self, exponent: Self::Element) -> Self { self.map(|a| a.powf(exponent)) }
     fn saturate(self) -> Self { self.clamp(Self::splat(0.0), Self::splat(1.0)) }
     fn step(self, rhs: Self) -> Self { self.__zip(rhs, |a, b| select(b < a, 0.0, 1.0)) }
     fn mul_add(self, a: Self, b: Self) -> Self {
@@ -120,12 +132,12 @@ trait Vector {
     }
     fn is_finite(self) -> bool { self.__test(self, |a, _| a.is_finite()).all() }
     fn is_nan(self) -> bool { self.__test(self, |a, _| a.is_nan()).any() }
-    fn abs_diff_eq(self, rhs: Self, tolerance: f32) -> bool {
+    fn abs_diff_eq(self, rhs: Self, tolerance: Self::Element) -> bool {
         self.__test(rhs, |a, b| (a - b).abs() <= tolerance).all()
     }
-    fn length(self) -> f32 { self.dot(self).sqrt() }
-    fn length_recip(self) -> f32 { 1.0 / self.length() }
-    fn distance(self, rhs: Self) -> f32 { (self - rhs).length() }
+    fn length(self) -> Self::Element { self.dot(self).sqrt() }
+    fn length_recip(self) -> Self::Element { 1.0 / self.length() }
+    fn distance(self, rhs: Self) -> Self::Element { (self - rhs).length() }
     fn normalize(self) -> Self { self * self.length_recip() }
     fn try_normalize(self) -> Option<Self> {
         let scale = self.length_recip();
@@ -134,14 +146,18 @@ trait Vector {
     fn normalize_or(self, fallback: Self) -> Self { self.try_normalize().unwrap_or(fallback) }
     fn normalize_or_zero(self) -> Self { self.normalize_or(Self::splat(0.0)) }
     fn is_normalized(self) -> bool { (self.dot(self) - 1.0).abs() <= 2e-4 }
-    fn clamp_length_max(self, max: f32) -> Self { select(self.dot(self) > max * max, self / self.length() * max, self) }
-    fn clamp_length_min(self, min: f32) -> Self { select(self.dot(self) < min * min, self / self.length() * min, self) }
-    fn clamp_length(self, min: f32, max: f32) -> Self {
+    fn clamp_length_max(self, max: Self::Element) -> Self {
+        select(self.dot(self) > max * max, self / self.length() * max, self)
+    }
+    fn clamp_length_min(self, min: Self::Element) -> Self {
+        select(self.dot(self) < min * min, self / self.length() * min, self)
+    }
+    fn clamp_length(self, min: Self::Element, max: Self::Element) -> Self {
         select(self.dot(self) < min * min, self / self.length() * min, self.clamp_length_max(max))
     }
-    fn lerp(self, rhs: Self, s: f32) -> Self { self * (1.0 - s) + rhs * s }
-    fn midpoint(self, rhs: Self) -> Self { (self + rhs) * 0.5f32 }
-    fn move_towards(self, goal: Self, most: f32) -> Self {
+    fn lerp(self, rhs: Self, s: Self::Element) -> Self { self * (1.0 - s) + rhs * s }
+    fn midpoint(self, rhs: Self) -> Self { (self + rhs) * 0.5 as Self::Element }
+    fn move_towards(self, goal: Self, most: Self::Element) -> Self {
         let (way, distance) = (goal - self, goal.distance(self));
         select((distance <= most) | (distance <= 1e-4), goal, self + way / distance * most)
     }
@@ -151,7 +167,7 @@ trait Vector {
     fn project_onto(self, rhs: Self) -> Self { rhs * (self.dot(rhs) / rhs.dot(rhs)) }
     fn reject_from(self, rhs: Self) -> Self { self - self.project_onto(rhs) }
     fn reflect(self, normal: Self) -> Self { self - normal * (2.0 * self.dot(normal)) }
-    fn refract(self, normal: Self, eta: f32) -> Self {
+    fn refract(self, normal: Self, eta: Self::Element) -> Self {
         let cosine = normal.dot(self);
         let k = 1.0 - eta * eta * (1.0 - cosine * cosine);
         select(k >= 0.0, self * eta - normal * (eta * cosine + k.sqrt()), Self::splat(0.0))
@@ -198,16 +214,17 @@ impl<T> Vector2<T> {
     fn with_x(self, x: T) -> Self { Vector2 { x, y: self.y } }
     fn with_y(self, y: T) -> Self { Vector2 { x: self.x, y } }
     fn extend(self, z: T) -> Vector3<T> { Vector3 { x: self.x, y: self.y, z } }
-    fn as_vec2(self) -> Vec2 { Vector2 { x: self.x as f32, y: self.y as f32 } }
-    fn as_ivec2(self) -> IVec2 { Vector2 { x: self.x as i32, y: self.y as i32 } }
-    fn as_uvec2(self) -> UVec2 { Vector2 { x: self.x as u32, y: self.y as u32 } }
+    fn as_vec2(self) -> Vec2 { vec2(self.x as f32, self.y as f32) }
+    fn as_dvec2(self) -> DVec2 { dvec2(self.x as f64, self.y as f64) }
+    fn as_ivec2(self) -> IVec2 { ivec2(self.x as i32, self.y as i32) }
+    fn as_uvec2(self) -> UVec2 { uvec2(self.x as u32, self.y as u32) }
     fn all(self) -> bool { self.__fold(|a, b| a & b) }
     fn any(self) -> bool { self.__fold(|a, b| a | b) }
     fn perp(self) -> Self { Vector2 { x: -self.y, y: self.x } }
     fn perp_dot(self, rhs: Self) -> T { self.x * rhs.y - self.y * rhs.x }
     fn rotate(self, rhs: Self) -> Self { rhs * self.x + rhs.perp() * self.y }
-    fn from_angle(angle: f32) -> Self { Vector2 { x: angle.cos(), y: angle.sin() } }
-    fn to_angle(self) -> f32 { self.y.atan2(self.x) }
+    fn from_angle(angle: T) -> Self { Vector2 { x: angle.cos(), y: angle.sin() } }
+    fn to_angle(self) -> T { self.y.atan2(self.x) }
 }
 impl<T> Index<usize> for Vector2<T> {
     type Output = T;
@@ -265,9 +282,10 @@ impl<T> Vector3<T> {
     fn with_z(self, z: T) -> Self { Vector3 { x: self.x, y: self.y, z } }
     fn extend(self, w: T) -> Vector4<T> { Vector4 { x: self.x, y: self.y, z: self.z, w } }
     fn truncate(self) -> Vector2<T> { Vector2 { x: self.x, y: self.y } }
-    fn as_vec3(self) -> Vec3 { Vector3 { x: self.x as f32, y: self.y as f32, z: self.z as f32 } }
-    fn as_ivec3(self) -> IVec3 { Vector3 { x: self.x as i32, y: self.y as i32, z: self.z as i32 } }
-    fn as_uvec3(self) -> UVec3 { Vector3 { x: self.x as u32, y: self.y as u32, z: self.z as u32 } }
+    fn as_vec3(self) -> Vec3 { vec3(self.x as f32, self.y as f32, self.z as f32) }
+    fn as_dvec3(self) -> DVec3 { dvec3(self.x as f64, self.y as f64, self.z as f64) }
+    fn as_ivec3(self) -> IVec3 { ivec3(self.x as i32, self.y as i32, self.z as i32) }
+    fn as_uvec3(self) -> UVec3 { uvec3(self.x as u32, self.y as u32, self.z as u32) }
     fn all(self) -> bool { self.__fold(|a, b| a & b) }
     fn any(self) -> bool { self.__fold(|a, b| a | b) }
     fn any_orthonormal_pair(self) -> (Self, Self) {
@@ -275,7 +293,7 @@ impl<T> Vector3<T> {
         let (x, y, sign) = (self.x, self.y, self.z.signum());
         let scale = -1.0 / (sign + self.z);
         let mixed = x * y * scale;
-        (vec3(1.0 + sign * x * x * scale, sign * mixed, -sign * x), vec3(mixed, sign + y * y * scale, -y))
+        (Self::new(1.0 + sign * x * x * scale, sign * mixed, -sign * x), Self::new(mixed, sign + y * y * scale, -y))
     }
     fn cross(self, rhs: Self) -> Self { self.yzx() * rhs.zxy() - rhs.yzx() * self.zxy() }
 }
@@ -339,9 +357,10 @@ impl<T> Vector4<T> {
     fn with_z(self, z: T) -> Self { Vector4 { x: self.x, y: self.y, z, w: self.w } }
     fn with_w(self, w: T) -> Self { Vector4 { x: self.x, y: self.y, z: self.z, w } }
     fn truncate(self) -> Vector3<T> { Vector3 { x: self.x, y: self.y, z: self.z } }
-    fn as_vec4(self) -> Vec4 { Vector4 { x: self.x as f32, y: self.y as f32, z: self.z as f32, w: self.w as f32 } }
-    fn as_ivec4(self) -> IVec4 { Vector4 { x: self.x as i32, y: self.y as i32, z: self.z as i32, w: self.w as i32 } }
-    fn as_uvec4(self) -> UVec4 { Vector4 { x: self.x as u32, y: self.y as u32, z: self.z as u32, w: self.w as u32 } }
+    fn as_vec4(self) -> Vec4 { vec4(self.x as f32, self.y as f32, self.z as f32, self.w as f32) }
+    fn as_dvec4(self) -> DVec4 { dvec4(self.x as f64, self.y as f64, self.z as f64, self.w as f64) }
+    fn as_ivec4(self) -> IVec4 { ivec4(self.x as i32, self.y as i32, self.z as i32, self.w as i32) }
+    fn as_uvec4(self) -> UVec4 { uvec4(self.x as u32, self.y as u32, self.z as u32, self.w as u32) }
     fn all(self) -> bool { self.__fold(|a, b| a & b) }
     fn any(self) -> bool { self.__fold(|a, b| a | b) }
 }

@@ -181,34 +181,52 @@ impl<T: Int> T {
     }
 
     fn count_ones(self) -> u32 {
-        let low = raw_count_ones(low_word(self));
-        if T::BITS == 64 { low + raw_count_ones(high_word(self)) } else { low }
+        if T::BITS == 128 {
+            halves(self).0.count_ones() + halves(self).1.count_ones()
+        } else {
+            let low = raw_count_ones(low_word(self));
+            if T::BITS == 64 { low + raw_count_ones(high_word(self)) } else { low }
+        }
     }
     fn count_zeros(self) -> u32 { (!self).count_ones() }
     fn leading_zeros(self) -> u32 {
-        let low = raw_leading_zeros(low_word(self));
-        if T::BITS == 64 {
-            select(high_word(self) == 0, 32 + low, raw_leading_zeros(high_word(self)))
+        if T::BITS == 128 {
+            let (low, high) = halves(self);
+            select(high == 0, 64 + low.leading_zeros(), high.leading_zeros())
         } else {
-            low - (32 - T::BITS)
+            let low = raw_leading_zeros(low_word(self));
+            if T::BITS == 64 {
+                select(high_word(self) == 0, 32 + low, raw_leading_zeros(high_word(self)))
+            } else {
+                low - (32 - T::BITS)
+            }
         }
     }
     fn trailing_zeros(self) -> u32 {
-        let low = raw_trailing_zeros(low_word(self));
-        if T::BITS == 64 {
-            select(low == 32, 32 + raw_trailing_zeros(high_word(self)), low)
+        if T::BITS == 128 {
+            let (low, high) = halves(self);
+            select(low == 0, 64 + high.trailing_zeros(), low.trailing_zeros())
         } else {
-            raw_min(low, T::BITS)
+            let low = raw_trailing_zeros(low_word(self));
+            if T::BITS == 64 {
+                select(low == 32, 32 + raw_trailing_zeros(high_word(self)), low)
+            } else {
+                raw_min(low, T::BITS)
+            }
         }
     }
     fn leading_ones(self) -> u32 { (!self).leading_zeros() }
     fn trailing_ones(self) -> u32 { (!self).trailing_zeros() }
     fn reverse_bits(self) -> T {
-        let low = raw_reverse_bits(low_word(self));
-        if T::BITS == 64 {
-            (((low as u64) << 32) | raw_reverse_bits(high_word(self)) as u64) as T
+        if T::BITS == 128 {
+            from_halves(halves(self).1.reverse_bits(), halves(self).0.reverse_bits())
         } else {
-            (low >> (32 - T::BITS)) as T
+            let low = raw_reverse_bits(low_word(self));
+            if T::BITS == 64 {
+                (((low as u64) << 32) | raw_reverse_bits(high_word(self)) as u64) as T
+            } else {
+                (low >> (32 - T::BITS)) as T
+            }
         }
     }
     fn rotate_left(self, amount: u32) -> T { self.rotate_right(0 - amount) }

@@ -23,7 +23,8 @@ fn fast_math() -> bool;
 
 // A copy, whether or not `T` is `Copy`.
 fn read<T>(place: &T) -> T;
-// The same value, as a type that the compiler holds in the same way: a `u32` as a `char`, a reference as a mutable one,
+// The same value, as a type that the compiler holds in the same way: a `u32` as a `char`, a `u128` as its two halves,
+// a reference as a mutable one,
 // or one to an atomic float as one to its bits.
 fn relabel<T, U>(value: T) -> U;
 fn zeroed<T>() -> T;

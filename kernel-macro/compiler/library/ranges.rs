@@ -48,10 +48,18 @@ impl<T> RangeToInclusive<T> {
     fn contains(&self, item: &T) -> bool { *item <= self.end }
 }
 
+// The distance between a range's ends. After a panic it is too short, so what the items assume still holds.
+fn range_span<T>(span: T) -> usize {
+    if T::BITS == 128 {
+        assert!(halves(span).1 == 0, "a range in a kernel must have fewer than 2^64 items: use `start..`");
+    }
+    span as usize
+}
+
 impl<T> Iterator for Range<T> {
     type Item = T;
     const __IS: u32 = RANDOM_ACCESS_SOURCE;
-    fn __left(&self) -> usize { (raw_max(self.end, self.start) - self.start) as T::Unsigned as usize }
+    fn __left(&self) -> usize { range_span((raw_max(self.end, self.start) - self.start) as T::Unsigned) }
     fn __at(&mut self, offset: usize) -> T {
         let item = self.start + offset as T;
         assume(self.start <= item);
@@ -89,10 +97,10 @@ impl<T> Iterator for RangeInclusive<T> {
     const __IS: u32 = PURE_SOURCE;
     fn __left(&self) -> usize {
         let empty = self.exhausted | (self.end < self.start);
-        let span = (raw_max(self.end, self.start) - self.start) as T::Unsigned;
+        let span = range_span((raw_max(self.end, self.start) - self.start) as T::Unsigned);
         // The count then wraps to zero, so what the items assume still holds after the panic.
-        assert!(span as usize != usize::MAX, "a range in a kernel must have fewer than 2^64 items: use `start..`");
-        select(empty, 0, span as usize + 1)
+        assert!(span != usize::MAX, "a range in a kernel must have fewer than 2^64 items: use `start..`");
+        select(empty, 0, span + 1)
     }
     fn __at(&mut self, offset: usize) -> T {
         let item = self.start + offset as T;

@@ -184,3 +184,41 @@ fn a_read_only_cell_is_read_once() {
     assert_eq!(reads("*sum = a[n] * a[n];"), 1);
     assert_eq!(reads("let first = out[n]; barrier(); *sum = first * out[n];"), 2);
 }
+
+#[test]
+fn a_long_table_is_not_built_and_a_known_entry_is_not_loaded() {
+    let with = |body: &str| {
+        compile(&format!(
+            "fn f(n: usize, out: &mut u32) {{ {body} }}
+            const TABLE: [u32; 20] = [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20];"
+        ))
+    };
+    let Cost { accesses, arrays, .. } = cost(&with("*out = TABLE[n % 20];"));
+    assert_eq!((accesses, arrays), (2, 0));
+    assert_eq!(cost(&with("*out = TABLE.iter().sum();")), Cost { accesses: 1, ..Cost::default() });
+    assert!(with("*out = TABLE.len() as u32;").tables.is_empty());
+}
+
+#[test]
+fn a_row_of_halves_is_one_load() {
+    let kernel = compile(
+        "fn f(rows: &[[f16; 8]], out: &mut f32) { *out = rows[global_id().x].iter().map(|&w| fast::from_f16(w)).sum(); }",
+    );
+    assert_eq!(cost(&kernel).accesses, 2);
+}
+
+#[test]
+fn loops_stay_rolled_in_a_kernel_that_would_grow_too_long() {
+    let with_calls = |count: usize| {
+        compile(&format!(
+            "fn f(out: &mut u32) {{ {} }}
+            fn stir(mut x: u32) -> u32 {{
+                for i in 0..16u32 {{ for j in 0..32u32 {{ x = (x ^ x >> 7).wrapping_mul(i + j + 3); }} }}
+                x
+            }}",
+            "*out = stir(*out);".repeat(count)
+        ))
+    };
+    assert_eq!(cost(&with_calls(2)).loops, 0);
+    assert!(cost(&with_calls(30)).operations < 1000);
+}

@@ -51,14 +51,20 @@ impl IntTy {
     }
 
     pub fn min(self) -> i128 {
-        if self.signed { -(1 << (self.bits - 1)) } else { 0 }
+        if self.signed { i128::MIN >> (128 - self.bits) } else { 0 }
     }
 
+    /// That of `u128` comes out as its bits, which read as -1.
     pub fn max(self) -> i128 {
-        (1 << (self.bits - u8::from(self.signed))) - 1
+        (u128::MAX >> (128 - self.bits + u8::from(self.signed))).cast_signed()
     }
 
-    /// Wraps a value into this type's range, as a cast to it does.
+    /// Whether every value of the other type is one of this.
+    pub fn holds(self, other: Self) -> bool {
+        if self.signed == other.signed { self.bits >= other.bits } else { self.signed && self.bits > other.bits }
+    }
+
+    /// Wraps a value into this type's range, as a cast to it does. The type has at most 64 bits, as for the next.
     pub fn wrap(self, value: i128) -> i128 {
         value.wrapping_sub(self.min()).rem_euclid(1 << self.bits) + self.min()
     }
@@ -76,6 +82,7 @@ impl IntTy {
 impl Ty {
     pub const U8: Self = Self::Int(IntTy::new(8, false));
     pub const U32: Self = Self::Int(IntTy::new(32, false));
+    pub const U64: Self = Self::Int(IntTy::new(64, false));
     pub const I32: Self = Self::Int(IntTy::new(32, true));
     pub const USIZE: Self = Self::Int(IntTy { bits: 64, signed: false, pointer_sized: true });
 
@@ -103,6 +110,7 @@ impl Ty {
             "u16" | "i16" => Self::Int(IntTy::new(16, signed)),
             "u32" | "i32" => Self::Int(IntTy::new(32, signed)),
             "u64" | "i64" => Self::Int(IntTy::new(64, signed)),
+            "u128" | "i128" => Self::Int(IntTy::new(128, signed)),
             "usize" | "isize" => Self::Int(IntTy { bits: 64, signed, pointer_sized: true }),
             _ => return None,
         })
@@ -116,19 +124,30 @@ impl Ty {
             Self::F64 => "f64",
             Self::Str => "str",
             Self::Int(int) => {
-                let width = if int.pointer_sized { 4 } else { int.bits.ilog2() as usize - 3 };
-                [["u8", "u16", "u32", "u64", "usize"], ["i8", "i16", "i32", "i64", "isize"]][usize::from(int.signed)]
-                    [width]
+                let width = if int.pointer_sized { 5 } else { int.bits.ilog2() as usize - 3 };
+                [["u8", "u16", "u32", "u64", "u128", "usize"], ["i8", "i16", "i32", "i64", "i128", "isize"]]
+                    [usize::from(int.signed)][width]
             }
             _ => return None,
         })
     }
 
+    /// Whether it is a number, a `bool` or a `char`.
+    pub fn is_primitive(&self) -> bool {
+        matches!(self, Self::Bool | Self::Char | Self::Int(_) | Self::F32 | Self::F64)
+    }
+
+    /// Whether it is `u128` or `i128`, which are held as a low and a high `u64`.
+    pub fn is_int128(&self) -> bool {
+        matches!(self, Self::Int(IntTy { bits: 128, .. }))
+    }
+
+    /// The register that holds it, if one does.
     pub fn scalar(&self) -> Option<Scalar> {
         match self {
             Self::Bool => Some(Scalar::Bool),
             Self::Char => Some(Scalar::U32),
-            Self::Int(int) => Some(int.scalar()),
+            Self::Int(int) if int.bits <= 64 => Some(int.scalar()),
             Self::F32 => Some(Scalar::F32),
             Self::F64 => Some(Scalar::F64),
             _ => None,
@@ -137,7 +156,7 @@ impl Ty {
 
     /// Whether the type's operators also take references to it, as those of numbers, `f16`, `Wrapping` and glam do.
     pub fn is_standard_number(&self, program: &Program) -> bool {
-        self.scalar().is_some() || matches!(self, Self::Adt(id, _) if program.in_library(*id))
+        self.is_primitive() || matches!(self, Self::Adt(id, _) if program.in_library(*id))
     }
 
     /// Whether it is one of the library's types that Rust has by no path that we know, as the iterator adaptors are.
@@ -155,7 +174,7 @@ impl Ty {
     pub fn glam_name(&self, program: &Program) -> Option<String> {
         let Self::Adt(id, parts) = self else { return None };
         let len = program.library_name(*id)?.strip_prefix("Vector")?;
-        let prefixes = [(Self::F32, ""), (Self::I32, "I"), (Self::U32, "U"), (Self::Bool, "B")];
+        let prefixes = [(Self::F32, ""), (Self::F64, "D"), (Self::I32, "I"), (Self::U32, "U"), (Self::Bool, "B")];
         prefixes.iter().find(|(element, _)| *element == parts[0]).map(|(_, prefix)| format!("{prefix}Vec{len}"))
     }
 

@@ -1,10 +1,10 @@
 use kernel_core::prelude::*;
 
-use kernel_core::glam::DQuat;
+use kernel_core::glam::Affine2;
 
 #[device]
-fn angle(turn: DQuat) -> f64 {
-    turn.w
+fn angle(turn: Affine2) -> f64 {
+    turn.translation.x as f64
 }
 
 #[kernel(workgroup_size = 1)]

@@ -1,9 +1,7 @@
 //! The interpreter, which runs one invocation directly. It evaluates `const` items, and is the reference that the
 //! passes are tested against.
 
-use crate::{
-    Address, Constant, Expression, Kernel, Label, MemoryType, Op, Operand, Scalar, Space, Statement, Type, ValueId,
-};
+use crate::{Address, Constant, Expression, Kernel, Label, MemoryType, Op, Operand, Space, Statement, Type, ValueId};
 
 /// What lies outside the invocation. Giving `None` stops the run.
 pub(super) trait Surroundings {
@@ -39,10 +37,12 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
             Type::Matrix(_) => false.into(),
         };
         let bytes = |space| if let Space::Private { bytes } = space { Some(vec![0; bytes as usize]) } else { None };
+        let mut memories: Vec<_> = kernel.memories.iter().map(|memory| bytes(memory.space)).collect();
+        kernel.tables.iter().for_each(|table| memories[table.memory.index()] = Some(table.bytes.clone()));
         Self {
             kernel,
             surroundings,
-            memories: kernel.memories.iter().map(|memory| bytes(memory.space)).collect(),
+            memories,
             values: kernel.values.iter().map(|&ty| zero(ty)).collect(),
             variables: kernel.variables.iter().map(|variable| zero(variable.ty)).collect(),
             steps,
@@ -149,16 +149,10 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
     }
 
     fn load(&mut self, address: Address, cell: MemoryType, position: usize) -> Option<Constant> {
-        let mut bytes = [0; 8];
-        if self.read(address.guard).bits != 0 {
-            bytes[..cell.bytes.into()].copy_from_slice(self.cell(address, cell, position)?);
+        if self.read(address.guard).bits == 0 {
+            return Some(Constant::new(cell.ty, 0));
         }
-        let (bits, spare) = (u64::from_le_bytes(bytes), 64 - 8 * u32::from(cell.bytes));
-        Some(match cell.ty {
-            Scalar::Bool => (bits != 0).into(),
-            ty if ty.is_signed() => Constant::new(ty, ((bits << spare) as i64 >> spare) as u64),
-            ty => Constant::new(ty, bits),
-        })
+        super::tables::read_cell(self.cell(address, cell, position)?, cell)
     }
 
     fn cell(&mut self, address: Address, cell: MemoryType, position: usize) -> Option<&mut [u8]> {

@@ -26,6 +26,8 @@ pub(super) struct Plan<'a> {
     /// Whether to work out the ranges of variables in loops, which is not worth it on unsimplified code.
     pub loop_ranges: bool,
     pub unroll: bool,
+    /// Whether to leave rolled all but the shortest loops, and those that keep an array out of registers.
+    pub unroll_sparingly: bool,
     /// Whether narrowing follows, for which this rewrite finds the [`Widths`] of values.
     pub narrow: bool,
     /// Whether this is the last rewrite, which shapes addresses for the driver and drops assumptions.
@@ -283,6 +285,15 @@ impl Rewriter<'_> {
             }
             let private = matches!(self.kernel.memories[address.memory.index()].space, Space::Private { .. });
             free = private && address.index.constant().is_some();
+        }
+        if !self.kernel.tables.is_empty()
+            && let Some(constants) = super::tables::fold_load(self.kernel, &op)
+        {
+            return op
+                .results()
+                .iter()
+                .zip(constants)
+                .for_each(|(result, constant)| self.renamed[result.index()] = constant.into());
         }
         if self.repeats_read(&op) {
             return;

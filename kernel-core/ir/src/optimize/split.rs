@@ -183,6 +183,7 @@ fn split_message(b: &mut Builder, message: MessageId, arguments: &[Operand]) -> 
             match piece {
                 Piece::Text(_) | Piece::Words { .. } => {}
                 Piece::Character { .. } => _ = types.next(),
+                Piece::Int128 { .. } => _ = types.nth(3),
                 Piece::Argument { spec, .. } => {
                     if let Some(ty) = types.next().filter(|&ty| is_int64(ty)) {
                         *piece = Piece::Words { spec: std::mem::take(spec), ty };

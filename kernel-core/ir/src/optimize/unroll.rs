@@ -23,6 +23,8 @@ const SHORT_ITERATIONS: Budget = Budget { iterations: 64, operations: 512 };
 /// The budget for iterations that hold a barrier or a loop, beside which counting iterations costs little.
 const STALLING_ITERATIONS: Budget = Budget { iterations: 16, operations: 512 };
 
+/// The budget for a loop that no array gains from, in a kernel that would otherwise be too long.
+const SPARING: Budget = Budget { iterations: 8, operations: 96 };
 /// The most iterations that may or may not run, when no array gains from it.
 const OPTIONAL_ITERATIONS: usize = 1;
 /// The most breaks left in an unrolled loop. Drivers nest the code after each, and some miscompile deep nesting.
@@ -135,6 +137,7 @@ impl Rewriter<'_> {
         let small = match trial.over_registers {
             _ if iterations == 1 => true,
             true => fits(OVER_REGISTERS),
+            false if self.plan.unroll_sparingly => fits(SPARING),
             false if self.effort.stalls > trial.stalls => fits(STALLING_ITERATIONS),
             false => fits(FEW_ITERATIONS) || fits(SHORT_ITERATIONS),
         };

@@ -4,7 +4,7 @@
 //! for a hint. It is no more than that: a guard has rustc confirm what the name means.
 
 use super::{Dependencies, LibraryUse};
-use crate::items::{Segment, exported_paths};
+use crate::items::{REAL, Segment, exported_paths};
 use crate::source::{Import, Module, SourceFile, is_in_editor};
 use crate::syntax::is_capitalized;
 use proc_macro2::TokenStream;
@@ -160,12 +160,15 @@ fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     let paths = exported_paths(&name.name);
     let source = Some(name.span).filter(|_| !paths.is_empty()).and_then(SourceFile::of)?;
     let defines = |keyword| source.before_definition(keyword, &name.name).is_some();
-    if ["fn", "const", "struct", "enum", "type"].into_iter().any(defines) {
+    if ["fn", "const", "struct", "enum", "type", "trait"].into_iter().any(defines) {
         return None;
     }
     let path = source.use_statements().filter(|statement| statement.contains("::")).find_map(|statement| {
         let has = |word: &str| has_word(statement, word);
         let imports = |path: &[&str]| {
+            if path == REAL {
+                return has("kernel_core") && has(&name.name);
+            }
             path.len() > 2
                 && path[1..path.len() - 1].iter().all(|module| has(module))
                 && (has(&name.name) || statement.ends_with('*'))
@@ -184,4 +187,13 @@ pub fn imports_core_panic(name: &Segment) -> bool {
 
 fn has_word(text: &str, word: &str) -> bool {
     text.split(|character: char| !character.is_alphanumeric() && character != '_').any(|found| found == word)
+}
+
+/// Whether a bound seems to be `kernel_core::Real`.
+pub fn is_real(bound: &[Segment]) -> bool {
+    match bound {
+        [.., module, name] => module.name == "kernel_core" && name.name == "Real",
+        [name] => name.name == "Real" && (is_in_editor() || standard_import(bound).is_some()),
+        [] => false,
+    }
 }

@@ -26,6 +26,7 @@ pub use conditional::split_on_condition;
 pub use dependencies::{Dependencies, LibraryUse};
 pub use export::{exported_names, exports, exports_of_member};
 pub use globs::{Meaning, PastGlob};
+pub use imports::is_real;
 pub use normalize::{MAX_NESTING, normalize, without_attribute};
 pub use prescan::outside_paths;
 pub use standalone::declare_source;

@@ -113,8 +113,6 @@ impl Prescan {
             "macro_rules" => return None,
             // These start paths that resolve by rules of their own.
             "dyn" | "impl" | "self" | "Self" => return None,
-            // These are refused, and then no launcher should name them.
-            "i128" | "u128" => return None,
             "as" | "async" | "break" | "else" | "for" | "if" | "in" | "let" | "match" | "move" | "mut" | "return"
             | "while" => return Some(()),
             _ => {}
@@ -200,7 +198,6 @@ mod tests {
             "self::N",
             "pick!(Big => go(1))",
             "Vec::new()",
-            "x as u128",
             "x: &'a mut Vec<u32>",
             "x: &mut ::std::vec::Vec<u32>",
         ] {

@@ -3,17 +3,24 @@
 use super::spelling::spell;
 use crate::collect::Linked;
 use crate::items::{ItemId, ItemKind, Program, Segment};
-use crate::lower::{Value, constant_value};
+use crate::lower::{Layout, Value, constant_value};
 use crate::typed::Callee;
 use crate::types::Ty;
 use proc_macro2::{Literal, TokenStream};
 use quote::{format_ident, quote};
 
-/// The type of a constant, if it is numbers in arrays and tuples. Any other may have parts that a guard cannot read.
+/// rustc would take seconds to compare many more numbers than this.
+pub const MAX_COMPARED_NUMBERS: u64 = 4096;
+
+/// The type of a constant, if it is not too many numbers in arrays and tuples. Any other may have parts that a guard
+/// cannot read.
 pub fn type_of_numbers(program: &Program, id: ItemId) -> Option<Ty> {
     let ItemKind::Const { ty, .. } = &program.item(id).kind else { return None };
     let is_other = |part: &Ty| part.scalar().is_none() && !matches!(part, Ty::Array(_) | Ty::Tuple(_) | Ty::Const(_));
-    crate::infer::written_type(program, id, &[], ty).ok().filter(|ty| !ty.contains(&is_other))
+    let is_short = |ty: &Ty| {
+        Layout::of(program, ty, program.item(id).span).is_ok_and(|layout| layout.scalars <= MAX_COMPARED_NUMBERS)
+    };
+    crate::infer::written_type(program, id, &[], ty).ok().filter(|ty| !ty.contains(&is_other) && is_short(ty))
 }
 
 /// Statements that compare each number of a constant with ours. `ty` is the constant's [`type_of_numbers`].

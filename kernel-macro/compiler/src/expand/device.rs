@@ -1,8 +1,9 @@
 //! `#[device]`: the item as it stands, and a macro that carries its tokens to the kernels that use it.
 
+use super::constant_guard::MAX_COMPARED_NUMBERS;
 use super::cross_check::with_trait_mark;
 use super::guards::{companion, module_as_companion};
-use super::{compile_error, core_path, host_type, out_of_sight};
+use super::{compile_error, core_path, encode, host_type, out_of_sight};
 use crate::collect::{self, Placement};
 use crate::error::{Error, Result, refuse};
 use crate::items::{Origin, destructors, is_inert, is_reserved};
@@ -248,15 +249,17 @@ fn has_glob(tree: &syn::UseTree) -> bool {
     }
 }
 
-/// Whether a type is plainly numbers in arrays and tuples.
-fn is_written_as_numbers(ty: &syn::Type) -> bool {
+/// How many numbers a type has, if it is plainly numbers in arrays and tuples.
+fn written_numbers(ty: &syn::Type) -> Option<u64> {
     match crate::syntax::bare_type(ty) {
-        syn::Type::Array(array) => is_written_as_numbers(&array.elem),
-        syn::Type::Tuple(tuple) => tuple.elems.iter().all(is_written_as_numbers),
-        syn::Type::Path(path) => {
-            path.path.get_ident().is_some_and(|name| crate::types::Ty::primitive(&name_of(name)).is_some())
-        }
-        _ => false,
+        syn::Type::Array(syn::TypeArray {
+            elem,
+            len: syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(len), .. }),
+            ..
+        }) => written_numbers(elem)?.checked_mul(len.base10_parse().ok()?),
+        syn::Type::Tuple(tuple) => tuple.elems.iter().try_fold(0, |sum, part| written_numbers(part)?.checked_add(sum)),
+        syn::Type::Path(path) => crate::types::Ty::primitive(&name_of(path.path.get_ident()?))?.scalar().map(|_| 1),
+        _ => None,
     }
 }
 
@@ -289,8 +292,12 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
         }
         exports.push((visibility.clone(), name.clone()));
         companions.extend(match item {
-            syn::Item::Struct(item) => host_type::for_struct(item, &core),
-            syn::Item::Enum(item) => host_type::for_enum(item, &core),
+            syn::Item::Struct(item) => {
+                [host_type::for_struct(item, &core)].into_iter().chain(encode::for_struct(item, &core)).collect()
+            }
+            syn::Item::Enum(item) => {
+                [host_type::for_enum(item, &core)].into_iter().chain(encode::for_enum(item, &core)).collect()
+            }
             syn::Item::Fn(_) if namesake.as_ref().is_some_and(|namesake| name == namesake) => {
                 marks.extend(quote!(#[module_is_companion] use #name;));
                 module_as_companion(name, visibility)
@@ -298,7 +305,7 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
             syn::Item::Fn(_) => companion(name, visibility, is_in_plain_view),
             // An inner chain cannot add this later, once it knows the type.
             syn::Item::Const(syn::ItemConst { ty, .. }) | syn::Item::Static(syn::ItemStatic { ty, .. })
-                if is_inner && !is_written_as_numbers(ty) =>
+                if is_inner && written_numbers(ty).is_none_or(|count| count > MAX_COMPARED_NUMBERS) =>
             {
                 companion(name, visibility, is_in_plain_view)
             }

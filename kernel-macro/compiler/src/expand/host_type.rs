@@ -1,9 +1,13 @@
-//! Lets a `#[device]` struct or enum be a kernel's parameter, and writes its host host_name where it needs one.
+//! Lets a `#[device]` struct or enum be a kernel's parameter, and writes its host type where it needs one.
 
-use super::parameter::{HostSide, OneLifetime, host_side, launch_lifetime, mentions_atomics};
+use super::parameter::{
+    ATOMICS, HostSide, OneLifetime, host_side, innermost_element, launch_lifetime, mentions_atomics,
+};
+use crate::source::SourceFile;
 use crate::syntax::{allows_unsized, mentions_word};
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
+use std::sync::Arc;
 use syn::visit_mut::VisitMut;
 
 fn allow() -> TokenStream {
@@ -111,8 +115,9 @@ pub fn for_struct(item: &syn::ItemStruct, core: &syn::Path) -> TokenStream {
     if holds_static_reference || allows_unsized(&item.generics) {
         return mark;
     }
+    let may_be_atomic = with_stored_parameters(item);
     let sides: Vec<_> =
-        item.fields.iter().map(|field| host_side(&field.ty, &item.generics, &lifetime, true, core)).collect();
+        item.fields.iter().map(|field| host_side(&field.ty, &may_be_atomic, &lifetime, true, core)).collect();
     let mut generics = with_lifetime(&item.generics, &lifetime, sides.iter().map(|side| &side.bound));
     let ((pattern, encode), scalars) = (encode_fields(&item.fields, &sides), sum_of_scalars(&sides));
     if own_lifetime.is_none() {
@@ -152,6 +157,33 @@ pub fn for_struct(item: &syn::ItemStruct, core: &syn::Path) -> TokenStream {
     quote!(#mark #definition #implementation)
 }
 
+/// The struct's generics, with the bound `Stored` on its one type parameter if its file seems to give that an atomic.
+///
+/// The host type could allow for atomics in every struct, but rustc would then infer less of its arguments.
+fn with_stored_parameters(item: &syn::ItemStruct) -> syn::Generics {
+    let (mut generics, opening) = (item.generics.clone(), format!("{}<", item.ident));
+    let gives_atomic = |source: Arc<SourceFile>| {
+        let mut lists = source.text.split(&opening).skip(1).filter_map(|rest| rest.split('>').next());
+        lists.any(|arguments| arguments.split([' ', ',', ':']).any(|word| ATOMICS.contains(&word)))
+    };
+    if generics.lifetimes().next().is_some()
+        && generics.type_params().count() == 1
+        && SourceFile::of(item.ident.span()).is_some_and(gives_atomic)
+    {
+        generics.type_params_mut().for_each(|parameter| parameter.bounds.push(syn::parse_quote!(Stored)));
+    }
+    generics
+}
+
+/// Whether all of a struct's fields are made of numbers and atomics of one size, so that no arguments give it padding.
+fn has_cells_of_one_size(item: &syn::ItemStruct) -> bool {
+    let has = |bits: &str, field: &syn::Field| {
+        let name = innermost_element(&field.ty).to_token_stream().to_string();
+        ["u", "i", "f", "AtomicU", "AtomicI", "AtomicF"].contains(&name.strip_suffix(bits).unwrap_or_default())
+    };
+    ["32", "64"].iter().any(|bits| item.fields.iter().all(|field| has(bits, field)))
+}
+
 /// A struct with the same fields as `item` but for their types.
 fn definition(
     item: &syn::ItemStruct,
@@ -165,18 +197,22 @@ fn definition(
         field.attrs.retain(|attribute| attribute.path().is_ident("doc"));
         field.ty = syn::Type::Verbatim(ty);
     }
-    let (host_name, allow) = (
+    let (definition, allow) = (
         syn::ItemStruct { attrs: Vec::new(), ident: name.clone(), generics: generics.clone(), fields, ..item.clone() },
         allow(),
     );
-    quote!(#[doc = #doc] #allow #host_name)
+    quote!(#[doc = #doc] #allow #definition)
 }
 
 /// A `#[repr(C)]` struct with atomics in it is not `Pod`, so the host holds a host type that has plain numbers for them.
 fn atomic_host_type(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStream> {
     let is_ordered =
         item.attrs.iter().any(|attribute| attribute.path().is_ident("repr") && mentions_word(attribute, "C"));
-    if !is_ordered || !item.generics.params.is_empty() || !item.fields.iter().any(|field| mentions_atomics(&field.ty)) {
+    let is_generic = !item.generics.params.is_empty();
+    if !is_ordered
+        || (is_generic && !has_cells_of_one_size(item))
+        || !item.fields.iter().any(|field| mentions_atomics(&field.ty))
+    {
         return None;
     }
     let (name, host_name) = (&item.ident, format_ident!("{}Host", item.ident));
@@ -189,25 +225,35 @@ fn atomic_host_type(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStr
     );
     let definition = definition(item, &host_name, &item.generics, tys.iter().cloned(), &doc);
     let padded = format!("`{name}` has padding, so it cannot be in a buffer: reorder its fields or add some");
-    let arguments = quote!(#core::__private::Arguments<'a>);
+    let is_unpadded = (!is_generic).then(|| {
+        let holds = quote!((::core::mem::size_of::<#host_name>() == 0 #(+ size_of_pod::<#tys>())*));
+        let assertion = super::assertion(&holds, &padded, name.span());
+        quote! {
+            const _: () = {
+                const fn size_of_pod<T: #core::bytemuck::Pod>() -> usize { ::core::mem::size_of::<T>() }
+                #assertion
+            };
+        }
+    });
+    let (lifetime, (parameters, arguments, bounds)) = (launch_lifetime(), item.generics.split_for_impl());
+    let with_lifetime = with_lifetime(&item.generics, &lifetime, []);
+    let ((launch_parameters, ..), list) =
+        (with_lifetime.split_for_impl(), quote!(#core::__private::Arguments<#lifetime>));
     Some(quote! {
         #[repr(C)]
         #[derive(Clone, Copy)]
         #definition
-        const _: () = {
-            const fn size_of_pod<T: #core::bytemuck::Pod>() -> usize { ::core::mem::size_of::<T>() }
-            ::core::assert!(::core::mem::size_of::<#host_name>() == 0 #(+ size_of_pod::<#tys>())*, #padded);
-        };
-        // SAFETY: the constant above compiles only if every field is `Pod` and there is no padding.
+        #is_unpadded
+        // SAFETY: every field is `Pod` and there is no padding, as the constant above or the fields' types have shown.
         #[allow(clippy::undocumented_unsafe_blocks)]
-        unsafe impl #core::bytemuck::Zeroable for #host_name {}
+        unsafe impl #parameters #core::bytemuck::Zeroable for #host_name #arguments #bounds {}
         #[allow(clippy::undocumented_unsafe_blocks)]
-        unsafe impl #core::bytemuck::Pod for #host_name {}
-        impl<'a> #core::__private::Element<'a> for #name {
-            type View = #core::ViewMut<'a, #host_name>;
+        unsafe impl #parameters #core::bytemuck::Pod for #host_name #arguments #bounds {}
+        impl #launch_parameters #core::__private::Element<#lifetime> for #name #arguments #bounds {
+            type View = #core::ViewMut<#lifetime, #host_name #arguments>;
             type ViewMut = Self::View;
-            fn read(view: Self::View, arguments: &mut #arguments) { arguments.write(view); }
-            fn write(view: Self::View, arguments: &mut #arguments) { arguments.write(view); }
+            fn read(view: Self::View, arguments: &mut #list) { arguments.write(view); }
+            fn write(view: Self::View, arguments: &mut #list) { arguments.write(view); }
         }
     })
 }

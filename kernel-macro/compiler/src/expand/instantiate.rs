@@ -2,6 +2,7 @@
 
 use super::kernel::parameter_names;
 use super::parameter::launch_lifetime;
+use super::real::with_each_float;
 use crate::collect::{self, Placement};
 use crate::error::{Result, refuse};
 use crate::lints::allow_for_host_side;
@@ -22,7 +23,20 @@ pub fn instantiate(input: TokenStream) -> Result<TokenStream> {
         let placement = if header.is_empty() { Placement::Block(&TokenStream::new()) } else { Placement::Module };
         collect::chain(&collect::normalize(quote!(type __Instance = #path;))?, "compile", &header, placement, &core)
     };
-    instances.into_iter().map(chain).collect()
+    let each_float = |(header, path): (TokenStream, syn::Path)| {
+        let last = path.segments.len() - 1;
+        let syn::PathArguments::AngleBracketed(written) = &path.segments[last].arguments else {
+            return vec![(header, path)];
+        };
+        let with = |arguments| {
+            let mut path = path.clone();
+            path.segments[last].arguments = syn::PathArguments::AngleBracketed(arguments);
+            (TokenStream::new(), path)
+        };
+        // A named instance is one function, and so takes one float.
+        if header.is_empty() { with_each_float(written).into_iter().map(with).collect() } else { vec![(header, path)] }
+    };
+    instances.into_iter().flat_map(each_float).map(chain).collect()
 }
 
 /// One entry of the list: all that comes before the generics of its function, if it has one, and its path.

@@ -1,6 +1,9 @@
 //! `#[kernel]`: a function that makes a launch, a type to hold the compiled kernel, and the body for rustc to check.
 
-use super::parameter::{HostSide, host_side, is_buffer_of_structs, launch_lifetime, mentions_type_parameter};
+use super::parameter::{
+    HostSide, host_side, innermost_element, is_buffer_of_structs, launch_lifetime, mentions_type_parameter,
+};
+use super::real::Parameters;
 use super::report::error_at_code_generation;
 use super::{compile_error, core_path, host_type};
 use crate::collect::{self, Placement};
@@ -8,7 +11,7 @@ use crate::error::{Error, Result, refuse};
 use crate::items::Segment;
 use crate::lints::{allow, allow_everything, allow_for_host_side};
 use crate::preprocess::{Preprocessed, preprocess};
-use crate::syntax::{KernelOptions, bare_type, last_segment, remove_parameter_attributes};
+use crate::syntax::{KernelOptions, bare_type, remove_parameter_attributes};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
@@ -63,11 +66,12 @@ pub fn kernel(arguments: TokenStream, input: TokenStream) -> TokenStream {
             function.attrs.retain(|attribute| !crate::preprocess::is_answer(attribute));
         }
     }
+    let listed = options.as_ref().map_or(Vec::new(), |options| options.instances.clone());
     let compiled = readable
         .and(options.map_err(Error::from))
         .and_then(|options| chains(&function, &body, &options, outside, &checked_body, &core));
     let error = match compiled {
-        Ok(chains) => return [launcher(&function, &core), chains].into_iter().collect(),
+        Ok(chains) => return [launcher(&function, &listed, &core), chains].into_iter().collect(),
         Err(error) => error,
     };
     let stand_in = stand_in(&function, &error, &core);
@@ -162,26 +166,18 @@ fn check_signature(function: &syn::ItemFn, options: &KernelOptions) -> Result<()
             );
         }
         let syn::Type::Reference(reference) = ty else { continue };
-        let mut element = bare_type(&reference.elem);
-        while let syn::Type::Slice(syn::TypeSlice { elem, .. }) | syn::Type::Array(syn::TypeArray { elem, .. }) =
-            element
-        {
-            element = bare_type(elem);
+        let element = innermost_element(&reference.elem);
+        match element {
+            syn::Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize") => refuse!(
+                element.span(),
+                "a buffer cannot hold `usize` or `isize`, whose bytes differ between the host and a GPU: use `u32` or `i32`"
+            ),
+            syn::Type::Reference(_) => refuse!(
+                element.span(),
+                "a buffer cannot hold a reference, whose bytes differ between the host and a GPU: pass each slice as a parameter of its own"
+            ),
+            _ => {}
         }
-        let (name, advice) = match element {
-            syn::Type::Path(path) if path.path.is_ident("bool") => ("`bool`", "use `u32` or `u8`"),
-            syn::Type::Path(path) if path.path.is_ident("char") => ("`char`", "use `u32` or `u8`"),
-            syn::Type::Path(path) if path.path.is_ident("usize") || path.path.is_ident("isize") => {
-                ("`usize` or `isize`", "use `u32` or `i32`")
-            }
-            syn::Type::Path(path) if last_segment(&path.path).ident == "Option" => {
-                ("an enum", "store a number for the variant")
-            }
-            syn::Type::Tuple(_) => ("a tuple", "use an array or a `#[repr(C)]` struct"),
-            syn::Type::Reference(_) => ("a reference", "pass each slice as a parameter of its own"),
-            _ => continue,
-        };
-        refuse!(element.span(), "a buffer cannot hold {name}, whose bytes differ between the host and a GPU: {advice}");
     }
     Ok(())
 }
@@ -218,9 +214,9 @@ fn chains(
     }
     let mut chains = collect::chain(&kernel, "define", &quote!(#vis #name), Placement::Module, core)?;
     chains.extend(checked_body.clone());
-    if !options.instances.is_empty() {
-        let (instances, aliases) =
-            (&options.instances, (0..options.instances.len()).map(|i| format_ident!("__Instance{i}")));
+    let instances = Parameters::new(&sig.generics, &options.instances).instances(&options.instances);
+    if !instances.is_empty() {
+        let aliases = (0..instances.len()).map(|i| format_ident!("__Instance{i}"));
         let aliases = collect::normalize(quote!(#(type #aliases = #name #instances;)*))?;
         chains.extend(collect::chain(
             &quote!(#kernel #aliases),
@@ -268,21 +264,20 @@ fn stand_in(function: &syn::ItemFn, error: &Error, core: &syn::Path) -> TokenStr
     quote!(#definition #allow #visibility fn #name #generics(#(#names: impl ::core::marker::Sized),*) -> #core::Launch<'static> { #failure })
 }
 
-fn launcher(function: &syn::ItemFn, core: &syn::Path) -> TokenStream {
+fn launcher(function: &syn::ItemFn, listed: &[syn::AngleBracketedGenericArguments], core: &syn::Path) -> TokenStream {
     let (syn::ItemFn { vis, sig, .. }, lifetime) = (function, launch_lifetime());
     let (name, safety, names, (definition, marker)) = (&sig.ident, &sig.safety, parameter_names(sig), marker(function));
     let sides: Vec<HostSide> =
         parameters(sig).map(|parameter| host_side(&parameter.ty, &sig.generics, &lifetime, false, core)).collect();
-    // With its bound stated, an element that is not `Pod` is one error at the launch rather than three in here.
+    // With its bound stated, an element that no buffer can hold is one error at the launch rather than three in here.
     let is_open = |ty: &syn::Type| mentions_type_parameter(ty, &sig.generics) || is_buffer_of_structs(ty);
     let bounds: Vec<_> = parameters(sig)
         .zip(&sides)
         .filter(|(parameter, _)| is_open(&parameter.ty))
         .map(|(_, side)| &side.bound)
         .collect();
-    let types = sig.generics.type_params().map(|parameter| &parameter.ident);
-    let instance = quote!(#core::Instance<#(#types),*>);
-    let is_compiled = is_generic(&sig.generics).then(|| quote!(#marker: #instance));
+    let mut is_compiled = Vec::new();
+    let compiled = Parameters::new(&sig.generics, listed).compiled(name, &mut is_compiled, core);
     let generics = host_type::with_lifetime(&sig.generics, &lifetime, bounds.iter().copied().chain(&is_compiled));
     let (generic_parameters, _, where_clause) = generics.split_for_impl();
 
@@ -307,7 +302,7 @@ fn launcher(function: &syn::ItemFn, core: &syn::Path) -> TokenStream {
         #vis #safety fn #name #generic_parameters(#(#names: #tys),*) -> #core::Launch<#lifetime> #where_clause {
             let mut #arguments = #core::__private::Arguments::new();
             #(#encoders(#values, &mut #arguments);)*
-            #core::__private::launch(<#marker as #instance>::compiled(), #arguments)
+            #core::__private::launch(#compiled, #arguments)
         }
         #definition
         #for_instances

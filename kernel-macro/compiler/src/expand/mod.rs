@@ -5,11 +5,13 @@ mod constant_guard;
 mod cross_check;
 mod define;
 mod device;
+mod encode;
 mod guards;
 mod host_type;
 mod instantiate;
 mod kernel;
 mod parameter;
+mod real;
 mod report;
 mod spelling;
 

@@ -1,11 +1,13 @@
 //! What the host passes for a type that a kernel takes, worked out from the type's syntax.
 
-use crate::syntax::{bare_type, mentions};
+use crate::syntax::{bare_type, is_capitalized, last_segment, mentions, mentions_word, name_of};
 use crate::types::Ty;
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
+
+pub const ATOMICS: [&str; 6] = ["AtomicU32", "AtomicI32", "AtomicU64", "AtomicI64", "AtomicF32", "AtomicF64"];
 
 pub struct HostSide {
     pub ty: TokenStream,
@@ -24,11 +26,18 @@ pub fn launch_lifetime() -> syn::Lifetime {
     syn::Lifetime::new("'launch", Span::call_site())
 }
 
+/// Whether a type is a parameter with the bound `Stored`, and so may be an atomic.
+fn is_stored_parameter(ty: &syn::Type, generics: &syn::Generics) -> bool {
+    let syn::Type::Path(ty) = bare_type(ty) else { return false };
+    generics
+        .type_params()
+        .any(|parameter| ty.path.is_ident(&parameter.ident) && mentions_word(&parameter.bounds, "Stored"))
+}
+
 pub fn mentions_atomics(ty: &syn::Type) -> bool {
-    mentions(ty, &|tree| {
-        ["AtomicU32", "AtomicI32", "AtomicU64", "AtomicI64", "AtomicF32", "AtomicF64"]
-            .contains(&tree.to_string().as_str())
-    })
+    // As in `T::Atomic`, for a `T` that is `Real`.
+    matches!(innermost_element(ty), syn::Type::Path(ty) if ty.path.segments.len() > 1 && last_segment(&ty.path).ident == "Atomic" && (ty.qself.is_some() || is_capitalized(&name_of(&ty.path.segments[0].ident))))
+        || mentions(ty, &|tree| ATOMICS.contains(&tree.to_string().as_str()))
 }
 
 pub fn mentions_type_parameter(ty: &syn::Type, generics: &syn::Generics) -> bool {
@@ -36,6 +45,16 @@ pub fn mentions_type_parameter(ty: &syn::Type, generics: &syn::Generics) -> bool
         ty,
         &|tree| matches!(tree, TokenTree::Ident(ident) if generics.type_params().any(|parameter| parameter.ident == *ident)),
     )
+}
+
+/// What a type's slices and arrays end in.
+pub fn innermost_element(ty: &syn::Type) -> &syn::Type {
+    match bare_type(ty) {
+        syn::Type::Slice(syn::TypeSlice { elem, .. }) | syn::Type::Array(syn::TypeArray { elem, .. }) => {
+            innermost_element(elem)
+        }
+        other => other,
+    }
 }
 
 /// Gives every lifetime one name.
@@ -50,7 +69,7 @@ impl VisitMut for OneLifetime<'_> {
 }
 
 /// Whether a type is a number or an array of them, so that it is certainly its own host type.
-fn is_numbers(ty: &syn::Type) -> bool {
+pub fn is_numbers(ty: &syn::Type) -> bool {
     match bare_type(ty) {
         syn::Type::Array(array) => is_numbers(&array.elem),
         syn::Type::Path(path) => {
@@ -114,8 +133,11 @@ pub fn host_side(
             quote!(for<'any> #element: #core::Stored),
             encode,
         )
+    } else if plain && !is_mutable && is_stored_parameter(element, generics) {
+        let bound = quote!(#core::__private::Lent<#lifetime>);
+        view(quote!(<#element as #bound>::View), quote!(#element: #bound), quote!(<#element as #bound>::lend))
     } else if is_numbers(element) || mentions_type_parameter(element, generics) {
-        view(quote!(#core::#kind<#lifetime, #element>), quote!(for<'any> #element: #core::bytemuck::Pod), encode)
+        view(quote!(#core::#kind<#lifetime, #element>), quote!(for<'any> #element: ::core::marker::Sized), encode)
     } else {
         // Only its trait tells whether a struct holds atomics, and so must be lent mutably.
         let bound = quote!(#core::__private::Element<#lifetime>);

@@ -111,7 +111,11 @@ impl Inference<'_> {
             syn::Lit::Int(int) if int.suffix().starts_with('f') => {
                 (Kind::Float(int.base10_digits().to_owned()), Class::Float)
             }
-            syn::Lit::Int(int) => (Kind::Integer(int.base10_parse()?), Class::Integer),
+            // In a pattern, the sign is part of the literal. Only the bits matter of a `u128` that is past `i128::MAX`.
+            syn::Lit::Int(int) => {
+                let value = int.base10_parse().or_else(|_| int.base10_parse().map(u128::cast_signed))?;
+                (Kind::Integer(value), Class::Integer)
+            }
             syn::Lit::Float(float) => (Kind::Float(float.base10_digits().to_owned()), Class::Float),
             syn::Lit::Bool(flag) => return Ok(self.node(Kind::Integer(flag.value.into()), Ty::Bool, span)),
             syn::Lit::Char(character) => {
@@ -133,7 +137,7 @@ impl Inference<'_> {
         let suffix = literal.lit.suffix();
         if !suffix.is_empty() {
             let Some(ty) = Ty::primitive(suffix) else {
-                refuse!(span, "kernels have no `{suffix}`: use a type of at most 64 bits")
+                refuse!(span, "kernels have no `{suffix}`: use an integer, `f32` or `f64`")
             };
             return Ok(self.node(kind, ty, span));
         }

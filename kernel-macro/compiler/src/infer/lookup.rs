@@ -5,7 +5,7 @@ use super::unify::Solver;
 use super::{Inference, Role};
 use crate::choices::{Access, MemberUse, MethodLookup, Resolution, Step};
 use crate::error::{Error, Result, invalid, refuse};
-use crate::items::{ItemId, Receiver, is_reserved};
+use crate::items::{ItemId, REAL, Receiver, is_reserved};
 use crate::syntax::name_of;
 use crate::typed::{Callee, CalleeId, Expr, Kind};
 use crate::types::{Mutable, Ty};
@@ -270,6 +270,13 @@ impl Inference<'_> {
         for (member, subject) in candidates {
             let Some(container) = self.program.parent(member) else { continue };
             let rank = self.rank(container, &subject);
+            // `Real` has common names, such as `ZERO`, and must not hide the trait that the user means by them.
+            if rank == Rank::UnlikelyTrait
+                && self.program.rust_path(container) == Some(REAL)
+                && !self.program.shows_trait(self.env.scope, container)
+            {
+                continue;
+            }
             // Among the library's members the earlier wins, so the later need not be tried.
             let is_better = |best: &Choice| {
                 !best.is_doubtful && (best.rank < rank || (best.rank == rank && self.program.in_library(best.member)))

@@ -20,7 +20,7 @@ mod user_bounds;
 mod variables;
 
 pub use macros::{captured_names, takes_expressions};
-pub use signature::{own_argument_count, trait_paths};
+pub use signature::{bounds_in, own_argument_count, trait_paths};
 pub use stand_ins::{instance_in_impl, with_stand_ins};
 pub use traits::implementation;
 pub use unresolved::{missing_type, unresolved};
@@ -182,6 +182,9 @@ pub fn infer_type_constants(program: &Program, id: ItemId) {
 /// The value of an enum's discriminant expression.
 pub fn discriminant(program: &Program, adt: ItemId, value: &syn::Expr) -> Result<i128> {
     let repr = program.item(adt).as_adt().and_then(|adt| adt.repr.iter().find_map(|word| Ty::primitive(word)));
+    if repr.as_ref().is_some_and(Ty::is_int128) {
+        refuse!(span_of(value), "kernels have no discriminants of 128 bits: use `#[repr(u64)]` or `#[repr(i64)]`");
+    }
     let widest = Ty::primitive("isize").expect("a primitive");
     evaluate_integer(program, Solver::new(program).env(adt, &[]), value, repr.unwrap_or(widest))
 }
@@ -217,9 +220,8 @@ fn evaluate_integer(program: &Program, env: Env, value: &syn::Expr, ty: Ty) -> R
     if body.choices.has_checks_of_names() {
         program.type_constants.borrow_mut().push((owner, body.clone()));
     }
-    let constant = crate::lower::evaluate(program, &body, span_of(value))?.constant();
-    constant
-        .map(kernel_ir::Constant::integer)
+    crate::lower::evaluate(program, &body, span_of(value))?
+        .integer()
         .ok_or_else(|| Error::invalid(span_of(value), "expected an integer constant"))
 }
 

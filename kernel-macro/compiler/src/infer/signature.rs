@@ -64,19 +64,20 @@ fn anonymous_parameters(item: &Item) -> Vec<&syn::TypeImplTrait> {
 
 /// The bounds written for a type parameter, in its declaration and in the `where` clause.
 pub fn bounds_of<'a>(item: &'a Item, name: &'a str) -> impl Iterator<Item = &'a syn::Path> {
-    let declared = item
-        .generics
-        .type_params()
-        .filter(move |parameter| parameter.ident == name)
-        .flat_map(|parameter| &parameter.bounds);
+    bounds_in(&item.generics, name)
+}
+
+pub fn bounds_in<'a>(generics: &'a syn::Generics, name: &'a str) -> impl Iterator<Item = &'a syn::Path> {
+    let declared =
+        generics.type_params().filter(move |parameter| parameter.ident == name).flat_map(|parameter| &parameter.bounds);
     let is_named = move |ty: &Type| matches!(ty, Type::Path(path) if path.path.is_ident(name));
     trait_paths(declared.chain(
-        where_clauses(item).filter(move |clause| is_named(&clause.bounded_ty)).flat_map(|clause| &clause.bounds),
+        where_clauses(generics).filter(move |clause| is_named(&clause.bounded_ty)).flat_map(|clause| &clause.bounds),
     ))
 }
 
-fn where_clauses(item: &Item) -> impl Iterator<Item = &syn::PredicateType> {
-    item.generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| match predicate {
+fn where_clauses(generics: &syn::Generics) -> impl Iterator<Item = &syn::PredicateType> {
+    generics.where_clause.iter().flat_map(|clause| &clause.predicates).filter_map(|predicate| match predicate {
         syn::WherePredicate::Type(predicate) => Some(predicate),
         _ => None,
     })
@@ -411,7 +412,7 @@ impl Solver<'_> {
             let Some(ty) = env.get(&name_of(&parameter.ident)) else { continue };
             trait_paths(&parameter.bounds).try_for_each(|bound| visit(self, ty, bound))?;
         }
-        for clause in where_clauses(&item) {
+        for clause in where_clauses(&item.generics) {
             let ty = self.ty(env, &clause.bounded_ty)?;
             trait_paths(&clause.bounds).try_for_each(|bound| visit(self, &ty, bound))?;
         }

@@ -152,7 +152,7 @@ impl<'p> Solver<'p> {
     }
 
     pub fn is_scalar(&self, ty: &Ty) -> bool {
-        self.shallow(ty).scalar().is_some() || matches!(self.class(ty), Some(Class::Integer | Class::Float))
+        self.shallow(ty).is_primitive() || matches!(self.class(ty), Some(Class::Integer | Class::Float))
     }
 
     pub fn describe(&self, ty: &Ty) -> String {

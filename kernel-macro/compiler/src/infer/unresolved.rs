@@ -10,10 +10,6 @@ const HEAP_TYPES: [&str; 11] =
 
 /// The error for a path that starts with a well-known type which kernels lack.
 pub fn missing_type(path: &[Segment]) -> Option<Error> {
-    if matches!(path[0].name.as_str(), "u128" | "i128") {
-        let message = format!("kernels have no `{}`: use an integer of at most 64 bits", path[0].name);
-        return Some(Error::new(path[0].span, message));
-    }
     let heap =
         path.iter().find(|segment| segment.is_capitalized()).filter(|ty| HEAP_TYPES.contains(&ty.name.as_str()))?;
     let message = format!(
@@ -70,7 +66,7 @@ pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
                     "`{item}` is not among the parts of the standard library that kernels have: write a `#[device]` function for it"
                 ),
                 "glam" if cfg!(feature = "glam") => {
-                    format!("kernels lack glam's `{item}`: use its vectors of 32-bit numbers, `Quat`, or `Mat2` to `Mat4`")
+                    format!("kernels lack glam's `{item}`: use its vectors of floats or 32-bit integers, its quaternions and matrices, or `Affine3A`")
                 }
                 "glam" => format!("glam's `{item}` needs kernel-core's feature `glam`: turn that on"),
                 _ => format!("`{item}` is from the crate `{home}`, which does not offer it to device code: write a `#[device]` item for it"),

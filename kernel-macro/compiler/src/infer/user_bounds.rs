@@ -90,7 +90,7 @@ impl Solver<'_> {
             _ => {}
         }
         let arguments: Vec<_> = arguments.iter().map(|argument| self.deep(argument)).collect();
-        if arguments.iter().all(|argument| argument.scalar().is_some()) {
+        if arguments.iter().all(Ty::is_primitive) {
             return seen_if(numbers_implement(name, &arguments[0], &arguments[arguments.len() - 1]));
         }
         let has_users_type = arguments.iter().any(|argument| argument.contains(&|part| part.is_users(program)));
@@ -228,7 +228,7 @@ fn is_lossless(from: &Ty, to: &Ty) -> bool {
         (Ty::Int(from), Ty::Int(to)) if to.pointer_sized => {
             (from.bits == 8 && (to.signed || !from.signed)) || (from.bits == 16 && from.signed == to.signed)
         }
-        (Ty::Int(from), Ty::Int(to)) => to.min() <= from.min() && from.max() <= to.max(),
+        (Ty::Int(from), Ty::Int(to)) => to.holds(*from),
         (Ty::Int(from), Ty::F32) => from.bits <= 16,
         (Ty::Int(from), Ty::F64) => from.bits <= 32,
         _ => false,

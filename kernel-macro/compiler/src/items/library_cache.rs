@@ -117,7 +117,12 @@ mod tests {
                 }}"
             )
         };
-        let compile = move |item| compile_source(&with_item(item)).ok().unwrap();
+        let compile = move |item| {
+            let mut kernel = compile_source(&with_item(item)).ok().unwrap();
+            // A string's file name counts the strings that its thread has parsed.
+            kernel.locations.iter_mut().for_each(|location| location.file.clear());
+            kernel
+        };
         let alone = std::thread::spawn(move || compile("f32")).join().unwrap();
         assert_ne!(compile("u8"), alone);
         assert_eq!(compile("f32"), alone);

@@ -11,6 +11,9 @@ use crate::types::Ty;
 use proc_macro2::Span;
 use rustc_hash::FxHashMap;
 
+/// The path of the trait for floats.
+pub const REAL: &[&str] = &["crate", "Real"];
+
 #[derive(Clone)]
 pub struct Segment {
     pub name: String,
@@ -517,9 +520,13 @@ impl Program {
                 return None;
             }
             let mut found = exports.iter().filter(|export| {
-                // A trait that is named in a bound or an `impl` was imported where we cannot see.
+                // A trait that is named in a bound or an `impl` was imported where we cannot see. Many crates have a `Real` of
+                // their own, so ours needs its `use`.
                 names_export(written, export)
-                    || (len == 1 && namespace == Namespace::Trait && self.is_trait(ItemId(export.entry)))
+                    || (len == 1
+                        && namespace == Namespace::Trait
+                        && self.is_trait(ItemId(export.entry))
+                        && export.path != REAL)
             });
             // `Ordering` is two enums, and the variant tells which.
             let has_variant = |export: &&Export| {

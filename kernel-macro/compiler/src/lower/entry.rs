@@ -80,6 +80,7 @@ impl Lowering<'_> {
             }
             (Shape::Reference(_), Ty::Ref(pointee, mutable)) => return self.buffer(name, pointee, *mutable),
             (Shape::Array(_, len), _) => (0..*len).map(|i| (format!("{name}[{i}]"), ty.parts()[0].clone())).collect(),
+            (Shape::Fields(_), Ty::Int(_)) => ["low", "high"].map(|half| (format!("{name}.{half}"), Ty::U64)).into(),
             (Shape::Fields(_), _) if self.is_enum(ty) => {
                 if !layout.is_plain {
                     refuse!(
@@ -116,7 +117,9 @@ impl Lowering<'_> {
 
     fn buffer(&mut self, name: &str, pointee: &Ty, mutable: bool) -> Flow<Value> {
         let (element, single) = if let Ty::Slice(element) = pointee { (&**element, false) } else { (pointee, true) };
-        self.require_portable(element, "a buffer holds")?;
+        if !self.may_be_encoded(element)? {
+            self.require_portable(element, "a buffer holds")?;
+        }
         let layout = self.layout(element)?;
         if layout.bytes == 0 {
             refuse!(self.position.span, "a buffer's elements cannot be empty: pass its length as a `usize`");
@@ -131,9 +134,22 @@ impl Lowering<'_> {
         Ok(Pointer { place: Place::Memory(address), len }.into())
     }
 
+    /// Whether the host may have copied the type field by field into our layout. If it has not, the type is `Pod`.
+    fn may_be_encoded(&self, ty: &Ty) -> Flow<bool> {
+        let is_not_pod = match ty {
+            Ty::Array(array) => return self.may_be_encoded(&array[0]),
+            Ty::Bool | Ty::Char | Ty::Tuple(_) => true,
+            Ty::Adt(id, _) => {
+                self.is_enum(ty) || !(self.program.in_library(*id) || self.program.item(*id).derives("Pod"))
+            }
+            _ => false,
+        };
+        Ok(is_not_pod && self.layout(ty)?.is_plain && !self.holds_atomics(ty)?)
+    }
+
     fn holds_atomics(&self, ty: &Ty) -> Flow<bool> {
         match ty {
-            Ty::Adt(id, _) if let Some(name) = self.program.library_name(*id) => Ok(name.starts_with("Atomic")),
+            Ty::Adt(id, _) if self.program.library_name(*id).is_some_and(|name| name.starts_with("Atomic")) => Ok(true),
             Ty::Array(array) => self.holds_atomics(&array[0]),
             _ => self
                 .variants_of(ty)?
@@ -159,7 +175,9 @@ impl Lowering<'_> {
                     "pass a struct that holds slices by value"
                 } else if !is_ordered && !self.program.in_library(*id) {
                     "give it `#[repr(C)]`, below its `#[device]`, and derive `Pod`"
-                } else if layout.parts().iter().map(|(_, field)| field.bytes).sum::<u32>() != layout.bytes {
+                } else if !self.program.in_library(*id)
+                    && layout.parts().iter().map(|(_, field)| field.bytes).sum::<u32>() != layout.bytes
+                {
                     "reorder its fields or add some, so that it has no padding"
                 } else {
                     return self.variants_of(ty)?[0].iter().try_for_each(|field| self.require_portable(field, subject));

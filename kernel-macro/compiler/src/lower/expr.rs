@@ -276,6 +276,7 @@ impl Lowering<'_> {
 
 fn integer(value: i128, ty: &Ty) -> Value {
     Value::Scalar(match ty {
+        Ty::Int(IntTy { bits: 128, .. }) => return super::int128::constant(value),
         Ty::Int(int) => integer_constant(*int, value),
         Ty::Char => (value as u32).into(),
         Ty::F32 => (value as f32).into(),
@@ -290,11 +291,11 @@ pub fn integer_constant(int: IntTy, value: i128) -> Operand {
 
 fn integer_limit(ty: &Ty, limit: Limit) -> Value {
     let Ty::Int(int) = *ty else { unreachable!("inference found an integer here") };
-    Value::Scalar(match limit {
-        Limit::Bits => u32::from(int.bits).into(),
-        Limit::Min => integer_constant(int, int.min()),
-        Limit::Max => integer_constant(int, int.max()),
-    })
+    match limit {
+        Limit::Bits => Value::Scalar(u32::from(int.bits).into()),
+        Limit::Min => integer(int.min(), ty),
+        Limit::Max => integer(int.max(), ty),
+    }
 }
 
 /// Each text followed by a `usize`.

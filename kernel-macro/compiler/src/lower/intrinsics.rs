@@ -52,6 +52,9 @@ impl Lowering<'_> {
         let flag = |i: usize| arguments[i].operand(Scalar::Bool);
         let place = |i: usize| arguments[i].pointer().place;
         Ok(match name {
+            _ if name.starts_with("raw_") && matches!(tys, [ty] if ty.is_int128()) => {
+                self.call_library(&format!("int128_{name}"), &[&tys[0]], arguments.to_vec())?
+            }
             _ if name.starts_with("raw_") => self.arithmetic_intrinsic(name, tys, arguments)?,
             _ if name.starts_with("slice_") => self.slice_intrinsic(name, tys, arguments)?,
             "counted_loop" => self
@@ -66,6 +69,10 @@ impl Lowering<'_> {
             }
             "select" => match tys[0].scalar() {
                 Some(ty) => self.select(flag(0), arguments[1].operand(ty), arguments[2].operand(ty)).into(),
+                None if tys[0].is_int128() => {
+                    let half = |of: usize, half| arguments[of].part(half).operand(Scalar::U64);
+                    Value::Fields([0, 1].map(|i| self.select(flag(0), half(1, i), half(2, i)).into()).into())
+                }
                 None => self.either(flag(0), &tys[0], |_| Ok(arguments[1].clone()), |_| Ok(arguments[2].clone()))?,
             },
             "compile_error" => {

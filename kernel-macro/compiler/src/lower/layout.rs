@@ -105,6 +105,9 @@ impl Layout {
                     variants.next().transpose()?.unwrap_or_default()
                 }
             }
+            Ty::Int(_) => {
+                return Ok(Self { align: 16, ..Self::compute(program, &Ty::Tuple([Ty::U64, Ty::U64].into()), span)? });
+            }
             Ty::Tuple(parts) => parts.to_vec(),
             _ => Vec::new(),
         };
@@ -131,6 +134,9 @@ impl Layout {
             whole.is_plain &= field.is_plain;
             whole.needs_storage |= field.needs_storage;
             placed.push((offset, field));
+        }
+        if matches!(ty, Ty::Adt(id, _) if program.library_name(*id) == Some("Vector3A")) {
+            whole.align = 16;
         }
         Ok(Self { shape: Shape::Fields(placed), bytes: whole.bytes.next_multiple_of(whole.align), ..whole })
     }

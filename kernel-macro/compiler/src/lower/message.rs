@@ -116,6 +116,12 @@ impl Lowering<'_> {
             });
             return Ok(());
         }
+        if let Ty::Int(int) = ty {
+            let (value, words) = (self.load(&pointer.place, &layout)?, Ty::array(Ty::U32, Ty::Const(4)));
+            self.transmute(&value, ty, &words)?.flatten(&*self.layout(&words)?, &mut draft.arguments);
+            draft.pieces.push(Piece::Int128 { spec: spec.to_owned(), signed: int.signed });
+            return Ok(());
+        }
         if *ty == Ty::Str {
             match (&pointer.place, spec) {
                 (Place::Fixed(Value::Text(text)), "") => draft.text(text),
@@ -124,10 +130,13 @@ impl Lowering<'_> {
             }
             return Ok(());
         }
+        // An `Affine3A` displays its four columns as one list, which its fields are not.
+        let is_glams = |name: &&str| {
+            let plain = name.trim_start_matches('D');
+            matches!(plain, "Mat2" | "Mat3" | "Mat3A" | "Mat4" | "Quat") || (plain == "Affine3A" && spec.ends_with('?'))
+        };
         let glam_name = ty.glam_name(self.program).filter(|name| !name.starts_with('B'));
-        if let Some(name) =
-            glam_name.as_deref().or(name.filter(|name| matches!(*name, "Mat2" | "Mat3" | "Mat4" | "Quat")))
-        {
+        if let Some(name) = glam_name.as_deref().or(name.filter(is_glams)) {
             return self.show_glam(draft, &pointer.place, ty, name, spec);
         }
         if !spec.ends_with('?') {
@@ -198,11 +207,16 @@ impl Lowering<'_> {
             draft.text("]");
             return Ok(());
         }
-        let is_matrix = name.starts_with("Mat");
+        let is_matrix = name.contains("Mat") || name == "Affine3A";
+        let fields = if name == "Affine3A" {
+            &["matrix3: ", "translation: "][..]
+        } else {
+            &["x_axis: ", "y_axis: ", "z_axis: ", "w_axis: "]
+        };
         let caption = |draft: &mut Draft, i| {
             draft.item(i, if is_matrix { " { " } else { "(" }, spec);
             if is_matrix {
-                draft.text(["x_axis: ", "y_axis: ", "z_axis: ", "w_axis: "][i]);
+                draft.text(fields[i]);
             }
         };
         draft.text(name);

@@ -7,6 +7,7 @@ mod control;
 mod entry;
 mod expr;
 mod gpu;
+mod int128;
 mod intrinsics;
 mod layout;
 mod message;
@@ -18,6 +19,7 @@ mod slots;
 mod storage;
 mod structural;
 mod subgroup;
+mod tables;
 mod transmute;
 mod value;
 
@@ -74,6 +76,8 @@ struct Position {
 struct Lowering<'p> {
     program: &'p Program,
     kernel: Kernel,
+    /// Whether the code is a constant's, which is run here.
+    is_constant: bool,
     /// The block that statements go to.
     block: Block,
     /// How many values the kernel had when each open nested block began, outermost block first.
@@ -100,7 +104,7 @@ struct Lowering<'p> {
 
 /// The value of a constant expression.
 pub fn evaluate(program: &Program, body: &Rc<Body>, span: Span) -> Result<Value> {
-    let mut lowering = Lowering::new(program, span);
+    let mut lowering = Lowering { is_constant: true, ..Lowering::new(program, span) };
     let frame = Frame::new(body.clone(), None);
     let unknown =
         || Error::new(span, "device code cannot work out this constant: it panics, runs too long, or is not constant");
@@ -144,6 +148,7 @@ impl<'p> Lowering<'p> {
         Self {
             program,
             kernel: Kernel::default(),
+            is_constant: false,
             block: Block::new(),
             open_blocks: Vec::new(),
             prologue: Block::new(),

@@ -52,6 +52,9 @@ impl Lowering<'_> {
 
     pub fn negate(&mut self, frame: &Rc<Frame>, operand: &Expr) -> Flow<Value> {
         let ty = frame.ty(operand);
+        if ty.is_int128() {
+            return self.negate_int128(frame, operand);
+        }
         let value = self.operand(frame, operand, self.scalar_type(ty)?)?;
         match ty {
             Ty::Bool => invalid!(self.position.span, "a `bool` cannot be negated"),
@@ -66,7 +69,12 @@ impl Lowering<'_> {
     }
 
     pub fn invert(&mut self, frame: &Rc<Frame>, operand: &Expr) -> Flow<Value> {
-        let (ty, scalar) = (frame.ty(operand), self.scalar_type(frame.ty(operand))?);
+        let ty = frame.ty(operand);
+        if ty.is_int128() {
+            let operands = [self.value(frame, operand)?, super::int128::constant(-1)];
+            return self.int128_arithmetic(frame, Operator::BitXor, operands, [ty, ty]);
+        }
+        let scalar = self.scalar_type(ty)?;
         if scalar.is_float() {
             invalid!(self.position.span, "`!` does not apply to floats");
         }
@@ -85,15 +93,37 @@ impl Lowering<'_> {
     }
 
     /// The number in a place, through any references.
-    fn number(&mut self, pointer: Pointer, ty: &Ty) -> Flow<Operand> {
-        let (place, ty) = (self.peel(pointer, ty)?.place, ty.without_references());
-        let value = if let Place::Fixed(value) = place { value } else { self.load(&place, &*self.layout(ty)?)? };
-        Ok(value.operand(self.scalar_type(ty)?))
+    fn number(&mut self, pointer: Pointer, ty: &Ty) -> Flow<Value> {
+        match self.peel(pointer, ty)?.place {
+            Place::Fixed(value) => Ok(value),
+            place => self.load(&place, &*self.layout(ty.without_references())?),
+        }
+    }
+
+    /// Applies an operator to two numbers, which were read through any references in their types.
+    fn on_numbers(&mut self, frame: &Frame, operator: Operator, operands: [Value; 2], tys: [&Ty; 2]) -> Flow<Value> {
+        let tys = [tys[0].without_references(), tys[1].without_references()];
+        if operator.compares() {
+            return Ok(self.compare_numbers(operator, operands, tys[0])?.into());
+        }
+        if tys[0].is_int128() {
+            return self.int128_arithmetic(frame, operator, operands, tys);
+        }
+        let (left, right) =
+            (operands[0].operand(self.scalar_type(tys[0])?), super::int128::low_part(&operands[1], tys[1]));
+        Ok(self.arithmetic(frame, operator, left, right, tys[0])?.into())
+    }
+
+    fn compare_numbers(&mut self, operator: Operator, operands: [Value; 2], ty: &Ty) -> Flow<Operand> {
+        match ty.scalar() {
+            Some(scalar) => Ok(self.compare(operator, operands[0].operand(scalar), operands[1].operand(scalar))),
+            None => self.compare_int128(operator, operands, ty),
+        }
     }
 
     pub fn operation(&mut self, frame: &Rc<Frame>, operator: Operator, left: &Expr, right: &Expr) -> Flow<Value> {
         let tys = [frame.ty(left), frame.ty(right)];
-        let is_built_in = tys.iter().all(|ty| ty.without_references().scalar().is_some());
+        let is_built_in = tys.iter().all(|ty| ty.without_references().is_primitive());
         if operator.compares() && !is_built_in {
             let places = [self.place(frame, left, false)?, self.place(frame, right, false)?];
             return Ok(self.compare_places(operator, places, tys)?.into());
@@ -102,12 +132,9 @@ impl Lowering<'_> {
         if !is_built_in {
             return self.overloaded(operator.overload(false), [left, right], tys, 0);
         }
-        let (left, right) =
-            (self.number(Place::Fixed(left).into(), tys[0])?, self.number(Place::Fixed(right).into(), tys[1])?);
-        if operator.compares() {
-            return Ok(self.compare(operator, left, right).into());
-        }
-        Ok(self.arithmetic(frame, operator, left, right, tys[0].without_references())?.into())
+        let operands =
+            [self.number(Place::Fixed(left).into(), tys[0])?, self.number(Place::Fixed(right).into(), tys[1])?];
+        self.on_numbers(frame, operator, operands, tys)
     }
 
     /// Calls an operator's method. The library has impls only for values, so operands from `first_value` on are read
@@ -132,27 +159,27 @@ impl Lowering<'_> {
     pub fn update(&mut self, frame: &Rc<Frame>, operator: Operator, place: &Expr, value: &Expr) -> Flow<Value> {
         let tys = [frame.ty(place), frame.ty(value)];
         // Between two primitives the right side runs first; anything else is a method call.
-        let (target, value) = if tys.iter().all(|ty| ty.scalar().is_some()) {
+        let (target, value) = if tys.iter().all(|ty| ty.is_primitive()) {
             let value = self.value(frame, value)?;
             (self.place(frame, place, true)?, value)
         } else {
             (self.place(frame, place, true)?, self.value(frame, value)?)
         };
-        if tys[0].scalar().is_none() || tys[1].without_references().scalar().is_none() {
+        if !tys[0].is_primitive() || !tys[1].without_references().is_primitive() {
             return self.overloaded(operator.overload(true), [target.into(), value], tys, 1);
         }
         let right = self.number(Place::Fixed(value).into(), tys[1])?;
         let left = self.at(frame, place.span, |this| this.number(target.clone(), tys[0]))?;
-        let result = self.arithmetic(frame, operator, left, right, tys[0])?;
-        self.at(frame, place.span, |this| this.store(&target.place, &result.into(), &*this.layout(tys[0])?))?;
+        let result = self.on_numbers(frame, operator, [left, right], tys)?;
+        self.at(frame, place.span, |this| this.store(&target.place, &result, &*this.layout(tys[0])?))?;
         Ok(Value::Absent)
     }
 
     pub fn compare_places(&mut self, operator: Operator, [left, right]: [Pointer; 2], tys: [&Ty; 2]) -> Flow<Operand> {
         let bare = tys.map(Ty::without_references);
-        if bare.iter().all(|ty| ty.scalar().is_some()) {
-            let (left, right) = (self.number(left, tys[0])?, self.number(right, tys[1])?);
-            return Ok(self.compare(operator, left, right));
+        if bare.iter().all(|ty| ty.is_primitive()) {
+            let operands = [self.number(left, tys[0])?, self.number(right, tys[1])?];
+            return self.compare_numbers(operator, operands, bare[0]);
         }
         let (name, method) = operator.overload(false);
         // `core` looks through references in pairs. A user's type may have an impl for one that is left over.
@@ -249,6 +276,7 @@ impl Lowering<'_> {
     pub fn cast(&mut self, value: &Value, from: &Ty, to: &Ty) -> Flow<Value> {
         let (operand, target) = match (from.scalar(), to) {
             _ if from == to || *from == Ty::Never => return Ok(value.clone()),
+            _ if from.is_int128() || to.is_int128() => return self.cast_int128(value, from, to),
             (_, Ty::Char) if *from == Ty::U8 => return Ok(value.clone()),
             (None, Ty::Int(int)) if self.is_enum(from) => {
                 return Ok(self.discriminant(value.part(0).operand(Scalar::U32), from, *int)?.into());
@@ -271,7 +299,7 @@ impl Lowering<'_> {
                 let raised = self.binary(BinaryOp::Max, converted, integer_constant(*int, int.min()));
                 self.binary(BinaryOp::Min, raised, integer_constant(*int, int.max()))
             }
-            (Ty::Int(from), Ty::Int(to)) if to.min() <= from.min() && from.max() <= to.max() => converted,
+            (Ty::Int(from), Ty::Int(to)) if to.holds(*from) => converted,
             _ => self.wrap(converted, to),
         }))
     }

@@ -12,6 +12,8 @@ use std::rc::Rc;
 pub const MAX_COPIED_SCALARS: u64 = 4096;
 /// A larger local array would not stay in registers or cache on any GPU.
 const MAX_PRIVATE_BYTES: u32 = 64 << 10;
+/// The most scalars in a constant, which is worked out here and reaches no GPU as code.
+const MAX_CONSTANT_SCALARS: u64 = 1 << 22;
 
 impl Lowering<'_> {
     pub fn add_memory(&mut self, name: &str, space: Space, element: &Layout, element_bytes: u32) -> Address {
@@ -43,7 +45,9 @@ impl Lowering<'_> {
             Shape::Scalar(cell) => variable(cell.ty.into()),
             Shape::Matrix(matrix) => variable(Type::Matrix(*matrix)),
             Shape::Array(..) if layout.is_plain && layout.bytes > 0 => {
-                if layout.bytes > MAX_PRIVATE_BYTES {
+                if self.is_constant {
+                    self.limit_copy(layout)?;
+                } else if layout.bytes > MAX_PRIVATE_BYTES {
                     refuse!(
                         self.position.span,
                         "this array takes {} bytes in every invocation, and the limit is {MAX_PRIVATE_BYTES}: use a buffer",
@@ -72,7 +76,14 @@ impl Lowering<'_> {
     }
 
     pub fn limit_copy(&self, layout: &Layout) -> Flow<()> {
-        if layout.scalars > MAX_COPIED_SCALARS {
+        if self.is_constant && layout.scalars > MAX_CONSTANT_SCALARS {
+            refuse!(
+                self.position.span,
+                "this constant has {} numbers, and the limit is {MAX_CONSTANT_SCALARS}: pass it as a buffer",
+                layout.scalars
+            );
+        }
+        if !self.is_constant && layout.scalars > MAX_COPIED_SCALARS {
             refuse!(
                 self.position.span,
                 "this copies {} numbers at once, and the limit is {MAX_COPIED_SCALARS}: borrow it, or copy in a loop",
@@ -92,22 +103,10 @@ impl Lowering<'_> {
     /// An array's place in a form that can be indexed at run time.
     pub fn indexable(&mut self, place: Place, layout: &Layout) -> Flow<Place> {
         match place {
-            // A table is filled once, before the kernel's body.
-            Place::Fixed(table @ Value::Fields(_)) if layout.is_plain && table.is_constant() => {
-                if let Some((_, _, place)) = self
-                    .tables
-                    .iter()
-                    .find(|(known, its_layout, _)| std::ptr::eq(*its_layout, layout) && known.is_same(&table))
-                {
-                    return Ok(place.clone());
-                }
-                std::mem::swap(&mut self.block, &mut self.prologue);
-                let place = self.spill(&table, layout, "");
-                std::mem::swap(&mut self.block, &mut self.prologue);
-                self.tables.push((table, layout, place?));
-                Ok(self.tables[self.tables.len() - 1].2.clone())
+            Place::Fixed(array @ Value::Fields(_)) => {
+                let table = if layout.is_plain { self.table(&array, layout)? } else { None };
+                table.map_or_else(|| self.spill(&array, layout, ""), Ok)
             }
-            Place::Fixed(value @ Value::Fields(_)) => self.spill(&value, layout, ""),
             Place::Choice(selector, places) => {
                 self.map_choice(selector, &places, |this, place| this.indexable(place.clone(), layout))
             }
@@ -323,7 +322,10 @@ impl Lowering<'_> {
     /// What a memory is called in messages.
     pub fn name_of(&self, place: &Place) -> String {
         match place {
-            Place::Memory(address) if !self.kernel.memories[address.memory.index()].name.is_empty() => {
+            Place::Memory(address)
+                if !self.kernel.memories[address.memory.index()].name.is_empty()
+                    && self.kernel.tables.iter().all(|table| table.memory != address.memory) =>
+            {
                 let is_whole = address.index == 0u32.into() && address.offset == 0;
                 format!(
                     "{}`{}`",

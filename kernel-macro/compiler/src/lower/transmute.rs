@@ -15,6 +15,15 @@ impl Lowering<'_> {
     pub fn transmute(&mut self, value: &Value, from: &Ty, to: &Ty) -> Flow<Value> {
         for ty in [from, to] {
             self.require_portable(ty, "kernels transmute")?;
+            let layout = self.layout(ty)?;
+            self.limit_copy(&layout)?;
+            if layout.cells().iter().map(|(_, cell)| u32::from(cell.bytes)).sum::<u32>() != layout.bytes {
+                refuse!(
+                    self.position.span,
+                    "`{}` has a hidden fourth lane, which kernels do not keep: use `to_array`",
+                    ty.describe(self.program)
+                );
+            }
             if self.may_have_unseen_padding(ty)? {
                 let name = ty.describe(self.program);
                 refuse!(
@@ -27,8 +36,7 @@ impl Lowering<'_> {
         if source.bytes != target.bytes {
             invalid!(self.position.span, "this transmutes {} bytes to {}", source.bytes, target.bytes);
         }
-        self.limit_copy(&source)?;
-        self.limit_copy(&target)?;
+
         value.flatten(&source, &mut scalars);
         let mut pieces = Vec::new();
         for ((offset, cell), scalar) in source.cells().into_iter().zip(scalars) {

@@ -72,6 +72,16 @@ impl Value {
         if let Self::Scalar(operand) = self { operand.constant() } else { None }
     }
 
+    /// The value of a constant integer. One of 128 bits has two halves.
+    pub fn integer(&self) -> Option<i128> {
+        match self {
+            Self::Fields(halves) if let [low, high] = &**halves => {
+                Some(high.constant()?.integer() << 64 | low.constant()?.integer())
+            }
+            _ => self.constant().map(Constant::integer),
+        }
+    }
+
     pub fn operand(&self, ty: Scalar) -> Operand {
         if let Self::Scalar(operand) = self { *operand } else { Constant::new(ty, 0).into() }
     }

@@ -1,7 +1,6 @@
 use kernel_core::prelude::*;
 
 #[device]
-#[derive(Clone, Copy)]
 pub enum State {
     Waiting,
     Done,
@@ -12,4 +11,7 @@ fn example(states: &mut [State]) {
     states[global_id().x] = State::Done;
 }
 
-fn main() {}
+fn main() {
+    let mut states = Device::cpu().encode(&[State::Waiting]).unwrap();
+    _ = example(&mut states);
+}
