@@ -1,9 +1,9 @@
-"""Times CUB, cuBLAS, PyTorch and two CUDA programs, and then runs the benchmark against those figures.
+"""Times CUB, cuBLAS, cuFFT, PyTorch and two CUDA programs, and then runs the benchmark against those figures.
 
     python3 compare.py cargo bench -p kernel-std -- [FILTER...]
 
 The arguments are the benchmark's command. With none, it prints the figures in the form that `--peers` reads.
-It needs nvcc, and PyTorch, through which it calls cuBLAS. Timing is as in speed/harness.rs.
+It needs nvcc, and PyTorch, through which it calls cuBLAS and cuFFT. Timing is as in speed/harness.rs.
 """
 
 import functools
@@ -82,6 +82,27 @@ def torch_figures() -> Iterator[str]:
         yield f"cuBLAS {element} {size}{order}\t{milliseconds(torch, functools.partial(torch.matmul, a, b, out=c))}\n"
 
 
+def algorithm_figures() -> Iterator[str]:
+    """Short sorts, top-k and Fourier transforms. PyTorch's sort also gives the indices, and has no form that does not."""
+    import torch
+
+    keys = torch.randint(-(2**31), 2**31, (2**12,), dtype=torch.int32, device="cuda")
+    scores = torch.rand(2**26, device="cuda")
+    signal = torch.randn(4096, 4096, dtype=torch.complex64, device="cuda")
+    real, picture = signal.real.contiguous(), signal[:1080, :1920].contiguous()
+    calls: dict[str, Callable[[], object]] = {
+        "PyTorch sort 2^12": keys.sort,
+        "PyTorch top 40 of 50,000": lambda: scores[:50_000].topk(40),
+        "PyTorch top 1,000 of 2^26": lambda: scores.topk(1000),
+        "cuFFT 4096 rows of 4096": lambda: torch.fft.fft(signal),
+        "cuFFT 4096 real rows of 4096": lambda: torch.fft.rfft(real),
+        "cuFFT 4096×4096": lambda: torch.fft.fft2(signal),
+        "cuFFT 1080×1920": lambda: torch.fft.fft2(picture),
+    }
+    for name, call in calls.items():
+        yield f"{name}\t{milliseconds(torch, call)}\n"
+
+
 def host_figures() -> Iterator[str]:
     """What a PyTorch program waits for, with its memory unpinned as ours is."""
     import torch
@@ -108,7 +129,7 @@ def peer_figures() -> str:
         programs = [pathlib.Path(folder, name) for name in ["cub", "tracer"]]
         sources = [pathlib.Path(__file__).with_name(f"{program.name}.cu") for program in programs]
         compilers = [subprocess.Popen([*NVCC, "-o", program, source]) for program, source in zip(programs, sources)]
-        figures = "".join(torch_figures())
+        figures = "".join(torch_figures()) + "".join(algorithm_figures())
         if any(compiler.wait() for compiler in compilers):
             sys.exit("nvcc could not compile the peers")
         figures += "".join(host_figures())

@@ -7,11 +7,15 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cub/device/device_histogram.cuh>
+#include <cub/device/device_merge.cuh>
+#include <cub/device/device_partition.cuh>
 #include <cub/device/device_radix_sort.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
+#include <cub/device/device_segmented_sort.cuh>
 #include <cub/device/device_select.cuh>
 #include <random>
+#include <string>
 #include <vector>
 
 constexpr int LEN = 1 << 26;
@@ -102,6 +106,41 @@ template <Operation operation> void report_repeated(const char *name, const uint
 #define REPORT(name, function, ...) \
     report(name, [&](void *scratch, size_t &bytes) { return function(scratch, bytes, __VA_ARGS__); })
 
+// As in speed/ordering.rs, one random word in `mean` starts a run or a segment.
+void report_runs(const std::vector<uint32_t> &random, uint32_t mean, const uint32_t *values, uint32_t *const outputs[3]) {
+    std::vector<uint32_t> runs(LEN);
+    for (int i = 1; i < LEN; i++) runs[i] = runs[i - 1] + (random[i] % mean == 0);
+    uint32_t *keys = upload(runs);
+    const std::string suffix = ", runs of " + std::to_string(mean);
+    REPORT(("CUB unique" + suffix).c_str(), cub::DeviceSelect::Unique, keys, outputs[0], outputs[2], LEN);
+    REPORT(("CUB reduce by key" + suffix).c_str(), cub::DeviceReduce::ReduceByKey, keys, outputs[0], values, outputs[1],
+           outputs[2], cuda::std::plus<>{}, LEN);
+    require(cudaFree(keys));
+}
+
+void report_segments(const std::vector<uint32_t> &random, uint32_t mean, const uint32_t *keys, uint32_t *output) {
+    std::vector<int> starts{0};
+    for (int i = 1; i < LEN; i++)
+        if (random[i] % mean == 0) starts.push_back(i);
+    starts.push_back(LEN);
+    int *offsets = upload(starts);
+    const std::string name = "CUB segmented sort, segments of " + std::to_string(mean);
+    REPORT(name.c_str(), cub::DeviceSegmentedSort::SortKeys, keys, output, LEN, starts.size() - 1, offsets, offsets + 1);
+    require(cudaFree(offsets));
+}
+
+void report_wide(const uint32_t *words, uint32_t *word_output) {
+    std::vector<uint64_t> random(LEN);
+    std::generate(random.begin(), random.end(), std::mt19937_64(1));
+    const uint64_t *keys = upload(random), *values = upload(random);
+    uint64_t *output = upload(random), *more_output = upload(random);
+    const double *doubles = upload(std::vector<double>(LEN, 0.25));
+    REPORT("CUB scan f64", cub::DeviceScan::InclusiveSum, doubles, reinterpret_cast<double *>(output), LEN);
+    REPORT("CUB sort u64 keys", cub::DeviceRadixSort::SortKeys, keys, output, LEN);
+    REPORT("CUB sort u64 keys, u32 values", cub::DeviceRadixSort::SortPairs, keys, output, words, word_output, LEN);
+    REPORT("CUB sort u64 keys, u64 values", cub::DeviceRadixSort::SortPairs, keys, output, values, more_output, LEN);
+}
+
 int main() {
     std::vector<uint32_t> random(LEN), low_bytes(LEN);
     std::generate(random.begin(), random.end(), std::mt19937(1));
@@ -125,6 +164,23 @@ int main() {
     REPORT("CUB histogram equal", cub::DeviceHistogram::HistogramEven, equal, output, 257, 0ll, 1ll << 32, LEN);
     REPORT("CUB sort keys", cub::DeviceRadixSort::SortKeys, words, output, LEN);
     REPORT("CUB sort pairs", cub::DeviceRadixSort::SortPairs, words, output, values, more_output, LEN);
+    REPORT("CUB scan in place", cub::DeviceScan::InclusiveSum, output, output, LEN);
+    REPORT("CUB partition", cub::DevicePartition::If, words, output, more_output, LEN, IsOdd{});
+    report_wide(words, output);
+    uint32_t *const outputs[] = {output, more_output, upload(std::vector<uint32_t>(1))};
+    for (uint32_t mean : {4, 1000}) report_runs(random, mean, values, outputs);
+    std::generate(low_bytes.begin(), low_bytes.end(), std::mt19937(2));
+    for (uint32_t mean : {16, 1000, 100000}) report_segments(low_bytes, mean, words, output);
+
+    // Two sorted halves.
+    size_t bytes = 0;
+    void *scratch = nullptr;
+    require(cub::DeviceRadixSort::SortKeys(scratch, bytes, words, more_output, LEN / 2));
+    require(cudaMalloc(&scratch, bytes));
+    for (int start : {0, LEN / 2})
+        require(cub::DeviceRadixSort::SortKeys(scratch, bytes, words + start, more_output + start, LEN / 2));
+    REPORT("CUB merge", cub::DeviceMerge::MergeKeys, more_output, LEN / 2, more_output + LEN / 2, LEN / 2, output);
+
     report_repeated<Operation::Remainder>("CUDA u64 remainder", words, output);
     report_repeated<Operation::RemainderByConstant>("CUDA u64 remainder by a constant", words, output);
     report_repeated<Operation::Root>("CUDA f64 root", words, output);

@@ -21,6 +21,8 @@ const SHARED_BINS: usize = 4096;
 
 #[device]
 mod bins {
+    use kernel_core::f16;
+
     /// Which bin of a histogram each element falls in.
     ///
     /// It is passed by value, so it may carry settings. Implement it in a `#[device] mod`.
@@ -45,9 +47,10 @@ mod bins {
         }
     }
 
-    /// Bins of one width, for `u8`, `u32`, `i32` and `f32`: bin `n` starts at `start + n * width`.
+    /// Bins of one width, for any [`Number`](crate::Number): bin `n` starts at `start + n * width`.
     ///
-    /// Integers are binned exactly. For floats, each bin's start is rounded to an `f32` once, and NaN is not counted.
+    /// Integers are binned exactly. For floats, each bin's start is rounded once, to an `f64` for that type and else to
+    /// an `f32`. NaN is not counted.
     #[derive(Clone, Copy, Debug, PartialEq)]
     pub struct EvenBins<T> {
         /// The least value of the first bin.
@@ -56,71 +59,78 @@ mod bins {
         pub width: T,
     }
 
-    /// An integer of at most 32 bits.
-    pub trait Whole: Copy + PartialOrd + Default {
-        /// The integer's bits, extended by its sign.
-        fn word(self) -> u32;
+    macro_rules! integers {
+        ($($integer:ident as $unsigned:ident),*) => {$(
+            impl Binning<$integer> for EvenBins<$integer> {
+                fn bin(self, element: $integer) -> usize {
+                    let distance = (element as $unsigned).wrapping_sub(self.start as $unsigned);
+                    let bin = distance / (self.width as $unsigned).max(1);
+                    if element >= self.start { bin.min(u32::MAX as $unsigned) as usize } else { usize::MAX }
+                }
+
+                fn is_valid(self) -> bool {
+                    self.width > 0
+                }
+
+                fn shifts(self) -> bool {
+                    (self.width as $unsigned).is_power_of_two()
+                }
+
+                fn bin_by_shift(self, element: $integer) -> usize {
+                    let distance = (element as $unsigned).wrapping_sub(self.start as $unsigned);
+                    let bin = distance >> (self.width as $unsigned).trailing_zeros();
+                    if element >= self.start { bin.min(u32::MAX as $unsigned) as usize } else { usize::MAX }
+                }
+            }
+        )*};
     }
 
-    impl Whole for u8 {
-        fn word(self) -> u32 {
-            self as u32
-        }
+    integers!(u8 as u32, i8 as u32, u16 as u32, i16 as u32, u32 as u32, i32 as u32, u64 as u64, i64 as u64);
+
+    macro_rules! floats {
+        ($($float:ident),*) => {$(
+            impl Binning<$float> for EvenBins<$float> {
+                fn bin(self, element: $float) -> usize {
+                    // Halving is exact, and keeps the distance from a start far below zero finite.
+                    let scale: $float = if self.start < -1e30 { 0.5 } else { 1.0 };
+                    let (scaled, start, width) = (element * scale, self.start * scale, self.width * scale);
+                    // The difference is rounded, which can carry an element over an edge: -1e-9 is not 1.0 away from -1.0.
+                    let guess = (((scaled - start) / width) as u32).min(u32::MAX / 2);
+                    let low = width.mul_add(guess as $float, start);
+                    let high = width.mul_add((guess + 1) as $float, start);
+                    let bin = guess + (scaled >= high && high > low) as u32 - (scaled < low && guess > 0) as u32;
+                    if element >= self.start { bin as usize } else { usize::MAX }
+                }
+
+                fn is_valid(self) -> bool {
+                    self.start.is_finite() && self.width.is_normal() && self.width > 0.0
+                }
+            }
+        )*};
     }
 
-    impl Whole for u32 {
-        fn word(self) -> u32 {
-            self
-        }
-    }
+    floats!(f32, f64);
 
-    impl Whole for i32 {
-        fn word(self) -> u32 {
-            self as u32
-        }
-    }
-
-    impl<T: Whole> Binning<T> for EvenBins<T> {
-        fn bin(self, element: T) -> usize {
-            let bin = element.word().wrapping_sub(self.start.word()) / self.width.word().max(1);
-            if element >= self.start { bin as usize } else { usize::MAX }
+    impl Binning<f16> for EvenBins<f16> {
+        fn bin(self, element: f16) -> usize {
+            widened(self).bin(element.to_f32())
         }
 
         fn is_valid(self) -> bool {
-            self.width > T::default()
-        }
-
-        fn shifts(self) -> bool {
-            self.width.word().is_power_of_two()
-        }
-
-        fn bin_by_shift(self, element: T) -> usize {
-            let bin = element.word().wrapping_sub(self.start.word()) >> self.width.word().trailing_zeros();
-            if element >= self.start { bin as usize } else { usize::MAX }
+            widened(self).is_valid()
         }
     }
 
-    impl Binning<f32> for EvenBins<f32> {
-        fn bin(self, element: f32) -> usize {
-            // Halving is exact, and keeps the distance from a start far below zero finite.
-            let scale = if self.start < -1e30 { 0.5 } else { 1.0 };
-            let (scaled, start, width) = (element * scale, self.start * scale, self.width * scale);
-            // The difference is rounded, which can carry an element over an edge: -1e-9 is not 1.0 away from -1.0.
-            let guess = (((scaled - start) / width) as u32).min(u32::MAX / 2);
-            let (low, high) = (width.mul_add(guess as f32, start), width.mul_add((guess + 1) as f32, start));
-            let bin = guess + (scaled >= high && high > low) as u32 - (scaled < low && guess > 0) as u32;
-            if element >= self.start { bin as usize } else { usize::MAX }
-        }
-
-        fn is_valid(self) -> bool {
-            self.start.is_finite() && self.width.is_normal() && self.width > 0.0
-        }
+    fn widened(bins: EvenBins<f16>) -> EvenBins<f32> {
+        EvenBins { start: bins.start.to_f32(), width: bins.width.to_f32() }
     }
 }
 
 /// The kernel of [`histogram`](crate::histogram), for elements `T` and the binning `B`.
 #[kernel(workgroup_size = invocations, instances(
-    <u8, EvenBins<u8>>, <u32, EvenBins<u32>>, <i32, EvenBins<i32>>, <f32, EvenBins<f32>>
+    <u8, EvenBins<u8>>, <u16, EvenBins<u16>>, <u32, EvenBins<u32>>, <u64, EvenBins<u64>>,
+    <i8, EvenBins<i8>>, <i16, EvenBins<i16>>, <i32, EvenBins<i32>>, <i64, EvenBins<i64>>,
+    <f16, EvenBins<f16>>, <f32, EvenBins<f32>>, <f64, EvenBins<f64>>
 ))]
 pub fn count_bins<T: Pod, B: Binning<T>>(
     #[specialize] invocations: usize,
@@ -190,7 +200,8 @@ where
         }
         let count = Count::new(recorder, "histogram", input.count)?;
         let tilings = Tilings::of(recorder.device());
-        let tiling = TILING.choose_for::<T>(recorder.device(), input.items.len(), tilings.histogram, SHAPES);
+        let tiling =
+            TILING.choose_shape(recorder.device(), input.items.len(), size_of::<T>(), tilings.histogram, SHAPES);
         // Less shared memory lets more workgroups run at once, and a few sizes make few pipelines.
         let shared_bins = [256, 1024, SHARED_BINS].into_iter().find(|&room| room >= bins.len()).unwrap_or(0);
         let grid = Grid::workgroups(tiling.tiles(input.items.len()).min(tilings.counting_workgroups));

@@ -1,15 +1,17 @@
 //! Convolution in one and two dimensions. Taps are not flipped, as in neural networks: it is a cross-correlation.
 
 mod blocks;
+mod by_fft;
+mod rows;
 
 use crate::index::check_side;
 use crate::matrix::{Checked, Matrix};
 use crate::strided::{Scratch, Shape, StridedInputHost, StridedOutputHost};
-use blocks::Axis;
+use blocks::{Arithmetic, Axis};
 use kernel_core::prelude::*;
-use kernel_core::{Error, Result};
+use kernel_core::{Error, Instance, Result};
 
-/// What can be convolved: `u32`, `i32` and `f32`. Integers wrap.
+/// What can be convolved: `u32`, `i32`, `f32` and `f64`. Integers wrap.
 pub trait Sample: Pod + sealed::Kind {}
 
 mod sealed {
@@ -21,10 +23,27 @@ mod sealed {
 impl Sample for u32 {}
 impl Sample for i32 {}
 impl Sample for f32 {}
+impl Sample for f64 {}
 impl sealed::Kind for u32 {}
 impl sealed::Kind for i32 {}
 impl sealed::Kind for f32 {
     const IS_FLOAT: bool = true;
+}
+
+impl sealed::Kind for f64 {
+    const IS_FLOAT: bool = true;
+}
+
+/// How the sums of a convolution are worked out.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ConvMethod {
+    /// Tap by tap. The time grows with the number of taps, and each output depends only on the inputs under them.
+    #[default]
+    Direct,
+    /// Through Fourier transforms of blocks a few times as long as the filter, for floats. The time hardly grows with the
+    /// number of taps. But errors are relative to the largest values in a block, and a NaN or an infinity spoils it all.
+    Fft,
 }
 
 /// How far a filter may reach past the ends of its input. It spans `(taps - 1) * dilation + 1` of `n` inputs.
@@ -59,13 +78,20 @@ pub enum Border {
 pub struct ConvOptions {
     padding: Padding,
     border: Border,
+    method: ConvMethod,
     strides: [usize; 2],
     dilations: [usize; 2],
 }
 
 impl Default for ConvOptions {
     fn default() -> Self {
-        Self { padding: Padding::Valid, border: Border::Zero, strides: [1; 2], dilations: [1; 2] }
+        Self {
+            padding: Padding::Valid,
+            border: Border::Zero,
+            method: ConvMethod::Direct,
+            strides: [1; 2],
+            dilations: [1; 2],
+        }
     }
 }
 
@@ -78,6 +104,11 @@ impl ConvOptions {
     /// Sets what the filter finds past the ends.
     pub fn border(self, border: Border) -> Self {
         Self { border, ..self }
+    }
+
+    /// Sets how the sums are worked out.
+    pub fn method(self, method: ConvMethod) -> Self {
+        Self { method, ..self }
     }
 
     /// Keeps only every `stride`th position, starting with the first.
@@ -174,7 +205,7 @@ pub fn conv1d_with<'a, T: Sample>(
     }
     check_side::<T>("conv1d", "input", input.len().max(taps.len()).max(outputs))?;
     let output = StridedOutputHost { shape: row_of(outputs), data: output };
-    filter(recorder, [Axis::STILL, axis], as_row(input), as_row(taps), output)
+    filter(recorder, options.method, [Axis::STILL, axis], as_row(input), as_row(taps), output)
 }
 
 /// `output[y][x] = Σ input[y + i][x + j] · taps[i][j]` for each plane of a batch, moved as `options` says.
@@ -209,7 +240,7 @@ pub fn conv2d<'a, T: Sample>(
         return Err(Error::shape_mismatch(NAME, format!("`input` is {input}"), format!("`taps` is {taps}")));
     }
     let axes = measure_planes(NAME, &input, [taps.rows(), taps.columns()], &output, options)?;
-    filter(recorder, axes, input.source(), taps.source(), output.target())
+    filter(recorder, options.method, axes, input.source(), taps.source(), output.target())
 }
 
 /// [`conv2d`] with the filter `taps[i][j] = vertical[i] · horizontal[j]`, in one pass for each.
@@ -230,9 +261,9 @@ pub fn conv2d_separable<'a, T: Sample>(
     }
     let aligned = Shape::dense(input.batches(), input.rows(), output.columns().next_multiple_of(4));
     let mut between = Scratch::new(recorder, Shape { columns: output.columns(), ..aligned })?;
-    filter(recorder, [Axis::STILL, across], input.source(), as_row(horizontal), between.target())?;
+    filter(recorder, options.method, [Axis::STILL, across], input.source(), as_row(horizontal), between.target())?;
     let column = StridedInputHost { data: vertical, shape: Shape::dense(1, vertical.len(), 1) };
-    filter(recorder, [down, Axis::STILL], between.source(), column, output.target())
+    filter(recorder, options.method, [down, Axis::STILL], between.source(), column, output.target())
 }
 
 fn row_of(len: usize) -> Shape {
@@ -270,17 +301,50 @@ fn measure_planes<T>(
 
 fn filter<T: Sample>(
     recorder: &impl Recorder,
+    method: ConvMethod,
     axes: [Axis; 2],
     input: StridedInputHost<T>,
     taps: StridedInputHost<T>,
     output: StridedOutputHost<T>,
 ) -> Result<()> {
+    if method == ConvMethod::Fft && !T::IS_FLOAT {
+        return Err(Error::invalid_argument(
+            "a convolution by FFT is not exact, so it takes `f32` or `f64`, and no integers",
+        ));
+    }
     if output.shape.is_empty() {
-        Ok(())
-    } else if T::IS_FLOAT {
-        blocks::launch::<f32>(recorder, axes, input.cast()?, taps.cast()?, output.cast()?)
-    } else {
+        return Ok(());
+    }
+    if const { !T::IS_FLOAT } {
         // Wrapping sums and products have the same bits with and without a sign.
-        blocks::launch::<u32>(recorder, axes, input.cast()?, taps.cast()?, output.cast()?)
+        return directly::<u32>(recorder, axes, input.cast()?, taps.cast()?, output.cast()?);
+    }
+    match method {
+        ConvMethod::Direct if const { size_of::<T>() == 4 } => {
+            directly::<f32>(recorder, axes, input.cast()?, taps.cast()?, output.cast()?)
+        }
+        ConvMethod::Fft if const { size_of::<T>() == 4 } => {
+            by_fft::launch::<f32>(recorder, axes, input.cast()?, taps.cast()?, output.cast()?)
+        }
+        ConvMethod::Direct => directly::<f64>(recorder, axes, input.cast()?, taps.cast()?, output.cast()?),
+        ConvMethod::Fft => by_fft::launch::<f64>(recorder, axes, input.cast()?, taps.cast()?, output.cast()?),
+    }
+}
+
+fn directly<T: Arithmetic + Pod>(
+    recorder: &impl Recorder,
+    axes: [Axis; 2],
+    input: StridedInputHost<T>,
+    taps: StridedInputHost<T>,
+    output: StridedOutputHost<T>,
+) -> Result<()>
+where
+    blocks::convolve<T>: Instance<T>,
+    rows::filter_rows<T>: Instance<T>,
+{
+    if rows::suits(axes, output.shape.columns) {
+        rows::launch(recorder, axes[1], input, taps, output)
+    } else {
+        blocks::launch(recorder, axes, input, taps, output)
     }
 }

@@ -14,44 +14,74 @@
 #![allow(clippy::needless_range_loop, clippy::too_many_arguments)]
 
 mod binning;
+mod bits;
 pub mod blocks;
+mod bounds;
+mod builtin;
 mod convolution;
+mod fft;
 mod fifo;
 mod float;
 mod gemm;
 mod index;
 mod input;
+mod iota;
 #[doc(hidden)]
 pub mod knobs;
 mod look_back;
 mod matrix;
+mod merge;
+mod number;
 mod operator;
+mod permute;
 mod radix;
 pub mod reference;
+mod runs;
 mod scan;
 mod segmented;
 mod selection;
+mod sort;
 mod strided;
 #[doc(hidden)]
 pub mod tiling;
+mod top_k;
 mod transpose;
 pub mod tuning;
 
 pub use binning::{Binning, EvenBins, HistogramBinning, histogram};
-pub use convolution::{Border, ConvOptions, Padding, Sample, conv1d, conv1d_with, conv2d, conv2d_separable};
+pub use bounds::{lower_bound, upper_bound};
+pub use convolution::{
+    Border, ConvMethod, ConvOptions, Padding, Sample, conv1d, conv1d_with, conv2d, conv2d_separable,
+};
+pub use fft::{FftFloat, fft, fft2, ifft, ifft2, irfft, irfft2, rfft, rfft2};
 pub use fifo::Fifo;
 pub use float::{Activation, Float};
 pub use gemm::{MatmulOptions, Precision, matmul, matmul_with};
 pub use input::{InPlace, Input};
+pub use iota::iota;
 pub use matrix::Matrix;
+pub use merge::{merge, merge_pairs};
+pub use number::{Number, Order, SortKey};
 pub use operator::{Max, Min, Operator, Sum};
-pub use radix::{SortKey, sort, sort_by_bits, sort_pairs, sort_pairs_by_bits};
+pub use permute::{gather, scatter};
+pub use runs::{run_lengths, unique};
+pub use scan::mapped::{
+    Mapping, ScanMapping, ZipMapping, exclusive_scan_mapped, inclusive_scan_mapped, reduce_mapped, reduce_zipped,
+};
 pub use scan::{
     ScanOperator, exclusive_scan, exclusive_scan_in_place, exclusive_sum, inclusive_scan, inclusive_scan_in_place,
     inclusive_sum, reduce, sum,
 };
-pub use segmented::{SegmentedOperator, exclusive_scan_segmented, inclusive_scan_segmented, reduce_segmented};
-pub use selection::{Flagged, Predicate, SelectPredicate, partition_flagged, partition_if, select_flagged, select_if};
+pub use segmented::{
+    SegmentedOperator, exclusive_scan_segmented, inclusive_scan_segmented, reduce_by_key, reduce_segmented,
+};
+pub use selection::{
+    Flagged, Predicate, SelectPredicate, partition_flagged, partition_if, partition_unstable_flagged,
+    partition_unstable_if, select_flagged, select_if,
+};
+pub use sort::segments::{sort_pairs_segmented, sort_segmented};
+pub use sort::{SortOptions, argsort, sort, sort_by_bits, sort_pairs, sort_pairs_by_bits, sort_pairs_with, sort_with};
+pub use top_k::top_k;
 pub use transpose::{Floats, transpose, transpose_with};
 
 /// The generic kernels, for `instantiate!` to compile with types of your own.
@@ -59,7 +89,8 @@ pub use transpose::{Floats, transpose, transpose_with};
 /// Only their names and type parameters are stable. Launch them through the functions at the root of this crate.
 pub mod kernels {
     pub use crate::binning::count_bins;
-    pub use crate::scan::scan;
-    pub use crate::segmented::segmented_scan;
+    pub use crate::scan::mapped::{reduce_pairs, scan_mapped};
+    pub use crate::scan::tiles::scan;
+    pub use crate::segmented::tiles::segmented_scan;
     pub use crate::selection::select;
 }

@@ -6,6 +6,10 @@
 //! it works out a missing total from the input.
 //!
 //! Atomics order nothing else, so a value travels inside them: half of each word is value, and half is state.
+//!
+//! How it groups the totals depends on timing, so it serves integers. [`fixed_order`] has the look-back for the rest.
+
+pub(crate) mod fixed_order;
 
 use crate::blocks::lanes::{full_width, greatest, own_lane, reduce_lanes, width};
 use crate::index::index32;
@@ -14,28 +18,41 @@ use crate::tiling::Tiling;
 use kernel_core::Result;
 use kernel_core::prelude::*;
 
-pub(crate) use chain::{Chain, ChainHost, Total};
+pub(crate) use chain::{Chain, ChainHost, MISSING, PREFIX, TOTAL, Total};
 
 /// The zeroed memory through which the tiles of one launch talk.
 pub(crate) struct Statuses {
     words: Buffer<u32>,
     long_words: bool,
+    deferred_words: usize,
 }
 
 impl Statuses {
     /// The statuses for `tiles` tiles that exchange a `T`.
     pub fn new<T>(recorder: &impl Recorder, tiling: Tiling, tiles: usize) -> Result<Self> {
+        Self::with_room(recorder, tiling, tiles, stride::<T>(tiling), 0)
+    }
+
+    fn with_room(
+        recorder: &impl Recorder,
+        tiling: Tiling,
+        tiles: usize,
+        words_per_tile: usize,
+        deferred_words: usize,
+    ) -> Result<Self> {
         // A tile that is alone takes no ticket and tells nobody.
-        let len = if tiles > 1 { TICKET_WORDS + tiles * stride::<T>(tiling) } else { 0 };
-        Ok(Self { words: recorder.scratch_zeros(len)?, long_words: tiling.long_words })
+        let deferred_words = if tiles > 1 { deferred_words.next_multiple_of(TICKET_WORDS) } else { 0 };
+        let len = if tiles > 1 { TICKET_WORDS + deferred_words + tiles * words_per_tile } else { 0 };
+        Ok(Self { words: recorder.scratch_zeros(len)?, long_words: tiling.long_words, deferred_words })
     }
 
     /// The argument for the launch.
     pub fn chain(&mut self) -> Result<ChainHost<'_>> {
-        let (ticket, statuses) = self.words.split_at_mut(TICKET_WORDS.min(self.words.len()));
+        let (ticket, rest) = self.words.split_at_mut(TICKET_WORDS.min(self.words.len()));
+        let (deferred, statuses) = rest.split_at_mut(self.deferred_words);
         let short_len = if self.long_words { 0 } else { statuses.len() };
         let (short, long) = statuses.split_at_mut(short_len);
-        Ok(ChainHost { ticket, short, long: long.cast()? })
+        Ok(ChainHost { ticket, short, long: long.cast()?, deferred })
     }
 }
 
@@ -62,9 +79,9 @@ mod chain {
     use super::*;
 
     // The states of a status word. Two that differ have no bit in common, so `&` tells whether all words agree.
-    const MISSING: u32 = 0;
-    const TOTAL: u32 = 1;
-    const PREFIX: u32 = 2;
+    pub(crate) const MISSING: u32 = 0;
+    pub(crate) const TOTAL: u32 = 1;
+    pub(crate) const PREFIX: u32 = 2;
 
     /// Some consecutive elements, combined.
     #[derive(Clone, Copy)]
@@ -82,6 +99,8 @@ mod chain {
         /// The statuses are in `short` or in `long`, as the tiling says.
         pub short: &'a [AtomicU32],
         pub long: &'a [AtomicU64],
+        /// The list of the tiles that a look-back in a fixed order has deferred.
+        pub deferred: &'a [AtomicU32],
     }
 
     impl<'a> Chain<'a> {
@@ -129,7 +148,8 @@ mod chain {
                 let (mut first_usable, mut found_prefix) = (0, false);
                 for _ in 0..=tiling.spin_limit {
                     if state == MISSING {
-                        (state, value) = self.read::<T>(tiling, end + own_lane() - width());
+                        (state, value) =
+                            self.read::<T>(tiling, index32((end + own_lane() - width()) * stride::<T>(tiling)));
                     }
                     // The usable lanes are those after the last that lacks a plain total, and that one if it has a
                     // prefix.
@@ -153,13 +173,18 @@ mod chain {
             before
         }
 
-        fn is_in_use(&self) -> bool {
+        pub(crate) fn is_in_use(&self) -> bool {
             !self.ticket.is_empty()
         }
 
         fn publish<T: Pod>(&self, tiling: Tiling, tile: usize, value: T, state: u32) {
+            self.write(tiling, index32(tile * stride::<T>(tiling)), state, value);
+        }
+
+        /// Has the first invocation write the status that starts at the word `start`.
+        pub(crate) fn write<T: Pod>(&self, tiling: Tiling, start: usize, state: u32, value: T) {
             if local_index() == 0 {
-                let (values, start) = ([value], index32(tile * stride::<T>(tiling)));
+                let values = [value];
                 for (index, &word) in bytemuck::cast_slice::<T, u32>(&values).iter().enumerate() {
                     if tiling.long_words {
                         self.long[start / 2 + index].store((state as u64) << 32 | word as u64, Relaxed);
@@ -171,9 +196,9 @@ mod chain {
             }
         }
 
-        /// A tile's state and value. It is missing until all its words are from one publication.
-        fn read<T: Pod>(&self, tiling: Tiling, tile: usize) -> (u32, T) {
-            let (mut values, start) = ([T::zeroed()], index32(tile * stride::<T>(tiling)));
+        /// The state and the value of a status. It is missing until all its words are from one publication.
+        pub(crate) fn read<T: Pod>(&self, tiling: Tiling, start: usize) -> (u32, T) {
+            let mut values = [T::zeroed()];
             let mut state = TOTAL | PREFIX;
             for (index, word) in bytemuck::cast_slice_mut::<T, u32>(&mut values).iter_mut().enumerate() {
                 if tiling.long_words {

@@ -7,144 +7,61 @@ mod digits;
 mod rank;
 mod sweep;
 
-use crate::input::{Count, InPlace, check_same_len};
+use crate::bits::{Bits, KeyOrder};
 use crate::look_back::TICKET_WORDS;
-use crate::tiling::Tilings;
-use digits::{DIGIT_BITS, Digit, KeyOrder, MAX_PASSES, RADIX, find_digit_starts};
+use crate::tiling::{Tiling, Tilings};
+use crate::tuning::{Tunable, size_class};
+use digits::{DIGIT_BITS, Digit, MAX_PASSES, RADIX};
 use kernel_core::prelude::*;
-use kernel_core::{Error, Result};
+use kernel_core::{Instance, Result};
 use std::ops::Range;
-use sweep::sort_by_digit;
 
-/// What can be sorted by: `u32`, `i32` and `f32`. Floats are ordered as by [`f32::total_cmp`].
-pub trait SortKey: Pod + sealed::Ordered {}
+pub(crate) use digits::find_digit_starts;
+pub(crate) use sweep::{MAX_LEN, sort_by_digit};
 
-mod sealed {
-    pub trait Ordered {
-        const ORDER: super::KeyOrder;
-    }
-}
+static TILING: Tunable<Tiling> = Tunable::new("kernel_std::radix_sort");
+const SHAPES: &[[usize; 3]] = &[[256, 15, 4], [256, 23, 3], [256, 31, 2], [256, 31, 3], [512, 19, 1], [512, 31, 1]];
+const WIDE_SHAPES: &[[usize; 3]] =
+    &[[256, 15, 3], [256, 19, 2], [256, 23, 2], [256, 31, 2], [384, 19, 2], [512, 19, 1], [512, 25, 1]];
 
-impl SortKey for u32 {}
-impl sealed::Ordered for u32 {
-    const ORDER: KeyOrder = KeyOrder::Unsigned;
-}
-
-impl SortKey for i32 {}
-impl sealed::Ordered for i32 {
-    const ORDER: KeyOrder = KeyOrder::Signed;
-}
-
-impl SortKey for f32 {}
-impl sealed::Ordered for f32 {
-    const ORDER: KeyOrder = KeyOrder::Float;
-}
-
-/// Sorts `keys` in ascending order. It takes scratch memory for a copy of them.
-///
-/// ```
-/// use kernel_core::prelude::*;
-///
-/// let device = Device::new()?;
-/// let mut keys = device.upload(&[2.5f32, -1.0, 0.0])?;
-/// kernel_std::sort(&device, &mut keys)?;
-/// assert_eq!(keys.to_vec()?, [-1.0, 0.0, 2.5]);
-/// # Ok::<(), kernel_core::Error>(())
-/// ```
-pub fn sort<'a, K: SortKey>(recorder: &impl Recorder, keys: impl Into<InPlace<'a, K>>) -> Result<()> {
-    radix_sort(recorder, "sort", keys.into(), None, 0..32)
-}
-
-/// Sorts `keys`, and moves each of `values` with its key. Equal keys keep their order.
-///
-/// A value is any one 32-bit word. To sort larger ones, sort their indices.
-pub fn sort_pairs<'a, K: SortKey, V: Pod>(
+/// Sorts by some `bits` of the keys' ranks, which are not empty. It takes several launches that write the keys.
+pub(crate) fn radix_sort<B: Bits, V: Bits>(
     recorder: &impl Recorder,
-    keys: impl Into<InPlace<'a, K>>,
-    values: impl Into<ViewMut<'a, V>>,
-) -> Result<()> {
-    radix_sort(recorder, "sort_pairs", keys.into(), Some(as_words("sort_pairs", values.into())?), 0..32)
-}
-
-/// As [`sort`], comparing only some of the keys' bits, which saves a pass for each 8 left out. Keys that agree in those
-/// keep their order.
-///
-/// The bits are those of the key's rank among all values of its type: for an `i32`, the key with its sign bit flipped.
-pub fn sort_by_bits<'a, K: SortKey>(
-    recorder: &impl Recorder,
-    keys: impl Into<InPlace<'a, K>>,
+    order: KeyOrder,
     bits: Range<u32>,
-) -> Result<()> {
-    radix_sort(recorder, "sort_by_bits", keys.into(), None, bits)
-}
-
-/// As [`sort_pairs`], comparing only some of the keys' bits. See [`sort_by_bits`].
-pub fn sort_pairs_by_bits<'a, K: SortKey, V: Pod>(
-    recorder: &impl Recorder,
-    keys: impl Into<InPlace<'a, K>>,
-    values: impl Into<ViewMut<'a, V>>,
-    bits: Range<u32>,
-) -> Result<()> {
-    let values = as_words("sort_pairs_by_bits", values.into())?;
-    radix_sort(recorder, "sort_pairs_by_bits", keys.into(), Some(values), bits)
-}
-
-fn as_words<'a, V: Pod>(operation: &str, values: ViewMut<'a, V>) -> Result<ViewMut<'a, u32>> {
-    if size_of::<V>() == 4 {
-        return values.cast();
-    }
-    let (name, size) = (std::any::type_name::<V>(), size_of::<V>());
-    Err(Error::invalid_argument(format!(
-        "{operation}: a value must take 4 bytes, but `{name}` takes {size}: sort `u32` indices, and gather by them"
-    )))
-}
-
-fn radix_sort<K: SortKey>(
-    recorder: &impl Recorder,
-    operation: &'static str,
-    keys: InPlace<'_, K>,
-    values: Option<ViewMut<'_, u32>>,
-    bits: Range<u32>,
-) -> Result<()> {
-    recorder.all_or_nothing(|recorder| queue_passes(recorder, operation, keys, values, bits))
-}
-
-fn queue_passes<K: SortKey>(
-    recorder: &impl Recorder,
-    operation: &'static str,
-    keys: InPlace<'_, K>,
-    values: Option<ViewMut<'_, u32>>,
-    bits: Range<u32>,
-) -> Result<()> {
-    let (len, has_values) = (keys.items.len(), values.is_some());
-    values.as_ref().map_or(Ok(()), |values| check_same_len(operation, len, "values", values.len()))?;
-    Error::check_limit(len, sweep::MAX_LEN, "keys in a sort", || format!("{operation}: the number of keys"))?;
-    if bits.start > bits.end || bits.end > 32 {
-        return Err(Error::invalid_argument(format!("{operation}: the bits {bits:?} are not a range within 0..32")));
-    }
-    let count = Count::new(recorder, operation, keys.count)?;
-    if bits.is_empty() {
-        return Ok(());
-    }
+    keys: ViewMut<'_, B>,
+    values: Option<ViewMut<'_, V>>,
+    count: View<'_, u32>,
+) -> Result<()>
+where
+    find_digit_starts<B>: Instance<B>,
+    sort_by_digit<B, V>: Instance<B, V>,
+{
+    let (device, len, has_values) = (recorder.device(), keys.len(), values.is_some());
     let passes = bits.len().div_ceil(DIGIT_BITS);
     let digits: [Digit; MAX_PASSES] = std::array::from_fn(|pass| Digit::within(&bits, pass));
-    let tuning = Tilings::of(recorder.device());
-    let only_keys_matter = !has_values && bits.len() == 32;
-    let (tiling, count) = (if only_keys_matter { tuning.sort } else { tuning.stable_sort }, count.view());
+    let (tilings, only_keys_matter) = (Tilings::of(device), !has_values && bits == (0..B::WIDTH));
+    let value_bytes = if has_values { size_of::<V>() } else { 0 };
+    let (default, shapes) = match size_of::<B>().max(value_bytes) {
+        8 => (tilings.wide_sort, WIDE_SHAPES),
+        _ => (if only_keys_matter { tilings.sort } else { tilings.stable_sort }, SHAPES),
+    };
+    let class = [size_class(len), size_of::<B>(), value_bytes, only_keys_matter.into()];
+    let tiling = TILING.choose(device, &class, default, || default.reshaped(shapes).collect());
     let tiles = tiling.tiles(len);
-    let by_subgroups = recorder.device().info().subgroup_sizes.is_some_and(|(least, _)| least >= rank::TEAM);
+    let by_subgroups = device.info().subgroup_sizes.is_some_and(|(least, _)| least >= rank::TEAM);
 
-    let mut spare_keys = recorder.scratch::<u32>(len)?;
+    let mut spare_keys = recorder.scratch::<B>(len)?;
     let (mut spare_values, mut no_values) = (recorder.scratch(if has_values { len } else { 0 })?, recorder.scratch(0)?);
     let pass_words = TICKET_WORDS + tiles * RADIX;
     let mut control = recorder.scratch_zeros::<u32>(passes * (RADIX + pass_words))?;
     let (mut starts, mut statuses) = control.split_at_mut(passes * RADIX);
 
-    let mut from = (keys.items.cast::<u32>()?, values.unwrap_or((&mut no_values).into()));
+    let mut from = (keys, values.unwrap_or((&mut no_values).into()));
     let mut to = (ViewMut::from(&mut spare_keys), ViewMut::from(&mut spare_values));
-    let counting = tuning.histogram;
-    let grid = Grid::workgroups(counting.tiles(len).min(tuning.counting_workgroups));
-    recorder.dispatch(grid, find_digit_starts(counting, K::ORDER, passes, digits, &from.0, count, &mut starts))?;
+    let counting = tilings.histogram;
+    let grid = Grid::workgroups(counting.tiles(len).min(tilings.counting_workgroups));
+    recorder.dispatch(grid, find_digit_starts::<B>(counting, order, passes, digits, &from.0, count, &mut starts))?;
     if passes % 2 == 1 {
         // Copying first, rather than last, leaves alone the elements past a count.
         recorder.copy(&from.0, &mut to.0)?;
@@ -157,13 +74,13 @@ fn queue_passes<K: SortKey>(
         let statuses = statuses.slice_mut(pass * pass_words..(pass + 1) * pass_words);
         let (ticket, statuses) = statuses.split_at_mut(TICKET_WORDS);
         let (keys, values, sorted_keys, sorted_values) = (&from.0, &from.1, &mut to.0, &mut to.1);
-        let launch = sort_by_digit(
+        let launch = sort_by_digit::<B, V>(
             tiling.invocations,
             tiling,
             by_subgroups,
             has_values,
             only_keys_matter,
-            K::ORDER,
+            order,
             digit,
             keys,
             values,

@@ -1,110 +1,60 @@
 //! Scans and reductions of a whole buffer.
 
-use crate::blocks::{Tile, Workgroup};
-use crate::index::index32;
-use crate::input::{Count, InPlace, Input, check_same_len, check_single, counted_len};
-use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
+pub(crate) mod mapped;
+pub(crate) mod tiles;
+
+use crate::bits::Bits;
+use crate::builtin::Builtin;
+use crate::input::{Count, InPlace, Input, check_same_len, check_single};
+use crate::look_back::Statuses;
+use crate::look_back::fixed_order::launch_twice;
 use crate::operator::{Max, Min, Operator, Sum};
-use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
+use crate::tiling::{Family, Tiling, Tilings};
+use crate::tuning::{Tunable, size_class};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
+use tiles::{Step, narrow_total, reduce_numbers, scan, scan_numbers};
 
-#[device]
-const MAX_ITEMS: usize = 48;
+static SCAN: Tunable<Tiling> = Tunable::new("kernel_std::scan");
+const SCAN_SHAPES: &[[usize; 3]] =
+    &[[128, 48, 6], [256, 32, 4], [256, 40, 3], [256, 48, 0], [256, 48, 3], [512, 32, 2]];
+static REDUCE: Tunable<Tiling> = Tunable::new("kernel_std::reduce");
+const REDUCE_SHAPES: &[[usize; 3]] = &[[256, 16, 0], [256, 32, 0], [256, 48, 0], [512, 32, 0]];
 
-/// What a launch of [`scan`] does with each tile.
-#[device]
-#[derive(Clone, Copy, PartialEq)]
-pub enum Pass {
-    /// Scans it from `input` to `output`, looking back for what comes before it.
-    Chained,
-    /// Writes its total to its element of `output`.
-    Totals,
-    /// Scans it within `output`. Its element of `input`, if there is one, is what comes before it.
-    InPlace,
-}
-
-/// The kernel of the scans and of [`reduce`](crate::reduce), for elements `T` and the operator `O`.
-#[kernel(workgroup_size = invocations, instances(
-    <u32, Sum>, <i32, Sum>, <f32, Sum>, <u32, Min>, <i32, Min>, <f32, Min>, <u32, Max>, <i32, Max>, <f32, Max>
-))]
-pub fn scan<T: Pod, O: Operator<T>>(
-    #[specialize] invocations: usize,
-    #[specialize] tiling: Tiling,
-    #[specialize] pass: Pass,
-    #[specialize] inclusive: bool,
-    operator: O,
-    input: &[T],
-    count: &[u32],
-    output: &mut [T],
-    chain: Chain<'_>,
-) {
-    let tile = Tile::wide(tiling.items);
-    let capacity = match pass {
-        Pass::Chained => input.len().min(output.len()),
-        Pass::Totals => input.len(),
-        Pass::InPlace => output.len(),
-    };
-    let (number, len) = (take_tile(chain.ticket, tiling), counted_len(capacity, count));
-    let start = index32(number * tile.size());
-
-    // A store to `output` ahead of the barriers would cost them a fence, so even an empty tile's total waits for them.
-    if start >= len && pass != Pass::Totals {
-        return;
-    }
-    let mut items = [operator.identity(); MAX_ITEMS];
-    if start < len && pass == Pass::InPlace {
-        tile.load(&output[start..len], &mut items);
-    } else if start < len {
-        tile.load(&input[start..len], &mut items);
-    }
-
-    let mut workgroup = Workgroup::<T, MAX_INVOCATIONS>::new();
-    if pass == Pass::Totals {
-        let total = workgroup.reduce_tile(tile, &items, operator);
-        if local_index() == 0 {
-            output[number] = total;
-        }
-        return;
-    }
-    let total = workgroup.scan_tile(tile, &mut items, operator, inclusive);
-
-    let before = if pass == Pass::Chained {
-        let recompute = |earlier: usize| Total {
-            value: reduce_in_subgroup(earlier * tile.size(), tile.size(), operator, |at| input[at]),
-            complete: false,
-        };
-        let own = Total { value: total, complete: false };
-        chain.announce(tiling, number, own);
-        chain.gather(tiling, number, own, operator, recompute)
-    } else if number < input.len() {
-        input[number]
-    } else {
-        operator.identity()
-    };
-    for item in 0..tile.items() {
-        items[item] = operator.combine(before, items[item]);
-    }
-    tile.store(&items, &mut output[start..len]);
-}
-
-/// An [`Operator`] for which [`kernels::scan`](crate::kernels::scan) has been compiled with elements `T`.
+/// An [`Operator`] that the scans and [`reduce`] can launch on elements `T`.
 ///
-/// That holds for [`Sum`], [`Min`] and [`Max`], with `u32`, `i32` and `f32`. For any other pair, write
+/// That holds for [`Sum`], [`Min`] and [`Max`], with any [`Number`](crate::Number). For any other pair, write
 /// `instantiate!(kernel_std::kernels::scan::<T, O>);` in the crate that defines one of the two.
 pub trait ScanOperator<T: Pod>: Operator<T> {
     #[doc(hidden)]
-    fn queue(self, recorder: &impl Recorder, step: Step<'_, T>) -> Result<()>;
+    fn queue_scan(self, recorder: &impl Recorder, call: Call<'_, T, T>) -> Result<()>;
+    #[doc(hidden)]
+    fn queue_reduction(self, recorder: &impl Recorder, call: Call<'_, T, T>) -> Result<()>;
 }
 
-/// One launch of [`scan`].
-pub struct Step<'a, T> {
-    tiling: Tiling,
-    pass: Pass,
-    inclusive: bool,
+/// The checked arguments of a scan or a reduction.
+pub struct Call<'a, T, U> {
+    operation: &'static str,
+    /// A scan in place has an empty input.
     input: View<'a, T>,
     count: View<'a, u32>,
-    output: ViewMut<'a, T>,
+    output: ViewMut<'a, U>,
+    step: Step,
+}
+
+impl<'a, T: Pod> Call<'a, T, T> {
+    fn cast<B: Pod>(self) -> Result<Call<'a, B, B>> {
+        let Self { operation, input, count, output, step } = self;
+        Ok(Call { operation, input: input.cast()?, count, output: output.cast()?, step })
+    }
+}
+
+impl Step {
+    const TOTALS: Self = Self { only_totals: true, inclusive: false, in_place: false, is_retry: false };
+
+    fn scan(inclusive: bool, in_place: bool) -> Self {
+        Self { only_totals: false, inclusive, in_place, is_retry: false }
+    }
 }
 
 impl<T: Pod, O> ScanOperator<T> for O
@@ -112,14 +62,62 @@ where
     O: Operator<T> + for<'a> Parameter<'a, Host = O>,
     scan<T, O>: Instance<T, O>,
 {
-    fn queue(self, recorder: &impl Recorder, step: Step<'_, T>) -> Result<()> {
-        let Step { tiling, pass, inclusive, input, count, output } = step;
-        let tiles = tiling.tiles(if pass == Pass::InPlace { output.len() } else { input.len() });
-        let mut statuses = Statuses::new::<T>(recorder, tiling, if pass == Pass::Chained { tiles } else { 0 })?;
-        let launch =
-            scan::<T, O>(tiling.invocations, tiling, pass, inclusive, self, input, count, output, statuses.chain()?);
-        recorder.dispatch(Grid::workgroups(tiles), launch)
+    fn queue_scan(self, recorder: &impl Recorder, call: Call<'_, T, T>) -> Result<()> {
+        let Call { operation, input, count, mut output, step } = call;
+        check_whole_words::<T>(operation)?;
+        let tiling = scan_tiling(recorder.device(), output.len(), size_of::<T>(), true);
+        launch_twice(recorder, tiling, tiling.tiles(output.len()), size_of::<T>(), |recorder, grid, is_retry, chain| {
+            let step = Step { is_retry, ..step };
+            let launch = scan::<T, O>(tiling.invocations, tiling, step, self, input, count, &mut output, chain);
+            recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
+        })
     }
+
+    fn queue_reduction(self, recorder: &impl Recorder, call: Call<'_, T, T>) -> Result<()> {
+        let Call { input, count, output, .. } = call;
+        let tiling = reduction_tiling(recorder.device(), input.len(), size_of::<T>());
+        let mut no_statuses = Statuses::new::<T>(recorder, tiling, 0)?;
+        let first = |grid, totals: ViewMut<'_, T>| {
+            let (size, chain) = (tiling.invocations, no_statuses.chain()?);
+            recorder.dispatch(grid, scan::<T, O>(size, tiling, Step::TOTALS, self, input, count, totals, chain))
+        };
+        reduce_in_levels(recorder, tiling.tiles(input.len()), count, output, first, |rest| {
+            self.queue_reduction(recorder, rest)
+        })
+    }
+}
+
+macro_rules! builtin_operators {
+    ($($number:ty as $bits:ty, $reduce:ident;)*) => {$(
+        builtin_operators!(Sum, $number, $bits, $reduce);
+        builtin_operators!(Min, $number, $bits, $reduce);
+        builtin_operators!(Max, $number, $bits, $reduce);
+    )*};
+    ($operator:ty, $number:ty, $bits:ty, $reduce:ident) => {
+        impl ScanOperator<$number> for $operator {
+            fn queue_scan(self, recorder: &impl Recorder, call: Call<'_, $number, $number>) -> Result<()> {
+                scan_bits::<$bits>(recorder, Builtin::new::<$number, Self>(), call.cast()?)
+            }
+
+            fn queue_reduction(self, recorder: &impl Recorder, call: Call<'_, $number, $number>) -> Result<()> {
+                $reduce(recorder, Builtin::new::<$number, Self>(), call.cast::<$bits>()?)
+            }
+        }
+    };
+}
+
+builtin_operators! {
+    u8 as u8, reduce_narrow;
+    i8 as u8, reduce_narrow;
+    u16 as u16, reduce_narrow;
+    i16 as u16, reduce_narrow;
+    f16 as u16, reduce_narrow;
+    u32 as u32, reduce_to_word;
+    i32 as u32, reduce_to_word;
+    f32 as u32, reduce_to_word;
+    u64 as [u32; 2], reduce_to_word;
+    i64 as [u32; 2], reduce_to_word;
+    f64 as [u32; 2], reduce_to_word;
 }
 
 /// Writes the running sums of `input` to `output`, each with its own element, in one pass over memory. Integers wrap.
@@ -158,8 +156,8 @@ where
 
 /// Sets `output[i]` to `input[0..=i]` combined in order, in one pass over memory.
 ///
-/// How the elements are grouped depends on timing, so the last bits of a float may differ between runs. Those of
-/// [`inclusive_scan_in_place`] do not.
+/// How the elements are grouped does not depend on timing, so on one device floats repeat to the bit. Neighbouring
+/// results are grouped differently, so the running sums of positive floats may fall by a rounding error.
 pub fn inclusive_scan<'a, T: Pod>(
     recorder: &impl Recorder,
     input: impl Into<Input<'a, T>>,
@@ -179,26 +177,22 @@ pub fn exclusive_scan<'a, T: Pod>(
     scan_into(recorder, "exclusive_scan", input.into(), output.into(), operator, false)
 }
 
-/// As [`inclusive_scan`], within one buffer. It reads the data twice, and on one device it repeats to the bit.
+/// As [`inclusive_scan`], within one buffer.
 pub fn inclusive_scan_in_place<'a, T: Pod>(
     recorder: &impl Recorder,
     data: impl Into<InPlace<'a, T>>,
     operator: impl ScanOperator<T>,
 ) -> Result<()> {
-    let InPlace { items, count } = data.into();
-    let count = Count::new(recorder, "inclusive_scan_in_place", count)?;
-    scan_in_place(recorder, items, &count, operator, true)
+    scan_in_place(recorder, "inclusive_scan_in_place", data.into(), operator, true)
 }
 
-/// As [`exclusive_scan`], within one buffer. It reads the data twice, and on one device it repeats to the bit.
+/// As [`exclusive_scan`], within one buffer.
 pub fn exclusive_scan_in_place<'a, T: Pod>(
     recorder: &impl Recorder,
     data: impl Into<InPlace<'a, T>>,
     operator: impl ScanOperator<T>,
 ) -> Result<()> {
-    let InPlace { items, count } = data.into();
-    let count = Count::new(recorder, "exclusive_scan_in_place", count)?;
-    scan_in_place(recorder, items, &count, operator, false)
+    scan_in_place(recorder, "exclusive_scan_in_place", data.into(), operator, false)
 }
 
 /// Sets the one element of `result` to the sum of `input`. Integers wrap. On one device, floats repeat to the bit.
@@ -243,11 +237,8 @@ fn scan_into<T: Pod>(
     inclusive: bool,
 ) -> Result<()> {
     check_same_len(operation, input.items.len(), "output", output.len())?;
-    check_whole_words::<T>(operation)?;
-    let count = Count::new(recorder, operation, input.count)?;
-    let tiling = Tilings::of(recorder.device()).scan.for_element::<T>();
-    let (input, count) = (input.items, count.view());
-    operator.queue(recorder, Step { tiling, pass: Pass::Chained, inclusive, input, count, output })
+    let (count, step) = (Count::new(recorder, operation, input.count)?, Step::scan(inclusive, false));
+    operator.queue_scan(recorder, Call { operation, input: input.items, count: count.view(), output, step })
 }
 
 /// Tiles pass their totals on as 32-bit words.
@@ -261,46 +252,116 @@ pub(crate) fn check_whole_words<T>(operation: &str) -> Result<()> {
     )))
 }
 
-/// A fallback cannot read a tile that its owner may have overwritten, so the totals get a launch of their own.
 fn scan_in_place<T: Pod>(
     recorder: &impl Recorder,
-    data: ViewMut<'_, T>,
-    count: &Count<'_>,
+    operation: &'static str,
+    data: InPlace<'_, T>,
     operator: impl ScanOperator<T>,
     inclusive: bool,
 ) -> Result<()> {
-    let tiling = Tilings::of(recorder.device()).reduce.for_element::<T>();
-    let tiles = tiling.tiles(data.len());
-    let mut totals = recorder.scratch::<T>(if tiles > 1 { tiles } else { 0 })?;
-    if tiles > 1 {
-        operator.queue(recorder, Step::totals(tiling, (&data).into(), count, (&mut totals).into()))?;
-        scan_in_place(recorder, (&mut totals).into(), &Count::all(recorder)?, operator, false)?;
-    }
-    let (input, count) = ((&totals).into(), count.view());
-    operator.queue(recorder, Step { tiling, pass: Pass::InPlace, inclusive, input, count, output: data })
+    let (count, step) = (Count::new(recorder, operation, data.count)?, Step::scan(inclusive, true));
+    let (nothing, output) = data.items.split_at_mut(0);
+    operator.queue_scan(recorder, Call { operation, input: nothing.into(), count: count.view(), output, step })
 }
 
 fn reduce_into<T: Pod>(
     recorder: &impl Recorder,
     operation: &'static str,
     input: Input<'_, T>,
-    result: ViewMut<'_, T>,
+    output: ViewMut<'_, T>,
     operator: impl ScanOperator<T>,
 ) -> Result<()> {
-    check_single(operation, "the result", result.len())?;
-    let count = Count::new(recorder, operation, input.count)?;
-    let tiling = Tilings::of(recorder.device()).reduce.for_element::<T>();
-    let tiles = tiling.tiles(input.items.len());
-    if tiles == 1 {
-        return operator.queue(recorder, Step::totals(tiling, input.items, &count, result));
-    }
-    let mut totals = recorder.scratch::<T>(tiles)?;
-    operator.queue(recorder, Step::totals(tiling, input.items, &count, (&mut totals).into()))?;
-    reduce_into(recorder, operation, (&totals).into(), result, operator)
+    check_single(operation, "the result", output.len())?;
+    let (count, step) = (Count::new(recorder, operation, input.count)?, Step::TOTALS);
+    operator.queue_reduction(recorder, Call { operation, input: input.items, count: count.view(), output, step })
 }
 
-impl<'a, T> Step<'a, T> {
-    fn totals(tiling: Tiling, input: View<'a, T>, count: &'a Count<'_>, output: ViewMut<'a, T>) -> Self {
-        Self { tiling, pass: Pass::Totals, inclusive: false, input, count: count.view(), output }
+/// The tiling of a scan of elements of `bytes` bytes. Unless it `needs_fixed_order`, either look-back is a candidate.
+fn scan_tiling(device: &Device, len: usize, bytes: usize, needs_fixed_order: bool) -> Tiling {
+    let tilings = Tilings::of(device);
+    // Left alone, CUDA's assembler spends so many registers on the fixed order that a third workgroup no longer fits.
+    let resident = if needs_fixed_order && bytes <= 4 && tilings.family == Family::Cuda { 3 } else { 0 };
+    let default = Tiling { fixed_order: needs_fixed_order, resident, ..tilings.scan };
+    let others = || {
+        let further = [Tiling { vector_width: 8, ..default }, Tiling { fixed_order: true, resident: 3, ..default }];
+        default.reshaped(SCAN_SHAPES).chain(further).map(|tiling| tiling.for_bytes(bytes)).collect()
+    };
+    let class = [size_class(len), bytes, needs_fixed_order.into()];
+    SCAN.choose(device, &class, default.for_bytes(bytes), others)
+}
+
+fn reduction_tiling(device: &Device, len: usize, bytes: usize) -> Tiling {
+    let default = Tilings::of(device).reduce;
+    // The totals of the tiles are reduced in turn, and the last few are not worth tuning.
+    if len <= default.size() {
+        default.for_bytes(bytes)
+    } else {
+        REDUCE.choose_shape(device, len, bytes, default, REDUCE_SHAPES)
     }
+}
+
+/// Has `first` write the totals of the input's tiles. If there are several, `rest` reduces them to the result.
+fn reduce_in_levels<A: Pod>(
+    recorder: &impl Recorder,
+    tiles: usize,
+    count: View<'_, u32>,
+    output: ViewMut<'_, A>,
+    first: impl FnOnce(Grid, ViewMut<'_, A>) -> Result<()>,
+    rest: impl FnOnce(Call<'_, A, A>) -> Result<()>,
+) -> Result<()> {
+    if tiles == 1 {
+        return first(Grid::workgroups(1), output);
+    }
+    let mut totals = recorder.scratch::<A>(tiles)?;
+    first(Grid::workgroups(tiles), (&mut totals).into())?;
+    rest(Call { operation: "reduce", input: (&totals).into(), count: count.slice(..0), output, step: Step::TOTALS })
+}
+
+fn scan_bits<B: Bits>(recorder: &impl Recorder, operator: Builtin, call: Call<'_, B, B>) -> Result<()>
+where
+    scan_numbers<B>: Instance<B>,
+{
+    let Call { input, count, mut output, step, .. } = call;
+    let tiling = scan_tiling(recorder.device(), output.len(), size_of::<B>(), step.in_place || !operator.is_exact());
+    let (size, tiles) = (tiling.invocations, tiling.tiles(output.len()));
+    if tiling.fixed_order {
+        return launch_twice(recorder, tiling, tiles, size_of::<B::Word>(), |recorder, grid, is_retry, chain| {
+            let step = Step { is_retry, ..step };
+            let launch = scan_numbers::<B>(size, tiling, step, operator, input, count, &mut output, chain);
+            recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
+        });
+    }
+    let mut statuses = Statuses::new::<B::Word>(recorder, tiling, tiles)?;
+    let launch = scan_numbers::<B>(size, tiling, step, operator, input, count, output, statuses.chain()?);
+    recorder.dispatch(Grid::workgroups(tiles), launch.resident_workgroups(tiling.resident))
+}
+
+/// Reduces numbers to one that is still [widened](crate::bits::widen).
+fn reduce_to_word<B: Bits<Word = W>, W: Bits<Word = W>>(
+    recorder: &impl Recorder,
+    operator: Builtin,
+    Call { input, count, output, .. }: Call<'_, B, W>,
+) -> Result<()>
+where
+    reduce_numbers<B, W>: Instance<B, W>,
+    reduce_numbers<W, W>: Instance<W, W>,
+{
+    let tiling = reduction_tiling(recorder.device(), input.len(), size_of::<B>());
+    let first = |grid, totals: ViewMut<'_, W>| {
+        recorder.dispatch(grid, reduce_numbers::<B, W>(tiling.invocations, tiling, operator, input, count, totals))
+    };
+    reduce_in_levels(recorder, tiling.tiles(input.len()), count, output, first, |rest| {
+        reduce_to_word::<W, W>(recorder, Builtin { width: W::WIDTH, ..operator }, rest)
+    })
+}
+
+/// Reduces numbers of 8 or 16 bits.
+fn reduce_narrow<B: Bits<Word = u32>>(recorder: &impl Recorder, operator: Builtin, call: Call<'_, B, B>) -> Result<()>
+where
+    reduce_numbers<B, u32>: Instance<B, u32>,
+    narrow_total<B>: Instance<B>,
+{
+    let (Call { operation, input, count, output, step }, mut total) = (call, recorder.scratch(1)?);
+    reduce_to_word(recorder, operator, Call { operation, input, count, output: (&mut total).into(), step })?;
+    recorder.dispatch(Grid::workgroups(1), narrow_total::<B>(operator, &total, output))
 }

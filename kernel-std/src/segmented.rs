@@ -1,109 +1,59 @@
 //! Scans and reductions that start afresh at each segment.
 
-use crate::blocks::{Tile, Workgroup};
-use crate::index::index32;
-use crate::input::{Count, Input, check_same_len, check_single, counted_len};
-use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
-use crate::operator::{Operator, Sum};
+pub(crate) mod tiles;
+
+use crate::bits::Bits;
+use crate::builtin::Builtin;
+use crate::input::{Count, Input, check_same_len, check_single};
+use crate::look_back::fixed_order::launch_twice;
+use crate::number::{SortKey, with_bits};
+use crate::operator::{Max, Min, Operator, Sum};
+use crate::runs::{mark_heads, unique_bits};
 use crate::scan::check_whole_words;
-use crate::selection::{Flagged, SelectPredicate, select_flagged};
-use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
+use crate::tiling::{Tiling, Tilings};
+use crate::tuning::{Tunable, size_class};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
-use segments::{Restarting, Stretch};
+use tiles::{Job, SegmentsHost, Step, segmented_scan, segmented_scan_numbers};
 
-#[device]
-const MAX_ITEMS: usize = 32;
+static TILING: Tunable<Tiling> = Tunable::new("kernel_std::segmented");
+const SHAPES: &[[usize; 3]] =
+    &[[128, 16, 6], [128, 32, 4], [256, 16, 3], [256, 16, 4], [256, 24, 2], [256, 32, 2], [512, 16, 2]];
 
-#[device]
-mod segments {
-    use super::*;
-
-    /// Some consecutive elements, combined from the last head among them on.
-    #[derive(Clone, Copy)]
-    pub(crate) struct Stretch<T> {
-        pub value: T,
-        /// Nonzero if there is a head among them.
-        pub heads: u32,
-    }
-
-    /// An operator that forgets what comes before a head.
-    #[derive(Clone, Copy)]
-    pub(crate) struct Restarting<O>(pub O);
-
-    impl<T: Copy, O: Operator<T>> Operator<Stretch<T>> for Restarting<O> {
-        fn identity(self) -> Stretch<T> {
-            Stretch { value: self.0.identity(), heads: 0 }
-        }
-
-        fn combine(self, earlier: Stretch<T>, later: Stretch<T>) -> Stretch<T> {
-            let value = if later.heads != 0 { later.value } else { self.0.combine(earlier.value, later.value) };
-            Stretch { value, heads: earlier.heads | later.heads }
-        }
-    }
-}
-
-/// The kernel of the segmented scans, for elements `T` and the operator `O`.
-#[kernel(workgroup_size = invocations, instances(<u32, Sum>, <i32, Sum>, <f32, Sum>))]
-pub fn segmented_scan<T: Pod, O: Operator<T>>(
-    #[specialize] invocations: usize,
-    #[specialize] tiling: Tiling,
-    #[specialize] inclusive: bool,
-    operator: O,
-    input: &[T],
-    heads: &[u32],
-    count: &[u32],
-    output: &mut [T],
-    chain: Chain<'_>,
-) {
-    let (tile, restarting) = (Tile::wide(tiling.items), Restarting(operator));
-    let len = counted_len(input.len().min(heads.len()).min(output.len()), count);
-    let number = take_tile(chain.ticket, tiling);
-    let start = index32(number * tile.size());
-    if start >= len {
-        return;
-    }
-
-    let (mut values, mut own_heads) = ([operator.identity(); MAX_ITEMS], [0; MAX_ITEMS]);
-    tile.load(&input[start..len], &mut values);
-    tile.load(&heads[start..len], &mut own_heads);
-    let mut stretches = [Stretch { value: operator.identity(), heads: 0 }; MAX_ITEMS];
-    for item in 0..tile.items() {
-        stretches[item] = Stretch { value: values[item], heads: own_heads[item] };
-    }
-    let own = Workgroup::<Stretch<T>, MAX_INVOCATIONS>::new().scan_tile(tile, &mut stretches, restarting, inclusive);
-
-    let total_of = |stretch: Stretch<T>| Total { value: stretch.value, complete: stretch.heads != 0 };
-    let recompute = |earlier: usize| {
-        let element = |at: usize| Stretch { value: input[at], heads: heads[at] };
-        total_of(reduce_in_subgroup(earlier * tile.size(), tile.size(), restarting, element))
-    };
-    chain.announce(tiling, number, total_of(own));
-    let before = chain.gather(tiling, number, total_of(own), operator, recompute);
-
-    for item in 0..tile.items() {
-        let scanned = restarting.combine(Stretch { value: before, heads: 0 }, stretches[item]).value;
-        values[item] = if !inclusive && own_heads[item] != 0 { operator.identity() } else { scanned };
-    }
-    tile.store(&values, &mut output[start..len]);
-}
-
-/// An [`Operator`] for which [`kernels::segmented_scan`](crate::kernels::segmented_scan) has been compiled with
-/// elements `T`.
+/// An [`Operator`] that the segmented calls and [`reduce_by_key`] can launch on elements `T`.
 ///
-/// That holds for [`Sum`], with `u32`, `i32` and `f32`. For any other pair, write
+/// That holds for [`Sum`], [`Min`] and [`Max`], with any [`Number`](crate::Number). For any other pair, write
 /// `instantiate!(kernel_std::kernels::segmented_scan::<T, O>);` in the crate that defines one of the two.
 pub trait SegmentedOperator<T: Pod>: Operator<T> {
     #[doc(hidden)]
-    fn queue(self, recorder: &impl Recorder, operation: &'static str, call: Call<'_, T>) -> Result<()>;
+    fn queue(self, recorder: &impl Recorder, call: Call<'_, T>) -> Result<()>;
 }
 
-/// The arguments of a segmented scan.
+/// The checked arguments of a segmented scan or reduction.
 pub struct Call<'a, T> {
-    input: Input<'a, T>,
-    heads: View<'a, u32>,
+    operation: &'static str,
+    step: Step,
+    input: View<'a, T>,
+    count: View<'a, u32>,
     output: ViewMut<'a, T>,
-    inclusive: bool,
+    segments: SegmentsHost<'a>,
+}
+
+impl<T: Pod> Call<'_, T> {
+    fn tiling(&self, device: &Device) -> Tiling {
+        let default = Tilings::of(device).segmented_scan;
+        let fit = |tiling: Tiling| tiling.for_bytes(size_of::<T>().max(4 * self.step.key_words));
+        let others = || default.reshaped(SHAPES).chain([Tiling { vector_width: 8, ..default }]).map(fit).collect();
+        let class =
+            [size_class(self.input.len()), size_of::<T>(), self.step.key_words, (self.step.job == Job::Reduce).into()];
+        TILING.choose(device, &class, fit(default), others)
+    }
+}
+
+impl SegmentsHost<'_> {
+    fn reborrow(&mut self) -> SegmentsHost<'_> {
+        SegmentsHost { marks: self.marks, keys: (&mut self.keys).into(), count: (&mut self.count).into() }
+    }
 }
 
 impl<T: Pod, O> SegmentedOperator<T> for O
@@ -111,20 +61,49 @@ where
     O: Operator<T> + for<'a> Parameter<'a, Host = O>,
     segmented_scan<T, O>: Instance<T, O>,
 {
-    fn queue(self, recorder: &impl Recorder, operation: &'static str, call: Call<'_, T>) -> Result<()> {
-        let Call { input: Input { items, count }, heads, output, inclusive } = call;
-        check_same_len(operation, items.len(), "heads", heads.len())?;
-        check_same_len(operation, items.len(), "output", output.len())?;
+    fn queue(self, recorder: &impl Recorder, call: Call<'_, T>) -> Result<()> {
+        let tiling = call.tiling(recorder.device());
+        let Call { operation, step, input, count, mut output, mut segments } = call;
         check_whole_words::<T>(operation)?;
-        let count = Count::new(recorder, operation, count)?;
-        let tiling = Tilings::of(recorder.device()).segmented_scan.for_element::<T>();
-        let tiles = tiling.tiles(items.len());
-        let mut statuses = Statuses::new::<T>(recorder, tiling, tiles)?;
-        let (chain, count, size) = (statuses.chain()?, count.view(), tiling.invocations);
-        let launch = segmented_scan::<T, O>(size, tiling, inclusive, self, items, heads, count, output, chain);
-        recorder.dispatch(Grid::workgroups(tiles), launch)
+        let (size, tiles) = (tiling.invocations, tiling.tiles(input.len()));
+        launch_twice(recorder, tiling, tiles, size_of::<T>() + 4, |recorder, grid, is_retry, chain| {
+            let (step, segments) = (Step { is_retry, ..step }, segments.reborrow());
+            let launch = segmented_scan::<T, O>(size, tiling, step, self, input, count, &mut output, segments, chain);
+            recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
+        })
     }
 }
+
+fn queue_on_bits<T: Pod, B: Bits>(recorder: &impl Recorder, operator: Builtin, call: Call<'_, T>) -> Result<()>
+where
+    segmented_scan_numbers<B>: Instance<B>,
+{
+    let tiling = call.tiling(recorder.device());
+    let Call { step, input, count, output, mut segments, .. } = call;
+    let (input, mut output) = (input.cast::<B>()?, output.cast::<B>()?);
+    let (size, tiles) = (tiling.invocations, tiling.tiles(input.len()));
+    launch_twice(recorder, tiling, tiles, size_of::<B::Word>() + 4, |recorder, grid, is_retry, chain| {
+        let (step, output, segments) = (Step { is_retry, ..step }, &mut output, segments.reborrow());
+        let launch = segmented_scan_numbers::<B>(size, tiling, step, operator, input, count, output, segments, chain);
+        recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
+    })
+}
+
+macro_rules! builtin_operators {
+    ($($operator:ty),*) => {$(
+        builtin_operators!($operator: u8, i8, u16, i16, f16, u32, i32, f32, u64, i64, f64);
+    )*};
+    ($operator:ty: $($number:ty),*) => {$(
+        impl SegmentedOperator<$number> for $operator {
+            fn queue(self, recorder: &impl Recorder, call: Call<'_, $number>) -> Result<()> {
+                let operator = Builtin::new::<$number, Self>();
+                with_bits!($number as B => queue_on_bits::<$number, B>(recorder, operator, call))
+            }
+        }
+    )*};
+}
+
+builtin_operators!(Sum, Min, Max);
 
 /// As [`inclusive_scan`](crate::inclusive_scan), but it starts afresh at each element whose entry in `heads` is not 0.
 ///
@@ -146,8 +125,8 @@ pub fn inclusive_scan_segmented<'a, T: Pod>(
     output: impl Into<ViewMut<'a, T>>,
     operator: impl SegmentedOperator<T>,
 ) -> Result<()> {
-    let call = Call { input: input.into(), heads: heads.into(), output: output.into(), inclusive: true };
-    operator.queue(recorder, "inclusive_scan_segmented", call)
+    let (input, heads, output) = (input.into(), heads.into(), output.into());
+    by_heads(recorder, "inclusive_scan_segmented", Job::Inclusive, input, heads, output, None, operator)
 }
 
 /// As [`inclusive_scan_segmented`], but each result stops before its own element, so a head gets the identity.
@@ -158,15 +137,14 @@ pub fn exclusive_scan_segmented<'a, T: Pod>(
     output: impl Into<ViewMut<'a, T>>,
     operator: impl SegmentedOperator<T>,
 ) -> Result<()> {
-    let call = Call { input: input.into(), heads: heads.into(), output: output.into(), inclusive: false };
-    operator.queue(recorder, "exclusive_scan_segmented", call)
+    let (input, heads, output) = (input.into(), heads.into(), output.into());
+    by_heads(recorder, "exclusive_scan_segmented", Job::Exclusive, input, heads, output, None, operator)
 }
 
 /// Writes the total of each segment to the start of `output`, in order, and sets `segments[0]` to their number.
 ///
 /// A segment starts at the first element, and at each whose entry in `heads` is not 0. `output` is as long as `input`,
-/// and the rest of it is left as it is. This is a segmented scan and then a selection, so a type of your own needs
-/// both: see [`SegmentedOperator`] and [`Flagged`].
+/// and the rest of it is left as it is.
 ///
 /// ```
 /// use kernel_core::prelude::*;
@@ -186,28 +164,79 @@ pub fn reduce_segmented<'a, T: Pod>(
     output: impl Into<ViewMut<'a, T>>,
     segments: impl Into<ViewMut<'a, u32>>,
     operator: impl SegmentedOperator<T>,
-) -> Result<()>
-where
-    Flagged: SelectPredicate<T>,
-{
-    const NAME: &str = "reduce_segmented";
-    let (Input { items, count }, heads, output, segments) =
-        (input.into(), heads.into(), output.into(), segments.into());
-    check_same_len(NAME, items.len(), "output", output.len())?;
-    check_single(NAME, "the number of segments", segments.len())?;
-    let (mut scanned, mut ends) = (recorder.scratch(items.len())?, recorder.scratch(items.len())?);
-    let call = Call { input: Input { items, count }, heads, output: (&mut scanned).into(), inclusive: true };
-    operator.queue(recorder, NAME, call)?;
-    let len = Count::new(recorder, NAME, count)?;
-    recorder.dispatch(Grid::covering(heads.len()), mark_ends(heads, len.view(), &mut ends))?;
-    select_flagged(recorder, Input { items: (&scanned).into(), count }, &ends, output, segments)
+) -> Result<()> {
+    let (input, heads, output, segments) = (input.into(), heads.into(), output.into(), Some(segments.into()));
+    by_heads(recorder, "reduce_segmented", Job::Reduce, input, heads, output, segments, operator)
 }
 
-/// Flags the last element of each segment.
-#[kernel(workgroup_size = 256)]
-fn mark_ends(heads: &[u32], count: &[u32], ends: &mut [u32]) {
-    let (at, len) = (global_id().x, counted_len(heads.len(), count));
-    if at < len {
-        ends[at] = (at + 1 == len || heads[at + 1] != 0) as u32;
+/// Combines the values of each run of equal keys. After a sort by the keys, that is SQL's `GROUP BY`.
+///
+/// Each run's key goes to the start of `unique`, its total to the start of `totals`, and their number to `runs[0]`. All
+/// four buffers are as long as `keys`, and the rest of the outputs is left as it is.
+///
+/// ```
+/// use kernel_core::prelude::*;
+/// use kernel_std::{Sum, reduce_by_key};
+///
+/// let device = Device::new()?;
+/// let (keys, values) = (device.upload(&[7u64, 7, 9, 7])?, device.upload(&[1.0f32, 2.0, 3.0, 4.0])?);
+/// let (mut unique, mut totals, mut runs) = (device.zeros(4)?, device.zeros(4)?, device.zeros(1)?);
+/// reduce_by_key(&device, &keys, &values, &mut unique, &mut totals, &mut runs, Sum)?;
+/// assert_eq!(runs.to_vec()?, [3]);
+/// assert_eq!((unique.to_vec()?, totals.to_vec()?), (vec![7, 9, 7, 0], vec![3.0, 3.0, 4.0, 0.0]));
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
+pub fn reduce_by_key<'a, K: SortKey, T: Pod>(
+    recorder: &impl Recorder,
+    keys: impl Into<Input<'a, K>>,
+    values: impl Into<View<'a, T>>,
+    unique: impl Into<ViewMut<'a, K>>,
+    totals: impl Into<ViewMut<'a, T>>,
+    runs: impl Into<ViewMut<'a, u32>>,
+    operator: impl SegmentedOperator<T>,
+) -> Result<()> {
+    const NAME: &str = "reduce_by_key";
+    let (keys, input, unique, output, mut runs) =
+        (keys.into(), values.into(), unique.into(), totals.into(), runs.into());
+    for (name, len) in [("values", input.len()), ("unique", unique.len()), ("totals", output.len())] {
+        check_same_len(NAME, keys.items.len(), name, len)?;
     }
+    check_single(NAME, "the number of runs", runs.len())?;
+    let count = Count::new(recorder, NAME, keys.count)?;
+    if const { size_of::<K>() >= 4 } {
+        let step = Step { job: Job::Reduce, key_words: size_of::<K>() / 4, is_retry: false };
+        let segments = SegmentsHost { marks: keys.items.cast()?, keys: unique.cast()?, count: runs };
+        return operator.queue(recorder, Call { operation: NAME, step, input, count: count.view(), output, segments });
+    }
+    // The kernel reads keys as words, so narrower ones are turned into heads first.
+    recorder.all_or_nothing(|recorder| {
+        let mut heads = recorder.scratch(input.len())?;
+        with_bits!(K as B => {
+            let keys = keys.items.cast::<B>()?;
+            recorder.dispatch(Grid::covering(keys.len()), mark_heads::<B>(keys, &mut heads))?;
+            unique_bits::<B>(recorder, keys, count.view(), unique.cast()?, None, (&mut runs).into())?;
+        });
+        let input = Input { items: input, count: keys.count };
+        by_heads(recorder, NAME, Job::Reduce, input, (&heads).into(), output, Some(runs), operator)
+    })
+}
+
+fn by_heads<T: Pod>(
+    recorder: &impl Recorder,
+    operation: &'static str,
+    job: Job,
+    input: Input<'_, T>,
+    heads: View<'_, u32>,
+    output: ViewMut<'_, T>,
+    segments: Option<ViewMut<'_, u32>>,
+    operator: impl SegmentedOperator<T>,
+) -> Result<()> {
+    check_same_len(operation, input.items.len(), "heads", heads.len())?;
+    check_same_len(operation, input.items.len(), "output", output.len())?;
+    segments.as_ref().map_or(Ok(()), |it| check_single(operation, "the number of segments", it.len()))?;
+    let (count, mut nothing) = (Count::new(recorder, operation, input.count)?, recorder.scratch(0)?);
+    let (keys, no_count) = nothing.split_at_mut(0);
+    let segments = SegmentsHost { marks: heads, keys, count: segments.unwrap_or(no_count) };
+    let step = Step { job, key_words: 0, is_retry: false };
+    operator.queue(recorder, Call { operation, step, input: input.items, count: count.view(), output, segments })
 }

@@ -1,24 +1,23 @@
 //! Stable selection and partition.
 
-use crate::blocks::lanes::{LaneSet, from_lane};
+pub(crate) mod places;
+
 use crate::blocks::{Tile, Workgroup};
 use crate::index::index32;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
-use crate::look_back::{Chain, Statuses, Total, reduce_in_subgroup, take_tile};
+use crate::look_back::{Chain, Statuses, take_tile};
+use crate::number::with_bits;
 use crate::operator::Sum;
 use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
 use crate::tuning::Tunable;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
+use places::{MAX_ITEMS, bits_where_present, kept_before_tile, visit_places};
 
 pub use predicates::{Flagged, Predicate};
 
 static TILING: Tunable<Tiling> = Tunable::new("kernel_std::select");
 const SHAPES: &[[usize; 3]] = &[[128, 32, 0], [256, 16, 0], [256, 24, 0], [256, 32, 0], [512, 16, 0], [512, 24, 0]];
-
-/// An invocation notes which of its items it keeps in the bits of one word.
-#[device]
-const MAX_ITEMS: usize = 32;
 
 #[device]
 mod predicates {
@@ -52,10 +51,12 @@ pub enum Job {
     Count,
     /// Given their number, writes the kept elements and then the rest.
     Partition,
+    /// As `Select`, and writes the rest backwards from the end.
+    Split,
 }
 
 /// The kernel of the selections and partitions, for elements `T` and the predicate `P`.
-#[kernel(workgroup_size = invocations, instances(<u32, Flagged>, <i32, Flagged>, <f32, Flagged>))]
+#[kernel(workgroup_size = invocations, instances(<u8, Flagged>, <u16, Flagged>, <u32, Flagged>, <[u32; 2], Flagged>))]
 pub fn select<T: Pod, P: Predicate<T>>(
     #[specialize] invocations: usize,
     #[specialize] tiling: Tiling,
@@ -70,7 +71,9 @@ pub fn select<T: Pod, P: Predicate<T>>(
     chain: Chain<'_>,
 ) {
     let (tile, len) = (Tile::striped(tiling.items), counted_len(input.len(), count));
-    let number = take_tile(chain.ticket, tiling);
+    // Counting goes backwards, so that the launch after it starts with what is still in the cache.
+    let number =
+        if job == Job::Count { workgroup_count().x - 1 - workgroup_id().x } else { take_tile(chain.ticket, tiling) };
     let start = index32(number * tile.size());
     // An empty tile at the very end goes on, so that even no elements get their count.
     if start > len {
@@ -83,12 +86,7 @@ pub fn select<T: Pod, P: Predicate<T>>(
     if has_flags {
         tile.load(&flags[start..len], &mut own_flags);
     }
-    let keeps = |item: usize| own_flags[item] != 0 && predicate.keeps(items[item]);
-    let kept = if present >= tile.size() {
-        bits_where(tile.items(), keeps)
-    } else {
-        bits_where(tile.items(), |item| tile.position(item) < present && keeps(item))
-    };
+    let kept = bits_where_present(tile, present, |item| own_flags[item] != 0 && predicate.keeps(items[item]));
     let counts = Workgroup::<u32, MAX_INVOCATIONS>::new().scan(kept.count_ones(), Sum);
     if job == Job::Count {
         if local_index() == 0 {
@@ -97,44 +95,31 @@ pub fn select<T: Pod, P: Predicate<T>>(
         return;
     }
 
-    let own = Total { value: counts.total, complete: false };
-    chain.announce(tiling, number, own);
     let is_kept = |at: usize| ((!has_flags || flags[at] != 0) && predicate.keeps(input[at])) as u32;
-    let recompute = |earlier: usize| Total {
-        value: reduce_in_subgroup(earlier * tile.size(), tile.size(), Sum, is_kept),
-        complete: false,
-    };
-    let before = chain.gather(tiling, number, own, Sum, recompute);
-    if job == Job::Select && present <= tile.size() && local_index() == 0 {
+    let before = kept_before_tile(&chain, tiling, number, counts.total, Sum, is_kept);
+    if job != Job::Partition && present <= tile.size() && local_index() == 0 {
         kept_count[0].store(before + counts.total, Relaxed);
     }
 
-    // Gathering the elements in shared memory first would leave room for too few workgroups at once.
     let rest_start = if job == Job::Partition { kept_count[0].load(Relaxed) as usize } else { 0 };
-    let mut row_start = (before + from_lane(counts.exclusive, 0)) as usize;
-    for item in 0..tile.items() {
-        let keeps = kept & (1 << item) != 0;
-        let keepers = LaneSet::voting(keeps);
-        let kept_before = row_start + keepers.count_earlier();
-        let is_rest = job == Job::Partition && !keeps;
-        let place =
-            index32(if is_rest { rest_start + (start + tile.position(item) - kept_before) } else { kept_before });
+    visit_places(tile, kept, before, counts.exclusive, |item, keeps, kept_before| {
+        let is_rest = job != Job::Select && !keeps;
+        let rest_before = (start + tile.position(item)).wrapping_sub(kept_before);
+        let rest_place = if job == Job::Split {
+            len.wrapping_sub(1).wrapping_sub(rest_before)
+        } else {
+            rest_start.wrapping_add(rest_before)
+        };
+        let place = index32(if is_rest { rest_place } else { kept_before });
         if (keeps || is_rest && tile.position(item) < present) && place < output.len() {
             output[place] = items[item];
         }
-        row_start += keepers.count();
-    }
-}
-
-/// A word with a bit for each of the first `count` numbers that passes `test`.
-#[device]
-fn bits_where(count: usize, test: impl Fn(usize) -> bool) -> u32 {
-    (0..count).fold(0, |bits, bit| bits | (test(bit) as u32) << bit)
+    });
 }
 
 /// A [`Predicate`] for which [`kernels::select`](crate::kernels::select) has been compiled with elements `T`.
 ///
-/// That holds for [`Flagged`], with `u32`, `i32` and `f32`. For any other pair, write
+/// That holds for [`Flagged`], with any [`Number`](crate::Number). For any other pair, write
 /// `instantiate!(kernel_std::kernels::select::<T, P>);` in the crate that defines one of the two.
 pub trait SelectPredicate<T: Pod>: Predicate<T> {
     #[doc(hidden)]
@@ -162,13 +147,12 @@ where
         let count = Count::new(recorder, operation, count)?;
         let (count, has_flags) = (count.view(), flags.is_some());
         let flags = flags.unwrap_or(count.slice(..0));
-        let tiling =
-            TILING.choose_for::<T>(recorder.device(), items.len(), Tilings::of(recorder.device()).select, SHAPES);
+        let tiling = tiling_for::<T>(recorder.device(), items.len());
         let tiles = tiling.tiles(items.len());
 
         let (grid, size) = (Grid::workgroups(tiles), tiling.invocations);
         let mut statuses = Statuses::new::<u32>(recorder, tiling, tiles)?;
-        if job == Job::Select {
+        if job != Job::Partition {
             let chain = statuses.chain()?;
             let launch = select::<T, P>(size, tiling, job, has_flags, self, items, flags, count, output, kept, chain);
             return recorder.dispatch(grid, launch);
@@ -186,6 +170,33 @@ where
         })
     }
 }
+
+/// The tiling of a selection, or of a kernel that is built like one.
+pub(crate) fn tiling_for<T>(device: &Device, len: usize) -> Tiling {
+    TILING.choose_shape(device, len, size_of::<T>(), Tilings::of(device).select, SHAPES)
+}
+
+/// The other numbers are moved as the bits that hold them.
+macro_rules! as_bits {
+    ($($number:ty),*) => {$(
+        impl SelectPredicate<$number> for Flagged {
+            fn queue(
+                self,
+                recorder: &impl Recorder,
+                operation: &'static str,
+                job: Job,
+                Call { input, flags, output, kept }: Call<'_, $number>,
+            ) -> Result<()> {
+                with_bits!($number as B => {
+                    let input = Input { items: input.items.cast::<B>()?, count: input.count };
+                    self.queue(recorder, operation, job, Call { input, flags, output: output.cast()?, kept })
+                })
+            }
+        }
+    )*};
+}
+
+as_bits!(i8, i16, f16, i32, f32, u64, i64, f64);
 
 /// Copies the elements that `predicate` keeps to the start of `output`, in order, and sets `kept[0]` to their number.
 ///
@@ -241,4 +252,31 @@ where
 {
     let call = Call { input: input.into(), flags: Some(flags.into()), output: output.into(), kept: kept.into() };
     Flagged.queue(recorder, "partition_flagged", Job::Partition, call)
+}
+
+/// As [`partition_if`], but the other elements come in reverse order. It reads the input once.
+pub fn partition_unstable_if<'a, T: Pod>(
+    recorder: &impl Recorder,
+    input: impl Into<Input<'a, T>>,
+    output: impl Into<ViewMut<'a, T>>,
+    kept: impl Into<ViewMut<'a, u32>>,
+    predicate: impl SelectPredicate<T>,
+) -> Result<()> {
+    let call = Call { input: input.into(), flags: None, output: output.into(), kept: kept.into() };
+    predicate.queue(recorder, "partition_unstable_if", Job::Split, call)
+}
+
+/// As [`partition_unstable_if`], putting first each element whose flag is not 0.
+pub fn partition_unstable_flagged<'a, T: Pod>(
+    recorder: &impl Recorder,
+    input: impl Into<Input<'a, T>>,
+    flags: impl Into<View<'a, u32>>,
+    output: impl Into<ViewMut<'a, T>>,
+    kept: impl Into<ViewMut<'a, u32>>,
+) -> Result<()>
+where
+    Flagged: SelectPredicate<T>,
+{
+    let call = Call { input: input.into(), flags: Some(flags.into()), output: output.into(), kept: kept.into() };
+    Flagged.queue(recorder, "partition_unstable_flagged", Job::Split, call)
 }

@@ -10,6 +10,8 @@ use kernel_core::wgpu::Features;
 use kernel_core::{DeviceInfo, DeviceKind};
 use std::fmt;
 
+pub use crate::fft::plan::{FFT_TILING, FftTiling};
+
 /// The most invocations in a workgroup that scans or reduces.
 #[device]
 pub(crate) const MAX_INVOCATIONS: usize = 512;
@@ -24,6 +26,8 @@ pub struct Tiling {
     pub items: usize,
     /// How many of those are neighbours, in a scan or a reduction.
     pub vector_width: usize,
+    /// Whether a scan takes the look-back in a fixed order, even where the other would do.
+    pub fixed_order: bool,
     /// Whether statuses are 64-bit atomics, which halves the reads of a look-back.
     pub long_words: bool,
     /// How often a workgroup asks for an earlier tile's total in vain, before it does without.
@@ -46,7 +50,8 @@ pub struct Tiling {
 impl fmt::Debug for Tiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { invocations, items, vector_width, resident, .. } = self;
-        write!(f, "{invocations}×{items}, vectors of {vector_width}, {resident} resident")
+        write!(f, "{invocations}×{items}, vectors of {vector_width}, {resident} resident")?;
+        f.write_str(if self.fixed_order { ", in a fixed order" } else { "" })
     }
 }
 
@@ -108,6 +113,7 @@ const fn large(invocations: usize, items: usize) -> Tiling {
         invocations,
         items,
         vector_width: 4,
+        fixed_order: false,
         long_words: true,
         spin_limit: 64,
         look_back_window: 4,
@@ -141,11 +147,12 @@ impl Tilings {
     const CUDA: Self = Self {
         family: Family::Cuda,
         scan: large(256, 48),
+        segmented_scan: Tiling { resident: 3, ..large(256, 16) },
         select: large(256, 32),
         sort: Tiling { spin_limit: 256, publishes_early: true, resident: 3, ..large(256, 31) },
         stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 31) },
         wide_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 23) },
-        merge: large(256, 15),
+        merge: Tiling { resident: 4, ..large(256, 15) },
         counting_workgroups: 1024,
         ..Self::LARGE
     };
@@ -210,17 +217,32 @@ impl Tiling {
         self.invocations * self.items
     }
 
-    /// This tiling for elements `T`. Larger ones get fewer items, and then fewer invocations, so a tile keeps its
+    /// This tiling for elements of `bytes` bytes. Larger ones get fewer items, and then fewer invocations, so a tile keeps its
     /// bytes.
-    pub(crate) fn for_element<T>(self) -> Self {
-        let elements = self.size() / size_of::<T>().div_ceil(4).next_power_of_two();
+    pub(crate) fn for_bytes(self, bytes: usize) -> Self {
+        let elements = self.size() / bytes.div_ceil(4).next_power_of_two();
         let items = (elements / self.invocations / 4).max(1) * 4;
-        Self { items, invocations: (elements / items / 64).clamp(1, self.invocations / 64) * 64, ..self }
+        let vector_width = if bytes == 8 { self.vector_width / 2 } else { self.vector_width };
+        let vector_width = if items.is_multiple_of(vector_width) { vector_width } else { 4 };
+        // A limit on registers was chosen for the usual elements, and might make larger ones spill.
+        let resident = if bytes > 8 { 0 } else { self.resident };
+        Self {
+            items,
+            vector_width,
+            resident,
+            invocations: (elements / items / 64).clamp(1, self.invocations / 64) * 64,
+            ..self
+        }
     }
 
     /// This tiling with each of some other invocations, items and resident workgroups, as candidates for tuning.
     pub(crate) fn reshaped(self, shapes: &[[usize; 3]]) -> impl Iterator<Item = Self> {
         shapes.iter().map(move |&[invocations, items, resident]| Self { invocations, items, resident, ..self })
+    }
+
+    /// The resident workgroups of a launch. A retry is rare and loops, so it gets all the registers that it wants.
+    pub(crate) fn resident_unless(self, is_retry: bool) -> usize {
+        if is_retry { 0 } else { self.resident }
     }
 
     /// The tiles that cover `len` elements. Even no elements get one, which writes the result for them.
@@ -230,9 +252,16 @@ impl Tiling {
 }
 
 impl Tunable<Tiling> {
-    /// Chooses between `default` and some other shapes, for `len` elements `T`. Both are given for elements of 4 bytes.
-    pub(crate) fn choose_for<T>(&self, device: &Device, len: usize, default: Tiling, shapes: &[[usize; 3]]) -> Tiling {
-        let others = || default.reshaped(shapes).map(Tiling::for_element::<T>).collect();
-        self.choose(device, &[size_class(len), size_of::<T>()], default.for_element::<T>(), others)
+    /// Chooses between `default` and some other shapes, for `len` elements of `bytes` bytes. All are given for 4 bytes.
+    pub(crate) fn choose_shape(
+        &self,
+        device: &Device,
+        len: usize,
+        bytes: usize,
+        default: Tiling,
+        shapes: &[[usize; 3]],
+    ) -> Tiling {
+        let others = || default.reshaped(shapes).map(|tiling| tiling.for_bytes(bytes)).collect();
+        self.choose(device, &[size_class(len), bytes], default.for_bytes(bytes), others)
     }
 }

@@ -1,11 +1,12 @@
 //! The tilings that only CUDA gets, on the executor. Their pipelines also go to `ptxas` in CI, which looks for spills.
 
+use crate::numbers::{picked, stable_order};
 use crate::setups::assert_same;
 use kernel_core::wgpu::Limits;
 use kernel_core::{CpuOptions, Device, Recorder, Result};
 use kernel_std::knobs::{self, Knobs};
 use kernel_std::tiling::{Family, TILINGS, Tilings};
-use kernel_std::{ConvOptions, Matrix, Padding, conv2d, inclusive_sum, matmul, select_flagged, sort, sort_pairs};
+use kernel_std::*;
 
 #[test]
 fn they_give_the_hosts_answers() -> Result<()> {
@@ -67,5 +68,28 @@ fn check(max_compute_workgroup_storage_size: u32) -> Result<()> {
         assert_same(&filtered.to_vec()?, &Vec::from_iter(sums));
     }
     knobs::set(Knobs::default());
+    Ok(())
+}
+
+#[test]
+fn so_do_those_of_wide_keys_floats_and_merges() -> Result<()> {
+    let limits = Limits { max_compute_workgroup_storage_size: 64 << 10, ..Device::cpu().info().limits.clone() };
+    let device = kernel_workspace::legal_executor_with(CpuOptions::default().limits(limits));
+    TILINGS.force(&device, Some(Tilings::for_family(device.info(), Family::Cuda)));
+    let (len, mut random) = (12_400, fastrand::Rng::with_seed(crate::setups::seed()));
+
+    let floats = Vec::from_iter((0..len).map(|_| f32::from(random.i8(..))));
+    let mut sums = device.upload(&floats)?;
+    inclusive_scan_in_place(&device, &mut sums, Sum)?;
+    assert_same(&sums.to_vec()?, &crate::operators::host_scans(&floats, Sum, |_| false)[1]);
+
+    let (wide, order) = (Vec::from_iter((0..6000).map(|_| random.u64(..) >> 48)), Order::Ascending);
+    let (mut keys, mut values) = (device.upload(&wide)?, device.upload(&wide)?);
+    sort_pairs_by_bits(&device, &mut keys, &mut values, 0..16)?;
+    assert_same(&values.to_vec()?, &picked(&wide, &stable_order(&wide, order)));
+
+    let (mut keys, mut indices) = (device.upload(&wide)?, device.upload(&Vec::from_iter(0..6000u32))?);
+    sort_pairs_segmented(&device, &mut keys, &mut indices, &device.upload(&[0, 6000])?, order)?;
+    assert_same(&indices.to_vec()?, &stable_order(&wide, order));
     Ok(())
 }

@@ -140,6 +140,18 @@ impl<T: Pod> Placed<T> {
         kernel_std::reference::gemm::Layout { rows, columns, stride, offset: self.placing.offset }
     }
 
+    /// The matrices. It panics if anything around them has changed.
+    #[track_caller]
+    pub fn read(&self) -> Host<T> {
+        let ([_, _, stride, batch_stride], all) = (self.placing.measure(self.size), self.buffer.to_vec().unwrap());
+        let found = Host::from_fn(self.size, |[batch, row, column]| {
+            let (row, column) = if self.placing.transposed { (column, row) } else { (row, column) };
+            all[self.placing.offset + batch * batch_stride + row * stride + column]
+        });
+        assert_same::<u8>(bytemuck::cast_slice(&all), bytemuck::cast_slice(&self.placing.spread(&found)));
+        found
+    }
+
     /// Compares the whole buffer, so that nothing outside the matrices may have changed. `key` is what must be equal.
     #[track_caller]
     pub fn assert_holds<K: PartialEq + std::fmt::Debug>(&self, expected: &Host<T>, key: impl Fn(T) -> K) {

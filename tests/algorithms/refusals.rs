@@ -41,6 +41,26 @@ const CALLS: &[(&str, &[usize], Call)] = &[
     ("segmented reduction", &[0, 1, 2, 4], |device, [a, b, c, _, segments]| {
         reduce_segmented(device, &*a, &*b, c, segments, Sum)
     }),
+    ("float scan", &[0, 1], |device, [a, b, ..]| {
+        inclusive_sum::<f32>(device, a.slice(..).cast()?, b.slice_mut(..).cast()?)
+    }),
+    ("argsort", &[0, 1, 3], |device, [a, b, _, count, _]| {
+        argsort(device, Input::counted(&*a, &*count), b, Order::Ascending)
+    }),
+    ("sort with gathered values", &[0, 1], |device, [a, b, ..]| {
+        sort_pairs(device, a.slice_mut(..16), b.slice_mut(..).cast::<[u32; 4]>()?)
+    }),
+    ("segmented sort", &[0, 1, 3], |device, [a, b, _, end, _]| {
+        sort_pairs_segmented(device, a, b, &*end, Order::Ascending)
+    }),
+    ("top-k", &[0, 1, 2, 3], |device, [a, b, c, count, _]| {
+        top_k(device, Input::counted(&*a, &*count), b, c, Order::Ascending)
+    }),
+    ("run lengths", &[0, 1, 2, 4], |device, [a, b, c, _, runs]| run_lengths(device, &*a, b, c, runs)),
+    ("merge", &[0, 1, 2], |device, [a, b, c, ..]| merge(device, a.slice(..32), b.slice(..32), c, Order::Ascending)),
+    ("FFT", &[0, 1], |device, [a, b, ..]| {
+        fft2::<f32>(device, Matrix::new(a.slice(..).cast()?, 8, 4), Matrix::new(b.slice_mut(..).cast()?, 8, 4))
+    }),
     ("product", &[0, 1, 2], |device, buffers| product(device, buffers, Precision::Full)),
     ("split product", &[0, 1, 2], |device, buffers| product(device, buffers, Precision::SplitF16)),
     ("transpose", &[0, 1], |device, [a, b, ..]| {

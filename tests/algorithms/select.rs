@@ -24,7 +24,11 @@ fn flags_select_and_partition_in_order() {
 
             partition_flagged(device, input.view(), &flags, output.view_mut(), &mut kept).unwrap();
             assert_eq!(kept.to_vec().unwrap(), [first.len() as u32]);
-            assert_same(&output.read(), &[first, rest].concat());
+            assert_same(&output.read(), &[&first[..], &rest].concat());
+
+            partition_unstable_flagged(device, input.view(), &flags, output.view_mut(), &mut kept).unwrap();
+            assert_eq!(kept.to_vec().unwrap(), [first.len() as u32]);
+            assert_same(&output.read(), &Vec::from_iter(first.into_iter().chain(rest.into_iter().rev())));
         }
     });
 }

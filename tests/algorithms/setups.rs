@@ -40,6 +40,29 @@ pub fn on_hostile_devices(test: impl Fn(&mut Setup)) {
     }
 }
 
+/// As [`on_hostile_devices`], for algorithms whose workgroups mostly work alone: with fewer sizes of subgroup.
+pub fn on_small_tiles(test: impl Fn(&mut Setup)) {
+    for device in [None, Some(32)].map(stalling_executor).into_iter().chain(kernel_workspace::gpus()) {
+        let spin_limit = if device.info().is_cpu() { 2 } else { 0 };
+        run(device.clone(), small_tilings(&device).map(|tiling| Tiling { spin_limit, ..tiling }), 20, &test);
+    }
+}
+
+/// Runs a test that makes many pipelines. Only hardware gets its usual tiles, which take far longer to compile.
+pub fn on_devices_cheaply(test: impl Fn(&mut Setup)) {
+    for device in kernel_workspace::devices() {
+        let (small, few) = (small_tilings(&device), |tiling| Tiling { items: 1, ..tiling });
+        let small = Tilings {
+            sort: few(small.sort),
+            stable_sort: few(small.stable_sort),
+            wide_sort: few(small.wide_sort),
+            ..small
+        };
+        let is_hardware = !matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
+        run(device.clone(), if is_hardware { Tilings::of(&device) } else { small }, 5, &test);
+    }
+}
+
 /// The device's tilings, with tiles of about 256 elements wherever an algorithm allows it.
 pub fn small_tilings(device: &Device) -> Tilings {
     let (usual, small) = (Tilings::of(device), |items, tiling| Tiling { invocations: 64, items, ..tiling });
@@ -130,6 +153,10 @@ impl<T: Pod> Embedded<T> {
 
     pub fn view_mut(&mut self) -> ViewMut<'_, T> {
         self.buffer.slice_mut(self.range.clone())
+    }
+
+    pub fn clear_poison(&mut self) {
+        self.buffer.clear_poison();
     }
 
     #[track_caller]

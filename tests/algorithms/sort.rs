@@ -54,6 +54,19 @@ fn keys_are_ranked_again_where_atomics_are_out_of_order() {
     });
 }
 
+/// The last tile is padded with the greatest key, which has the same low digits as these.
+#[test]
+fn padding_never_takes_the_place_of_a_key() {
+    on_hostile_devices(|setup| {
+        let mut words =
+            Vec::from_iter(setup.words(setup.tilings.sort.size() + 5).into_iter().map(|word| word | 0xffff));
+        let mut keys = setup.upload(&words);
+        sort(&setup.device, &mut keys).unwrap();
+        words.sort();
+        assert_same(&keys.to_vec().unwrap(), &words);
+    });
+}
+
 #[test]
 fn bit_ranges() {
     on_devices(|setup| {
@@ -103,7 +116,7 @@ fn bad_arguments_leave_the_keys_alone() {
     on_devices(|setup| {
         let (device, mut keys) = (&setup.device, setup.upload(&[2u32, 1]));
         assert!(sort_pairs(device, &mut keys, &mut setup.upload(&[1.0f32])).is_err());
-        assert!(sort_pairs(device, &mut keys, &mut setup.upload(&[1u64, 2])).is_err());
+        assert!(sort_pairs(device, &mut keys, &mut setup.upload(&[1u64, 2, 3])).is_err());
         assert!(sort_by_bits(device, &mut keys, 8..33).is_err());
         assert_eq!(keys.to_vec().unwrap(), [2, 1]);
     });

@@ -141,6 +141,62 @@ fn a_file_that_is_damaged_or_not_this_devices_changes_nothing() -> Result<()> {
     Ok(())
 }
 
+/// A wrong candidate could win on somebody's card, so each must give what the default does. Other tests check that.
+#[test]
+#[ignore = "it compiles a hundred pipelines; run it after changing a list of candidates"]
+fn every_candidate_of_kernel_std_gives_the_same_result() -> Result<()> {
+    use kernel_std::*;
+    type Call = fn(&Device, &Buffer<u32>, &mut Buffer<u32>, &mut Buffer<u32>) -> Result<()>;
+    const LEN: usize = 1 << 15;
+    let calls: [Call; 14] = [
+        |device, words, a, _| inclusive_sum(device, words, a),
+        |device, words, a, _| inclusive_sum::<u64>(device, words.slice(..).cast()?, a.slice_mut(..).cast()?),
+        |device, words, a, _| sum(device, words, a.slice_mut(..1)),
+        |device, words, a, _| histogram(device, words, a.slice_mut(..256), EvenBins { start: 0, width: 1 << 24 }),
+        |device, words, a, b| unique(device, words, a, b.slice_mut(..1)),
+        |device, words, a, b| reduce_by_key(device, words, words, a, b, &mut device.zeros(1)?, Sum),
+        |device, words, a, _| argsort(device, words, a, SortOptions::default().bits(16..32)),
+        |device, words, a, _| device.copy(words, &mut *a).and_then(|()| sort::<u64>(device, a.slice_mut(..).cast()?)),
+        |device, words, a, _| argsort(device, words.slice(..300), a.slice_mut(..300), Order::Descending),
+        |device, words, a, _| {
+            device.copy(words, &mut *a)?;
+            sort_segmented(device, a, &device.upload(&[0, 9, 700, 30_000])?, Order::Ascending)
+        },
+        |device, _, a, b| {
+            iota(device, &mut *a, 0)?;
+            merge(device, a.slice(..LEN / 2), a.slice(..LEN / 2), b, Order::Ascending)
+        },
+        |device, words, a, _| conv1d(device, words.slice(..9000), words.slice(..40), a.slice_mut(..8961)),
+        // The transform of a constant is exact, however it is grouped.
+        |device, _, a, b| {
+            let (mut signal, spectrum) = (a.slice_mut(..).cast()?, b.slice_mut(..).cast()?);
+            device.fill(&mut signal, [1.0f32, 2.0])?;
+            fft2(device, Matrix::new(&signal, 4096, 4), Matrix::new(spectrum, 4096, 4))
+        },
+        |device, words, a, b| top_k(device, words, a.slice_mut(..900), b.slice_mut(..900), Order::Descending),
+    ];
+    let mut random = fastrand::Rng::with_seed(crate::setups::seed());
+    let words = Vec::from_iter((0..LEN).map(|_| random.u32(..) & 0xff01_0001));
+    for device in kernel_workspace::devices() {
+        let input = device.upload(&words)?;
+        for (number, call) in calls.iter().enumerate() {
+            let mut expected = None;
+            let check = || {
+                let (mut a, mut b) = (device.zeros(LEN)?, device.zeros(LEN)?);
+                call(&device, &input, &mut a, &mut b)?;
+                // The sign of a zero in a spectrum depends on the grouping.
+                let found = Vec::from_iter(
+                    [a.to_vec()?, b.to_vec()?].concat().into_iter().map(|word| if word == 1 << 31 { 0 } else { word }),
+                );
+                assert!(*expected.get_or_insert_with(|| found.clone()) == found, "call {number} on {device}");
+                Ok(())
+            };
+            assert!(!tune(&device, |trial| println!("{trial}"), check)?.is_empty());
+        }
+    }
+    Ok(())
+}
+
 #[test]
 fn kernel_stds_own_choices_are_tuned_and_stay_right() -> Result<()> {
     let (device, words) = (Device::cpu(), Vec::from_iter(0..3000u32));

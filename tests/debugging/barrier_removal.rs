@@ -8,7 +8,7 @@ use kernel_core::{FaultKind, Result};
 use kernel_ir::{Op, Statement, walk_mut};
 use kernel_std::blocks::{Queue, Workgroup, WorkgroupFifo};
 use kernel_std::tiling::{Family, TILINGS, Tilings};
-use kernel_std::{Activation, EvenBins, Fifo, Float, Matrix, Sum, knobs, reference};
+use kernel_std::{Activation, EvenBins, Fifo, Float, Input, Matrix, Order, Sum, knobs, reference};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -33,6 +33,11 @@ const WORKLOADS: &[(Work, Option<usize>, &str)] = &[
     (histogram, Some(8), ""),
     (sort_pairs, Some(8), ""),
     (sort_pairs, Some(32), ""),
+    (sort_short, Some(8), ""),
+    (merge, Some(8), ""),
+    (top_k, Some(8), ""),
+    (fft, Some(32), ""),
+    (long_filter, Some(32), ""),
     (matmul::<f32, 1, 300>, Some(32), ""),
     (matmul::<f32, 32, 80>, Some(32), "entry=5,k_splits=1"),
     (matmul::<f16, 64, 96>, Some(32), "entry=2,k_splits=1"),
@@ -217,6 +222,37 @@ fn sort_pairs(device: &Device) -> Result<Vec<u8>> {
     let (mut keys, mut values) = (words(device, 9000)?, words(device, 9000)?);
     kernel_std::sort_pairs_by_bits(device, &mut keys, &mut values, 0..8)?;
     bytes(&values)
+}
+
+fn sort_short(device: &Device) -> Result<Vec<u8>> {
+    let mut keys = words(device, 1500)?;
+    kernel_std::sort(device, &mut keys)?;
+    bytes(&keys)
+}
+
+fn merge(device: &Device) -> Result<Vec<u8>> {
+    let (side, mut merged) = (device.upload(&Vec::from_iter(0..400u32))?, device.zeros(800)?);
+    kernel_std::merge(device, &side, &side, &mut merged, Order::Ascending)?;
+    bytes(&merged)
+}
+
+fn top_k(device: &Device) -> Result<Vec<u8>> {
+    let (keys, count) = (words(device, 600)?, device.upload(&[2400])?);
+    let (keys, mut top, mut indices) = (keys.slice(..).cast::<u8>()?, device.zeros(9)?, device.zeros(9)?);
+    kernel_std::top_k(device, Input::counted(keys, &count), &mut top, &mut indices, Order::Ascending)?;
+    bytes(&indices)
+}
+
+fn fft(device: &Device) -> Result<Vec<u8>> {
+    let (signal, mut spectrum) = (device.upload(&[[1.0f32, 2.0]; 512])?, device.zeros(512)?);
+    kernel_std::fft(device, Matrix::new(&signal, 1, 512), Matrix::new(&mut spectrum, 1, 512))?;
+    bytes(&spectrum)
+}
+
+fn long_filter(device: &Device) -> Result<Vec<u8>> {
+    let mut output = device.zeros(1100)?;
+    kernel_std::conv1d(device, &words(device, 1116)?, &words(device, 17)?, &mut output)?;
+    bytes(&output)
 }
 
 fn matmul<T: Float, const M: usize, const K: usize>(device: &Device) -> Result<Vec<u8>> {

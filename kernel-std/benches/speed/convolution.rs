@@ -1,8 +1,8 @@
 //! Convolutions of as many bytes as the copy moves.
 
 use crate::harness::{Bench, COPY, Work, small_floats};
-use kernel_core::Result;
-use kernel_std::{ConvOptions, Matrix, Padding, conv1d, conv2d};
+use kernel_core::{Recorder, Result};
+use kernel_std::{ConvMethod, ConvOptions, Matrix, Padding, conv1d, conv1d_with, conv2d};
 
 pub fn run(bench: &mut Bench) -> Result<()> {
     let (len, side) = (bench.len(), bench.side(8192));
@@ -12,6 +12,9 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         if bench.wants(&name) {
             signal(bench, &name, len, taps, offset, if offset > 0 || len % 4 != 0 { &aligned } else { COPY })?;
         }
+    }
+    if bench.wants(&format!("conv1d {len}, 1024 taps, by FFT")) {
+        long_filter(bench, len, 1024)?;
     }
     let (same, valid) = (Padding::Same, Padding::Valid);
     for (side, taps, padding) in
@@ -39,9 +42,29 @@ pub fn signal(bench: &mut Bench, name: &str, len: usize, taps: usize, offset: us
     }
     let (input, taps) = (device.upload(&values)?, device.upload(&weights)?);
     let mut output = device.zeros::<f32>(offset + outputs)?;
-    let time = bench.time(|| conv1d(&device, input.slice(offset..), &taps, output.slice_mut(offset..)))?;
-    let correct = output.slice(offset..).to_vec()? == expected;
-    bench.report(name, time, Work::Bytes(4 * (len + outputs)), against, correct)
+    bench.with_each_variant(|bench| {
+        device.fill(&mut output, 0.0)?;
+        let time = bench.time(|| conv1d(&device, input.slice(offset..), &taps, output.slice_mut(offset..)))?;
+        let correct = output.slice(offset..).to_vec()? == expected;
+        bench.report(name, time, Work::Bytes(4 * (len + outputs)), against, correct)
+    })
+}
+
+/// A long filter, tap by tap and by FFT. The first is exact, and is checked at some places against the host.
+fn long_filter(bench: &mut Bench, len: usize, taps: usize) -> Result<()> {
+    let (device, name) = (bench.device.clone(), format!("conv1d {len}, {taps} taps"));
+    let (values, weights, outputs) = (small_floats(len, 3), small_floats(taps, 4), len - taps + 1);
+    let (input, filter, mut output) = (device.upload(&values)?, device.upload(&weights)?, device.zeros(outputs)?);
+    let time = bench.time(|| conv1d(&device, &input, &filter, &mut output))?;
+    let (exact, work) = (output.to_vec()?, Work::Bytes(4 * (len + outputs)));
+    let sum = |at: usize| values[at..].iter().zip(&weights).map(|(value, weight)| value * weight).sum::<f32>();
+    bench.report(&name, time, work, COPY, (0..outputs).step_by(9973).all(|at| exact[at] == sum(at)))?;
+
+    let options = ConvOptions::default().method(ConvMethod::Fft);
+    device.fill(&mut output, 0.0)?;
+    let time = bench.time(|| conv1d_with(&device, &input, &filter, &mut output, options))?;
+    let correct = output.to_vec()?.iter().zip(exact).all(|(found, exact)| (found - exact).abs() < 0.02);
+    bench.report(&format!("{name}, by FFT"), time, work, &name, correct)
 }
 
 fn image(bench: &mut Bench, name: &str, side: usize, taps: usize, padding: Padding) -> Result<()> {

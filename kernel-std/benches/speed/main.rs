@@ -7,12 +7,14 @@
 //! `compare.py`, beside this directory, times the CUDA libraries first and passes their figures in.
 
 mod convolution;
+mod fft;
 mod fifo;
 mod floats;
 mod harness;
 mod language;
 mod launches;
 mod matmul;
+mod ordering;
 mod scan;
 mod sizes;
 mod stress;
@@ -30,6 +32,8 @@ fn main() -> Result<()> {
     }
     let mut bench = Bench::from_arguments()?;
     scan::run(&mut bench)?;
+    ordering::run(&mut bench)?;
+    fft::run(&mut bench)?;
     fifo::run(&mut bench)?;
     transpose::run(&mut bench)?;
     convolution::run(&mut bench)?;

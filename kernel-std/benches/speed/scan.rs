@@ -4,10 +4,10 @@ use crate::harness::{Bench, COPY, Work, random_words};
 use kernel_core::Result;
 use kernel_core::prelude::*;
 use kernel_std::*;
-use parity::IsOdd;
+use own::{IsOdd, Product};
 
 #[device]
-mod parity {
+mod own {
     use super::*;
 
     #[derive(Clone, Copy)]
@@ -18,24 +18,36 @@ mod parity {
             element % 2 == 1
         }
     }
+
+    #[derive(Clone, Copy)]
+    pub struct Product;
+
+    impl Mapping<(f32, f32), f32> for Product {
+        fn apply(self, _index: usize, (a, b): (f32, f32)) -> f32 {
+            a * b
+        }
+    }
 }
 
-instantiate!(kernels::select::<u32, IsOdd>);
+instantiate!(kernels::select::<u32, IsOdd>, kernels::reduce_pairs::<f32, f32, f32, Product, Sum>);
 
 type Case = fn(&mut Bench, &str, usize, &str) -> Result<()>;
 
 pub fn run(bench: &mut Bench) -> Result<()> {
-    let cases: [(&str, Case, &str); 17] = [
+    let cases: [(&str, Case, &str); 20] = [
         ("scan u32", scan, "CUB scan u32"),
-        ("scan f32", scan_floats, "CUB scan f32"),
+        ("scan f32", scan_floats::<f32>, "CUB scan f32"),
         ("scan, unaligned", |bench, name, len, against| scan_at(bench, name, len - 1, [1, 3], against), "scan u32"),
-        ("scan in place", scan_in_place, COPY),
+        ("scan f64", scan_floats::<f64>, "CUB scan f64"),
+        ("scan in place", scan_in_place, "CUB scan in place"),
         ("scan, segmented", scan_segments, COPY),
         ("reduce u32", sum_words, "CUB reduce u32"),
         ("reduce f32", sum_floats, "CUB reduce f32"),
-        ("reduce, segmented", sum_segments, COPY),
+        ("reduce, segmented", sum_segments, "CUB reduce by key, runs of 1000"),
+        ("reduce, dot product", dot, COPY),
         ("select half", select, "CUB select"),
-        ("partition", partition, COPY),
+        ("partition", partition::<true>, "CUB partition"),
+        ("partition, unstable", partition::<false>, "CUB partition"),
         (
             "histogram, 256 bins, random",
             |b, name, len, peer| bins(b, name, random_words(len, 1), 1 << 24, peer),
@@ -65,7 +77,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
 }
 
 /// Times `call` with each variant. `call` works on `state`, and `is_right` looks at it afterwards.
-fn measure<S>(
+pub fn measure<S>(
     bench: &mut Bench,
     (name, work, against): (&str, Work, &str),
     mut fresh_state: impl FnMut(&Device) -> Result<S>,
@@ -109,13 +121,17 @@ fn quarters(len: usize) -> Vec<f32> {
     random_words(len, 1).into_iter().map(|word| (word % 9) as f32 / 4.0 - 1.0).collect()
 }
 
-fn scan_floats(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()> {
-    let mut floats = quarters(len);
+fn scan_floats<F>(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()>
+where
+    F: Pod + PartialEq + From<f32>,
+    Sum: ScanOperator<F>,
+{
+    let mut floats = Vec::from_iter(quarters(len).into_iter().map(F::from));
     let input = bench.device.upload(&floats)?;
-    (1..len).for_each(|at| floats[at] += floats[at - 1]);
+    (1..len).for_each(|at| floats[at] = Sum.combine(floats[at - 1], floats[at]));
     measure(
         bench,
-        (name, Work::Bytes(8 * len), against),
+        (name, Work::Bytes(2 * size_of::<F>() * len), against),
         |device| device.zeros(len),
         |device, output| inclusive_sum(device, &input, output),
         |_, output| Ok(output.to_vec()? == floats),
@@ -185,6 +201,20 @@ fn sum_floats(bench: &mut Bench, name: &str, len: usize, against: &str) -> Resul
     )
 }
 
+fn dot(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()> {
+    let left = quarters(len);
+    let right = Vec::from_iter(left.iter().rev().copied());
+    let expected = left.iter().zip(&right).map(|(a, b)| a * b).sum::<f32>();
+    let (left, right) = (bench.device.upload(&left)?, bench.device.upload(&right)?);
+    measure(
+        bench,
+        (name, Work::Bytes(8 * len), against),
+        |device| device.zeros(1),
+        |device, total| reduce_zipped(device, &left, &right, total, Product, Sum),
+        |_, total| Ok(total.to_vec()? == [expected]),
+    )
+}
+
 fn sum_segments(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()> {
     let (device, words) = (&bench.device, random_words(len, 1));
     let (input, heads) = (device.upload(&words)?, device.upload(&segment_heads(&words))?);
@@ -216,15 +246,24 @@ pub fn select(bench: &mut Bench, name: &str, len: usize, against: &str) -> Resul
     )
 }
 
-fn partition(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()> {
+fn partition<const STABLE: bool>(bench: &mut Bench, name: &str, len: usize, against: &str) -> Result<()> {
     let words = random_words(len, 1);
-    let (odd, even): (Vec<u32>, Vec<u32>) = words.iter().partition(|&&word| IsOdd.keeps(word));
+    let (odd, mut even): (Vec<u32>, Vec<u32>) = words.iter().partition(|&&word| IsOdd.keeps(word));
+    if !STABLE {
+        even.reverse();
+    }
     let (input, expected) = (bench.device.upload(&words)?, bench.device.upload(&[odd, even].concat())?);
     measure(
         bench,
         (name, Work::Bytes(8 * len), against),
         |device| Ok((device.zeros(len)?, device.zeros(1)?)),
-        |device, (output, kept)| partition_if(device, &input, output, kept, IsOdd),
+        |device, (output, kept)| {
+            if STABLE {
+                partition_if(device, &input, output, kept, IsOdd)
+            } else {
+                partition_unstable_if(device, &input, output, kept, IsOdd)
+            }
+        },
         |device, (output, _)| same(device, output.into(), (&expected).into()),
     )
 }

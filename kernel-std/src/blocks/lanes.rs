@@ -48,6 +48,12 @@ pub(crate) fn greatest(value: usize) -> usize {
     if subgroup::available() { subgroup::max(value as u32) as usize } else { value }
 }
 
+/// Whether any lane votes `true`.
+#[device]
+pub(crate) fn on_any_lane(vote: bool) -> bool {
+    if subgroup::available() { subgroup::any(vote) } else { vote }
+}
+
 /// What a scan tells one invocation.
 #[device]
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -39,6 +39,11 @@ mod layout {
             Self { items, vector_width: 4, team: full_width() }
         }
 
+        /// A tile with vectors of two, or of a multiple of four. Their width must divide `items`.
+        pub(crate) fn in_vectors(items: usize, vector_width: usize) -> Self {
+            Self { items, vector_width, team: full_width() }
+        }
+
         /// Deals to teams of this many invocations, whatever the size of a subgroup.
         pub(crate) fn in_teams_of(self, team: usize) -> Self {
             Self { items: self.items, vector_width: self.vector_width, team }
@@ -77,10 +82,10 @@ mod layout {
                         items[item] = data[self.position(item)];
                     }
                 }
-            } else if self.vector_width == 4 {
-                for row in 0..self.items / 4 {
-                    items.as_chunks_mut::<4>().0[row] = data.as_chunks::<4>().0[self.position(4 * row) / 4];
-                }
+            } else if self.vector_width.is_multiple_of(4) {
+                self.load_vectors::<T, 4>(data, items);
+            } else if self.vector_width == 2 {
+                self.load_vectors::<T, 2>(data, items);
             } else {
                 for item in 0..self.items {
                     items[item] = data[self.position(item)];
@@ -96,14 +101,26 @@ mod layout {
                         data[self.position(item)] = items[item];
                     }
                 }
-            } else if self.vector_width == 4 {
-                for row in 0..self.items / 4 {
-                    data.as_chunks_mut::<4>().0[self.position(4 * row) / 4] = items.as_chunks::<4>().0[row];
-                }
+            } else if self.vector_width.is_multiple_of(4) {
+                self.store_vectors::<T, 4>(items, data);
+            } else if self.vector_width == 2 {
+                self.store_vectors::<T, 2>(items, data);
             } else {
                 for item in 0..self.items {
                     data[self.position(item)] = items[item];
                 }
+            }
+        }
+
+        fn load_vectors<T: Copy, const N: usize>(self, data: &[T], items: &mut [T]) {
+            for vector in 0..self.items / N {
+                items.as_chunks_mut::<N>().0[vector] = data.as_chunks::<N>().0[self.position(N * vector) / N];
+            }
+        }
+
+        fn store_vectors<T: Copy, const N: usize>(self, items: &[T], data: &mut [T]) {
+            for vector in 0..self.items / N {
+                data.as_chunks_mut::<N>().0[self.position(N * vector) / N] = items.as_chunks::<N>().0[vector];
             }
         }
     }

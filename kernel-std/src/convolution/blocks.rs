@@ -1,4 +1,4 @@
-//! The one convolution kernel. Each invocation keeps a block of outputs in registers, and reads each input under it
+//! The general convolution kernel. Each invocation keeps a block of outputs in registers, and reads each input under it
 //! once.
 //!
 //! A small filter is unrolled whole. A large one is cut into pieces, which a loop goes through.
@@ -6,7 +6,8 @@
 use super::Border;
 use crate::strided::{Access, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
 use crate::tiling::{Family, Tilings};
-use filtering::{Arithmetic, Block, Direction, Filter, MAX_ROWS, MAX_WINDOW, PIECE_TAPS, VECTOR_WIDTH};
+pub(super) use filtering::Arithmetic;
+use filtering::{Block, Direction, Filter, MAX_ROWS, MAX_WINDOW, PIECE_TAPS, VECTOR_WIDTH};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
 
@@ -62,8 +63,8 @@ where
     let whole = columns == across.taps && down.taps * columns <= PIECE_TAPS && (dense || down.taps == 1);
 
     // A taller block reads fewer rows twice, and on CUDA the registers allow it. Its code is twice as long.
-    let is_cuda = Tilings::of(recorder.device()).family == Family::Cuda;
-    let is_tall = is_cuda && whole && (4..=5).contains(&down.taps) && across.taps <= 5;
+    let has_room = size_of::<T>() == 4 && Tilings::of(recorder.device()).family == Family::Cuda;
+    let is_tall = has_room && whole && (4..=5).contains(&down.taps) && across.taps <= 5;
     let tallest = if vector_width == 1 || is_tall { MAX_ROWS } else { MAX_ROWS / 2 };
     let rows = if dense { shape.rows.next_power_of_two().min(tallest) } else { 1 };
     let vectors = if whole && across.stride <= DENSE_STEP { (LEAST_OUTPUTS / (rows * vector_width)).max(1) } else { 1 };
@@ -95,7 +96,7 @@ where
     recorder.dispatch(Grid::workgroups(grid), launch.resident_workgroups(if is_tall && is_plain { 7 } else { 0 }))
 }
 
-#[kernel(workgroup_size = GROUP, instances(<u32>, <f32>))]
+#[kernel(workgroup_size = GROUP, instances(<u32>, <f32>, <f64>))]
 pub(super) fn convolve<T: Arithmetic>(
     #[specialize] block: Block,
     #[specialize] writes: Access,
@@ -151,6 +152,14 @@ mod filtering {
         const ZERO: f32 = 0.0;
 
         fn add_product(self, a: f32, b: f32) -> f32 {
+            a.mul_add(b, self)
+        }
+    }
+
+    impl Arithmetic for f64 {
+        const ZERO: f64 = 0.0;
+
+        fn add_product(self, a: f64, b: f64) -> f64 {
             a.mul_add(b, self)
         }
     }

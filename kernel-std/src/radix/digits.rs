@@ -1,5 +1,6 @@
 //! The digits of a key, and where the keys with each digit start.
 
+use crate::bits::{Bits, KeyOrder};
 use crate::blocks::{Tile, Workgroup};
 use crate::input::counted_len;
 use crate::operator::Sum;
@@ -7,44 +8,20 @@ use crate::tiling::Tiling;
 use kernel_core::prelude::*;
 use std::ops::Range;
 
-pub use key::{Digit, KeyOrder};
+pub use key::Digit;
 
 #[device]
 pub(crate) const DIGIT_BITS: usize = 8;
 #[device]
 pub(crate) const RADIX: usize = 1 << DIGIT_BITS;
 #[device]
-pub(crate) const MAX_PASSES: usize = 32 / DIGIT_BITS;
+pub(crate) const MAX_PASSES: usize = 64 / DIGIT_BITS;
 #[device]
 const MAX_ITEMS: usize = 32;
 
 #[device]
 mod key {
     use super::*;
-
-    /// How the bits of a key are ordered.
-    #[derive(Clone, Copy)]
-    pub enum KeyOrder {
-        Unsigned,
-        Signed,
-        Float,
-    }
-
-    impl KeyOrder {
-        /// A key's position among all values of its type.
-        pub(crate) fn rank(self, key: u32) -> u32 {
-            match self {
-                Self::Unsigned => key,
-                Self::Signed => key ^ 1 << 31,
-                Self::Float => key ^ ((key as i32 >> 31) as u32 | 1 << 31),
-            }
-        }
-
-        /// The key that sorts last.
-        pub(crate) fn greatest(self) -> u32 {
-            if matches!(self, Self::Unsigned) { u32::MAX } else { u32::MAX >> 1 }
-        }
-    }
 
     /// Which bits of a key's rank one pass sorts by.
     #[derive(Clone, Copy)]
@@ -54,8 +31,17 @@ mod key {
     }
 
     impl Digit {
-        pub(crate) fn of(self, key: u32, order: KeyOrder) -> usize {
-            (order.rank(key) >> self.shift & self.mask.min(RADIX as u32 - 1)) as usize
+        pub(crate) fn of<B: Bits>(self, key: B, order: KeyOrder) -> usize {
+            let rank = order.rank(key);
+            let shifted = if B::WIDTH <= 32 { rank as u32 >> self.shift } else { (rank >> self.shift) as u32 };
+            (shifted & self.mask.min(RADIX as u32 - 1)) as usize
+        }
+
+        /// A key's rank without the bits above this digit. Only the order of the results means anything.
+        pub(crate) fn with_lower<B: Bits>(self, key: B, order: KeyOrder) -> u64 {
+            let (rank, width) = (order.rank(key), B::WIDTH.max(32));
+            let higher_bits = (width - DIGIT_BITS as u32).wrapping_sub(self.shift) % width;
+            if B::WIDTH <= 32 { ((rank as u32) << higher_bits) as u64 } else { rank << higher_bits }
         }
     }
 }
@@ -65,18 +51,18 @@ impl Digit {
     pub(crate) fn within(bits: &Range<u32>, pass: usize) -> Self {
         let shift = bits.start + (pass * DIGIT_BITS) as u32;
         let width = bits.end.saturating_sub(shift).min(DIGIT_BITS as u32);
-        Self { shift: shift.min(31), mask: (1 << width) - 1 }
+        Self { shift: shift.min(bits.end - 1), mask: (1 << width) - 1 }
     }
 }
 
 /// For each pass and each value of its digit, adds to `starts` the number of keys whose digit is less.
-#[kernel(workgroup_size = RADIX)]
-pub(crate) fn find_digit_starts(
+#[kernel(workgroup_size = RADIX, instances(<u8>, <u16>, <u32>, <[u32; 2]>))]
+pub(crate) fn find_digit_starts<B: Bits>(
     #[specialize] tiling: Tiling,
     #[specialize] order: KeyOrder,
     #[specialize] passes: usize,
     digits: [Digit; MAX_PASSES],
-    keys: &[u32],
+    keys: &[B],
     count: &[u32],
     starts: &[AtomicU32],
 ) {
@@ -84,7 +70,7 @@ pub(crate) fn find_digit_starts(
     let counts = shared::<[[AtomicU32; RADIX]; MAX_PASSES]>();
     for number in (workgroup_id().x..len.div_ceil(tile.size())).step_by(workgroup_count().x) {
         // Padding has the greatest digit, so it is less than none.
-        let mut items = [order.greatest(); MAX_ITEMS];
+        let mut items = [order.last::<B>(); MAX_ITEMS];
         tile.load(&keys[number * tile.size()..len], &mut items);
         for item in 0..tile.items() {
             for pass in 0..passes {

@@ -1,7 +1,8 @@
 //! One pass of the sort.
 
-use super::digits::{DIGIT_BITS, Digit, KeyOrder, RADIX};
+use super::digits::{Digit, RADIX};
 use super::rank::Ranking;
+use crate::bits::{Bits, KeyOrder};
 use crate::blocks::lanes::invocations;
 use crate::blocks::{Tile, Workgroup};
 use crate::index::index32;
@@ -24,7 +25,7 @@ const PREFIX: u32 = 1 << 31;
 #[device]
 const MAX_ITEMS: usize = 32;
 #[device]
-const MAX_KEYS: usize = 16384;
+const MAX_WORDS: usize = 32768;
 #[device]
 const MAX_LOOK_BACK_WINDOW: usize = 8;
 
@@ -32,8 +33,10 @@ const MAX_LOOK_BACK_WINDOW: usize = 8;
 ///
 /// A workgroup first sorts its tile in shared memory, so that keys with one digit are written side by side.
 /// `only_keys_matter` if there are no values and the sort compares every bit, so that equal keys cannot be told apart.
-#[kernel(workgroup_size = size)]
-pub(crate) fn sort_by_digit(
+#[kernel(workgroup_size = size, instances(
+    <u8, u32>, <u16, u32>, <u32, u32>, <[u32; 2], u32>, <u8, [u32; 2]>, <u16, [u32; 2]>, <u32, [u32; 2]>, <[u32; 2], [u32; 2]>
+))]
+pub(crate) fn sort_by_digit<B: Bits, V: Bits>(
     #[specialize] size: usize,
     #[specialize] tiling: Tiling,
     #[specialize] by_subgroups: bool,
@@ -41,12 +44,12 @@ pub(crate) fn sort_by_digit(
     #[specialize] only_keys_matter: bool,
     #[specialize] order: KeyOrder,
     digit: Digit,
-    keys: &[u32],
-    values: &[u32],
+    keys: &[B],
+    values: &[V],
     count: &[u32],
     starts: &[u32],
-    sorted_keys: &mut [u32],
-    sorted_values: &mut [u32],
+    sorted_keys: &mut [B],
+    sorted_values: &mut [V],
     ticket: &[AtomicU32],
     statuses: &[AtomicU32],
 ) {
@@ -61,7 +64,7 @@ pub(crate) fn sort_by_digit(
     }
 
     // Padding sorts after every key, so its places are past the end.
-    let mut items = [order.greatest(); MAX_ITEMS];
+    let mut items = [order.last::<B>(); MAX_ITEMS];
     tile.load(&keys[start..len], &mut items);
     // Each slot has its key's digit in its high half, which saves a register.
     let mut slots = [0; MAX_ITEMS];
@@ -83,32 +86,40 @@ pub(crate) fn sort_by_digit(
     }
     barrier();
 
-    let staged = shared::<[u32; MAX_KEYS]>();
+    // This holds tags, keys and values in turn.
+    let staged = shared::<[u32; MAX_WORDS]>();
     // The `min` changes nothing, and is cheaper than a bounds check.
     let inside = |slot: usize| slot.min(tile.size() - 1);
     for item in 0..tile.items() {
         let digit = slots[item] >> 16 & (RADIX - 1);
         slots[item] = inside((slots[item] & 0xffff) + ranking.counter(digit));
         if only_keys_matter {
-            staged[slots[item]] = items[item];
+            put(staged, slots[item], items[item]);
         } else if by_subgroups {
             staged[slots[item]] = (digit << 16 | tile.position(item)) as u32;
         }
     }
     let rank_again = |item: usize| {
-        let key = keys[start..len].get(tile.position(item)).copied().unwrap_or(order.greatest());
+        let key = keys[start..len].get(tile.position(item)).copied().unwrap_or(order.last::<B>());
         (key, inside(ranking.count_by_ballot(digit.of(key, order))))
     };
-    if by_subgroups && only_keys_matter && digit.shift > 0 {
+    let present = len - start;
+    if by_subgroups && only_keys_matter && (digit.shift > 0 || present < tile.size()) {
+        // Padding that agrees with a key in the digits so far must not take that key's slot.
+        let mut displaces = false;
+        if present < tile.size() {
+            for item in 0..tile.items() {
+                displaces |= (tile.position(item) >= present) & (slots[item] < present);
+            }
+        }
         // The keys came in the order of their lower digits, so those and this one must ascend together.
-        let unsorted_bits = (u32::BITS - DIGIT_BITS as u32).wrapping_sub(digit.shift) % u32::BITS;
-        for item in 0..rows_to_redo(staged, tile, |key| order.rank(key) << unsorted_bits) {
+        for item in 0..rows_to_redo(tile, displaces, |slot| digit.with_lower(get::<B>(staged, slot), order)) {
             let (key, slot) = rank_again(item);
-            staged[slot] = key;
+            put(staged, slot, key);
         }
     } else if by_subgroups && !only_keys_matter {
         // The slots are stable just if they put the keys' digits and positions in order.
-        for item in 0..rows_to_redo(staged, tile, |tag| tag) {
+        for item in 0..rows_to_redo(tile, false, |slot| staged[slot] as u64) {
             // The slots move down through their array, since an index would put it in memory.
             for later in 1..tile.items() {
                 slots[later - 1] = slots[later];
@@ -126,11 +137,12 @@ pub(crate) fn sort_by_digit(
     }
     if !only_keys_matter {
         for item in 0..tile.items() {
-            staged[inside(slots[item])] = items[item];
+            put(staged, inside(slots[item]), items[item]);
         }
     }
+    let mut own_values = [V::of(0); MAX_ITEMS];
     if has_values {
-        tile.load(&values[start..len], &mut items);
+        tile.load(&values[start..len], &mut own_values);
     }
     let slot_to_place = shared::<[u32; RADIX]>();
     if local < RADIX {
@@ -147,7 +159,7 @@ pub(crate) fn sort_by_digit(
     let mut places = [0; MAX_ITEMS];
     for item in 0..tile.items() {
         let slot = item * size + local;
-        let key = staged[slot];
+        let key = get::<B>(staged, slot);
         places[item] = slot_to_place[digit.of(key, order)].wrapping_add(slot as u32) as usize;
         if places[item] < len.min(sorted_keys.len()) {
             sorted_keys[places[item]] = key;
@@ -157,30 +169,46 @@ pub(crate) fn sort_by_digit(
     if has_values {
         barrier();
         for item in 0..tile.items() {
-            staged[inside(slots[item])] = items[item];
+            put(staged, inside(slots[item]), own_values[item]);
         }
         barrier();
         for item in 0..tile.items() {
             if places[item] < len.min(sorted_values.len()) {
-                sorted_values[places[item]] = staged[item * size + local];
+                sorted_values[places[item]] = get::<V>(staged, item * size + local);
             }
         }
     }
 }
 
-/// The rows that must be ranked again: none if `rank` ascends over what the workgroup has just staged, and else all.
+/// Stages a key or a value, which takes one word or two.
+#[device]
+fn put<B: Bits>(staged: &mut [u32], slot: usize, bits: B) {
+    if B::WIDTH == 64 {
+        staged.as_chunks_mut::<2>().0[slot] = <[u32; 2] as Bits>::of(bits.value());
+    } else {
+        staged[slot] = bits.value() as u32;
+    }
+}
+
+#[device]
+fn get<B: Bits>(staged: &[u32], slot: usize) -> B {
+    B::of(if B::WIDTH == 64 { staged.as_chunks::<2>().0[slot].value() } else { staged[slot] as u64 })
+}
+
+/// The rows that must be ranked again: none if `rank` ascends over the slots that the workgroup has just staged, and no
+/// invocation knows that the ranking `is_wrong`. Otherwise it is all of them.
 ///
 /// It holds two barriers. A loop whose length is known only now stays rolled, which saves code and registers.
 #[device]
-fn rows_to_redo(staged: &[u32], tile: Tile, rank: impl Fn(u32) -> u32) -> usize {
+fn rows_to_redo(tile: Tile, is_wrong: bool, rank: impl Fn(usize) -> u64) -> usize {
     let rows = shared::<AtomicU32>();
     barrier();
-    let mut in_order = true;
+    let mut in_order = !is_wrong;
     for item in 0..tile.items() {
         // Neighbouring slots share their loads, but only an odd number of them spreads the lanes over the banks.
         let is_odd = tile.items() % 2 == 1;
         let slot = if is_odd { local_index() * tile.items() + item } else { item * invocations() + local_index() };
-        in_order &= rank(staged[slot.max(1) - 1]) <= rank(staged[slot]);
+        in_order &= rank(slot.max(1) - 1) <= rank(slot);
     }
     if !in_order {
         rows.store(tile.items() as u32, Relaxed);

@@ -10,8 +10,8 @@ use kernel_ir::{
 };
 use std::rc::Rc;
 
-/// No device that wgpu drives gives a workgroup more shared memory than this.
-const MAX_SHARED_BYTES: u32 = 128 << 10;
+/// No device gives a workgroup more shared memory than this, which is what a Hopper card has on CUDA.
+const MAX_SHARED_BYTES: u32 = 227 << 10;
 
 fn builtin(name: &str, axis: u8) -> Option<Builtin> {
     Some(match name {

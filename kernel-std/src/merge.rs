@@ -1,0 +1,272 @@
+//! Merging two sorted sequences. One launch finds where each tile of the output starts in both, and another merges.
+
+pub(crate) mod stage;
+
+use crate::bits::{Bits, KeyOrder};
+use crate::index::index32;
+use crate::input::{Count, Input, check_same_len, counted_len};
+use crate::iota::iota;
+use crate::number::{Order, SortKey, with_bits};
+use crate::permute::gather;
+use crate::tiling::{Tiling, Tilings};
+use crate::tuning::{Tunable, size_class};
+use kernel_core::prelude::*;
+use kernel_core::{Error, Instance, Result};
+use stage::{Stage, merge_path};
+
+static TILING: Tunable<Tiling> = Tunable::new("kernel_std::merge");
+const SHAPES: &[[usize; 3]] =
+    &[[128, 11, 12], [128, 15, 8], [256, 7, 8], [256, 11, 6], [256, 15, 4], [256, 15, 5], [256, 19, 4], [512, 15, 2]];
+
+/// Merges two sequences that are sorted in `order` into `output`, which is as long as both together.
+///
+/// Of equal keys, those of `left` come first. If either side is not sorted, the output is unspecified, and the kernel
+/// may panic.
+///
+/// ```
+/// use kernel_core::prelude::*;
+/// use kernel_std::{Order, merge};
+///
+/// let device = Device::new()?;
+/// let (left, right, mut all) = (device.upload(&[1, 4, 9])?, device.upload(&[-2, 5])?, device.zeros(5)?);
+/// merge(&device, &left, &right, &mut all, Order::Ascending)?;
+/// assert_eq!(all.to_vec()?, [-2, 1, 4, 5, 9]);
+/// # Ok::<(), kernel_core::Error>(())
+/// ```
+pub fn merge<'a, K: SortKey>(
+    recorder: &impl Recorder,
+    left: impl Into<Input<'a, K>>,
+    right: impl Into<Input<'a, K>>,
+    output: impl Into<ViewMut<'a, K>>,
+    order: Order,
+) -> Result<()> {
+    let (sides, output) = ([left.into(), right.into()], output.into());
+    check("merge", &sides, output.len())?;
+    merge_with_words(recorder, "merge", sides, output, None, order)
+}
+
+/// As [`merge`], where each side and the output are keys and as many values, of any size.
+pub fn merge_pairs<'a, K: SortKey, V: Pod>(
+    recorder: &impl Recorder,
+    left: (impl Into<Input<'a, K>>, impl Into<View<'a, V>>),
+    right: (impl Into<Input<'a, K>>, impl Into<View<'a, V>>),
+    output: (impl Into<ViewMut<'a, K>>, impl Into<ViewMut<'a, V>>),
+    order: Order,
+) -> Result<()> {
+    const NAME: &str = "merge_pairs";
+    let (sides, [left, right]) = ([left.0.into(), right.0.into()], [left.1.into(), right.1.into()]);
+    let (keys, mut values) = (output.0.into(), output.1.into());
+    let len = check(NAME, &sides, keys.len())?;
+    check_same_len(NAME, sides[0].items.len(), "left.1", left.len())?;
+    check_same_len(NAME, sides[1].items.len(), "right.1", right.len())?;
+    check_same_len(NAME, len, "output.1", values.len())?;
+    if const { size_of::<V>() == 4 && align_of::<V>() == 4 } {
+        return merge_with_words(
+            recorder,
+            NAME,
+            sides,
+            keys,
+            Some(([left.cast()?, right.cast()?], values.cast()?)),
+            order,
+        );
+    }
+    // Other values are gathered from both sides laid end to end. What lies past a count is gathered from a copy of itself.
+    let is_counted = sides.iter().any(|side| side.count.is_some());
+    recorder.all_or_nothing(|recorder| {
+        let mut sources = recorder.scratch(if is_counted { 2 * len } else { len })?;
+        let (mut indices, mut merged) = (recorder.scratch(len)?, recorder.scratch(len)?);
+        recorder.copy(left, sources.slice_mut(..left.len()))?;
+        recorder.copy(right, sources.slice_mut(left.len()..len))?;
+        iota(recorder, &mut indices, 0)?;
+        if is_counted {
+            recorder.copy(&values, sources.slice_mut(len..))?;
+            iota(recorder, &mut merged, len as u32)?;
+        }
+        let words = ([indices.slice(..left.len()), indices.slice(left.len()..)], (&mut merged).into());
+        merge_with_words(recorder, NAME, sides, keys, Some(words), order)?;
+        gather(recorder, &sources, &merged, &mut values)
+    })
+}
+
+/// Gives the length of both sides together.
+fn check<K: Pod>(operation: &'static str, [left, right]: &[Input<'_, K>; 2], output: usize) -> Result<usize> {
+    let (left, right) = (left.items.len(), right.items.len());
+    if left + right != output {
+        let sides = format!("the sides have {left} and {right} keys");
+        return Err(Error::shape_mismatch(operation, sides, format!("the output has {output}")));
+    }
+    Error::check_limit(output, i32::MAX as u32, "keys in a merge", || format!("{operation}: the number of keys"))?;
+    Ok(output)
+}
+
+fn merge_with_words<K: SortKey>(
+    recorder: &impl Recorder,
+    operation: &'static str,
+    [left, right]: [Input<'_, K>; 2],
+    output: ViewMut<'_, K>,
+    values: Option<([View<'_, u32>; 2], ViewMut<'_, u32>)>,
+    order: Order,
+) -> Result<()> {
+    let counts = [Count::new(recorder, operation, left.count)?, Count::new(recorder, operation, right.count)?];
+    let (counts, order) = (counts.each_ref().map(Count::view), order.of::<K>());
+    with_bits!(K as B => {
+        let sides = [left.items.cast::<B>()?, right.items.cast()?];
+        merge_bits(recorder, order, sides, counts, output.cast()?, values)
+    })
+}
+
+fn merge_bits<B: Bits>(
+    recorder: &impl Recorder,
+    order: KeyOrder,
+    [left, right]: [View<'_, B>; 2],
+    counts: [View<'_, u32>; 2],
+    output: ViewMut<'_, B>,
+    values: Option<([View<'_, u32>; 2], ViewMut<'_, u32>)>,
+) -> Result<()>
+where
+    split_merge<B>: Instance<B>,
+    merge_tiles<B>: Instance<B>,
+{
+    let (device, has_values) = (recorder.device(), values.is_some());
+    let tiling = choose_tiling::<B>(&TILING, device, output.len(), has_values);
+    let tiles = tiling.tiles(output.len());
+    let (mut splits, mut nothing) = (recorder.scratch(tiles + 1)?, recorder.scratch(0)?);
+    let split = split_merge::<B>(order, tiling.size() as u32, left, right, counts[0], counts[1], &mut splits);
+    recorder.dispatch(Grid::covering(tiles + 1), split)?;
+
+    let no_words = counts[0].slice(..0);
+    let ([left_values, right_values], values) = values.unwrap_or(([no_words; 2], (&mut nothing).into()));
+    let (size, work) = (tiling.invocations, WorkHost { splits: (&splits).into(), levels: no_words, level: 0 });
+    let launch = merge_tiles::<B>(
+        size,
+        tiling,
+        order,
+        has_values,
+        false,
+        work,
+        left,
+        right,
+        left_values,
+        right_values,
+        output,
+        values,
+    );
+    recorder.dispatch(Grid::workgroups(tiles), launch.resident_workgroups(tiling.resident))
+}
+
+/// The tiling of a kernel that is built on a [`Stage`].
+pub(crate) fn choose_tiling<B: Bits>(
+    tunable: &Tunable<Tiling>,
+    device: &Device,
+    len: usize,
+    has_values: bool,
+) -> Tiling {
+    let (default, bytes) = (Tilings::of(device).merge, size_of::<B::Word>() + 4 * usize::from(has_values));
+    // Each further word of an item takes a register, and costs a quarter of the items.
+    let fit = |tiling: Tiling| {
+        Tiling { items: (tiling.items * (20 - bytes) / 16) | 1, ..tiling }.fitted(device.info(), bytes)
+    };
+    let class = [size_class(len), size_of::<B>(), has_values.into()];
+    tunable.choose(device, &class, fit(default), || default.reshaped(SHAPES).map(fit).collect())
+}
+
+/// A point on a merge path: the next index of the left side, of the right side and of the output.
+#[device]
+pub(crate) type Split = [u32; 3];
+
+/// Finds the split before each tile of `size` outputs, and the one after the last.
+#[kernel(workgroup_size = 64, instances(<u8>, <u16>, <u32>, <[u32; 2]>))]
+fn split_merge<B: Bits>(
+    #[specialize] order: KeyOrder,
+    size: u32,
+    left: &[B],
+    right: &[B],
+    left_count: &[u32],
+    right_count: &[u32],
+    splits: &mut [Split],
+) {
+    let lens = [counted_len(left.len(), left_count) as u32, counted_len(right.len(), right_count) as u32];
+    if let Some(split) = splits.get_mut(global_id().x) {
+        let diagonal = (global_id().x as u32 * size).min(lens[0] + lens[1]);
+        let taken = merge_path(lens, diagonal, |a, b| order.rank(right[b as usize]) < order.rank(left[a as usize]));
+        *split = [taken, diagonal - taken, diagonal];
+    }
+}
+
+/// The tiles that a launch of [`merge_tiles`] makes.
+#[device]
+pub(crate) struct Work<'a> {
+    pub splits: &'a [Split],
+    /// In a segmented sort, there is work only if `levels[0]` is at least `level`.
+    pub levels: &'a [u32],
+    pub level: u32,
+}
+
+/// Merges what lies between two splits. Those are neighbours, with a workgroup for each pair. But `in_segments` they are
+/// separate pairs, most of which may be empty, and each workgroup goes through several.
+#[kernel(workgroup_size = invocations, instances(<u8>, <u16>, <u32>, <[u32; 2]>))]
+pub(crate) fn merge_tiles<B: Bits>(
+    #[specialize] invocations: usize,
+    #[specialize] tiling: Tiling,
+    #[specialize] order: KeyOrder,
+    #[specialize] has_values: bool,
+    #[specialize] in_segments: bool,
+    work: Work<'_>,
+    left: &[B],
+    right: &[B],
+    left_values: &[u32],
+    right_values: &[u32],
+    keys: &mut [B],
+    values: &mut [u32],
+) {
+    if in_segments && work.levels[0] < work.level {
+        return;
+    }
+    let mut stage = Stage::<B::Word>::new(tiling.items, has_values);
+    let rounds = if in_segments { (work.splits.len() / 2).div_ceil(workgroup_count().x) } else { 1 };
+    for round in 0..rounds {
+        let at = index32(round * workgroup_count().x + workgroup_id().x) * if in_segments { 2 } else { 1 };
+        if at + 1 >= work.splits.len() {
+            break;
+        }
+        let (from, to) = (work.splits[at], work.splits[at + 1]);
+        let (len, middle) = (to[2].wrapping_sub(from[2]), to[0].wrapping_sub(from[0]));
+        if len == 0 {
+            continue;
+        }
+        assert!(middle <= len, "the keys to merge are not sorted");
+        let starts = [from[0], from[1]];
+        let key = |slot: usize| from_sides([left, right], in_segments, starts, middle, slot);
+        let value = |slot: usize| from_sides([left_values, right_values], in_segments, starts, middle, slot);
+        stage.fill(len as usize, order, key, value);
+        stage.merge(middle.min(len), len);
+        let output = from[2] as usize..from[2] as usize + len as usize;
+        let keys = &mut keys[output.start..output.end];
+        let values = &mut values[if has_values { output } else { 0..0 }];
+        stage.drain(len as usize, |slot, rank, value| {
+            keys[slot] = order.key::<B>(rank);
+            if has_values {
+                values[slot] = value;
+            }
+        });
+    }
+}
+
+/// An element of `middle` elements of the left side followed by those of the right. The two may be `one_buffer`.
+///
+/// It has no branch that a load's result must wait in, so the loads of many slots are under way at once.
+#[device]
+fn from_sides<B: Bits>(sides: [&[B]; 2], one_buffer: bool, starts: [u32; 2], middle: u32, slot: usize) -> B {
+    let (slot, is_left) = (slot as u32, (slot as u32) < middle);
+    let indices = [starts[0].wrapping_add(slot), starts[1].wrapping_add(slot).wrapping_sub(middle)];
+    if one_buffer {
+        return sides[0][if is_left { indices[0] } else { indices[1] } as usize];
+    }
+    let mut found = [B::of(0); 2];
+    for side in 0..2 {
+        if (is_left == (side == 0)) & ((indices[side] as usize) < sides[side].len()) {
+            found[side] = sides[side][indices[side] as usize];
+        }
+    }
+    B::of(found[0].value() | found[1].value())
+}
