@@ -6,6 +6,8 @@
 mod edges;
 #[path = "../../examples/particles.rs"]
 mod particles;
+#[path = "../../examples/path_tracer/main.rs"]
+mod path_tracer;
 
 use image::{
     DynamicImage, GenericImageView, GrayImage, ImageBuffer, ImageDecoder, ImageEncoder, ImageFormat, Luma, Rgba,
@@ -173,5 +175,17 @@ fn particles_are_drawn_where_the_host_works_out_that_they_are() {
         let is_lit =
             |end: &[f32; 2]| lit.iter().any(|dot| (dot[0] - end[0]).abs() < 1.0 && (dot[1] - end[1]).abs() < 1.0);
         assert!(lit.len() == ends.len() && ends.iter().all(is_lit), "{lit:?} for {ends:?}");
+    }
+}
+
+#[test]
+fn the_path_tracer_draws_what_the_host_does() {
+    // More samples than one launch takes, and a size that is no multiple of the workgroup's.
+    let (size, samples) = ([21, 11], 17);
+    let expected = path_tracer::render_on_host(size, samples);
+    let [red, green, blue] = expected.get_pixel(5, 4).0;
+    assert!(red.saturating_sub(green.max(blue)) > 50, "the left sphere is red, not {:?}", [red, green, blue]);
+    for device in devices() {
+        assert_eq!(path_tracer::render(&device, size, samples).unwrap(), expected, "on {device}");
     }
 }
