@@ -6,6 +6,7 @@
 //! Each `--try SETTINGS` runs them again with some of `kernel_std::knobs` set.
 //! `compare.py`, beside this directory, times the CUDA libraries first and passes their figures in.
 
+mod cliffs;
 mod convolution;
 mod fft;
 mod fifo;
@@ -39,6 +40,7 @@ fn main() -> Result<()> {
     convolution::run(&mut bench)?;
     matmul::run(&mut bench)?;
     language::run(&mut bench)?;
+    cliffs::run(&mut bench)?;
     wide::run(&mut bench)?;
     floats::run(&mut bench)?;
     tracer::run(&mut bench)?;
