@@ -50,6 +50,11 @@ where
 
 instantiate!(total::<_, 3, _>);
 
+#[kernel(workgroup_size = 1)]
+fn blend<T: Real>(share: T, ends: [T; 2], output: &mut [T]) {
+    output[0] = ends[0] + (ends[1] - ends[0]) * share;
+}
+
 /// It needs no `where` clause.
 fn check<T: Real>(device: &Device) {
     let inputs = Vec::from_iter((0..64).map(|i| T::from_i32(i - 20) / T::from_f64(4.0)));
@@ -66,6 +71,8 @@ fn check<T: Real>(device: &Device) {
     device.dispatch(Grid::covering(64), total::<T, 2, T>(&buffer, &mut cell)).unwrap();
     device.dispatch(Grid::covering(64), total::<T, 3, T>(&buffer, &mut cell)).unwrap();
     assert_eq!(cell.to_vec().unwrap(), [inputs[63] + inputs.iter().copied().sum::<T>() * T::from_i32(5)]);
+    device.dispatch(Grid::covering(1), blend(T::from_f64(0.25), [T::ONE, T::from_i32(9)], &mut cell)).unwrap();
+    assert_eq!(cell.to_vec().unwrap(), [T::from_i32(3)]);
 }
 
 #[test]

@@ -29,6 +29,11 @@ mod constants {
         table[6] = (false, Some(-0.0), 7);
         table
     };
+    pub struct Beside {
+        pub step: &'static u32,
+        pub table: [u32; 5000],
+    }
+    pub const BESIDE: Beside = Beside { step: &3, table: squares() };
     pub const WIDE: [u64; 9] = [1 << 40, 2, u64::MAX, 4, 5 << 32, 6, 7, 8, 9 << 60];
 }
 
@@ -41,6 +46,7 @@ fn of_every_kind(a: u32, b: u32, out: &mut Record) {
     let (flag, float, byte) = constants::MIXED[i % 7];
     out.put((flag, (float, byte)));
     out.put(constants::WIDE[j % 9]);
+    out.put(constants::BESIDE.table[i % 1000 * *constants::BESIDE.step as usize]);
     out.put(constants::SHORT[j % 90..].iter().take(5).fold(0, |sum, x| sum ^ x));
     out.put(if a % 2 == 0 { &constants::SHORT[..] } else { &[1, 2, 3][..] }[j % 3]);
     let mut copy = constants::SHORT;

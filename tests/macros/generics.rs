@@ -138,3 +138,33 @@ fn an_associated_type_has_the_bounds_that_its_trait_gives_it() {
     }
     assert_writes(&[800], |output| run(200, output));
 }
+
+#[device]
+mod shapes {
+    pub trait Shape {
+        type Of<T>;
+    }
+
+    pub struct Rows<const N: usize>;
+
+    impl<const N: usize> Shape for Rows<N> {
+        type Of<T> = [[T; 2]; N];
+    }
+
+    pub struct Cells<T, S: Shape>(pub S::Of<T>, pub <S as Shape>::Of<u32>);
+
+    pub fn unpacked<T, S: Shape>(cells: Cells<T, S>) -> (S::Of<T>, S::Of<u32>) {
+        (cells.0, cells.1)
+    }
+}
+
+#[test]
+fn an_associated_type_may_be_generic() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u8, output: &mut [u32]) {
+        let (bytes, words) = shapes::unpacked(shapes::Cells::<u8, shapes::Rows<3>>([[1, x]; 3], [[2, 200]; 3]));
+        output[0] = u32::from(bytes[2][1].wrapping_mul(2));
+        output[1] = words[2][1].wrapping_mul(2);
+    }
+    assert_writes(&[144, 400], |output| run(200, output));
+}

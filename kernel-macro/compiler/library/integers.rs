@@ -127,6 +127,8 @@ impl<T: Int> T {
         let (product, overflowed) = self.overflowing_mul(rhs);
         select(overflowed, limit::<T>((self ^ rhs) < 0), product)
     }
+    fn min_value() -> T { T::MIN }
+    fn max_value() -> T { T::MAX }
     fn saturating_div(self, rhs: T) -> T { select(division_overflows(self, rhs), T::MAX, self.wrapping_div(rhs)) }
     fn saturating_pow(self, exponent: u32) -> T {
         let (power, overflowed) = self.overflowing_pow(exponent);

@@ -221,3 +221,58 @@ fn a_device_module_names_an_unmarked_type_of_another_file() {
     assert_writes(&[4], |output| run(3, output));
     assert_eq!(titles::len(&settings::Settings("four".to_owned())), 4);
 }
+
+#[device]
+mod nested {
+    pub use self::halve::halve;
+
+    mod halve {
+        pub fn halve(x: u32) -> u32 {
+            x / 2
+        }
+    }
+
+    #[derive(Clone, Copy)]
+    pub struct Count<T>(pub T);
+
+    mod by_type {
+        mod unsigned {
+            use super::super::Count;
+
+            const STEP: u32 = 10;
+
+            impl Count<u32> {
+                pub fn stepped(self) -> Self {
+                    Self(self.0 + STEP)
+                }
+            }
+        }
+    }
+
+    mod operators {
+        use super::Count;
+
+        macro_rules! operator {
+            ($name:ident $method:ident) => {
+                impl<T: core::ops::$name<Output = T>> core::ops::$name for Count<T> {
+                    type Output = Self;
+
+                    fn $method(self, other: Self) -> Self {
+                        Self(self.0.$method(other.0))
+                    }
+                }
+            };
+        }
+        operator!(Mul mul);
+    }
+}
+
+#[test]
+fn private_modules_hold_impls_and_namesakes() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = (nested::Count(x).stepped() * nested::Count(2)).0;
+        output[1] = nested::halve(x);
+    }
+    assert_writes(&[26, 1], |output| run(3, output));
+}

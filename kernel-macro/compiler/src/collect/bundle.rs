@@ -11,7 +11,7 @@
 //!        | refused (position "reason")                        an item that is for the host alone
 //! ```
 //!
-//! The items may start with an inner attribute that tells their [`Origin`].
+//! An empty path links to a module that is fetched for its `impl`s. The items may start with an inner attribute that tells their [`Origin`].
 
 use super::slicing::Slices;
 use super::{Dependencies, LibraryUse, PastGlob};
@@ -186,7 +186,12 @@ impl Linked {
         program.refusals.borrow_mut().extend(refused);
         let (mut own_crate, mut place, mut has_module_at_home) = (None, None, false);
         for ((unit, links, unit_facts), (_, id)) in units.iter().zip(&unit_ids[1..]) {
-            links.as_chunks().0.iter().for_each(|[path, id, name]| program.link(*unit, text(path), find(id, name)));
+            for [path, id, name] in links.as_chunks().0 {
+                match text(path) {
+                    path if !path.is_empty() => program.link(*unit, path, find(id, name)),
+                    _ => program.link_unnamed(*unit, find_unit(&text(id)).ok_or_else(malformed)?),
+                }
+            }
             for [kind, subject] in unit_facts.as_chunks().0 {
                 if let [position, TokenTree::Literal(reason)] = &parts(subject)[..] {
                     let item = match text(position).parse::<usize>() {
@@ -226,6 +231,12 @@ impl Linked {
 
         let mut links = TokenStream::new();
         let (paths, mut is_whole): (Vec<_>, _) = (parts(paths).iter().map(text).collect(), true);
+        for id in
+            paths.iter().zip(&bundles).filter(|(path, _)| path.is_empty()).filter_map(|(_, bundle)| bundle.first())
+        {
+            program.link_unnamed(scope, find_unit(&text(id)).ok_or_else(malformed)?);
+            links.extend(quote!("" #id ""));
+        }
         let outside = outside.into_iter().map(|path| {
             let key = Segment::join(&path);
             let bundle = paths.iter().zip(&bundles).find(|(path, _)| **path == key);

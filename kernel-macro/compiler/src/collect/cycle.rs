@@ -23,10 +23,7 @@ use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
 /// The most modules in one cycle. Each takes some levels of rustc's `recursion_limit`, and reads all the others.
-const MAX_MEMBERS: usize = 16;
-
-/// The most levels that the stages take.
-pub const DEPTH: usize = 3 * MAX_MEMBERS;
+const MAX_MEMBERS: usize = 24;
 
 /// A link to an item of another member, or of the unit itself.
 pub struct Peer {
@@ -83,6 +80,11 @@ impl Membership {
         Some(Peer { written: written.to_vec(), module, name, key: key(&target.module) })
     }
 
+    /// The most levels of rustc's `recursion_limit` that the stages take.
+    pub fn depth(&self) -> usize {
+        3 * self.members.len().max(1)
+    }
+
     /// Takes the links within the cycle out of `outside`.
     pub fn take_peers(&mut self, outside: &mut Vec<Vec<Segment>>) {
         outside.retain(|path| self.peer(path).map(|peer| self.peers.push(peer)).is_none());
@@ -91,8 +93,17 @@ impl Membership {
     /// The items of the inner module that lead to the peers', and what to put before the chain's input.
     pub fn entrance(&self) -> (TokenStream, TokenStream) {
         let (mut aliases, mut links, key) = (TokenStream::new(), TokenStream::new(), &self.key);
-        for (i, Peer { written, module, name, key }) in self.peers.iter().enumerate() {
-            let (alias, path, name) = (format_ident!("peer_{i}"), Segment::join(written), crate::syntax::name_of(name));
+        let named = self.peers.iter().map(|Peer { written, module, name, key }| {
+            (Segment::join(written), module.clone(), crate::syntax::name_of(name), key.clone())
+        });
+        // A module that is fetched for its `impl`s is linked by no path and to no item.
+        let children = self.module.children_with_impls().into_iter().filter(|child| self.members.contains(child));
+        let unnamed = children.filter_map(|child| {
+            let module = Segment::path(&self.module.path_to(&child)?, Span::call_site())?;
+            Some((String::new(), module, String::new(), self::key(&child)))
+        });
+        for (i, (path, module, name, key)) in named.chain(unnamed).enumerate() {
+            let alias = format_ident!("peer_{i}");
             let (module, allow) = (
                 module.iter().filter(|segment| segment.name != "self").map(|segment| &segment.ident),
                 allow_everything(),

@@ -24,7 +24,7 @@ pub(super) fn chain(
     let input = super::first_input(id, header, unit, paths);
     let (inner, allow) = (format_ident!("__device_module"), allow_everything());
     // An optional link takes more of rustc's `recursion_limit`, so in a long chain only the first links can be.
-    let room = MAX_LINKS - if membership.is_some() { super::cycle::DEPTH } else { 0 };
+    let room = MAX_LINKS - membership.map_or(0, Membership::depth);
     let optional_links = room.saturating_sub(paths.len()) / (optional::DEPTH_OF_LINK - 1);
     let (mut imports, mut modules, mut links) = (TokenStream::new(), TokenStream::new(), Vec::new());
     for (i, path) in paths.iter().enumerate() {

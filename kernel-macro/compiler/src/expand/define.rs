@@ -33,7 +33,9 @@ fn define_unit(input: TokenStream, routes: Option<&[TokenStream]>) -> Result<Tok
     let (mut linked, core) = (Linked::new(input)?, core_path());
     let exports = collect::exported_names(linked.header.clone())?;
     let items = linked.program.items_in(linked.scope);
-    let (mut output, mut is_broken) = (TokenStream::new(), linked.has_broken_dependency || items.is_empty());
+    // A unit with an error leaves no items, but a module may also hold only other modules.
+    let is_stand_in = items.is_empty() && !linked.is_inner();
+    let (mut output, mut is_broken) = (TokenStream::new(), linked.has_broken_dependency || is_stand_in);
     let mut checks: TokenStream = items.iter().filter_map(|&id| filing(&linked, id, &core)).collect();
     checks.extend(definition_marks(&linked, &core));
     if !linked.is_inner() {

@@ -144,13 +144,15 @@ fn module_body(
     let all = if let Ok(syn::Item::Mod(module)) = preprocessed { items_of(module) } else { written };
     let mut trees: Vec<_> = with_trait_mark(with_bytemuck_path(body.stream())).into_iter().collect();
     let has_modules = all.iter().any(|item| matches!(item, syn::Item::Mod(_)));
-    for i in (2..trees.len()).filter(|_| has_modules) {
+    for i in (2..trees.len()).filter(|_| has_modules).rev() {
         if let [TokenTree::Ident(keyword), TokenTree::Ident(name), TokenTree::Group(inner)] = &trees[i - 2..=i]
             && keyword == "mod"
             && let Some(module) = all.iter().find(|item| module_named(item, name).is_some_and(is_marked_by_its_parent))
         {
             let written = written.iter().find_map(|item| module_named(item, name));
+            let opening = namesake_visibility(all, name).map(|visibility| quote!(#[doc(hidden)] #visibility));
             trees[i] = module_body(inner, written, preprocessed.map(|_| module), None).into();
+            trees.splice(i - 2..i - 2, opening.into_iter().flatten());
         }
     }
     let items: Vec<_> = all.iter().filter(|item| !is_left_alone(item)).collect();
@@ -167,6 +169,29 @@ fn module_body(
     let mut marked = Group::new(body.delimiter(), quote!(#(#trees)* #guards #additions));
     marked.set_span(body.span());
     marked
+}
+
+/// The visibility with which a function is re-exported from a private module of its name, as by `pub use sin::sin`.
+/// That module is the function's companion, so it must be as visible.
+fn namesake_visibility<'a>(items: &'a [syn::Item], name: &syn::Ident) -> Option<&'a syn::Visibility> {
+    fn has_namesake(tree: &syn::UseTree, name: &syn::Ident, is_inside: bool) -> bool {
+        match tree {
+            syn::UseTree::Path(path) if path.ident == "self" || path.ident == *name => {
+                has_namesake(&path.tree, name, path.ident == *name)
+            }
+            syn::UseTree::Group(group) => group.items.iter().any(|tree| has_namesake(tree, name, is_inside)),
+            syn::UseTree::Name(last) => is_inside && last.ident == *name,
+            _ => false,
+        }
+    }
+    let is_private = |visibility: &syn::Visibility| matches!(visibility, syn::Visibility::Inherited);
+    items.iter().find_map(|item| module_named(item, name)).filter(|module| is_private(&module.vis))?;
+    items.iter().find_map(|item| match item {
+        syn::Item::Use(import) if !is_private(&import.vis) && has_namesake(&import.tree, name, false) => {
+            Some(&import.vis)
+        }
+        _ => None,
+    })
 }
 
 fn module_named<'a>(item: &'a syn::Item, name: &syn::Ident) -> Option<&'a syn::ItemMod> {

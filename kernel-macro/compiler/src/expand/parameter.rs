@@ -101,7 +101,11 @@ pub fn host_side(
         let shows_lifetime =
             mentions(&ty, &|tree| matches!(tree, TokenTree::Punct(punct) if matches!(punct.as_char(), '\'' | '&')));
         let (encode, scalars) = (quote!(<#ty as #parameter>::encode), quote!(<#ty as #parameter>::SCALARS));
-        return if !shows_lifetime && (plain || is_numbers(&ty) || mentions_type_parameter(&ty, generics)) {
+        let is_real = |name| super::real::is_real_parameter(generics, &name_of(name));
+        return if matches!(&ty, syn::Type::Path(path) if path.path.get_ident().is_some_and(is_real)) {
+            // `Real` implies the bound, and rustc cannot choose between two statements of it.
+            HostSide { ty: quote!(#ty), is_view: false, bound: quote!(#ty: ::core::marker::Sized), encode, scalars }
+        } else if !shows_lifetime && (plain || is_numbers(&ty) || mentions_type_parameter(&ty, generics)) {
             HostSide {
                 ty: quote!(#ty),
                 is_view: false,

@@ -27,6 +27,11 @@ pub fn with_each_float(arguments: &Arguments) -> Vec<Arguments> {
     floats().into_iter().flat_map(with).collect()
 }
 
+/// Whether the generic parameter of this name has the bound `Real`.
+pub fn is_real_parameter(generics: &syn::Generics, name: &str) -> bool {
+    bounds_in(generics, name).any(|bound| is_real(&segments_of(bound)))
+}
+
 /// A kernel's type and const parameters.
 pub struct Parameters<'a>(Vec<Parameter<'a>>);
 
@@ -41,8 +46,7 @@ impl<'a> Parameters<'a> {
     pub fn new(generics: &'a syn::Generics, listed: &[Arguments]) -> Self {
         let declared = generics.params.iter().filter_map(|parameter| match parameter {
             GenericParam::Type(own) => {
-                let is_real = bounds_in(generics, &parameter_name(parameter)).any(|bound| is_real(&segments_of(bound)));
-                Some((&own.ident, true, is_real))
+                Some((&own.ident, true, is_real_parameter(generics, &parameter_name(parameter))))
             }
             GenericParam::Const(own) => Some((&own.ident, false, false)),
             GenericParam::Lifetime(_) => None,

@@ -334,7 +334,10 @@ impl<'p> Inference<'p> {
         self.solver.default_class(Class::Integer, &Ty::I32);
         self.solver.solve()?;
         let is_unsettled_float = |ty: &Ty| self.solver.class(ty) == Some(Class::Float);
-        if let Some((_, span)) = self.types.iter().find(|(ty, _)| is_unsettled_float(ty)).filter(|_| !self.in_library())
+        // A function that has an `f64` anyway asks no more of the device.
+        let has_f64 = || self.types.iter().any(|(ty, _)| self.solver.peel(ty) == Ty::F64);
+        if let Some((_, span)) =
+            self.types.iter().find(|(ty, _)| is_unsettled_float(ty)).filter(|_| !self.in_library() && !has_f64())
         {
             refuse!(
                 *span,

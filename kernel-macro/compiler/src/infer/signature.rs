@@ -181,8 +181,7 @@ impl Solver<'_> {
                 (ty, qself.position)
             } else {
                 let (trait_id, arguments) = self.qualified_trait(env, ty, path, qself.position)?;
-                let name = &path.segments[qself.position].ident;
-                (self.project(trait_id, arguments, name_of(name), self.visible(env, name.span()))?, qself.position + 1)
+                (self.project_as_written(env, trait_id, arguments, &path.segments[qself.position])?, qself.position + 1)
             }
         } else if first_name == "Self" {
             (self.self_ty(env, first.span())?, 1)
@@ -216,9 +215,8 @@ impl Solver<'_> {
             }
         };
         while used < len {
-            let name = &path.segments[used].ident;
             let bounded = (used == 1 && qself.is_none()).then_some(first_name.as_str());
-            ty = self.associated_ty(env, ty, bounded, name_of(name), self.visible(env, name.span()))?;
+            ty = self.associated_ty(env, ty, bounded, &path.segments[used])?;
             used += 1;
         }
         Ok(ty)
@@ -337,8 +335,26 @@ impl Solver<'_> {
         ))
     }
 
-    /// `ty::name`, where `bounded` is the type parameter (or `Self`) that `ty` was written as.
-    fn associated_ty(&mut self, env: &Env, ty: Ty, bounded: Option<&str>, name: String, span: Span) -> Result<Ty> {
+    /// An associated type. Its own generic arguments, if it has any, follow those of its trait.
+    fn project_as_written(
+        &mut self,
+        env: &Env,
+        trait_id: ItemId,
+        mut arguments: Vec<Ty>,
+        segment: &syn::PathSegment,
+    ) -> Result<Ty> {
+        let name = name_of(&segment.ident);
+        if let Some(written) = written_arguments(segment)
+            && let Some(member) = self.program.member(trait_id, &name)
+        {
+            arguments = self.arguments(env, member, arguments, Some(written), true)?;
+        }
+        self.project(trait_id, arguments, name, self.visible(env, segment.ident.span()))
+    }
+
+    /// `ty::segment`, where `bounded` is the type parameter (or `Self`) that `ty` was written as.
+    fn associated_ty(&mut self, env: &Env, ty: Ty, bounded: Option<&str>, segment: &syn::PathSegment) -> Result<Ty> {
+        let (name, span) = (name_of(&segment.ident), self.visible(env, segment.ident.span()));
         let owners = [Some(env.item), self.program.parent(env.item)];
         for (id, &bounded) in owners.into_iter().flatten().zip(bounded.iter().cycle()) {
             let owner = self.program.item(id);
@@ -347,12 +363,13 @@ impl Solver<'_> {
                 ItemKind::Trait { supertraits } if bounded == "Self" => {
                     if self.program.member(id, &name).is_some() {
                         let arguments = env.names[..own_argument_count(&owner)].iter().map(|(_, ty)| ty.clone());
-                        return self.project(id, arguments.collect(), name, span);
+                        return self.project_as_written(env, id, arguments.collect(), segment);
                     }
                     paths.extend(trait_paths(supertraits));
                 }
                 ItemKind::Impl { trait_path, .. } if bounded == "Self" => {
                     if let Some(member) = self.program.member(id, &name)
+                        && !self.program.item(member).is_generic()
                         && let ItemKind::Alias(Some(alias)) = &self.program.item(member).kind
                     {
                         return self.program.nested(span, || self.ty(env, alias));
@@ -363,7 +380,7 @@ impl Solver<'_> {
             }
             for path in paths {
                 if let Some((trait_id, arguments)) = self.declaring_trait(env, &ty, path, &name)? {
-                    return self.project(trait_id, arguments, name, span);
+                    return self.project_as_written(env, trait_id, arguments, segment);
                 }
             }
         }

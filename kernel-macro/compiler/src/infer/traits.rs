@@ -197,15 +197,25 @@ impl Solver<'_> {
     fn attempt_projection(
         &mut self,
         trait_id: ItemId,
-        arguments: &[Ty],
+        all: &[Ty],
         name: &str,
         result: &Ty,
         span: Span,
     ) -> Result<bool> {
+        // None of the library's traits has a generic associated type.
+        let count = if self.program.in_library(trait_id) {
+            all.len()
+        } else {
+            super::own_argument_count(&self.program.item(trait_id))
+        };
+        let (arguments, own) = all.split_at(count.min(all.len()));
         self.use_assumption(trait_id, arguments);
         let rests_on_bound = self.rests_on_bound(trait_id, arguments);
         let is_parameter = rests_on_bound || self.is_parameter(&arguments[0]);
-        if is_parameter && let Some(ty) = self.assumed_projection(trait_id, arguments, name) {
+        if is_parameter
+            && own.is_empty()
+            && let Some(ty) = self.assumed_projection(trait_id, arguments, name)
+        {
             return self.unify(result, &ty, span).map(|()| true);
         }
         let declaration = self.program.member(trait_id, name);
@@ -216,8 +226,8 @@ impl Solver<'_> {
             return Ok(false);
         } else if rests_on_bound {
             match declaration {
-                _ if !arguments.iter().all(|argument| self.is_known(argument)) => return Ok(false),
-                Some(member) => Ty::Abstract(member, arguments.into()),
+                _ if !all.iter().all(|argument| self.is_known(argument)) => return Ok(false),
+                Some(member) => Ty::Abstract(member, all.into()),
                 None => return Err(self.no_impl(trait_id, arguments, span)),
             }
         } else {
@@ -235,14 +245,14 @@ impl Solver<'_> {
             let ItemKind::Alias(Some(ty)) = &self.program.item(member).kind else {
                 return Err(self.no_impl(trait_id, arguments, span));
             };
-            self.ty(&self.env(member, arguments), ty)?
+            self.ty(&self.env(member, &[arguments, own].concat()), ty)?
         };
         if !is_parameter || !self.is_known(&ty) {
             return self.unify(result, &ty, span).map(|()| true);
         }
         // rustc knows a parameter's associated type only by the bounds that the trait gives it.
         let ty = Ty::Parameter(ty.into());
-        declaration.iter().try_for_each(|&member| self.assume_bounds_of(member, arguments, &ty))?;
+        declaration.iter().try_for_each(|&member| self.assume_bounds_of(member, all, &ty))?;
         self.unify(result, &ty, span).map(|()| true)
     }
 

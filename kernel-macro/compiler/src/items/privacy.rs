@@ -40,7 +40,7 @@ impl Program {
         let mut reached = vec![self.unit_of(from)];
         for position in 0.. {
             let Some(&next) = reached.get(position).filter(|&&next| next != unit) else { break };
-            for linked in self.linked_items(next).into_iter().map(|item| self.item(item).scope) {
+            for linked in self.linked_units(next) {
                 if !reached.contains(&linked) {
                     reached.push(linked);
                 }

@@ -29,6 +29,8 @@ pub struct Scope {
     pub(super) origin: Origin,
     /// In a unit's own scope: each `#[device] mod` that it seems to be inside.
     pub(super) modules_around: Vec<ScopeId>,
+    /// In a unit's own scope: the modules inside it that it fetches for their `impl`s.
+    fetched: Vec<ScopeId>,
     /// In a unit's own scope: its crate, where that matters to what it can see.
     pub(super) crate_name: Option<String>,
     items: Vec<(String, ItemId)>,
@@ -219,9 +221,15 @@ impl Program {
         self.scopes.borrow_mut()[unit.0].links.insert(path, item);
     }
 
-    /// The items that a unit's outside paths name.
-    pub(super) fn linked_items(&self, unit: ScopeId) -> Vec<ItemId> {
-        self.scopes.borrow()[unit.0].links.values().flatten().copied().collect()
+    pub fn link_unnamed(&self, unit: ScopeId, module: ScopeId) {
+        self.scopes.borrow_mut()[unit.0].fetched.push(module);
+    }
+
+    /// The units of the items that a unit's outside paths name, and those that it fetches.
+    pub(super) fn linked_units(&self, unit: ScopeId) -> Vec<ScopeId> {
+        let scope = &self.scopes.borrow()[unit.0];
+        let named = scope.links.values().flatten().map(|&item| self.item(item).scope);
+        named.chain(scope.fetched.iter().copied()).collect()
     }
 
     /// The modules whose contents the blocks around `inner` import, innermost first. The list ends at `outer`, or at

@@ -32,7 +32,7 @@ fn body_of(program: &Program, callee: &Callee, span: Span) -> Result<Rc<Body>, V
     })
 }
 
-/// The value of a constant that is plain data.
+/// The value of a constant that is plain data, but for references to other constants.
 pub fn constant_value(program: &Program, callee: &Callee, span: Span) -> Result<Value> {
     if let Some(known) = program.recall(callee).or_else(|| program.constants.borrow().get(callee).cloned()) {
         return Ok(known);
@@ -63,8 +63,16 @@ impl Lowering<'_> {
     }
 
     pub fn constant(&mut self, callee: &Callee, ty: &Ty) -> Flow<Value> {
-        if Layout::of(self.program, ty, self.position.span)?.is_plain {
+        let layout = Layout::of(self.program, ty, self.position.span)?;
+        if layout.is_plain {
             return Ok(constant_value(self.program, callee, self.position.span)?);
+        }
+        // A struct may hold a table beside a reference, and no invocation should have to fill that.
+        if layout.needs_storage
+            && !self.program.in_library(callee.item)
+            && let Ok(value) = constant_value(self.program, callee, self.position.span)
+        {
+            return Ok(value);
         }
         self.call(callee, Vec::new())
     }

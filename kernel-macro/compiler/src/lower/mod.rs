@@ -117,11 +117,16 @@ pub fn evaluate(program: &Program, body: &Rc<Body>, span: Span) -> Result<Value>
         return Ok(value);
     }
     let (layout, mut arguments) = (Layout::of(program, &body.types[body.function.result], span)?, Vec::new());
-    value.flatten(&layout, &mut arguments);
+    let gather = &mut |part: &Value, layout: &Layout| {
+        part.flatten(layout, &mut arguments);
+        Value::Absent
+    };
+    value.map_plain(&layout, gather).ok_or_else(unknown)?;
     let message = lowering.add_message(Message::default());
     lowering.emit(Op::Print { message, arguments });
     let constants = kernel_ir::evaluate_constants(&lowering.finish().0).ok_or_else(unknown)?;
-    Ok(Value::assemble(&layout, &mut constants.into_iter().map(Operand::from)))
+    let mut constants = constants.into_iter().map(Operand::from);
+    value.map_plain(&layout, &mut |_, layout| Value::assemble(layout, &mut constants)).ok_or_else(unknown)
 }
 
 impl Frame {

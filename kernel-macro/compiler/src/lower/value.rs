@@ -114,6 +114,24 @@ impl Value {
         }
     }
 
+    /// The value with each of its plain parts replaced. `None` unless all else in it is a reference to a constant.
+    pub fn map_plain(&self, layout: &Layout, replace: &mut impl FnMut(&Self, &Layout) -> Self) -> Option<Self> {
+        let is_to_constant = |pointer: &Pointer| {
+            matches!(&pointer.place, Place::Fixed(value) if value.is_constant())
+                && pointer.slice_len().constant().is_some()
+        };
+        match (self, &layout.shape) {
+            _ if layout.is_plain => Some(replace(self, layout)),
+            (Self::Fields(_), Shape::Fields(_) | Shape::Array(..)) => {
+                let parts = layout.parts();
+                let parts = parts.iter().enumerate().map(|(i, (_, part))| self.part(i).map_plain(part, replace));
+                parts.collect::<Option<_>>().map(Self::Fields)
+            }
+            (Self::Reference(pointer), _) if is_to_constant(pointer) => Some(self.clone()),
+            _ => None,
+        }
+    }
+
     /// Whether the value is made of constants alone.
     pub fn is_constant(&self) -> bool {
         match self {

@@ -140,9 +140,35 @@ impl Module {
                 .iter()
                 .filter_map(|path| self.resolve(path))
                 .chain(traits.iter().filter_map(|path| self.resolve(path)));
-            let targets = targets.filter(|target| target.module != *self);
-            targets.map(|target| target.module.key()).collect::<FxHashSet<_>>().into_iter().collect()
+            let modules = targets.map(|target| target.module).filter(|module| module != self);
+            let keys = modules.chain(self.children_with_impls()).map(|module| module.key());
+            keys.collect::<FxHashSet<_>>().into_iter().collect()
         })
+    }
+
+    /// The device modules directly inside this one that hold, at any depth, an `impl` for a type from this one or from
+    /// further out. Nothing names an `impl`, so the type's module has to fetch those.
+    pub fn children_with_impls(&self) -> Vec<Self> {
+        let (blocks, own) = (&self.file.outline().blocks, self.block());
+        let inside = (self.block + 1..blocks.len()).take_while(|&block| blocks[block].range.start < own.range.end);
+        let mut children = Vec::new();
+        for block in inside.filter(|&block| own.is_in_device_module && !blocks[block].impls.is_empty()) {
+            let line: Vec<_> =
+                Self { file: self.file.clone(), block }.ancestors().into_iter().map(|(module, _)| module).collect();
+            let Some(depth) = line.iter().position(|module| module == self) else { continue };
+            let is_for_outer_type = |names: &Vec<String>| {
+                let homes: Vec<_> = names.iter().map(|name| Some(line[0].resolve(&[name])?.module)).collect();
+                let is_outer = |home: &Self| home.block().is_in_device_module && line[depth..].contains(home);
+                !homes.iter().flatten().any(|home| *home == line[0]) && homes.last().into_iter().flatten().any(is_outer)
+            };
+            if blocks[block].is_in_device_module
+                && !children.contains(&line[depth - 1])
+                && blocks[block].impls.iter().any(is_for_outer_type)
+            {
+                children.push(line[depth - 1].clone());
+            }
+        }
+        children
     }
 
     /// The paths by which it imports marked traits.

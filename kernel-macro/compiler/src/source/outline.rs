@@ -29,6 +29,8 @@ pub struct Block {
     pub lone_items: Vec<usize>,
     /// Whether one of those is an `impl` or a trait.
     pub has_lone_impl: bool,
+    /// In a module: the names of the trait, if any, and of the type of each `impl`, even one in a macro.
+    pub impls: Vec<Vec<String>>,
     pub is_group: OnceLock<bool>,
     pub uses: OnceLock<Vec<super::modules::Key>>,
 }
@@ -88,6 +90,11 @@ impl Outline {
                 }
                 "{" => {
                     let is_module = matches!(header[..], [.., "mod", _]);
+                    if let Some(names) = implemented_names(&header) {
+                        let mut around = std::iter::successors(Some(current), |&block| blocks[block].parent);
+                        let module = around.find(|&block| blocks[block].is_module).unwrap_or(0);
+                        blocks[module].impls.push(names);
+                    }
                     let is_for_tests = is_module && header.windows(4).any(|words| words == ["cfg", "(", "test", ")"]);
                     blocks.push(Block {
                         range: words.at..text.len(),
@@ -234,6 +241,21 @@ impl Outline {
         }
         imports
     }
+}
+
+/// The capitalized names outside angle brackets, if these words start an `impl`.
+fn implemented_names(header: &[&str]) -> Option<Vec<String>> {
+    let start = header.iter().position(|&word| word == "impl" || word == "fn").filter(|&i| header[i] == "impl")?;
+    let (mut depth, mut names) = (0, Vec::new());
+    for words in header[start..].windows(2).take_while(|words| words[1] != "where") {
+        match *words {
+            [_, "<"] => depth += 1,
+            [before, ">"] if before != "-" => depth -= 1,
+            [_, name] if depth == 0 && crate::syntax::is_capitalized(name) => names.push(name.to_owned()),
+            _ => {}
+        }
+    }
+    Some(names)
 }
 
 /// Whether three words start no attribute, or one that neither changes its item nor makes a kernel of it.
