@@ -220,7 +220,7 @@ plain! {
     u128: u128 i128;
 }
 
-#[cfg(feature = "glam")]
+#[cfg(any(feature = "glam", feature = "glam-0-33"))]
 plain! {
     u32: glam::Vec2 glam::Vec3 glam::Vec4 glam::IVec2 glam::IVec3 glam::IVec4 glam::UVec2 glam::UVec3 glam::UVec4
         glam::Quat glam::Mat2 glam::Mat3 glam::Mat4;

@@ -33,10 +33,27 @@
 //! | Cargo feature | Adds |
 //! |---|---|
 //! | `export` | The module `export`: kernels as WGSL, MSL, GLSL, HLSL, SPIR-V and PTX |
-//! | `glam` | glam's vectors, matrices and `Quat` in kernels |
+//! | `glam` | glam 0.34's vectors, matrices and `Quat` in kernels |
+//! | `glam-0-33` | The same with glam 0.33, as in Bevy 0.20 |
+//! | `wgpu-31` | The default: builds on wgpu 31 |
+//! | `wgpu-30` | Builds on wgpu 30, as in Bevy 0.20 and eframe 0.38. Turn off the default features with it |
 
 // Our own kernels name this crate as those of its users do.
 extern crate self as kernel_core;
+
+// The Cargo features choose which version of each of these the whole crate means.
+#[cfg(all(feature = "glam", not(feature = "glam-0-33")))]
+pub extern crate glam;
+#[cfg(feature = "glam-0-33")]
+pub extern crate glam_0_33 as glam;
+#[cfg(feature = "wgpu-30")]
+pub extern crate wgpu_30 as wgpu;
+#[cfg(not(feature = "wgpu-30"))]
+pub extern crate wgpu_31 as wgpu;
+#[cfg(feature = "wgpu-30")]
+extern crate wgpu_naga_bridge_30 as wgpu_naga_bridge;
+#[cfg(not(feature = "wgpu-30"))]
+extern crate wgpu_naga_bridge_31 as wgpu_naga_bridge;
 
 mod adapter;
 mod allocation;
@@ -111,9 +128,7 @@ pub use recorder::{Recorder, Transaction};
 pub use timing::KernelTime;
 pub use view::{View, ViewMut};
 
-#[cfg(feature = "glam")]
-pub use glam;
-pub use {bytemuck, half, wgpu};
+pub use {bytemuck, half};
 
 /// What a program that defines and launches kernels needs.
 pub mod prelude {

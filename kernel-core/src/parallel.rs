@@ -76,13 +76,15 @@ pub(crate) fn share<T>(
 pub(crate) fn copy(from: &[u8], to: wgpu::WriteOnly<'_, [u8]>) {
     const PIECE_BYTES: usize = 1 << 20;
     assert_eq!(from.len(), to.len());
-    let mut rest = to;
-    let pieces = from.chunks(PIECE_BYTES).map_while(move |from| Some((from, rest.split_off(..from.len())?)));
+    // wgpu 30 lets an array go to another thread, but not a slice.
+    let ((pieces, rest), (targets, mut last)) = (from.as_chunks::<PIECE_BYTES>(), to.into_chunks::<PIECE_BYTES>());
+    let pieces: Vec<_> = pieces.iter().zip(targets).collect();
     // Copying cannot fail.
-    _ = share(Threads::for_copy(from.len()), pieces, |pieces| {
-        pieces.for_each(|(from, mut to)| to.copy_from_slice(from));
+    _ = share(Threads::for_copy(from.len()), pieces.into_iter(), |pieces| {
+        pieces.for_each(|(from, to)| wgpu::WriteOnly::<[u8]>::from(to).copy_from_slice(from));
         Ok(())
     });
+    last.copy_from_slice(rest);
 }
 
 #[cfg(test)]

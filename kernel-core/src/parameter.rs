@@ -203,7 +203,7 @@ impl<T: Stored, const N: usize> Stored for [T; N] {
     type Element = [T::Element; N];
 }
 
-#[cfg(feature = "glam")]
+#[cfg(any(feature = "glam", feature = "glam-0-33"))]
 mod vectors {
     use super::{Arguments, Parameter, Stored};
     use glam::*;

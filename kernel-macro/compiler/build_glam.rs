@@ -14,7 +14,9 @@ const F64_NAMES: &str = "f32:f64 0f32:0f64 Vec2:DVec2 Vec3:DVec3 Vec4:DVec4 vec2
     builtin_is_glam_backend:is_f64_backend";
 
 pub fn files(read: impl Fn(&'static str) -> File) -> Vec<File> {
-    let mut files: Vec<_> = FILES.split_whitespace().map(&read).chain([("swizzles", swizzles())]).collect();
+    let older = std::env::var_os("CARGO_FEATURE_GLAM_0_33").map(|_| "glam_0_33");
+    let mut files: Vec<_> =
+        older.into_iter().chain(FILES.split_whitespace()).map(&read).chain([("swizzles", swizzles())]).collect();
     let text_of = |names: &[&str]| {
         String::from_iter(files.iter().filter(|(name, _)| names.contains(name)).map(|(_, text)| text.as_str()))
     };

@@ -41,5 +41,6 @@ mod textures;
 mod threads;
 mod timing;
 mod transfers;
+mod versions;
 mod views;
 mod waiting;

@@ -22,6 +22,7 @@ fn describe(
         format,
         usage,
         view_formats: &[],
+        #[cfg(not(feature = "wgpu-30"))]
         texture_binding_view_dimension: None,
     }
 }

@@ -1,6 +1,7 @@
 //! Loads and stores: from an address in bytes to the elements of whichever array holds them.
 
 use crate::builder::{Builder, Expr, Value};
+use crate::casts::Lanes;
 use crate::emitter::Emitter;
 use crate::storage::{Form, Storage};
 use kernel_ir::abi::FieldSource;
@@ -177,8 +178,7 @@ impl Emitter<'_> {
         let pointer = place.element(&mut self.b, at);
         let (element, mut vector) = (place.storage.element, self.b.load(pointer));
         if element.scalar_bytes() == 2 {
-            let ty = self.b.vector_type(naga::Scalar::U32, 2);
-            vector = self.b.emit(Expression::Bitcast { expr: vector, ty });
+            vector = self.b.regroup(vector, Lanes(element.scalar, 4), Lanes(naga::Scalar::U32, 2));
         }
         (0..element.bytes() / 4).map(|lane| self.b.lane(vector, lane, element.ty())).collect()
     }
@@ -190,11 +190,9 @@ impl Emitter<'_> {
         match element.scalar {
             naga::Scalar::U16 => self.b.cast(loaded, Scalar::U32),
             naga::Scalar::F16 => {
-                let size = naga::VectorSize::Bi;
-                let (expr, ty) =
-                    (self.b.emit(Expression::Splat { size, value: loaded }), self.b.scalar_type(Scalar::U32));
-                let twice = Value::Held(self.b.emit(Expression::Bitcast { expr, ty }), Scalar::U32);
-                self.b.shift_right(twice, 16u32)
+                let pair = self.b.emit(Expression::Splat { size: naga::VectorSize::Bi, value: loaded });
+                let twice = self.b.regroup(pair, Lanes(element.scalar, 2), Lanes(naga::Scalar::U32, 1));
+                self.b.shift_right(Value::Held(twice, Scalar::U32), 16u32)
             }
             _ => Value::Held(loaded, element.ty()),
         }
@@ -259,8 +257,8 @@ impl Emitter<'_> {
         } else if element.scalar_bytes() == 2 {
             words[0] = self.not_constant(words[0]);
             words.iter_mut().for_each(|word| *word = self.b.bitcast(*word, Scalar::U32));
-            let (expr, ty) = (self.b.vector(&words), self.b.vector_type(element.scalar, 4));
-            self.b.emit(Expression::Bitcast { expr, ty })
+            let pair = self.b.vector(&words);
+            self.b.regroup(pair, Lanes(naga::Scalar::U32, 2), Lanes(element.scalar, 4))
         } else {
             words.iter_mut().for_each(|word| *word = self.b.bitcast(*word, element.ty()));
             self.b.vector(&words)
@@ -273,10 +271,9 @@ impl Emitter<'_> {
         let bits = self.not_constant(bits);
         let (expr, scalar) = (self.b.expr(bits), place.storage.element.scalar);
         let value = if scalar == naga::Scalar::U16 {
-            self.b.emit(Expression::As { expr, target: scalar })
+            self.b.emit(Builder::conversion(expr, scalar))
         } else {
-            let ty = self.b.vector_type(scalar, 2);
-            let pair = self.b.emit(Expression::Bitcast { expr, ty });
+            let pair = self.b.regroup(expr, Lanes(naga::Scalar::U32, 1), Lanes(scalar, 2));
             self.b.index(pair, 0u32)
         };
         let pointer = place.scalar(&mut self.b, at);

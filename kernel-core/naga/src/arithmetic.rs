@@ -2,6 +2,7 @@
 
 use crate::Dialect;
 use crate::builder::{Builder, Expr, Value, naga_scalar};
+use crate::casts::Lanes;
 use kernel_ir::{BinaryOp, Constant, Scalar, UnaryOp};
 use naga::{BinaryOperator, Expression, MathFunction, UnaryOperator};
 
@@ -164,8 +165,8 @@ impl Builder {
                 if let Some(&original) = self.bitcasts.get(&expr) {
                     return self.bitcast(original, to);
                 }
-                let ty = self.scalar_type(to);
-                let cast = self.compute(to, &[expr], Expression::Bitcast { expr, ty });
+                let bitcast = self.reinterpretation(expr, naga_scalar(to));
+                let cast = self.compute(to, &[expr], bitcast);
                 let cast_expr = self.expr(cast);
                 self.bitcasts.insert(cast_expr, x);
                 cast
@@ -184,9 +185,8 @@ impl Builder {
                 let high = self.shift_right(x, 32u32);
                 vec![self.convert(x, Scalar::U32), self.convert(high, Scalar::U32)]
             }
-            Value::Held(expr, _) => {
-                let ty = self.vector_type(naga::Scalar::U32, 2);
-                let pair = self.emit(Expression::Bitcast { expr, ty });
+            Value::Held(expr, ty) => {
+                let pair = self.regroup(expr, Lanes(naga_scalar(ty), 1), Lanes(naga::Scalar::U32, 2));
                 vec![self.lane(pair, 0, Scalar::U32), self.lane(pair, 1, Scalar::U32)]
             }
         }
@@ -210,8 +210,8 @@ impl Builder {
             let high = self.shift_left(high, 32u32);
             return self.or(low, high);
         }
-        let (expr, ty) = (self.vector(&words), self.scalar_type(to));
-        Value::Held(self.emit(Expression::Bitcast { expr, ty }), to)
+        let pair = self.vector(&words);
+        Value::Held(self.regroup(pair, Lanes(naga::Scalar::U32, 2), Lanes(naga_scalar(to), 1)), to)
     }
 
     /// Reads the low (0) or the high (1) half of a word as an `f16`.
@@ -224,7 +224,7 @@ impl Builder {
 
     /// naga's own conversion, between types of any width.
     pub fn cast(&mut self, expr: Expr, to: Scalar) -> Value {
-        self.compute(to, &[expr], Expression::As { expr, target: naga_scalar(to) })
+        self.compute(to, &[expr], Self::conversion(expr, naga_scalar(to)))
     }
 
     fn convert(&mut self, x: Value, to: Scalar) -> Value {

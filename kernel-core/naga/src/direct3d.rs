@@ -7,7 +7,6 @@ use crate::Dialect;
 use crate::access::Place;
 use crate::builder::{Builder, Expr, Value};
 use crate::emitter::Emitter;
-use kernel_ir::Scalar;
 use kernel_ir::abi::{FieldSource, LaunchLayout, Target, TargetError};
 use naga::{ArraySize, Expression, Literal, TypeInner};
 
@@ -75,10 +74,11 @@ impl Builder {
     pub fn hlsl_float(&mut self, value: f32) -> Expr {
         if format!("{value:?}").parse::<f64>().is_ok_and(|double| double as f32 == value) {
             let expr = self.declare(Expression::Literal(Literal::F32(value)));
-            return self.emit(Expression::As { expr, target: naga::Scalar::F32 });
+            return self.emit(Self::conversion(expr, naga::Scalar::F32));
         }
         // Rounding the digits twice would give another float, as it does for 7.038531e-26.
-        let (expr, ty) = (self.expr(value.to_bits()), self.scalar_type(Scalar::F32));
-        self.emit(Expression::Bitcast { expr, ty })
+        let bits = self.expr(value.to_bits());
+        let bitcast = self.reinterpretation(bits, naga::Scalar::F32);
+        self.emit(bitcast)
     }
 }

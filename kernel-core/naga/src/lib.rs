@@ -4,11 +4,19 @@
 //! arrays for memories of bytes, control flow without labels, and workarounds for drivers. The module that it makes
 //! keeps its own accesses in range and ends its own loops, so wgpu's checks can all be off.
 
+#[cfg(feature = "naga-30")]
+pub extern crate naga_30 as naga;
+#[cfg(all(feature = "naga-31", not(feature = "naga-30")))]
+pub extern crate naga_31 as naga;
+#[cfg(not(any(feature = "naga-30", feature = "naga-31")))]
+compile_error!("kernel-core needs one of its features `wgpu-31`, which is the default, and `wgpu-30`");
+
 mod access;
 mod arithmetic;
 mod atomics;
 mod barriers;
 mod builder;
+mod casts;
 mod control;
 mod dialect;
 mod direct3d;

@@ -4,7 +4,7 @@ use super::{Binding, BindingKind, Export, Language, Parameter, write};
 use crate::Launch;
 use kernel_ir::abi::{Field, Target, TargetError};
 use kernel_ir::legalize::Legal;
-use kernel_naga::{Dialect, Resource, Shader};
+use kernel_naga::{Dialect, Resource, Shader, naga};
 
 pub(super) fn export(
     launch: &Launch<'_>,

@@ -1,10 +1,10 @@
 //! Runs naga's back ends, with their checks off as on our own devices, and mends what other tools refuse.
 
 use kernel_ir::abi::Feature;
+use kernel_naga::naga::back::{glsl, hlsl, msl, spv, wgsl};
+use kernel_naga::naga::valid::{Capabilities, ModuleInfo};
+use kernel_naga::naga::{self, ResourceBinding, ShaderStage, TypeInner};
 use kernel_naga::{Dialect, Shader};
-use naga::back::{glsl, hlsl, msl, spv, wgsl};
-use naga::valid::{Capabilities, ModuleInfo};
-use naga::{ResourceBinding, ShaderStage, TypeInner};
 
 /// A shader, and the name that its entry point ended up with.
 pub(super) struct Code {

@@ -3,7 +3,7 @@
 mod arguments;
 mod check;
 mod compiled;
-#[cfg(feature = "glam")]
+#[cfg(any(feature = "glam", feature = "glam-0-33"))]
 mod glam_backend;
 mod image;
 mod owned;
@@ -121,7 +121,7 @@ impl<'a> Launch<'a> {
             values,
             debug_assertions: self.compiled.debug_assertions,
             large_views: self.has_large_views(),
-            #[cfg(feature = "glam")]
+            #[cfg(any(feature = "glam", feature = "glam-0-33"))]
             glam_backend: glam_backend::detect(),
             ..Specialization::default()
         }

@@ -1,13 +1,13 @@
 //! What a wgpu adapter or device can really do, which is not always what wgpu says.
 
-use super::vulkan;
+use super::{versions, vulkan};
 use crate::info::{DeviceInfo, DeviceKind, flag_of, kernel_features};
 use kernel_ir::abi::{Feature, MatrixShape};
 use wgpu::{Backend, CooperativeScalarType, DeviceType, Features};
 
 /// The features to open an adapter with.
 pub(super) fn wanted_features(adapter: &wgpu::Adapter) -> Features {
-    let runtime = Features::IMMEDIATES | Features::TIMESTAMP_QUERY | Features::COMPUTE_PIPELINE_SUBGROUP_SIZE;
+    let runtime = Features::IMMEDIATES | Features::TIMESTAMP_QUERY | versions::PIPELINE_SUBGROUP_SIZE;
     let about = adapter.get_info();
     // Only SPIR-V is passed through, to tell the driver that floats are exact.
     let passthrough = if about.backend == Backend::Vulkan { Features::PASSTHROUGH_SHADERS } else { Features::empty() };
@@ -48,7 +48,9 @@ pub(super) fn device_info(adapter: Option<&wgpu::Adapter>, device: &wgpu::Device
         limits: device.limits(),
         features,
         subgroup_sizes: has(Feature::Subgroups).then(|| subgroup_sizes(&about)),
-        matrix_shapes: shapes.filter(|shape| has(Feature::Float16) || !shape.half_factors).collect(),
+        matrix_shapes: shapes
+            .filter(|shape| features.contains(versions::FOR_HALF_MATRICES) || !shape.half_factors)
+            .collect(),
         adapter: Some(about),
         cuda: None,
     }

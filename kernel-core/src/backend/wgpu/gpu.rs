@@ -9,6 +9,7 @@ use super::encode::BatchEncoder;
 use super::progress::PassCounter;
 use super::staging::StagingPool;
 use super::timeline::Timeline;
+use super::versions::is_same_device;
 use crate::error::Result;
 use std::sync::{Arc, Weak};
 use wgpu::MapMode;
@@ -26,7 +27,9 @@ impl Gpu {
     pub fn of(device: &wgpu::Device, queue: &wgpu::Queue, aborted_kernel: Option<&'static str>) -> Result<Arc<Self>> {
         with_all(|all| {
             all.retain(|gpu| gpu.strong_count() > 0);
-            let is_it = |gpu: &Arc<Self>| gpu.context.device == *device && gpu.context.signal.check_alive().is_ok();
+            let is_it = |gpu: &Arc<Self>| {
+                gpu.context.signal.check_alive().is_ok() && is_same_device(&gpu.context.device, device)
+            };
             if let Some(known) = all.iter().filter_map(Weak::upgrade).find(is_it) {
                 return Ok(known);
             }

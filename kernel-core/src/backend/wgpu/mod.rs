@@ -35,6 +35,7 @@ mod stream;
 mod texture;
 mod timeline;
 mod upload;
+mod versions;
 mod vulkan;
 mod watcher;
 mod window;

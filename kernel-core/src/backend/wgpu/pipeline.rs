@@ -4,7 +4,7 @@ use super::capabilities::cuts_loops_short;
 use super::context::Context;
 use super::layout::{self, TextureLayout};
 use super::loop_probe;
-use super::shader;
+use super::{shader, versions};
 use crate::backend::dump::Dump;
 use crate::backend::journal::{REPORTS, ReportDecoder};
 use crate::backend::lowering::{Lowered, lower, refusal};
@@ -152,7 +152,7 @@ impl Pipelines {
 
     /// The kernel was specialised for the device's subgroup sizes. Metal can say whether the pipeline keeps to them.
     fn check_subgroup_size(&self, name: &str, pipeline: &wgpu::ComputePipeline) -> Result<()> {
-        match (self.info.subgroup_sizes, pipeline.get_subgroup_size()) {
+        match (self.info.subgroup_sizes, versions::subgroup_size(pipeline)) {
             (Some((least, most)), Some(size)) if !(least..=most).contains(&(size as usize)) => Err(Error::unsupported(
                 name,
                 format!("the driver gave it subgroups of {size}, not of {least} to {most}"),

@@ -28,6 +28,7 @@ impl TextureMemory {
             format,
             usage,
             view_formats: &[],
+            #[cfg(not(feature = "wgpu-30"))]
             texture_binding_view_dimension: None,
         };
         let raw =

@@ -7,6 +7,7 @@ use super::in_flight::{Encoded, Fate, InFlight, Origin, Recorded, Submitted};
 use super::mapping::Mapping;
 use super::results::{ResultsLayout, field};
 use super::signal::until;
+use super::versions;
 use crate::backend::Pending;
 use crate::block_on::block_on;
 use crate::error::{Error, Result};
@@ -72,7 +73,7 @@ impl Timeline {
             submission = context.guarded(no_room, || {
                 let mut encoder = context.device.create_command_encoder(&Default::default());
                 passes = self.encoder.encode(&batch, &prepared, &mut encoder);
-                context.signal.with_callbacks(|| context.queue.submit([encoder.finish()]))
+                context.signal.with_callbacks(|| versions::submit(&context.queue, encoder.finish()))
             })?;
             if submission.is_none() && cfg!(not(target_family = "wasm")) {
                 return Err(context.lost());
