@@ -3,7 +3,7 @@
 use crate::allocation::Allocation;
 use crate::device::Device;
 use crate::error::{Error, Result};
-use crate::lang::{Channel, StorageTexture2d, Texture2d};
+use crate::lang::{Channel, StorageTexture2d, StorageTexture3d, Texture2d, Texture3d};
 use crate::launch::{Arguments, ImageArgument};
 use crate::parameter::Parameter;
 use crate::storage::Storage;
@@ -23,7 +23,8 @@ const USAGES: TextureUsages = TextureUsages::TEXTURE_BINDING
 ///
 /// [`Device::wrap_texture`] gives an image of an app's texture, and [`Device::image`] makes one. A kernel's
 /// [`Texture2d`](crate::Texture2d) and [`StorageTexture2d`](crate::StorageTexture2d) parameters each take `&Image`.
-/// Keep it from frame to frame, since bind groups are cached by it.
+/// [`Texture3d`](crate::Texture3d) and [`StorageTexture3d`](crate::StorageTexture3d) take an image of three dimensions,
+/// `&Image<3>`. Keep it from frame to frame, since bind groups are cached by it.
 ///
 /// It is poisoned as a [`Buffer`](crate::Buffer) is, together with every other image of its texture.
 ///
@@ -48,7 +49,7 @@ const USAGES: TextureUsages = TextureUsages::TEXTURE_BINDING
 /// assert_eq!(colour.to_vec()?, [[0.5, 0.0, 0.0, 1.0]]);
 /// # Ok::<(), kernel_core::Error>(())
 /// ```
-pub struct Image {
+pub struct Image<const D: usize = 2> {
     pub(crate) view: Arc<TextureView>,
     texture: Arc<Allocation>,
     _binding: Arc<Allocation>,
@@ -56,20 +57,29 @@ pub struct Image {
 }
 
 impl Device {
-    /// A new texture whose texels are zero, with this width and height and this many mip levels.
+    /// A new texture whose texels are zero, of size `[width, height]` or `[width, height, depth]`, with this many mip
+    /// levels.
     ///
     /// Its format is one that every device can write: `Rgba8` (but not sRGB), `Rgba16` as floats or integers, `R32`,
     /// `Rg32` or `Rgba32`. On CUDA and the executor, this is the only way to an [`Image`].
-    pub fn image(&self, format: TextureFormat, size: [usize; 2], levels: usize) -> Result<Image> {
+    pub fn image<const D: usize>(&self, format: TextureFormat, size: [usize; D], levels: usize) -> Result<Image<D>> {
+        const { assert!(D == 2 || D == 3, "an image has two or three dimensions") };
         self.backend().check_alive()?;
-        let (size, sample_type) = (self.check_image(format, size, levels)?, self.sample_type(format)?);
-        let description =
-            TextureDescription { format, size, levels: levels as u32, layers: 1, usage: USAGES, sample_type };
+        let (size, sample_type) = (self.check_image(format, &size, levels)?, self.sample_type(format)?);
+        let description = TextureDescription {
+            format,
+            dimensions: D,
+            size,
+            levels: levels as u32,
+            layers: 1,
+            usage: USAGES,
+            sample_type,
+        };
         let (memory, bytes) = self.backend().allocate_texture(&description)?;
         Image::whole(self, description, Storage::new(self.id(), bytes, memory))
     }
 
-    fn check_image(&self, format: TextureFormat, size: [usize; 2], levels: usize) -> Result<[u32; 2]> {
+    fn check_image(&self, format: TextureFormat, size: &[usize], levels: usize) -> Result<[u32; 3]> {
         if !format.guaranteed_format_features(wgpu::Features::empty()).allowed_usages.contains(USAGES)
             || !format.required_features().is_empty()
         {
@@ -81,16 +91,18 @@ impl Device {
         if size.contains(&0) {
             return Err(Error::InvalidArgument(format!("an image needs at least one texel, but its size is {size:?}")));
         }
-        let longest = size[0].max(size[1]);
-        Error::check_limit(longest, self.info().limits.max_texture_dimension_2d, "max_texture_dimension_2d", || {
-            "the longer side of an image".to_owned()
-        })?;
+        let (longest, limits) = (size.iter().fold(0, |longest, &side| side.max(longest)), &self.info().limits);
+        let (allowed, limit) = match size.len() {
+            2 => (limits.max_texture_dimension_2d, "max_texture_dimension_2d"),
+            _ => (limits.max_texture_dimension_3d, "max_texture_dimension_3d"),
+        };
+        Error::check_limit(longest, allowed, limit, || "the longest side of an image".to_owned())?;
         let most = longest.ilog2() as usize + 1;
         if !(1..=most).contains(&levels) {
             let problem = format!("an image of size {size:?} has from 1 to {most} mip levels, not {levels}");
             return Err(Error::InvalidArgument(problem));
         }
-        Ok(size.map(|side| side as u32))
+        Ok(std::array::from_fn(|axis| size.get(axis).map_or(1, |&side| side as u32)))
     }
 
     pub(crate) fn sample_type(&self, format: TextureFormat) -> Result<TextureSampleType> {
@@ -103,7 +115,7 @@ impl Device {
     }
 }
 
-impl Image {
+impl<const D: usize> Image<D> {
     /// All the mip levels of the first layer of a texture.
     pub(crate) fn whole(device: &Device, description: TextureDescription, texture: Storage) -> Result<Self> {
         let filter = if description.is_filterable() { FilterMode::Linear } else { FilterMode::Nearest };
@@ -139,15 +151,6 @@ impl Image {
         self.with(Selection { levels, ..self.view.selection.clone() })
     }
 
-    /// The same levels of another layer of the texture.
-    pub fn layer(&self, layer: usize) -> Result<Self> {
-        let count = self.view.description.layers;
-        match u32::try_from(layer) {
-            Ok(layer) if layer < count => self.with(Selection { layer, ..self.view.selection.clone() }),
-            _ => Err(Error::InvalidArgument(format!("there is no layer {layer} in a texture of {count}"))),
-        }
-    }
-
     /// The same texels, with this filter between texels and between levels, and this rule beyond the edges.
     pub fn sampled(&self, filter: FilterMode, edges: AddressMode) -> Result<Self> {
         if filter == FilterMode::Linear && !self.view.description.is_filterable() {
@@ -164,9 +167,9 @@ impl Image {
         self.with(Selection { filter, edges, ..self.view.selection.clone() })
     }
 
-    /// The width and the height of its first level.
-    pub fn size(&self) -> [usize; 2] {
-        self.view.level_size(0).map(|side| side as usize)
+    /// The width and the height of its first level, and with three dimensions, the depth.
+    pub fn size(&self) -> [usize; D] {
+        std::array::from_fn(|axis| self.view.level_size(0)[axis] as usize)
     }
 
     /// The number of its mip levels.
@@ -185,37 +188,52 @@ impl Image {
     }
 }
 
-impl fmt::Debug for Image {
+impl Image {
+    /// The same levels of another layer of the texture.
+    pub fn layer(&self, layer: usize) -> Result<Self> {
+        let count = self.view.description.layers;
+        match u32::try_from(layer) {
+            Ok(layer) if layer < count => self.with(Selection { layer, ..self.view.selection.clone() }),
+            _ => Err(Error::InvalidArgument(format!("there is no layer {layer} in a texture of {count}"))),
+        }
+    }
+}
+
+impl<const D: usize> fmt::Debug for Image<D> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut f = f.debug_struct("Image");
         f.field("format", &self.format()).field("size", &self.size()).field("levels", &self.level_count()).finish()
     }
 }
 
-/// The scalars are the fields that the compiler's library gives both kinds of texture.
-fn encode<'a, T: Channel>(image: &'a Image, writable: bool, arguments: &mut Arguments<'a>) {
-    let (number, [width, height]) = (arguments.images.len(), image.size());
+/// The scalars are the fields that the compiler's library gives each kind of texture.
+fn encode<'a, T: Channel, const D: usize>(image: &'a Image<D>, writable: bool, arguments: &mut Arguments<'a>) {
+    let number = arguments.images.len();
     arguments.images.push(ImageArgument {
         view: &image.view,
         parameter: arguments.scalars.len(),
         channel: T::SCALAR,
         writable,
     });
-    [number, width, height, image.level_count() - 1].into_iter().for_each(|field| arguments.scalar(field as u64));
+    let fields = [number].into_iter().chain(image.size()).chain([image.level_count() - 1]);
+    fields.for_each(|field| arguments.scalar(field as u64));
 }
 
-impl<'a, T: Channel> Parameter<'a> for Texture2d<T> {
-    type Host = &'a Image;
-    const SCALARS: usize = 4;
-    fn encode(image: &'a Image, arguments: &mut Arguments<'a>) {
-        encode::<T>(image, false, arguments);
-    }
+macro_rules! parameters {
+    ($($texture:ident: $dimensions:literal, writable = $writable:literal;)*) => {$(
+        impl<'a, T: Channel> Parameter<'a> for $texture<T> {
+            type Host = &'a Image<$dimensions>;
+            const SCALARS: usize = 2 + $dimensions;
+            fn encode(image: Self::Host, arguments: &mut Arguments<'a>) {
+                encode::<T, $dimensions>(image, $writable, arguments);
+            }
+        }
+    )*};
 }
 
-impl<'a, T: Channel> Parameter<'a> for StorageTexture2d<T> {
-    type Host = &'a Image;
-    const SCALARS: usize = 4;
-    fn encode(image: &'a Image, arguments: &mut Arguments<'a>) {
-        encode::<T>(image, true, arguments);
-    }
+parameters! {
+    Texture2d: 2, writable = false;
+    Texture3d: 3, writable = false;
+    StorageTexture2d: 2, writable = true;
+    StorageTexture3d: 3, writable = true;
 }

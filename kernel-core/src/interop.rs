@@ -84,12 +84,24 @@ impl Device {
     /// It needs the usage `TEXTURE_BINDING` to be read, and `STORAGE_BINDING` to be written. It must not be destroyed
     /// while queued work uses it. Samples are clamped to its edges, and linear if its format allows.
     pub fn wrap_texture(&self, texture: &wgpu::Texture) -> Result<Image> {
-        let (memory, poison) = self.stream_for("wrap_texture")?.wrap_texture(texture)?;
+        self.wrap_image("wrap_texture", texture)
+    }
+
+    /// As [`wrap_texture`](Self::wrap_texture), for a three-dimensional texture.
+    pub fn wrap_texture_3d(&self, texture: &wgpu::Texture) -> Result<Image<3>> {
+        self.wrap_image("wrap_texture_3d", texture)
+    }
+
+    fn wrap_image<const D: usize>(&self, call: &str, texture: &wgpu::Texture) -> Result<Image<D>> {
+        let (memory, poison) = self.stream_for(call)?.wrap_texture(texture, D)?;
+        let slices = texture.depth_or_array_layers();
+        let (depth, layers) = if D == 3 { (slices, 1) } else { (1, slices) };
         let description = TextureDescription {
             format: texture.format(),
-            size: [texture.width(), texture.height()],
+            dimensions: D,
+            size: [texture.width(), texture.height(), depth],
             levels: texture.mip_level_count(),
-            layers: texture.depth_or_array_layers(),
+            layers,
             usage: texture.usage(),
             sample_type: self.sample_type(texture.format())?,
         };
@@ -154,7 +166,7 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
-impl Image {
+impl<const D: usize> Image<D> {
     /// The whole wgpu texture, for the app's own passes and copies, or `None` unless its device is wgpu's.
     pub fn as_wgpu(&self) -> Option<&wgpu::Texture> {
         Some(self.device.stream()?.lend_texture(&self.view.texture))

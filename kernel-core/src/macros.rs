@@ -32,6 +32,7 @@
 /// | `&T`, `&mut T` | a buffer or a view of exactly one `T` |
 /// | `T` | the value |
 /// | `Texture2d<T>`, `StorageTexture2d<T>` | `&Image` |
+/// | `Texture3d<T>`, `StorageTexture3d<T>` | `&Image<3>` |
 /// | `#[specialize] name: T` | the value, which becomes a constant of a pipeline that is cached for it |
 /// | a `#[device] struct Name<'a>` that holds references | its host type `NameHost` |
 ///

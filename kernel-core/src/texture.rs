@@ -9,7 +9,10 @@ use wgpu::{AddressMode, FilterMode, TextureAspect, TextureFormat, TextureSampleT
 #[derive(Clone, Copy)]
 pub(crate) struct TextureDescription {
     pub format: TextureFormat,
-    pub size: [u32; 2],
+    /// 2 or 3.
+    pub dimensions: usize,
+    /// With two dimensions, the depth is 1.
+    pub size: [u32; 3],
     pub levels: u32,
     pub layers: u32,
     pub usage: TextureUsages,
@@ -17,12 +20,21 @@ pub(crate) struct TextureDescription {
 }
 
 impl TextureDescription {
+    /// The size as the program gave it.
+    pub fn sides(&self) -> &[u32] {
+        &self.size[..self.dimensions]
+    }
+
+    pub fn view_dimension(&self) -> wgpu::TextureViewDimension {
+        if self.dimensions == 3 { wgpu::TextureViewDimension::D3 } else { wgpu::TextureViewDimension::D2 }
+    }
+
     pub fn is_filterable(&self) -> bool {
         self.sample_type == TextureSampleType::Float { filterable: true }
     }
 
-    /// The width and the height of a mip level.
-    pub fn level_size(&self, level: u32) -> [u32; 2] {
+    /// The width, the height and the depth of a mip level.
+    pub fn level_size(&self, level: u32) -> [u32; 3] {
         self.size.map(|side| (side >> level).max(1))
     }
 }
@@ -52,8 +64,8 @@ pub(crate) struct TextureView {
 }
 
 impl TextureView {
-    /// The width and the height of a level, counted from the first that is selected.
-    pub fn level_size(&self, level: u32) -> [u32; 2] {
+    /// The width, the height and the depth of a level, counted from the first that is selected.
+    pub fn level_size(&self, level: u32) -> [u32; 3] {
         self.description.level_size(self.selection.levels.start + level)
     }
 

@@ -43,4 +43,5 @@ mod timing;
 mod transfers;
 mod versions;
 mod views;
+mod volumes;
 mod waiting;

@@ -7,7 +7,7 @@ use kernel_workspace::{devices, wgpu_gpus};
 
 const READ_AND_WRITE: TextureUsages = TextureUsages::TEXTURE_BINDING.union(TextureUsages::STORAGE_BINDING);
 
-fn describe(
+pub fn describe(
     format: TextureFormat,
     size: [u32; 3],
     levels: u32,
@@ -234,7 +234,7 @@ fn textures_of_other_kinds_are_refused_with_advice() {
         let usage = TextureUsages::TEXTURE_BINDING;
         let kinds = [
             (wgpu::TextureDimension::D1, 1, usage, "copy this one to a buffer"),
-            (wgpu::TextureDimension::D3, 1, usage, "copy this one to a buffer"),
+            (wgpu::TextureDimension::D3, 1, usage, "`wrap_texture_3d`"),
             (wgpu::TextureDimension::D2, 4, usage | TextureUsages::RENDER_ATTACHMENT, "resolve it first"),
         ];
         for (dimension, sample_count, usage, advice) in kinds {

@@ -13,19 +13,21 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
 
 /// One of a launch's textures. A texel is the bits of four channels, and every position is in range.
+///
+/// For a texture of two dimensions, the third coordinate is zero.
 pub trait Texture: Sync {
     /// The kernel's name for it.
     fn name(&self) -> &str;
     /// The texel at a position of a mip level.
-    fn load(&self, at: [u32; 2], level: u32) -> [u32; 4];
+    fn load(&self, at: [u32; 3], level: u32) -> [u32; 4];
     /// The filtered colour at any position and level.
-    fn sample(&self, at: [f32; 2], level: f32) -> [u32; 4];
+    fn sample(&self, at: [f32; 3], level: f32) -> [u32; 4];
     /// Writes a texel of its only level.
-    fn store(&self, at: [u32; 2], texel: [u32; 4]);
+    fn store(&self, at: [u32; 3], texel: [u32; 4]);
 }
 
 /// By texture and position, the latest store. Whatever races with an earlier one races with that one too.
-pub(crate) type Stores = FxHashMap<(u32, [u32; 2]), (Touch, LocationId)>;
+pub(crate) type Stores = FxHashMap<(u32, [u32; 3]), (Touch, LocationId)>;
 
 impl Workgroup {
     pub fn texture(
@@ -35,15 +37,18 @@ impl Workgroup {
         op: TextureOp,
         operands: &[Register],
     ) -> Result<(), Stop> {
+        let dimensions = op.dimensions(operands.len());
         for lane in self.active.span().filter(|&lane| self.active.mask().contains(lane)) {
             let word = |position: usize| self.registers.get(operands[position], lane).bits as u32;
-            let (texture, at) = (machine.textures[word(0) as usize], [word(1), word(2)]);
+            let (texture, rest) =
+                (machine.textures[word(0) as usize], |position: usize| word(1 + dimensions + position));
+            let at = [word(1), word(2), if dimensions == 3 { word(3) } else { 0 }];
             let texel = match op {
-                TextureOp::Load => texture.load(at, word(3)),
-                TextureOp::Sample => texture.sample(at.map(f32::from_bits), f32::from_bits(word(3))),
+                TextureOp::Load => texture.load(at, rest(0)),
+                TextureOp::Sample => texture.sample(at.map(f32::from_bits), f32::from_bits(rest(0))),
                 TextureOp::Store => {
-                    self.track_store(machine, lane, word(0), at)?;
-                    let texel = [3, 4, 5, 6].map(word);
+                    self.track_store(machine, lane, word(0), at, dimensions)?;
+                    let texel = [0, 1, 2, 3].map(rest);
                     texture.store(at, texel);
                     machine.texel_hash = FxBuildHasher.hash_one((machine.texel_hash, word(0), at, texel));
                     continue;
@@ -54,12 +59,19 @@ impl Workgroup {
         Ok(())
     }
 
-    fn track_store(&self, machine: &mut Machine<'_>, lane: usize, texture: u32, at: [u32; 2]) -> Result<(), Stop> {
+    fn track_store(
+        &self,
+        machine: &mut Machine<'_>,
+        lane: usize,
+        texture: u32,
+        at: [u32; 3],
+        dimensions: usize,
+    ) -> Result<(), Stop> {
         let (kind, location) = (AccessKind::TexelWrite, self.location(machine));
         let touch = Touch { kind, workgroup: self.number, epoch: self.epoch, lane };
         let before = machine.texel_stores.as_mut().and_then(|stores| stores.insert((texture, at), (touch, location)));
         let Some((other, location)) = before.filter(|(before, _)| before.races_with(&touch)) else { return Ok(()) };
-        let element = format!("{}{at:?}", machine.textures[texture as usize].name());
+        let element = format!("{}{:?}", machine.textures[texture as usize].name(), &at[..dimensions]);
         let location = Location::new(&machine.program.kernel, location);
         let earlier = Access { kind, location, invocation: machine.invocation(other.workgroup, other.lane) };
         Err(self.stop(machine, lane, FaultKind::Race { element, access: kind, earlier }))

@@ -279,13 +279,20 @@ pub enum SubgroupOp {
     ShuffleXor(Operand),
 }
 
-/// An access to a two-dimensional texture, which a launch either only reads or only writes.
+/// An access to a texture of two or three dimensions, which a launch either only reads or only writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum TextureOp {
-    /// Takes x, y and a mip level, all in range even after a failed check. Its results are four channels.
+    /// Takes a coordinate for each dimension and a mip level, all in range even after a failed check. Its results are four channels.
     Load,
-    /// Takes u, v and a mip level, as `F32`. Its results are four channels.
+    /// Takes a coordinate for each dimension and a mip level, as `F32`. Its results are four channels.
     Sample,
-    /// Takes x and y, in range as for a load, and four channels.
+    /// Takes a coordinate for each dimension, in range as for a load, and four channels.
     Store,
+}
+
+impl TextureOp {
+    /// The coordinates among this many operands, which start with the texture's position.
+    pub fn dimensions(self, operands: usize) -> usize {
+        operands.saturating_sub(if self == Self::Store { 5 } else { 2 })
+    }
 }

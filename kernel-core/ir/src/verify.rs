@@ -218,12 +218,13 @@ impl Verifier<'_> {
             Op::MatrixLoad { result, stride, .. } => self.matrix(result).and(self.is(stride, Scalar::U32)),
             Op::MatrixStore { value, stride, .. } => self.matrix(value).and(self.is(stride, Scalar::U32)),
             Op::Texture { ref results, op, ref operands } => {
-                let (counts, coordinates, ty) = match op {
-                    TextureOp::Load => ((4, 4), 1..4, Scalar::U32),
-                    TextureOp::Sample => ((4, 4), 1..4, Scalar::F32),
-                    TextureOp::Store => ((0, 7), 1..3, Scalar::U32),
+                let dimensions = op.dimensions(operands.len());
+                let (count, coordinates, ty) = match op {
+                    TextureOp::Load => (4, 1..2 + dimensions, Scalar::U32),
+                    TextureOp::Sample => (4, 1..2 + dimensions, Scalar::F32),
+                    TextureOp::Store => (0, 1..1 + dimensions, Scalar::U32),
                 };
-                require((results.len(), operands.len()) == counts, WRONG_COUNT)?;
+                require(results.len() == count && matches!(dimensions, 2 | 3), WRONG_COUNT)?;
                 self.is(operands[0], Scalar::U32).and(self.all_are(&operands[coordinates], ty))
             }
             Op::If { condition, .. } | Op::Assume(condition) => self.is(condition, Scalar::Bool),

@@ -14,7 +14,8 @@ impl Emitter<'_> {
     pub fn texture(&mut self, op: TextureOp, channel: Scalar, operands: &[Operand]) -> Vec<Value> {
         let suits = |number: &usize| {
             let texture = &self.target.layout.textures[*number];
-            texture.channel == channel && matches!(texture.access, TextureAccess::Write(_)) == (op == TextureOp::Store)
+            (texture.channel, texture.dimensions) == (channel, op.dimensions(operands.len()))
+                && matches!(texture.access, TextureAccess::Write(_)) == (op == TextureOp::Store)
         };
         let candidates: Vec<_> = (0..self.target.layout.textures.len()).filter(suits).collect();
         let parameter = if let Operand::Value(id) = operands[0] { self.parameters.get(&id) } else { None };
@@ -42,11 +43,14 @@ impl Emitter<'_> {
     fn access_texture(&mut self, number: usize, op: TextureOp, values: &[Value]) -> Vec<Value> {
         let texture = self.target.layout.textures[number];
         let image = self.texture_global(Resource::Texture(number), number);
-        let x = if op == TextureOp::Store { self.hide_common_position(values[0]) } else { values[0] };
-        let coordinate = self.b.vector(&[x, values[1]]);
+        let (mut at, rest) = (values[..texture.dimensions].to_vec(), &values[texture.dimensions..]);
+        if op == TextureOp::Store {
+            at[0] = self.hide_common_position(at[0]);
+        }
+        let coordinate = self.b.vector(&at);
         let texel = match op {
             TextureOp::Load => {
-                let level = Some(self.b.expr(values[2]));
+                let level = Some(self.b.expr(rest[0]));
                 naga::Expression::ImageLoad { image, coordinate, array_index: None, sample: None, level }
             }
             TextureOp::Sample => naga::Expression::ImageSample {
@@ -56,12 +60,12 @@ impl Emitter<'_> {
                 coordinate,
                 array_index: None,
                 offset: None,
-                level: SampleLevel::Exact(self.b.expr(values[2])),
+                level: SampleLevel::Exact(self.b.expr(rest[0])),
                 depth_ref: None,
                 clamp_to_edge: false,
             },
             TextureOp::Store => {
-                let value = self.b.vector(&values[2..]);
+                let value = self.b.vector(rest);
                 self.b.push(naga::Statement::ImageStore { image, coordinate, array_index: None, value });
                 return Vec::new();
             }
@@ -91,7 +95,8 @@ impl Emitter<'_> {
                 }
                 _ => ImageClass::Sampled { kind: naga_scalar(texture.channel).kind, multi: false },
             };
-            TypeInner::Image { dim: ImageDimension::D2, arrayed: false, class }
+            let dim = if texture.dimensions == 3 { ImageDimension::D3 } else { ImageDimension::D2 };
+            TypeInner::Image { dim, arrayed: false, class }
         };
         let ty = self.b.ty(inner);
         let (handle, global) = self.b.global(&name, AddressSpace::Handle, ty);

@@ -1,7 +1,7 @@
 //! Loads and samples through texture objects, and stores through surface objects.
 
 use crate::Argument;
-use crate::code::{Only, Value, Vector, instruction, type_name};
+use crate::code::{Code, Only, Value, Vector, instruction, type_name};
 use crate::emitter::Emitter;
 use kernel_ir::abi::{TexelFormat, TextureAccess};
 use kernel_ir::{Scalar, TextureOp};
@@ -32,10 +32,18 @@ fn layout(format: TexelFormat) -> Option<(usize, u32, Encoding)> {
     })
 }
 
+/// The registers of a position. PTX takes three coordinates as four, of which it ignores the last.
+fn coordinates(code: &mut Code, at: &[Value]) -> Vec<Value> {
+    let mut registers: Vec<_> = at.iter().map(|&coordinate| code.in_register(coordinate)).collect();
+    registers.extend(registers.get(2).copied());
+    registers
+}
+
 impl Emitter<'_> {
-    /// The four channels of a load or a sample. `operands` are the texture's number, two coordinates and a level.
+    /// The four channels of a load or a sample. `operands` are the texture's number, the coordinates and a level.
     pub fn read_texel(&mut self, op: TextureOp, channel: Scalar, operands: &[Value]) -> Vec<Value> {
-        let readable = self.textures_of(channel, |access| !matches!(access, TextureAccess::Write(_)));
+        let dimensions = op.dimensions(operands.len());
+        let readable = self.textures_of(channel, dimensions, |access| !matches!(access, TextureAccess::Write(_)));
         if readable.is_empty() {
             // The code is in a branch for an `Option` that the launch has left empty.
             return vec![Value::zero(channel); 4];
@@ -48,10 +56,10 @@ impl Emitter<'_> {
             _ => ("s32", first_level),
         };
         // The object spans the whole texture, and clamps a sample's level to those of the image.
-        let level = code.typed("add", &[first_level, operands[3]]);
-        let (at, texel) = ([1, 2].map(|n| code.in_register(operands[n])), [(); 4].map(|()| code.register(channel)));
+        let level = code.typed("add", &[first_level, operands[1 + dimensions]]);
+        let (at, texel) = (coordinates(code, &operands[1..=dimensions]), [(); 4].map(|()| code.register(channel)));
         let (ty, to, at) = (type_name(channel), Vector(&texel), Vector(&at));
-        instruction!(code, "tex.level.2d.v4.{ty}.{coordinate} {to}, [{object}, {at}], {level}");
+        instruction!(code, "tex.level.{dimensions}d.v4.{ty}.{coordinate} {to}, [{object}, {at}], {level}");
 
         // CUDA does not say what the channels that a format lacks are read as.
         let one = if channel == Scalar::F32 { 1f32.into() } else { Value::from(1u32).cast(channel) };
@@ -63,10 +71,11 @@ impl Emitter<'_> {
         std::iter::once(texel[0]).chain(rest).collect()
     }
 
-    /// `operands` are the texture's number, two coordinates and four channels.
+    /// `operands` are the texture's number, the coordinates and four channels.
     pub fn store_texel(&mut self, operands: &[Value]) {
-        let (chosen, texel) = (operands[0], &operands[3..]);
-        let writable = self.textures_of(texel[0].ty(), |access| matches!(access, TextureAccess::Write(_)));
+        let dimensions = TextureOp::Store.dimensions(operands.len());
+        let (chosen, texel) = (operands[0], &operands[1 + dimensions..]);
+        let writable = self.textures_of(texel[0].ty(), dimensions, |access| matches!(access, TextureAccess::Write(_)));
         for &number in &writable {
             let TextureAccess::Write(format) = self.target.layout.textures[number].access else { unreachable!() };
             let Some((channels, bytes, encoding)) = layout(format) else {
@@ -79,16 +88,20 @@ impl Emitter<'_> {
                 if writable.len() == 1 { true.into() } else { code.compare("eq", chosen, (number as u32).into()) };
             // A surface counts x in bytes.
             let x = code.typed("mul.lo", &[operands[1], (channels as u32 * bytes).into()]);
-            let (at, width) = ([x, code.in_register(operands[2])], ["", "v2.", "v4."][words.len() / 2]);
+            let at = coordinates(code, &[&[x], &operands[2..=dimensions]].concat());
+            let width = ["", "v2.", "v4."][words.len() / 2];
             let (only, at, words) = (Only(is_chosen), Vector(&at), Vector(&words));
-            instruction!(code, "{only}sust.b.2d.{width}b32.zero [{object}, {at}], {words}");
+            instruction!(code, "{only}sust.b.{dimensions}d.{width}b32.zero [{object}, {at}], {words}");
         }
     }
 
     /// The numbers of the launch's textures that an access could mean.
-    fn textures_of(&self, channel: Scalar, allows: impl Fn(TextureAccess) -> bool) -> Vec<usize> {
+    fn textures_of(&self, channel: Scalar, dimensions: usize, allows: impl Fn(TextureAccess) -> bool) -> Vec<usize> {
         let textures = self.target.layout.textures.iter().enumerate();
-        textures.filter(|(_, it)| it.channel == channel && allows(it.access)).map(|(number, _)| number).collect()
+        textures
+            .filter(|(_, it)| (it.channel, it.dimensions) == (channel, dimensions) && allows(it.access))
+            .map(|(number, _)| number)
+            .collect()
     }
 
     /// An argument of the texture that a kernel has chosen as it runs.

@@ -16,7 +16,8 @@ pub struct Export {
     pub entry_point: String,
     /// The kernel's workgroup size, which a grid's size is counted in.
     pub workgroup_size: [u32; 3],
-    /// The size that the shader declares, and Metal and CUDA must be told. With subgroups, and in PTX, it is flattened to one axis.
+    /// The size that the shader declares, and Metal and CUDA must be told. With subgroups, and in PTX, it is flattened
+    /// to one axis.
     pub declared_workgroup_size: [u32; 3],
     /// The bytes in each of its shared arrays. In MSL they are arguments, in this order, whose lengths the host sets.
     /// For PTX it lists only dynamic shared memory, which the launch must ask for.
@@ -62,8 +63,8 @@ pub enum BindingKind {
         /// The binding's size must be rounded up to a multiple of this, and not be zero.
         size_multiple: u32,
     },
-    /// A texture, with wgpu's description of it. The parameters `width`, `height` and `last_level` under its name give
-    /// its size, and the shader trusts them.
+    /// A texture, with wgpu's description of it. The parameters `width`, `height`, any `depth` and `last_level` under
+    /// its name give its size, and the shader trusts them.
     Texture(wgpu::BindingType),
     /// The sampler of the texture whose name it extends. GLSL has none: there a texture unit takes both.
     Sampler(wgpu::BindingType),

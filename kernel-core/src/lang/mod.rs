@@ -15,14 +15,15 @@ mod workgroup;
 pub use atomic::{AtomicF32, AtomicF64};
 pub use half::f16;
 pub use ids::{Xyz, global_id, local_id, local_index, workgroup_count, workgroup_id, workgroup_size};
-pub use texture::{Channel, StorageTexture2d, Texture2d};
+pub use texture::{Channel, StorageTexture2d, StorageTexture3d, Texture2d, Texture3d};
 pub use workgroup::{barrier, shared, workgroup_broadcast};
 
 /// The part of the prelude that kernels use.
 pub(crate) mod prelude {
     pub use super::{
-        AtomicF32, AtomicF64, StorageTexture2d, Texture2d, barrier, cooperative, f16, fast, global_id, local_id,
-        local_index, packed, shared, subgroup, workgroup_broadcast, workgroup_count, workgroup_id, workgroup_size,
+        AtomicF32, AtomicF64, StorageTexture2d, StorageTexture3d, Texture2d, Texture3d, barrier, cooperative, f16,
+        fast, global_id, local_id, local_index, packed, shared, subgroup, workgroup_broadcast, workgroup_count,
+        workgroup_id, workgroup_size,
     };
     pub use core::sync::atomic::{AtomicI32, AtomicI64, AtomicU32, AtomicU64, Ordering::Relaxed};
 }

@@ -22,7 +22,7 @@ impl ImageArgument<'_> {
     pub fn target(&self, kernel: &Kernel) -> Result<TextureTarget> {
         let (view, format) = (self.view, self.view.description.format);
         let access = if format.has_depth_aspect() { TextureAccess::ReadDepth } else { TextureAccess::Read };
-        let target = TextureTarget { parameter: self.parameter, channel: self.channel, access };
+        let target = self.with_access(access);
         let refuse = |problem: String| Error::InvalidArgument(format!("{} {problem}", self.describe(kernel)));
         let (channel, channel_name) = match view.description.sample_type {
             TextureSampleType::Uint => (Scalar::U32, "u32"),
@@ -53,7 +53,7 @@ impl ImageArgument<'_> {
     }
 
     pub fn texture_binding(&self) -> wgpu::BindingType {
-        let (description, view_dimension) = (&self.view.description, wgpu::TextureViewDimension::D2);
+        let (description, view_dimension) = (&self.view.description, self.view.description.view_dimension());
         if self.writable {
             let access = wgpu::StorageTextureAccess::WriteOnly;
             wgpu::BindingType::StorageTexture { access, format: description.format, view_dimension }
@@ -72,7 +72,12 @@ impl ImageArgument<'_> {
     }
 
     pub fn name<'k>(&self, kernel: &'k Kernel) -> &'k str {
-        TextureTarget { parameter: self.parameter, channel: self.channel, access: TextureAccess::Read }.name(kernel)
+        self.with_access(TextureAccess::Read).name(kernel)
+    }
+
+    fn with_access(&self, access: TextureAccess) -> TextureTarget {
+        let dimensions = self.view.description.dimensions;
+        TextureTarget { parameter: self.parameter, dimensions, channel: self.channel, access }
     }
 }
 

@@ -178,8 +178,11 @@ fn matrix_load<M, T>(slice: &[T], stride: usize, row_major: bool) -> M;
 fn matrix_store<M, T>(matrix: M, slice: &[T], stride: usize, row_major: bool);
 fn matrix_mul_add<A, B, C>(a: A, b: B, c: C) -> C;
 
-// Textures. Each passes its arguments, in order, to an `Action::Texture`.
+// Textures. Each passes its arguments, in order, to an `Op::Texture`.
 
 fn texture_load<T>(number: u32, x: usize, y: usize, level: usize) -> [T; 4];
 fn texture_sample(number: u32, u: f32, v: f32, level: f32) -> [f32; 4];
 fn texture_store<T>(number: u32, x: usize, y: usize, red: T, green: T, blue: T, alpha: T);
+fn texture_load_3d<T>(number: u32, x: usize, y: usize, z: usize, level: usize) -> [T; 4];
+fn texture_sample_3d(number: u32, u: f32, v: f32, w: f32, level: f32) -> [f32; 4];
+fn texture_store_3d<T>(number: u32, x: usize, y: usize, z: usize, red: T, green: T, blue: T, alpha: T);

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 pub struct TextureTarget {
     /// The parameter that holds its position in [`LaunchLayout::textures`](super::LaunchLayout::textures).
     pub parameter: usize,
+    /// 2 or 3.
+    pub dimensions: usize,
     /// `F32`, `U32` or `I32`.
     pub channel: Scalar,
     /// What the kernel may do with it.

@@ -15,11 +15,12 @@ pub(super) fn saturate_texels(kernel: &mut Kernel, textures: &[TextureTarget]) {
     }
     kernel.rewrite(|b, mut statement| {
         if let Op::Texture { op: TextureOp::Store, operands, .. } = &mut statement.op {
-            let (chosen, channel) = (operands[0], b.scalar(operands[3]));
+            let red = operands.len() - 4;
+            let (chosen, channel) = (operands[0], b.scalar(operands[red]));
             // A kernel may choose its texture as it runs.
             for &(number, _, bits) in narrow.iter().filter(|(_, of_texture, _)| *of_texture == channel) {
                 let is_chosen = b.binary(BinaryOp::Equal, chosen, number);
-                for (value, bits) in operands[3..].iter_mut().zip(bits) {
+                for (value, bits) in operands[red..].iter_mut().zip(bits) {
                     let clamped = clamp(b, *value, bits);
                     *value = b.select(is_chosen, clamped, *value);
                 }

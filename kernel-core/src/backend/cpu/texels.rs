@@ -1,6 +1,6 @@
 //! The executor's textures: what a format keeps of a texel, and how texels are filtered.
 //!
-//! Whatever its format, a texel is kept as four 32-bit channels, row after row and level after level.
+//! Whatever its format, a texel is kept as four 32-bit channels, row after row, slice after slice and level after level.
 
 use crate::error::{Error, Result};
 use crate::launch::ImageArgument;
@@ -24,7 +24,8 @@ impl TexelMemory {
     pub fn zeros(texture: &TextureDescription) -> Result<Self> {
         let count = usize::try_from(texel_count(texture, texture.levels)).ok();
         let zeros = count.and_then(|count| bytemuck::allocation::try_zeroed_slice_box::<[u32; 4]>(count).ok());
-        let zeros = zeros.ok_or_else(|| Error::OutOfMemory { what: format!("an image of size {:?}", texture.size) })?;
+        let zeros =
+            zeros.ok_or_else(|| Error::OutOfMemory { what: format!("an image of size {:?}", texture.sides()) })?;
         const { assert!(align_of::<AtomicU32>() == align_of::<u32>()) };
         // SAFETY: the pointer is a box's, and an `AtomicU32` has the size, the alignment and the values of a `u32`.
         Ok(Self(unsafe { Box::from_raw(Box::into_raw(zeros) as *mut [Texel]) }))
@@ -45,9 +46,10 @@ fn texel_count(texture: &TextureDescription, levels: u32) -> u64 {
 pub(super) struct Texels<'a> {
     name: &'a str,
     format: TextureFormat,
+    dimensions: usize,
     selection: &'a Selection,
     /// The size and the texels of each selected level.
-    levels: Vec<([u32; 2], &'a [Texel])>,
+    levels: Vec<([u32; 3], &'a [Texel])>,
 }
 
 impl<'a> Texels<'a> {
@@ -56,34 +58,36 @@ impl<'a> Texels<'a> {
         let TexelMemory(texels) = argument.view.texture.memory();
         let level = |level| (texture.level_size(level), &texels[texel_count(texture, level) as usize..]);
         let levels = selection.levels.clone().map(level).collect();
-        Self { name: argument.name(kernel), format: texture.format, selection, levels }
+        Self { name: argument.name(kernel), format: texture.format, dimensions: texture.dimensions, selection, levels }
     }
 
-    fn size(&self, level: u32) -> [u32; 2] {
+    fn size(&self, level: u32) -> [u32; 3] {
         self.levels[level as usize].0
     }
 
-    fn texel(&self, [x, y]: [u32; 2], level: u32) -> &Texel {
-        let ([width, _], texels) = self.levels[level as usize];
-        &texels[y as usize * width as usize + x as usize]
+    fn texel(&self, [x, y, z]: [u32; 3], level: u32) -> &Texel {
+        let ([width, height, _], texels) = self.levels[level as usize];
+        &texels[(z as usize * height as usize + y as usize) * width as usize + x as usize]
     }
 
     /// The colour of a texel that may lie beyond the edges.
-    fn colour(&self, at: [f32; 2], level: u32) -> [f32; 4] {
+    fn colour(&self, at: [f32; 3], level: u32) -> [f32; 4] {
         let size = self.size(level);
-        match [0, 1].map(|axis| within(self.selection.edges, at[axis] as i64, size[axis].into())) {
-            [Some(x), Some(y)] => kernel_cpu::Texture::load(self, [x, y], level).map(f32::from_bits),
+        match [0, 1, 2].map(|axis| within(self.selection.edges, at[axis] as i64, size[axis].into())) {
+            [Some(x), Some(y), Some(z)] => kernel_cpu::Texture::load(self, [x, y, z], level).map(f32::from_bits),
             _ => self.with_missing_channels([0; 4]).map(f32::from_bits),
         }
     }
 
-    fn sample_level(&self, at: [f32; 2], level: u32) -> [f32; 4] {
-        let [x, y] = [0, 1].map(|axis| at[axis] * self.size(level)[axis] as f32);
+    fn sample_level(&self, at: [f32; 3], level: u32) -> [f32; 4] {
+        let [x, y, z] = [0, 1, 2].map(|axis| at[axis] * self.size(level)[axis] as f32);
+        // A flat texture is sampled in the middle of its one slice.
+        let z = if self.dimensions == 3 { z } else { 0.5 };
         if self.selection.filter == FilterMode::Nearest {
-            return self.colour([x.floor(), y.floor()], level);
+            return self.colour([x, y, z].map(f32::floor), level);
         }
         // The centre of a texel is half a texel from its corner.
-        between(y - 0.5, |y| between(x - 0.5, |x| self.colour([x, y], level)))
+        between(z - 0.5, |z| between(y - 0.5, |y| between(x - 0.5, |x| self.colour([x, y, z], level))))
     }
 
     fn with_missing_channels(&self, texel: [u32; 4]) -> [u32; 4] {
@@ -99,11 +103,11 @@ impl kernel_cpu::Texture for Texels<'_> {
         self.name
     }
 
-    fn load(&self, at: [u32; 2], level: u32) -> [u32; 4] {
+    fn load(&self, at: [u32; 3], level: u32) -> [u32; 4] {
         self.with_missing_channels(self.texel(at, level).each_ref().map(|channel| channel.load(Relaxed)))
     }
 
-    fn sample(&self, at: [f32; 2], level: f32) -> [u32; 4] {
+    fn sample(&self, at: [f32; 3], level: f32) -> [u32; 4] {
         let level = level.clamp(0.0, (self.levels.len() - 1) as f32);
         let colour = match self.selection.filter {
             FilterMode::Nearest => self.sample_level(at, (level - 0.5).ceil() as u32),
@@ -112,7 +116,7 @@ impl kernel_cpu::Texture for Texels<'_> {
         colour.map(f32::to_bits)
     }
 
-    fn store(&self, at: [u32; 2], texel: [u32; 4]) {
+    fn store(&self, at: [u32; 3], texel: [u32; 4]) {
         for (channel, bits) in self.texel(at, 0).iter().zip(texel) {
             channel.store(kept(self.format, bits), Relaxed);
         }

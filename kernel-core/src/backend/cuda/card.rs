@@ -9,6 +9,7 @@ use std::ffi::{CStr, c_int, c_uint};
 // Values of `CUdevice_attribute`.
 const MULTIPROCESSORS: c_uint = 16;
 const INTEGRATED: c_uint = 18;
+const VOLUME_SIDES: [c_uint; 3] = [24, 25, 26];
 const MIPMAPPED_SIDES: [c_uint; 2] = [73, 74];
 const CAPABILITY_MAJOR: c_uint = 75;
 const CAPABILITY_MINOR: c_uint = 76;
@@ -60,6 +61,7 @@ impl Card {
         let too_old = || format!("{name} has compute capability {major}.{minor}, and CUDA kernels need 7.5");
         let architecture = Architecture::of(major, minor).ok_or_else(too_old)?;
         let texture_side = attribute(MIPMAPPED_SIDES[0])?.min(attribute(MIPMAPPED_SIDES[1])?);
+        let volume_side = attribute(VOLUME_SIDES[0])?.min(attribute(VOLUME_SIDES[1])?).min(attribute(VOLUME_SIDES[2])?);
         let info = DeviceInfo {
             name,
             kind: if attribute(INTEGRATED)? == 0 { DeviceKind::DiscreteGpu } else { DeviceKind::IntegratedGpu },
@@ -70,7 +72,7 @@ impl Card {
                 compute_capability: (major, minor),
                 version: split(version),
             }),
-            limits: limits(attribute(SHARED_BYTES_ON_REQUEST)?, texture_side),
+            limits: limits(attribute(SHARED_BYTES_ON_REQUEST)?, texture_side, volume_side),
             features: kernel_features() | wgpu::Features::TIMESTAMP_QUERY,
             subgroup_sizes: Some((SUBGROUP_SIZE as usize, SUBGROUP_SIZE as usize)),
             matrix_shapes: MATRIX_SHAPES.to_vec(),
@@ -94,7 +96,7 @@ fn check_version(version: u32) -> Result<()> {
     )))
 }
 
-fn limits(shared_bytes: u32, texture_side: u32) -> wgpu::Limits {
+fn limits(shared_bytes: u32, texture_side: u32, volume_side: u32) -> wgpu::Limits {
     wgpu::Limits {
         // Only the card's memory limits a buffer, and passing that is `OutOfMemory`.
         max_buffer_size: 1 << 40,
@@ -108,6 +110,7 @@ fn limits(shared_bytes: u32, texture_side: u32) -> wgpu::Limits {
         max_compute_workgroup_size_y: MAX_INVOCATIONS,
         max_compute_workgroup_size_z: MAX_INVOCATIONS,
         max_texture_dimension_2d: texture_side,
+        max_texture_dimension_3d: volume_side,
         ..wgpu::Limits::default()
     }
 }

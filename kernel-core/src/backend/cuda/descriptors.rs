@@ -59,27 +59,32 @@ pub(super) struct Sampler {
     pub reserved: [c_uint; 12],
 }
 
-/// A `CUDA_MEMCPY2D`.
+/// A `CUDA_MEMCPY3D`.
 #[repr(C)]
-pub(super) struct RowCopy {
-    pub from: RowCopyEnd,
-    pub to: RowCopyEnd,
+pub(super) struct BoxCopy {
+    pub from: BoxCopyEnd,
+    pub to: BoxCopyEnd,
     pub row_bytes: usize,
     pub rows: usize,
+    pub slices: usize,
 }
 
 #[repr(C)]
-pub(super) struct RowCopyEnd {
-    pub start: [usize; 2],
+pub(super) struct BoxCopyEnd {
+    pub start: [usize; 3],
+    pub level: usize,
     /// A `CUmemorytype`, which says which of the next three fields counts.
     pub memory_type: c_uint,
     pub host: *const c_void,
     pub address: u64,
     pub array: *mut c_void,
+    pub reserved: usize,
     pub pitch: usize,
+    /// The rows from one slice to the next.
+    pub rows: usize,
 }
 
 #[cfg(target_pointer_width = "64")]
 const _: () = assert!(size_of::<ArrayShape>() == 40 && size_of::<Resource>() == 144);
 #[cfg(target_pointer_width = "64")]
-const _: () = assert!(size_of::<Sampler>() == 104 && size_of::<RowCopy>() == 128);
+const _: () = assert!(size_of::<Sampler>() == 104 && size_of::<BoxCopy>() == 200);

@@ -1,6 +1,6 @@
 //! The functions of NVIDIA's driver, which is loaded when a program first asks for it.
 
-use super::descriptors::{ArrayShape, LaunchConfig, Resource, RowCopy, Sampler};
+use super::descriptors::{ArrayShape, BoxCopy, LaunchConfig, Resource, Sampler};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -111,7 +111,7 @@ functions! {
     copy_to_device = cuMemcpyHtoDAsync_v2(u64, *const c_void, usize, Handle);
     copy_to_host = cuMemcpyDtoHAsync_v2(*mut c_void, u64, usize, Handle);
     copy_on_device = cuMemcpyDtoDAsync_v2(u64, u64, usize, Handle);
-    copy_rows = cuMemcpy2DAsync_v2(*const RowCopy, Handle);
+    copy_box = cuMemcpy3DAsync_v2(*const BoxCopy, Handle);
     create_array = cuMipmappedArrayCreate(*mut Handle, *const ArrayShape, c_uint);
     array_level = cuMipmappedArrayGetLevel(*mut Handle, Handle, c_uint);
     destroy_array = cuMipmappedArrayDestroy(Handle);

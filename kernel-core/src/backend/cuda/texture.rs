@@ -1,7 +1,7 @@
 //! Textures: CUDA's mipmapped arrays, and the objects through which kernels read and write them.
 
 use super::context::{Context, no_room_for};
-use super::descriptors::{ArrayShape, Resource, RowCopy, RowCopyEnd, Sampler};
+use super::descriptors::{ArrayShape, BoxCopy, BoxCopyEnd, Resource, Sampler};
 use super::driver::Handle;
 use super::memory::Heap;
 use super::stream::{Event, EventKind, Stream};
@@ -20,13 +20,17 @@ use wgpu::{AddressMode, FilterMode, TextureFormat, TextureSampleType};
 /// `CUDA_ARRAY3D_SURFACE_LDST`.
 const ALLOWS_SURFACES: c_uint = 2;
 
+// Values of `CUmemorytype`.
+const DEVICE_MEMORY: c_uint = 2;
+const ARRAY_MEMORY: c_uint = 3;
+
 // The flags `CU_TRSF_READ_AS_INTEGER`, `CU_TRSF_NORMALIZED_COORDINATES` and `CU_TRSF_DISABLE_TRILINEAR_OPTIMIZATION`.
 const READ_AS_INTEGER: c_uint = 1;
 const NORMALIZED_COORDINATES: c_uint = 2;
 const FULL_TRILINEAR: c_uint = 0x20;
 
-/// CUDA cannot fill an array, so zeros are copied in from a buffer of this many rows.
-const ZEROED_ROWS: usize = 64;
+/// CUDA cannot fill an array, so zeros are copied in from a buffer of at most this size, which holds any one row.
+const ZEROED_BYTES: usize = 4 << 20;
 
 /// A whole texture. It owns all its objects, since queued work holds the texture, and not the image.
 pub(super) struct Texture {
@@ -69,13 +73,15 @@ fn channel_format(format: TextureFormat) -> (c_uint, usize) {
 impl Texture {
     /// A texture of zeros, and about how many bytes it takes.
     pub fn new(heap: Heap, stream: &Arc<Stream>, description: &TextureDescription) -> Result<(Self, u64)> {
-        let (context, [width, height]) = (&stream.context, description.size.map(|side| side as usize));
+        // A depth of zero asks for two dimensions.
+        let size = std::array::from_fn(|axis| description.sides().get(axis).map_or(0, |&side| side as usize));
+        let context = &stream.context;
         let ((format, channel_bytes), channels) = (channel_format(description.format), description.format.components());
-        let shape = ArrayShape { size: [width, height, 0], format, channels: channels.into(), flags: ALLOWS_SURFACES };
+        let shape = ArrayShape { size, format, channels: channels.into(), flags: ALLOWS_SURFACES };
         let (zeroed, mut array) = (Event::new(context, EventKind::Plain)?, Handle::NULL);
         // SAFETY: the shape has the driver's layout, and the call stores one handle.
         let created = context.call(|driver| unsafe { (driver.create_array)(&mut array, &shape, description.levels) });
-        created.map_err(no_room_for(|| format!("an image of size {:?}", description.size)))?;
+        created.map_err(no_room_for(|| format!("an image of size {:?}", description.sides())))?;
         let (surfaces, readers) = Default::default();
         let mut texture =
             Self { context: context.clone(), description: *description, array, surfaces, readers, zeroed };
@@ -84,14 +90,17 @@ impl Texture {
         let prepared = texture.prepare_levels(heap, stream, texel_bytes);
         texture.zeroed.record(stream).and(prepared)?;
         let texels = (0..description.levels).map(|level| description.level_size(level).map(u64::from));
-        Ok((texture, texels.map(|[width, height]| width * height * texel_bytes as u64).sum()))
+        Ok((texture, texels.map(|[width, height, depth]| width * height * depth * texel_bytes as u64).sum()))
     }
 
     /// Gives each level its surface object and its zeros.
     fn prepare_levels(&mut self, heap: Heap, stream: &Arc<Stream>, texel_bytes: usize) -> Result<()> {
         // Some cards copy only from rows that are aligned as CUDA's own pitched memory is.
-        let pitch = (self.description.size[0] as usize * texel_bytes).next_multiple_of(512);
-        let zeros = heap.zeros(stream, (pitch * ZEROED_ROWS) as u64)?;
+        let [width, height, depth] = self.description.size.map(|side| side as usize);
+        let pitch = (width * texel_bytes).next_multiple_of(512);
+        let rows = (ZEROED_BYTES / pitch).clamp(1, height);
+        let slices = (ZEROED_BYTES / pitch / rows).clamp(1, depth);
+        let zeros = heap.zeros(stream, (pitch * rows * slices) as u64)?;
         for level in 0..self.description.levels {
             let (mut array, mut surface) = (Handle::NULL, 0);
             // SAFETY: the texture has this level, and the call stores one handle.
@@ -101,17 +110,28 @@ impl Texture {
             self.context.call(|driver| unsafe { (driver.create_surface)(&mut surface, &resource) })?;
             self.surfaces.push(surface);
 
-            let [width, height] = self.description.level_size(level).map(|side| side as usize);
-            for row in (0..height).step_by(ZEROED_ROWS) {
-                let (host, address) = (null(), zeros.address);
-                let copy = RowCopy {
-                    from: RowCopyEnd { start: [0, 0], memory_type: 2, host, address, array: null_mut(), pitch },
-                    to: RowCopyEnd { start: [0, row], memory_type: 3, host, address: 0, array: array.0, pitch: 0 },
+            let [width, height, depth] = self.description.level_size(level).map(|side| side as usize);
+            for [y, z] in (0..depth).step_by(slices).flat_map(|z| (0..height).step_by(rows).map(move |y| [y, z])) {
+                let end = |memory_type, start, address, array, pitch, rows| BoxCopyEnd {
+                    start,
+                    level: 0,
+                    memory_type,
+                    host: null(),
+                    address,
+                    array,
+                    reserved: 0,
+                    pitch,
+                    rows,
+                };
+                let copy = BoxCopy {
+                    from: end(DEVICE_MEMORY, [0; 3], zeros.address, null_mut(), pitch, rows),
+                    to: end(ARRAY_MEMORY, [0, y, z], 0, array.0, 0, 0),
                     row_bytes: width * texel_bytes,
-                    rows: ZEROED_ROWS.min(height - row),
+                    rows: rows.min(height - y),
+                    slices: slices.min(depth - z),
                 };
                 // SAFETY: the copy has the driver's layout, and lies within both its ends.
-                self.context.call(|driver| unsafe { (driver.copy_rows)(&copy, stream.handle) })?;
+                self.context.call(|driver| unsafe { (driver.copy_box)(&copy, stream.handle) })?;
             }
         }
         Ok(())

@@ -26,8 +26,8 @@ impl Stream {
     }
 
     /// An app's texture, and the poison that all its wrappers share.
-    pub fn wrap_texture(&self, raw: &wgpu::Texture) -> Result<(Box<dyn Memory>, Arc<Poison>)> {
-        check_wrappable(raw, self.gpu.context.api)?;
+    pub fn wrap_texture(&self, raw: &wgpu::Texture, dimensions: usize) -> Result<(Box<dyn Memory>, Arc<Poison>)> {
+        check_wrappable(raw, dimensions, self.gpu.context.api)?;
         self.gpu.context.check_owns_texture(raw)?;
         let alias = self.gpu.aliases.join(Handle::Texture(raw.clone()), footprint(raw), &Arc::default());
         let poison = alias.poison.clone();

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::storage::Memory;
 use crate::texture::{Selection, TextureDescription, aspect};
 use std::sync::OnceLock;
+use wgpu::TextureDimension::{D1, D2, D3};
 use wgpu::{AddressMode, Backend, FilterMode, TextureUsages};
 
 pub(super) struct TextureMemory {
@@ -18,21 +19,23 @@ impl Memory for TextureMemory {}
 
 impl TextureMemory {
     pub fn new(context: &Context, description: &TextureDescription) -> Result<Self> {
-        let TextureDescription { format, size, levels, layers, usage, .. } = *description;
+        let TextureDescription { format, dimensions, size, levels, layers, usage, .. } = *description;
         let descriptor = wgpu::TextureDescriptor {
             label: Some("kernel-core image"),
-            size: wgpu::Extent3d { width: size[0], height: size[1], depth_or_array_layers: layers },
+            size: wgpu::Extent3d { width: size[0], height: size[1], depth_or_array_layers: size[2] * layers },
             mip_level_count: levels,
             sample_count: 1,
-            dimension: wgpu::TextureDimension::D2,
+            dimension: if dimensions == 3 { D3 } else { D2 },
             format,
             usage,
             view_formats: &[],
             #[cfg(not(feature = "wgpu-30"))]
             texture_binding_view_dimension: None,
         };
-        let raw =
-            context.guarded(|| format!("an image of size {size:?}"), || context.device.create_texture(&descriptor))?;
+        let raw = context.guarded(
+            || format!("an image of size {:?}", description.sides()),
+            || context.device.create_texture(&descriptor),
+        )?;
         Ok(Self { raw, alias: OnceLock::new() })
     }
 }
@@ -59,7 +62,11 @@ impl SampledView {
             ));
         }
         let view = wgpu::TextureViewDescriptor {
-            dimension: Some(wgpu::TextureViewDimension::D2),
+            dimension: Some(if texture.dimension() == D3 {
+                wgpu::TextureViewDimension::D3
+            } else {
+                wgpu::TextureViewDimension::D2
+            }),
             aspect: aspect(texture.format()),
             base_mip_level: selection.levels.start,
             mip_level_count: Some(selection.levels.end - selection.levels.start),
@@ -70,6 +77,7 @@ impl SampledView {
         let sampler = wgpu::SamplerDescriptor {
             address_mode_u: selection.edges,
             address_mode_v: selection.edges,
+            address_mode_w: selection.edges,
             mag_filter: selection.filter,
             min_filter: selection.filter,
             mipmap_filter: match selection.filter {
@@ -86,14 +94,18 @@ impl SampledView {
     }
 }
 
-pub(super) fn check_wrappable(texture: &wgpu::Texture, api: Backend) -> Result<()> {
-    let problem = if texture.dimension() != wgpu::TextureDimension::D2 {
-        "kernels take only two-dimensional textures; copy this one to a buffer, or to the layers of such a texture"
+pub(super) fn check_wrappable(texture: &wgpu::Texture, dimensions: usize, api: Backend) -> Result<()> {
+    let problem = if texture.dimension() == D1 {
+        "kernels take no one-dimensional textures; copy this one to a buffer"
+    } else if texture.dimension() == D3 && dimensions == 2 {
+        "this texture has three dimensions, so wrap it with `wrap_texture_3d`"
+    } else if texture.dimension() == D2 && dimensions == 3 {
+        "this texture has two dimensions, so wrap it with `wrap_texture`"
     } else if texture.sample_count() > 1 {
         "kernels cannot take a multisampled texture; resolve it first"
     } else if !texture.usage().intersects(TextureUsages::TEXTURE_BINDING | TextureUsages::STORAGE_BINDING) {
         "a kernel's texture needs the usage TEXTURE_BINDING or STORAGE_BINDING"
-    } else if api == Backend::Gl && texture.depth_or_array_layers() > 1 {
+    } else if api == Backend::Gl && dimensions == 2 && texture.depth_or_array_layers() > 1 {
         "OpenGL cannot bind one layer of a texture that has several; copy it to a texture of its own"
     } else {
         return Ok(());

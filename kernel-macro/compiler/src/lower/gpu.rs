@@ -93,9 +93,13 @@ impl Lowering<'_> {
             }
             _ if name.starts_with("atomic_") => self.atomic(name, self.scalar_in(&tys[0])?, arguments),
             _ if name.starts_with("matrix_") => self.matrix(name, tys, arguments),
-            "texture_load" => Ok(self.texture(TextureOp::Load, self.scalar_in(&tys[0])?, arguments)),
-            "texture_sample" => Ok(self.texture(TextureOp::Sample, Scalar::F32, arguments)),
-            "texture_store" => Ok(self.texture(TextureOp::Store, self.scalar_in(&tys[0])?, arguments)),
+            "texture_load" | "texture_load_3d" => {
+                Ok(self.texture(TextureOp::Load, self.scalar_in(&tys[0])?, arguments))
+            }
+            "texture_sample" | "texture_sample_3d" => Ok(self.texture(TextureOp::Sample, Scalar::F32, arguments)),
+            "texture_store" | "texture_store_3d" => {
+                Ok(self.texture(TextureOp::Store, self.scalar_in(&tys[0])?, arguments))
+            }
             "shared" => self.shared(&tys[0]),
             "barrier" => {
                 self.emit(Op::Barrier);
@@ -124,8 +128,9 @@ impl Lowering<'_> {
 
     fn texture(&mut self, op: TextureOp, channel: Scalar, arguments: &[Value]) -> Value {
         let coordinate = if op == TextureOp::Sample { Scalar::F32 } else { Scalar::U32 };
-        let (third, channels) = if op == TextureOp::Store { (channel, 0) } else { (coordinate, 4) };
-        let types = [Scalar::U32, coordinate, coordinate, third].into_iter().chain([channel; 3]);
+        let (last, channels) = if op == TextureOp::Store { (channel, 0) } else { (coordinate, 4) };
+        let position = std::iter::repeat_n(coordinate, op.dimensions(arguments.len()));
+        let types = std::iter::once(Scalar::U32).chain(position).chain([last; 4]);
         let operands = arguments
             .iter()
             .zip(types)
