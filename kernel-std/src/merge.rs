@@ -134,7 +134,8 @@ where
     let split = split_merge::<B>(order, tiling.size() as u32, left, right, counts[0], counts[1], &mut splits);
     recorder.dispatch(Grid::covering(tiles + 1), split)?;
 
-    let no_words = counts[0].slice(..0);
+    // With values this launch has all the buffers that WebGPU allows, so the unused arguments bring no more.
+    let no_words = splits.slice(..0).cast::<u32>()?;
     let ([left_values, right_values], values) = values.unwrap_or(([no_words; 2], (&mut nothing).into()));
     let (size, work) = (tiling.invocations, WorkHost { splits: (&splits).into(), levels: no_words, level: 0 });
     let launch = merge_tiles::<B>(

@@ -1,34 +1,30 @@
 //! `conv1d`, `conv2d` and their fuller forms.
 
 use crate::matrices::{Host, Placing, Real, cases, least_device, on_each};
-use crate::numbers::Tested;
-use crate::setups::{Setup, on_devices};
 use fastrand::Rng;
 use kernel_core::prelude::*;
-use kernel_std::{
-    Border, ConvMethod, ConvOptions, Matrix, Padding, Sample, conv1d, conv1d_with, conv2d, conv2d_separable,
-};
+use kernel_std::{Border, ConvOptions, Matrix, Padding, conv1d, conv1d_with, conv2d, conv2d_separable};
 use kernel_workspace::devices;
 
 #[derive(Clone, Copy, Debug)]
-struct Movement {
-    padding: Padding,
-    border: Border,
-    strides: [usize; 2],
-    dilations: [usize; 2],
+pub struct Movement {
+    pub padding: Padding,
+    pub border: Border,
+    pub strides: [usize; 2],
+    pub dilations: [usize; 2],
 }
 
 impl Movement {
-    const PLAIN: Self = Self { padding: Padding::Valid, border: Border::Zero, strides: [1; 2], dilations: [1; 2] };
+    pub const PLAIN: Self = Self { padding: Padding::Valid, border: Border::Zero, strides: [1; 2], dilations: [1; 2] };
 
-    fn random(random: &mut Rng) -> Self {
+    pub fn random(random: &mut Rng) -> Self {
         let padding = [Padding::Valid, Padding::Same, Padding::Full][random.usize(..3)];
         let border = if random.bool() { Border::Zero } else { Border::Clamp };
         let mut steps = || [(); 2].map(|()| [1, 1, 2, 3, 7][random.usize(..5)]);
         Self { padding, border, strides: steps(), dilations: steps() }
     }
 
-    fn options(self) -> ConvOptions {
+    pub fn options(self) -> ConvOptions {
         ConvOptions::default().padding(self.padding).border(self.border).strides(self.strides).dilations(self.dilations)
     }
 
@@ -43,7 +39,7 @@ impl Movement {
         starts.step_by(self.strides[direction]).collect()
     }
 
-    fn apply(self, input: &Host<u32>, taps: &Host<u32>) -> Host<u32> {
+    pub fn apply(self, input: &Host<u32>, taps: &Host<u32>) -> Host<u32> {
         let starts =
             [0, 1].map(|direction| self.starts(direction, input.size[1 + direction], taps.size[1 + direction]));
         let locate = |direction: usize, output: usize, tap: usize| {
@@ -61,7 +57,7 @@ impl Movement {
     }
 }
 
-fn words(size: [usize; 3], random: &mut Rng) -> Host<u32> {
+pub fn words(size: [usize; 3], random: &mut Rng) -> Host<u32> {
     Host::from_fn(size, |_| random.u32(..))
 }
 
@@ -210,93 +206,4 @@ fn what_does_not_fit_is_refused() {
         assert!(error.contains(expected), "{error}");
     }
     assert_eq!(output.to_vec().unwrap(), [9; 4]);
-}
-
-/// Small whole numbers, on the host and as floats. Their sums are exact in any order.
-fn small<F: Tested>(size: [usize; 3], random: &mut Rng) -> (Host<u32>, Host<F>) {
-    let whole = Host::from_fn(size, |_| random.i32(-4..=4) as u32);
-    let floats = Host::from_fn(size, |at| F::of((whole.at(at) as i32).into()));
-    (whole, floats)
-}
-
-/// Gives the greatest error of any output.
-fn float_error<F: Tested + Sample>(
-    setup: &mut Setup,
-    sizes: [[usize; 3]; 2],
-    movement: Movement,
-    method: ConvMethod,
-) -> f64 {
-    let [(input, float_input), (taps, float_taps)] = sizes.map(|size| small::<F>(size, &mut setup.random));
-    let (device, expected) = (&setup.device, movement.apply(&input, &taps));
-    let (input, taps) = (Placing::ASKEW.upload(device, &float_input), Placing::DENSE.upload(device, &float_taps));
-    let mut output = Placing::ASKEW.blank::<F>(device, expected.size);
-    conv2d(device, input.matrix(), taps.matrix(), output.matrix_mut(), movement.options().method(method)).unwrap();
-    let errors = output
-        .read()
-        .values
-        .into_iter()
-        .zip(expected.values)
-        .map(|(found, whole)| found.wide() - f64::from(whole as i32));
-    errors.map(f64::abs).max_by(f64::total_cmp).unwrap()
-}
-
-#[test]
-fn long_filters_along_long_rows() {
-    on_devices(|setup| {
-        let same = Movement { padding: Padding::Same, ..Movement::PLAIN };
-        let full = Movement { padding: Padding::Full, border: Border::Clamp, ..Movement::PLAIN };
-        let cases = [
-            ([2, 1, 5400], [2, 1, 141], same),
-            ([1, 2, 5300], [1, 1, 17], full),
-            ([1, 1, 2623], [1, 1, 64], Movement::PLAIN),
-            ([1, 1, 1100], [1, 1, 256], same),
-        ];
-        for (input, taps, movement) in cases.into_iter().take(if setup.is_thorough() { 4 } else { 1 }) {
-            assert_eq!(float_error::<f32>(setup, [input, taps], movement, ConvMethod::Direct), 0.0);
-        }
-        if setup.is_thorough() {
-            let [input, taps] = [[1, 1, 3000], [1, 1, 35]].map(|size| words(size, &mut setup.random));
-            let (expected, device) = (same.apply(&input, &taps), &setup.device);
-            let mut output = setup.embed(1, &input.values);
-            conv1d_with(
-                device,
-                &setup.upload(&input.values),
-                &setup.upload(&taps.values),
-                output.view_mut(),
-                same.options(),
-            )
-            .unwrap();
-            assert_eq!(output.read(), expected.values);
-        }
-    });
-}
-
-#[test]
-fn doubles_are_convolved() {
-    on_devices(|setup| {
-        if setup.computes_in::<f64>() {
-            let same = Movement { padding: Padding::Same, ..Movement::PLAIN };
-            assert_eq!(float_error::<f64>(setup, [[1, 20, 40], [1, 3, 3]], same, ConvMethod::Direct), 0.0);
-            if setup.is_thorough() {
-                assert_eq!(float_error::<f64>(setup, [[1, 1, 3300], [1, 1, 150]], same, ConvMethod::Direct), 0.0);
-                assert!(float_error::<f64>(setup, [[1, 1, 900], [1, 1, 50]], same, ConvMethod::Fft) < 1e-12);
-            }
-        }
-    });
-}
-
-#[test]
-fn a_convolution_by_fft_is_close_to_the_direct_one() {
-    on_devices(|setup| {
-        let same = Movement { padding: Padding::Same, ..Movement::PLAIN };
-        assert!(float_error::<f32>(setup, [[1, 2, 700], [1, 1, 60]], same, ConvMethod::Fft) < 1e-4);
-        for case in 0..if setup.is_thorough() { cases(6) } else { 0 } {
-            let random = &mut setup.random;
-            let taps = [1 + case % 2, random.usize(1..4), random.usize(1..6)];
-            let (input, movement) = ([2, random.usize(15..40), random.usize(29..70)], Movement::random(random));
-            assert!(float_error::<f32>(setup, [input, taps], movement, ConvMethod::Fft) < 1e-4, "{movement:?}");
-        }
-        let (integers, options) = (setup.upload(&[1u32]), ConvOptions::default().method(ConvMethod::Fft));
-        assert!(conv1d_with(&setup.device, &integers, &integers, &mut setup.upload(&[0]), options).is_err());
-    });
 }

@@ -1,19 +1,19 @@
 //! kernel-std against host references.
 
-mod arithmetic;
 mod attention;
 mod blocks;
 mod convolution;
 mod cuda_tilings;
-mod fft;
+mod exhaustive;
 mod fifo;
+mod group_by;
 mod histogram;
 mod large_views;
 mod matmul;
 mod matrices;
 mod numbers;
+mod one_of_each;
 mod operators;
-mod ordering;
 mod reference_kernels;
 mod reference_matrices;
 mod refusals;

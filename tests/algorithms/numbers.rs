@@ -56,7 +56,7 @@ floats!(f16 => f16::from_f64, f32 => |value| value as f32, f64 => |value| value)
 /// Calls `$test::<T>($setup)` for each number type that [`Setup::tries`].
 macro_rules! for_each_number {
     ($test:ident($setup:expr)) => {
-        $crate::numbers::for_each_number!($test($setup): u8, i8, u16, i16, f16, u32, i32, f32, u64, i64, f64)
+        $crate::numbers::for_each_number!($test($setup): u8, i8, u16, i16, kernel_core::f16, u32, i32, f32, u64, i64, f64)
     };
     ($test:ident($setup:expr): $($number:ty),*) => {{$(
         if $setup.tries::<$number>() {
@@ -115,6 +115,12 @@ pub fn stable_order<T: Tested>(keys: &[T], order: Order) -> Vec<u32> {
     let mut indices = Vec::from_iter(0..keys.len() as u32);
     indices.sort_by(|&a, &b| in_order(order, &keys[a as usize], &keys[b as usize]));
     indices
+}
+
+/// A value of any size that tells its index.
+pub fn tags<V: Pod>(len: usize) -> Vec<V> {
+    let bytes = |index: usize| Vec::from_iter((0..size_of::<V>()).map(|at| (index >> (at % 3 * 8)) as u8 ^ at as u8));
+    (0..len).map(|index| bytemuck::pod_read_unaligned(&bytes(index))).collect()
 }
 
 pub fn picked<T: Copy>(source: &[T], indices: &[u32]) -> Vec<T> {
