@@ -108,9 +108,4 @@ impl Builtin {
         let kind = if has_no_sign { Kind::Unsigned } else { T::KIND };
         Self { operation: O::OPERATION, kind, width: 8 * size_of::<T>() as u32 }
     }
-
-    /// Whether every way of grouping the operands gives the same bits.
-    pub(crate) fn is_exact(self) -> bool {
-        self.kind != Kind::Float
-    }
 }

@@ -7,7 +7,7 @@
 //!
 //! Atomics order nothing else, so a value travels inside them: half of each word is value, and half is state.
 //!
-//! How it groups the totals depends on timing, so it serves integers. [`fixed_order`] has the look-back for the rest.
+//! How it groups the totals depends on timing, and it needs the input to stay as it is. A scan in place takes [`fixed_order`].
 
 pub(crate) mod fixed_order;
 
@@ -53,6 +53,15 @@ impl Statuses {
         let short_len = if self.long_words { 0 } else { statuses.len() };
         let (short, long) = statuses.split_at_mut(short_len);
         Ok(ChainHost { ticket, short, long: long.cast()?, deferred })
+    }
+}
+
+impl<'a> ChainHost<'a> {
+    /// The argument for a launch that never looks back, made of an empty view.
+    pub(crate) fn empty(nothing: ViewMut<'a, u32>) -> Result<Self> {
+        let (one, other) = nothing.split_at_mut(0);
+        let ((ticket, short), (long, deferred)) = (one.split_at_mut(0), other.split_at_mut(0));
+        Ok(Self { ticket, short, long: long.cast()?, deferred })
     }
 }
 
@@ -215,6 +224,23 @@ mod chain {
             (state, values[0])
         }
     }
+}
+
+/// Publishes a tile's total, and gives that of the tiles before it. `element` fetches one for the fallback.
+#[device]
+pub(crate) fn gather_total<T: Pod, O: Operator<T>>(
+    chain: &Chain<'_>,
+    tiling: Tiling,
+    tile: usize,
+    total: T,
+    operator: O,
+    element: impl Fn(usize) -> T,
+) -> T {
+    let (own, size) = (Total { value: total, complete: false }, tiling.items * tiling.invocations);
+    chain.announce(tiling, tile, own);
+    let recompute =
+        |earlier: usize| Total { value: reduce_in_subgroup(earlier * size, size, operator, &element), complete: false };
+    chain.gather(tiling, tile, own, operator, recompute)
 }
 
 /// Combines `element(start)` to `element(start + len - 1)` in one subgroup, as a fallback must: a barrier among the

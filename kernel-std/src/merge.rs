@@ -136,7 +136,8 @@ where
 
     // With values this launch has all the buffers that WebGPU allows, so the unused arguments bring no more.
     let no_words = splits.slice(..0).cast::<u32>()?;
-    let ([left_values, right_values], values) = values.unwrap_or(([no_words; 2], (&mut nothing).into()));
+    let (sources, values) = values.unwrap_or(([no_words; 2], (&mut nothing).into()));
+    let ([left, right], [left_values, right_values]) = (never_empty([left, right]), never_empty(sources));
     let (size, work) = (tiling.invocations, WorkHost { splits: (&splits).into(), levels: no_words, level: 0 });
     let launch = merge_tiles::<B>(
         size,
@@ -163,9 +164,10 @@ pub(crate) fn choose_tiling<B: Bits>(
     has_values: bool,
 ) -> Tiling {
     let (default, bytes) = (Tilings::of(device).merge, size_of::<B::Word>() + 4 * usize::from(has_values));
-    // Each further word of an item takes a register, and costs a quarter of the items.
+    // Each further word of an item takes a register. It costs a quarter of the items, and the first a resident workgroup.
     let fit = |tiling: Tiling| {
-        Tiling { items: (tiling.items * (20 - bytes) / 16) | 1, ..tiling }.fitted(device.info(), bytes)
+        let resident = tiling.resident.saturating_sub((bytes > 4).into());
+        Tiling { items: (tiling.items * (20 - bytes) / 16) | 1, resident, ..tiling }.fitted(device.info(), bytes)
     };
     let class = [size_class(len), size_of::<B>(), has_values.into()];
     tunable.choose(device, &class, fit(default), || default.reshaped(SHAPES).map(fit).collect())
@@ -220,6 +222,10 @@ pub(crate) fn merge_tiles<B: Bits>(
     keys: &mut [B],
     values: &mut [u32],
 ) {
+    let has_none = |left: usize, right: usize| left == 0 || right == 0;
+    if has_none(left.len(), right.len()) || has_values && has_none(left_values.len(), right_values.len()) {
+        return;
+    }
     if in_segments && work.levels[0] < work.level {
         return;
     }
@@ -236,14 +242,15 @@ pub(crate) fn merge_tiles<B: Bits>(
             continue;
         }
         assert!(middle <= len, "the keys to merge are not sorted");
-        let starts = [from[0], from[1]];
-        let key = |slot: usize| from_sides([left, right], in_segments, starts, middle, slot);
-        let value = |slot: usize| from_sides([left_values, right_values], in_segments, starts, middle, slot);
-        stage.fill(len as usize, order, key, value);
+        let (starts, lens) = ([from[0], from[1]], [middle, len.wrapping_sub(middle)]);
+        let key = |slot: usize| from_sides([left, right], starts, lens, slot);
+        let value = |slot: usize| from_sides([left_values, right_values], starts, lens, slot);
+        stage.fill(tiling.items * invocations, order, key, value);
         stage.merge(middle.min(len), len);
-        let output = from[2] as usize..from[2] as usize + len as usize;
-        let keys = &mut keys[output.start..output.end];
-        let values = &mut values[if has_values { output } else { 0..0 }];
+        // Each `min` shows that adding a slot to the start cannot wrap, so the slots share one address.
+        let (first_key, first_value) = ((from[2] as usize).min(keys.len()), (from[2] as usize).min(values.len()));
+        let keys = &mut keys[first_key..][..len as usize];
+        let values = &mut values[first_value..][..if has_values { len as usize } else { 0 }];
         stage.drain(len as usize, |slot, rank, value| {
             keys[slot] = order.key::<B>(rank);
             if has_values {
@@ -253,21 +260,20 @@ pub(crate) fn merge_tiles<B: Bits>(
     }
 }
 
-/// An element of `middle` elements of the left side followed by those of the right. The two may be `one_buffer`.
+/// An element of a part of the left side followed by a part of the right. Neither whole side may be empty.
 ///
-/// It has no branch that a load's result must wait in, so the loads of many slots are under way at once.
+/// It reads both sides, which is cheaper than a branch, and lets the loads of many slots be under way at once.
 #[device]
-fn from_sides<B: Bits>(sides: [&[B]; 2], one_buffer: bool, starts: [u32; 2], middle: u32, slot: usize) -> B {
-    let (slot, is_left) = (slot as u32, (slot as u32) < middle);
-    let indices = [starts[0].wrapping_add(slot), starts[1].wrapping_add(slot).wrapping_sub(middle)];
-    if one_buffer {
-        return sides[0][if is_left { indices[0] } else { indices[1] } as usize];
-    }
-    let mut found = [B::of(0); 2];
-    for side in 0..2 {
-        if (is_left == (side == 0)) & ((indices[side] as usize) < sides[side].len()) {
-            found[side] = sides[side][indices[side] as usize];
-        }
-    }
-    B::of(found[0].value() | found[1].value())
+fn from_sides<B: Bits>(sides: [&[B]; 2], starts: [u32; 2], lens: [u32; 2], slot: usize) -> B {
+    let read = |side: usize, offset: u32| {
+        let last = (starts[side].wrapping_add(lens[side]) as usize).min(sides[side].len() - 1);
+        sides[side][(starts[side].wrapping_add(offset) as usize).min(last)]
+    };
+    let (left, right) = (read(0, slot as u32), read(1, (slot as u32).saturating_sub(lens[0])));
+    if (slot as u32) < lens[0] { left } else { right }
+}
+
+/// Two sides for [`merge_tiles`]. An empty one is replaced by the other, from which nothing more is then taken.
+fn never_empty<T: Pod>([left, right]: [View<'_, T>; 2]) -> [View<'_, T>; 2] {
+    [if left.is_empty() { right } else { left }, if right.is_empty() { left } else { right }]
 }

@@ -43,7 +43,7 @@ where
     let (tilings, only_keys_matter) = (Tilings::of(device), !has_values && bits == (0..B::WIDTH));
     let value_bytes = if has_values { size_of::<V>() } else { 0 };
     let (default, shapes) = match size_of::<B>().max(value_bytes) {
-        8 => (tilings.wide_sort, WIDE_SHAPES),
+        8 => (if only_keys_matter { tilings.wide_sort } else { tilings.wide_stable_sort }, WIDE_SHAPES),
         _ => (if only_keys_matter { tilings.sort } else { tilings.stable_sort }, SHAPES),
     };
     let class = [size_class(len), size_of::<B>(), value_bytes, only_keys_matter.into()];

@@ -5,10 +5,10 @@ use crate::blocks::lanes::{from_lane, own_lane, width};
 use crate::blocks::{Tile, Workgroup};
 use crate::index::index32;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
-use crate::look_back::{Chain, Statuses, take_tile};
+use crate::look_back::{Chain, Statuses, gather_total, take_tile};
 use crate::number::{SortKey, with_bits};
 use crate::operator::Sum;
-use crate::selection::places::{MAX_ITEMS, bits_where, kept_before_tile, visit_places};
+use crate::selection::places::{MAX_ITEMS, bits_where, visit_places};
 use crate::selection::tiling_for;
 use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
 use kernel_core::prelude::*;
@@ -125,7 +125,7 @@ pub(crate) fn find_runs<B: Bits>(
     }
 
     let counts = Workgroup::<u32, MAX_INVOCATIONS>::new().scan(heads.count_ones(), Sum);
-    let before = kept_before_tile(&chain, tiling, number, counts.total, Sum, |at| is_head(keys, at) as u32);
+    let before = gather_total(&chain, tiling, number, counts.total, Sum, |at| is_head(keys, at) as u32);
     // If the keys end with a tile, the empty one after it leaves this to that tile.
     if present <= tile.size() && (present > 0 || len == 0) && local_index() == 0 {
         runs[0] = before + counts.total;

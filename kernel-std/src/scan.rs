@@ -6,13 +6,13 @@ pub(crate) mod tiles;
 use crate::bits::Bits;
 use crate::builtin::Builtin;
 use crate::input::{Count, InPlace, Input, check_same_len, check_single};
-use crate::look_back::Statuses;
 use crate::look_back::fixed_order::launch_twice;
+use crate::look_back::{ChainHost, Statuses};
 use crate::operator::{Max, Min, Operator, Sum};
 use crate::tiling::{Family, Tiling, Tilings};
 use crate::tuning::{Tunable, size_class};
 use kernel_core::prelude::*;
-use kernel_core::{Instance, Parameter, Result};
+use kernel_core::{Instance, Launch, Parameter, Result};
 use tiles::{Step, narrow_total, reduce_numbers, scan, scan_numbers};
 
 static SCAN: Tunable<Tiling> = Tunable::new("kernel_std::scan");
@@ -63,13 +63,9 @@ where
     scan<T, O>: Instance<T, O>,
 {
     fn queue_scan(self, recorder: &impl Recorder, call: Call<'_, T, T>) -> Result<()> {
-        let Call { operation, input, count, mut output, step } = call;
-        check_whole_words::<T>(operation)?;
-        let tiling = scan_tiling(recorder.device(), output.len(), size_of::<T>(), true);
-        launch_twice(recorder, tiling, tiling.tiles(output.len()), size_of::<T>(), |recorder, grid, is_retry, chain| {
-            let step = Step { is_retry, ..step };
-            let launch = scan::<T, O>(tiling.invocations, tiling, step, self, input, count, &mut output, chain);
-            recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
+        check_whole_words::<T>(call.operation)?;
+        launch_scan::<T, T>(recorder, call, |tiling, Call { input, count, output, step, .. }, chain| {
+            scan::<T, O>(tiling.invocations, tiling, step, self, input, count, output, chain)
         })
     }
 
@@ -156,8 +152,8 @@ where
 
 /// Sets `output[i]` to `input[0..=i]` combined in order, in one pass over memory.
 ///
-/// How the elements are grouped does not depend on timing, so on one device floats repeat to the bit. Neighbouring
-/// results are grouped differently, so the running sums of positive floats may fall by a rounding error.
+/// How the elements are grouped depends on timing, so the last bits of a float may differ between runs. Those of
+/// [`inclusive_scan_in_place`] do not. In either, the running sums of positive floats may fall by a rounding error.
 pub fn inclusive_scan<'a, T: Pod>(
     recorder: &impl Recorder,
     input: impl Into<Input<'a, T>>,
@@ -177,7 +173,7 @@ pub fn exclusive_scan<'a, T: Pod>(
     scan_into(recorder, "exclusive_scan", input.into(), output.into(), operator, false)
 }
 
-/// As [`inclusive_scan`], within one buffer.
+/// As [`inclusive_scan`], within one buffer. On one device it repeats to the bit.
 pub fn inclusive_scan_in_place<'a, T: Pod>(
     recorder: &impl Recorder,
     data: impl Into<InPlace<'a, T>>,
@@ -186,7 +182,7 @@ pub fn inclusive_scan_in_place<'a, T: Pod>(
     scan_in_place(recorder, "inclusive_scan_in_place", data.into(), operator, true)
 }
 
-/// As [`exclusive_scan`], within one buffer.
+/// As [`exclusive_scan`], within one buffer. On one device it repeats to the bit.
 pub fn exclusive_scan_in_place<'a, T: Pod>(
     recorder: &impl Recorder,
     data: impl Into<InPlace<'a, T>>,
@@ -276,18 +272,17 @@ fn reduce_into<T: Pod>(
     operator.queue_reduction(recorder, Call { operation, input: input.items, count: count.view(), output, step })
 }
 
-/// The tiling of a scan of elements of `bytes` bytes. Unless it `needs_fixed_order`, either look-back is a candidate.
-fn scan_tiling(device: &Device, len: usize, bytes: usize, needs_fixed_order: bool) -> Tiling {
+/// The tiling of a scan of elements of `bytes` bytes.
+fn scan_tiling(device: &Device, len: usize, bytes: usize, in_place: bool) -> Tiling {
     let tilings = Tilings::of(device);
     // Left alone, CUDA's assembler spends so many registers on the fixed order that a third workgroup no longer fits.
-    let resident = if needs_fixed_order && bytes <= 4 && tilings.family == Family::Cuda { 3 } else { 0 };
-    let default = Tiling { fixed_order: needs_fixed_order, resident, ..tilings.scan };
+    let resident = if in_place && bytes <= 4 && tilings.family == Family::Cuda { 3 } else { 0 };
+    let default = Tiling { resident, ..tilings.scan };
     let others = || {
-        let further = [Tiling { vector_width: 8, ..default }, Tiling { fixed_order: true, resident: 3, ..default }];
-        default.reshaped(SCAN_SHAPES).chain(further).map(|tiling| tiling.for_bytes(bytes)).collect()
+        let wider = (bytes == 8).then_some(Tiling { vector_width: 8, ..default });
+        default.reshaped(SCAN_SHAPES).chain(wider).map(|tiling| tiling.for_bytes(bytes)).collect()
     };
-    let class = [size_class(len), bytes, needs_fixed_order.into()];
-    SCAN.choose(device, &class, default.for_bytes(bytes), others)
+    SCAN.choose(device, &[size_class(len), bytes, in_place.into()], default.for_bytes(bytes), others)
 }
 
 fn reduction_tiling(device: &Device, len: usize, bytes: usize) -> Tiling {
@@ -321,19 +316,31 @@ fn scan_bits<B: Bits>(recorder: &impl Recorder, operator: Builtin, call: Call<'_
 where
     scan_numbers<B>: Instance<B>,
 {
-    let Call { input, count, mut output, step, .. } = call;
-    let tiling = scan_tiling(recorder.device(), output.len(), size_of::<B>(), step.in_place || !operator.is_exact());
-    let (size, tiles) = (tiling.invocations, tiling.tiles(output.len()));
-    if tiling.fixed_order {
-        return launch_twice(recorder, tiling, tiles, size_of::<B::Word>(), |recorder, grid, is_retry, chain| {
-            let step = Step { is_retry, ..step };
-            let launch = scan_numbers::<B>(size, tiling, step, operator, input, count, &mut output, chain);
-            recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
-        });
+    launch_scan::<B, B::Word>(recorder, call, |tiling, Call { input, count, output, step, .. }, chain| {
+        scan_numbers::<B>(tiling.invocations, tiling, step, operator, input, count, output, chain)
+    })
+}
+
+/// Queues a scan of elements `T`, which are combined as `A`. `launch` gives the kernel its operator.
+fn launch_scan<T: Pod, A>(
+    recorder: &impl Recorder,
+    call: Call<'_, T, T>,
+    launch: impl for<'a> Fn(Tiling, Call<'a, T, T>, ChainHost<'a>) -> Launch<'a>,
+) -> Result<()> {
+    let tiling = scan_tiling(recorder.device(), call.output.len(), size_of::<T>(), call.step.in_place);
+    let tiles = tiling.tiles(call.output.len());
+    if !call.step.in_place {
+        let mut statuses = Statuses::new::<A>(recorder, tiling, tiles)?;
+        let launch = launch(tiling, call, statuses.chain()?);
+        return recorder.dispatch(Grid::workgroups(tiles), launch.resident_workgroups(tiling.resident));
     }
-    let mut statuses = Statuses::new::<B::Word>(recorder, tiling, tiles)?;
-    let launch = scan_numbers::<B>(size, tiling, step, operator, input, count, output, statuses.chain()?);
-    recorder.dispatch(Grid::workgroups(tiles), launch.resident_workgroups(tiling.resident))
+    let Call { operation, input, count, mut output, step } = call;
+    launch_twice(recorder, tiling, tiles, size_of::<A>(), |recorder, grid, is_retry, chain| {
+        let call = Call { operation, input, count, output: (&mut output).into(), step: Step { is_retry, ..step } };
+        // A retry is rare and loops, so it gets all the registers that it wants.
+        recorder
+            .dispatch(grid, launch(tiling, call, chain).resident_workgroups(if is_retry { 0 } else { tiling.resident }))
+    })
 }
 
 /// Reduces numbers to one that is still [widened](crate::bits::widen).

@@ -1,24 +1,19 @@
 //! Scans and reductions that start afresh at each segment.
 
+mod launches;
 pub(crate) mod tiles;
 
 use crate::bits::Bits;
 use crate::builtin::Builtin;
 use crate::input::{Count, Input, check_same_len, check_single};
-use crate::look_back::fixed_order::launch_twice;
 use crate::number::{SortKey, with_bits};
 use crate::operator::{Max, Min, Operator, Sum};
 use crate::runs::{mark_heads, unique_bits};
 use crate::scan::check_whole_words;
-use crate::tiling::{Tiling, Tilings};
-use crate::tuning::{Tunable, size_class};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
-use tiles::{Job, SegmentsHost, Step, segmented_scan, segmented_scan_numbers};
-
-static TILING: Tunable<Tiling> = Tunable::new("kernel_std::segmented");
-const SHAPES: &[[usize; 3]] =
-    &[[128, 16, 6], [128, 32, 4], [256, 16, 3], [256, 16, 4], [256, 24, 2], [256, 32, 2], [512, 16, 2]];
+use launches::{Arguments, Call};
+use tiles::{Job, segmented_scan, segmented_scan_numbers};
 
 /// An [`Operator`] that the segmented calls and [`reduce_by_key`] can launch on elements `T`.
 ///
@@ -29,63 +24,41 @@ pub trait SegmentedOperator<T: Pod>: Operator<T> {
     fn queue(self, recorder: &impl Recorder, call: Call<'_, T>) -> Result<()>;
 }
 
-/// The checked arguments of a segmented scan or reduction.
-pub struct Call<'a, T> {
-    operation: &'static str,
-    step: Step,
-    input: View<'a, T>,
-    count: View<'a, u32>,
-    output: ViewMut<'a, T>,
-    segments: SegmentsHost<'a>,
-}
-
-impl<T: Pod> Call<'_, T> {
-    fn tiling(&self, device: &Device) -> Tiling {
-        let default = Tilings::of(device).segmented_scan;
-        let fit = |tiling: Tiling| tiling.for_bytes(size_of::<T>().max(4 * self.step.key_words));
-        let others = || default.reshaped(SHAPES).chain([Tiling { vector_width: 8, ..default }]).map(fit).collect();
-        let class =
-            [size_class(self.input.len()), size_of::<T>(), self.step.key_words, (self.step.job == Job::Reduce).into()];
-        TILING.choose(device, &class, fit(default), others)
-    }
-}
-
-impl SegmentsHost<'_> {
-    fn reborrow(&mut self) -> SegmentsHost<'_> {
-        SegmentsHost { marks: self.marks, keys: (&mut self.keys).into(), count: (&mut self.count).into() }
-    }
-}
-
 impl<T: Pod, O> SegmentedOperator<T> for O
 where
     O: Operator<T> + for<'a> Parameter<'a, Host = O>,
     segmented_scan<T, O>: Instance<T, O>,
 {
     fn queue(self, recorder: &impl Recorder, call: Call<'_, T>) -> Result<()> {
-        let tiling = call.tiling(recorder.device());
-        let Call { operation, step, input, count, mut output, mut segments } = call;
-        check_whole_words::<T>(operation)?;
-        let (size, tiles) = (tiling.invocations, tiling.tiles(input.len()));
-        launch_twice(recorder, tiling, tiles, size_of::<T>() + 4, |recorder, grid, is_retry, chain| {
-            let (step, segments) = (Step { is_retry, ..step }, segments.reborrow());
-            let launch = segmented_scan::<T, O>(size, tiling, step, self, input, count, &mut output, segments, chain);
-            recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
+        check_whole_words::<T>(call.operation)?;
+        call.queue::<T>(recorder, |Arguments { tiling, step, input, count, output, partials, segments, chain }| {
+            segmented_scan::<T, O>(
+                tiling.invocations,
+                tiling,
+                step,
+                self,
+                input,
+                count,
+                output,
+                partials,
+                segments,
+                chain,
+            )
         })
     }
 }
 
-fn queue_on_bits<T: Pod, B: Bits>(recorder: &impl Recorder, operator: Builtin, call: Call<'_, T>) -> Result<()>
+fn queue_on_bits<B: Bits<Word = W>, W: Bits>(
+    recorder: &impl Recorder,
+    operator: Builtin,
+    call: Call<'_, B>,
+) -> Result<()>
 where
-    segmented_scan_numbers<B>: Instance<B>,
+    segmented_scan_numbers<B, W>: Instance<B, W>,
 {
-    let tiling = call.tiling(recorder.device());
-    let Call { step, input, count, output, mut segments, .. } = call;
-    let (input, mut output) = (input.cast::<B>()?, output.cast::<B>()?);
-    let (size, tiles) = (tiling.invocations, tiling.tiles(input.len()));
-    launch_twice(recorder, tiling, tiles, size_of::<B::Word>() + 4, |recorder, grid, is_retry, chain| {
-        let (step, output, segments) = (Step { is_retry, ..step }, &mut output, segments.reborrow());
-        let launch = segmented_scan_numbers::<B>(size, tiling, step, operator, input, count, output, segments, chain);
-        recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
+    call.queue::<W>(recorder, |Arguments { tiling, step, input, count, output, partials, segments, chain }| {
+        let size = tiling.invocations;
+        segmented_scan_numbers::<B, W>(size, tiling, step, operator, input, count, output, partials, segments, chain)
     })
 }
 
@@ -97,7 +70,7 @@ macro_rules! builtin_operators {
         impl SegmentedOperator<$number> for $operator {
             fn queue(self, recorder: &impl Recorder, call: Call<'_, $number>) -> Result<()> {
                 let operator = Builtin::new::<$number, Self>();
-                with_bits!($number as B => queue_on_bits::<$number, B>(recorder, operator, call))
+                with_bits!($number as B => queue_on_bits::<B, <B as Bits>::Word>(recorder, operator, call.cast()?))
             }
         }
     )*};
@@ -204,9 +177,10 @@ pub fn reduce_by_key<'a, K: SortKey, T: Pod>(
     check_single(NAME, "the number of runs", runs.len())?;
     let count = Count::new(recorder, NAME, keys.count)?;
     if const { size_of::<K>() >= 4 } {
-        let step = Step { job: Job::Reduce, key_words: size_of::<K>() / 4, is_retry: false };
-        let segments = SegmentsHost { marks: keys.items.cast()?, keys: unique.cast()?, count: runs };
-        return operator.queue(recorder, Call { operation: NAME, step, input, count: count.view(), output, segments });
+        let (marks, keys, segments) = (keys.items.cast()?, Some(unique.cast()?), Some(runs));
+        let (job, key_words, count) = (Job::Reduce, size_of::<K>() / 4, count.view());
+        return operator
+            .queue(recorder, Call { operation: NAME, job, key_words, input, count, output, marks, keys, segments });
     }
     // The kernel reads keys as words, so narrower ones are turned into heads first.
     recorder.all_or_nothing(|recorder| {
@@ -234,9 +208,10 @@ fn by_heads<T: Pod>(
     check_same_len(operation, input.items.len(), "heads", heads.len())?;
     check_same_len(operation, input.items.len(), "output", output.len())?;
     segments.as_ref().map_or(Ok(()), |it| check_single(operation, "the number of segments", it.len()))?;
-    let (count, mut nothing) = (Count::new(recorder, operation, input.count)?, recorder.scratch(0)?);
-    let (keys, no_count) = nothing.split_at_mut(0);
-    let segments = SegmentsHost { marks: heads, keys, count: segments.unwrap_or(no_count) };
-    let step = Step { job, key_words: 0, is_retry: false };
-    operator.queue(recorder, Call { operation, step, input: input.items, count: count.view(), output, segments })
+    let count = Count::new(recorder, operation, input.count)?;
+    let (input, count) = (input.items, count.view());
+    operator.queue(
+        recorder,
+        Call { operation, job, key_words: 0, input, count, output, marks: heads, keys: None, segments },
+    )
 }

@@ -5,14 +5,14 @@ pub(crate) mod places;
 use crate::blocks::{Tile, Workgroup};
 use crate::index::index32;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
-use crate::look_back::{Chain, Statuses, take_tile};
+use crate::look_back::{Chain, Statuses, gather_total, take_tile};
 use crate::number::with_bits;
 use crate::operator::Sum;
 use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
 use crate::tuning::Tunable;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
-use places::{MAX_ITEMS, bits_where_present, kept_before_tile, visit_places};
+use places::{MAX_ITEMS, bits_where_present, visit_places};
 
 pub use predicates::{Flagged, Predicate};
 
@@ -96,7 +96,7 @@ pub fn select<T: Pod, P: Predicate<T>>(
     }
 
     let is_kept = |at: usize| ((!has_flags || flags[at] != 0) && predicate.keeps(input[at])) as u32;
-    let before = kept_before_tile(&chain, tiling, number, counts.total, Sum, is_kept);
+    let before = gather_total(&chain, tiling, number, counts.total, Sum, is_kept);
     if job != Job::Partition && present <= tile.size() && local_index() == 0 {
         kept_count[0].store(before + counts.total, Relaxed);
     }

@@ -1,7 +1,8 @@
 //! The default tile shapes of the one-dimensional algorithms. It is public for the tests, and is no part of the stable
 //! interface.
 //!
-//! The entries for large devices were measured on an NVIDIA H100, and those for CUDA on an H200. The portable ones fit
+//! The entries for CUDA were measured on an NVIDIA H200. Those for other large devices were measured on an H100, but for
+//! the wide and short sorts, the merge and the segmented reduction, which only fit its limits. The portable ones fit
 //! WebGPU's default limits, and have not been measured. Each algorithm lists the other shapes that tuning tries.
 
 use crate::tuning::{Tunable, size_class};
@@ -26,8 +27,6 @@ pub struct Tiling {
     pub items: usize,
     /// How many of those are neighbours, in a scan or a reduction.
     pub vector_width: usize,
-    /// Whether a scan takes the look-back in a fixed order, even where the other would do.
-    pub fixed_order: bool,
     /// Whether statuses are 64-bit atomics, which halves the reads of a look-back.
     pub long_words: bool,
     /// How often a workgroup asks for an earlier tile's total in vain, before it does without.
@@ -50,8 +49,7 @@ pub struct Tiling {
 impl fmt::Debug for Tiling {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { invocations, items, vector_width, resident, .. } = self;
-        write!(f, "{invocations}×{items}, vectors of {vector_width}, {resident} resident")?;
-        f.write_str(if self.fixed_order { ", in a fixed order" } else { "" })
+        write!(f, "{invocations}×{items}, vectors of {vector_width}, {resident} resident")
     }
 }
 
@@ -88,6 +86,7 @@ pub struct Tilings {
     pub family: Family,
     pub scan: Tiling,
     pub segmented_scan: Tiling,
+    pub segmented_reduce: Tiling,
     pub reduce: Tiling,
     pub select: Tiling,
     pub histogram: Tiling,
@@ -95,8 +94,9 @@ pub struct Tilings {
     pub sort: Tiling,
     /// Any other radix sort, which must keep track of where each key was.
     pub stable_sort: Tiling,
-    /// The radix sort of keys or values of 8 bytes.
+    /// The same two, with keys or values of 8 bytes.
     pub wide_sort: Tiling,
+    pub wide_stable_sort: Tiling,
     /// The sort of an input that fits one tile.
     pub short_sort: Tiling,
     /// Merging, and the segmented sort.
@@ -113,7 +113,6 @@ const fn large(invocations: usize, items: usize) -> Tiling {
         invocations,
         items,
         vector_width: 4,
-        fixed_order: false,
         long_words: true,
         spin_limit: 64,
         look_back_window: 4,
@@ -132,13 +131,15 @@ impl Tilings {
     const LARGE: Self = Self {
         family: Family::Large,
         scan: large(256, 32),
-        segmented_scan: large(256, 16),
+        segmented_scan: large(128, 32),
+        segmented_reduce: large(256, 16),
         reduce: large(256, 32),
         select: large(512, 16),
         histogram: large(256, 16),
         sort: Tiling { spin_limit: 256, ..large(512, 19) },
         stable_sort: Tiling { spin_limit: 256, ..large(512, 19) },
         wide_sort: Tiling { spin_limit: 256, ..large(512, 9) },
+        wide_stable_sort: Tiling { spin_limit: 256, ..large(512, 9) },
         short_sort: large(512, 9),
         merge: large(256, 11),
         counting_workgroups: 2048,
@@ -147,12 +148,13 @@ impl Tilings {
     const CUDA: Self = Self {
         family: Family::Cuda,
         scan: large(256, 48),
-        segmented_scan: Tiling { resident: 3, ..large(256, 16) },
+        segmented_scan: large(256, 16),
         select: large(256, 32),
         sort: Tiling { spin_limit: 256, publishes_early: true, resident: 3, ..large(256, 31) },
         stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 31) },
         wide_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 23) },
-        merge: Tiling { resident: 4, ..large(256, 15) },
+        wide_stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 23) },
+        merge: Tiling { resident: 5, ..large(256, 15) },
         counting_workgroups: 1024,
         ..Self::LARGE
     };
@@ -161,16 +163,25 @@ impl Tilings {
     const ROOMY_CUDA: Self =
         Self { stable_sort: Tiling { invocations: 512, resident: 1, ..Self::CUDA.stable_sort }, ..Self::CUDA };
 
+    /// As [`ROOMY_CUDA`](Self::ROOMY_CUDA), with room for longer tiles of wide keys too.
+    const VAST_CUDA: Self = Self {
+        wide_sort: Tiling { items: 31, ..Self::CUDA.wide_sort },
+        wide_stable_sort: Tiling { invocations: 512, items: 25, resident: 1, ..Self::CUDA.wide_stable_sort },
+        ..Self::ROOMY_CUDA
+    };
+
     const PORTABLE: Self = Self {
         family: Family::Portable,
         scan: portable(256, 16),
         segmented_scan: portable(256, 8),
+        segmented_reduce: portable(256, 8),
         reduce: portable(256, 16),
         select: portable(256, 8),
         histogram: portable(256, 8),
         sort: Tiling { spin_limit: 256, ..portable(256, 8) },
         stable_sort: Tiling { spin_limit: 256, ..portable(256, 8) },
         wide_sort: Tiling { spin_limit: 256, ..portable(256, 4) },
+        wide_stable_sort: Tiling { spin_limit: 256, ..portable(256, 4) },
         short_sort: portable(256, 7),
         merge: portable(128, 7),
         counting_workgroups: 256,
@@ -184,6 +195,7 @@ impl Tilings {
     /// The defaults of a device, were it of this family.
     pub fn for_family(device: &DeviceInfo, family: Family) -> Self {
         let table = match family {
+            Family::Cuda if device.limits.max_compute_workgroup_storage_size >= 160 << 10 => Self::VAST_CUDA,
             Family::Cuda if device.limits.max_compute_workgroup_storage_size >= 80 << 10 => Self::ROOMY_CUDA,
             Family::Cuda => Self::CUDA,
             Family::Large => Self::LARGE,
@@ -198,12 +210,14 @@ impl Tilings {
         Self {
             scan: change(self.scan),
             segmented_scan: change(self.segmented_scan),
+            segmented_reduce: change(self.segmented_reduce),
             reduce: change(self.reduce),
             select: change(self.select),
             histogram: change(self.histogram),
             sort: change(self.sort),
             stable_sort: change(self.stable_sort),
             wide_sort: change(self.wide_sort),
+            wide_stable_sort: change(self.wide_stable_sort),
             short_sort: change(self.short_sort),
             merge: change(self.merge),
             ..self
@@ -238,11 +252,6 @@ impl Tiling {
     /// This tiling with each of some other invocations, items and resident workgroups, as candidates for tuning.
     pub(crate) fn reshaped(self, shapes: &[[usize; 3]]) -> impl Iterator<Item = Self> {
         shapes.iter().map(move |&[invocations, items, resident]| Self { invocations, items, resident, ..self })
-    }
-
-    /// The resident workgroups of a launch. A retry is rare and loops, so it gets all the registers that it wants.
-    pub(crate) fn resident_unless(self, is_retry: bool) -> usize {
-        if is_retry { 0 } else { self.resident }
     }
 
     /// The tiles that cover `len` elements. Even no elements get one, which writes the result for them.

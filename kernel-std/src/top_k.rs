@@ -9,11 +9,11 @@ use crate::blocks::lanes::on_any_lane;
 use crate::blocks::{Tile, Workgroup};
 use crate::index::index32;
 use crate::input::{Count, Input, counted_len};
-use crate::look_back::{Chain, Statuses, take_tile};
+use crate::look_back::{Chain, Statuses, gather_total, take_tile};
 use crate::number::{Order, SortKey, with_bits};
 use crate::operator::Sum;
 use crate::radix::MAX_LEN;
-use crate::selection::places::{MAX_ITEMS, bits_where_present, kept_before_tile, visit_places};
+use crate::selection::places::{MAX_ITEMS, bits_where_present, visit_places};
 use crate::selection::tiling_for;
 use crate::sort::short::{self, Source, sort_tiles};
 use crate::sort::sort_with_words;
@@ -249,7 +249,7 @@ fn collect<B: Bits>(
     let counts =
         Workgroup::<[u32; 2], MAX_INVOCATIONS>::new().scan([kept[0].count_ones(), kept[1].count_ones()], SumOfEach);
     let count_one = |at: usize| [(order.rank(keys[at]) < last) as u32, (order.rank(keys[at]) == last) as u32];
-    let before = kept_before_tile(&chain, tiling, number, counts.total, SumOfEach, count_one);
+    let before = gather_total(&chain, tiling, number, counts.total, SumOfEach, count_one);
 
     // Few keys are kept, so reading those again costs less than holding them all through the look-back.
     for (side, first) in [0, threshold.earlier].into_iter().enumerate() {

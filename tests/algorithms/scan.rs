@@ -61,6 +61,12 @@ fn an_operator_need_not_commute() {
         let mut total = device.zeros(1).unwrap();
         reduce(device, &input, &mut total, Compose).unwrap();
         assert_eq!(total.to_vec().unwrap(), [inclusive[len - 1]]);
+
+        if setup.is_thorough() {
+            let mut data = setup.upload(&maps);
+            inclusive_scan_in_place(device, &mut data, Compose).unwrap();
+            assert_same(&data.to_vec().unwrap(), &inclusive);
+        }
     });
 }
 
@@ -151,7 +157,7 @@ fn segments_start_afresh() {
 #[test]
 fn each_segment_is_reduced_to_its_total() {
     everywhere(|setup| {
-        let capacity = 3 * setup.tilings.segmented_scan.size() + 5;
+        let capacity = 3 * setup.tilings.segmented_reduce.size() + 5;
         let maps = random_maps(&mut setup.random, capacity);
         for (len, odds) in [(0, 2), (1, 1), (capacity / 2, 1), (capacity - 1, 7), (capacity, capacity / 2)] {
             let heads = Vec::from_iter((0..capacity).map(|_| (setup.random.usize(..odds) == 0) as u32 * 3));

@@ -56,6 +56,7 @@ pub fn on_devices_cheaply(test: impl Fn(&mut Setup)) {
             sort: few(small.sort),
             stable_sort: few(small.stable_sort),
             wide_sort: few(small.wide_sort),
+            wide_stable_sort: few(small.wide_stable_sort),
             ..small
         };
         let is_hardware = !matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
@@ -69,6 +70,7 @@ pub fn small_tilings(device: &Device) -> Tilings {
     Tilings {
         scan: small(4, usual.scan),
         segmented_scan: small(4, usual.segmented_scan),
+        segmented_reduce: small(4, usual.segmented_reduce),
         reduce: small(4, usual.reduce),
         select: small(4, usual.select),
         short_sort: small(3, usual.short_sort),

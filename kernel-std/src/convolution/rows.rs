@@ -46,7 +46,7 @@ pub(super) fn launch<T: Arithmetic + Pod>(
 where
     filter_rows<T>: Instance<T>,
 {
-    let (shape, default) = (output.shape, if size_of::<T>() == 4 { [128, 20] } else { [128, 12] });
+    let (shape, default) = (output.shape, if size_of::<T>() == 4 { [64, 20] } else { [128, 12] });
     let class = [size_class(shape.columns), size_class(across.taps), size_of::<T>()];
     let [invocations, outputs] = SHAPE.choose(recorder.device(), &class, default, || SHAPES.to_vec());
     let grid = Grid::workgroups([shape.columns.div_ceil(invocations * outputs), shape.rows, shape.batches]);

@@ -86,13 +86,17 @@ mod definitions {
         /// Calls `emit` with each of the first `len` slots, its rank and its value. A `fill` may follow at once, since each
         /// invocation has the same slots in both.
         pub fn drain(&self, len: usize, mut emit: impl FnMut(usize, u64, u32)) {
-            for item in 0..self.items {
-                let slot = item * invocations() + local_index();
-                let (rank, value) = (self.ranks[slot].value(), if self.has_values { self.values[slot] } else { 0 });
-                if slot < len {
-                    emit(slot, rank, value);
+            let mut emit_first = |len: usize| {
+                for item in 0..self.items {
+                    let slot = item * invocations() + local_index();
+                    let (rank, value) = (self.ranks[slot].value(), if self.has_values { self.values[slot] } else { 0 });
+                    if slot < len {
+                        emit(slot, rank, value);
+                    }
                 }
-            }
+            };
+            // The first call is compiled without a test for each slot.
+            if len >= self.items * invocations() { emit_first(usize::MAX) } else { emit_first(len) }
         }
 
         /// Merges the sorted slots before `middle` with those from there to `len`. It begins and ends with a barrier.

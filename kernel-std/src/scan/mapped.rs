@@ -4,7 +4,6 @@ use super::tiles::{MAX_ITEMS, Step, scan_tiles, total_of_tile};
 use super::{Call, ScanOperator, check_whole_words, reduce_in_levels, reduction_tiling, scan_tiling};
 use crate::blocks::Tile;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
-use crate::look_back::fixed_order::{launch_twice, prefix_of_plain_values};
 use crate::look_back::{Chain, ChainHost, Statuses};
 use crate::operator::Operator;
 use crate::tiling::Tiling;
@@ -55,8 +54,8 @@ pub fn scan_mapped<T: Pod, U: Pod, M: Mapping<T, U>, O: Operator<U>>(
     }
     let len = counted_len(input.len().min(output.len()), count);
     let load = |tile: Tile, range: Range<usize>, _: &[U], items: &mut [U]| load(tile, range, items);
-    let look_back = |tile: usize, own: U| prefix_of_plain_values(&chain, tiling, step.is_retry, tile, own, operator);
-    scan_tiles(tiling, step, operator, len, &chain, output, load, look_back, |value: U| value);
+    let (step, element) = (Step { in_place: false, is_retry: false, ..step }, |at: usize| mapping.apply(at, input[at]));
+    scan_tiles(tiling, step, operator, len, &chain, output, load, element, |value: U| value);
 }
 
 /// The kernel of [`reduce_zipped`], for a mapping `M` from `(A, B)` to `U` and the operator `O`.
@@ -142,7 +141,7 @@ fn scan_into<T: Pod, U: Pod, O: Operator<U>>(
     recorder: &impl Recorder,
     operation: &'static str,
     input: Input<'_, T>,
-    mut output: ViewMut<'_, U>,
+    output: ViewMut<'_, U>,
     mapping: impl ScanMapping<T, U, O>,
     operator: O,
     inclusive: bool,
@@ -150,13 +149,12 @@ fn scan_into<T: Pod, U: Pod, O: Operator<U>>(
     check_same_len(operation, input.items.len(), "output", output.len())?;
     check_whole_words::<U>(operation)?;
     let (device, len, count) = (recorder.device(), output.len(), Count::new(recorder, operation, input.count)?);
-    let tiling = scan_tiling(device, len, size_of::<T>().max(size_of::<U>()), true);
-    launch_twice(recorder, tiling, tiling.tiles(len), size_of::<U>(), |recorder, grid, is_retry, chain| {
-        let step = Step { is_retry, ..Step::scan(inclusive, false) };
-        let call = Call { operation, input: input.items, count: count.view(), output: (&mut output).into(), step };
-        let launch = mapping.launch(operator, tiling, call, chain);
-        recorder.dispatch(grid, launch.resident_workgroups(tiling.resident_unless(is_retry)))
-    })
+    let tiling = scan_tiling(device, len, size_of::<T>().max(size_of::<U>()), false);
+    let (tiles, step) = (tiling.tiles(len), Step::scan(inclusive, false));
+    let mut statuses = Statuses::new::<U>(recorder, tiling, tiles)?;
+    let call = Call { operation, input: input.items, count: count.view(), output, step };
+    let launch = mapping.launch(operator, tiling, call, statuses.chain()?);
+    recorder.dispatch(Grid::workgroups(tiles), launch.resident_workgroups(tiling.resident))
 }
 
 /// As [`reduce`](crate::reduce), of what `mapping` makes of each element. Here it sums bytes without wrapping:

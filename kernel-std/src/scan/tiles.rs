@@ -5,8 +5,8 @@ use crate::blocks::{Tile, Workgroup};
 use crate::builtin::Builtin;
 use crate::index::index32;
 use crate::input::counted_len;
-use crate::look_back::fixed_order::{for_own_tiles, prefix_of_plain_values};
-use crate::look_back::{Chain, Total, reduce_in_subgroup};
+use crate::look_back::fixed_order::{for_own_tiles, prefix_in_fixed_order};
+use crate::look_back::{Chain, gather_total};
 use crate::operator::Operator;
 use crate::tiling::{MAX_INVOCATIONS, Tiling};
 use kernel_core::prelude::*;
@@ -22,7 +22,7 @@ pub struct Step {
     /// Whether it only writes the tile's total to its element of the output. Otherwise it scans.
     pub only_totals: bool,
     pub inclusive: bool,
-    /// Whether the output is also the input.
+    /// Whether the output is also the input. It then looks back in a fixed order.
     pub in_place: bool,
     /// Whether it is the second launch of a [look-back in a fixed order](crate::look_back::fixed_order).
     pub is_retry: bool,
@@ -48,8 +48,7 @@ pub fn scan<T: Pod, O: Operator<T>>(
     let load = |tile: Tile, range: Range<usize>, output: &[T], items: &mut [T]| {
         if step.in_place { tile.load(&output[range], items) } else { tile.load(&input[range], items) }
     };
-    let look_back = |tile: usize, own: T| prefix_of_plain_values(&chain, tiling, step.is_retry, tile, own, operator);
-    scan_tiles(tiling, step, operator, len, &chain, output, load, look_back, |value: T| value);
+    scan_tiles(tiling, step, operator, len, &chain, output, load, |at: usize| input[at], |value: T| value);
 }
 
 /// The scans with a built-in operator.
@@ -72,20 +71,9 @@ pub fn scan_numbers<B: Bits>(
             load_numbers(tile, operator, &input[range], items);
         }
     };
-    let look_back = |tile: usize, own: B::Word| {
-        if tiling.fixed_order {
-            return prefix_of_plain_values(&chain, tiling, step.is_retry, tile, own, operator);
-        }
-        let (size, own) = (tiling.items * invocations, Total { value: own, complete: false });
-        let recompute = |earlier: usize| Total {
-            value: reduce_in_subgroup(earlier * size, size, operator, |at| widen(input[at], operator.kind)),
-            complete: false,
-        };
-        chain.announce(tiling, tile, own);
-        Some(chain.gather(tiling, tile, own, operator, recompute))
-    };
+    let element = |at: usize| widen(input[at], operator.kind);
     let finish = |word: B::Word| narrow::<B>(word, operator.kind);
-    scan_tiles(tiling, step, operator, len, &chain, output, load, look_back, finish);
+    scan_tiles(tiling, step, operator, len, &chain, output, load, element, finish);
 }
 
 /// Writes the total of each tile, under a built-in operator. Totals stay widened, so those of `f16` are not rounded.
@@ -142,10 +130,10 @@ pub(crate) fn total_of_tile<A: Copy, O: Operator<A>>(
 
 /// Scans the workgroup's tiles into `output`.
 ///
-/// `load` fetches the elements in a range, and is lent the output. `look_back` takes a tile's number and total, and gives
-/// what comes before it, unless the tile is deferred. `finish` turns a result into an element of the output.
+/// `load` fetches the elements in a range, and is lent the output. `element` fetches one, for the fallback of a
+/// look-back. `finish` turns a result into an element of the output.
 #[device]
-pub(crate) fn scan_tiles<A: Copy, U: Pod, O: Operator<A>>(
+pub(crate) fn scan_tiles<A: Pod, U: Pod, O: Operator<A>>(
     tiling: Tiling,
     step: Step,
     operator: O,
@@ -153,7 +141,7 @@ pub(crate) fn scan_tiles<A: Copy, U: Pod, O: Operator<A>>(
     chain: &Chain<'_>,
     output: &mut [U],
     load: impl Fn(Tile, Range<usize>, &[U], &mut [A]),
-    look_back: impl Fn(usize, A) -> Option<A>,
+    element: impl Fn(usize) -> A,
     finish: impl Fn(A) -> U,
 ) {
     let tile = Tile::in_vectors(tiling.items, tiling.vector_width);
@@ -166,7 +154,14 @@ pub(crate) fn scan_tiles<A: Copy, U: Pod, O: Operator<A>>(
         let mut items = [operator.identity(); MAX_ITEMS];
         load(tile, start..len, output, &mut items);
         let total = workgroup.scan_tile(tile, &mut items, operator, step.inclusive);
-        let Some(before) = look_back(number, total) else { return };
+        let before = if step.in_place {
+            let Some(before) = prefix_in_fixed_order(chain, tiling, step.is_retry, number, total, operator) else {
+                return;
+            };
+            before
+        } else {
+            gather_total(chain, tiling, number, total, operator, &element)
+        };
         let mut results = [U::zeroed(); MAX_ITEMS];
         for item in 0..tile.items() {
             results[item] = finish(operator.combine(before, items[item]));

@@ -1,10 +1,7 @@
 //! Stream compaction: where the kept items of a striped tile go.
 
 use crate::blocks::Tile;
-use crate::blocks::lanes::{LaneSet, from_lane, invocations};
-use crate::look_back::{Chain, Total, reduce_in_subgroup};
-use crate::operator::Operator;
-use crate::tiling::Tiling;
+use crate::blocks::lanes::{LaneSet, from_lane};
 use kernel_core::prelude::*;
 
 /// An invocation notes which of its items it keeps in the bits of one word.
@@ -25,23 +22,6 @@ pub(crate) fn bits_where_present(tile: Tile, present: usize, test: impl Fn(usize
 #[device]
 pub(crate) fn bits_where(count: usize, test: impl Fn(usize) -> bool) -> u32 {
     (0..count).fold(0, |bits, bit| bits | (test(bit) as u32) << bit)
-}
-
-/// Publishes how many elements a tile keeps, and gives how many the tiles before it do. `count_one` serves the fallback.
-#[device]
-pub(crate) fn kept_before_tile<C: Pod, O: Operator<C>>(
-    chain: &Chain<'_>,
-    tiling: Tiling,
-    number: usize,
-    kept: C,
-    sum: O,
-    count_one: impl Fn(usize) -> C,
-) -> C {
-    let (own, size) = (Total { value: kept, complete: false }, tiling.items * invocations());
-    chain.announce(tiling, number, own);
-    let recompute =
-        |earlier: usize| Total { value: reduce_in_subgroup(earlier * size, size, sum, &count_one), complete: false };
-    chain.gather(tiling, number, own, sum, recompute)
 }
 
 /// Calls `visit` with each item, whether it is kept, and how many elements before it are.

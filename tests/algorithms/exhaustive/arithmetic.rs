@@ -33,7 +33,25 @@ fn check_operator<T: Tested>(setup: &mut Setup, operator: impl ScanOperator<T> +
     reduce(device, input.view().slice(..0), result.view_mut(), operator).unwrap();
     assert_eq!(result.read(), [operator.identity()]);
     inclusive_scan_segmented(device, input.view(), &setup.upload(&heads), output.view_mut(), operator).unwrap();
-    assert_same(&output.read(), &scans(&values, operator, is_sum, &heads)[1]);
+    let [_, in_segments] = scans(&values, operator, is_sum, &heads);
+    assert_same(&output.read(), &in_segments);
+
+    if is_sum && setup.is_thorough() {
+        let ends = (1..=len).filter(|&end| end == len || heads[end] != 0);
+        let (totals, mut data) = (Vec::from_iter(ends.map(|end| in_segments[end - 1])), setup.embed(1, &values));
+        reduce_segmented(
+            device,
+            data.view(),
+            &setup.upload(&heads),
+            output.view_mut(),
+            &mut setup.upload(&[0]),
+            operator,
+        )
+        .unwrap();
+        assert_same(&output.read()[..totals.len()], &totals);
+        inclusive_scan_in_place(device, data.view_mut(), operator).unwrap();
+        assert_same(&data.read(), &inclusive);
+    }
 }
 
 fn check_operators<T: Tested>(setup: &mut Setup)
@@ -125,23 +143,21 @@ fn every_type_is_selected_and_binned() {
     on_devices_cheaply(|setup| for_each_number!(check_selection_and_bins(setup)));
 }
 
-/// Scans floats of very different sizes out of place, in place and in segments, and gives all the results.
+/// Reduces floats of very different sizes in segments, scans them in place, and gives all the results.
 fn rough_scans(setup: &Setup, len: usize) -> Vec<f32> {
     let mut random = fastrand::Rng::with_seed(3);
     let values = Vec::from_iter((0..len).map(|_| (random.f32() - 0.3) * 10f32.powi(random.i32(-3..4))));
     let heads = setup.upload(&Vec::from_iter((0..len).map(|at| u32::from(at == len / 7))));
-    let [mut data, mut scanned, mut segmented] = [(); 3].map(|()| setup.upload(&values));
-    inclusive_sum(&setup.device, &data, &mut scanned).unwrap();
-    inclusive_scan_segmented(&setup.device, &data, &heads, &mut segmented, Sum).unwrap();
+    let [mut data, mut totals] = [(); 2].map(|()| setup.upload(&values));
+    reduce_segmented(&setup.device, &data, &heads, &mut totals, &mut setup.upload(&[0]), Sum).unwrap();
     inclusive_scan_in_place(&setup.device, &mut data, Sum).unwrap();
-    let (results, exact) =
-        ([scanned, data, segmented].map(|it| it.to_vec().unwrap()), values.iter().map(|&it| f64::from(it)));
+    let (results, exact) = ([data, totals].map(|it| it.to_vec().unwrap()), values.iter().map(|&it| f64::from(it)));
     assert!((f64::from(results[0][len - 1]) / exact.sum::<f64>() - 1.0).abs() < 1e-4);
     results.concat()
 }
 
 #[test]
-fn float_scans_repeat_to_the_bit_however_long_tiles_wait() {
+fn float_scans_in_place_repeat_to_the_bit_however_long_tiles_wait() {
     let with_limit = |device: Device, spin_limit, tiles: usize| {
         let (tilings, results) =
             (small_tilings(&device).map(|tiling| Tiling { spin_limit, ..tiling }), std::cell::Cell::default());

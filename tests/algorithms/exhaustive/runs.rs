@@ -44,7 +44,7 @@ fn check_runs<K: Tested>(setup: &mut Setup, len: usize, spare: usize, longest: u
 fn runs_are_found_at_every_length() {
     on_hostile_devices(|setup| {
         let tile = setup.tilings.select.size();
-        let long = setup.long_length(setup.tilings.segmented_scan) / 2;
+        let long = setup.long_length(setup.tilings.segmented_reduce) / 2;
         for (len, spare, longest) in
             [(0, 0, 1), (0, 5, 2), (1, 0, 1), (tile, 0, 1), (tile, 9, 3), (tile + 1, 0, 40), (long, 0, 3 * tile)]
         {
@@ -60,4 +60,12 @@ fn check_runs_of<K: Tested>(setup: &mut Setup) {
 #[test]
 fn every_type_has_runs() {
     on_devices_cheaply(|setup| for_each_number!(check_runs_of(setup)));
+}
+
+#[test]
+fn more_tiles_than_one_round_of_the_join_takes() {
+    on_devices_cheaply(|setup| {
+        let tile = setup.tilings.segmented_reduce.size();
+        check_runs::<u32>(setup, tile * (tile + 9), 0, 3 * tile);
+    });
 }
