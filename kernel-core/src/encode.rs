@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::readback;
 use crate::sink::Sink;
 use crate::view::View;
-use half::f16;
+use half::{bf16, f16};
 use std::any::type_name;
 use std::marker::PhantomData;
 
@@ -214,7 +214,7 @@ macro_rules! plain {
 
 plain! {
     u8: u8 i8;
-    u16: u16 i16 f16;
+    u16: u16 i16 f16 bf16;
     u32: u32 i32 f32;
     u64: u64 i64 f64;
     u128: u128 i128;

@@ -54,7 +54,7 @@ impl Fault {
             kernel_cpu::FaultKind::BadIndex { .. } => FaultKind::BadIndex,
             kernel_cpu::FaultKind::NoProgress { .. } => FaultKind::NoProgress,
             kernel_cpu::FaultKind::Overflow { .. } => FaultKind::Overflow,
-            kernel_cpu::FaultKind::Race { .. } => FaultKind::Race,
+            kernel_cpu::FaultKind::Race { .. } | kernel_cpu::FaultKind::MissingWait { .. } => FaultKind::Race,
             kernel_cpu::FaultKind::Divergence { .. } => FaultKind::Divergence,
             kernel_cpu::FaultKind::AbsentLane { .. } => FaultKind::AbsentLane,
         }

@@ -1,6 +1,7 @@
 //! What a device can do.
 
 use kernel_ir::abi::{Feature, MatrixShape};
+use kernel_ir::tile::TileTarget;
 use std::fmt;
 
 /// NVIDIA's number among PCI vendors.
@@ -37,6 +38,8 @@ pub struct DeviceInfo {
     pub subgroup_sizes: Option<(usize, usize)>,
     /// The cooperative matrix products on offer.
     pub matrix_shapes: Vec<MatrixShape>,
+    /// How it computes with [tiles](crate::tile).
+    pub tile_target: TileTarget,
 }
 
 /// What CUDA knows of a card.
@@ -112,6 +115,16 @@ pub(crate) fn describe(adapter: &wgpu::AdapterInfo, f: &mut fmt::Formatter<'_>) 
     } else {
         write!(f, "{name} ({backend:?}, {driver_info})")
     }
+}
+
+/// The side of the square cooperative matrices that tiles can use, if any are on offer.
+pub(crate) fn fragment_side(shapes: &[MatrixShape]) -> Option<u32> {
+    [16, 8].into_iter().find(|&side| shapes.contains(&MatrixShape::new([side; 3], true, false)))
+}
+
+/// The best target for tiles that needs no more than these cooperative matrices.
+pub(crate) fn portable_tile_target(shapes: &[MatrixShape]) -> TileTarget {
+    fragment_side(shapes).map_or(TileTarget::Plain, |_| TileTarget::Cooperative)
 }
 
 pub(crate) fn flag_of(feature: Feature) -> wgpu::Features {

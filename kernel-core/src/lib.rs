@@ -25,6 +25,7 @@
 //! | Share code with the host | [`#[device]`](macro@device) |
 //! | Write, fill and copy buffers | [`Recorder`], [`View`] |
 //! | Work together in a kernel | [`shared`], [`barrier`], [`subgroup`], [`cooperative`] |
+//! | Multiply matrices on tensor cores | [`tile`] |
 //! | Spend less time on launching and compiling | [`Device::capture`], [`Device::precompile`] |
 //! | Find races | [`Device::cpu`], [`CpuOptions`], [`Fault`] |
 //! | Run inside a wgpu app | [`Device::from_wgpu`], [`Device::record`], [`Image`] |
@@ -100,6 +101,7 @@ mod specialize;
 mod stopwatch;
 mod storage;
 mod texture;
+pub mod tile;
 mod timing;
 mod transfer;
 mod view;

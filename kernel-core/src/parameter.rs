@@ -3,7 +3,7 @@
 use crate::lang::{AtomicF32, AtomicF64};
 use crate::launch::Arguments;
 use bytemuck::Pod;
-use half::f16;
+use half::{bf16, f16};
 use kernel_ir::Constant;
 use std::cmp::Ordering;
 use std::marker::PhantomData;
@@ -59,6 +59,7 @@ scalars! {
     u64 => |value| value;
     i64 => |value| value;
     f16 => |value| u32::from(value.to_bits());
+    bf16 => |value| u32::from(value.to_bits());
     f32 => |value| value;
     f64 => |value| value;
     Ordering => |value| (value as i32 + 1) as u32;
@@ -197,7 +198,7 @@ macro_rules! stored {
 
 // Coherence forbids one impl for every `Pod` beside those for the atomics of `core`.
 stored!(ViewMut write: AtomicU32 => u32, AtomicI32 => i32, AtomicU64 => u64, AtomicI64 => i64, AtomicF32 => f32, AtomicF64 => f64);
-stored!(u8, i8, u16, i16, u32, i32, u64, i64, u128, i128, f16, f32, f64);
+stored!(u8, i8, u16, i16, u32, i32, u64, i64, u128, i128, f16, bf16, f32, f64);
 
 impl<T: Stored, const N: usize> Stored for [T; N] {
     type Element = [T::Element; N];

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::fault::Fault;
-use crate::info::DeviceInfo;
+use crate::info::{DeviceInfo, DeviceKind, fragment_side};
 use kernel_ir::abi::Feature;
 use kernel_ir::{Kernel, Specialization};
 
@@ -12,6 +12,11 @@ impl DeviceInfo {
         let name = &kernel.name;
         settings.subgroup_sizes = self.subgroup_sizes.map(|(least, most)| (least as u32, most as u32));
         settings.emulate_int64 |= !self.has(Feature::Int64);
+        settings.tiles.target = self.tile_target;
+        // A software driver takes minutes to compile an unrolled product, and has too few registers to gain by it.
+        settings.tiles.keeps_loops = self.kind == DeviceKind::Software;
+        settings.tiles.fragment_side = fragment_side(&self.matrix_shapes).unwrap_or(0);
+        settings.tiles.shared_bytes = Some(self.limits.max_compute_workgroup_storage_size);
         let kernel = specialize(kernel, &settings)?;
         match kernel_ir::abi::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
             Some(feature) => Err(Error::missing_feature(name, feature)),

@@ -19,7 +19,8 @@ use syn::visit_mut::{self, VisitMut};
 /// Of two impls that fit, the earlier wins, so the order matters.
 const FILES: &str = "intrinsics values compare operators iteration option ranges iterator mapping skipping selecting \
     joining slices sorting slice_iterators sources wrapping integers int128 bytes characters floats float_constants \
-    exponentials trigonometry double_double exponentials_f64 trigonometry_f64 half atomics launch fast packed cooperative textures real";
+    exponentials trigonometry double_double exponentials_f64 trigonometry_f64 half half_formats atomics launch fast packed cooperative \
+    tiles tile_matrices tile_pipelines textures real";
 
 #[derive(Default)]
 struct Entry {
@@ -86,12 +87,17 @@ impl VisitMut for Flags {
     }
 }
 
+/// Repeats the file of `f16` for `bf16`.
+fn with_bf16((name, text): (&str, String)) -> (&str, String) {
+    (name, if name == "half" { text.replace("f16", "bf16") + &text } else { text })
+}
+
 fn main() {
     println!("cargo::rerun-if-changed=library");
     let read = |name| (name, std::fs::read_to_string(format!("library/{name}.rs")).expect("a file of the library"));
     let optional = if std::env::var_os("CARGO_FEATURE_GLAM").is_some() { glam::files(read) } else { Vec::new() };
     let (mut index, mut flags) = (Index::default(), Flags::default());
-    for (name, text) in FILES.split_whitespace().map(read).chain(optional) {
+    for (name, text) in FILES.split_whitespace().map(read).map(with_bf16).chain(optional) {
         let file =
             syn::parse_file(&text).unwrap_or_else(|error| panic!("{name}.rs:{}: {error}", error.span().start().line));
         for mut item in file.items {

@@ -6,6 +6,9 @@ mod readme {}
 #[doc = include_str!("../../docs/guide.md")]
 mod guide {}
 
+#[doc = include_str!("../../docs/tiles.md")]
+mod tiles {}
+
 #[doc = include_str!("../../docs/launching.md")]
 mod launching {}
 

@@ -8,7 +8,8 @@ pub mod upstream;
 #[cfg(doctest)]
 mod docs;
 
-use kernel_core::wgpu::{Backend, Features};
+use kernel_core::tile::TileTarget;
+use kernel_core::wgpu::{Backend, Features, Limits};
 use kernel_core::{Adapter, CpuOptions, Device};
 use std::sync::OnceLock;
 
@@ -24,6 +25,27 @@ pub fn devices_with(features: Features) -> Vec<Device> {
         Device::cpu_with(CpuOptions::default().find_races(is_checked)).unwrap()
     });
     executor.into_iter().chain(gpus_with(features)).collect()
+}
+
+/// The executor as each target for tiles, with a device's room for shared memory, and then each of [`gpus`].
+pub fn tile_devices() -> Vec<Device> {
+    let targets = [TileTarget::Plain, TileTarget::Cooperative, TileTarget::Mma, TileTarget::Wgmma];
+    let executors = targets.into_iter().filter(|_| wanted("cpu")).map(|it| Device::cpu_with(tile_options(it)).unwrap());
+    executors.chain(gpus()).collect()
+}
+
+/// The options of an executor that stands for WebGPU's least device, for Vulkan's, for Ampere or for Hopper.
+pub fn tile_options(target: TileTarget) -> CpuOptions {
+    kernel_ir::verify_every_pass();
+    let options = CpuOptions::default().overflow_checks(true).tile_target(target);
+    let kibibytes = match target {
+        TileTarget::Plain => return options.limits(Limits::default()).subgroup_size(None),
+        TileTarget::Cooperative => 48,
+        TileTarget::Mma => 99,
+        _ => 227,
+    };
+    options
+        .limits(Limits { max_compute_workgroup_storage_size: kibibytes << 10, ..Device::cpu().info().limits.clone() })
 }
 
 /// The executor, running each kernel's legal IR as a GPU would get it.

@@ -287,7 +287,7 @@ fn unary(op: UnaryOp, ty: Scalar) -> Option<Routine> {
         (CountOnes, U32) => over!(in_vectors, u32, |a| a.count_ones()),
         (LeadingZeros, U32) => over!(in_turn, u32, |a| a.leading_zeros()),
         (TrailingZeros, U32) => over!(in_turn, u32, |a| a.trailing_zeros()),
-        (HalfToFloat, U32) => over!(in_turn, u32, |a| half::f16::from_bits(a as u16).to_f32()),
+        (HalfToFloat | WidenF16, U32) => over!(in_turn, u32, |a| half::f16::from_bits(a as u16).to_f32()),
         (_, F32) => on_floats!(f32),
         (_, F64) => on_floats!(f64),
         _ => return None,

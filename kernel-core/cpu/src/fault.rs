@@ -30,6 +30,8 @@ pub enum FaultKind {
     Race { element: String, access: AccessKind, earlier: Access },
     /// A barrier, or a cooperative matrix operation, that `absent` does not reach, having turned away at `cause`.
     Divergence { barrier: bool, absent: Invocation, cause: Location },
+    /// An access that does not wait for an asynchronous copy or product, which was started at `since`.
+    MissingWait { problem: &'static str, since: Option<Location> },
     /// A shuffle from the lane `source` of the subgroup, which takes no part, on which the launch's results depend.
     AbsentLane { source: i64 },
     /// A loop that cannot end by itself, or was cut off at its `iteration_limit`. It may read the atomics `waits_on`.
@@ -178,6 +180,10 @@ impl fmt::Display for Fault {
                 writeln!(f, "  {invocation} reaches it at {location}")?;
                 writeln!(f, "  {absent} does not, because of {cause}")?;
                 write!(f, "  help: every invocation of a {group} must reach it, or none")
+            }
+            FaultKind::MissingWait { problem, since } => {
+                write!(f, "kernel `{kernel}` lacks a wait: {problem}\n  in {invocation}, at {location}")?;
+                since.as_ref().map_or(Ok(()), |since| write!(f, "\n  that was started at {since}"))
             }
             FaultKind::AbsentLane { source } => {
                 writeln!(f, "kernel `{kernel}` has a result that depends on a shuffle from a lane that takes no part")?;

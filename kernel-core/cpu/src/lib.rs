@@ -16,6 +16,7 @@ mod atomic_roles;
 mod fault;
 mod gather;
 mod hazard;
+mod in_flight;
 mod inputs;
 mod lanes;
 mod launch;
@@ -42,6 +43,7 @@ mod subgroup;
 #[cfg(test)]
 mod tests;
 mod texture;
+mod tiles;
 mod undo;
 mod vector;
 mod workgroup;

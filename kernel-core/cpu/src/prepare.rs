@@ -8,8 +8,8 @@ use crate::program::{Input, Instruction, MatrixPlace, Operation, Place, Program,
 use crate::shape::{Shape, gang_size};
 use crate::simd::CHUNK;
 use kernel_ir::{
-    Address, AtomicOp, Block, Builtin, Expression, Kernel, Label, LocationId, MatrixType, Memory, Op, Operand, Scalar,
-    Space, Statement, StatementId, SubgroupOp, Type, ValueId,
+    Address, AtomicOp, Block, Builtin, Expression, Kernel, Label, LocationId, MatrixType, Memory, MemoryId, Op,
+    Operand, Scalar, Space, Statement, StatementId, SubgroupOp, Type, ValueId,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
@@ -41,6 +41,15 @@ impl Program {
         let lanes = size.into_iter().fold(1, u32::saturating_mul);
         assert!((1..=MAX_INVOCATIONS).contains(&lanes), "the executor cannot run workgroups of {size:?}");
         let shape = Arc::new(Shape::new(size, if may_gang { gang_size(&kernel, lanes) } else { 1 }));
+        let mut tile_memories = None::<FxHashSet<_>>;
+        kernel_ir::walk(&kernel.body, &mut |statement| {
+            if let Op::Tile { addresses, .. } = &statement.op {
+                let memories = addresses.iter().map(|address| address.memory);
+                tile_memories
+                    .get_or_insert_default()
+                    .extend(memories.filter(|id| kernel.memories[id.index()].tile.is_some()));
+            }
+        });
         let program = Self {
             kernel: Kernel::default(),
             size,
@@ -60,6 +69,7 @@ impl Program {
             depth: 0,
             uses: vec![Use { written: false, plain: false, granule: 4 }; kernel.memories.len()],
             influences: (0..kernel.labels).map(|_| Default::default()).collect(),
+            has_async_tiles: tile_memories.is_some(),
             host: None,
         };
         let mut assembler = Assembler {
@@ -67,6 +77,7 @@ impl Program {
             program,
             liveness: Liveness::of(&kernel),
             roles: roles(&kernel),
+            tile_memories: tile_memories.unwrap_or_default(),
             position: 0,
             registers: vec![None; kernel.values.len()],
             inputs: FxHashMap::default(),
@@ -104,6 +115,8 @@ struct Assembler<'a> {
     program: Program,
     liveness: Liveness,
     roles: FxHashMap<StatementId, Role>,
+    /// The panels and the sums that asynchronous operations use.
+    tile_memories: FxHashSet<MemoryId>,
     /// How many statements have been begun.
     position: usize,
     registers: Vec<Option<Register>>,
@@ -184,6 +197,7 @@ impl Assembler<'_> {
     }
 
     fn statement(&mut self, &Statement { id, location, ref op }: &Statement) {
+        self.announce_tile_access(location, op);
         let instruction = match *op {
             Op::Let(value, expression) => match self.expression(value, expression) {
                 Some(instruction) => instruction,
@@ -295,6 +309,11 @@ impl Assembler<'_> {
                 op,
                 operands: self.operands(operands),
             },
+            Op::Tile { op, ref addresses, ref operands, .. } => {
+                let place = |(at, &address)| self.place(address, Use { written: at == 0, plain: true, granule: 4 });
+                let places = addresses.iter().enumerate().map(place).collect();
+                Instruction::Tile { op, places, operands: self.operands(operands) }
+            }
             // Only the optimiser has a use for these.
             Op::Assume(_) => return,
             Op::Overflow { op, left, right, bits } => {
@@ -303,6 +322,18 @@ impl Assembler<'_> {
             Op::Print { message, ref arguments } => Instruction::Print { message, arguments: self.operands(arguments) },
         };
         self.push(location, instruction);
+    }
+
+    fn announce_tile_access(&mut self, location: LocationId, op: &Op) {
+        let (address, cell, cells, writes) = match op {
+            Op::Load { results, address, cell } => (*address, cell, results.len(), false),
+            Op::Store { address, cell, values } => (*address, cell, values.len(), true),
+            _ => return,
+        };
+        if self.tile_memories.contains(&address.memory) {
+            let place = self.place(address, Use { written: writes, plain: true, granule: 4 });
+            self.push(location, Instruction::AccessTile { place, bytes: cells as u32 * u32::from(cell.bytes), writes });
+        }
     }
 
     fn open(&mut self, label: Option<Label>) -> u32 {

@@ -6,6 +6,7 @@ use crate::lanes::Lanes;
 use crate::legal::Host;
 use crate::progress::Influences;
 use crate::shape::Shape;
+use kernel_ir::tile::TileOp;
 use kernel_ir::{
     AtomicOp, BinaryOp, Builtin, CheckKind, Constant, Kernel, Label, LocationId, MatrixType, MemoryId, MemoryType,
     MessageId, ParameterId, Scalar, SubgroupOp, TextureOp, UnaryOp,
@@ -44,6 +45,8 @@ pub struct Program {
     pub(crate) uses: Vec<Use>,
     /// For each label, what decides whether a loop ends. Worked out when it has run for long.
     pub(crate) influences: Vec<OnceLock<Influences>>,
+    /// Whether it has any of the copies and products of `tiles.rs`.
+    pub(crate) has_async_tiles: bool,
     /// How to launch the kernel, if it is legal IR.
     pub(crate) host: Option<Host>,
 }
@@ -198,6 +201,17 @@ pub(crate) enum Instruction {
         ty: MatrixType,
         inner: u8,
         operands: [Register; 3],
+    },
+    Tile {
+        op: TileOp,
+        places: Box<[Place]>,
+        operands: Box<[Register]>,
+    },
+    /// Comes before a load or a store that something asynchronous could be in the way of.
+    AccessTile {
+        place: Place,
+        bytes: u32,
+        writes: bool,
     },
     Texture {
         results: Box<[Register]>,

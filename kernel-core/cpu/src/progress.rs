@@ -50,6 +50,7 @@ impl Influences {
                     Op::Set(variable, _) => variables.contains(variable),
                     Op::Store { address, .. } | Op::MatrixStore { address, .. } => memories.contains(&address.memory),
                     Op::Atomic { result, address, .. } => needed(&[*result]) || memories.contains(&address.memory),
+                    Op::Tile { addresses, .. } => addresses.first().is_some_and(|it| memories.contains(&it.memory)),
                     _ => false,
                 };
                 if !matters {

@@ -36,7 +36,9 @@ impl Workgroup {
     /// Cuts a workgroup that has not begun between two subgroups, if that could change what it computes.
     pub fn split(&mut self, program: &Program, random: &mut fastrand::Rng) {
         let subgroups = program.lanes.div_ceil(program.subgroup_lanes());
-        if subgroups < 2 || !program.instructions.iter().any(|it| matches!(it, Instruction::Atomic { .. })) {
+        let has_atomics = program.instructions.iter().any(|it| matches!(it, Instruction::Atomic { .. }));
+        // A product of tiles reads the registers of every lane at once.
+        if subgroups < 2 || !has_atomics || program.has_async_tiles {
             return;
         }
         let cut = random.usize(1..subgroups) * program.subgroup_lanes();

@@ -2,6 +2,7 @@
 
 use crate::affine::Affine;
 use crate::atomic_order::AtomicHistory;
+use crate::in_flight::InFlight;
 use crate::lanes::Lanes;
 use crate::machine::{Machine, Mode, Stop};
 use crate::program::{Instruction, Register};
@@ -67,6 +68,7 @@ pub(crate) struct Workgroup {
     /// For each instruction that accesses a buffer, its first lane's index when it last ran.
     pub last_indices: Box<[Cell<u32>]>,
     pub atomics: AtomicHistory,
+    pub in_flight: InFlight,
     pub ticket: Ticket,
     /// The barriers that it has passed.
     pub epoch: u64,
@@ -101,6 +103,7 @@ impl Workgroup {
     fn cleared(mut self) -> Self {
         self.memories.iter_mut().for_each(|bytes| bytes.iter_mut().for_each(|byte| *byte.get_mut() = 0));
         self.shadows.iter_mut().flatten().for_each(Shadow::clear);
+        self.in_flight = InFlight::default();
         self
     }
 
@@ -130,6 +133,7 @@ impl Workgroup {
             shadows: shadows.collect(),
             last_indices: vec![Cell::new(0); program.instructions.len()].into(),
             atomics: AtomicHistory::default(),
+            in_flight: InFlight::default(),
             ticket: Ticket::new(0, 1),
             epoch: 0,
         }
@@ -185,6 +189,10 @@ impl Workgroup {
                 Instruction::MatrixStore { value, tile } => self.matrix_transfer(machine, value, tile, true)?,
                 Instruction::MatrixMulAdd { result, ty, inner, operands } => {
                     self.matrix_mul_add(machine, result, ty, inner.into(), operands)?;
+                }
+                Instruction::Tile { op, ref places, ref operands } => self.tile(machine, op, places, operands)?,
+                Instruction::AccessTile { place, bytes, writes } => {
+                    self.access_tile(machine, place, bytes as usize, writes)?
                 }
                 Instruction::Texture { ref results, op, ref operands } => {
                     self.texture(machine, results, op, operands)?
@@ -256,6 +264,9 @@ impl Workgroup {
             return Ok(Pause::Yielded);
         }
         self.finish_with_rest(machine)?;
+        if program.has_async_tiles {
+            self.expect_nothing_in_flight(machine)?;
+        }
         Ok(Pause::Finished)
     }
 

@@ -260,7 +260,15 @@ impl Builder {
     /// Adds a memory whose addresses count in elements of `unit` bytes.
     pub fn memory(&mut self, name: &str, space: Space, unit: u32) -> MemoryId {
         let (name, location) = (name.to_owned(), self.location);
-        self.kernel.add_memory(Memory { name, location, space, unit, element_bytes: unit, shape: Vec::new() })
+        self.kernel.add_memory(Memory {
+            name,
+            location,
+            space,
+            unit,
+            element_bytes: unit,
+            shape: Vec::new(),
+            tile: None,
+        })
     }
 
     /// Adds a view of a buffer. Buffers come before all other memories.

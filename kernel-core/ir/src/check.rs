@@ -46,6 +46,10 @@ pub fn check(kernel: &Kernel) -> Vec<Finding> {
     let bad_index = hazards::bad_index(kernel, scenario, &[CheckKind::Bounds, CheckKind::UncheckedBounds]);
     findings.extend(bad_index.map(|index| index.describe(kernel)));
     findings.extend(local_arrays::too_large(kernel));
+    if let Some(size) = kernel.fixed_workgroup_size().filter(|_| kernel.has_tiles()) {
+        let misfit = crate::tile::misfits(kernel, size.into_iter().fold(1, u32::saturating_mul));
+        findings.extend(misfit.map(|(location, message)| Finding { location, message }));
+    }
     findings
 }
 

@@ -72,6 +72,12 @@ impl Listing<'_> {
                 let (address, stride) = (self.address(address), operand(stride));
                 format!("store matrix {address}, stride {stride}, row major {row_major} <- {}", operand(value))
             }
+            Op::Tile { op, addresses, operands, results } => {
+                let parts: Vec<_> =
+                    addresses.iter().map(|it| self.address(it)).chain(operands.iter().map(operand)).collect();
+                let defined = if results.is_empty() { String::new() } else { self.define(results) + " = " };
+                format!("{defined}tile {op:?} {}", parts.join(", "))
+            }
             Op::If { condition, .. } => format!("if {}", operand(condition)),
             Op::Scope { label, .. } => format!("'{}: scope", label.0),
             Op::Loop { label, .. } => format!("'{}: loop", label.0),

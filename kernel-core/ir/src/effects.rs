@@ -1,5 +1,6 @@
 //! What each operation does besides defining its results. A pass asks this, and keeps no list of operations of its own.
 
+use crate::tile::TileOp;
 use crate::{AtomicOp, Expression, Op, TextureOp};
 
 /// The effects of one operation, without those of the statements in its blocks.
@@ -7,7 +8,7 @@ use crate::{AtomicOp, Expression, Op, TextureOp};
 pub struct Effects {
     /// What it does to a variable.
     pub variable: Option<Access>,
-    /// What it does to the memory at its [`address`](Op::address).
+    /// What it does to the memory at its first [address](Op::addresses). It only reads any others.
     pub memory: Option<Access>,
     /// What it does to a texture.
     pub texture: Option<Access>,
@@ -118,6 +119,15 @@ impl Op {
             }
             Self::Texture { op: TextureOp::Load | TextureOp::Sample, .. } => Effects { texture: Some(Read), ..NONE },
             Self::Texture { op: TextureOp::Store, .. } => Effects { texture: Some(Write), ..NONE },
+            Self::Tile { op, .. } => {
+                let convergence = match op {
+                    TileOp::CopyRun | TileOp::AsyncCopy => None,
+                    // Some target puts a barrier in each.
+                    _ if op.is_portable() => Some(Convergence::Workgroup),
+                    _ => Some(Convergence::Subgroup),
+                };
+                Effects { memory: Some(Update), convergence, ..NONE }
+            }
             Self::If { .. } | Self::Scope { .. } | Self::Loop { .. } | Self::For { .. } | Self::Break(_) => {
                 Effects { controls: true, ..NONE }
             }

@@ -28,8 +28,11 @@ impl UnaryOp {
             Self::Not => Constant::new(x.ty, !x.bits),
             Self::Convert(to) | Self::FastConvert(to) => convert(x, to),
             Self::Bitcast(to) => Constant::new(to, x.bits),
-            Self::HalfToFloat => half::f16::from_bits(word as u16).to_f32().into(),
-            Self::FloatToHalf => u32::from(half::f16::from_f32(f32::from_bits(word)).to_bits()).into(),
+            Self::HalfToFloat | Self::WidenF16 => half::f16::from_bits(word as u16).to_f32().into(),
+            Self::NarrowToBf16 => u32::from(half::bf16::from_f32(f32::from_bits(word)).to_bits()).into(),
+            Self::FloatToHalf | Self::NarrowToF16 => {
+                u32::from(half::f16::from_f32(f32::from_bits(word)).to_bits()).into()
+            }
             Self::CountOnes => word.count_ones().into(),
             Self::LeadingZeros => word.leading_zeros().into(),
             Self::TrailingZeros => word.trailing_zeros().into(),

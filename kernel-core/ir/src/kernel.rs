@@ -1,5 +1,6 @@
 //! A compiled kernel: its parameters, memories and source positions.
 
+use crate::tile::TileShape;
 use crate::{BinaryOp, Block, Message, Op, Operand, Scalar, Statement, walk_mut};
 use serde::{Deserialize, Serialize};
 
@@ -246,6 +247,8 @@ pub struct Memory {
     pub element_bytes: u32,
     /// The lengths of the nested arrays that a shared memory is, outermost first. Only messages use them.
     pub shape: Vec<u32>,
+    /// What it holds, if it is a tile or a panel.
+    pub tile: Option<TileShape>,
 }
 
 impl Memory {

@@ -22,6 +22,7 @@ mod fences;
 mod floats;
 mod grid;
 mod guards;
+mod halves;
 mod health;
 mod hints;
 mod inputs;
@@ -42,6 +43,7 @@ mod usage;
 mod zeroing;
 
 pub use alignment::{Alignment, Alignments, VECTOR_BYTES};
+pub(crate) use placement::mailbox_footprint;
 pub use placement::shared_bytes;
 pub use usage::{Uses, memory_uses};
 
@@ -90,6 +92,7 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
     let workgroup_size = workgroup_size(&kernel)?;
     let invocations = workgroup_size.iter().product();
     run("hints", &mut kernel, |kernel| hints::remove_hints(&mut kernel.body));
+    run("halves", &mut kernel, |kernel| halves::convert_halves_exactly(kernel, target));
     run("exact floats", &mut kernel, |kernel| floats::make_floats_exact(kernel, target));
     run("texel saturation", &mut kernel, |kernel| texels::saturate_texels(kernel, &target.layout.textures));
     let features = required_features(&kernel);

@@ -18,6 +18,7 @@ mod optimize;
 pub mod random;
 mod scalar;
 mod statement;
+pub mod tile;
 mod verify;
 mod visit;
 
@@ -26,8 +27,8 @@ pub use effects::{Access, Convergence, Effects};
 pub use kernel::*;
 pub use message::*;
 pub use optimize::{
-    MAX_INLINED_TABLE_BYTES, Ranges, Specialization, SpecializeError, evaluate_constants, inline_tables, simplify,
-    specialize,
+    MAX_INLINED_TABLE_BYTES, Ranges, Specialization, SpecializeError, evaluate_constants, inline_tables,
+    lower_for_validation, simplify, specialize,
 };
 pub use scalar::*;
 pub use statement::*;

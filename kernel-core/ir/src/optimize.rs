@@ -42,6 +42,7 @@ pub use constants::evaluate_constants;
 pub use ranges::Ranges;
 pub use tables::{MAX_INLINED_TABLE_BYTES, inline_tables};
 
+use crate::tile::{self, TileSettings};
 use crate::{BinaryOp, Constant, Extent, Kernel, ParameterId, verify_after};
 use rewrite::Plan;
 
@@ -78,6 +79,8 @@ pub struct Specialization {
     pub emulate_int64: bool,
     /// Whether a view may take 4 GiB or more. If none does, more index arithmetic is known to fit 32 bits.
     pub large_views: bool,
+    /// How tiles are lowered.
+    pub tiles: TileSettings,
 }
 
 /// Why a kernel cannot take some specialised values.
@@ -86,6 +89,9 @@ pub enum SpecializeError {
     /// A dimension is zero, or its arithmetic overflows.
     #[error("its specialised values give no possible workgroup size")]
     WorkgroupSize,
+    /// Its tiles do not fit its workgroup or the device, for this reason.
+    #[error("{0}")]
+    Tiles(String),
 }
 
 impl Specialization {
@@ -118,8 +124,8 @@ impl Specialization {
     }
 }
 
-/// Settles specialised values and the workgroup size, then unrolls, moves small arrays to registers, simplifies, and
-/// narrows 64-bit integers.
+/// Settles specialised values and the workgroup size, then lowers tiles, unrolls, moves small arrays to registers,
+/// simplifies, and narrows 64-bit integers.
 ///
 /// Parameters and buffers keep their numbers. What the values rule out is gone, and so is its need for any feature.
 pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, SpecializeError> {
@@ -128,11 +134,18 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
         let size = settings.extent(kernel, extent).filter(|&size| size > 0);
         *extent = Extent::Fixed(size.ok_or(SpecializeError::WorkgroupSize)?);
     }
-    let plan = Plan { settings: Some(settings), loop_ranges: true, unroll: true, ..Plan::default() };
+    let unroll = !(settings.tiles.keeps_loops && kernel.has_tiles());
+    let plan = Plan { settings: Some(settings), loop_ranges: true, unroll, ..Plan::default() };
+    if specialized.has_tiles() {
+        // The lowering needs to know what the settled values rule out, and what they make aligned.
+        run_rounds(&mut specialized, Plan { unroll: false, ..plan });
+        run("tiles", &mut specialized, |kernel| tile::lower_tiles(kernel, settings, false))?;
+    }
+    let unrolled_from = specialized.has_tiles().then(|| specialized.clone());
     let workgroup_size = specialized.workgroup_size.clone();
     run_rounds(&mut specialized, plan);
     if specialized.statements > MAX_FREELY_UNROLLED_STATEMENTS {
-        specialized = Kernel { workgroup_size, ..kernel.clone() };
+        specialized = unrolled_from.unwrap_or_else(|| Kernel { workgroup_size, ..kernel.clone() });
         run_rounds(&mut specialized, Plan { unroll_sparingly: true, ..plan });
     }
     let plan = Plan { unroll: false, ..plan };
@@ -150,7 +163,21 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
         run("load merging", &mut specialized, loads::merge_narrow_loads);
     }
     run("sinking", &mut specialized, sink::sink_past_loops);
+    if specialized.has_tiles() {
+        run("waits", &mut specialized, tile::place_waits);
+    }
     Ok(specialized)
+}
+
+/// Settles just enough of a simplified kernel for it to be legalised and emitted, though not run.
+pub fn lower_for_validation(kernel: &Kernel) -> Result<Kernel, SpecializeError> {
+    let mut kernel = kernel.clone();
+    let size = kernel.fixed_workgroup_size().unwrap_or_else(|| [tile::any_workgroup_size(&kernel).unwrap_or(64), 1, 1]);
+    kernel.workgroup_size = size.map(Extent::Fixed);
+    if kernel.has_tiles() {
+        run("tiles", &mut kernel, |kernel| tile::lower_tiles(kernel, &Specialization::default(), true))?;
+    }
+    Ok(kernel)
 }
 
 fn run_rounds(kernel: &mut Kernel, mut plan: Plan) {

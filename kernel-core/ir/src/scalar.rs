@@ -124,10 +124,16 @@ pub enum UnaryOp {
     Bitcast(Scalar),
     /// A float to an integer in one instruction. Unspecified for NaN and out of range.
     FastConvert(Scalar),
-    /// The low 16 bits of a `U32`, read as an `f16`, to `F32`.
+    /// The low 16 bits of a `U32`, read as an `f16`, to `F32`. A device may take a subnormal for zero.
     HalfToFloat,
     /// `F32` to the bits of an `f16` in a `U32`, rounded as the device likes.
     FloatToHalf,
+    /// As `HalfToFloat`, but exact. Only a NaN's bits are the device's choice, as for the next two.
+    WidenF16,
+    /// `F32` to the bits of the nearest `f16` in a `U32`, ties to even.
+    NarrowToF16,
+    /// `F32` to the bits of the nearest `bf16` in a `U32`, ties to even.
+    NarrowToBf16,
     /// `U32` only, as are the next three.
     CountOnes,
     LeadingZeros,
@@ -198,8 +204,8 @@ impl UnaryOp {
     pub fn result(self, operand: Scalar) -> Scalar {
         match self {
             Self::Convert(to) | Self::Bitcast(to) | Self::FastConvert(to) => to,
-            Self::HalfToFloat => Scalar::F32,
-            Self::FloatToHalf => Scalar::U32,
+            Self::HalfToFloat | Self::WidenF16 => Scalar::F32,
+            Self::FloatToHalf | Self::NarrowToF16 | Self::NarrowToBf16 => Scalar::U32,
             Self::IsNan => Scalar::Bool,
             _ => operand,
         }

@@ -1,5 +1,6 @@
 //! The statements of a kernel: structured control flow over scalar operations.
 
+use crate::tile::TileOp;
 use crate::{
     BinaryOp, Constant, Label, LocationId, MemoryId, MessageId, ParameterId, Scalar, StatementId, UnaryOp, ValueId,
     VariableId,
@@ -204,6 +205,8 @@ pub enum Op {
     MatrixStore { value: Operand, address: Address, stride: Operand, row_major: bool },
     /// Accesses a texture. The first operand is its position among the launch's textures, and `op` gives the rest.
     Texture { results: Vec<ValueId>, op: TextureOp, operands: Vec<Operand> },
+    /// Works on tiles. [`TileOp`] says what its addresses, operands and results are.
+    Tile { op: TileOp, addresses: Vec<Address>, operands: Vec<Operand>, results: Vec<ValueId> },
     /// Runs one of two blocks.
     If { condition: Operand, accept: Block, reject: Block },
     /// Runs `body` once. `return` and `continue` are breaks out of one of these.

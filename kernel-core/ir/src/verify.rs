@@ -2,6 +2,7 @@
 //!
 //! A broken rule is a bug in the compiler or in a pass, and never in the user's kernel.
 
+use crate::tile::TileOp;
 use crate::{Address, AtomicOp, BinaryOp, Expression, Kernel, Label, MatrixRole, MatrixType, MemoryId, MemoryType};
 use crate::{Op, Operand, Scalar, Space, Statement, SubgroupOp, TextureOp, Type, UnaryOp};
 use std::sync::LazyLock;
@@ -137,8 +138,8 @@ impl Verifier<'_> {
             require(self.open.contains(label), "the label does not enclose the break")?;
             require(is_last, "a statement follows the break")?;
         }
-        if let Some(address) = op.address() {
-            self.address(address, op.effects().writes_memory())?;
+        for (position, address) in op.addresses().iter().enumerate() {
+            self.address(address, position == 0 && op.effects().writes_memory())?;
         }
         self.types(op)
     }
@@ -227,6 +228,10 @@ impl Verifier<'_> {
                 require(results.len() == count && matches!(dimensions, 2 | 3), WRONG_COUNT)?;
                 self.is(operands[0], Scalar::U32).and(self.all_are(&operands[coordinates], ty))
             }
+            Op::Tile { op, ref addresses, ref operands, ref results } => {
+                require(results.len() == if op == TileOp::Begin { 2 } else { 0 }, WRONG_COUNT)?;
+                self.tile(op, addresses, operands)
+            }
             Op::If { condition, .. } | Op::Assume(condition) => self.is(condition, Scalar::Bool),
             Op::For { index, count, .. } => self.all_are(&[index.into(), count], Scalar::U32),
             Op::Check { condition, message, ref arguments, .. } => {
@@ -238,6 +243,36 @@ impl Verifier<'_> {
             }
             Op::Barrier | Op::Scope { .. } | Op::Loop { .. } | Op::Break(_) => Ok(()),
         }
+    }
+
+    fn tile(&self, op: TileOp, addresses: &[Address], operands: &[Operand]) -> Rule {
+        use Scalar::{Bool, U32};
+        const WINDOW: &[Scalar] = &[U32, U32, U32, U32, U32, Bool];
+        let shape = |at: usize| {
+            let memory = addresses.get(at).map(|address| &self.kernel.memories[address.memory.index()]);
+            memory.and_then(|memory| memory.tile).ok_or("a memory is no tile or panel")
+        };
+        let (count, types): (usize, &[Scalar]) = match op {
+            TileOp::Fill => (1, &[shape(0)?.element.cell().ty]),
+            TileOp::Assign | TileOp::Exchange(_) => {
+                require(shape(0)? == shape(1)?, "the tiles differ").map(|()| (2, &[][..]))?
+            }
+            TileOp::Store => shape(1).map(|_| (2, WINDOW))?,
+            TileOp::Load | TileOp::CopyWindow | TileOp::BulkCopy => shape(0).map(|_| (2, WINDOW))?,
+            TileOp::Product => shape(0).and(shape(1)).and(shape(2)).map(|_| (3, &[Bool, Bool][..]))?,
+            TileOp::Begin => shape(0).map(|_| (addresses.len(), &[U32][..]))?,
+            TileOp::CopyRun => shape(0).map(|_| (2, &[U32, Bool][..]))?,
+            TileOp::Commit | TileOp::Acquire | TileOp::Await | TileOp::Release | TileOp::End => {
+                shape(0).map(|_| (addresses.len(), &[][..]))?
+            }
+            TileOp::AsyncCopy => shape(0).map(|_| (2, &[U32][..]))?,
+            TileOp::WaitBulk => shape(0).map(|_| (1, &[U32][..]))?,
+            TileOp::CommitCopies | TileOp::WaitCopies(_) | TileOp::Fence | TileOp::WaitProducts(_) => (0, &[]),
+            TileOp::Mma(_) if operands.is_empty() => shape(0).and(shape(1)).and(shape(2)).map(|_| (3, &[][..]))?,
+            TileOp::Mma(_) => return shape(0).and(shape(1)).and(self.all_are(operands, U32)),
+        };
+        require((addresses.len(), operands.len()) == (count, types.len()), WRONG_COUNT)?;
+        operands.iter().zip(types).try_for_each(|(&operand, &ty)| self.is(operand, ty))
     }
 
     /// The number and the type of the results of a subgroup operation on a value of type `ty`.
@@ -309,13 +344,18 @@ impl UnaryOp {
             Self::Convert(to) => to != Scalar::Bool,
             Self::Bitcast(to) => to.bits() == ty.bits(),
             Self::FastConvert(to) => ty.is_float() && to.is_integer(),
-            Self::HalfToFloat | Self::CountOnes | Self::LeadingZeros | Self::TrailingZeros | Self::ReverseBits => {
-                ty == Scalar::U32
-            }
+            Self::HalfToFloat
+            | Self::WidenF16
+            | Self::CountOnes
+            | Self::LeadingZeros
+            | Self::TrailingZeros
+            | Self::ReverseBits => ty == Scalar::U32,
             Self::Abs | Self::Floor | Self::Ceil | Self::Trunc | Self::RoundTiesEven | Self::Sqrt | Self::IsNan => {
                 ty.is_float()
             }
             Self::FloatToHalf
+            | Self::NarrowToF16
+            | Self::NarrowToBf16
             | Self::FastSqrt
             | Self::InverseSqrt
             | Self::Exp

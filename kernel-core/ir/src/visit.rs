@@ -6,7 +6,7 @@ use crate::{Address, AtomicOp, Block, Expression, Op, Operand, Statement, Subgro
 
 /// Defines the accessors for shared references, or for mutable ones.
 macro_rules! accessors {
-    ($visit_operands:ident, $results:ident, $address:ident, $visit_blocks:ident, $one:ident $(, $mut:tt)?) => {
+    ($visit_operands:ident, $results:ident, $address:ident, $addresses:ident, $visit_blocks:ident, $one:ident $(, $mut:tt)?) => {
         impl Expression {
             /// Visits each operand.
             pub fn $visit_operands(&$($mut)? self, mut visit: impl FnMut(&$($mut)? Operand)) {
@@ -29,7 +29,7 @@ macro_rules! accessors {
         impl Op {
             /// Visits what the operation itself reads, its address first, but not what its blocks read.
             pub fn $visit_operands(&$($mut)? self, mut visit: impl FnMut(&$($mut)? Operand)) {
-                if let Some(address) = self.$address() {
+                for address in self.$addresses() {
                     visit(&$($mut)? address.index);
                     visit(&$($mut)? address.guard);
                 }
@@ -67,6 +67,7 @@ macro_rules! accessors {
                     Self::Store { values, .. }
                     | Self::Broadcast { values, .. }
                     | Self::Texture { operands: values, .. }
+                    | Self::Tile { operands: values, .. }
                     | Self::Print { arguments: values, .. } => values.into_iter().for_each(visit),
                     Self::Check { condition, arguments, .. } => {
                         visit(condition);
@@ -92,7 +93,8 @@ macro_rules! accessors {
                     Self::Load { results, .. }
                     | Self::Broadcast { results, .. }
                     | Self::Subgroup { results, .. }
-                    | Self::Texture { results, .. } => results,
+                    | Self::Texture { results, .. }
+                    | Self::Tile { results, .. } => results,
                     Self::Set(..)
                     | Self::Store { .. }
                     | Self::Barrier
@@ -108,7 +110,18 @@ macro_rules! accessors {
                 }
             }
 
-            /// The address that the operation accesses.
+            /// Every address that the operation accesses. Only one on tiles has several.
+            pub fn $addresses(&$($mut)? self) -> &$($mut)? [Address] {
+                match self {
+                    Self::Tile { addresses, .. } => addresses,
+                    _ => match self.$address() {
+                        Some(address) => std::slice::$one(address),
+                        None => &$($mut)? [],
+                    },
+                }
+            }
+
+            /// The address of a load, a store or an atomic operation.
             pub fn $address(&$($mut)? self) -> Option<&$($mut)? Address> {
                 match self {
                     Self::Load { address, .. }
@@ -123,6 +136,7 @@ macro_rules! accessors {
                     | Self::Broadcast { .. }
                     | Self::Subgroup { .. }
                     | Self::Texture { .. }
+                    | Self::Tile { .. }
                     | Self::If { .. }
                     | Self::Scope { .. }
                     | Self::Loop { .. }
@@ -155,6 +169,7 @@ macro_rules! accessors {
                     | Self::MatrixLoad { .. }
                     | Self::MatrixStore { .. }
                     | Self::Texture { .. }
+                    | Self::Tile { .. }
                     | Self::Break(_)
                     | Self::Check { .. }
                     | Self::Assume(_)
@@ -166,8 +181,8 @@ macro_rules! accessors {
     };
 }
 
-accessors!(visit_operands, results, address, visit_blocks, from_ref);
-accessors!(visit_operands_mut, results_mut, address_mut, visit_blocks_mut, from_mut, mut);
+accessors!(visit_operands, results, address, addresses, visit_blocks, from_ref);
+accessors!(visit_operands_mut, results_mut, address_mut, addresses_mut, visit_blocks_mut, from_mut, mut);
 
 impl Op {
     /// The blocks directly inside the operation.

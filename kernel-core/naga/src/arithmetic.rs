@@ -21,7 +21,10 @@ impl Builder {
             UnaryOp::Convert(to) | UnaryOp::FastConvert(to) => return self.convert(x, to),
             UnaryOp::Bitcast(to) => return self.bitcast(x, to),
             UnaryOp::HalfToFloat => return self.half_to_float(x, 0),
-            UnaryOp::FloatToHalf => {
+            UnaryOp::WidenF16 | UnaryOp::NarrowToBf16 => {
+                unreachable!("no shading language promises an exact {op:?}, so legalisation spells it out")
+            }
+            UnaryOp::FloatToHalf | UnaryOp::NarrowToF16 => {
                 let pair = self.vector(&[x, 0f32.into()]);
                 return self.math(MathFunction::Pack2x16float, Scalar::U32, &[pair]);
             }

@@ -168,7 +168,12 @@ impl Emitter<'_> {
                 let values = self.texture(*op, channel, operands);
                 self.define_all(results, values);
             }
-            Op::Check { .. } | Op::Print { .. } | Op::Assume(_) | Op::Overflow { .. } | Op::Broadcast { .. } => {
+            Op::Check { .. }
+            | Op::Print { .. }
+            | Op::Assume(_)
+            | Op::Overflow { .. }
+            | Op::Broadcast { .. }
+            | Op::Tile { .. } => {
                 unreachable!("legal IR has no {:?}", statement.op)
             }
             Op::If { .. } | Op::Scope { .. } | Op::Loop { .. } | Op::For { .. } | Op::Break(_) => {

@@ -42,7 +42,7 @@ pub use interface::{Binding, Interface, Resource};
 
 use kernel_ir::abi::{Feature, LaunchLayout, Target, TargetError};
 use kernel_ir::legalize::{Legal, legalize};
-use kernel_ir::{Extent, Kernel};
+use kernel_ir::{Kernel, lower_for_validation};
 use std::error::Error;
 
 /// A module with one compute entry point, and all that a host must know to launch it. Every binding is in group 0.
@@ -72,8 +72,7 @@ pub fn validate(kernel: &Kernel) -> Result<(), String> {
         validation_only: true,
         ..Dialect::SpirV.target(LaunchLayout::plain(kernel))
     };
-    let mut kernel = kernel.clone();
-    kernel.workgroup_size = kernel.fixed_workgroup_size().unwrap_or([64, 1, 1]).map(Extent::Fixed);
+    let Ok(kernel) = lower_for_validation(kernel) else { return Ok(()) };
     match legalize(kernel, &target).and_then(|legal| emit(&legal, &target, Dialect::SpirV)) {
         Ok(shader) => shader.validate(naga::valid::Capabilities::all()).map(drop),
         Err(_) => Ok(()),

@@ -3,7 +3,7 @@
 use crate::code::{Only, Value, Vector, instruction};
 use crate::emitter::Emitter;
 use kernel_ir::legalize::VECTOR_BYTES;
-use kernel_ir::{Address, MemoryType, Scalar};
+use kernel_ir::{Address, MemoryType, Operand, Scalar};
 
 /// The bytes that one instruction moves.
 struct Piece {
@@ -70,13 +70,17 @@ impl Emitter<'_> {
         words.chunks(cell_bytes.div_ceil(4) as usize).map(|words| self.code.of_words(words, cell.ty)).collect()
     }
 
-    pub fn store(&mut self, address: &Address, cell: MemoryType, values: &[Value]) {
+    pub fn store(&mut self, address: &Address, cell: MemoryType, operands: &[Operand]) {
         let (pointer, part_bytes) = (self.pointer(address), u32::from(cell.bytes).min(4));
+        let values: Vec<_> = operands.iter().map(|&operand| self.operand(operand)).collect();
         let parts: Vec<_> = values.iter().flat_map(|&value| self.code.words(value)).collect();
         for piece in self.pieces(address, cell, values.len()) {
-            let parts = &parts[(piece.start / part_bytes) as usize..][..(piece.bytes / part_bytes) as usize];
-            let words: Vec<_> =
-                parts.chunks(4 / part_bytes as usize).map(|parts| self.pack(parts, part_bytes)).collect();
+            let range = (piece.start / part_bytes) as usize..((piece.start + piece.bytes) / part_bytes) as usize;
+            let words: Vec<_> = if part_bytes == 2 && piece.bytes >= 4 {
+                operands[range].chunks(2).map(|pair| self.join_halves(pair[0], pair[1])).collect()
+            } else {
+                parts[range].chunks(4 / part_bytes as usize).map(|parts| self.pack(parts, part_bytes)).collect()
+            };
             let (suffix, to) = (piece.suffix(false), pointer.plus(piece.start));
             instruction!(self.code, "st.{}.{suffix} {to}, {}", pointer.space, Vector(&words));
         }

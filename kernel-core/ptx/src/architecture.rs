@@ -1,6 +1,7 @@
 //! The generations of NVIDIA's cards, as far as their PTX differs.
 
 use kernel_ir::abi::{Feature, LaunchLayout, Target};
+use kernel_ir::tile::TileTarget;
 
 /// What PTX is written for. Code for one runs on every later card too, but for [`Sm90a`](Self::Sm90a).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -40,6 +41,15 @@ impl Architecture {
         }
     }
 
+    /// The best way in which its cards compute with tiles.
+    pub fn tile_target(self) -> TileTarget {
+        match self {
+            Self::Sm75 => TileTarget::Cooperative,
+            Self::Sm80 | Self::Sm90 => TileTarget::Mma,
+            Self::Sm90a => TileTarget::Wgmma,
+        }
+    }
+
     /// The most blocks of this many threads that a processor of any of its cards holds at once.
     pub(crate) fn max_resident_blocks(self, threads: u32) -> u32 {
         let (blocks, warps) = match self {
@@ -55,11 +65,18 @@ impl Architecture {
     pub fn target(self, layout: LaunchLayout) -> Target {
         Target {
             features: Feature::ALL.to_vec(),
-            shared_bytes: if self == Self::Sm75 { 64 << 10 } else { 99 << 10 },
+            shared_bytes: match self {
+                Self::Sm75 => 64 << 10,
+                Self::Sm80 | Self::Sm90 => 99 << 10,
+                Self::Sm90a => 227 << 10,
+            },
             untyped_memory: true,
             has_cheap_exits: true,
             strict_floats: true,
             exact_division: true,
+            exact_from_f16: true,
+            exact_f16: true,
+            exact_bf16: self >= Self::Sm80,
             ..Target::plain(layout)
         }
     }

@@ -19,11 +19,12 @@ impl Emitter<'_> {
             UnaryOp::Bitcast(to) => return x.cast(to),
             UnaryOp::Opaque => return self.opaque(x),
             UnaryOp::IsNan => return code.compare("nan", x, x),
-            UnaryOp::HalfToFloat => {
+            UnaryOp::NarrowToBf16 => return code.compute(Scalar::U32, "cvt.rn.bf16x2.f32", &[0f32.into(), x]),
+            UnaryOp::HalfToFloat | UnaryOp::WidenF16 => {
                 let bits = code.in_register(x);
                 return code.compute(Scalar::F32, "cvt.f32.f16", &[bits]);
             }
-            UnaryOp::FloatToHalf => return code.compute(Scalar::U32, "cvt.rn.f16.f32", &[x]),
+            UnaryOp::FloatToHalf | UnaryOp::NarrowToF16 => return code.compute(Scalar::U32, "cvt.rn.f16.f32", &[x]),
             UnaryOp::CountOnes => return code.bitwise("popc", &[x]),
             UnaryOp::LeadingZeros => return code.bitwise("clz", &[x]),
             UnaryOp::ReverseBits => return code.bitwise("brev", &[x]),

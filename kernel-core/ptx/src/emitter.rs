@@ -9,7 +9,7 @@ use crate::memories::Backing;
 use crate::{Architecture, Argument, Interface, Module};
 use kernel_ir::abi::{Target, TargetError};
 use kernel_ir::legalize::Legal;
-use kernel_ir::{Expression, Kernel, Op, Operand, Scalar, Statement, StatementId, Type, ValueId};
+use kernel_ir::{Expression, Kernel, MemoryId, Op, Operand, Scalar, Statement, StatementId, Type, ValueId};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -25,6 +25,8 @@ pub(crate) struct Emitter<'a> {
     pub interface: Interface,
     /// Where each memory is.
     pub backings: Vec<Backing>,
+    /// For each panel that the copy engine fills, the address of its first stage's barrier.
+    pub barriers: FxHashMap<MemoryId, Value>,
     /// The register that each argument has been loaded to.
     pub arguments: FxHashMap<Argument, Value>,
     /// Under a folded grid, the number of the workgroup that this block is running.
@@ -75,6 +77,7 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         code,
         interface,
         backings: Vec::new(),
+        barriers: FxHashMap::default(),
         arguments: FxHashMap::default(),
         folded_workgroup: None,
         divergence: Divergence::of(legal, target),
@@ -106,9 +109,10 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
     }
     let blocks = target.layout.resident_workgroups.map(|wanted| wanted.min(architecture.max_resident_blocks(threads)));
     let occupancy = blocks.map_or(String::new(), |blocks| format!(".minnctapersm {blocks}\n"));
+    let alignment = if interface.tensor_maps.is_empty() { 8 } else { 64 };
     let text = format!(
         ".version 8.0\n.target {}\n.address_size 64\n\n{}\
-         .visible .entry {name}(.param .align 8 .b8 arguments[{bytes}])\n.reqntid {threads}, 1, 1\n{occupancy}{{\n{}{}\tret;\n}}\n",
+         .visible .entry {name}(.param .align {alignment} .b8 arguments[{bytes}])\n.reqntid {threads}, 1, 1\n{occupancy}{{\n{}{}\tret;\n}}\n",
         architecture.name(),
         declarations.of_module,
         declarations.of_function,
@@ -146,13 +150,21 @@ impl Emitter<'_> {
             &Op::MatrixStore { value, ref address, stride, row_major } => {
                 return self.matrix_store(value, address, stride, row_major);
             }
+            Op::Tile { op, addresses, operands, .. } => return self.tile(*op, addresses, operands),
+            Op::Load { results, address, .. } if let Some(sums) = self.sum_registers(address, results.len()) => {
+                sums.into_iter().map(|sum| self.code.copy(sum)).collect()
+            }
+            Op::Store { address, values, .. } if let Some(sums) = self.sum_registers(address, values.len()) => {
+                for (sum, &value) in sums.into_iter().zip(values) {
+                    let value = self.operand(value);
+                    self.code.assign(sum, value);
+                }
+                return;
+            }
             Op::Load { results, address, cell } => {
                 self.merged_load(&statement.op).unwrap_or_else(|| self.load(address, *cell, results.len()))
             }
-            Op::Store { address, cell, values } => {
-                let values: Vec<_> = values.iter().map(|&value| self.operand(value)).collect();
-                return self.store(address, *cell, &values);
-            }
+            Op::Store { address, cell, values } => return self.store(address, *cell, values),
             &Op::Atomic { result, op, ref address, value } => {
                 vec![self.atomic(self.kernel.scalar_of(result.into()), op, address, value)]
             }

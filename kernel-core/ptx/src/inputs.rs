@@ -86,13 +86,18 @@ impl Emitter<'_> {
         }
     }
 
-    /// An item of the parameter block, which gains it on first use.
+    /// An item of the parameter block, which gains it on first use. For a tensor map it is the address.
     pub fn argument(&mut self, argument: Argument) -> Value {
         *self.arguments.entry(argument).or_insert_with(|| {
             self.interface.arguments.push(argument);
             let offset = self.interface.parameter_bytes() - argument.bytes();
             self.code.in_prologue(|code| {
                 let value = code.register(if argument.bytes() == 4 { Scalar::U32 } else { Scalar::U64 });
+                if let Argument::TensorMap(_) = argument {
+                    instruction!(code, "mov.u64 {value}, arguments");
+                    let start = code.compute(Scalar::U64, "cvta.param.u64", &[value]);
+                    return code.typed("add", &[start, (offset as u64).into()]);
+                }
                 instruction!(code, "ld.param.{} {value}, [arguments+{offset}]", bits_name(value.ty()));
                 value
             })

@@ -1,5 +1,6 @@
 //! What a host must know to launch a module.
 
+use crate::{TENSOR_MAP_BYTES, TensorMap};
 use kernel_ir::abi::{FieldSource, LaunchValues, MatrixShape, Reports};
 
 /// How to launch a [`Module`](crate::Module). Its entry point has one parameter, the block of its [`Argument`]s.
@@ -21,6 +22,8 @@ pub struct Interface {
     pub may_overlap: bool,
     /// What the parameter block holds, in order. Each is aligned to its size.
     pub arguments: Vec<Argument>,
+    /// The matrices that the host must describe to the copy engine.
+    pub tensor_maps: Vec<TensorMap>,
     /// What its panics and prints mean.
     pub reports: Reports,
     /// The cooperative matrix products, each of which must be one of [`MATRIX_SHAPES`](crate::MATRIX_SHAPES).
@@ -44,6 +47,8 @@ pub enum Argument {
     FirstLevel(usize),
     /// A texture's [`TextureArgument::channels`].
     Channels(usize),
+    /// One of the [`Interface::tensor_maps`], encoded by the driver.
+    TensorMap(usize),
 }
 
 /// What a launch supplies for one texture.
@@ -68,12 +73,18 @@ pub struct Addresses<'a> {
     pub grid: u64,
     /// One for each of the launch's textures.
     pub textures: &'a [TextureArgument],
+    /// One for each of the [`Interface::tensor_maps`].
+    pub tensor_maps: &'a [[u8; TENSOR_MAP_BYTES]],
 }
 
 impl Argument {
     /// Its size, which is also its alignment.
     pub fn bytes(self) -> usize {
-        if matches!(self, Self::Word(_) | Self::FirstLevel(_) | Self::Channels(_)) { 4 } else { 8 }
+        match self {
+            Self::Word(_) | Self::FirstLevel(_) | Self::Channels(_) => 4,
+            Self::View(_) | Self::Reports | Self::Grid | Self::Texture(_) => 8,
+            Self::TensorMap(_) => TENSOR_MAP_BYTES,
+        }
     }
 }
 
@@ -89,7 +100,12 @@ impl Interface {
     pub fn encode(&self, launch: &LaunchValues<'_>, addresses: &Addresses<'_>, out: &mut Vec<u8>) {
         let start = out.len();
         for &argument in &self.arguments {
+            out.resize(start + (out.len() - start).next_multiple_of(argument.bytes()), 0);
             let bits = match argument {
+                Argument::TensorMap(map) => {
+                    out.extend_from_slice(&addresses.tensor_maps[map]);
+                    continue;
+                }
                 Argument::Word(source) => launch.word(source).into(),
                 Argument::View(view) => addresses.views[view],
                 Argument::Reports => addresses.reports,
@@ -98,7 +114,6 @@ impl Interface {
                 Argument::FirstLevel(texture) => addresses.textures[texture].first_level.into(),
                 Argument::Channels(texture) => addresses.textures[texture].channels.into(),
             };
-            out.resize(start + (out.len() - start).next_multiple_of(argument.bytes()), 0);
             out.extend_from_slice(&bits.to_le_bytes()[..argument.bytes()]);
         }
         out.resize(out.len().max(start + 4), 0);

@@ -22,13 +22,17 @@ mod matrices;
 mod memories;
 mod peepholes;
 mod subgroups;
+mod tensor_maps;
 #[cfg(test)]
 mod tests;
 mod textures;
+mod tile_copies;
+mod tile_products;
 
 pub use architecture::Architecture;
 pub use interface::{Addresses, Argument, Interface, TextureArgument};
 pub use matrices::MATRIX_SHAPES;
+pub use tensor_maps::{TENSOR_MAP_BYTES, TensorMap};
 
 use kernel_ir::abi::{Target, TargetError};
 use kernel_ir::legalize::Legal;

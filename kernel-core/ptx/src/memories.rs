@@ -3,16 +3,19 @@
 use crate::Argument;
 use crate::code::{Value, instruction};
 use crate::emitter::Emitter;
+use crate::tile_copies::{BARRIER_BYTES, bulk_panels};
+use crate::tile_products::sums;
 use kernel_ir::abi::Target;
 use kernel_ir::legalize::{Legal, Uses, VECTOR_BYTES, memory_uses};
-use kernel_ir::{Address, Operand, Scalar, Space};
+use kernel_ir::tile::PANEL_ALIGNMENT;
+use kernel_ir::{Address, MemoryId, Operand, Scalar, Space};
 use std::fmt::{self, Display, Write};
 
 /// Past this size, shared memory must be asked for at the launch, as one array.
-const MAX_STATIC_SHARED_BYTES: u64 = 48 << 10;
+const MAX_STATIC_SHARED_BYTES: u32 = 48 << 10;
 
 /// Where a memory is.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) enum Backing {
     /// A buffer. `is_constant` if nothing in the launch writes to it, so that loads may take the read-only path.
     Global { argument: Argument, is_constant: bool },
@@ -20,6 +23,8 @@ pub(crate) enum Backing {
     Shared(Value),
     /// A thread's own memory, from this 32-bit address.
     Local(Value),
+    /// The sums of a product.
+    Registers(Vec<Value>),
     /// A memory that the kernel never touches.
     Unused,
 }
@@ -78,15 +83,27 @@ impl Emitter<'_> {
             Space::Shared { bytes, .. } if uses[memory] != Uses::default() => padded(bytes),
             _ => 0,
         };
-        let total: u64 = (0..uses.len()).map(|memory| u64::from(shared_size(memory))).sum();
-        let (mut declarations, is_dynamic) = (Declarations::default(), total > MAX_STATIC_SHARED_BYTES);
-        self.interface.shared_bytes = total.try_into().unwrap_or(u32::MAX);
+        let (bulk_panels, sums) = (bulk_panels(self.kernel), sums(self.kernel));
+        let barrier_bytes: u32 = bulk_panels.iter().map(|&panel| self.kernel.tile(panel).stages * BARRIER_BYTES).sum();
+        // Swizzled panels fill whole multiples of their alignment, so those come first, and the barriers last.
+        let is_aligned = |memory: usize| {
+            self.kernel.memories[memory].tile.is_some() && shared_size(memory).is_multiple_of(PANEL_ALIGNMENT)
+        };
+        let mut order: Vec<_> = (0..uses.len()).collect();
+        order.sort_by_key(|&memory| !is_aligned(memory));
+        let (mut offsets, mut end) = (vec![0; uses.len()], 0u32);
+        for memory in order {
+            (offsets[memory], end) = (end, end.saturating_add(shared_size(memory)));
+        }
+        self.interface.shared_bytes = end.saturating_add(barrier_bytes);
+        let has_panels = (0..uses.len()).any(|memory| is_aligned(memory) && shared_size(memory) > 0);
+        let (mut declarations, is_dynamic) = (Declarations::default(), has_panels || end > MAX_STATIC_SHARED_BYTES);
         if is_dynamic {
             self.interface.dynamic_shared_bytes = self.interface.shared_bytes;
-            declarations.of_module = ".extern .shared .align 16 .b8 all_shared[];\n\n".to_owned();
+            let alignment = if has_panels { PANEL_ALIGNMENT } else { VECTOR_BYTES };
+            declarations.of_module = format!(".extern .shared .align {alignment} .b8 all_shared[];\n\n");
         }
 
-        let mut dynamic_end = 0u32;
         for (number, memory) in self.kernel.memories.iter().enumerate() {
             let mut declare = |space: &str, bytes: u32| {
                 _ = writeln!(declarations.of_function, "\t.{space} .align 16 .b8 memory{number}[{}];", padded(bytes));
@@ -100,17 +117,26 @@ impl Emitter<'_> {
                     // The assembler may move a read-only load up past the wait for the kernel before.
                     Backing::Global { argument, is_constant: constant[number] && !self.interface.may_overlap }
                 }
-                Space::Shared { bytes, .. } if is_dynamic => {
-                    let (start, offset) = (self.address_of("all_shared"), dynamic_end);
-                    dynamic_end = dynamic_end.saturating_add(padded(bytes));
-                    Backing::Shared(self.code.typed("add", &[start, offset.into()]))
+                Space::Shared { .. } if is_dynamic => Backing::Shared(self.dynamic_address(offsets[number])),
+                Space::Private { bytes } if sums.contains(&MemoryId(number as u32)) => {
+                    let ty = self.kernel.tile(MemoryId(number as u32)).element.cell().ty;
+                    Backing::Registers((0..bytes / 4).map(|_| self.code.register(ty)).collect())
                 }
                 Space::Shared { bytes, .. } => Backing::Shared(self.address_of(&declare("shared", bytes))),
                 Space::Private { bytes } => Backing::Local(self.address_of(&declare("local", bytes))),
             };
             self.backings.push(backing);
         }
+        if !bulk_panels.is_empty() {
+            let first = self.dynamic_address(end);
+            self.initialize_barriers(first, &bulk_panels);
+        }
         declarations
+    }
+
+    fn dynamic_address(&mut self, offset: u32) -> Value {
+        let start = self.address_of("all_shared");
+        self.code.typed("add", &[start, offset.into()])
     }
 
     fn address_of(&mut self, name: &str) -> Value {
@@ -124,7 +150,7 @@ impl Emitter<'_> {
             Backing::Global { argument, is_constant } => ("global", is_constant, self.argument(argument)),
             Backing::Shared(base) => ("shared", false, base),
             Backing::Local(base) => ("local", false, base),
-            Backing::Unused => unreachable!("the memory is used here"),
+            Backing::Registers(_) | Backing::Unused => unreachable!("the memory has an address"),
         };
         let (mut pointer, unit) =
             (Pointer { space, is_constant, base, offset: 0 }, self.kernel.memories[address.memory.index()].unit);

@@ -1,5 +1,6 @@
 //! Patterns of several IR expressions that PTX has one instruction for, and that its assembler does not find.
 
+use crate::Architecture;
 use crate::code::Value;
 use crate::emitter::Emitter;
 use kernel_ir::{BinaryOp, Expression, Kernel, Op, Operand, Scalar, UnaryOp, walk};
@@ -22,9 +23,48 @@ impl Emitter<'_> {
             let float = self.operand(float);
             return Some(self.unary(UnaryOp::IsNan, float));
         }
+        if let Some(word) = self.joined_halves(expression).and_then(|[low, high]| self.narrowed_together(low, high)) {
+            return Some(word);
+        }
         let (op, operands) = self.extremum(expression)?;
         let [a, b] = operands.map(|operand| self.operand(operand));
         Some(self.binary(op, a, b))
+    }
+
+    /// A word of two 16-bit numbers.
+    pub fn join_halves(&mut self, low: Operand, high: Operand) -> Value {
+        self.narrowed_together(low, high).unwrap_or_else(|| {
+            let halves = [low, high].map(|half| {
+                let value = self.operand(half);
+                self.code.words(value)[0]
+            });
+            self.pack(&halves, 2)
+        })
+    }
+
+    /// The word of two floats that are each narrowed to 16 bits, which from Ampere on is one instruction.
+    pub fn narrowed_together(&mut self, low: Operand, high: Operand) -> Option<Value> {
+        let narrowed = |half| match self.definition(half)? {
+            Expression::Unary(UnaryOp::FloatToHalf | UnaryOp::NarrowToF16, float) => Some(("cvt.rn.f16x2.f32", float)),
+            Expression::Unary(UnaryOp::NarrowToBf16, float) => Some(("cvt.rn.bf16x2.f32", float)),
+            _ => None,
+        };
+        let ((opcode, low), (other, high)) = (narrowed(low)?, narrowed(high)?);
+        (opcode == other && self.architecture >= Architecture::Sm80).then(|| {
+            let floats = [high, low].map(|float| self.operand(float));
+            self.code.compute(Scalar::U32, opcode, &floats)
+        })
+    }
+
+    /// The parts of `low | high << 16`, in any of the forms that the optimiser gives it.
+    fn joined_halves(&self, expression: Expression) -> Option<[Operand; 2]> {
+        let Expression::Binary(BinaryOp::Or | BinaryOp::Add, a, b) = expression else { return None };
+        let raised = |operand| match self.definition(operand)? {
+            Expression::Binary(BinaryOp::ShiftLeft, high, amount) if amount == 16u32.into() => Some(high),
+            Expression::Binary(BinaryOp::Multiply, high, factor) if factor == 65_536u32.into() => Some(high),
+            _ => None,
+        };
+        raised(b).map(|high| [a, high]).or_else(|| raised(a).map(|high| [b, high]))
     }
 
     fn definition(&self, operand: Operand) -> Option<Expression> {

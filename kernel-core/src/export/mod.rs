@@ -102,8 +102,11 @@ impl Launch<'_> {
     pub fn export(&self, language: Language) -> Result<Export> {
         self.check_arguments()?;
         let specialized = |subgroup_sizes| {
-            let settings =
-                Specialization { subgroup_sizes, emulate_int64: language != Language::Ptx, ..self.specialization() };
+            let settings = Specialization {
+                subgroup_sizes,
+                emulate_int64: language != Language::Ptx,
+                ..self.portable_specialization()
+            };
             crate::specialize::specialize(self.kernel(), &settings)
         };
         let mut kernel = specialized((language == Language::Ptx).then_some((SUBGROUP_SIZE, SUBGROUP_SIZE)))?;
@@ -120,10 +123,22 @@ impl Launch<'_> {
             return self.export(language);
         }
         self.check_arguments()?;
-        let settings = Specialization { emulate_int64: !language.can_express(Feature::Int64), ..self.specialization() };
+        let settings =
+            Specialization { emulate_int64: !language.can_express(Feature::Int64), ..self.portable_specialization() };
         let card = device.cuda.and_then(|cuda| Architecture::of(cuda.compute_capability.0, cuda.compute_capability.1));
+        let mut device = device.clone();
+        if language != Language::Ptx {
+            device.tile_target = crate::info::portable_tile_target(&device.matrix_shapes);
+        }
         let kernel = device.specialize(self.kernel(), settings)?;
         self.export_specialized(language, kernel, card.unwrap_or(Architecture::Sm75))
+    }
+
+    /// The views of an exported kernel may start anywhere, whatever this launch's do.
+    fn portable_specialization(&self) -> Specialization {
+        let mut settings = self.specialization();
+        settings.tiles.aligned_views.clear();
+        settings
     }
 
     fn export_specialized(&self, language: Language, kernel: Kernel, architecture: Architecture) -> Result<Export> {

@@ -48,6 +48,7 @@ pub(super) fn export(
             }
             Argument::FirstLevel(_) => constant(0),
             Argument::Channels(image) => constant(images[image].view.description.format.components().into()),
+            Argument::TensorMap(_) => unreachable!("an exported kernel does without the copy engine"),
             Argument::Grid => unreachable!("an exported kernel is launched with its whole grid"),
         });
     }

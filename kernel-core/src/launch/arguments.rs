@@ -15,8 +15,15 @@ pub struct Arguments<'a> {
     pub(crate) images: Vec<ImageArgument<'a>>,
     /// Whether the kernel replaces every byte of the views that it writes. Only the runtime's own kernels say so.
     pub(crate) overwrites: bool,
-    /// The position and the value of the first size that does not fit 32 bits.
-    pub(super) too_wide: Option<Box<(usize, i128)>>,
+    /// The first argument that no launch can take.
+    pub(super) refusal: Option<Box<Refusal>>,
+}
+
+pub(super) enum Refusal {
+    /// The position and the value of a size that does not fit 32 bits.
+    TooWide(usize, i128),
+    /// The position of a view, and what is wrong with it, in words that follow its name.
+    View(usize, String),
 }
 
 #[derive(Clone, Copy)]
@@ -52,7 +59,11 @@ impl Arguments<'_> {
     }
 
     pub(crate) fn too_wide(&mut self, value: i128) {
-        self.too_wide.get_or_insert(Box::new((self.scalars.len(), value)));
+        self.refusal.get_or_insert(Box::new(Refusal::TooWide(self.scalars.len(), value)));
         self.scalar(0);
+    }
+
+    pub(crate) fn refuse_last_view(&mut self, problem: String) {
+        self.refusal.get_or_insert(Box::new(Refusal::View(self.views.len() - 1, problem)));
     }
 }

@@ -1,7 +1,7 @@
 //! The checks that every device makes of a launch, before its back end sees it.
 
 use super::Launch;
-use super::arguments::{Arguments, ViewArgument};
+use super::arguments::{Arguments, Refusal, ViewArgument};
 use super::compiled::Decoded;
 use super::image::check_images;
 use crate::error::{Error, Result};
@@ -13,7 +13,7 @@ impl Launch<'_> {
     #[inline]
     pub(crate) fn check_arguments(&self) -> Result<()> {
         let Decoded { kernel, buffers, .. } = self.compiled.decoded();
-        let (name, Arguments { scalars, views, too_wide, .. }) = (&kernel.name, &self.arguments);
+        let (name, Arguments { scalars, views, refusal, .. }) = (&kernel.name, &self.arguments);
         if (scalars.len(), views.len()) != (kernel.parameters.len(), *buffers) {
             return Err(Error::InvalidArgument(format!(
                 "kernel `{name}` was compiled for {} scalars and {buffers} buffers, but was given {} and {}",
@@ -22,13 +22,17 @@ impl Launch<'_> {
                 views.len()
             )));
         }
-        if let Some(&(position, value)) = too_wide.as_deref() {
-            return Err(Error::InvalidArgument(format!(
+        match refusal.as_deref() {
+            None => Ok(()),
+            Some(Refusal::TooWide(position, value)) => Err(Error::InvalidArgument(format!(
                 "`{}` of kernel `{name}` is {value}, but a `usize` or `isize` argument must fit 32 bits",
-                kernel.parameters[position].name
-            )));
+                kernel.parameters[*position].name
+            ))),
+            Some(Refusal::View(position, problem)) => Err(Error::InvalidArgument(format!(
+                "`{}` of kernel `{name}` {problem}",
+                kernel.memories[*position].name
+            ))),
         }
-        Ok(())
     }
 
     /// Checks the arguments for the device with this id, and gives the workgroup size.

@@ -18,6 +18,7 @@ pub(super) struct Decoded {
     pub buffers: usize,
     /// The positions of the specialised parameters.
     pub specialized: Vec<usize>,
+    pub has_tiles: bool,
     /// The same kernel with no tables to bind, if they are small enough.
     inlined: OnceLock<Option<Compiled>>,
 }
@@ -26,7 +27,13 @@ impl Decoded {
     fn boxed(kernel: Kernel) -> Box<dyn Any + Send + Sync> {
         let buffers = kernel.memories.iter().filter(|memory| matches!(memory.space, Space::Buffer { .. })).count();
         let specialized = (0..kernel.parameters.len()).filter(|&at| kernel.parameters[at].specialize).collect();
-        Box::new(Self { buffers: buffers - kernel.tables.len(), kernel, specialized, inlined: OnceLock::new() })
+        Box::new(Self {
+            has_tiles: kernel.has_tiles(),
+            buffers: buffers - kernel.tables.len(),
+            kernel,
+            specialized,
+            inlined: OnceLock::new(),
+        })
     }
 }
 

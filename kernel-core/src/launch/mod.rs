@@ -18,6 +18,7 @@ pub(crate) use owned::OwnedLaunch;
 use crate::error::Result;
 use crate::storage::{Access, Span, Storage, Use};
 use kernel_ir::abi::TextureTarget;
+use kernel_ir::tile::TileSettings;
 use kernel_ir::{Kernel, Specialization};
 use smallvec::SmallVec;
 use std::fmt;
@@ -33,6 +34,7 @@ pub(crate) struct KernelKey {
     iteration_limit: Option<u32>,
     resident_workgroups: Option<u32>,
     large_views: bool,
+    aligned_views: Few<bool>,
 }
 
 /// A kernel with its arguments: what calling a `#[kernel]` function gives, and [`dispatch`](crate::Device::dispatch) takes.
@@ -87,8 +89,8 @@ impl<'a> Launch<'a> {
     /// Gives each invocation as many registers as leave room for this many workgroups on a compute unit.
     ///
     /// A higher count hides more latency, until values no longer fit their registers. It is the second argument of CUDA's
-    /// `__launch_bounds__`, and other devices ignore it. Zero leaves the choice to the driver, as is the default. It changes
-    /// no result, and each value compiles a pipeline of its own.
+    /// `__launch_bounds__`, and other devices ignore it. A [pipeline](crate::tile::pipeline) then takes only its share of shared
+    /// memory. Zero leaves the choice to the driver, as is the default. It changes no result, and each value compiles a pipeline of its own.
     pub fn resident_workgroups(self, count: usize) -> Self {
         Self { resident_workgroups: (count > 0).then(|| count.try_into().unwrap_or(u32::MAX)), ..self }
     }
@@ -104,7 +106,14 @@ impl<'a> Launch<'a> {
             iteration_limit: self.iteration_limit,
             resident_workgroups: self.resident_workgroups,
             large_views: self.has_large_views(),
+            aligned_views: self.aligned_views(),
         }
+    }
+
+    /// For each view, whether it starts at a multiple of 16 bytes in its buffer. Only the lowering of tiles asks.
+    fn aligned_views(&self) -> Few<bool> {
+        let views = if self.compiled.decoded().has_tiles { &self.arguments.views[..] } else { &[] };
+        views.iter().map(|view| view.span.offset.is_multiple_of(16)).collect()
     }
 
     fn has_large_views(&self) -> bool {
@@ -121,6 +130,11 @@ impl<'a> Launch<'a> {
             values,
             debug_assertions: self.compiled.debug_assertions,
             large_views: self.has_large_views(),
+            tiles: TileSettings {
+                aligned_views: self.aligned_views().into_vec(),
+                resident_workgroups: self.resident_workgroups,
+                ..TileSettings::default()
+            },
             #[cfg(any(feature = "glam", feature = "glam-0-33"))]
             glam_backend: glam_backend::detect(),
             ..Specialization::default()

@@ -76,7 +76,7 @@ impl OwnedLaunch {
             views: self.views.iter().map(view).collect(),
             images: self.images.iter().map(image).collect(),
             overwrites: self.overwrites,
-            too_wide: None,
+            refusal: None,
         };
         Launch {
             compiled: self.compiled,

@@ -120,15 +120,6 @@ impl i128 {
     fn from_be_bytes(bytes: [u8; 16]) -> i128 { i128::from_le_bytes(bytes).swap_bytes() }
 }
 
-impl f16 {
-    fn to_le_bytes(self) -> [u8; 2] { self.to_bits().to_le_bytes() }
-    fn to_ne_bytes(self) -> [u8; 2] { self.to_bits().to_ne_bytes() }
-    fn to_be_bytes(self) -> [u8; 2] { self.to_bits().to_be_bytes() }
-    fn from_le_bytes(bytes: [u8; 2]) -> f16 { f16::from_bits(u16::from_le_bytes(bytes)) }
-    fn from_ne_bytes(bytes: [u8; 2]) -> f16 { f16::from_bits(u16::from_ne_bytes(bytes)) }
-    fn from_be_bytes(bytes: [u8; 2]) -> f16 { f16::from_bits(u16::from_be_bytes(bytes)) }
-}
-
 impl f32 {
     fn to_le_bytes(self) -> [u8; 4] { self.to_bits().to_le_bytes() }
     fn to_ne_bytes(self) -> [u8; 4] { self.to_bits().to_ne_bytes() }

@@ -1,4 +1,6 @@
-// `half::f16`. As on the host, arithmetic is done in `f32` and rounded, so every device has it and gives the same bits.
+// `half::f16` and `half::bf16`, in all that they share. `build.rs` repeats this file with `bf16` for `f16`, and
+// `half_formats.rs` has the rest. As on the host, arithmetic is done in `f32` and rounded, so every device has it and gives
+// the same bits.
 
 #[rust(half::f16, bare)]
 #[rust(crate::f16)]
@@ -8,48 +10,25 @@ struct f16(u16);
 impl f16 {
     const ZERO: f16 = f16(0);
     const NEG_ZERO: f16 = f16(0x8000);
-    const ONE: f16 = f16(0x3c00);
-    const NEG_ONE: f16 = f16(0xbc00);
-    const EPSILON: f16 = f16(0x1400);
-    const MAX: f16 = f16(0x7bff);
-    const MIN: f16 = f16(0xfbff);
-    const MIN_POSITIVE: f16 = f16(0x0400);
     const MIN_POSITIVE_SUBNORMAL: f16 = f16(1);
-    const INFINITY: f16 = f16(0x7c00);
-    const NEG_INFINITY: f16 = f16(0xfc00);
-    const NAN: f16 = f16(0x7e00);
-    const E: f16 = f16(0x4170);
-    const PI: f16 = f16(0x4248);
-    const MANTISSA_DIGITS: u32 = 11;
 
     fn from_bits(bits: u16) -> f16 { f16(bits) }
     fn to_bits(self) -> u16 { self.0 }
+    fn to_le_bytes(self) -> [u8; 2] { self.0.to_le_bytes() }
+    fn to_ne_bytes(self) -> [u8; 2] { self.0.to_ne_bytes() }
+    fn to_be_bytes(self) -> [u8; 2] { self.0.to_be_bytes() }
+    fn from_le_bytes(bytes: [u8; 2]) -> f16 { f16(u16::from_le_bytes(bytes)) }
+    fn from_ne_bytes(bytes: [u8; 2]) -> f16 { f16(u16::from_ne_bytes(bytes)) }
+    fn from_be_bytes(bytes: [u8; 2]) -> f16 { f16(u16::from_be_bytes(bytes)) }
 
-    // The exponents' biases differ by 112, and the significands' lengths by 13. Subnormals count in units of 2^-24.
-    fn to_f32(self) -> f32 {
-        let size = self.0 as u32 & 0x7fff;
-        let normal = (size << 13) + select(size >= 0x7c00, 224u32 << 23, 112u32 << 23);
-        let subnormal = bitcast::<f32, u32>(size as f32 * (1.0 / 16777216.0));
-        bitcast::<u32, f32>(select(size < 0x0400, subnormal, normal) | ((self.0 as u32 & 0x8000) << 16))
-    }
-    // To the nearest, ties to even. A device's own conversion may round any way.
-    fn from_f32(value: f32) -> f16 {
-        let bits = bitcast::<f32, u32>(value);
-        let size = bits & 0x7fff_ffff;
-        let normal = raw_min((size - (112 << 23) + 0x0fff + ((size >> 13) & 1)) >> 13, 0x7c00);
-        let subnormal = raw_convert::<f32, u32>(raw_round_ties_even(raw_abs(value) * 16777216.0));
-        let nan = 0x7e00 | ((size >> 13) & 0x03ff);
-        let rounded = select(size < 0x3880_0000, subnormal, select(size > 0x7f80_0000, nan, normal));
-        f16((rounded | ((bits >> 16) & 0x8000)) as u16)
-    }
     fn to_f32_const(self) -> f32 { self.to_f32() }
     fn from_f32_const(value: f32) -> f16 { f16::from_f32(value) }
     fn to_f64(self) -> f64 { self.to_f32() as f64 }
 
-    fn is_nan(self) -> bool { self.0 & 0x7fff > 0x7c00 }
-    fn is_infinite(self) -> bool { self.0 & 0x7fff == 0x7c00 }
-    fn is_finite(self) -> bool { self.0 & 0x7fff < 0x7c00 }
-    fn is_normal(self) -> bool { self.is_finite() & (self.0 & 0x7c00 != 0) }
+    fn is_nan(self) -> bool { self.0 & 0x7fff > f16::INFINITY.0 }
+    fn is_infinite(self) -> bool { self.0 & 0x7fff == f16::INFINITY.0 }
+    fn is_finite(self) -> bool { self.0 & 0x7fff < f16::INFINITY.0 }
+    fn is_normal(self) -> bool { self.is_finite() & (self.0 & f16::INFINITY.0 != 0) }
     fn is_sign_negative(self) -> bool { self.0 >= 0x8000 }
     fn is_sign_positive(self) -> bool { self.0 < 0x8000 }
     fn copysign(self, sign: f16) -> f16 { f16((self.0 & 0x7fff) | (sign.0 & 0x8000)) }
@@ -91,6 +70,7 @@ impl<T: Int> From<T> for f16 {
 }
 
 // half keeps a running `f32`, and rounds once.
+impl CopiesToSum for f16 {}
 impl Sum<f16> for f16 {
     fn sum<I: Iterator<Item = f16>>(items: I) -> f16 {
         f16::from_f32(Iterator::fold(items, -0.0f32, |total: f32, item: f16| total + item.to_f32()))

@@ -83,6 +83,9 @@ fn raw_mul_add<T>(a: T, b: T, c: T) -> T;
 fn raw_convert<T, U>(float: T) -> U;
 fn raw_half_to_float(bits: u32) -> f32;
 fn raw_float_to_half(x: f32) -> u32;
+fn raw_widen_f16(bits: u32) -> f32;
+fn raw_narrow_to_f16(x: f32) -> u32;
+fn raw_narrow_to_bf16(x: f32) -> u32;
 fn raw_count_ones(x: u32) -> u32;
 fn raw_leading_zeros(x: u32) -> u32;
 fn raw_trailing_zeros(x: u32) -> u32;
@@ -177,6 +180,33 @@ fn matrix_zero<M>() -> M;
 fn matrix_load<M, T>(slice: &[T], stride: usize, row_major: bool) -> M;
 fn matrix_store<M, T>(matrix: M, slice: &[T], stride: usize, row_major: bool);
 fn matrix_mul_add<A, B, C>(a: A, b: B, c: C) -> C;
+
+// Tiles, in `src/lower/tiles.rs`. Most pass the tiles, pointers and scalars in their arguments, in order, to the `TileOp`
+// of their name.
+
+// No columns stand for one value in each row.
+struct RawTile<T, const ROWS: usize, const COLUMNS: usize>;
+// A tile whose slots must all be written, once, before it is used.
+fn tile_new<T, const ROWS: usize, const COLUMNS: usize>() -> RawTile<T, ROWS, COLUMNS>;
+fn tile_slot<T, const ROWS: usize, const COLUMNS: usize>(tile: RawTile<T, ROWS, COLUMNS>, slot: usize) -> &mut T;
+fn tile_fill<M, T>(tile: M, value: T);
+fn tile_exchange<M>(to: M, from: M, bit: u32);
+fn tile_load<M, T, W>(tile: M, cells: &[T], window: W);
+fn tile_store<M, T, W>(cells: &[T], tile: M, window: W);
+fn tile_product<M, A, B>(sums: &mut M, left: A, right: B);
+// A pointer to the memory of a new panel, and to one of its stages.
+fn tile_panel<T, const ROWS: usize, const COLUMNS: usize>() -> &T;
+fn tile_stage<T>(panel: &T, stage: u32) -> &T;
+fn tile_begin<P>(panels: P, steps: u32) -> (u32, u32);
+fn tile_copy_window<T, W>(panel: &T, cells: &[T], window: W);
+fn tile_copy_run<T>(panel: &T, run: &[T], turn: u32, is_inside: bool);
+fn tile_commit<P>(panels: P);
+fn tile_acquire<P>(panels: P);
+fn tile_await<P>(panels: P);
+fn tile_release<P>(panels: P);
+fn tile_end<P>(panels: P);
+// A constant.
+fn tile_is_in_loop() -> bool;
 
 // Textures. Each passes its arguments, in order, to an `Op::Texture`.
 

@@ -328,7 +328,6 @@ trait Extend<A> {
 // The types whose references can be summed and multiplied as their values are.
 trait CopiesToSum {}
 impl<T: Number> CopiesToSum for T {}
-impl CopiesToSum for f16 {}
 
 #[rust(core::iter::Sum)]
 trait Sum<A = Self> {

@@ -1,6 +1,7 @@
 //! What a pipeline is made from, apart from its device.
 
 use super::LaunchLayout;
+use crate::tile::TileSettings;
 use crate::{Kernel, Specialization};
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +26,12 @@ impl Recipe {
     /// The launch's part of the specialisation. The caller adds what its device has.
     pub fn specialization(&self) -> Specialization {
         let values = self.specialized_values.clone();
-        Specialization { values, debug_assertions: self.debug_assertions, ..Specialization::default() }
+        let tiles = TileSettings {
+            aligned_views: self.layout.views.iter().map(|view| view.aligned).collect(),
+            resident_workgroups: self.layout.resident_workgroups,
+            ..TileSettings::default()
+        };
+        Specialization { values, debug_assertions: self.debug_assertions, tiles, ..Specialization::default() }
     }
 
     /// The contents of a `.recipe` file. Only the same version of this crate can read them.

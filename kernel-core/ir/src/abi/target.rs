@@ -30,6 +30,12 @@ pub struct Target {
     pub strict_floats: bool,
     /// Whether the device's own `/` and `sqrt` of `f32` are correctly rounded.
     pub exact_division: bool,
+    /// Whether the device's own conversion from `f16` to `f32` is exact.
+    pub exact_from_f16: bool,
+    /// Whether the one from `f32` to `f16` is.
+    pub exact_f16: bool,
+    /// Whether it has an exact conversion from `f32` to `bf16`.
+    pub exact_bf16: bool,
     /// Whether the parameters say where each view starts. If not, each starts its binding.
     pub view_offsets: bool,
     /// Whether the code is only validated and never run, so that what has no bearing on its validity is skipped.
@@ -57,6 +63,9 @@ impl Target {
             for_fxc: false,
             strict_floats: false,
             exact_division: false,
+            exact_from_f16: false,
+            exact_f16: false,
+            exact_bf16: false,
             view_offsets: true,
             validation_only: false,
             iteration_limit: DEFAULT_ITERATION_LIMIT,

@@ -314,7 +314,7 @@ impl<'a> AbstractInterpreter<'a> {
         if let Op::Set(variable, _) = op {
             self.variables[variable.index()] = AbstractValue::Unknown;
         }
-        if let Some(address) = op.address()
+        if let Some(address) = op.addresses().first()
             && effects.writes_memory()
         {
             self.private[address.memory.index()].clear();

@@ -8,7 +8,11 @@ const MAX_TOTAL_BYTES: u64 = 128 << 10;
 
 /// Points at the largest array of a kernel that passes the limit.
 pub(super) fn too_large(kernel: &Kernel) -> Option<Finding> {
-    let bytes = |memory: &Memory| if let Space::Private { bytes } = memory.space { u64::from(bytes) } else { 0 };
+    let bytes = |memory: &Memory| match memory.space {
+        // A tile goes to registers.
+        Space::Private { bytes } if memory.tile.is_none() => u64::from(bytes),
+        _ => 0,
+    };
     let total: u64 = kernel.memories.iter().map(bytes).sum();
     if total <= MAX_TOTAL_BYTES {
         return None;

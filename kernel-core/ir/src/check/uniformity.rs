@@ -2,6 +2,7 @@
 
 use super::Finding;
 use super::wording::{beside, quote, quote_with_call};
+use crate::tile::TileOp;
 use crate::{
     Address, Block, Builtin, Convergence, Expression, Extent, Kernel, Label, LocationId, MemoryId, Op, Operand, Space,
     Statement, StatementId, SubgroupOp, Type, ValueId, walk,
@@ -194,7 +195,15 @@ impl Analysis<'_> {
             *self.branches.entry(id).or_insert(true) &= unanimous;
         }
         if let Some(tolerance) = tolerance(self.kernel, op) {
-            self.require(location, tolerance);
+            self.require(
+                location,
+                match op {
+                    Op::Tile { .. } => Collective::Tile,
+                    _ if tolerance == Level::Nobody => Collective::Barrier,
+                    _ => Collective::Matrix,
+                },
+                tolerance,
+            );
         }
         let split = |spread, counted| Split { spread, branch: location, counted, exit: None };
         match *op {
@@ -218,6 +227,7 @@ impl Analysis<'_> {
                 self.store_anywhere(address.memory, self.operand(value).join(spread));
             }
             Op::MatrixStore { address, .. } => self.store_anywhere(address.memory, Spread::varying(Cause::Subgroup)),
+            Op::Tile { op, ref addresses, ref operands, .. } => self.tile(location, op, addresses, operands),
             Op::Texture { ref results, ref operands, .. } => {
                 let spread = operands.iter().fold(Spread::UNIFORM, |all, &operand| all.join(self.operand(operand)));
                 results.iter().for_each(|result| self.values[result.index()] = spread);
@@ -275,6 +285,20 @@ impl Analysis<'_> {
         Some(variables)
     }
 
+    fn tile(&mut self, location: LocationId, op: TileOp, addresses: &[Address], operands: &[Operand]) {
+        addresses.iter().take(1).for_each(|to| self.store_anywhere(to.memory, Spread::varying(Cause::Id)));
+        if !matches!(op, TileOp::Load | TileOp::Store | TileOp::CopyWindow) {
+            return;
+        }
+        let places = addresses.iter().flat_map(|address| [address.index, address.guard]);
+        let spread = places.chain(operands.iter().copied()).fold(Spread::UNIFORM, |all, it| all.join(self.operand(it)));
+        let is_new = !self.faults.iter().any(|fault| fault.what == Collective::Window || fault.location == location);
+        if spread.level != Level::Nobody && is_new {
+            let split = Split { spread, branch: location, counted: false, exit: None };
+            self.faults.push(Fault { location, what: Collective::Window, split });
+        }
+    }
+
     fn repeat(&mut self, label: Label, body: &Block, mut split: Split, mut head: Variables) -> Variables {
         if let Some((earlier_head, earlier_split)) = self.heads[label.index()].take() {
             head.absorb(&earlier_head);
@@ -306,7 +330,7 @@ impl Analysis<'_> {
         self.private_changes + self.frames.iter().map(|frame| frame.split.spread.level as usize).sum::<usize>()
     }
 
-    fn require(&mut self, location: LocationId, tolerance: Level) {
+    fn require(&mut self, location: LocationId, what: Collective, tolerance: Level) {
         let Some(frame) = self.frames.iter().find(|frame| frame.split.spread.level > tolerance) else { return };
         let position = |location: LocationId| {
             let location = &self.kernel.locations[location.index()];
@@ -314,7 +338,7 @@ impl Analysis<'_> {
         };
         // One test is one mistake, however many barriers it guards and however often it is inlined.
         if !self.faults.iter().any(|fault| position(fault.split.branch) == position(frame.split.branch)) {
-            self.faults.push(Fault { location, barrier: tolerance == Level::Nobody, split: frame.split });
+            self.faults.push(Fault { location, what, split: frame.split });
         }
     }
 
@@ -421,9 +445,19 @@ impl Analysis<'_> {
     }
 }
 
+/// What invocations must agree on.
+#[derive(Clone, Copy, PartialEq)]
+enum Collective {
+    Barrier,
+    Matrix,
+    Tile,
+    /// The matrix that a tile is part of, and its place there.
+    Window,
+}
+
 struct Fault {
     location: LocationId,
-    barrier: bool,
+    what: Collective,
     split: Split,
 }
 
@@ -432,8 +466,16 @@ impl Fault {
     fn describe(&self, kernel: &Kernel) -> Finding {
         let Split { spread, branch, counted, exit } = self.split;
         let location = beside(kernel, self.location, branch);
-        let (what, group) =
-            if self.barrier { ("barrier", "workgroup") } else { ("cooperative matrix operation", "subgroup") };
+        let (what, group) = match self.what {
+            Collective::Barrier => ("barrier", "workgroup"),
+            Collective::Matrix => ("cooperative matrix operation", "subgroup"),
+            Collective::Tile => ("tile operation", "workgroup"),
+            Collective::Window => {
+                let message = "the invocations of a workgroup may disagree on this matrix, or on the place in it\n\
+                               help: compute both from `workgroup_id()` and parameters, or pass them through `workgroup_broadcast`";
+                return Finding { location: self.location, message: message.to_owned() };
+            }
+        };
         let mut message = if location == self.location {
             format!("only some invocations of a {group} may reach this {what}")
         } else {
@@ -456,7 +498,12 @@ impl Fault {
             message += &format!("\nsome then leave at {}", quote(kernel, exit, location));
         }
         message += match spread.cause {
-            _ if !self.barrier => "\nhelp: test only what a whole subgroup shares, such as `subgroup::id()`",
+            Cause::Id | Cause::Subgroup if self.what == Collective::Tile => {
+                "\nhelp: let every invocation reach it, and test inside a closure such as that of `map_at`"
+            }
+            _ if self.what == Collective::Matrix => {
+                "\nhelp: test only what a whole subgroup shares, such as `subgroup::id()`"
+            }
             Cause::Id | Cause::Subgroup => {
                 "\nhelp: let every invocation reach the barrier, and put only the work under the test"
             }

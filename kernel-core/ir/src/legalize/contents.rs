@@ -18,6 +18,8 @@ pub(super) struct Contents {
     pub broadcasts: bool,
     /// Loads and stores of cooperative matrices.
     pub matrices: bool,
+    /// Asynchronous copies and products, and their waits.
+    pub tiles: bool,
 }
 
 impl Contents {
@@ -40,6 +42,7 @@ impl Contents {
                 Op::Barrier => self.barriers = true,
                 Op::Broadcast { .. } => (self.barriers, self.broadcasts) = (true, true),
                 Op::MatrixLoad { .. } | Op::MatrixStore { .. } => self.matrices = true,
+                Op::Tile { .. } => self.tiles = true,
                 _ => {}
             }
             op.visit_blocks(|inner| self.add(inner));

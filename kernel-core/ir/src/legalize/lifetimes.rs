@@ -1,6 +1,6 @@
 //! Liveness of shared memories: the stretch of the kernel in which each needs bytes of its own.
 
-use crate::{Convergence, Kernel, Op, Statement, StatementId};
+use crate::{Convergence, Kernel, Memory, Op, Statement, StatementId};
 use std::ops::{Range, RangeInclusive};
 
 /// When a memory is live. Positions count statements in source order, nested ones included.
@@ -34,7 +34,12 @@ pub(super) fn lifetimes(kernel: &Kernel) -> Vec<Option<Lifetime>> {
         let first = positions.latest_start(&kernel.body, accesses).id;
         Lifetime { first, start: positions.spans[first.index()].start, end: *accesses.end() }
     };
-    positions.accesses.iter().map(|accesses| accesses.as_ref().map(lifetime)).collect()
+    // Asynchronous work on a panel outlasts the statement that starts it, so a panel keeps its bytes throughout.
+    let of_memory = |(accesses, memory): (&Option<RangeInclusive<usize>>, &Memory)| match memory.tile {
+        Some(_) => accesses.as_ref().map(|_| Lifetime { first: kernel.body[0].id, start: 0, end: usize::MAX }),
+        None => accesses.as_ref().map(lifetime),
+    };
+    positions.accesses.iter().zip(&kernel.memories).map(of_memory).collect()
 }
 
 struct Positions {
@@ -51,7 +56,7 @@ impl Positions {
         for Statement { id, op, .. } in block {
             let position = self.next;
             self.next += 1;
-            if let Some(address) = op.address() {
+            for address in op.addresses() {
                 let accesses = &mut self.accesses[address.memory.index()];
                 *accesses = Some(accesses.as_ref().map_or(position, |earlier| *earlier.start())..=position);
             }

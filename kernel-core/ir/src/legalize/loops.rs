@@ -53,6 +53,8 @@ pub(super) fn bound_loops(
         let may_have_panicked = health.advance(op).may_have_panicked;
         match op {
             Op::Loop { label, body } => Some(exit(*label, body)),
+            // Cut short, a pipeline would leave copies in flight.
+            Op::For { body, .. } if settings.converges && Contents::of(body).tiles => None,
             Op::For { label, count, body, .. } if may_have_panicked && alignments.max(*count) > PERIOD => {
                 Some(exit(*label, body))
             }

@@ -27,7 +27,7 @@ fn has_shared_memory(kernel: &Kernel) -> bool {
     kernel.memories.iter().any(|memory| matches!(memory.space, Space::Shared { .. }))
 }
 
-/// Where the kernel's shared memories have gone.
+/// Where the kernel's shared memories have gone, but for those of tiles, which stay as they are.
 pub(super) struct Placement {
     pub parts: Vec<Part>,
     /// The size of all regions, and of the mailbox that the kernel's broadcasts will need.
@@ -87,7 +87,7 @@ fn plan(kernel: &Kernel, alignments: &Alignments, limit: u32) -> (Vec<Region>, u
     if relaxed.1 <= limit.into() { relaxed } else { pack(|a, b| kind(a.uses) == kind(b.uses)) }
 }
 
-fn mailbox_footprint(kernel: &Kernel) -> u64 {
+pub(crate) fn mailbox_footprint(kernel: &Kernel) -> u64 {
     // A lone invocation broadcasts to nobody.
     let is_alone = kernel.fixed_workgroup_size() == Some([1; 3]);
     if is_alone { 0 } else { mailbox_bytes(kernel).next_multiple_of(VECTOR_BYTES).into() }
@@ -157,7 +157,9 @@ pub(super) fn place_shared(kernel: &mut Kernel, alignments: &Alignments, limit: 
         region.iter().for_each(|tenant| uses.add(tenant.uses));
         if let [_] = region[..] {
             let Space::Shared { bytes, .. } = kernel.memories[id.index()].space else { unreachable!("it is shared") };
-            parts.push(Part { region: id, bytes: 0..bytes, uses, takes_over: None });
+            if kernel.memories[id.index()].tile.is_none() {
+                parts.push(Part { region: id, bytes: 0..bytes, uses, takes_over: None });
+            }
             continue;
         }
         let unit = region.iter().map(|tenant| kernel.memories[tenant.memory].unit).min().unwrap_or(1);

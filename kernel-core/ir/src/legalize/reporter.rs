@@ -152,13 +152,14 @@ impl<'a> Reporter<'a> {
 fn add_report_memory(kernel: &mut Kernel, views: usize) -> MemoryId {
     if views < kernel.memories.len() {
         walk_mut(&mut kernel.body, &mut |statement| {
-            if let Some(Address { memory, .. }) = statement.op.address_mut() {
+            for Address { memory, .. } in statement.op.addresses_mut() {
                 memory.0 += u32::from(memory.index() >= views);
             }
         });
     }
     let (name, space) = ("reports".to_owned(), Space::Buffer { writable: true, single: false });
-    let memory = Memory { name, location: LocationId(0), space, unit: 4, element_bytes: 4, shape: Vec::new() };
+    let memory =
+        Memory { name, location: LocationId(0), space, unit: 4, element_bytes: 4, shape: Vec::new(), tile: None };
     kernel.memories.insert(views, memory);
     MemoryId(views as u32)
 }

@@ -106,7 +106,8 @@ fn is_zero_fill(kernel: &Kernel, op: &Op) -> bool {
 /// The private memories that would be zeroed, and whose other stores follow a cursor, so that they leave few gaps.
 fn find_stacks(kernel: &Kernel, target: &Target) -> Vec<MemoryId> {
     let size = |space| if let Space::Private { bytes } = space { bytes } else { 0 };
-    let mut qualifies: Vec<_> = kernel.memories.iter().map(|memory| size(memory.space) >= MIN_BYTES).collect();
+    let mut qualifies: Vec<_> =
+        kernel.memories.iter().map(|it| size(it.space) >= MIN_BYTES && it.tile.is_none()).collect();
     if !qualifies.contains(&true) {
         return Vec::new();
     }

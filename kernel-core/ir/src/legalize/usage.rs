@@ -43,6 +43,8 @@ impl Uses {
     /// Accesses to scalars of under 8 bytes, atomic or not.
     pub const SHORT_CELLS: Self = Self(1 << 16);
 
+    /// What an operation on tiles does to each of its memories, as far as their layout goes.
+    const WHOLE_WORDS: Self = Self(Self::OTHER_CELLS.0 | Self::SHORT_CELLS.0);
     /// Plain accesses of any type.
     pub const CELLS: Self = Self(Self::OTHER_CELLS.0 | Self::I32_CELLS.0 | Self::F32_CELLS.0);
     /// Atomic operations on 32 bits.
@@ -94,6 +96,9 @@ impl Uses {
 pub fn memory_uses(kernel: &Kernel, alignments: &Alignments) -> Vec<Uses> {
     let mut all = vec![Uses::default(); kernel.memories.len()];
     walk(&kernel.body, &mut |statement| {
+        if let Op::Tile { addresses, .. } = &statement.op {
+            addresses.iter().for_each(|address| all[address.memory.index()].add(Uses::WHOLE_WORDS));
+        }
         let Some(address) = statement.op.address() else { return };
         let plain = |cell, count, writes| plain_uses(kernel, alignments, address, cell, count, writes);
         let mut uses = match statement.op {

@@ -7,21 +7,24 @@ use super::{Alignments, Uses, VECTOR_BYTES, memory_uses};
 use crate::BinaryOp::{Add, Less, Multiply};
 use crate::abi::Target;
 use crate::{
-    Address, Builder, Builtin, Constant, Kernel, MemoryId, MemoryType, Op, Operand, Scalar, Space, Statement,
+    Address, Builder, Builtin, Constant, Kernel, Memory, MemoryId, MemoryType, Op, Operand, Scalar, Space, Statement,
     StatementId,
 };
 
 /// `stacks` are the memories that are zeroed as they are used.
 pub(super) fn zero_private(kernel: &mut Kernel, alignments: &Alignments, target: &Target, stacks: &[MemoryId]) {
-    let is_large = |space| matches!(space, Space::Private { bytes } if bytes > target.zeroed_private_bytes);
-    if !kernel.memories.iter().any(|memory| is_large(memory.space)) {
+    let needs_zeros = |memory: &Memory| {
+        matches!(memory.space, Space::Private { bytes } if bytes > target.zeroed_private_bytes) && memory.tile.is_none()
+    };
+    if !kernel.memories.iter().any(needs_zeros) {
         return;
     }
     let all_uses = memory_uses(kernel, alignments);
     kernel.rebuild(|b, body| {
         for (memory, uses) in (0..).map(MemoryId).zip(all_uses) {
-            let space = b.kernel.memories[memory.index()].space;
-            let (Space::Private { bytes }, true) = (space, is_large(space) && !stacks.contains(&memory)) else {
+            let declared = &b.kernel.memories[memory.index()];
+            let (Space::Private { bytes }, true) = (declared.space, needs_zeros(declared) && !stacks.contains(&memory))
+            else {
                 continue;
             };
             let types =

@@ -42,7 +42,7 @@ pub(super) fn compact(kernel: &mut Kernel) {
             }
         });
         op.results_mut().iter_mut().for_each(|result| values.renumber(&mut result.0));
-        if let Some(address) = op.address_mut() {
+        for address in op.addresses_mut() {
             memories.renumber(&mut address.memory.0);
         }
         match op {
@@ -64,7 +64,7 @@ pub(super) fn compact(kernel: &mut Kernel) {
 fn number_memories(kernel: &Kernel) -> Numbering {
     let mut kept: Vec<_> = kernel.memories.iter().map(|memory| matches!(memory.space, Space::Buffer { .. })).collect();
     walk(&kernel.body, &mut |Statement { op, .. }| {
-        if let Some(address) = op.address() {
+        for address in op.addresses() {
             kept[address.memory.index()] = true;
         }
     });

@@ -110,6 +110,13 @@ impl Liveness {
                 needed
             }
             Op::Store { address, .. } => self.observed[address.memory.index()],
+            Op::Tile { addresses, .. } => {
+                let needed = addresses.first().is_none_or(|written| self.observed[written.memory.index()]);
+                for read in addresses.iter().filter(|_| needed) {
+                    self.grew |= !std::mem::replace(&mut self.observed[read.memory.index()], true);
+                }
+                needed
+            }
             Op::Texture { op: TextureOp::Store, .. } => true,
             Op::Subgroup { .. } | Op::Texture { .. } => self.is_used(op),
             Op::If { accept, reject, .. } => {

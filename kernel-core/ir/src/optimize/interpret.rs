@@ -108,6 +108,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
             | Op::Broadcast { .. }
             | Op::Subgroup { .. }
             | Op::Texture { .. }
+            | Op::Tile { .. }
             | Op::MatrixLoad { .. }
             | Op::MatrixStore { .. } => return None,
         }

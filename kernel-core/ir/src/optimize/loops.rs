@@ -13,6 +13,8 @@ pub(super) struct Loop {
     /// Whether the address of a small private array, or the choice of a cooperative matrix, changes from one iteration
     /// to the next.
     pub indexes_registers: bool,
+    /// Whether one of those arrays is a tile.
+    pub indexes_tile: bool,
 }
 
 /// Describes each loop, by label.
@@ -90,7 +92,7 @@ impl Indexing<'_> {
             if let Op::Get(_, variable) | Op::Set(variable, _) = op
                 && matches!(self.kernel.variables[variable.index()].ty, Type::Matrix(_))
             {
-                self.mark(self.deciding);
+                self.mark(self.deciding, false);
             }
 
             if let Op::Loop { label, body } | Op::For { label, body, .. } = op {
@@ -124,13 +126,15 @@ impl Indexing<'_> {
             return 0;
         };
         let varies = self.varies(address.index);
-        self.mark(varies);
+        self.mark(varies, self.kernel.memories[address.memory.index()].tile.is_some());
         varies
     }
 
-    fn mark(&mut self, varies: u64) {
+    fn mark(&mut self, varies: u64, is_tile: bool) {
         for (depth, label) in self.enclosing.iter().enumerate() {
-            self.loops[label.index()].indexes_registers |= varies & bit(depth) != 0;
+            let (its, moves) = (&mut self.loops[label.index()], varies & bit(depth) != 0);
+            its.indexes_registers |= moves;
+            its.indexes_tile |= moves && is_tile;
         }
     }
 

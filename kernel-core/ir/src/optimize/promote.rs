@@ -47,6 +47,9 @@ fn find_cells(kernel: &Kernel) -> Vec<Option<Cells>> {
     let private = |space| matches!(space, Space::Private { .. });
     let mut found: Vec<_> = kernel.memories.iter().map(|memory| private(memory.space).then(Cells::new)).collect();
     walk(&kernel.body, &mut |Statement { op, .. }| {
+        if let Op::Tile { addresses, .. } = op {
+            addresses.iter().for_each(|address| found[address.memory.index()] = None);
+        }
         let Some(address) = op.address() else { return };
         let entry = &mut found[address.memory.index()];
         let Some(cells) = entry else { return };

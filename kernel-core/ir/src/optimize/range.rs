@@ -140,7 +140,7 @@ impl Range {
             UnaryOp::LeadingZeros => Self::between(32 - bit_length(a.max), 32 - bit_length(a.min)),
             UnaryOp::TrailingZeros if a.min > 0 => Self::between(0, bit_length(a.max) - 1),
             UnaryOp::TrailingZeros => Self::between(0, 32),
-            UnaryOp::FloatToHalf => Self::between(0, 0xffff),
+            UnaryOp::FloatToHalf | UnaryOp::NarrowToF16 | UnaryOp::NarrowToBf16 => Self::between(0, 0xffff),
             _ => Self::of_scalar(op.result(ty)),
         }
     }

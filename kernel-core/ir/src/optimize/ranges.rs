@@ -34,7 +34,7 @@ impl Ranges {
     }
 
     /// The ranges that follow from the types alone.
-    pub(super) fn of_types(kernel: &Kernel) -> Self {
+    pub(crate) fn of_types(kernel: &Kernel) -> Self {
         Self {
             values: kernel.values.iter().map(|&ty| Range::of_type(ty)).collect(),
             variables: kernel.variables.iter().map(|variable| Range::of_type(variable.ty)).collect(),

@@ -23,7 +23,7 @@ pub(super) fn trim_shared_memories(kernel: &mut Kernel, settings: &Specializatio
         ends[memory] = ends[memory].max(end);
     });
     for (memory, end) in kernel.memories.iter_mut().zip(ends) {
-        if let Space::Shared { bytes, .. } = &mut memory.space {
+        if let (Space::Shared { bytes, .. }, None) = (&mut memory.space, memory.tile) {
             *bytes = end.next_multiple_of(GRANULE).min((*bytes).into()) as u32;
         }
     }

@@ -4,6 +4,7 @@
 //! What counts is the size after folding, so index arithmetic and proved checks are free.
 
 use super::flow::Flow;
+use super::loops::Loop;
 use super::rewrite::Rewriter;
 use crate::{BinaryOp, Kernel, Label, Operand, Statement, ValueId};
 
@@ -16,6 +17,8 @@ struct Budget {
 
 /// The budget for a loop that keeps an array out of registers, which costs far more than long code does.
 const OVER_REGISTERS: Budget = Budget { iterations: 512, operations: 8192 };
+/// The budget for a loop over the slots of a tile, which would otherwise move to memory whole.
+const OVER_TILE: Budget = Budget { iterations: 512, operations: 24_576 };
 /// The budget for a few iterations of straight code, such as the steps of a matrix product through one tile.
 const FEW_ITERATIONS: Budget = Budget { iterations: 32, operations: 4608 };
 /// The budget for more iterations, if they are short.
@@ -58,6 +61,7 @@ impl Effort {
 #[derive(Clone, Copy)]
 struct Trial {
     over_registers: bool,
+    over_tile: bool,
     operations: usize,
     stalls: usize,
     exits: usize,
@@ -136,7 +140,7 @@ impl Rewriter<'_> {
         let fits = |budget: Budget| iterations <= budget.iterations && operations <= budget.operations;
         let small = match trial.over_registers {
             _ if iterations == 1 => true,
-            true => fits(OVER_REGISTERS),
+            true => fits(if trial.over_tile { OVER_TILE } else { OVER_REGISTERS }),
             false if self.plan.unroll_sparingly => fits(SPARING),
             false if self.effort.stalls > trial.stalls => fits(STALLING_ITERATIONS),
             false => fits(FEW_ITERATIONS) || fits(SHORT_ITERATIONS),
@@ -154,8 +158,8 @@ impl Rewriter<'_> {
             return None;
         }
         let Effort { operations, stalls, has_news, .. } = self.effort;
-        let over_registers = self.loops[label.index()].indexes_registers;
-        let trial = Trial { over_registers, operations, stalls, exits: self.exits.len() };
+        let Loop { indexes_registers: over_registers, indexes_tile: over_tile, .. } = self.loops[label.index()];
+        let trial = Trial { over_registers, over_tile, operations, stalls, exits: self.exits.len() };
         let (location, start, mark) = (self.location, self.output.len(), self.facts.mark());
         let entry = self.variables.enter(&self.facts);
 

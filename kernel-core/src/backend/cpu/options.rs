@@ -1,11 +1,12 @@
 //! The executor's settings, and the device that they make it pretend to be.
 
 use crate::error::{Error, Result};
-use crate::info::{DeviceInfo, DeviceKind, flag_of, kernel_features};
+use crate::info::{DeviceInfo, DeviceKind, flag_of, kernel_features, portable_tile_target};
 use crate::launch::Launch;
 use crate::printer::PRINT_BYTES;
 use kernel_ir::Kernel;
 use kernel_ir::abi::{Feature, MatrixShape};
+use kernel_ir::tile::TileTarget;
 use std::sync::Arc;
 
 /// How the executor runs kernels, and what device it pretends to be. See [`Device::cpu_with`](crate::Device::cpu_with).
@@ -26,6 +27,7 @@ pub struct CpuOptions {
     limits: wgpu::Limits,
     features: wgpu::Features,
     matrix_shapes: Vec<MatrixShape>,
+    tile_target: Option<TileTarget>,
     pub(super) edit: Option<Edit>,
     pub(super) legalizes: bool,
 }
@@ -65,6 +67,7 @@ impl Default for CpuOptions {
             },
             features: kernel_features(),
             matrix_shapes,
+            tile_target: None,
             edit: None,
             legalizes: false,
         }
@@ -128,6 +131,13 @@ impl CpuOptions {
         self
     }
 
+    /// The way in which to compute with tiles. `Cooperative` needs square cooperative matrices, and the newer targets need
+    /// subgroups of 32 too. The default is the best that these allow, up to `Mma`.
+    pub fn tile_target(mut self, target: TileTarget) -> Self {
+        self.tile_target = Some(target);
+        self
+    }
+
     /// Changes each kernel once it is specialised, so that tests can plant bugs. No part of the stable interface.
     #[doc(hidden)]
     pub fn edit_kernels(mut self, edit: impl Fn(&mut Kernel) + Send + Sync + 'static) -> Self {
@@ -152,6 +162,12 @@ impl CpuOptions {
             Some(size) if !(size.is_power_of_two() && (4..=128).contains(&size)) => {
                 Err(Error::InvalidArgument(format!("a subgroup's size is a power of two from 4 to 128, not {size}")))
             }
+            _ if self.tile_target.is_some_and(|target| target != self.info().tile_target) => {
+                Err(Error::InvalidArgument(
+                    "that target for tiles needs square cooperative matrices, and `Mma` and `Wgmma` subgroups of 32"
+                        .to_owned(),
+                ))
+            }
             _ => Ok(()),
         }
     }
@@ -166,6 +182,9 @@ impl CpuOptions {
             limits.max_compute_invocations_per_workgroup.min(kernel_cpu::MAX_INVOCATIONS);
         let halves = features.contains(flag_of(Feature::Float16));
         let offered = |shape: &MatrixShape| features.contains(matrices) && (halves || !shape.half_factors);
+        let matrix_shapes: Vec<_> = self.matrix_shapes.iter().copied().filter(offered).collect();
+        let portable = portable_tile_target(&matrix_shapes);
+        let best = if size == Some(32) && portable != TileTarget::Plain { TileTarget::Wgmma } else { portable };
         DeviceInfo {
             name: match (self.legalizes, self.run.find_races) {
                 (true, _) => "CPU executor, on legal IR",
@@ -180,7 +199,8 @@ impl CpuOptions {
             limits,
             features,
             subgroup_sizes: size.map(|size| (size, size)),
-            matrix_shapes: self.matrix_shapes.iter().copied().filter(offered).collect(),
+            matrix_shapes,
+            tile_target: self.tile_target.unwrap_or(TileTarget::Mma).min(best),
         }
     }
 }

@@ -12,7 +12,8 @@ use kernel_ir::{Expression, Kernel, Op, Operand, Specialization, Type};
 
 pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceInfo) -> Result<Program> {
     let overflow_checks = options.overflow_checks;
-    let settings = Specialization { for_executor: true, overflow_checks, ..launch.specialization() };
+    let mut settings = Specialization { for_executor: true, overflow_checks, ..launch.specialization() };
+    settings.tiles.has_tensor_maps = true;
     let mut kernel = info.specialize(launch.kernel(), settings)?;
     if let Some(Edit(edit)) = &options.edit {
         edit(&mut kernel);

@@ -3,6 +3,7 @@
 use super::driver::Driver;
 use crate::error::{Error, Result};
 use crate::info::{CudaInfo, DeviceInfo, DeviceKind, kernel_features};
+use kernel_ir::tile::TileTarget;
 use kernel_ptx::{Architecture, MATRIX_SHAPES, SUBGROUP_SIZE};
 use std::ffi::{CStr, c_int, c_uint};
 
@@ -76,8 +77,20 @@ impl Card {
             features: kernel_features() | wgpu::Features::TIMESTAMP_QUERY,
             subgroup_sizes: Some((SUBGROUP_SIZE as usize, SUBGROUP_SIZE as usize)),
             matrix_shapes: MATRIX_SHAPES.to_vec(),
+            tile_target: architecture.tile_target().min(tile_ceiling()?),
         };
         Ok(Self { driver, device, architecture, bytes: bytes as u64, has_pools: attribute(HAS_POOLS)? != 0, info })
+    }
+}
+
+/// The newest target for tiles that `KERNEL_CUDA_TILES` allows, so that one card can stand in for older ones.
+fn tile_ceiling() -> Result<TileTarget, String> {
+    match std::env::var("KERNEL_CUDA_TILES").unwrap_or_default().as_str() {
+        "" | "wgmma" => Ok(TileTarget::Wgmma),
+        "mma" => Ok(TileTarget::Mma),
+        "cooperative" => Ok(TileTarget::Cooperative),
+        "plain" => Ok(TileTarget::Plain),
+        other => Err(format!("KERNEL_CUDA_TILES is `{other}`, but must be `wgmma`, `mma`, `cooperative` or `plain`")),
     }
 }
 

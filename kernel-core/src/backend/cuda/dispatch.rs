@@ -5,8 +5,8 @@ use super::descriptors::{LaunchConfig, MAY_OVERLAP};
 use super::memory::address;
 use super::program::{Program, ProgramKey, Programs};
 use super::stream::{Event, EventKind};
-use super::texture;
 use super::timeline::{State, Timeline};
+use super::{tensor_maps, texture};
 use crate::backend::Size;
 use crate::backend::journal::FirstFailure;
 use crate::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::poison::Failure;
 use crate::stopwatch::Stopwatch;
 use crate::storage::{Access, Span};
 use kernel_ir::abi::{BufferTarget, GridMode, LaunchValues, ViewRange, ViewTarget};
-use kernel_ptx::{Addresses, TextureArgument};
+use kernel_ptx::{Addresses, TensorMap, TextureArgument};
 use std::sync::Arc;
 
 /// The most blocks that one of CUDA's launches may have along each axis.
@@ -100,11 +100,12 @@ impl<'a, 'b> Dispatch<'a, 'b> {
         let reports = if program.decoder.is_some() { timeline.reports(state)? } else { 0 };
         let (scalars, slot) = (&launch.arguments.scalars, state.batch.journal.next_slot());
         state.parameters.clear();
-        program.interface.encode(
-            &LaunchValues { scalars, views: &self.views, first_workgroup: first, workgroups: grid, slot },
-            &Addresses { views: &self.addresses, reports, grid: plan.map_or(0, address), textures: &self.textures },
-            &mut state.parameters,
-        );
+        let values = LaunchValues { scalars, views: &self.views, first_workgroup: first, workgroups: grid, slot };
+        let encode = |map: &TensorMap| tensor_maps::encode(&stream.context, map, self.addresses[map.view], &values);
+        let tensor_maps = &program.interface.tensor_maps.iter().map(encode).collect::<Result<Vec<_>>>()?;
+        let (views, textures) = (&self.addresses, &self.textures);
+        let addresses = Addresses { views, reports, grid: plan.map_or(0, address), textures, tensor_maps };
+        program.interface.encode(&values, &addresses, &mut state.parameters);
 
         // Both events are made first, so that an `Err` means that nothing was launched.
         let events = || Ok([stream.event(EventKind::Timed)?, Event::new(&stream.context, EventKind::Timed)?]);

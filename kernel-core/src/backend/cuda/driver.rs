@@ -127,6 +127,9 @@ functions! {
     function = cuModuleGetFunction(*mut Handle, Handle, *const c_char);
     set_function_attribute = cuFuncSetAttribute(Handle, c_uint, c_int);
     resident_blocks = cuOccupancyMaxActiveBlocksPerMultiprocessor(*mut c_int, Handle, c_int, usize);
+    encode_tensor_map = cuTensorMapEncodeTiled(
+        *mut c_void, c_uint, c_uint, u64, *const u64, *const u64, *const c_uint, *const c_uint, c_uint, c_uint, c_uint, c_uint
+    );
     launch = cuLaunchKernelEx(*const LaunchConfig, Handle, *mut *mut c_void, *mut *mut c_void);
 }
 

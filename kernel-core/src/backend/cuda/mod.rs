@@ -20,6 +20,7 @@ mod pinned;
 mod program;
 mod staging;
 mod stream;
+mod tensor_maps;
 mod texture;
 mod timeline;
 mod watcher;

@@ -78,8 +78,12 @@ impl Programs {
         };
         let shared_bytes = info.limits.max_compute_workgroup_storage_size;
         let target = Target { shared_bytes, reports: REPORTS, ..architecture.target(layout) };
-        let Lowered { legal, target, dump } =
-            lower(launch, info.specialize(launch.kernel(), launch.specialization())?, target)?;
+        let mut settings = launch.specialization();
+        // Memory from another library may itself start anywhere.
+        settings.tiles.aligned_views = key.views.iter().map(|view| view.aligned).collect();
+        // Under a folded grid a block runs many workgroups, and the copy engine's barriers would carry over.
+        settings.tiles.has_tensor_maps = key.grid != GridMode::Folded;
+        let Lowered { legal, target, dump } = lower(launch, info.specialize(launch.kernel(), settings)?, target)?;
         let module = kernel_ptx::emit(&legal, &target, architecture).map_err(|error| refusal(name, error))?;
         dump.iter().for_each(|dump| dump.write("ptx", &module.text));
         info.check_shared(name, module.interface.shared_bytes.into())?;

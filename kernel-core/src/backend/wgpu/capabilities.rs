@@ -35,6 +35,8 @@ pub(super) fn device_info(adapter: Option<&wgpu::Adapter>, device: &wgpu::Device
     let properties = adapter.filter(|_| has(Feature::CooperativeMatrices) && has(Feature::Subgroups));
     let properties = properties.map(wgpu::Adapter::cooperative_matrix_properties).unwrap_or_default();
     let shapes = properties.iter().filter_map(matrix_shape);
+    let matrix_shapes: Vec<_> =
+        shapes.filter(|shape| features.contains(versions::FOR_HALF_MATRICES) || !shape.half_factors).collect();
     DeviceInfo {
         name: about.name.clone(),
         kind: match about.device_type {
@@ -48,9 +50,8 @@ pub(super) fn device_info(adapter: Option<&wgpu::Adapter>, device: &wgpu::Device
         limits: device.limits(),
         features,
         subgroup_sizes: has(Feature::Subgroups).then(|| subgroup_sizes(&about)),
-        matrix_shapes: shapes
-            .filter(|shape| features.contains(versions::FOR_HALF_MATRICES) || !shape.half_factors)
-            .collect(),
+        tile_target: crate::info::portable_tile_target(&matrix_shapes),
+        matrix_shapes,
         adapter: Some(about),
         cuda: None,
     }

@@ -113,6 +113,9 @@ impl Pipelines {
             features: Feature::ALL.into_iter().filter(|&feature| self.info.has(feature)).collect(),
             immediate_bytes: if immediates { self.info.limits.max_immediate_size } else { 0 },
             shared_bytes: self.info.limits.max_compute_workgroup_storage_size,
+            // Vulkan promises no rounding here, but NVIDIA's driver uses the instruction that CUDA does.
+            exact_f16: self.context.spirv.is_some()
+                && self.info.adapter.as_ref().is_some_and(|it| it.vendor == crate::info::NVIDIA),
             strict_floats: self.context.spirv.is_some_and(|it| it.is_strict(self.info.has(Feature::Float64))),
             reports: REPORTS,
             ..if may_be_fxc { kernel_naga::fxc_target(layout) } else { self.dialect().target(layout) }

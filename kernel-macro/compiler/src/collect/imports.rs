@@ -4,7 +4,7 @@
 //! for a hint. It is no more than that: a guard has rustc confirm what the name means.
 
 use super::{Dependencies, LibraryUse};
-use crate::items::{REAL, Segment, exported_paths};
+use crate::items::{REAL, Segment, exported_paths, is_of_tiles};
 use crate::source::{Import, Module, SourceFile, is_in_editor};
 use crate::syntax::is_capitalized;
 use proc_macro2::TokenStream;
@@ -159,6 +159,14 @@ fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
     let [name] = written else { return None };
     let paths = exported_paths(&name.name);
     let source = Some(name.span).filter(|_| !paths.is_empty()).and_then(SourceFile::of)?;
+    // `Matrix`, `Tile` and their module have names that many programs use for their own items.
+    if let Some(&path) = paths.iter().find(|path| is_of_tiles(path))
+        && let Some(import) = source.imports_at(name.span).iter().find(|it| it.name.as_ref() == Some(&name.name))
+        && import.path[0] != "super"
+    {
+        let is_ours = import.path.iter().filter(|segment| !segment.is_empty()).eq(["kernel_core", "tile", &name.name]);
+        return is_ours.then(|| LibraryUse { written: written.to_vec(), path });
+    }
     let defines = |keyword| source.before_definition(keyword, &name.name).is_some();
     if ["fn", "const", "struct", "enum", "type", "trait"].into_iter().any(defines) {
         return None;
@@ -170,6 +178,7 @@ fn standard_import(written: &[Segment]) -> Option<LibraryUse> {
                 return has("kernel_core") && has(&name.name);
             }
             path.len() > 2
+                && (!is_of_tiles(path) || has("kernel_core"))
                 && path[1..path.len() - 1].iter().all(|module| has(module))
                 && (has(&name.name) || statement.ends_with('*'))
         };

@@ -72,9 +72,10 @@ impl VisitMut for OneLifetime<'_> {
 pub fn is_numbers(ty: &syn::Type) -> bool {
     match bare_type(ty) {
         syn::Type::Array(array) => is_numbers(&array.elem),
-        syn::Type::Path(path) => {
-            path.path.get_ident().is_some_and(|name| name == "f16" || Ty::primitive(&name.to_string()).is_some())
-        }
+        syn::Type::Path(path) => path
+            .path
+            .get_ident()
+            .is_some_and(|name| name == "f16" || name == "bf16" || Ty::primitive(&name.to_string()).is_some()),
         _ => false,
     }
 }

@@ -13,7 +13,7 @@ pub use attributes::is_inert;
 pub use host_only::destructors;
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
 pub use privacy::Origin;
-pub use resolve::{Namespace, REAL, Resolved, Segment, exported_paths, is_reserved, segments_of};
+pub use resolve::{Namespace, REAL, Resolved, Segment, exported_paths, is_of_tiles, is_reserved, segments_of};
 
 use crate::choices::UnseenImpl;
 use crate::error::{Error, Result};

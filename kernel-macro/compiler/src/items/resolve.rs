@@ -94,6 +94,11 @@ pub fn exported_paths(name: &str) -> Vec<&'static [&'static str]> {
     LIBRARY.exports.get(name).iter().map(|export| export.path).collect()
 }
 
+/// Whether a library item's path is in `kernel_core::tile`.
+pub fn is_of_tiles(path: &[&str]) -> bool {
+    path.starts_with(&["crate", "tile"])
+}
+
 impl Segment {
     pub fn new(ident: &syn::Ident) -> Self {
         Self { name: name_of(ident), span: ident.span(), ident: Some(ident.clone()) }
@@ -534,7 +539,8 @@ impl Program {
                     || (len == 1
                         && namespace == Namespace::Trait
                         && self.is_trait(ItemId(export.entry))
-                        && export.path != REAL)
+                        && export.path != REAL
+                        && !is_of_tiles(export.path))
             });
             // `Ordering` is two enums, and the variant tells which.
             let has_variant = |export: &&Export| {
@@ -564,6 +570,11 @@ fn names_export(written: &[Segment], export: &Export) -> bool {
     let same = |(a, b): (&Segment, &&str)| {
         a.name == *b || (a.name == "std" && *b == "core") || (*b == "crate" && a.name == "kernel_core")
     };
+    // Many programs have a module of their own by this name, so only the whole path means ours.
+    if is_of_tiles(export.path) {
+        let names = written.iter().map(|segment| segment.name.as_str()).skip_while(|name| name.is_empty());
+        return names.eq(["kernel_core"].into_iter().chain(export.path[1..].iter().copied()));
+    }
     let matched = written.iter().rev().zip(export.path.iter().rev()).take_while(|&pair| same(pair)).count();
     let before = &written[..written.len() - matched];
     match before.last().map(|segment| segment.name.as_str()) {

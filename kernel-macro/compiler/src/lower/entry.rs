@@ -60,7 +60,7 @@ impl Lowering<'_> {
 
     /// Declares the scalars and buffers of a parameter, in the order that `kernel_core::Parameter` supplies them.
     fn argument(&mut self, name: &str, ty: &Ty, specialize: bool) -> Flow<Value> {
-        let (layout, span) = (self.layout(ty)?, self.position.span);
+        let (layout, span, program) = (self.layout(ty)?, self.position.span, self.program);
         self.limit_copy(&layout)?;
         let parts = match (&layout.shape, ty) {
             (Shape::Scalar(cell), _) => {
@@ -94,6 +94,17 @@ impl Lowering<'_> {
                     .enumerate()
                     .map(|(i, fields)| (format!("{name}.{i}"), Ty::Tuple(fields.into())));
                 [(name.to_owned(), Ty::U32)].into_iter().chain(variants).collect()
+            }
+            (Shape::Fields(_), Ty::Adt(id, _)) if self.program.library_name(*id) == Some("TileMatrixShape") => {
+                // How a matrix is stored decides which instructions can read it, so its flags are always specialised.
+                let fields = self.program.item(*id).variants()[0]
+                    .fields
+                    .iter()
+                    .map(|(field, _)| format!("{name}.{field}"))
+                    .collect::<Vec<_>>();
+                let field = |(name, ty): (String, Ty)| self.argument(&name, &ty, ty == Ty::Bool);
+                let types = infer::field_types(program, *id, &[], 0)?;
+                return Ok(Value::Fields(fields.into_iter().zip(types).map(field).collect::<Flow<_>>()?));
             }
             (Shape::Fields(_), Ty::Adt(id, _)) => {
                 let names: Vec<_> = self.program.item(*id).variants()[0]

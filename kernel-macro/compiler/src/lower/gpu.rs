@@ -93,6 +93,7 @@ impl Lowering<'_> {
             }
             _ if name.starts_with("atomic_") => self.atomic(name, self.scalar_in(&tys[0])?, arguments),
             _ if name.starts_with("matrix_") => self.matrix(name, tys, arguments),
+            _ if name.starts_with("tile_") => self.tile_intrinsic(name, tys, arguments),
             "texture_load" | "texture_load_3d" => {
                 Ok(self.texture(TextureOp::Load, self.scalar_in(&tys[0])?, arguments))
             }

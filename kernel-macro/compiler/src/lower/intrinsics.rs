@@ -10,6 +10,9 @@ fn unary_op(name: &str) -> Option<UnaryOp> {
     Some(match name {
         "raw_half_to_float" => UnaryOp::HalfToFloat,
         "raw_float_to_half" => UnaryOp::FloatToHalf,
+        "raw_widen_f16" => UnaryOp::WidenF16,
+        "raw_narrow_to_f16" => UnaryOp::NarrowToF16,
+        "raw_narrow_to_bf16" => UnaryOp::NarrowToBf16,
         "raw_count_ones" => UnaryOp::CountOnes,
         "raw_leading_zeros" => UnaryOp::LeadingZeros,
         "raw_trailing_zeros" => UnaryOp::TrailingZeros,

@@ -5,6 +5,7 @@ use crate::infer;
 use crate::items::Program;
 use crate::typed::Projection;
 use crate::types::Ty;
+use kernel_ir::tile::TileShape;
 use kernel_ir::{MatrixRole, MatrixType, MemoryType, Scalar};
 use proc_macro2::Span;
 use std::rc::Rc;
@@ -33,6 +34,7 @@ pub enum Shape {
     /// A closure, a function or a string, which exist only while compiling.
     Static,
     Matrix(MatrixType),
+    Tile(TileShape),
 }
 
 impl Layout {
@@ -91,6 +93,9 @@ impl Layout {
             }
             Ty::Adt(id, arguments) if program.library_name(*id) == Some("RawMatrix") => {
                 return Ok(opaque(matrix_shape(arguments, span)?, false));
+            }
+            Ty::Adt(id, arguments) if program.library_name(*id) == Some("RawTile") => {
+                return Ok(opaque(Shape::Tile(super::tiles::tile_shape(program, arguments, span)?), false));
             }
             Ty::Adt(id, arguments) => {
                 let item = program.item(*id);

@@ -6,7 +6,7 @@ use crate::error::refuse;
 use crate::items::FieldStyle;
 use crate::typed::{Expr, Format, FormatPiece};
 use crate::types::Ty;
-use kernel_ir::{CheckKind, Message, Op, Operand, Piece, Scalar};
+use kernel_ir::{BinaryOp, CheckKind, Message, Op, Operand, Piece, Scalar, UnaryOp};
 use std::rc::Rc;
 
 /// The most numbers in one message.
@@ -107,6 +107,13 @@ impl Lowering<'_> {
         let (pointer, ty) = (self.peel(pointer, ty)?, ty.without_references());
         let layout = self.layout(ty)?;
         let name = if let Ty::Adt(id, _) = ty { self.program.library_name(*id) } else { None };
+        if name == Some("bf16") {
+            // It shows as the `f32` that it is the top of.
+            let bits = self.load(&pointer.place, &layout)?.part(0).operand(Scalar::U32);
+            let bits = self.binary(BinaryOp::ShiftLeft, bits, 16u32.into());
+            let float = self.unary(UnaryOp::Bitcast(Scalar::F32), bits);
+            return self.show(draft, Place::Fixed(float.into()).into(), &Ty::F32, spec);
+        }
         if layout.scalar().is_some() || name == Some("f16") {
             self.load(&pointer.place, &layout)?.flatten(&layout, &mut draft.arguments);
             let spec = spec.to_owned();

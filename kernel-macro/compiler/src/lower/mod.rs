@@ -20,6 +20,7 @@ mod storage;
 mod structural;
 mod subgroup;
 mod tables;
+mod tiles;
 mod transmute;
 mod value;
 

@@ -153,7 +153,7 @@ impl Lowering<'_> {
                         _ => true,
                     }
             }
-            Value::Callable(_) => false,
+            Value::Callable(_) | Value::Tile(_) => false,
             Value::Text(_) | Value::Absent => true,
         }
     }

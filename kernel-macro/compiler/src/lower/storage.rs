@@ -30,6 +30,7 @@ impl Lowering<'_> {
             unit: element.unit,
             element_bytes,
             shape,
+            tile: None,
         });
         Address { memory, index: 0u32.into(), offset: 0, guard: true.into() }
     }
@@ -44,6 +45,7 @@ impl Lowering<'_> {
         Ok(match &layout.shape {
             Shape::Scalar(cell) => variable(cell.ty.into()),
             Shape::Matrix(matrix) => variable(Type::Matrix(*matrix)),
+            Shape::Tile(shape) => Place::Tile(self.add_tile(*shape, name)),
             Shape::Array(..) if layout.is_plain && layout.bytes > 0 => {
                 if self.is_constant {
                     self.limit_copy(layout)?;
@@ -237,6 +239,7 @@ impl Lowering<'_> {
             }
             Place::Reference(slot) => self.load_reference(slot, layout).into(),
             Place::Static(slot) => slot.value(),
+            Place::Tile(variable) => self.load_tile(*variable),
         })
     }
 
@@ -286,7 +289,8 @@ impl Lowering<'_> {
             (Place::Fixed(Value::Absent), _) | (_, Value::Absent) => {}
             (Place::Reference(slot), _) => self.store_reference(slot, &value.pointer(), layout.inner())?,
             (Place::Static(slot), _) => self.store_static(slot, value)?,
-            (Place::Fixed(_) | Place::Variable(..), _) => {
+            (Place::Tile(variable), Value::Tile(tile)) => self.assign_tile(*variable, *tile),
+            (Place::Fixed(_) | Place::Variable(..) | Place::Tile(_), _) => {
                 crate::error::invalid!(self.position.span, "this assigns to something that is not mutable")
             }
         }

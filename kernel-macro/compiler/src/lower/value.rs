@@ -7,7 +7,7 @@ use super::layout::{Layout, Shape};
 use super::slots::{ReferenceSlot, StaticSlot};
 use crate::typed::{Body, Callee, Closure, Iteration};
 use crate::types::Ty;
-use kernel_ir::{Address, Constant, LocationId, Operand, Scalar, Type, VariableId};
+use kernel_ir::{Address, Constant, LocationId, MemoryId, Operand, Scalar, Type, VariableId};
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -18,6 +18,8 @@ pub enum Value {
     Reference(Rc<Pointer>),
     Callable(Rc<Callable>),
     Text(Rc<str>),
+    /// The private memory of a tile, which no longer changes.
+    Tile(MemoryId),
     /// No value at all: `()`, the fields of another variant, or the result of a panic. It reads as zeros.
     Absent,
 }
@@ -30,6 +32,8 @@ pub enum Place {
     Variable(VariableId, Type),
     Fields(Rc<[Place]>),
     Memory(Address),
+    /// The private memory of a variable that holds a tile.
+    Tile(MemoryId),
     /// The elements of an array that is in registers, from some position on.
     Window(Rc<[Place]>, Operand),
     /// One of several places, by a number that is known only at run time.
@@ -150,6 +154,7 @@ impl Value {
             (Self::Reference(a), Self::Reference(b)) => a.len == b.len && a.place.is_same(&b.place),
             (Self::Callable(a), Self::Callable(b)) => Rc::ptr_eq(a, b),
             (Self::Text(a), Self::Text(b)) => a == b,
+            (Self::Tile(a), Self::Tile(b)) => a == b,
             (a, b) => matches!((a, b), (Self::Absent, Self::Absent)),
         }
     }
@@ -162,6 +167,7 @@ impl Place {
             (Self::Variable(a, _), Self::Variable(b, _)) => a == b,
             (Self::Fields(a), Self::Fields(b)) => Rc::ptr_eq(a, b),
             (Self::Memory(a), Self::Memory(b)) => a == b,
+            (Self::Tile(a), Self::Tile(b)) => a == b,
             (Self::Window(a, i), Self::Window(b, j)) | (Self::Choice(i, a), Self::Choice(j, b)) => {
                 Rc::ptr_eq(a, b) && i == j
             }

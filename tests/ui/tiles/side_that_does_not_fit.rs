@@ -1,0 +1,9 @@
+use kernel_core::prelude::*;
+use kernel_core::tile::{MatrixMut, Tile};
+
+#[kernel(workgroup_size = 128)]
+fn example(mut c: MatrixMut<'_, f32>) {
+    Tile::<f32, 64, 50>::zeros().store(&mut c, 0, 0);
+}
+
+fn main() {}
