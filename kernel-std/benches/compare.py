@@ -1,4 +1,4 @@
-"""Times CUB, cuBLAS, cuFFT, PyTorch and two CUDA programs, and then runs the benchmark against those figures.
+"""Times CUB, cuBLAS, cuFFT, cuDNN, Triton, PyTorch and two CUDA programs, and then runs the benchmark against those figures.
 
     python3 compare.py cargo bench -p kernel-std -- [FILTER...]
 
@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
-SAMPLES, SAMPLE_MILLISECONDS, MAX_CALLS = 15, 2.0, 20
+SAMPLES, SAMPLE_MILLISECONDS, MAX_CALLS, WARM_UP_MILLISECONDS = 15, 2.0, 20, 100.0
 NVCC = ["nvcc", "-O3", "-std=c++17", "-arch=native"]
 
 # Element type, batches, m, n, k, and which factor is stored transposed.
@@ -38,6 +38,12 @@ PRODUCTS = [
     ("f16", 1, 4095, 4095, 4095, ""),
     ("f16", 1, 1024, 1024, 1024, ""),
     ("f16", 1, 1, 8192, 8192, ""),
+    ("f16", 1, 8192, 8192, 8192, ""),
+    ("f16", 1, 4096, 3072, 768, ""),
+    ("f16", 1, 1024, 768, 3072, ""),
+    ("f16", 1, 128, 8192, 8192, ""),
+    ("f16", 64, 512, 512, 512, ""),
+    ("bf16", 1, 4096, 4096, 4096, ""),
 ]
 
 
@@ -58,18 +64,23 @@ def milliseconds(torch: Any, call: Callable[[], object]) -> float:
             yield start.elapsed_time(end) / calls
 
     call()
-    calls = int(min(max(SAMPLE_MILLISECONDS / min(replays(1, 2)), 1), MAX_CALLS))
-    return statistics.median(list(replays(calls, SAMPLES + SAMPLES // 2))[-SAMPLES:])
+    once = min(replays(1, 2))
+    calls = int(min(max(SAMPLE_MILLISECONDS / once, 1), MAX_CALLS))
+    # Under load on its tensor cores a card soon lowers its clocks, so the peers warm up for as long as the benchmark does.
+    warm_up = int(WARM_UP_MILLISECONDS / (calls * once))
+    return statistics.median(list(replays(calls, warm_up + SAMPLES))[-SAMPLES:])
 
 
 def torch_figures() -> Iterator[str]:
+    import tensor_peers
     import torch
 
+    torch.backends.cuda.matmul.allow_bf16_reduced_precision_reduction = False
     torch.backends.cuda.matmul.allow_tf32 = False
     torch.backends.cuda.matmul.allow_fp16_reduced_precision_reduction = False
 
     def random_matrix(element: str, batches: int, rows: int, columns: int, by_columns: bool) -> Any:
-        dtype = {"f32": torch.float32, "f16": torch.float16}[element]
+        dtype = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}[element]
         shape = (batches, columns, rows) if by_columns else (batches, rows, columns)
         values = torch.empty(shape, dtype=dtype, device="cuda").uniform_(-1, 1).squeeze(0)
         return values.mT if by_columns else values
@@ -80,6 +91,7 @@ def torch_figures() -> Iterator[str]:
         size = f"{batches} of {m}×{n}×{k}" if batches > 1 else f"{m}×{n}×{k}"
         order = f", {transposed}ᵀ" if transposed else ""
         yield f"cuBLAS {element} {size}{order}\t{milliseconds(torch, functools.partial(torch.matmul, a, b, out=c))}\n"
+    yield from tensor_peers.figures(functools.partial(milliseconds, torch))
 
 
 def algorithm_figures() -> Iterator[str]:

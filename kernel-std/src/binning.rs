@@ -21,7 +21,7 @@ const SHARED_BINS: usize = 4096;
 
 #[device]
 mod bins {
-    use kernel_core::f16;
+    use kernel_core::{bf16, f16};
 
     /// Which bin of a histogram each element falls in.
     ///
@@ -111,26 +111,28 @@ mod bins {
 
     floats!(f32, f64);
 
-    impl Binning<f16> for EvenBins<f16> {
-        fn bin(self, element: f16) -> usize {
-            widened(self).bin(element.to_f32())
-        }
+    macro_rules! halves {
+        ($($half:ty),*) => {$(
+            impl Binning<$half> for EvenBins<$half> {
+                fn bin(self, element: $half) -> usize {
+                    EvenBins { start: self.start.to_f32(), width: self.width.to_f32() }.bin(element.to_f32())
+                }
 
-        fn is_valid(self) -> bool {
-            widened(self).is_valid()
-        }
+                fn is_valid(self) -> bool {
+                    Binning::<f32>::is_valid(EvenBins { start: self.start.to_f32(), width: self.width.to_f32() })
+                }
+            }
+        )*};
     }
 
-    fn widened(bins: EvenBins<f16>) -> EvenBins<f32> {
-        EvenBins { start: bins.start.to_f32(), width: bins.width.to_f32() }
-    }
+    halves!(f16, bf16);
 }
 
 /// The kernel of [`histogram`](crate::histogram), for elements `T` and the binning `B`.
 #[kernel(workgroup_size = invocations, instances(
     <u8, EvenBins<u8>>, <u16, EvenBins<u16>>, <u32, EvenBins<u32>>, <u64, EvenBins<u64>>,
     <i8, EvenBins<i8>>, <i16, EvenBins<i16>>, <i32, EvenBins<i32>>, <i64, EvenBins<i64>>,
-    <f16, EvenBins<f16>>, <f32, EvenBins<f32>>, <f64, EvenBins<f64>>
+    <f16, EvenBins<f16>>, <bf16, EvenBins<bf16>>, <f32, EvenBins<f32>>, <f64, EvenBins<f64>>
 ))]
 pub fn count_bins<T: Pod, B: Binning<T>>(
     #[specialize] invocations: usize,

@@ -15,6 +15,7 @@ mod definitions {
         Unsigned,
         Signed,
         Float,
+        Bf16,
     }
 
     /// The bits of a number: `u8`, `u16`, `u32` or `[u32; 2]`.
@@ -74,13 +75,15 @@ mod definitions {
         }
     }
 
-    /// The same number in at least 32 bits. An `f16` becomes an `f32`.
+    /// The same number in at least 32 bits. A float becomes an `f32`.
     pub fn widen<B: Bits>(bits: B, kind: Kind) -> B::Word {
         let (word, spare) = (bits.value() as u32, 32u32.saturating_sub(B::WIDTH));
         <B::Word as Bits>::of(if B::WIDTH < 32 && kind == Kind::Signed {
             ((word << spare) as i32 >> spare) as u64
         } else if B::WIDTH == 16 && kind == Kind::Float {
             f16::from_bits(word as u16).to_f32().to_bits() as u64
+        } else if kind == Kind::Bf16 {
+            (word << 16) as u64
         } else {
             bits.value()
         })
@@ -90,6 +93,8 @@ mod definitions {
     pub fn narrow<B: Bits>(word: B::Word, kind: Kind) -> B {
         B::of(if B::WIDTH == 16 && kind == Kind::Float {
             f16::from_f32(f32::from_bits(word.value() as u32)).to_bits() as u64
+        } else if B::WIDTH == 16 && kind == Kind::Bf16 {
+            bf16::from_f32(f32::from_bits(word.value() as u32)).to_bits() as u64
         } else {
             word.value()
         })
@@ -125,7 +130,7 @@ mod definitions {
             match self.kind {
                 Kind::Unsigned => 0,
                 Kind::Signed => 1 << (B::WIDTH - 1),
-                Kind::Float => (top_word as i32 >> 31) as u64 | 1 << (B::WIDTH - 1),
+                Kind::Float | Kind::Bf16 => (top_word as i32 >> 31) as u64 | 1 << (B::WIDTH - 1),
             }
         }
 

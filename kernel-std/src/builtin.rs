@@ -47,8 +47,8 @@ mod definitions {
                 (Operation::Min, Kind::Unsigned) => all,
                 (Operation::Min, Kind::Signed) => all >> 1,
                 (Operation::Max, Kind::Signed) => !(all >> 1),
-                (Operation::Min, Kind::Float) => infinity,
-                (Operation::Max, Kind::Float) => infinity | 1 << (W::WIDTH - 1),
+                (Operation::Min, Kind::Float | Kind::Bf16) => infinity,
+                (Operation::Max, Kind::Float | Kind::Bf16) => infinity | 1 << (W::WIDTH - 1),
             })
         }
 
@@ -59,14 +59,14 @@ mod definitions {
                 let word = match self.kind {
                     Kind::Unsigned => self.apply(a, b),
                     Kind::Signed => self.apply(a as i32, b as i32) as u32,
-                    Kind::Float => self.apply(f32::from_bits(a), f32::from_bits(b)).to_bits(),
+                    Kind::Float | Kind::Bf16 => self.apply(f32::from_bits(a), f32::from_bits(b)).to_bits(),
                 };
                 word as u64
             } else {
                 match self.kind {
                     Kind::Unsigned => self.apply(a, b),
                     Kind::Signed => self.apply(a as i64, b as i64) as u64,
-                    Kind::Float => self.apply(f64::from_bits(a), f64::from_bits(b)).to_bits(),
+                    Kind::Float | Kind::Bf16 => self.apply(f64::from_bits(a), f64::from_bits(b)).to_bits(),
                 }
             })
         }
@@ -75,7 +75,7 @@ mod definitions {
             let word = value.value() as u32;
             if W::WIDTH != 32 || self.operation != Operation::Sum {
                 scan_by_shuffles(value, |earlier, later| self.combine(earlier, later))
-            } else if self.kind == Kind::Float {
+            } else if matches!(self.kind, Kind::Float | Kind::Bf16) {
                 W::of(subgroup::inclusive_add(f32::from_bits(word)).to_bits() as u64)
             } else {
                 W::of(subgroup::inclusive_add(word) as u64)

@@ -13,11 +13,14 @@
 // An index reads as the textbook's pseudocode does, and a kernel's parameters are all of its buffers and settings.
 #![allow(clippy::needless_range_loop, clippy::too_many_arguments)]
 
+mod activation;
+mod attention;
 mod binning;
 mod bits;
 pub mod blocks;
 mod bounds;
 mod builtin;
+mod channels;
 mod convolution;
 mod fft;
 mod fifo;
@@ -26,37 +29,43 @@ mod gemm;
 mod index;
 mod input;
 mod iota;
-#[doc(hidden)]
-pub mod knobs;
 mod look_back;
 mod matrix;
 mod merge;
 mod number;
 mod operator;
 mod permute;
+mod quantized;
 mod radix;
 pub mod reference;
+mod rows;
 mod runs;
 mod scan;
 mod segmented;
 mod selection;
 mod sort;
 mod strided;
+mod tensor;
 #[doc(hidden)]
 pub mod tiling;
 mod top_k;
 mod transpose;
 pub mod tuning;
 
+pub use activation::Activation;
+pub use attention::{AttentionOptions, Half, attention};
 pub use binning::{Binning, EvenBins, HistogramBinning, histogram};
 pub use bounds::{lower_bound, upper_bound};
+pub use channels::{Channel, ChannelOptions, conv2d_channels};
 pub use convolution::{
     Border, ConvMethod, ConvOptions, Padding, Sample, conv1d, conv1d_with, conv2d, conv2d_separable,
 };
 pub use fft::{FftFloat, fft, fft2, ifft, ifft2, irfft, irfft2, rfft, rfft2};
 pub use fifo::Fifo;
-pub use float::{Activation, Float};
-pub use gemm::{MatmulOptions, Precision, matmul, matmul_with};
+pub use float::Float;
+pub use gemm::{
+    Epilogue, MatmulEpilogue, MatmulOptions, MatmulOutput, Precision, ProductOf, matmul, matmul_fused, matmul_with,
+};
 pub use input::{InPlace, Input};
 pub use iota::iota;
 pub use matrix::Matrix;
@@ -64,6 +73,8 @@ pub use merge::{merge, merge_pairs};
 pub use number::{Number, Order, SortKey};
 pub use operator::{Max, Min, Operator, Sum};
 pub use permute::{gather, scatter};
+pub use quantized::{Quantized, QuantizedFloat, matvec_quantized};
+pub use rows::{RowFloat, RowOperator, argmax_rows, layer_norm, reduce_rows, rms_norm, softmax};
 pub use runs::{run_lengths, unique};
 pub use scan::mapped::{
     Mapping, ScanMapping, ZipMapping, exclusive_scan_mapped, inclusive_scan_mapped, reduce_mapped, reduce_zipped,
@@ -81,14 +92,25 @@ pub use selection::{
 };
 pub use sort::segments::{sort_pairs_segmented, sort_segmented};
 pub use sort::{SortOptions, argsort, sort, sort_by_bits, sort_pairs, sort_pairs_by_bits, sort_pairs_with, sort_with};
+pub use tensor::Tensor;
 pub use top_k::top_k;
 pub use transpose::{Floats, transpose, transpose_with};
+
+/// Lets the tests force each way to compute on tiles. It is no part of the stable interface.
+#[doc(hidden)]
+pub mod plans {
+    pub use crate::attention::{ATTENTION, attention_tilings};
+    pub use crate::channels::{CHANNELS, channels_tilings};
+    pub use crate::gemm::plan::{Method, PRODUCTS, Plan, methods};
+}
 
 /// The generic kernels, for `instantiate!` to compile with types of your own.
 ///
 /// Only their names and type parameters are stable. Launch them through the functions at the root of this crate.
 pub mod kernels {
     pub use crate::binning::count_bins;
+    pub use crate::gemm::fused::fused_product;
+    pub use crate::rows::reduce::row_reduction;
     pub use crate::scan::mapped::{reduce_pairs, scan_mapped};
     pub use crate::scan::tiles::scan;
     pub use crate::segmented::tiles::segmented_scan;

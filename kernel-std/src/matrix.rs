@@ -63,6 +63,11 @@ impl<S> Matrix<S> {
         Self { transposed: !self.transposed, ..self }
     }
 
+    pub(crate) fn map_data<V>(self, change: impl FnOnce(S) -> V) -> Matrix<V> {
+        let Self { data, rows, columns, stride, batches, batch_stride, transposed } = self;
+        Matrix { data: change(data), rows, columns, stride, batches, batch_stride, transposed }
+    }
+
     /// Checks the layout of the input that `operation` calls `name`.
     pub(crate) fn input<'a, T: Pod>(self, operation: &'static str, name: &str) -> Result<Checked<View<'a, T>>>
     where

@@ -3,7 +3,7 @@
 use crate::bits::{KeyOrder, Kind};
 use kernel_core::prelude::*;
 
-/// An integer of 8 to 64 bits, `f16`, `f32` or `f64`.
+/// An integer of 8 to 64 bits, `f16`, `bf16`, `f32` or `f64`.
 pub trait Number: Pod + sealed::Encoded {}
 
 /// What can be sorted by: any [`Number`]. Floats are ordered as by [`f32::total_cmp`], and are equal if their bits are.
@@ -30,6 +30,7 @@ numbers! {
     Unsigned: u8, u16, u32, u64;
     Signed: i8, i16, i32, i64;
     Float: f16, f32, f64;
+    Bf16: bf16;
 }
 
 /// Which keys come first. In either order, equal keys keep their places relative to each other.

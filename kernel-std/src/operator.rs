@@ -128,6 +128,7 @@ mod operators {
         u64, 0, MIN, MAX, wrapping_add, by_shuffles;
         i64, 0, MIN, MAX, wrapping_add, by_shuffles;
         f16, f16::ZERO, NEG_INFINITY, INFINITY, add, by_shuffles;
+        bf16, bf16::ZERO, NEG_INFINITY, INFINITY, add, by_shuffles;
         f32, 0.0, NEG_INFINITY, INFINITY, add, by_hardware;
         f64, 0.0, NEG_INFINITY, INFINITY, add, by_shuffles;
     }

@@ -108,6 +108,7 @@ builtin_operators! {
     u16 as u16, reduce_narrow;
     i16 as u16, reduce_narrow;
     f16 as u16, reduce_narrow;
+    bf16 as u16, reduce_narrow;
     u32 as u32, reduce_to_word;
     i32 as u32, reduce_to_word;
     f32 as u32, reduce_to_word;

@@ -64,7 +64,7 @@ where
 
 macro_rules! builtin_operators {
     ($($operator:ty),*) => {$(
-        builtin_operators!($operator: u8, i8, u16, i16, f16, u32, i32, f32, u64, i64, f64);
+        builtin_operators!($operator: u8, i8, u16, i16, f16, bf16, u32, i32, f32, u64, i64, f64);
     )*};
     ($operator:ty: $($number:ty),*) => {$(
         impl SegmentedOperator<$number> for $operator {

@@ -196,7 +196,7 @@ macro_rules! as_bits {
     )*};
 }
 
-as_bits!(i8, i16, f16, i32, f32, u64, i64, f64);
+as_bits!(i8, i16, f16, bf16, i32, f32, u64, i64, f64);
 
 /// Copies the elements that `predicate` keeps to the start of `output`, in order, and sets `kept[0]` to their number.
 ///

@@ -5,6 +5,7 @@
 
 use kernel_core::Result;
 use kernel_core::prelude::*;
+use kernel_core::tile::{MatrixHost, MatrixMutHost};
 
 pub(crate) use definitions::{Access, Shape, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
 
@@ -178,6 +179,17 @@ impl<'a, T: Pod> StridedInputHost<'a, T> {
         self.shape.access(self.data.byte_offset(), vector_width)
     }
 
+    /// Whether every row starts at a multiple of 16 bytes, which is `run` elements.
+    pub(crate) fn has_aligned_rows(&self, run: usize) -> bool {
+        Shape { columns: run, ..self.shape }.access(self.data.byte_offset(), run) == Access::Wide
+    }
+
+    /// The matrices for a kernel on tiles, as a batch of `batches`. A single one stands for them all.
+    pub(crate) fn for_tiles(&self, batches: usize) -> MatrixHost<'a, T> {
+        let Shape { rows, columns, stride, batch_stride, .. } = self.shape.without_idle_strides();
+        MatrixHost::new(self.data, rows, columns).stride(stride.max(columns)).batch(batches, batch_stride)
+    }
+
     pub(crate) fn reborrow(&self) -> Self {
         Self { data: self.data, shape: self.shape }
     }
@@ -192,6 +204,12 @@ impl<'a, T: Pod> StridedOutputHost<'a, T> {
     /// The best way to write vectors of `vector_width` elements.
     pub(crate) fn access(&self, vector_width: usize) -> Access {
         self.shape.access(self.data.byte_offset(), vector_width)
+    }
+
+    /// The matrices for a kernel on tiles.
+    pub(crate) fn for_tiles(self) -> MatrixMutHost<'a, T> {
+        let Shape { rows, columns, stride, batches, batch_stride } = self.shape;
+        MatrixMutHost::new(self.data, rows, columns).stride(stride.max(columns)).batch(batches, batch_stride)
     }
 
     pub(crate) fn reborrow(&mut self) -> StridedOutputHost<'_, T> {

@@ -1,11 +1,13 @@
 //! Transposes matrices, a tile at a time through shared memory.
 
-use crate::float::{Activation, Float};
+use crate::activation::Activation;
+use crate::float::Float;
 use crate::matrix::Matrix;
 use crate::strided::{Access, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Instance, Result};
-use tiles::{TileShape, Word};
+use std::any::TypeId;
+use tiles::{Change, TileShape, Word};
 
 /// Writes the transpose of `from` to `to`, for each matrix of a batch.
 ///
@@ -27,7 +29,7 @@ pub fn transpose<'a, T: Pod>(
     from: Matrix<impl Into<View<'a, T>>>,
     to: Matrix<impl Into<ViewMut<'a, T>>>,
 ) -> Result<()> {
-    transpose_words(recorder, from, to, size_of::<T>() == 2, Activation::None)
+    transpose_words(recorder, from, to, size_of::<T>() == 2, NO_CHANGE)
 }
 
 /// [`transpose`], with an activation applied to every float on the way.
@@ -37,7 +39,8 @@ pub fn transpose_with<'a, T: Floats>(
     to: Matrix<impl Into<ViewMut<'a, T>>>,
     activation: Activation,
 ) -> Result<()> {
-    transpose_words(recorder, from, to, size_of::<T::Lane>() == 2, activation)
+    let is_bf16 = TypeId::of::<T::Lane>() == TypeId::of::<bf16>();
+    transpose_words(recorder, from, to, size_of::<T::Lane>() == 2, Change { activation, is_bf16 })
 }
 
 /// A [`Float`], or an array of them.
@@ -47,7 +50,7 @@ impl<T: Pod + sealed::Lanes> Floats for T {}
 
 mod sealed {
     pub trait Lanes {
-        type Lane;
+        type Lane: 'static;
     }
 }
 
@@ -59,16 +62,22 @@ impl sealed::Lanes for f16 {
     type Lane = f16;
 }
 
+impl sealed::Lanes for bf16 {
+    type Lane = bf16;
+}
+
 impl<T: Float, const N: usize> sealed::Lanes for [T; N] {
     type Lane = T;
 }
+
+const NO_CHANGE: Change = Change { activation: Activation::None, is_bf16: false };
 
 fn transpose_words<'a, T: Pod>(
     recorder: &impl Recorder,
     from: Matrix<impl Into<View<'a, T>>>,
     to: Matrix<impl Into<ViewMut<'a, T>>>,
     halves: bool,
-    activation: Activation,
+    change: Change,
 ) -> Result<()> {
     let bytes = size_of::<T>();
     if !matches!(bytes, 2 | 4 | 8 | 16) {
@@ -87,9 +96,9 @@ fn transpose_words<'a, T: Pod>(
     let flips = from.is_transposed() == to.is_transposed();
     let (from, to) = (from.source(), to.target());
     if halves {
-        launch::<u16, 8>(recorder, from.cast()?, to.cast()?, bytes / 2, flips, activation)
+        launch::<u16, 8>(recorder, from.cast()?, to.cast()?, bytes / 2, flips, change)
     } else {
-        launch::<u32, 4>(recorder, from.cast()?, to.cast()?, bytes / 4, flips, activation)
+        launch::<u32, 4>(recorder, from.cast()?, to.cast()?, bytes / 4, flips, change)
     }
 }
 
@@ -99,7 +108,7 @@ pub(crate) fn copy_halves(
     from: StridedInputHost<f16>,
     to: StridedOutputHost<f16>,
 ) -> Result<()> {
-    launch::<u16, 8>(recorder, from.cast()?, to.cast()?, 1, false, Activation::None)
+    launch::<u16, 8>(recorder, from.cast()?, to.cast()?, 1, false, NO_CHANGE)
 }
 
 fn launch<W: Word + Pod, const VECTOR_WIDTH: usize>(
@@ -108,7 +117,7 @@ fn launch<W: Word + Pod, const VECTOR_WIDTH: usize>(
     to: StridedOutputHost<W>,
     words: usize,
     flips: bool,
-    activation: Activation,
+    change: Change,
 ) -> Result<()>
 where
     move_tiles<W, VECTOR_WIDTH>: Instance<W>,
@@ -118,7 +127,7 @@ where
     let grid = Grid::workgroups([rows.div_ceil(tile.rows), columns.div_ceil(tile.columns), from.shape.batches]);
     // Reading the end of a ragged row takes a branch, and the next load would wait for it.
     let reads = if from.access(VECTOR_WIDTH) == Access::Wide { Access::Wide } else { Access::Scalar };
-    recorder.dispatch(grid, move_tiles::<W, VECTOR_WIDTH>(tile, [reads, to.access(VECTOR_WIDTH)], activation, from, to))
+    recorder.dispatch(grid, move_tiles::<W, VECTOR_WIDTH>(tile, [reads, to.access(VECTOR_WIDTH)], change, from, to))
 }
 
 /// The largest tile that shared memory holds: as square as the matrix allows.
@@ -142,7 +151,8 @@ const SHARED_WORDS: usize = TILE_WORDS + TILE_WORDS / 8;
 
 #[device]
 mod tiles {
-    use crate::float::{Activation, Widen};
+    use crate::activation::Activation;
+    use crate::float::Widen;
     use kernel_core::prelude::*;
 
     /// The shape of the tile that a workgroup moves.
@@ -156,10 +166,18 @@ mod tiles {
         pub flips: bool,
     }
 
+    /// What is done to each word on the way.
+    #[derive(Clone, Copy)]
+    pub struct Change {
+        pub activation: Activation,
+        /// Whether a 16-bit word is a `bf16`, and not an `f16`.
+        pub is_bf16: bool,
+    }
+
     /// A part of an element. To an activation, it is the bits of a float.
     pub trait Word: Copy {
         fn to_u32(self) -> u32;
-        fn activated(bits: u32, activation: Activation) -> Self;
+        fn activated(bits: u32, change: Change) -> Self;
     }
 
     impl Word for u32 {
@@ -167,8 +185,12 @@ mod tiles {
             self
         }
 
-        fn activated(bits: u32, activation: Activation) -> u32 {
-            if activation == Activation::None { bits } else { activation.apply(f32::from_bits(bits)).to_bits() }
+        fn activated(bits: u32, change: Change) -> u32 {
+            if change.activation == Activation::None {
+                bits
+            } else {
+                change.activation.apply(f32::from_bits(bits)).to_bits()
+            }
         }
     }
 
@@ -177,10 +199,20 @@ mod tiles {
             self as u32
         }
 
-        fn activated(bits: u32, activation: Activation) -> u16 {
-            let value = f16::from_bits(bits as u16).widen();
-            let result = activation.apply(value);
-            if result.to_bits() == value.to_bits() { bits as u16 } else { fast::to_f16(result).to_bits() }
+        fn activated(bits: u32, change: Change) -> u16 {
+            if change.activation == Activation::None {
+                return bits as u16;
+            }
+            let value =
+                if change.is_bf16 { bf16::from_bits(bits as u16).widen() } else { f16::from_bits(bits as u16).widen() };
+            let result = change.activation.apply(value);
+            if result.to_bits() == value.to_bits() {
+                bits as u16
+            } else if change.is_bf16 {
+                bf16::from_f32(result).to_bits()
+            } else {
+                f16::from_f32(result).to_bits()
+            }
         }
     }
 }
@@ -190,7 +222,7 @@ mod tiles {
 fn move_tiles<W: Word, const VECTOR_WIDTH: usize>(
     #[specialize] tile: TileShape,
     #[specialize] access: [Access; 2],
-    #[specialize] activation: Activation,
+    #[specialize] change: Change,
     from: StridedInput<'_, W>,
     mut to: StridedOutput<'_, W>,
 ) {
@@ -216,11 +248,11 @@ fn move_tiles<W: Word, const VECTOR_WIDTH: usize>(
     for iteration in 0..total / (GROUP * vector_width) {
         let first = (iteration * GROUP + local_index()) * vector_width;
         let (row, column) = (first / width, first % width);
-        let mut words = [W::activated(0, Activation::None); VECTOR_WIDTH];
+        let mut words = [W::activated(0, change); VECTOR_WIDTH];
         for i in 0..vector_width {
             let (element, word) = ((column + i) / tile.words, (column + i) % tile.words);
             let index = if tile.flips { element * pitch + row * tile.words + word } else { row * pitch + column + i };
-            words[i] = W::activated(staged[index], activation);
+            words[i] = W::activated(staged[index], change);
         }
         to.write(access[1], [batch, top + row, left * tile.words + column], vector_width, words);
     }

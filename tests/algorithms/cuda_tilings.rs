@@ -4,7 +4,7 @@ use crate::numbers::{picked, stable_order};
 use crate::setups::assert_same;
 use kernel_core::wgpu::Limits;
 use kernel_core::{CpuOptions, Device, Recorder, Result};
-use kernel_std::knobs::{self, Knobs};
+use kernel_std::plans::methods;
 use kernel_std::tiling::{Family, TILINGS, Tilings};
 use kernel_std::*;
 
@@ -17,10 +17,10 @@ fn they_give_the_hosts_answers() -> Result<()> {
 fn check(max_compute_workgroup_storage_size: u32) -> Result<()> {
     let limits = Limits { max_compute_workgroup_storage_size, ..Device::cpu().info().limits.clone() };
     let device = kernel_workspace::legal_executor_with(CpuOptions::default().limits(limits));
-    knobs::set(Knobs { entry: Some(6), k_splits: Some(1), ..Knobs::default() });
     let (tilings, mut random) =
         (Tilings::for_family(device.info(), Family::Cuda), fastrand::Rng::with_seed(crate::setups::seed()));
     TILINGS.force(&device, Some(tilings));
+    crate::matrices::force_product(&device, methods(&device, None).pop(), 1);
     let len = 2 * tilings.scan.size().max(tilings.stable_sort.size()) + 4;
     let words = Vec::from_iter((0..len).map(|_| random.u32(..) & 0x0f03_01f1));
     let (input, mut output, mut count) = (device.upload(&words)?, device.zeros(len)?, device.zeros(1)?);
@@ -67,7 +67,6 @@ fn check(max_compute_workgroup_storage_size: u32) -> Result<()> {
         let sums = (0..rows * columns).map(|at| (0..25).map(|tap| term(at, tap)).sum::<f32>());
         assert_same(&filtered.to_vec()?, &Vec::from_iter(sums));
     }
-    knobs::set(Knobs::default());
     Ok(())
 }
 

@@ -2,21 +2,26 @@
 
 mod attention;
 mod blocks;
+mod channels;
 mod convolution;
 mod cuda_tilings;
 mod exhaustive;
 mod fifo;
+mod fragments;
 mod group_by;
 mod histogram;
 mod large_views;
 mod matmul;
+mod matmul_types;
 mod matrices;
 mod numbers;
 mod one_of_each;
 mod operators;
+mod quantized;
 mod reference_kernels;
 mod reference_matrices;
 mod refusals;
+mod rows;
 mod scan;
 mod scratch;
 mod select;

@@ -1,12 +1,13 @@
 //! `matmul` and `matmul_with`, on every path.
 
-use crate::matrices::{Host, Placing, Real, cases, dot, least_device, on_each};
+use crate::matrices::{Host, Placing, Real, cases, dot, force_product, least_device, on_each};
 use crate::setups::stalling_executor;
 use fastrand::Rng;
 use kernel_core::prelude::*;
-use kernel_std::knobs::Knobs;
-use kernel_std::{Activation, MatmulOptions, Matrix, Precision, knobs, matmul, matmul_with};
-use kernel_workspace::devices;
+use kernel_core::tile::TileTarget;
+use kernel_std::plans::{Method, methods};
+use kernel_std::{Activation, MatmulOptions, Matrix, Precision, matmul, matmul_with};
+use kernel_workspace::{devices, tile_devices};
 
 #[derive(Clone, Copy, Debug)]
 struct Case {
@@ -19,12 +20,22 @@ struct Case {
     beta: f32,
     has_bias: bool,
     activation: Activation,
+    residual: Option<Placing>,
 }
 
 impl Case {
     fn plain(shape: [usize; 3], placing: Placing) -> Self {
         let (batches, placings) = ([1; 3], [placing; 3]);
-        Self { batches, shape, placings, alpha: 1.0, beta: 0.0, has_bias: false, activation: Activation::None }
+        Self {
+            batches,
+            shape,
+            placings,
+            alpha: 1.0,
+            beta: 0.0,
+            has_bias: false,
+            activation: Activation::None,
+            residual: None,
+        }
     }
 
     fn random(shape: [usize; 3], random: &mut Rng) -> Self {
@@ -37,6 +48,7 @@ impl Case {
             beta: [0.0, 1.0, -2.0][random.usize(..3)],
             has_bias: random.bool(),
             activation: [Activation::None, Activation::Relu, Activation::Relu6][random.usize(..3)],
+            residual: random.bool().then(|| Placing::random(random).transposed(random.bool())),
         }
     }
 
@@ -47,22 +59,28 @@ impl Case {
     fn check_with<T: Real>(self, device: &Device, random: &mut Rng, more: fn(MatmulOptions<T>) -> MatmulOptions<T>) {
         println!("{self:?}");
         let (Self { batches, placings, alpha, beta, .. }, [m, n, k]) = (self, self.shape);
-        let sizes = [[batches[0], m, k], [batches[1], k, n], [batches[2], m, n], [1, 1, n]];
-        let [a, b, c, bias] = sizes.map(|size| T::random(size, random));
+        let sizes = [[batches[0], m, k], [batches[1], k, n], [batches[2], m, n], [1, 1, n], [batches[0], m, n]];
+        let [a, b, c, bias, residual] = sizes.map(|size| T::random(size, random));
         let expected = Host::from_fn(c.size, |at| {
             let bias = if self.has_bias { bias.values[at[2]].value() } else { 0.0 };
             let sum = alpha * dot(&a, &b, at) as f32 + beta * c.at(at).value() + bias;
-            T::of(match self.activation {
-                Activation::Relu => sum.max(0.0),
-                Activation::Relu6 => sum.clamp(0.0, 6.0),
-                _ => sum,
-            })
+            let residual = if self.residual.is_some() { residual.at(at).value() } else { 0.0 };
+            T::of(
+                residual
+                    + match self.activation {
+                        Activation::Relu => sum.max(0.0),
+                        Activation::Relu6 => sum.clamp(0.0, 6.0),
+                        _ => sum,
+                    },
+            )
         });
         let (a, b, bias) =
             (placings[0].upload(device, &a), placings[1].upload(device, &b), Placing::ASKEW.upload(device, &bias));
         let mut c = if beta == 0.0 { placings[2].blank(device, c.size) } else { placings[2].upload(device, &c) };
         let options = more(MatmulOptions::default().alpha(alpha).beta(beta).activation(self.activation));
         let options = if self.has_bias { options.bias(bias.row()) } else { options };
+        let residual = self.residual.map(|placing| placing.upload(device, &residual));
+        let options = residual.as_ref().map_or(options, |residual| options.residual(residual.matrix()));
         matmul_with(device, a.matrix(), b.matrix(), c.matrix_mut(), options).unwrap();
         c.assert_holds(&expected, Real::key);
     }
@@ -80,16 +98,14 @@ fn empty_and_single_dimensions() {
     });
 }
 
-/// The rows, columns and K of each entry of the table. The last is on CUDA alone.
-const TILES: [[usize; 3]; 7] =
-    [[128, 128, 8], [128, 64, 8], [64, 128, 8], [64, 64, 8], [16, 64, 16], [32, 32, 16], [128, 128, 8]];
-
 #[test]
 fn each_tiling_either_side_of_its_edges() {
     on_each(devices(), |device, random| {
-        for (entry, [m, n, k]) in TILES.into_iter().enumerate() {
-            knobs::set(Knobs { entry: Some(entry), k_splits: Some(1), ..Knobs::default() });
+        for (entry, method) in methods(device, None).into_iter().enumerate() {
+            let Method::Tiled(tiling) = method else { panic!("{method:?} is for other types") };
+            force_product(device, Some(method), 1);
             let (step, placing) = if entry % 2 == 0 { (4, Placing::DENSE) } else { (1, Placing::ASKEW) };
+            let (m, n, k) = (tiling.rows, tiling.columns, tiling.k_len);
             for shape in [[m - step, n + step, k - step], [m, n, k], [m + step, n - step, 2 * k + step]] {
                 Case::plain(shape, placing).check::<f32>(device, random);
             }
@@ -100,8 +116,8 @@ fn each_tiling_either_side_of_its_edges() {
 #[test]
 fn each_tiling_that_is_offered_fits_the_default_limits() {
     on_each(vec![least_device(), stalling_executor(Some(32))], |device, random| {
-        for entry in 0..TILES.len() {
-            knobs::set(Knobs { entry: Some(entry), ..Knobs::default() });
+        for method in [methods(device, None), methods(device, Some(2))].concat() {
+            force_product(device, Some(method), 1);
             Case::plain([5, 6, 7], Placing::ASKEW).check::<f16>(device, random);
         }
     });
@@ -110,7 +126,7 @@ fn each_tiling_that_is_offered_fits_the_default_limits() {
 #[test]
 fn each_order_of_the_factors() {
     on_each(devices(), |device, random| {
-        knobs::set(Knobs { entry: Some(5), ..Knobs::default() });
+        force_product(device, Some(methods(device, None)[4]), 1);
         for order in 0..4 {
             let placings = [order & 1, order & 2, 0].map(|bit| Placing::ALIGNED.transposed(bit != 0));
             Case { placings, ..Case::plain([36, 40, 44], Placing::DENSE) }.check::<f32>(device, random);
@@ -131,11 +147,12 @@ fn seeded_products() {
 #[test]
 fn split_k() {
     on_each(devices(), |device, random| {
-        knobs::set(Knobs { k_splits: Some(3), ..Knobs::default() });
+        force_product(device, None, 3);
         for shape in [[20, 21, 150], [2, 37, 150], [37, 1, 129]] {
             Case::random(shape, random).check::<f32>(device, random);
         }
         Case::random([20, 21, 150], random).check::<f16>(device, random);
+        Case::random([3, 21, 150], random).check::<bf16>(device, random);
     });
 }
 
@@ -154,7 +171,7 @@ fn skinny_products() {
 }
 
 fn has_tensor_cores(device: &Device) -> bool {
-    device.info().matrix_shapes.iter().any(|shape| shape.half_factors && !shape.half_sums && shape.m == shape.n)
+    device.info().tile_target != TileTarget::Plain
 }
 
 fn kernels_of(device: &Device, work: impl FnOnce()) -> String {
@@ -170,16 +187,20 @@ fn halves_use_tensor_cores_where_there_are_any() {
     let executors = [None, Some(4), Some(64)].map(stalling_executor);
     on_each([devices(), executors.to_vec()].concat(), |device, random| {
         let kernels = kernels_of(device, || Case::plain([40, 24, 72], Placing::DENSE).check::<f16>(device, random));
-        assert_eq!(kernels.contains("multiply_fragments"), has_tensor_cores(device), "{kernels}");
+        assert_eq!(kernels.contains("multiply_affine"), has_tensor_cores(device), "{kernels}");
     });
 }
 
 #[test]
 fn each_tiling_of_halves_either_side_of_its_edges() {
-    on_each(devices(), |device, random| {
-        for (entry, [m, n]) in [[128, 256], [128, 128], [64, 64], [32, 32]].into_iter().enumerate() {
-            knobs::set(Knobs { entry: Some(entry), k_splits: Some(1), ..Knobs::default() });
-            for shape in [[m - 1, n + 8, 24], [m + 1, n - 8, 72], [m, n, 64]] {
+    on_each(tile_devices(), |device, random| {
+        for method in methods(device, Some(2)) {
+            let Method::Tiles(tiling) = method else { panic!("{method:?} is for other types") };
+            println!("{tiling:?}");
+            force_product(device, Some(method), 1);
+            let [m, n, k] = tiling.block.shape(2);
+            // The second has more steps than any pipeline has stages.
+            for shape in [[m - 1, n + 8, 24], [m + 1, n - 8, 9 * k + 8]] {
                 Case::plain(shape, Placing::DENSE).check::<f16>(device, random);
             }
         }
@@ -188,7 +209,7 @@ fn each_tiling_of_halves_either_side_of_its_edges() {
 
 #[test]
 fn each_order_of_halves_with_a_short_last_panel() {
-    on_each(devices(), |device, random| {
+    on_each(tile_devices(), |device, random| {
         for order in 0..4 {
             let placings = [order & 1, order & 2, 0].map(|bit| Placing::DENSE.transposed(bit != 0));
             Case { placings, ..Case::plain([40, 24, 77], Placing::DENSE) }.check::<f16>(device, random);
@@ -230,10 +251,11 @@ fn what_pads_a_short_panel_makes_no_nan_of_an_infinity() {
 
 #[test]
 fn seeded_products_of_halves() {
-    on_each(devices(), |device, random| {
+    on_each(tile_devices(), |device, random| {
         for _ in 0..cases(2) {
             let shape = [(); 3].map(|()| random.usize(5..70));
             Case::random(shape, random).check::<f16>(device, random);
+            Case::random(shape, random).check::<bf16>(device, random);
         }
     });
 }
@@ -241,14 +263,24 @@ fn seeded_products_of_halves() {
 #[test]
 fn seeded_split_products() {
     on_each([devices(), vec![least_device()]].concat(), |device, random| {
-        knobs::set(Knobs { segment: Some(64), ..Knobs::default() });
         let seeded = (0..cases(1)).map(|_| [random.usize(5..40), random.usize(5..40), random.usize(65..150)]);
         // The first has three segments, and leaves most of its tile's columns outside.
-        for shape in [vec![[9, 9, 130]], seeded.collect()].concat() {
+        for shape in [vec![[9, 9, 2100]], seeded.collect()].concat() {
             let case = Case::random(shape, random);
             let kernels =
                 kernels_of(device, || case.check_with(device, random, |all| all.precision(Precision::SplitF16)));
-            assert_eq!(kernels.contains("multiply_fragments"), has_tensor_cores(device), "{kernels}");
+            assert_eq!(kernels.contains("multiply_affine"), has_tensor_cores(device), "{kernels}");
+        }
+    });
+}
+
+#[test]
+fn each_tiling_of_a_split_product_adds_its_segments() {
+    let are_newest = |device: &Device| !device.info().is_cpu() || device.info().tile_target == TileTarget::Wgmma;
+    on_each(tile_devices().into_iter().filter(are_newest).collect(), |device, random| {
+        for method in methods(device, Some(2)).into_iter().take(2) {
+            force_product(device, Some(method), 1);
+            Case::random([9, 130, 1100], random).check_with(device, random, |all| all.precision(Precision::SplitF16));
         }
     });
 }

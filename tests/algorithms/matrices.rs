@@ -5,6 +5,7 @@ use fastrand::Rng;
 use kernel_core::prelude::*;
 use kernel_core::{CpuOptions, wgpu};
 use kernel_std::Matrix;
+use kernel_std::plans::{Method, PRODUCTS, Plan};
 
 /// Runs `test` on each device, with the same random numbers.
 pub fn on_each(devices: Vec<Device>, test: impl Fn(&Device, &mut Rng)) {
@@ -160,7 +161,7 @@ impl<T: Pod> Placed<T> {
     }
 }
 
-/// What the tests need of `f32` and `f16`.
+/// What the tests need of floats.
 pub trait Real: kernel_std::Float {
     fn of(value: f32) -> Self;
     fn value(self) -> f32;
@@ -196,7 +197,33 @@ impl Real for f16 {
     }
 }
 
+impl Real for bf16 {
+    fn of(value: f32) -> Self {
+        bf16::from_f32(value)
+    }
+
+    fn value(self) -> f32 {
+        self.to_f32()
+    }
+}
+
 /// One element of `a · b`.
 pub fn dot<T: Real>(a: &Host<T>, b: &Host<T>, [batch, row, column]: [usize; 3]) -> f64 {
     (0..a.size[2]).map(|k| f64::from(a.at([batch, row, k]).value()) * f64::from(b.at([batch, k, column]).value())).sum()
+}
+
+/// Fails unless each value is within `tolerance` of its reference, or of that times the reference if that is over 1.
+#[track_caller]
+pub fn assert_near(found: impl IntoIterator<Item = f32>, expected: &[f64], tolerance: f64) {
+    let found = Vec::from_iter(found);
+    assert_eq!(found.len(), expected.len());
+    for (at, (&found, &expected)) in found.iter().zip(expected).enumerate() {
+        let is_near = (f64::from(found) - expected).abs() <= tolerance * expected.abs().max(1.0);
+        assert!(is_near, "element {at} is {found}, but should be {expected}");
+    }
+}
+
+/// Makes `device` multiply with this tiling, or with its own choice, and split K this many ways.
+pub fn force_product(device: &Device, method: Option<Method>, k_splits: usize) {
+    PRODUCTS.force(device, Some(Plan { method: method.unwrap_or(Method::Skinny), k_splits }));
 }

@@ -51,12 +51,12 @@ macro_rules! floats {
 }
 
 integers!(u8, i8, u16, i16, u32, i32, u64, i64);
-floats!(f16 => f16::from_f64, f32 => |value| value as f32, f64 => |value| value);
+floats!(f16 => f16::from_f64, bf16 => |value| bf16::from_f32(value as f32), f32 => |value| value as f32, f64 => |value| value);
 
 /// Calls `$test::<T>($setup)` for each number type that [`Setup::tries`].
 macro_rules! for_each_number {
     ($test:ident($setup:expr)) => {
-        $crate::numbers::for_each_number!($test($setup): u8, i8, u16, i16, kernel_core::f16, u32, i32, f32, u64, i64, f64)
+        $crate::numbers::for_each_number!($test($setup): u8, i8, u16, i16, kernel_core::f16, kernel_core::bf16, u32, i32, f32, u64, i64, f64)
     };
     ($test:ident($setup:expr): $($number:ty),*) => {{$(
         if $setup.tries::<$number>() {
@@ -71,7 +71,11 @@ impl Setup {
     /// Whether a test of every type runs this one here. A software driver is slow to compile, and CI puts its pipelines
     /// through several more compilers. So it gets only `f16` and `i64`, unless `KERNEL_TEST_EFFORT` is set.
     pub fn tries<T: Tested>(&self) -> bool {
-        let is_sampled = if T::IS_FLOAT { size_of::<T>() == 2 } else { size_of::<T>() == 8 && T::of(-1).wide() < 0.0 };
+        let is_sampled = if T::IS_FLOAT {
+            std::any::TypeId::of::<T>() == std::any::TypeId::of::<f16>()
+        } else {
+            size_of::<T>() == 8 && T::of(-1).wide() < 0.0
+        };
         is_sampled || self.is_thorough()
     }
 

@@ -2,7 +2,6 @@
 
 use kernel_core::Result;
 use kernel_core::prelude::*;
-use kernel_std::knobs::{self, Knobs};
 use kernel_std::*;
 
 const SIDE: usize = 8;
@@ -79,8 +78,8 @@ fn contents() -> [Vec<u32>; 5] {
 
 #[test]
 fn a_buffer_of_another_device_leaves_all_the_others_as_they_were() -> Result<()> {
-    knobs::set(Knobs { k_splits: Some(2), ..Knobs::default() });
     for device in kernel_workspace::devices() {
+        crate::matrices::force_product(&device, None, 2);
         let other = Device::cpu();
         for &(name, used, call) in CALLS {
             for &foreign in used {

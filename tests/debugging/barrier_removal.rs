@@ -7,8 +7,9 @@ use kernel_core::prelude::*;
 use kernel_core::{FaultKind, Result};
 use kernel_ir::{Op, Statement, walk_mut};
 use kernel_std::blocks::{Queue, Workgroup, WorkgroupFifo};
+use kernel_std::plans::{PRODUCTS, Plan, methods};
 use kernel_std::tiling::{Family, TILINGS, Tilings};
-use kernel_std::{Activation, EvenBins, Fifo, Float, Input, Matrix, Order, Sum, knobs, reference};
+use kernel_std::{Activation, EvenBins, Fifo, Float, Input, Matrix, Order, Sum, reference};
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -19,28 +20,28 @@ type Position = (String, u32);
 /// Gives the bytes of its results, which must not depend on the schedule.
 type Work = fn(&Device) -> Result<Vec<u8>>;
 
-/// Each with its subgroup size and the settings that take it through the barriers in question.
-const WORKLOADS: &[(Work, Option<usize>, &str)] = &[
-    (reference_convolution, Some(32), ""),
-    (reference_scan, Some(32), ""),
-    (reference_transpose, Some(32), ""),
-    (reference_fifo, Some(32), ""),
-    (two_reductions, Some(8), ""),
-    (two_reductions, None, ""),
-    (through_a_queue, Some(8), ""),
-    (through_a_workgroup_queue, Some(8), ""),
-    (transpose, Some(32), ""),
-    (histogram, Some(8), ""),
-    (sort_pairs, Some(8), ""),
-    (sort_pairs, Some(32), ""),
-    (sort_short, Some(8), ""),
-    (merge, Some(8), ""),
-    (top_k, Some(8), ""),
-    (fft, Some(32), ""),
-    (long_filter, Some(32), ""),
-    (matmul::<f32, 1, 300>, Some(32), ""),
-    (matmul::<f32, 32, 80>, Some(32), "entry=5,k_splits=1"),
-    (matmul::<f16, 64, 96>, Some(32), "entry=2,k_splits=1"),
+/// Each with the subgroup size that takes it through the barriers in question.
+const WORKLOADS: &[(Work, Option<usize>)] = &[
+    (reference_convolution, Some(32)),
+    (reference_scan, Some(32)),
+    (reference_transpose, Some(32)),
+    (reference_fifo, Some(32)),
+    (two_reductions, Some(8)),
+    (two_reductions, None),
+    (through_a_queue, Some(8)),
+    (through_a_workgroup_queue, Some(8)),
+    (transpose, Some(32)),
+    (histogram, Some(8)),
+    (sort_pairs, Some(8)),
+    (sort_pairs, Some(32)),
+    (sort_short, Some(8)),
+    (merge, Some(8)),
+    (top_k, Some(8)),
+    (fft, Some(32)),
+    (long_filter, Some(32)),
+    (matmul::<f32, 1, 300>, Some(32)),
+    (matmul::<f32, 32, 80>, Some(32)),
+    (conv2d_channels, Some(32)),
 ];
 
 /// The files whose first barrier is not needed, and why.
@@ -94,7 +95,7 @@ fn barriers_in(path: &Path) -> Vec<Position> {
 /// Also gives the barriers that the workload's kernels have.
 fn run_without(
     removed: Option<&Position>,
-    &(work, subgroup_size, settings): &(Work, Option<usize>, &str),
+    &(work, subgroup_size): &(Work, Option<usize>),
     seed: u64,
 ) -> (Result<Vec<u8>>, BTreeSet<Position>) {
     let (removed, reached) = (removed.cloned(), Arc::new(Mutex::new(BTreeSet::new())));
@@ -114,7 +115,6 @@ fn run_without(
             });
         })
     });
-    knobs::set(settings.parse().unwrap());
     let is_large = subgroup_size.is_some_and(|lanes| lanes >= 32);
     TILINGS.force(&device, is_large.then(|| Tilings::for_family(device.info(), Family::Large)));
     let result = work(&device).and_then(|result| device.sync().map(|()| result));
@@ -257,6 +257,14 @@ fn long_filter(device: &Device) -> Result<Vec<u8>> {
 
 fn matmul<T: Float, const M: usize, const K: usize>(device: &Device) -> Result<Vec<u8>> {
     let (a, b, mut c) = (device.zeros::<T>(M * K)?, device.zeros::<T>(K * 64)?, device.zeros::<T>(M * 64)?);
+    PRODUCTS.force(device, methods(device, None).pop().map(|method| Plan { method, k_splits: 1 }));
     kernel_std::matmul(device, Matrix::new(&a, M, K), Matrix::new(&b, K, 64), Matrix::new(&mut c, M, 64))?;
     bytes(&c)
+}
+
+fn conv2d_channels(device: &Device) -> Result<Vec<u8>> {
+    let (shape, ones, mut output) = ([1, 1, 1, 4], device.upload(&[1.0f32; 4])?, device.zeros(1)?);
+    let (input, results) = (kernel_std::Tensor::new(&ones, shape), kernel_std::Tensor::new(&mut output, [1; 4]));
+    kernel_std::conv2d_channels(device, input, input, results, Default::default())?;
+    bytes(&output)
 }

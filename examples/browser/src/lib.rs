@@ -62,6 +62,8 @@ impl Gpu {
             algorithms::transposition(&self.0).await?,
             algorithms::queue(&self.0).await?,
             algorithms::product(&self.0).await?,
+            algorithms::product_on_tiles(&self.0).await?,
+            algorithms::causal_attention(&self.0).await?,
             textures::store_load_and_sample(&self.0).await?,
             uniformity::doubted_barriers(&self.0).await?,
             faults::panic_and_print(&self.0).await?,

@@ -34,9 +34,6 @@ pub struct Bench {
     known: HashMap<String, f64>,
     /// The names of the peers, which are always timed at full size.
     peers: HashSet<String>,
-    /// Other settings to try each case with.
-    variants: Vec<String>,
-    variant: String,
     /// Whether each case is also tuned, and whether that is happening now.
     tunes: bool,
     is_tuning: bool,
@@ -47,9 +44,8 @@ impl Bench {
     pub fn from_arguments() -> Result<Self> {
         let device = Device::new()?;
         let small = matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
-        let (filters, known, peers, variants, variant) = Default::default();
-        let mut bench =
-            Self { device, small, filters, known, peers, variants, variant, tunes: false, is_tuning: false, wrong: 0 };
+        let (filters, known, peers) = Default::default();
+        let mut bench = Self { device, small, filters, known, peers, tunes: false, is_tuning: false, wrong: 0 };
         let mut arguments = std::env::args().skip(1);
         while let Some(argument) = arguments.next() {
             match argument.as_str() {
@@ -57,9 +53,6 @@ impl Bench {
                 "--small" => bench.small = true,
                 "--tune" => bench.tunes = true,
                 "--peers" => bench.read_peers(&arguments.next().expect("`--peers` needs a file")),
-                "--try" => {
-                    bench.variants.push(arguments.next().expect("`--try` needs settings, as in `entry=2,k_splits=1`"))
-                }
                 option if option.starts_with("--") => {
                     panic!("`{option}` is no option: try `--peers`, `--tune` or `--small`")
                 }
@@ -79,6 +72,11 @@ impl Bench {
             self.known.insert(name.to_owned(), time.parse().expect("milliseconds"));
             self.peers.insert(name.to_owned());
         }
+    }
+
+    /// A figure from the peers' file. Those are for full sizes.
+    pub fn peer(&self, name: &str) -> Option<f64> {
+        self.known.get(name).copied().filter(|_| self.peers.contains(name) && !self.small)
     }
 
     /// Whether the arguments ask for this case.
@@ -132,24 +130,15 @@ impl Bench {
         Ok(median((0..if self.small { 1 } else { runs.max(7) }).map(sample).collect::<Result<_>>()?))
     }
 
-    /// Runs a case with the defaults, then tuned if `--tune` says so, and then with each `--try`.
+    /// Runs a case with the defaults, and then tuned if `--tune` says so.
     pub fn with_each_variant(&mut self, mut case: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
         case(self)?;
         if self.tunes {
-            (self.is_tuning, self.variant) = (true, " [tuned]".to_owned());
+            self.is_tuning = true;
             case(self)?;
             self.is_tuning = false;
             tuning::reset(&self.device);
         }
-        for variant in self.variants.clone() {
-            kernel_std::knobs::set(variant.parse().unwrap_or_else(|error| panic!("{error}")));
-            self.variant = format!(" [{variant}]");
-            if let Err(error) = case(self) {
-                println!("| {variant}: {error}");
-            }
-        }
-        kernel_std::knobs::set(Default::default());
-        self.variant.clear();
         Ok(())
     }
 
@@ -168,7 +157,7 @@ impl Bench {
             Some(theirs) => (format!("{:.2}×", theirs / milliseconds), format!("{against}: {theirs:.4}")),
             None => Default::default(),
         };
-        let name = format!("{name}{}", self.variant);
+        let name = format!("{name}{}", if self.is_tuning { " [tuned]" } else { "" });
         println!("| {name:<58} | {milliseconds:>9.4} | {throughput:>14} | {speed:>6} | {against}");
         self.wrong += usize::from(!correct);
         self.known.insert(name, milliseconds);

@@ -23,7 +23,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
         let side = bench.side(side);
         let name = format!("first matmul of a process, {element} {side}×{side}×{side}, cold");
         if bench.wants(&name) {
-            let runs: Vec<_> = (0..3).map(|_| in_cold_process(&format!("{element} {side}"))).collect();
+            let runs: Vec<_> = (0..3).map(|_| in_cold_process(FIRST_MATMUL, &format!("{element} {side}"))).collect();
             let time = median(runs.iter().map(|time| time.unwrap_or(f64::NAN)).collect());
             bench.report(&name, time, Work::Flops(2.0 * (side as f64).powi(3)), "", !runs.contains(&None))?;
         }
@@ -88,12 +88,12 @@ fn raw_launches(bench: &mut Bench) -> Result<()> {
     bench.report(RAW, time, Work::Items(LAUNCHES), "", counts.to_vec()? == [runs * LAUNCHES as u32; 64])
 }
 
-/// Runs [`first_matmul`] with the shader caches of NVIDIA's and Mesa's drivers off.
-fn in_cold_process(case: &str) -> Option<f64> {
+/// The time that this program prints when `variable` is set, with the shader caches of NVIDIA's and Mesa's drivers off.
+pub fn in_cold_process(variable: &str, case: &str) -> Option<f64> {
     let settings =
         [("CUDA_CACHE_DISABLE", "1"), ("__GL_SHADER_DISK_CACHE", "0"), ("MESA_SHADER_CACHE_DISABLE", "true")];
     let mut command = Command::new(std::env::current_exe().ok()?);
-    let output = command.envs(settings).env(FIRST_MATMUL, case).output().ok()?;
+    let output = command.envs(settings).env(variable, case).output().ok()?;
     String::from_utf8(output.stdout).ok()?.trim().parse().ok()
 }
 
@@ -106,7 +106,7 @@ pub fn first_matmul(case: &str) -> Result<()> {
 
 fn square_ones<T: Float + PartialEq>(side: usize, narrow: impl Fn(f32) -> T) -> Result<()> {
     let device = Device::new()?;
-    let (ones, mut c) = (device.upload(&vec![narrow(1.0); side * side])?, device.zeros(side * side)?);
+    let (ones, mut c) = (device.upload(&vec![narrow(1.0); side * side])?, device.zeros::<T>(side * side)?);
     device.sync()?;
     let (start, ones) = (Instant::now(), Matrix::new(&ones, side, side));
     matmul(&device, ones, ones, Matrix::new(&mut c, side, side))?;

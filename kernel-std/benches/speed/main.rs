@@ -3,7 +3,6 @@
 //! `cargo bench -p kernel-std -- [--peers FILE] [--small] [FILTER...]` runs the cases whose names contain any filter,
 //! or start with the rest of one that starts with `^`.
 //! `--tune` also tunes each case, and prints the time of every candidate.
-//! Each `--try SETTINGS` runs them again with some of `kernel_std::knobs` set.
 //! `compare.py`, beside this directory, times the CUDA libraries first and passes their figures in.
 
 mod cliffs;
@@ -11,6 +10,7 @@ mod convolution;
 mod fft;
 mod fifo;
 mod floats;
+mod gpt2;
 mod harness;
 mod language;
 mod launches;
@@ -19,6 +19,7 @@ mod ordering;
 mod scan;
 mod sizes;
 mod stress;
+mod tensors;
 mod tracer;
 mod transpose;
 mod waiting;
@@ -31,6 +32,9 @@ fn main() -> Result<()> {
     if let Ok(case) = std::env::var(launches::FIRST_MATMUL) {
         return launches::first_matmul(&case);
     }
+    if std::env::var_os(gpt2::FIRST_TOKEN).is_some() {
+        return gpt2::first_token();
+    }
     let mut bench = Bench::from_arguments()?;
     scan::run(&mut bench)?;
     ordering::run(&mut bench)?;
@@ -39,6 +43,8 @@ fn main() -> Result<()> {
     transpose::run(&mut bench)?;
     convolution::run(&mut bench)?;
     matmul::run(&mut bench)?;
+    tensors::run(&mut bench)?;
+    gpt2::run(&mut bench)?;
     language::run(&mut bench)?;
     cliffs::run(&mut bench)?;
     wide::run(&mut bench)?;

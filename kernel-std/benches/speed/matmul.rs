@@ -9,6 +9,7 @@ use kernel_std::{Float, MatmulOptions, Matrix, Precision, matmul_with};
 enum Kind {
     Single,
     Half,
+    Brain,
     Split,
 }
 
@@ -22,7 +23,7 @@ enum Twist {
     Positive,
 }
 
-const CASES: [(Kind, [usize; 4], Twist); 20] = [
+const CASES: [(Kind, [usize; 4], Twist); 26] = [
     (Kind::Single, [1, 4096, 4096, 4096], Twist::None),
     (Kind::Single, [1, 4096, 4096, 4096], Twist::TransposedA),
     (Kind::Single, [1, 4096, 4096, 4096], Twist::TransposedB),
@@ -41,6 +42,12 @@ const CASES: [(Kind, [usize; 4], Twist); 20] = [
     (Kind::Half, [1, 4095, 4095, 4095], Twist::None),
     (Kind::Half, [1, 1024, 1024, 1024], Twist::None),
     (Kind::Half, [1, 1, 8192, 8192], Twist::None),
+    (Kind::Half, [1, 8192, 8192, 8192], Twist::None),
+    (Kind::Half, [1, 4096, 3072, 768], Twist::None),
+    (Kind::Half, [1, 1024, 768, 3072], Twist::None),
+    (Kind::Half, [1, 128, 8192, 8192], Twist::None),
+    (Kind::Half, [64, 512, 512, 512], Twist::None),
+    (Kind::Brain, [1, 4096, 4096, 4096], Twist::None),
     (Kind::Split, [1, 4096, 4096, 4096], Twist::None),
     (Kind::Split, [1, 4096, 4096, 4096], Twist::Positive),
 ];
@@ -56,7 +63,11 @@ pub fn run(bench: &mut Bench) -> Result<()> {
             Twist::Offset => ("", ", offset 1"),
             Twist::Positive => ("", ", positive"),
         };
-        let ty = if kind == Kind::Half { "f16" } else { "f32" };
+        let ty = match kind {
+            Kind::Half => "f16",
+            Kind::Brain => "bf16",
+            _ => "f32",
+        };
         let name = format!("matmul {} {size}{order}{remark};", if kind == Kind::Split { "split" } else { ty });
         if !bench.wants(&name) {
             continue;
@@ -67,6 +78,7 @@ pub fn run(bench: &mut Bench) -> Result<()> {
             Kind::Single => case.run(bench, MatmulOptions::default(), 1e-5, |x| x, |x| x)?,
             Kind::Split => case.run(bench, split, 1e-5, |x| x, |x| x)?,
             Kind::Half => case.run(bench, MatmulOptions::default(), 5e-4, f16::from_f32, f16::to_f32)?,
+            Kind::Brain => case.run(bench, MatmulOptions::default(), 4e-3, bf16::from_f32, bf16::to_f32)?,
         }
     }
     Ok(())

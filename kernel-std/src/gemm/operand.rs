@@ -4,12 +4,12 @@
 
 use crate::matrix::Checked;
 use crate::strided::{Access, StridedInputHost};
-use kernel_core::Result;
 use kernel_core::prelude::*;
+use kernel_core::tile::MatrixHost;
 
 pub(super) use definitions::{BLOCK, Order, Panel, Steps, read_block};
 
-pub(super) struct Factor<'a, T: Pod> {
+pub struct Factor<'a, T: Pod> {
     pub source: StridedInputHost<'a, T>,
     /// Whether each line is a stored row.
     pub by_lines: bool,
@@ -17,7 +17,7 @@ pub(super) struct Factor<'a, T: Pod> {
 
 impl<'a, T: Pod> Factor<'a, T> {
     /// The factor whose lines are the rows of a matrix.
-    pub fn new(matrix: Checked<View<'a, T>>) -> Self {
+    pub(super) fn new(matrix: Checked<View<'a, T>>) -> Self {
         Self { by_lines: !matrix.is_transposed(), source: matrix.source() }
     }
 
@@ -35,8 +35,10 @@ impl<'a, T: Pod> Factor<'a, T> {
         Order { by_lines: self.by_lines, access }
     }
 
-    pub fn cast<U: Pod>(self) -> Result<Factor<'a, U>> {
-        Ok(Factor { source: self.source.cast()?, by_lines: self.by_lines })
+    /// The factor for a kernel on tiles, with a row for each line, as a batch of `batches`.
+    pub fn by_rows(&self, batches: usize) -> MatrixHost<'a, T> {
+        let stored = self.source.for_tiles(batches);
+        if self.by_lines { stored } else { stored.transposed() }
     }
 }
 

@@ -1,53 +1,63 @@
-//! Where sums go: through `activation(alpha · sum + beta · c + bias)` into C, or as they are into scratch memory.
+//! Where sums go: through `activation(alpha · sum + beta · c + bias) + residual` into C, or as they are into scratch memory.
 
+use super::operand::Factor;
+use super::options::MatmulOutput;
 use super::plan::K_UNIT;
-use crate::float::{Activation, Float, Widen};
-use crate::strided::{Access, Shape, StridedOutputHost};
+use crate::activation::Activation;
+use crate::float::{Float, Widen};
+use crate::strided::{Access, Shape, StridedInputHost, StridedOutputHost};
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
 
-pub(super) use definitions::{Bias, Destination, Epilogue, Output, OutputHost};
+pub use definitions::Bias;
+use definitions::Residual;
+pub(super) use definitions::{Destination, Epilogue, Output, OutputHost};
 
 /// The matrix C, and how a product's sums are to be combined with it.
-pub(super) struct Sink<'a, T: Pod> {
+pub struct Sink<'a, T: MatmulOutput> {
     pub c: StridedOutputHost<'a, T>,
     pub bias: Option<(Bias, View<'a, T>)>,
-    pub alpha: f32,
-    pub beta: f32,
+    /// Its lines are the rows of C.
+    pub residual: Option<Factor<'a, T>>,
+    pub alpha: T::Scale,
+    pub beta: T::Scale,
     pub activation: Activation,
 }
 
-impl<'a, T: Pod> Sink<'a, T> {
-    pub fn cast<U: Pod>(self) -> Result<Sink<'a, U>> {
-        let Self { c, bias, alpha, beta, activation } = self;
-        let bias = bias.map(|(direction, values)| values.cast().map(|values| (direction, values))).transpose()?;
-        Ok(Sink { c: c.cast()?, bias, alpha, beta, activation })
+impl<'a> Sink<'a, f32> {
+    /// A sink that stores the sums as they are.
+    pub fn plain(c: StridedOutputHost<'a, f32>) -> Self {
+        Self { c, bias: None, residual: None, alpha: 1.0, beta: 0.0, activation: Activation::None }
     }
+}
 
-    /// The output for one launch. If there is no bias, `no_bias` is bound in its place and never read.
-    pub fn prepare<'b>(
+impl<T: Float> Sink<'_, T> {
+    /// The output for one launch. `spare` is bound in the place of a bias or a residual that is absent, and never read.
+    pub(super) fn prepare<'b>(
         &'b mut self,
         destination: Destination,
         k_splits: usize,
         sums: StridedOutputHost<'b, f32>,
-        no_bias: &'b Buffer<T>,
+        spare: &'b Buffer<T>,
     ) -> Prepared<'b, T> {
-        let (direction, bias) = self.bias.unwrap_or((Bias::None, no_bias.into()));
-        let epilogue = if destination == Destination::Result {
-            let (reads_c, activation) = (self.beta != 0.0, self.activation);
-            Epilogue { destination, access: Access::Scalar, reads_c, bias: direction, activation }
-        } else {
-            Epilogue {
-                destination,
-                access: Access::Wide,
-                reads_c: false,
-                bias: Bias::None,
-                activation: Activation::None,
-            }
+        let (direction, bias) = self.bias.unwrap_or((Bias::None, spare.into()));
+        let (order, residual) = match &self.residual {
+            Some(it) => (if it.by_lines { Residual::ByRows } else { Residual::ByColumns }, it.source.reborrow()),
+            None => (Residual::None, StridedInputHost { data: spare.into(), shape: Shape::dense(0, 0, 0) }),
         };
-        // A product with no terms is zero, whatever it is scaled by.
-        let alpha = if k_splits == 0 { 0.0 } else { self.alpha };
-        Prepared { epilogue, c: self.c.reborrow(), bias, sums, k_splits, alpha, beta: self.beta }
+        let (access, activation) = (Access::Wide, Activation::None);
+        let mut epilogue =
+            Epilogue { destination, access, reads_c: false, bias: Bias::None, activation, residual: Residual::None };
+        if destination == Destination::Result {
+            epilogue = Epilogue {
+                reads_c: self.beta != 0.0,
+                bias: direction,
+                activation: self.activation,
+                residual: order,
+                ..epilogue
+            };
+        }
+        Prepared { epilogue, c: self.c.reborrow(), bias, residual, sums, k_splits, alpha: self.alpha, beta: self.beta }
     }
 }
 
@@ -56,6 +66,7 @@ pub(super) struct Prepared<'a, T: Pod> {
     epilogue: Epilogue,
     c: StridedOutputHost<'a, T>,
     bias: View<'a, T>,
+    residual: StridedInputHost<'a, T>,
     sums: StridedOutputHost<'a, f32>,
     k_splits: usize,
     alpha: f32,
@@ -65,11 +76,11 @@ pub(super) struct Prepared<'a, T: Pod> {
 impl<'a, T: Pod> Prepared<'a, T> {
     /// The arguments for a kernel that writes vectors of `vector_width` elements.
     pub fn for_vectors(self, vector_width: usize) -> (Epilogue, OutputHost<'a, T>) {
-        let Self { mut epilogue, c, bias, sums, k_splits, alpha, beta } = self;
+        let Self { mut epilogue, c, bias, residual, sums, k_splits, alpha, beta } = self;
         if epilogue.destination == Destination::Result {
             epilogue.access = c.access(vector_width);
         }
-        (epilogue, OutputHost { c, bias, sums, k_splits, alpha, beta })
+        (epilogue, OutputHost { c, bias, residual, sums, k_splits, alpha, beta })
     }
 
     /// How much of K each split but the last covers.
@@ -105,7 +116,7 @@ pub(super) fn grid_of_vectors(c: Shape) -> Grid {
 #[device]
 const VECTOR_WIDTH: usize = 4;
 
-#[kernel(workgroup_size = 128, instances(<f32>, <f16>))]
+#[kernel(workgroup_size = 128, instances(<f32>, <f16>, <bf16>))]
 pub(super) fn reduce_splits<T: Widen>(#[specialize] epilogue: Epilogue, mut output: Output<'_, T>) {
     let [batch, row, column] = output.own_vector(VECTOR_WIDTH);
     let mut total = [0.0; VECTOR_WIDTH];
@@ -117,18 +128,16 @@ pub(super) fn reduce_splits<T: Widen>(#[specialize] epilogue: Epilogue, mut outp
 
 #[device]
 mod definitions {
-    use crate::float::{Activation, Widen};
+    use crate::activation::Activation;
+    use crate::float::Widen;
     use crate::index::index32;
-    use crate::strided::{Access, StridedOutput};
+    use crate::strided::{Access, StridedInput, StridedOutput};
     use kernel_core::prelude::*;
 
     #[derive(Clone, Copy, PartialEq)]
     pub enum Destination {
         Result,
         Sums,
-        /// As `Sums`, but the kernel is to [add what they hold](Output::add_stored) first. Their rows must be whole
-        /// tiles long: a read past the end would be clamped to a vector that another invocation writes.
-        MoreSums,
     }
 
     /// Which coordinate of C picks an element of the bias.
@@ -139,6 +148,14 @@ mod definitions {
         ByColumn,
     }
 
+    /// How the residual is stored.
+    #[derive(Clone, Copy, PartialEq)]
+    pub enum Residual {
+        None,
+        ByRows,
+        ByColumns,
+    }
+
     /// The settings of an output that are fixed in a pipeline.
     #[derive(Clone, Copy)]
     pub struct Epilogue {
@@ -147,11 +164,13 @@ mod definitions {
         pub reads_c: bool,
         pub bias: Bias,
         pub activation: Activation,
+        pub residual: Residual,
     }
 
     pub struct Output<'a, T> {
         pub c: StridedOutput<'a, T>,
         pub bias: &'a [T],
+        pub residual: StridedInput<'a, T>,
         pub sums: StridedOutput<'a, f32>,
         /// How many ways K is split.
         pub k_splits: usize,
@@ -209,8 +228,13 @@ mod definitions {
                     value += self.bias[index].widen();
                 }
                 sums[i] = epilogue.activation.apply(value);
+                match epilogue.residual {
+                    Residual::None => {}
+                    Residual::ByRows => sums[i] += self.residual.get([at[0], at[1], at[2] + i]).widen(),
+                    Residual::ByColumns => sums[i] += self.residual.get([at[0], at[2] + i, at[1]]).widen(),
+                }
             }
-            T::narrow_vector(sums)
+            sums.map(|sum| T::narrow(sum))
         }
     }
 }

@@ -30,13 +30,18 @@ pub(super) struct Spread {
 /// How many lines of the wide factor a workgroup takes. Neighbours read along the stored rows, as far as those go.
 pub(super) fn lines_per_workgroup(lines: usize, k_len: usize, by_lines: bool) -> usize {
     let blocks = |len: usize| len.div_ceil(BLOCK).next_power_of_two();
-    let across = if by_lines { 2 } else { blocks(lines).min(32) };
+    // With few lines, more workgroups keep more loads in flight.
+    let across = if by_lines { 1 + usize::from(lines > 4096) } else { blocks(lines).min(32) };
     across.max(GROUP / blocks(k_len).min(GROUP)) * BLOCK
 }
 
-pub(super) fn multiply<T: Float>(recorder: &impl Recorder, [a, b]: [Factor<T>; 2], output: Prepared<T>) -> Result<()>
+pub(super) fn multiply<T: Float, O: Float>(
+    recorder: &impl Recorder,
+    [a, b]: [Factor<T>; 2],
+    output: Prepared<O>,
+) -> Result<()>
 where
-    multiply_skinny<T>: Instance<T>,
+    multiply_skinny<T, O>: Instance<T, O>,
 {
     let swapped = b.lines() < a.lines();
     let (thin, wide) = if swapped { (b, a) } else { (a, b) };
@@ -46,19 +51,19 @@ where
     let grid = output.grid([wide.lines().div_ceil(lines), 1]);
     let (orders, k_lens) = ([thin.order(BLOCK), wide.order(BLOCK)], [k_len, output.split_len(k_len)]);
     let (epilogue, output) = output.for_vectors(BLOCK);
-    recorder.dispatch(grid, multiply_skinny::<T>(spread, orders, epilogue, k_lens, thin.source, wide.source, output))
+    recorder.dispatch(grid, multiply_skinny::<T, O>(spread, orders, epilogue, k_lens, thin.source, wide.source, output))
 }
 
 /// `k_lens` holds the factors' K, and how much of it one split covers.
-#[kernel(workgroup_size = GROUP, instances(<f32>, <f16>))]
-pub(super) fn multiply_skinny<T: Widen>(
+#[kernel(workgroup_size = GROUP, instances(<f32, f32>, <f16, f16>, <f16, f32>, <bf16, bf16>, <bf16, f32>))]
+pub(super) fn multiply_skinny<T: Widen, O: Widen>(
     #[specialize] spread: Spread,
     #[specialize] orders: [Order; 2],
     #[specialize] epilogue: Epilogue,
     k_lens: [usize; 2],
     thin: StridedInput<'_, T>,
     wide: StridedInput<'_, T>,
-    mut output: Output<'_, T>,
+    mut output: Output<'_, O>,
 ) {
     let [batch, start, end] = output.own_split(k_lens[0], k_lens[1]);
     let (local, along) = (local_index(), GROUP / spread.across);

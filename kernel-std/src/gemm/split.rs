@@ -7,16 +7,16 @@
 //! Tensor cores round their sums toward zero, so the error grows in step with K. The small terms therefore come
 //! first, and K is cut into segments whose sums are added by ordinary arithmetic.
 
+use super::affine;
+use super::on_tiles::{self, Block, Schedule, Tiling};
 use super::operand::{BLOCK, Factor, Order, read_block};
 use super::output::{self, Destination, Epilogue, Output, Sink};
-use super::plan::{self, K_UNIT, Method, Problem};
-use super::tensor::{self, Tiling};
-use crate::float::{Activation, leading_bits};
+use super::plan::{self, K_UNIT, Problem};
 use crate::index::index32;
-use crate::knobs;
-use crate::strided::{Access, Scratch, Shape, StridedInput, StridedInputHost, StridedOutput, StridedOutputHost};
+use crate::strided::{Access, Scratch, Shape, StridedInput, StridedInputHost, StridedOutput};
 use kernel_core::Result;
 use kernel_core::prelude::*;
+use kernel_core::tile::{Matrix, MatrixMut, Tile, pipeline};
 
 #[device]
 const TERMS: usize = 3;
@@ -27,30 +27,26 @@ const MEASURED_BLOCKS: usize = 8;
 #[device]
 const TOP_EXPONENT: i32 = 14;
 
-/// How much of K a segment covers, and how many segments there are. At twice this length, positive elements pass an
-/// error of 10⁻⁵.
-fn segments(k_len: usize) -> (usize, usize) {
-    let count = k_len.div_ceil(knobs::get().segment.unwrap_or(1024)).max(1);
-    (k_len.div_ceil(count).next_multiple_of(K_UNIT), count)
-}
+/// The most of K that a segment covers. At twice this length, positive elements pass an error of 10⁻⁵.
+const SEGMENT: usize = 1024;
 
-/// The shape of the scratch sums. Their rows are whole tiles long, as [`Destination::MoreSums`] needs.
-fn shape_of_sums(c: Shape, tiling: Tiling) -> Shape {
-    Shape::dense(c.batches, c.rows, c.columns.next_multiple_of(tiling.columns))
+/// How much of K a segment covers, and how many segments there are.
+fn segments(k_len: usize) -> (usize, usize) {
+    let count = k_len.div_ceil(SEGMENT).max(1);
+    (k_len.div_ceil(count).next_multiple_of(K_UNIT), count)
 }
 
 /// The tiling to use, if the device has tensor cores and room for the halves, and the product is not skinny.
 pub(super) fn choose(device: &Device, problem: Problem) -> Option<Tiling> {
     let (segment, count) = segments(problem.k_len);
-    let halves = |lines: usize| Shape::dense(problem.batches, lines.next_multiple_of(8), TERMS * segment * count);
-    let sums = |tiling| shape_of_sums(Shape::dense(problem.batches, problem.rows, problem.columns), tiling);
-    let has_room = Scratch::<f16>::fits(device, halves(problem.rows.max(problem.columns)));
-    match plan::choose_whole(device, Problem { k_len: TERMS * segment, ..problem }, true) {
-        Method::Tensor(tiling) if problem.k_len > 0 && has_room && Scratch::<f32>::fits(device, sums(tiling)) => {
-            Some(tiling)
-        }
-        _ => None,
-    }
+    let lines = problem.rows.max(problem.columns).next_multiple_of(8);
+    let sums = output::shape_of_sums(Shape::dense(problem.batches, problem.rows, problem.columns), 1);
+    let has_room = Scratch::<f16>::fits(device, Shape::dense(problem.batches, lines, TERMS * segment * count))
+        && Scratch::<f32>::fits(device, sums);
+    let suits = plan::has_tensor_cores(device) && has_room && problem.k_len > 0 && !problem.is_skinny();
+    suits.then(|| {
+        plan::choose_whole(device, Problem { k_len: TERMS * segment, bytes: 2, is_f16: true, aligned: true, ..problem })
+    })
 }
 
 pub(super) fn multiply(
@@ -61,20 +57,24 @@ pub(super) fn multiply(
 ) -> Result<()> {
     let (shape, (segment, count)) = (sink.c.shape, segments(a.k_len()));
     let (a, b) = (Halves::new(recorder, &a, 0)?, Halves::new(recorder, &b, 1)?);
-    let mut sums = Scratch::new(recorder, shape_of_sums(shape, tiling))?;
-
-    // The products go to `sums` alone, so their C is never touched.
-    let (mut no_c, no_bias) = (recorder.scratch::<f16>(0)?, recorder.scratch(0)?);
-    let c = StridedOutputHost { data: (&mut no_c).into(), shape };
-    let mut unscaled = Sink { c, bias: None, alpha: 1.0, beta: 0.0, activation: Activation::None };
-    for number in 0..count {
-        let destination = if number == 0 { Destination::Sums } else { Destination::MoreSums };
-        let factors = [&a, &b].map(|halves| halves.k_range(number * TERMS * segment, TERMS * segment));
-        tensor::multiply(recorder, tiling, factors, unscaled.prepare(destination, 1, sums.target(), &no_bias))?;
+    let mut sums = Scratch::new(recorder, output::shape_of_sums(shape, 1))?;
+    if tiling.block == Block::Wide && count > 1 {
+        // Each pass over the sums would hold up tensor cores as fast as these. Half the tile leaves registers for a second set.
+        let (tiling, k_len) = (Tiling { block: Block::Square, ..tiling }, count * TERMS * segment);
+        let factors = [&a, &b].map(|halves| halves.k_range(0, k_len));
+        on_tiles::multiply(recorder, tiling, [shape.batches, 1, k_len], factors, |dispatch, a, b| {
+            let launch = multiply_segments(dispatch.schedule, TERMS * segment / 64, a, b, sums.target().for_tiles());
+            dispatch.run(recorder, launch)
+        })?;
+    } else {
+        for number in 0..count {
+            let factors = [&a, &b].map(|halves| halves.k_range(number * TERMS * segment, TERMS * segment));
+            let mut unscaled = Sink { beta: if number == 0 { 0.0 } else { 1.0 }, ..Sink::plain(sums.target()) };
+            affine::multiply(recorder, tiling, 1, factors, &mut unscaled)?;
+        }
     }
-
-    let no_bias = recorder.scratch(0)?;
-    let (epilogue, output) = sink.prepare(Destination::Result, 1, sums.target(), &no_bias).for_vectors(BLOCK);
+    let spare = recorder.scratch(0)?;
+    let (epilogue, output) = sink.prepare(Destination::Result, 1, sums.target(), &spare).for_vectors(BLOCK);
     recorder.dispatch(output::grid_of_vectors(shape), unscale(epilogue, a.peaks.source(), b.peaks.source(), output))
 }
 
@@ -116,6 +116,29 @@ impl Halves {
         };
         Factor { source, by_lines: self.by_lines }
     }
+}
+
+/// Makes one [`Block::Square`] of `a · b`, and adds up its segments, of `steps` steps each, in registers.
+#[kernel(workgroup_size = 256)]
+fn multiply_segments(
+    schedule: Schedule,
+    steps: usize,
+    a: Matrix<'_, f16>,
+    b: Matrix<'_, f16>,
+    mut c: MatrixMut<'_, f32>,
+) {
+    let job = schedule.job(workgroup_id().x);
+    let (a, b, top, left) = (a.batch(job.batch), b.batch(job.batch), index32(job.row * 128), index32(job.column * 128));
+    let (mut total, mut sums, mut taken) = (Tile::<f32, 128, 128>::zeros(), Tile::<f32, 128, 128>::zeros(), 0);
+    let fetch = |step: usize| (a.window::<128, 64>(top, step * 64), b.window::<64, 128>(step * 64, left));
+    pipeline(schedule.steps, fetch, |_, (a, b)| {
+        sums.add_product(a, b);
+        taken = index32(taken + 1);
+        if taken == steps {
+            (total, sums, taken) = (total.zip(sums, |total, sum| total + sum), Tile::zeros(), 0);
+        }
+    });
+    total.store(&mut c.batch(job.batch), top, left);
 }
 
 #[kernel(workgroup_size = [32, 4])]
@@ -199,4 +222,13 @@ fn shift_of(peak: u32) -> i32 {
 fn scaled(value: f32, exponent: i32) -> f32 {
     let power = |exponent: i32| f32::from_bits(((exponent.clamp(-126, 127) + 127) as u32) << 23);
     value * power(exponent >> 1) * power(exponent - (exponent >> 1))
+}
+
+/// The nearest value with as many significant bits as an `f16`, ties to even. Converting there and back would not do, since
+/// a driver may leave out such a round trip.
+#[device]
+fn leading_bits(value: f32) -> f32 {
+    const DROPPED: u32 = 1 << (f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS);
+    let bits = value.to_bits();
+    f32::from_bits(bits.wrapping_add(DROPPED / 2 - 1 + bits / DROPPED % 2) / DROPPED * DROPPED)
 }

@@ -12,7 +12,7 @@ use kernel_core::prelude::*;
 use kernel_core::{Instance, Result};
 use staging::{MAX_FETCHES, MAX_OWN, STAGED, Stages, VECTOR_WIDTH, add_outer_product, load_factors};
 
-pub(super) use staging::Tiling;
+pub use staging::Tiling;
 
 impl Tiling {
     /// A tiling that the kernel has no room for does not compile.

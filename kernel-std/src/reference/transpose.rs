@@ -1,6 +1,7 @@
 //! The reference transpose.
 
-use crate::float::{Activation, Widen};
+use crate::activation::Activation;
+use crate::float::Widen;
 use kernel_core::prelude::*;
 
 /// The side of the tile that a workgroup of [`transpose`] moves, in vectors.
