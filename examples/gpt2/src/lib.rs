@@ -1,0 +1,4 @@
+//! GPT-2 on `kernel-std`.
+
+pub mod files;
+pub mod model;
