@@ -82,7 +82,7 @@ mod definitions {
             ((word << spare) as i32 >> spare) as u64
         } else if B::WIDTH == 16 && kind == Kind::Float {
             f16::from_bits(word as u16).to_f32().to_bits() as u64
-        } else if kind == Kind::Bf16 {
+        } else if B::WIDTH == 16 && kind == Kind::Bf16 {
             (word << 16) as u64
         } else {
             bits.value()
