@@ -22,6 +22,7 @@ pub(super) fn convert_halves_exactly(kernel: &mut Kernel, target: &Target) {
         let convert: Conversion = match op {
             UnaryOp::WidenF16 if !target.exact_from_f16 => widen_f16,
             UnaryOp::NarrowToF16 if !target.exact_f16 => narrow_to_f16,
+            UnaryOp::NarrowToF16 if !target.exact_from_f16 => narrow_out_of_sight,
             UnaryOp::NarrowToBf16 if !target.exact_bf16 => narrow_to_bf16,
             _ => return None,
         };
@@ -31,6 +32,12 @@ pub(super) fn convert_halves_exactly(kernel: &mut Kernel, target: &Target) {
         let converted = convert(b, x);
         b.replace(result, converted);
     });
+}
+
+/// NVIDIA's Vulkan driver takes its own two conversions in a row for none at all.
+fn narrow_out_of_sight(b: &mut Builder, x: Operand) -> Operand {
+    let bits = b.unary(UnaryOp::NarrowToF16, x);
+    b.unary(UnaryOp::Opaque, bits)
 }
 
 fn widen_f16(b: &mut Builder, bits: Operand) -> Operand {
