@@ -93,7 +93,9 @@ const BATCH: usize = 8;
 /// Has the workgroup call `write(at, read(at))` for each `at` below `len`.
 #[device]
 pub(crate) fn copy_together<T: Copy>(len: usize, read: impl Fn(usize) -> T, mut write: impl FnMut(usize, T)) {
-    copy_from(local_index(), len, &read, &mut write);
+    for start in (local_index()..len).step_by(BATCH * invocations()) {
+        write_batch(start, len, read_clamped(start, len, &read), &mut write);
+    }
 }
 
 /// As [`copy_together`], for as many of `elements` as `claim` grants. The first batch is read while that is awaited.
@@ -104,37 +106,32 @@ pub(crate) fn copy_claimed<T: Copy>(
     mut write: impl FnMut(usize, T),
 ) -> usize {
     let read = |at: usize| elements[at];
-    let early = if elements.is_empty() { None } else { Some(read_first_batch(elements.len(), &read)) };
+    let early = if elements.is_empty() { None } else { Some(read_batch(local_index(), elements.len(), &read)) };
     let Claim { first, len } = claim();
     let mut write = |at: usize, element: T| write(first + at, element);
     if let Some(items) = early {
         write_batch(local_index(), len, items, &mut write);
     }
-    copy_from(local_index() + BATCH * invocations(), len, &read, &mut write);
+    for start in (local_index() + BATCH * invocations()..len).step_by(BATCH * invocations()) {
+        write_batch(start, len, read_batch(start, len, &read), &mut write);
+    }
     len
 }
 
 #[device]
-fn copy_from<T: Copy>(first: usize, len: usize, read: &impl Fn(usize) -> T, write: &mut impl FnMut(usize, T)) {
-    for start in (first..len).step_by(BATCH * invocations()) {
-        write_batch(start, len, read_batch(start, len, read), write);
-    }
-}
-
-#[device]
-fn read_batch<T: Copy>(start: usize, len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
+fn read_clamped<T: Copy>(start: usize, len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
     core::array::from_fn(|item| read((start + item * invocations()).min(len - 1)))
 }
 
-/// A whole batch is read without clamping, so that its addresses differ by constants and share their registers. In the
-/// loop of [`copy_from`], the second path costs more than it saves.
+/// A whole batch is read without clamping, so that its addresses differ by constants and share their registers. That pays in
+/// a push. In a pop, whose reads wrap round the ring anyway, the second path costs more than it saves.
 #[device]
-fn read_first_batch<T: Copy>(len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
-    let position = |item: usize| local_index() + item * invocations();
+fn read_batch<T: Copy>(start: usize, len: usize, read: &impl Fn(usize) -> T) -> [T; BATCH] {
+    let position = |item: usize| start + item * invocations();
     if position(BATCH - 1) < len {
         core::array::from_fn(|item| read(position(item)))
     } else {
-        read_batch(local_index(), len, read)
+        read_clamped(start, len, read)
     }
 }
 
