@@ -149,6 +149,7 @@ impl Tilings {
         family: Family::Cuda,
         scan: large(256, 48),
         segmented_scan: large(256, 16),
+        segmented_reduce: large(256, 32),
         select: large(256, 32),
         sort: Tiling { spin_limit: 256, publishes_early: true, resident: 3, ..large(256, 31) },
         stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 31) },
