@@ -205,6 +205,10 @@ impl Builder {
             Scalar::I32 => Literal::I32(bits as i32),
             Scalar::U64 => Literal::U64(bits),
             Scalar::I64 => Literal::I64(bits as i64),
+            // The shortest digits of `f32::MAX` are a little more than it, and Chromium refuses them.
+            Scalar::F32 if self.dialect == Dialect::Wgsl && f32::from_bits(bits as u32).abs() == f32::MAX => {
+                return self.unusual_float(constant);
+            }
             Scalar::F32 if bits == 0 || f32::from_bits(bits as u32).is_normal() => {
                 let value = f32::from_bits(bits as u32);
                 if self.dialect == Dialect::Hlsl {
