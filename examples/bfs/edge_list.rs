@@ -1,5 +1,7 @@
 //! Reads a list of edges as people and their programs save it.
 
+use super::csv_rows::{Row, decode, plain, rows};
+
 /// A space stands for any run of spaces.
 const SEPARATORS: [u8; 5] = *b",;|\t ";
 
@@ -27,7 +29,7 @@ const LOST_VALUES: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?",
 /// as `id,source,target` says which two to take. Any other row is an error, since a lost edge would go unnoticed. For
 /// the same reason `passed_over` gets the number and the text of each line that is taken for a title.
 pub fn parse(bytes: &[u8], mut passed_over: impl FnMut(usize, &str)) -> Result<Vec<[u64; 2]>, String> {
-    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let text = decode(bytes);
     let candidates = SEPARATORS.into_iter().filter_map(|separator| Some((first_edge(&text, separator)?, separator)));
     let ((first_line, columns), separator) = candidates
         .min_by_key(|((line, columns), _)| (*line, !columns.are_named))
@@ -35,32 +37,29 @@ pub fn parse(bytes: &[u8], mut passed_over: impl FnMut(usize, &str)) -> Result<V
 
     let mut edges = Vec::new();
     for row in rows(&text, separator) {
-        let problem = |what: &str| format!("line {} is `{}`, but {what}", row.line, row.first_line());
-        if row.has_open_quote {
-            return Err(problem("a quote in it is not closed"));
-        }
-        if columns.is_comment(&row) {
+        row.check_quotes()?;
+        if columns.is_comment(&row, separator) {
             continue;
         }
-        let is_number = |&column: &usize| row.fields.get(column).is_some_and(|field| field.parse::<f64>().is_ok());
+        let is_number = |&column: &usize| row.cell(column).parse::<f64>().is_ok();
         if row.line < first_line && !columns.ends.iter().any(is_number) {
-            if !columns.are_named && row.fields.len() > 2 && ["", "id", "index"].contains(&&*plain(&row.fields[0])) {
-                return Err(problem("that does not say where an edge's ends are; name them `source` and `target`"));
+            if !columns.are_named && row.cells.len() > 2 && ["", "id", "index"].contains(&&*plain(&row.cells[0])) {
+                return Err(row.problem("that does not say where an edge's ends are; name them `source` and `target`"));
             }
-            if Columns::named_by(&row).is_none() {
-                passed_over(row.line, row.first_line());
+            if Columns::named_by(&row, separator).is_none() {
+                passed_over(row.line, row.text);
             }
             continue;
         }
         let Some(edge) = columns.edge(&row) else {
             let separator = char::from(separator);
-            return Err(problem(&format!(
+            return Err(row.problem(&format!(
                 "an edge is two whole numbers from 0 to 2^64 - 1, and this file's separator is {separator:?}"
             )));
         };
         if columns.may_be_shifted(&row) {
             let model = if columns.are_named { "header" } else { "first edge" };
-            return Err(problem(&format!("the {model} has fewer columns, so it is not clear which are the ends")));
+            return Err(row.problem(&format!("the {model} has fewer columns, so it is not clear which are the ends")));
         }
         edges.push(edge);
     }
@@ -73,15 +72,15 @@ pub fn parse(bytes: &[u8], mut passed_over: impl FnMut(usize, &str)) -> Result<V
 fn first_edge(text: &str, separator: u8) -> Option<(usize, Columns)> {
     let (mut header, mut commented_header) = (None, None::<Columns>);
     for row in rows(text, separator).take(MAX_PREAMBLE) {
-        let width = row.fields.len();
+        let width = row.cells.len();
         // A comment may say `from` and `to` by chance, so it is a header only if it is as wide as the row.
         let named = header.or(commented_header.filter(|columns| columns.width == width));
         let columns = named.unwrap_or(Columns { ends: [0, 1], width, are_named: false });
-        if !columns.is_comment(&row) && columns.edge(&row).is_some() {
+        if !columns.is_comment(&row, separator) && columns.edge(&row).is_some() {
             return Some((row.line, columns));
         }
-        let latest = if row.has_comment_mark() { &mut commented_header } else { &mut header };
-        *latest = Columns::named_by(&row).or(*latest);
+        let latest = if has_comment_mark(&row) { &mut commented_header } else { &mut header };
+        *latest = Columns::named_by(&row, separator).or(*latest);
     }
     None
 }
@@ -96,10 +95,10 @@ struct Columns {
 }
 
 impl Columns {
-    fn named_by(header: &Row<'_>) -> Option<Self> {
+    fn named_by(header: &Row<'_>, separator: u8) -> Option<Self> {
         // The mark of `# from to` is a field of its own, but no column.
-        let is_lone_mark = header.separator == b' ' && header.has_comment_mark() && plain(&header.fields[0]).is_empty();
-        let names: Vec<_> = header.fields.iter().skip(is_lone_mark.into()).map(|name| plain(name)).collect();
+        let is_lone_mark = separator == b' ' && has_comment_mark(header) && plain(&header.cells[0]).is_empty();
+        let names: Vec<_> = header.cells.iter().skip(is_lone_mark.into()).map(|name| plain(name)).collect();
         let column = |wanted| names.iter().position(|name| name == wanted);
         let ends = END_NAMES.iter().find_map(|&[from, to]| Some([column(from)?, column(to)?]))?;
         Some(Self { ends, width: names.len(), are_named: true })
@@ -110,14 +109,14 @@ impl Columns {
     }
 
     /// A first column that is no end may start with a mark, as `#ff0000` does, so there only a short row is a comment.
-    fn is_comment(self, row: &Row<'_>) -> bool {
-        let is_short = || row.fields.iter().skip(self.ends[0].min(self.ends[1])).all(String::is_empty);
-        row.has_comment_mark() && (self.ends.contains(&0) || is_short() || Self::named_by(row).is_some())
+    fn is_comment(self, row: &Row<'_>, separator: u8) -> bool {
+        let is_short = || row.cells.iter().skip(self.ends[0].min(self.ends[1])).all(String::is_empty);
+        has_comment_mark(row) && (self.ends.contains(&0) || is_short() || Self::named_by(row, separator).is_some())
     }
 
     fn edge(self, row: &Row<'_>) -> Option<[u64; 2]> {
         let [from, to] = self.ends.map(|column| {
-            let field = row.fields.get(column)?;
+            let field = row.cells.get(column)?;
             let before_comment = field.split_once(" #").filter(|_| column == self.last_end());
             node(before_comment.map_or(field, |(number, _)| number.trim()))
         });
@@ -126,61 +125,14 @@ impl Columns {
 
     /// Whether the row is too wide in a way that puts its ends in doubt, as a list of neighbours is, or `1,000,7`.
     fn may_be_shifted(self, row: &Row<'_>) -> bool {
-        let mut after_ends = row.fields[self.last_end()..].iter().take_while(|field| !field.contains('#')).skip(1);
-        row.fields.iter().skip(self.width).any(|extra| !extra.is_empty())
+        let mut after_ends = row.cells[self.last_end()..].iter().take_while(|field| !field.contains('#')).skip(1);
+        row.cells.iter().skip(self.width).any(|extra| !extra.is_empty())
             && (self.last_end() > 1 || after_ends.any(|field| node(field).is_some()))
     }
 }
 
-/// A record with at least one field that is not empty.
-struct Row<'a> {
-    line: usize,
-    text: &'a str,
-    separator: u8,
-    /// Without the spaces and quotes around them.
-    fields: Vec<String>,
-    /// Whether a stray quote has taken in the lines after it, which `csv` allows.
-    has_open_quote: bool,
-}
-
-impl Row<'_> {
-    fn first_line(&self) -> &str {
-        self.text.lines().next().unwrap_or_default().trim()
-    }
-
-    fn has_comment_mark(&self) -> bool {
-        let first = self.fields[0].as_str();
-        ["#", "%", "//"].iter().any(|mark| first.starts_with(mark)) && !LOST_VALUES.contains(&first)
-    }
-}
-
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row<'_>> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let mut record = csv::StringRecord::new();
-    let rows = std::iter::from_fn(move || {
-        let start = reader.position().clone();
-        if !reader.read_record(&mut record).expect("any text in memory is flexible CSV") {
-            return None;
-        }
-        // The reader's position is before the blank lines that it skips.
-        let consumed = &text[start.byte() as usize..reader.position().byte() as usize];
-        let text = consumed.trim_start_matches('\n');
-        let is_closed = |field: &str| text.contains(&format!("\"{}\"", field.replace('"', "\"\"")));
-        let fields = record.iter().map(|field| field.trim().trim_matches(['"', '\'']).trim().to_owned());
-        Some(Row {
-            line: start.line() as usize + consumed.len() - text.len(),
-            text,
-            separator,
-            fields: fields.filter(|field| separator != b' ' || !field.is_empty()).collect(),
-            has_open_quote: record.iter().any(|field| field.contains('\n') && !is_closed(field)),
-        })
-    });
-    rows.filter(|row| row.fields.iter().any(|field| !field.is_empty()))
-}
-
-fn plain(name: &str) -> String {
-    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
+fn has_comment_mark(row: &Row<'_>) -> bool {
+    ["#", "%", "//"].iter().any(|mark| row.cell(0).starts_with(mark)) && !LOST_VALUES.contains(&row.cell(0))
 }
 
 /// Reads `7`, and `7.0` or `7e+00` as a table of floats has it. It refuses `7.000`, which may be seven thousand, and

@@ -6,6 +6,8 @@
 //!
 //! It prints each node that can be reached with its distance from `START`, which is the file's first node if not given.
 
+#[path = "../csv_rows/mod.rs"]
+mod csv_rows;
 pub mod edge_list;
 
 use kernel_core::prelude::*;

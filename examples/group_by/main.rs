@@ -6,6 +6,8 @@
 //!
 //! A column is given by its name in the header, or by its number from 1.
 
+#[path = "../csv_rows/mod.rs"]
+mod csv_rows;
 pub mod decimal;
 pub mod table;
 

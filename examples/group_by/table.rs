@@ -1,5 +1,6 @@
 //! Reads two columns of a CSV file as people and their spreadsheets save it.
 
+use super::csv_rows::{Row, decode, plain, rows};
 use super::decimal::Decimal;
 
 const SEPARATORS: [u8; 4] = *b",;\t|";
@@ -24,7 +25,7 @@ pub fn parse(
     mark: Option<char>,
     mut note: impl FnMut(String),
 ) -> Result<Vec<(i128, Decimal)>, String> {
-    let text = encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n").replace('\r', "\n");
+    let text = decode(bytes);
     let starts =
         SEPARATORS.into_iter().filter_map(|separator| Some((find_start(&text, separator, wanted)?, separator)));
     let ((start, [key, value]), separator) = starts.min_by_key(|((start, _), _)| start.line).ok_or_else(|| {
@@ -44,14 +45,13 @@ pub fn parse(
     let (mut cells, mut header) = (Vec::new(), is_header.then(|| start.cells.clone()));
     let mut rows = rows(&text, separator).peekable();
     while let Some(row) = rows.next() {
-        if row.has_open_quote {
-            return Err(row.problem("a quote in it is not closed"));
-        }
+        row.check_quotes()?;
         let has_key = is_number(row.cell(key));
         let is_total = !has_key && row.cells.iter().any(|cell| TOTALS.contains(&&*plain(cell)));
+        let filled = row.cells.iter().filter(|cell| !cell.is_empty()).count();
         // A row of numbers with another separator is one cell too, but starts with a digit.
         let is_text =
-            row.filled() == 1 && !row.text.trim_start_matches(['"', '-']).starts_with(|it: char| it.is_ascii_digit());
+            filled == 1 && !row.text.trim_start_matches(['"', '-']).starts_with(|it: char| it.is_ascii_digit());
         let is_remark = !has_key && !is_number(row.cell(value)) && (is_text || row.text.starts_with("# "));
         let is_title = row.line < start.line && (is_header || !has_key && !is_number(row.cell(value)));
         if header.as_ref() == Some(&row.cells) {
@@ -77,7 +77,7 @@ pub fn parse(
 }
 
 /// The header, or with numbered columns the first row of numbers, and the positions of the two columns.
-fn find_start(text: &str, separator: u8, wanted: [&str; 2]) -> Option<(Row, [usize; 2])> {
+fn find_start<'a>(text: &'a str, separator: u8, wanted: [&str; 2]) -> Option<(Row<'a>, [usize; 2])> {
     let mut candidates = rows(text, separator).take(MAX_PREAMBLE).filter(|row| !row.text.starts_with("# "));
     candidates.find_map(|row| {
         let numbered = wanted.map(|name| name.parse::<usize>().ok()?.checked_sub(1));
@@ -133,58 +133,4 @@ fn read_numbers(
 
 fn is_number(text: &str) -> bool {
     ['.', ','].into_iter().any(|mark| Decimal::parse(text, mark).is_some())
-}
-
-/// A name in lower case, with only its letters and digits.
-fn plain(name: &str) -> String {
-    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "")
-}
-
-/// A record with at least one cell that is not empty.
-struct Row {
-    line: usize,
-    /// Its first line.
-    text: String,
-    /// Without the spaces and quotes around them, and the signs by which a spreadsheet keeps a number as text.
-    cells: Vec<String>,
-    /// Whether a stray quote has taken in the lines after it, which `csv` allows.
-    has_open_quote: bool,
-}
-
-impl Row {
-    fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", String::as_str)
-    }
-
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.is_empty()).count()
-    }
-
-    fn problem(&self, what: &str) -> String {
-        format!("line {} is `{}`, but {what}", self.line, self.text)
-    }
-}
-
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    let mut record = csv::StringRecord::new();
-    let rows = std::iter::from_fn(move || {
-        let start = reader.position().clone();
-        if !reader.read_record(&mut record).expect("any text in memory is flexible CSV") {
-            return None;
-        }
-        // The reader's position is before the blank lines that it skips.
-        let consumed = &text[start.byte() as usize..reader.position().byte() as usize];
-        let whole = consumed.trim_start_matches('\n');
-        let is_closed = |cell: &str| whole.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
-        let bare = |cell: &str| cell.trim().trim_start_matches('=').trim_matches(['"', '\'']).trim().to_owned();
-        Some(Row {
-            line: start.line() as usize + consumed.len() - whole.len(),
-            text: whole.lines().next().unwrap_or_default().trim().to_owned(),
-            cells: record.iter().map(bare).collect(),
-            has_open_quote: record.iter().any(|cell| cell.contains('\n') && !is_closed(cell)),
-        })
-    });
-    rows.filter(|row| row.filled() > 0)
 }
