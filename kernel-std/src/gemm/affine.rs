@@ -72,7 +72,7 @@ mod definitions {
     use super::super::on_tiles::Finish;
     use super::super::output::Bias;
     use crate::activation::Activation;
-    use kernel_core::prelude::*;
+    use crate::float::Widen;
     use kernel_core::tile::{Matrix, MatrixMut, Tile, TileElement};
 
     /// The type of a product's sums.
@@ -160,28 +160,31 @@ mod definitions {
         fn from_sum(sum: Self::Scale) -> Self;
     }
 
-    macro_rules! narrow {
-        ($($ty:ty, $scale:ty: |$value:ident| $widened:expr, $narrowed:expr;)*) => {$(
+    impl<T: Widen + TileElement> Narrow for T {
+        type Scale = f32;
+        fn to_sum(self) -> f32 {
+            self.widen()
+        }
+        fn from_sum(sum: f32) -> T {
+            T::narrow(sum)
+        }
+    }
+
+    macro_rules! own_sums {
+        ($($ty:ty),*) => {$(
             impl Narrow for $ty {
-                type Scale = $scale;
-                fn to_sum(self) -> $scale {
-                    let $value = self;
-                    $widened
+                type Scale = $ty;
+                fn to_sum(self) -> $ty {
+                    self
                 }
-                fn from_sum($value: $scale) -> $ty {
-                    $narrowed
+                fn from_sum(sum: $ty) -> $ty {
+                    sum
                 }
             }
         )*};
     }
 
-    narrow! {
-        f16, f32: |value| fast::from_f16(value), f16::from_f32(value);
-        bf16, f32: |value| value.to_f32(), bf16::from_f32(value);
-        f32, f32: |value| value, value;
-        f64, f64: |value| value, value;
-        i32, i32: |value| value, value;
-    }
+    own_sums!(f64, i32);
 
     /// Which parts of the ending a pipeline has.
     #[derive(Clone, Copy)]
