@@ -125,6 +125,9 @@ impl Adapter {
     }
 
     /// Opens it, with its widest limits and every feature of use to kernels.
+    ///
+    /// An adapter that is listed may still refuse, as NVIDIA's OpenGL does with no display. [`Device::new`] and
+    /// [`Device::gpu`] then go on to the next.
     pub fn open(&self) -> Result<Device> {
         check_may_block("Adapter::open")?;
         block_on(self.open_async())

@@ -97,7 +97,10 @@ async fn open_first(adapters: impl IntoIterator<Item = Adapter>) -> Result<Devic
     for adapter in adapters {
         match adapter.open_async().await {
             Ok(device) => return Ok(device),
-            Err(error) => _ = first_error.get_or_insert(error),
+            Err(error) => {
+                log::warn!("passing over {adapter}: {error}");
+                first_error.get_or_insert(error);
+            }
         }
     }
     Err(first_error.unwrap_or_else(|| {

@@ -4,7 +4,7 @@ use crate::child::{run, setting};
 use crate::kernels::one;
 use kernel_core::prelude::*;
 use kernel_core::{Adapter, MatrixShape, Result};
-use kernel_workspace::{devices, wgpu_gpus};
+use kernel_workspace::{can_be_tested, devices, wgpu_gpus};
 
 #[kernel(workgroup_size = lanes)]
 fn square(#[specialize] lanes: usize, factor: &[f16], product: &mut [f32]) {
@@ -52,7 +52,7 @@ fn lavapipe_offers_only_what_works_at_each_vector_width() -> Result<()> {
 #[test]
 fn a_driver_that_cuts_loops_short_is_caught() -> Result<()> {
     devices().iter().try_for_each(|device| assert_mixes(device, 1_000_000))?;
-    for adapter in Adapter::all()?.iter().filter(|adapter| adapter.defect().is_some()) {
+    for adapter in Adapter::all()?.iter().filter(|adapter| adapter.defect().is_some() && can_be_tested(adapter)) {
         let device = adapter.open()?;
         assert_mixes(&device, 1000)?;
         if let Err(error) = assert_mixes(&device, 1_000_000) {

@@ -371,7 +371,8 @@ fn the_executor_finds_two_stores_to_one_texel() -> kernel_core::Result<()> {
 /// On every adapter, since it is OpenGL, which the other tests leave out, that cannot do this.
 #[test]
 fn two_levels_of_one_texture_stay_apart_or_are_refused() -> kernel_core::Result<()> {
-    for adapter in kernel_core::Adapter::all()?.into_iter().filter(|adapter| adapter.as_wgpu().is_some()) {
+    let adapters = kernel_core::Adapter::all()?.into_iter().filter(|adapter| adapter.as_wgpu().is_some());
+    for adapter in adapters.filter(kernel_workspace::can_be_tested) {
         let device = adapter.open()?;
         let image = device.image(TextureFormat::Rgba16Float, [2, 2], 2)?;
         if adapter.info().backend == wgpu::Backend::Gl {

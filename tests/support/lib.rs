@@ -115,12 +115,19 @@ pub fn adapters() -> &'static [Adapter] {
         if adapters.iter().any(|adapter| adapter.info().backend != Backend::Gl) {
             adapters.retain(|adapter| adapter.info().backend != Backend::Gl);
         }
+        adapters.retain(can_be_tested);
         adapters
     });
     if found.is_empty() {
         skip("there is no sound adapter");
     }
     found
+}
+
+/// OpenGL may be listed and yet not open, as NVIDIA's is with no display. Any other adapter must open.
+pub fn can_be_tested(adapter: &Adapter) -> bool {
+    adapter.info().backend != Backend::Gl
+        || adapter.open().inspect_err(|why| eprintln!("passing over {adapter}: {why}")).is_ok()
 }
 
 fn wanted(kind: &str) -> bool {
