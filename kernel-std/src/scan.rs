@@ -12,7 +12,7 @@ use crate::operator::{Max, Min, Operator, Sum};
 use crate::tiling::{Family, Tiling, Tilings};
 use crate::tuning::{Tunable, size_class};
 use kernel_core::prelude::*;
-use kernel_core::{Instance, Launch, Parameter, Result};
+use kernel_core::{Instance, Launch, Parameter, Result, Transaction};
 use tiles::{Step, narrow_total, reduce_numbers, scan, scan_numbers};
 
 static SCAN: Tunable<Tiling> = Tunable::new("kernel_std::scan");
@@ -35,7 +35,7 @@ pub trait ScanOperator<T: Pod>: Operator<T> {
 /// The checked arguments of a scan or a reduction.
 pub struct Call<'a, T, U> {
     operation: &'static str,
-    /// A scan in place has an empty input.
+    /// A scan in place has an empty input, or its tiles' prefixes.
     input: View<'a, T>,
     count: View<'a, u32>,
     output: ViewMut<'a, U>,
@@ -50,10 +50,11 @@ impl<'a, T: Pod> Call<'a, T, T> {
 }
 
 impl Step {
-    const TOTALS: Self = Self { only_totals: true, inclusive: false, in_place: false, is_retry: false };
+    const TOTALS: Self =
+        Self { only_totals: true, inclusive: false, in_place: false, is_retry: false, has_prefixes: false };
 
     fn scan(inclusive: bool, in_place: bool) -> Self {
-        Self { only_totals: false, inclusive, in_place, is_retry: false }
+        Self { only_totals: false, inclusive, in_place, is_retry: false, has_prefixes: false }
     }
 }
 
@@ -63,6 +64,9 @@ where
     scan<T, O>: Instance<T, O>,
 {
     fn queue_scan(self, recorder: &impl Recorder, call: Call<'_, T, T>) -> Result<()> {
+        if align_of::<T>() < 4 && call.step.in_place {
+            return recorder.all_or_nothing(|recorder| reduce_then_scan(recorder, self, call));
+        }
         check_whole_words::<T>(call.operation)?;
         launch_scan::<T, T>(recorder, call, |tiling, Call { input, count, output, step, .. }, chain| {
             scan::<T, O>(tiling.invocations, tiling, step, self, input, count, output, chain)
@@ -245,7 +249,7 @@ pub(crate) fn check_whole_words<T>(operation: &str) -> Result<()> {
     }
     let name = std::any::type_name::<T>();
     Err(kernel_core::Error::invalid_argument(format!(
-        "{operation}: `{name}` must be aligned to 4 bytes or more: widen it to 32 bits"
+        "{operation}: `{name}` must be aligned to 4 bytes or more: widen it to 32 bits, or use a plain scan in place"
     )))
 }
 
@@ -342,6 +346,30 @@ fn launch_scan<T: Pod, A>(
         recorder
             .dispatch(grid, launch(tiling, call, chain).resident_workgroups(if is_retry { 0 } else { tiling.resident }))
     })
+}
+
+/// Scans in place without a look-back, for elements that are not made of words. It reads them twice.
+fn reduce_then_scan<T: Pod, O>(recorder: &Transaction<'_>, operator: O, call: Call<'_, T, T>) -> Result<()>
+where
+    O: Operator<T> + for<'a> Parameter<'a, Host = O>,
+    scan<T, O>: Instance<T, O>,
+{
+    let Call { operation, input: nothing, count, output: data, step } = call;
+    let tiling = reduction_tiling(recorder.device(), data.len(), size_of::<T>());
+    let (tiles, mut no_statuses) = (tiling.tiles(data.len()), Statuses::new::<T>(recorder, tiling, 0)?);
+    let mut run = |step, input: View<'_, T>, output: ViewMut<'_, T>| {
+        let launch =
+            scan::<T, O>(tiling.invocations, tiling, step, operator, input, count, output, no_statuses.chain()?);
+        recorder.dispatch(Grid::workgroups(tiles), launch)
+    };
+    let mut prefixes = recorder.scratch::<T>(tiles)?;
+    if tiles > 1 {
+        run(Step::TOTALS, (&data).into(), (&mut prefixes).into())?;
+        let (count, output) = (count.slice(..0), (&mut prefixes).into());
+        let totals = Call { operation, input: nothing, count, output, step: Step::scan(false, true) };
+        reduce_then_scan(recorder, operator, totals)?;
+    }
+    run(Step { has_prefixes: true, ..step }, (&prefixes).into(), data)
 }
 
 /// Reduces numbers to one that is still [widened](crate::bits::widen).

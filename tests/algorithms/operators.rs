@@ -3,7 +3,7 @@
 use kernel_core::prelude::*;
 use kernel_std::{Binning, Operator, Predicate, kernels};
 
-pub use own::{Affine, Compose, Fieldwise, MultipleOf, OnesCount};
+pub use own::{Affine, Compose, ComposeBytes, Fieldwise, MultipleOf, OnesCount};
 
 #[device]
 mod own {
@@ -29,6 +29,21 @@ mod own {
         fn combine(self, earlier: Affine, later: Affine) -> Affine {
             let shift = later.scale.wrapping_mul(earlier.shift).wrapping_add(later.shift);
             Affine { scale: later.scale.wrapping_mul(earlier.scale), shift }
+        }
+    }
+
+    /// As [`Compose`] on bytes, with a third that counts the maps. Such an element is not made of words.
+    #[derive(Clone, Copy)]
+    pub struct ComposeBytes;
+
+    impl Operator<[u8; 3]> for ComposeBytes {
+        fn identity(self) -> [u8; 3] {
+            [1, 0, 0]
+        }
+
+        fn combine(self, earlier: [u8; 3], later: [u8; 3]) -> [u8; 3] {
+            let shift = later[0].wrapping_mul(earlier[1]).wrapping_add(later[1]);
+            [later[0].wrapping_mul(earlier[0]), shift, earlier[2].wrapping_add(later[2])]
         }
     }
 
@@ -68,6 +83,7 @@ mod own {
 }
 
 instantiate!(kernels::scan::<Affine, Compose>);
+instantiate!(kernels::scan::<[u8; 3], ComposeBytes>);
 instantiate!(kernels::scan::<[u32; 5], Fieldwise>);
 instantiate!(kernels::segmented_scan::<Affine, Compose>);
 instantiate!(kernels::select::<Affine, MultipleOf>);

@@ -1,7 +1,7 @@
 //! Scans and reductions.
 
-use crate::operators::{Compose, Fieldwise, host_scans, random_maps};
-use crate::setups::{assert_same, everywhere, on_devices, on_hostile_devices};
+use crate::operators::{Compose, ComposeBytes, Fieldwise, host_scans, random_maps};
+use crate::setups::{assert_same, everywhere, on_devices, on_hostile_devices, on_small_tiles};
 use kernel_core::prelude::*;
 use kernel_std::*;
 
@@ -79,6 +79,28 @@ fn an_element_of_five_words_and_an_operator_with_settings() {
         let mut output = setup.embed(1, &input);
         inclusive_scan(&setup.device, &setup.upload(&input), output.view_mut(), operator).unwrap();
         assert_same(&output.read(), &host_scans(&input, operator, |_| false)[1]);
+    });
+}
+
+#[test]
+fn an_element_of_three_bytes_is_scanned_only_in_place() {
+    on_small_tiles(|setup| {
+        // The longest needs three levels of tiles.
+        let tile = setup.tilings.reduce.size();
+        for (capacity, len) in [(0, 0), (1, 1), (3 * tile, tile + 1), (tile * tile + 2, tile * tile + 1)] {
+            let maps = Vec::from_iter(setup.words(capacity).iter().map(|&word| [word as u8 | 1, (word >> 8) as u8, 1]));
+            let [exclusive, inclusive] = host_scans(&maps[..len], ComposeBytes, |_| false);
+            let (device, mut data, count) = (&setup.device, setup.embed(1, &maps), setup.upload(&[len as u32]));
+            inclusive_scan_in_place(device, InPlace::counted(data.view_mut(), &count), ComposeBytes).unwrap();
+            assert_same(&data.read(), &[&inclusive, &maps[len..]].concat());
+            if len < 2 * tile {
+                let mut data = setup.embed(1, &maps[..len]);
+                exclusive_scan_in_place(device, data.view_mut(), ComposeBytes).unwrap();
+                assert_same(&data.read(), &exclusive);
+            }
+            let refusal = inclusive_scan(device, &setup.upload(&maps), data.view_mut(), ComposeBytes).unwrap_err();
+            assert!(refusal.to_string().contains("aligned to 4 bytes"), "{refusal}");
+        }
     });
 }
 

@@ -54,7 +54,9 @@ pub fn scan_mapped<T: Pod, U: Pod, M: Mapping<T, U>, O: Operator<U>>(
     }
     let len = counted_len(input.len().min(output.len()), count);
     let load = |tile: Tile, range: Range<usize>, _: &[U], items: &mut [U]| load(tile, range, items);
-    let (step, element) = (Step { in_place: false, is_retry: false, ..step }, |at: usize| mapping.apply(at, input[at]));
+    let (step, element) = (Step { in_place: false, is_retry: false, has_prefixes: false, ..step }, |at: usize| {
+        mapping.apply(at, input[at])
+    });
     scan_tiles(tiling, step, operator, len, &chain, output, load, element, |value: U| value);
 }
 

@@ -26,6 +26,8 @@ pub struct Step {
     pub in_place: bool,
     /// Whether it is the second launch of a [look-back in a fixed order](crate::look_back::fixed_order).
     pub is_retry: bool,
+    /// Whether a scan in place does not look back, since its input has the total of the tiles before each.
+    pub has_prefixes: bool,
 }
 
 /// The kernel of the scans and of [`reduce`](crate::reduce), for elements `T` and the operator `O`.
@@ -130,8 +132,8 @@ pub(crate) fn total_of_tile<A: Copy, O: Operator<A>>(
 
 /// Scans the workgroup's tiles into `output`.
 ///
-/// `load` fetches the elements in a range, and is lent the output. `element` fetches one, for the fallback of a
-/// look-back. `finish` turns a result into an element of the output.
+/// `load` fetches the elements in a range, and is lent the output. `element` fetches one of the input: a tile's
+/// prefix, or for the fallback of a look-back. `finish` turns a result into an element of the output.
 #[device]
 pub(crate) fn scan_tiles<A: Pod, U: Pod, O: Operator<A>>(
     tiling: Tiling,
@@ -154,7 +156,9 @@ pub(crate) fn scan_tiles<A: Pod, U: Pod, O: Operator<A>>(
         let mut items = [operator.identity(); MAX_ITEMS];
         load(tile, start..len, output, &mut items);
         let total = workgroup.scan_tile(tile, &mut items, operator, step.inclusive);
-        let before = if step.in_place {
+        let before = if step.has_prefixes {
+            if number == 0 { operator.identity() } else { element(number) }
+        } else if step.in_place {
             let Some(before) = prefix_in_fixed_order(chain, tiling, step.is_retry, number, total, operator) else {
                 return;
             };
