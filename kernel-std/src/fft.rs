@@ -88,7 +88,8 @@ transforms! {
     /// As [`fft`], for rows of `n` real numbers. It writes the first `n / 2 + 1` results, since the rest are conjugates of
     /// those.
     fn rfft(F as Real) -> [F; 2] as Half, false, false;
-    /// Undoes [`rfft`]. The output's columns say what `n` is.
+    /// Undoes [`rfft`]. The output's columns say what `n` is. The imaginary parts of the first point, and of the last if `n`
+    /// is even, are ignored.
     fn irfft([F; 2] as Half) -> F as Real, false, true;
     /// Transforms each matrix of a batch in two dimensions: [`fft`] of its rows, and then of its columns.
     fn fft2([F; 2] as Complex) -> [F; 2] as Complex, true, false;

@@ -42,6 +42,10 @@ mod definitions {
         let is_mirrored = form == Form::Half && at[2] > len / 2;
         let point =
             data.as_chunks::<2>().0[strides.index([at[0], at[1], if is_mirrored { len - at[2] } else { at[2] }])];
+        // These points are their own conjugates. An imaginary part cancels in theory, but its rounding errors would not.
+        if form == Form::Half && (at[2] == 0 || len.is_multiple_of(2) && at[2] == len / 2) {
+            return [point[0], F::from_integer(0)];
+        }
         if is_mirrored { conjugate(point) } else { point }
     }
 

@@ -132,6 +132,23 @@ fn real_rows_and_planes_in_any_layout() {
 }
 
 #[test]
+fn an_inverse_real_transform_ignores_what_no_real_signal_has() {
+    on_devices(|setup| {
+        for len in [17usize, 34, 6, 512].into_iter().take(if setup.is_thorough() { 4 } else { 1 }) {
+            let mut spectrum = Vec::from_iter((0..len / 2 + 1).map(|_| [setup.random.f32(), setup.random.f32()]));
+            let [clean, large, not_a_number] = [0.0, 1e9, f32::NAN].map(|imaginary| {
+                spectrum[0][1] = imaginary;
+                spectrum[if len % 2 == 0 { len / 2 } else { 0 }][1] = imaginary;
+                let (input, mut output) = (setup.upload(&spectrum), setup.upload(&vec![0.0; len]));
+                irfft(&setup.device, Matrix::new(&input, 1, input.len()), Matrix::new(&mut output, 1, len)).unwrap();
+                output.to_vec().unwrap()
+            });
+            assert_eq!([&large, &not_a_number], [&clean; 2], "{len}");
+        }
+    });
+}
+
+#[test]
 fn long_lines_take_several_passes() {
     on_devices(|setup| {
         if setup.is_thorough() {
