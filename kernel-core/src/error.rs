@@ -26,8 +26,8 @@ pub enum Error {
     /// No adapter could be opened.
     #[error("no GPU can be used: {0}")]
     NoAdapter(String),
-    /// Something is larger than the device allows.
-    #[error("{what} is {}, past this device's limit of {allowed} ({limit}){}", amount(*.requested), remedy(.limit))]
+    /// Something is larger than the device or the call allows.
+    #[error("{what} is {}, past {} limit of {allowed} ({limit}){}", amount(*.requested), whose(.limit), remedy(.limit))]
     #[non_exhaustive]
     Limit {
         /// What was measured.
@@ -45,7 +45,7 @@ pub enum Error {
     MissingFeature {
         /// The kernel or the call that needs it.
         what: String,
-        /// The feature, with wgpu's name for it.
+        /// Each feature that is missing, with wgpu's name for it.
         feature: String,
     },
     /// A kernel does something that this device cannot express.
@@ -162,6 +162,11 @@ impl Error {
 
 fn amount(requested: u64) -> String {
     if requested == u64::MAX { "too large for 64 bits".to_owned() } else { requested.to_string() }
+}
+
+/// A device's limits have names like wgpu's. The others are in the code, and no larger device lifts them.
+fn whose(limit: &str) -> &'static str {
+    if limit.starts_with("max_") { "this device's" } else { "the" }
 }
 
 /// What to do about a limit, where its name does not make that plain.

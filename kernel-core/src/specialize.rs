@@ -18,10 +18,9 @@ impl DeviceInfo {
         settings.tiles.fragment_side = fragment_side(&self.matrix_shapes).unwrap_or(0);
         settings.tiles.shared_bytes = Some(self.limits.max_compute_workgroup_storage_size);
         let kernel = specialize(kernel, &settings)?;
-        match kernel_ir::abi::required_features(&kernel).into_iter().find(|&feature| !self.has(feature)) {
-            Some(feature) => Err(Error::missing_feature(name, feature)),
-            None => Ok(kernel),
-        }
+        let missing = kernel_ir::abi::required_features(&kernel).into_iter().filter(|&feature| !self.has(feature));
+        let missing = Vec::from_iter(missing.map(|feature| feature.to_string()));
+        if missing.is_empty() { Ok(kernel) } else { Err(Error::missing_feature(name, missing.join(" and "))) }
     }
 }
 

@@ -1,7 +1,7 @@
 //! Binary search for many keys at once.
 
 use crate::bits::{Bits, KeyOrder};
-use crate::input::{Count, Input, check_same_len, counted_len};
+use crate::input::{Count, Input, check_as_long, counted_len};
 use crate::number::{Order, SortKey, with_bits};
 use kernel_core::Result;
 use kernel_core::prelude::*;
@@ -51,7 +51,7 @@ fn search<K: SortKey>(
     positions: ViewMut<'_, u32>,
     order: Order,
 ) -> Result<()> {
-    check_same_len(operation, queries.items.len(), "positions", positions.len())?;
+    check_as_long(operation, ("queries", queries.items.len()), ("positions", positions.len()))?;
     let counts = [Count::new(recorder, operation, sorted.count)?, Count::new(recorder, operation, queries.count)?];
     let ([sorted_count, query_count], grid) = (counts.each_ref().map(Count::view), Grid::covering(positions.len()));
     with_bits!(K as B => {

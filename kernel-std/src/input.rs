@@ -97,6 +97,15 @@ pub(crate) fn check_same_len(operation: &'static str, input: usize, name: &str, 
     Err(Error::shape_mismatch(operation, format!("the input has {input} elements"), format!("`{name}` has {len}")))
 }
 
+/// As [`check_same_len`], for a call with several inputs. Each argument is a name and a length.
+pub(crate) fn check_as_long(operation: &'static str, model: (&str, usize), other: (&str, usize)) -> Result<()> {
+    if model.1 == other.1 {
+        return Ok(());
+    }
+    let (left, right) = (format!("`{}` has {} elements", model.0, model.1), format!("`{}` has {}", other.0, other.1));
+    Err(Error::shape_mismatch(operation, left, right))
+}
+
 /// Checks that an argument holds one value.
 pub(crate) fn check_single(operation: &'static str, what: &str, len: usize) -> Result<()> {
     if len == 1 {

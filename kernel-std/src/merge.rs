@@ -4,7 +4,7 @@ pub(crate) mod stage;
 
 use crate::bits::{Bits, KeyOrder};
 use crate::index::index32;
-use crate::input::{Count, Input, check_same_len, counted_len};
+use crate::input::{Count, Input, check_as_long, counted_len};
 use crate::iota::iota;
 use crate::number::{Order, SortKey, with_bits};
 use crate::permute::gather;
@@ -57,9 +57,9 @@ pub fn merge_pairs<'a, K: SortKey, V: Pod>(
     let (sides, [left, right]) = ([left.0.into(), right.0.into()], [left.1.into(), right.1.into()]);
     let (keys, mut values) = (output.0.into(), output.1.into());
     let len = check(NAME, &sides, keys.len())?;
-    check_same_len(NAME, sides[0].items.len(), "left.1", left.len())?;
-    check_same_len(NAME, sides[1].items.len(), "right.1", right.len())?;
-    check_same_len(NAME, len, "output.1", values.len())?;
+    check_as_long(NAME, ("left.0", sides[0].items.len()), ("left.1", left.len()))?;
+    check_as_long(NAME, ("right.0", sides[1].items.len()), ("right.1", right.len()))?;
+    check_as_long(NAME, ("output.0", len), ("output.1", values.len()))?;
     if const { size_of::<V>() == 4 && align_of::<V>() == 4 } {
         return merge_with_words(
             recorder,

@@ -1,6 +1,6 @@
 //! Moving elements by their indices.
 
-use crate::input::{Count, Input, check_same_len, counted_len};
+use crate::input::{Count, Input, check_as_long, counted_len};
 use kernel_core::prelude::*;
 use kernel_core::{Error, Result};
 
@@ -25,7 +25,7 @@ pub fn gather<'a, T: Pod>(
     output: impl Into<ViewMut<'a, T>>,
 ) -> Result<()> {
     let (indices, output) = (indices.into(), output.into());
-    check_same_len("gather", indices.items.len(), "output", output.len())?;
+    check_as_long("gather", ("indices", indices.items.len()), ("output", output.len()))?;
     permute(recorder, "gather", false, source.into(), indices, output)
 }
 
@@ -40,7 +40,7 @@ pub fn scatter<'a, T: Pod>(
     output: impl Into<ViewMut<'a, T>>,
 ) -> Result<()> {
     let (source, indices) = (source.into(), indices.into());
-    check_same_len("scatter", indices.items.len(), "source", source.len())?;
+    check_as_long("scatter", ("indices", indices.items.len()), ("source", source.len()))?;
     permute(recorder, "scatter", true, source, indices, output.into())
 }
 
@@ -87,8 +87,13 @@ fn move_units<U: Copy>(
     let at = global_id().x;
     if at / units < counted_len(indices.len(), count) {
         let (index, len) = (indices[at / units] as usize, if scatters { output.len() } else { source.len() } / units);
-        assert!(index < len, "index number {} is {}, but there are only {} elements", at / units, index, len);
         let other = index * units + at % units;
-        if scatters { output[other] = source[at] } else { output[at] = source[other] }
+        if scatters {
+            assert!(index < len, "scatter: `indices[{}]` is {}, but `output` has {} elements", at / units, index, len);
+            output[other] = source[at]; // Two equal indices race here.
+        } else {
+            assert!(index < len, "gather: `indices[{}]` is {}, but `source` has {} elements", at / units, index, len);
+            output[at] = source[other];
+        }
     }
 }

@@ -110,3 +110,13 @@ fn a_refused_call_leaves_a_fifo_as_it_was() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_refusal_says_whether_another_device_would_do() -> Result<()> {
+    let device = crate::matrices::least_device();
+    let refusal = sum(&device, &device.upload(&[1.0f64])?, &mut device.zeros(1)?).unwrap_err().to_string();
+    assert!(refusal.contains("SHADER_F64") && refusal.contains("SHADER_INT64"), "{refusal}");
+    let refusal = Fifo::<u32>::new(&device, 1 << 31).map(drop).unwrap_err().to_string();
+    assert!(refusal.contains("past the limit of 1073741824"), "{refusal}");
+    Ok(())
+}

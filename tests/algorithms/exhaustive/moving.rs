@@ -29,11 +29,14 @@ fn elements_of_any_size_are_gathered_and_scattered() {
         check_moves::<[f32; 8]>(setup, 0);
 
         let (device, source, mut output) = (&setup.device, setup.upload(&[1u16, 2]), setup.upload(&[0; 2]));
-        assert!(gather(device, &source, &setup.upload(&[0]), &mut output).is_err());
+        let refusal = gather(device, &source, &setup.upload(&[0, 0, 0]), &mut output).unwrap_err().to_string();
+        assert!(refusal.ends_with("`indices` has 3 elements, but `output` has 2"), "{refusal}");
         gather(device, &source, &setup.upload(&[1, 2]), &mut output).unwrap();
-        assert!(device.sync().unwrap_err().to_string().contains("index number 1 is 2, but there are only 2 elements"));
+        assert!(
+            device.sync().unwrap_err().to_string().contains("gather: `indices[1]` is 2, but `source` has 2 elements")
+        );
         scatter(device, &source, &setup.upload(&[u32::MAX, 0]), &mut setup.upload(&[0; 9])).unwrap();
-        assert!(device.sync().unwrap_err().to_string().contains("is 4294967295, but there are only 9 elements"));
+        assert!(device.sync().unwrap_err().to_string().contains("is 4294967295, but `output` has 9 elements"));
     });
 }
 
