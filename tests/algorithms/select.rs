@@ -48,6 +48,12 @@ fn a_predicate_of_ones_own_and_a_count_from_the_device() {
 
             partition_if(device, Input::counted(&input, &count), &mut output, &mut kept, MultipleOf(3)).unwrap();
             assert_same(&output.to_vec().unwrap(), &[&first, &rest, &maps[len..]].concat());
+
+            if setup.is_thorough() {
+                let (input, reversed) = (Input::counted(&input, &count), Vec::from_iter(rest.into_iter().rev()));
+                partition_unstable_if(device, input, &mut output, &mut kept, MultipleOf(3)).unwrap();
+                assert_same(&output.to_vec().unwrap(), &[&first, &reversed, &maps[len..]].concat());
+            }
         }
     });
 }

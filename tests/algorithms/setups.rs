@@ -48,6 +48,12 @@ pub fn on_small_tiles(test: impl Fn(&mut Setup)) {
     }
 }
 
+/// Runs `test` on one executor that stalls workgroups, for algorithms in which no workgroup waits for another.
+pub fn on_stalling_executor(test: impl Fn(&mut Setup)) {
+    let device = stalling_executor(Some(32));
+    run(device.clone(), small_tilings(&device), 5, &test);
+}
+
 /// Runs a test that makes many pipelines. Only hardware gets its usual tiles, which take far longer to compile.
 pub fn on_devices_cheaply(test: impl Fn(&mut Setup)) {
     for device in kernel_workspace::devices() {

@@ -2,7 +2,7 @@
 
 use crate::matrices::{Host, Placing};
 use crate::numbers::Tested;
-use crate::setups::{Setup, on_devices};
+use crate::setups::{Setup, on_devices, on_stalling_executor};
 use kernel_std::tiling::{FFT_TILING, FftTiling};
 use kernel_std::*;
 
@@ -158,6 +158,14 @@ fn long_lines_take_several_passes() {
         }
         FFT_TILING.force(&setup.device, Some(FftTiling { points: 512, across: 8, resident: 0 }));
         check::<f32>(setup, [1, 3, 1024], false, false, DENSE);
+    });
+}
+
+#[test]
+fn a_transform_is_right_under_any_schedule() {
+    on_stalling_executor(|setup| {
+        check::<f32>(setup, [2, 3, 2048], false, false, DENSE);
+        check::<f32>(setup, [2, 17, 120], true, true, [Placing::ASKEW; 2]);
     });
 }
 

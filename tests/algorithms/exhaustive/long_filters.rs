@@ -3,9 +3,9 @@
 use crate::convolution::{Movement, words};
 use crate::matrices::{Host, Placing, cases};
 use crate::numbers::Tested;
-use crate::setups::{Setup, on_devices};
+use crate::setups::{Setup, assert_same, on_devices, on_stalling_executor};
 use fastrand::Rng;
-use kernel_std::{Border, ConvMethod, ConvOptions, Padding, Sample, conv1d_with, conv2d};
+use kernel_std::{Border, ConvMethod, ConvOptions, Padding, Sample, conv1d, conv1d_with, conv2d};
 
 /// Small whole numbers, on the host and as floats. Their sums are exact in any order.
 fn small<F: Tested>(size: [usize; 3], random: &mut Rng) -> (Host<u32>, Host<F>) {
@@ -93,5 +93,27 @@ fn a_convolution_by_fft_is_close_to_the_direct_one() {
         }
         let (integers, options) = (setup.upload(&[1u32]), ConvOptions::default().method(ConvMethod::Fft));
         assert!(conv1d_with(&setup.device, &integers, &integers, &mut setup.upload(&[0]), options).is_err());
+    });
+}
+
+#[test]
+fn a_long_filter_is_right_under_any_schedule() {
+    on_stalling_executor(|setup| {
+        let (same, sizes) = (Movement { padding: Padding::Same, ..Movement::PLAIN }, [[1, 2, 2700], [1, 1, 141]]);
+        assert_eq!(float_error::<f32>(setup, sizes, same, ConvMethod::Direct), 0.0);
+        assert!(float_error::<f64>(setup, sizes, same, ConvMethod::Fft) < 1e-12);
+    });
+}
+
+/// An FFT would spread the first input over its whole block, which is why it is not the default at any length.
+#[test]
+fn by_default_an_output_depends_only_on_the_inputs_under_its_taps() {
+    on_stalling_executor(|setup| {
+        let (taps, mut output) = (setup.upload(&[1.0f32; 4096]), setup.upload(&[0.0; 1025]));
+        for first in [1e9, f32::NAN] {
+            let input = setup.upload(&[&[first][..], &[1.0; 5119]].concat());
+            conv1d(&setup.device, &input, &taps, &mut output).unwrap();
+            assert_same(&output.slice(1..).to_vec().unwrap(), &[4096.0; 1024]);
+        }
     });
 }

@@ -1,7 +1,7 @@
 //! Merging and searching sorted keys.
 
 use crate::numbers::{Tested, assert_identical, for_each_number, in_order, picked, tags};
-use crate::setups::{Setup, assert_same, on_devices_cheaply, on_small_tiles};
+use crate::setups::{Setup, assert_same, on_devices_cheaply, on_small_tiles, on_stalling_executor};
 use kernel_core::prelude::*;
 use kernel_std::*;
 
@@ -73,6 +73,7 @@ fn check_merge_and_bounds<K: Tested>(setup: &mut Setup) {
 #[test]
 fn every_type_is_merged_and_searched() {
     on_devices_cheaply(|setup| for_each_number!(check_merge_and_bounds(setup)));
+    on_stalling_executor(check_merge_and_bounds::<u64>);
 }
 
 #[test]

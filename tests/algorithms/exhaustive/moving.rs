@@ -1,7 +1,7 @@
 //! Gather, scatter and iota.
 
 use crate::numbers::{Tested, assert_identical, for_each_number, picked, tags};
-use crate::setups::{Setup, assert_same, on_devices_cheaply};
+use crate::setups::{Setup, assert_same, on_devices_cheaply, on_stalling_executor};
 use kernel_core::prelude::*;
 use kernel_std::*;
 
@@ -51,4 +51,12 @@ fn check_iota<T: Tested>(setup: &mut Setup) {
 #[test]
 fn every_type_counts_up() {
     on_devices_cheaply(|setup| for_each_number!(check_iota(setup)));
+}
+
+#[test]
+fn elements_move_and_count_up_under_any_schedule() {
+    on_stalling_executor(|setup| {
+        check_moves::<[u8; 3]>(setup, 1);
+        check_iota::<u8>(setup);
+    });
 }
