@@ -25,9 +25,9 @@ const LOST_VALUES: [&str; 7] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?",
 /// The edges of a CSV file with two whole numbers in each row.
 ///
 /// The first edge shows the file's separator: a comma, a semicolon, a bar, a tab or spaces. Lines of text may come
-/// before it, and a line that starts with `#`, `%` or `//` is a comment. Other columns may hold anything; a header such
-/// as `id,source,target` says which two to take. Any other row is an error, since a lost edge would go unnoticed. For
-/// the same reason `passed_over` gets the number and the text of each line that is taken for a title.
+/// before it, and a line that starts with `#`, `%`, `//` or Markdown's fence is a comment. Other columns may hold anything;
+/// a header such as `id,source,target` says which two to take. Any other row is an error, since a lost edge would go
+/// unnoticed. For the same reason `passed_over` gets the number and the text of each line that is taken for a title.
 pub fn parse(bytes: &[u8], mut passed_over: impl FnMut(usize, &str)) -> Result<Vec<[u64; 2]>, String> {
     let text = decode(bytes);
     let candidates = SEPARATORS.into_iter().filter_map(|separator| Some((first_edge(&text, separator)?, separator)));
@@ -54,7 +54,8 @@ pub fn parse(bytes: &[u8], mut passed_over: impl FnMut(usize, &str)) -> Result<V
         let Some(edge) = columns.edge(&row) else {
             let separator = char::from(separator);
             return Err(row.problem(&format!(
-                "an edge is two whole numbers from 0 to 2^64 - 1, and this file's separator is {separator:?}"
+                "an edge is two whole numbers from 0 to 2^64 - 1, with no marks between their thousands, \
+                 and this file's separator is {separator:?}"
             )));
         };
         if columns.may_be_shifted(&row) {
@@ -132,7 +133,7 @@ impl Columns {
 }
 
 fn has_comment_mark(row: &Row<'_>) -> bool {
-    ["#", "%", "//"].iter().any(|mark| row.cell(0).starts_with(mark)) && !LOST_VALUES.contains(&row.cell(0))
+    ["#", "%", "//", "```"].iter().any(|mark| row.cell(0).starts_with(mark)) && !LOST_VALUES.contains(&row.cell(0))
 }
 
 /// Reads `7`, and `7.0` or `7e+00` as a table of floats has it. It refuses `7.000`, which may be seven thousand, and

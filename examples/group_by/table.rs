@@ -14,10 +14,19 @@ const MISSING: [&str; 8] = ["", "-", "na", "n/a", "#n/a", "nan", "null", "none"]
 /// What a spreadsheet calls a row that adds up the others, as [`plain`] writes it.
 const TOTALS: [&str; 5] = ["total", "totals", "subtotal", "grandtotal", "sum"];
 
+/// The two cells that are wanted of a row.
+struct Cells {
+    line: usize,
+    key: String,
+    value: String,
+    /// A spreadsheet's total may have added up the keys too. But `Total` is also a company's name.
+    is_called_total: bool,
+}
+
 /// The key and the value of each row. `wanted` has the names of their columns, or numbers from 1.
 ///
 /// The file shows its separator, and its numbers show their decimal mark unless `mark` gives it. A missing value counts as
-/// zero. `note` hears of those, and of each title, remark and total that is passed over. Any other row that cannot be read
+/// zero. `note` hears of those, and of each title, remark, total and row of units that is passed over. Any other row that cannot be read
 /// is an error, since a wrong sum would go unnoticed.
 pub fn parse(
     bytes: &[u8],
@@ -29,10 +38,12 @@ pub fn parse(
     let starts =
         SEPARATORS.into_iter().filter_map(|separator| Some((find_start(&text, separator, wanted)?, separator)));
     let ((start, [key, value]), separator) = starts.min_by_key(|((start, _), _)| start.line).ok_or_else(|| {
-        format!(
-            "no row names the columns `{}` and `{}`, or has numbers in columns of those numbers",
-            wanted[0], wanted[1]
-        )
+        let ([key, value], first) = (wanted, rows(&text, b',').next());
+        first.map_or("it is empty".to_owned(), |row| {
+            let problem =
+                format!("no row names the columns `{key}` and `{value}`, or has numbers in columns of those numbers");
+            format!("{problem}; the first row is `{}`", row.text)
+        })
     })?;
     let is_header = !is_number(start.cell(key));
     let width = start.cells.len();
@@ -43,8 +54,7 @@ pub fn parse(
     }
 
     let (mut cells, mut header) = (Vec::new(), is_header.then(|| start.cells.clone()));
-    let mut rows = rows(&text, separator).peekable();
-    while let Some(row) = rows.next() {
+    for row in rows(&text, separator) {
         row.check_quotes()?;
         let has_key = is_number(row.cell(key));
         let is_total = !has_key && row.cells.iter().any(|cell| TOTALS.contains(&&*plain(cell)));
@@ -54,13 +64,12 @@ pub fn parse(
             filled == 1 && !row.text.trim_start_matches(['"', '-']).starts_with(|it: char| it.is_ascii_digit());
         let is_remark = !has_key && !is_number(row.cell(value)) && (is_text || row.text.starts_with("# "));
         let is_title = row.line < start.line && (is_header || !has_key && !is_number(row.cell(value)));
+        let is_units = is_header && cells.is_empty() && !row.cells.concat().contains(char::is_numeric);
         if header.as_ref() == Some(&row.cells) {
             continue;
-        } else if is_title || is_total || is_remark {
+        } else if is_title || is_total || is_remark || is_units {
             note(format!("line {}, `{}`, is passed over as no row of the table", row.line, row.text));
             header = if is_title && !is_header { Some(row.cells) } else { header };
-        } else if rows.peek().is_none() && TOTALS.contains(&&*plain(&row.cells[0])) {
-            return Err(row.problem("that has a key, so it may be a row or a total: remove it, or move it up"));
         } else if row.cells.iter().skip(width).any(|extra| !extra.is_empty()) {
             return Err(
                 row.problem(&format!("line {} has only {width} columns; is a number's comma not quoted?", start.line))
@@ -70,7 +79,8 @@ pub fn parse(
                 row.problem(&format!("that is too few columns, with {:?} as the separator", char::from(separator)))
             );
         } else {
-            cells.push((row.line, [key, value].map(|column| row.cell(column).to_owned())));
+            let [key, value] = [key, value].map(|column| row.cell(column).to_owned());
+            cells.push(Cells { line: row.line, key, value, is_called_total: TOTALS.contains(&&*plain(row.cell(0))) });
         }
     }
     read_numbers(&cells, mark, note)
@@ -90,7 +100,7 @@ fn find_start<'a>(text: &'a str, separator: u8, wanted: [&str; 2]) -> Option<(Ro
 }
 
 fn read_numbers(
-    cells: &[(usize, [String; 2])],
+    cells: &[Cells],
     mark: Option<char>,
     mut note: impl FnMut(String),
 ) -> Result<Vec<(i128, Decimal)>, String> {
@@ -100,7 +110,7 @@ fn read_numbers(
         [false, true] => Some(','),
         _ => None,
     };
-    let mark = mark.or_else(|| cells.iter().flat_map(|(_, pair)| pair).find_map(tells));
+    let mark = mark.or_else(|| cells.iter().flat_map(|it| [&it.key, &it.value]).find_map(tells));
     let read = |line: usize, text: &str| {
         let number = Decimal::parse(text, mark.unwrap_or('.'));
         if mark.is_none() && number != Decimal::parse(text, ',') {
@@ -111,7 +121,15 @@ fn read_numbers(
     };
 
     let (mut rows, mut missing) = (Vec::new(), Vec::new());
-    for (line, [key, value]) in cells {
+    for Cells { line, key, value, is_called_total } in cells {
+        if *is_called_total {
+            if !read(*line, value).is_ok_and(|total| adds_up(&rows, total)) {
+                let doubt = "but has a key and is not the sum of two or more rows above it";
+                return Err(format!("line {line} is called a total, {doubt}: remove it, or if it is a row, rename it"));
+            }
+            note(format!("line {line} is passed over as the total of the rows above it"));
+            continue;
+        }
         if key.contains(['e', 'E']) && is_number(key) {
             return Err(format!("the key `{key}` in line {line} may have lost digits: save that column as text"));
         }
@@ -129,6 +147,13 @@ fn read_numbers(
         note(format!("missing values count as zero: {} of them, the first in line {first}", missing.len()));
     }
     Ok(rows)
+}
+
+/// Whether `total` is exactly the sum of the values of two or more rows.
+fn adds_up(rows: &[(i128, Decimal)], total: Decimal) -> bool {
+    let exponent = rows.iter().map(|row| row.1.exponent).fold(total.exponent, i32::min);
+    let sum = rows.iter().try_fold(0i128, |sum, row| sum.checked_add(row.1.in_units_of(exponent)?));
+    rows.len() > 1 && sum.is_some() && sum == total.in_units_of(exponent)
 }
 
 fn is_number(text: &str) -> bool {

@@ -53,6 +53,8 @@ fn a_table_is_read_as_people_save_it() {
         "\u{feff}ID,Amount\r\n7,\"1,234.50\"\r\n,\r\n9,(2)\r\nTotal,\"1,232.50\"\r\n",
         "sep=;\nSales, 2024\n\nname;amount;id\nÅsa;1.234,50 €;7\n\"a;\nb\";−2;9\n\nSource: the till\n",
         "id\tamount\t\r'7\t1 234,5\t\rid\tamount\t\r=\"009\"\t2-\r",
+        "day,id,amount\n,-,$\n1,7,1234.5\n2,9,-2\nTotal,16,1232.50\nSource: the till",
+        "name,id,amount\n\"a\nb\",7,1234.5\nc,9,-2",
         "# id, amount and more\n\" id \"| Amount ($) \n7.0|$1'234.5\n9|-$2e0\n",
     ];
     let utf16 =
@@ -86,9 +88,11 @@ fn what_could_give_a_wrong_sum_is_refused_with_its_line() {
         ("id,amount\n7,5\n9;6", "line 3 is `9;6`, but that is too few columns"),
         ("id,amount,note\n7,5,\"a\n9,6,b", "line 2 is `7,5,\"a`, but a quote in it is not closed"),
         ("id,amount,amount\n7,5,6", "two columns are named `amount`"),
-        ("day,id,amount\n1,7,5\nTotal,7,5", "line 3 is `Total,7,5`, but that has a key"),
-        ("key,value\n7,5", "no row names the columns"),
-        ("", "no row names the columns"),
+        ("day,id,amount\n1,7,5\nTotal,7,5", "line 3 is called a total, but has a key"),
+        ("day,id,amount\n1,7,5\n2,8,1\nSubtotal,8,1\n3,9,2", "line 4 is called a total, but has a key"),
+        ("id,amount\n7,5\n-,$", "the key `-` in line 3"),
+        ("key,value\n7,5", "the first row is `key,value`"),
+        ("\n", "it is empty"),
     ] {
         let error = parse(file).unwrap_err();
         assert!(error.contains(message), "{file}: {error}");

@@ -50,6 +50,7 @@ fn the_search_finds_the_hosts_distances() {
 fn an_edge_list_is_read_as_people_save_it() {
     let files = [
         "1 2\n2   30",
+        "```csv\n1,2\n2,30\n```\n",
         "\u{feff}source,target\r\n1,2\r\n2,30\r\n,\r\n",
         "# Directed graph, from here to there\n# FromNodeId\tToNodeId\n1\t2\n\n2\t30 # the last\n",
         "# to from\n2 1\n30 2\n",
