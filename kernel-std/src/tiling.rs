@@ -241,13 +241,9 @@ impl Tiling {
         let vector_width = if items.is_multiple_of(vector_width) { vector_width } else { 4 };
         // A limit on registers was chosen for the usual elements, and might make larger ones spill.
         let resident = if bytes > 8 { 0 } else { self.resident };
-        Self {
-            items,
-            vector_width,
-            resident,
-            invocations: (elements / items / 64).clamp(1, self.invocations / 64) * 64,
-            ..self
-        }
+        // Without subgroups each invocation keeps an element in shared memory, of which WebGPU promises 16 KiB.
+        let invocations = if bytes > 128 { 32 } else { (elements / items / 64).clamp(1, self.invocations / 64) * 64 };
+        Self { items, vector_width, resident, invocations, ..self }
     }
 
     /// This tiling with each of some other invocations, items and resident workgroups, as candidates for tuning.

@@ -5,6 +5,7 @@
 
 mod arithmetic;
 mod fft;
+mod large_elements;
 mod long_filters;
 mod merging;
 mod moving;

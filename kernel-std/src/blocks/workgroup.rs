@@ -116,15 +116,17 @@ mod collective {
         fn scan_by_doubling<O: Operator<T>>(&mut self, own: T, operator: O) -> (T, T) {
             let (local, mut scanned) = (local_index(), own);
             for step in 0..invocations().next_power_of_two().ilog2() {
+                // Read outside the test, the index is plainly below `invocations()`, so the pipeline drops the other partials.
+                let earlier = self.partials[local.saturating_sub(1 << step)];
                 if local >= 1 << step {
-                    scanned = operator.combine(self.partials[local - (1 << step)], scanned);
+                    scanned = operator.combine(earlier, scanned);
                 }
                 barrier();
                 self.partials[local] = scanned;
                 barrier();
             }
-            let before = if local == 0 { operator.identity() } else { self.partials[local - 1] };
-            (before, self.partials[invocations() - 1])
+            let previous = self.partials[local.saturating_sub(1)];
+            (if local == 0 { operator.identity() } else { previous }, self.partials[invocations() - 1])
         }
     }
 
