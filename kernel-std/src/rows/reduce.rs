@@ -2,9 +2,12 @@
 
 use super::normalize::RowFloat;
 use super::{Crew, Layout, Row, Rows, VECTOR};
+use crate::bits::{Bits, narrow, widen};
+use crate::builtin::Builtin;
 use crate::float::Widen;
 use crate::index::index32;
 use crate::matrix::{Checked, Matrix};
+use crate::number::with_bits;
 use crate::operator::{Max, Min, Operator, Sum};
 use crate::strided::{StridedInput, StridedInputHost};
 use greatest::{Candidate, Greatest};
@@ -17,12 +20,16 @@ const RUN: usize = 4;
 
 /// An [`Operator`] whose kernel for [`reduce_rows`] has been compiled.
 ///
-/// That holds for [`Sum`], [`Min`] and [`Max`], with `u32`, `i32` and `f32`. For any other pair, write
-/// `instantiate!(kernel_std::kernels::row_reduction::<T, O>);`.
+/// That holds for [`Sum`], [`Min`] and [`Max`], with any [`Number`](crate::Number). For any other pair, write
+/// `instantiate!(kernel_std::kernels::row_reduction::<T, O>);` in the crate that defines one of the two.
 pub trait RowOperator<T: Pod>: Operator<T> {
     #[doc(hidden)]
-    fn launch<'a>(self, shape: (usize, Layout), matrix: StridedInputHost<'a, T>, results: ViewMut<'a, T>)
-    -> Launch<'a>;
+    fn launch<'a>(
+        self,
+        shape: (usize, Layout),
+        matrix: StridedInputHost<'a, T>,
+        results: ViewMut<'a, T>,
+    ) -> Result<Launch<'a>>;
 }
 
 impl<T: Pod, O> RowOperator<T> for O
@@ -35,10 +42,33 @@ where
         (invocations, layout): (usize, Layout),
         matrix: StridedInputHost<'a, T>,
         results: ViewMut<'a, T>,
-    ) -> Launch<'a> {
-        row_reduction::<T, O>(invocations, layout, self, matrix, results)
+    ) -> Result<Launch<'a>> {
+        Ok(row_reduction::<T, O>(invocations, layout, self, matrix, results))
     }
 }
+
+macro_rules! builtin_operators {
+    ($($operator:ty),*) => {$(
+        builtin_operators!($operator: u8, i8, u16, i16, f16, bf16, u32, i32, f32, u64, i64, f64);
+    )*};
+    ($operator:ty: $($number:ty),*) => {$(
+        impl RowOperator<$number> for $operator {
+            fn launch<'a>(
+                self,
+                (invocations, layout): (usize, Layout),
+                matrix: StridedInputHost<'a, $number>,
+                results: ViewMut<'a, $number>,
+            ) -> Result<Launch<'a>> {
+                let operator = Builtin::new::<$number, Self>();
+                with_bits!($number as B => {
+                    Ok(reduce_rows_of_numbers::<B>(invocations, layout, operator, matrix.cast()?, results.cast()?))
+                })
+            }
+        }
+    )*};
+}
+
+builtin_operators!(Sum, Min, Max);
 
 /// Combines the elements of each row in order. `results` has one element for each row of each matrix of the batch.
 ///
@@ -63,7 +93,7 @@ pub fn reduce_rows<'a, T: Pod>(
     let (matrix, results) = (matrix.input("reduce_rows", "matrix")?, results.into());
     check_results("reduce_rows", &matrix, results.len())?;
     let Rows { invocations, layout, grid, source } = Rows::new(recorder.device(), matrix);
-    recorder.dispatch(grid, operator.launch((invocations, layout), source, results))
+    recorder.dispatch(grid, operator.launch((invocations, layout), source, results)?)
 }
 
 /// Finds the column of each row's greatest element: the first, if several are equal. NaN is passed over, and a row of
@@ -92,10 +122,7 @@ fn check_results<V>(operation: &'static str, matrix: &Checked<V>, len: usize) ->
 }
 
 /// The kernel of [`reduce_rows`](crate::reduce_rows), for elements of `T` and the operator `O`.
-#[kernel(
-    workgroup_size = invocations,
-    instances(<u32, Sum>, <i32, Sum>, <f32, Sum>, <u32, Min>, <i32, Min>, <f32, Min>, <u32, Max>, <i32, Max>, <f32, Max>)
-)]
+#[kernel(workgroup_size = invocations)]
 pub fn row_reduction<T: Copy, O: Operator<T>>(
     #[specialize] invocations: usize,
     #[specialize] layout: Layout,
@@ -105,21 +132,39 @@ pub fn row_reduction<T: Copy, O: Operator<T>>(
 ) {
     let row = Row::new(layout, matrix);
     let total = if size_of::<T>() <= 8 {
-        reduce_in_order(&row, &mut Crew::<T, 1024>::new(layout), operator)
+        reduce_in_order(&row, &mut Crew::<T, 1024>::new(layout), operator, |element: T| element)
     } else {
-        reduce_in_order(&row, &mut Crew::<T, 256>::new(layout), operator)
+        reduce_in_order(&row, &mut Crew::<T, 256>::new(layout), operator, |element: T| element)
     };
     if let Some(at) = row.result() {
         results[at] = total;
     }
 }
 
+/// The same with a built-in operator. Totals stay widened until the end, so those of `f16` are rounded once.
+#[kernel(workgroup_size = invocations, instances(<u8>, <u16>, <u32>, <[u32; 2]>))]
+fn reduce_rows_of_numbers<B: Bits>(
+    #[specialize] invocations: usize,
+    #[specialize] layout: Layout,
+    #[specialize] operator: Builtin,
+    matrix: StridedInput<'_, B>,
+    results: &mut [B],
+) {
+    let (row, mut crew) = (Row::new(layout, matrix), Crew::<B::Word, 1024>::new(layout));
+    let total = reduce_in_order(&row, &mut crew, operator, |element: B| widen(element, operator.kind));
+    if let Some(at) = row.result() {
+        results[at] = narrow::<B>(total, operator.kind);
+    }
+}
+
+/// Combines what `operand` makes of each element of the row.
 #[device]
-fn reduce_in_order<T: Copy, O: Operator<T>, const N: usize>(
+fn reduce_in_order<T: Copy, A: Copy, O: Operator<A>, const N: usize>(
     row: &Row<'_, T>,
-    crew: &mut Crew<'_, T, N>,
+    crew: &mut Crew<'_, A, N>,
     operator: O,
-) -> T {
+    operand: impl Fn(T) -> A,
+) -> A {
     let ((place, count), mut total) = (row.share(), operator.identity());
     for turn in 0..row.len.div_ceil(count * RUN * VECTOR) {
         let mut own = operator.identity();
@@ -127,7 +172,7 @@ fn reduce_in_order<T: Copy, O: Operator<T>, const N: usize>(
             let first = index32(((turn * count + place) * RUN + vector) * VECTOR);
             for (i, element) in row.read(first).into_iter().enumerate() {
                 if index32(first + i) < row.len {
-                    own = operator.combine(own, element);
+                    own = operator.combine(own, operand(element));
                 }
             }
         }

@@ -74,6 +74,35 @@ fn every_type_has_every_operator() {
     on_devices_cheaply(|setup| for_each_number!(check_operators(setup)));
 }
 
+fn check_rows<T: Tested>(setup: &mut Setup, operator: impl RowOperator<T>, is_sum: bool) {
+    let [rows, columns] = [3, setup.random.usize(600..1000)];
+    let values = setup.operands::<T>(rows * columns);
+    let (input, mut results) = (setup.embed(1, &values), setup.embed(1, &values[..rows]));
+    reduce_rows(&setup.device, Matrix::new(input.view(), rows, columns), results.view_mut(), operator).unwrap();
+    let total = |row| scans(row, operator, is_sum, &[])[1][columns - 1];
+    assert_same(&results.read(), &Vec::from_iter(values.chunks(columns).map(total)));
+}
+
+fn check_row_operators<T: Tested>(setup: &mut Setup)
+where
+    Sum: RowOperator<T>,
+    Min: RowOperator<T>,
+    Max: RowOperator<T>,
+{
+    if setup.computes_in::<T>() {
+        check_rows::<T>(setup, Sum, true);
+    }
+    if setup.computes_in::<T>() && setup.is_thorough() {
+        check_rows::<T>(setup, Min, false);
+        check_rows::<T>(setup, Max, false);
+    }
+}
+
+#[test]
+fn every_type_is_reduced_by_rows() {
+    on_devices_cheaply(|setup| for_each_number!(check_row_operators(setup)));
+}
+
 #[test]
 fn a_sum_of_halves_is_rounded_only_once() {
     on_devices_cheaply(|setup| {
