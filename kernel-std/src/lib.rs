@@ -6,6 +6,19 @@
 //! Scratch memory comes from the device's pool, so a repeated call allocates nothing.
 //!
 //! None relies on one workgroup running while another waits, nor on subgroups.
+//!
+//! | To | See |
+//! |---|---|
+//! | Scan and reduce | [`inclusive_scan`], [`reduce`], [`reduce_mapped`], [`reduce_segmented`], [`Operator`] |
+//! | Filter and count | [`select_if`], [`partition_if`], [`histogram`] |
+//! | Sort | [`sort()`], [`sort_pairs`], [`argsort`], [`sort_segmented`], [`top_k()`] |
+//! | Work on sorted keys | [`merge()`], [`lower_bound`], [`unique`], [`reduce_by_key`] |
+//! | Move by index | [`gather`], [`scatter`], [`iota()`] |
+//! | Keep counts and queues on the device | [`Input::counted`], [`Fifo`] |
+//! | Work on matrices and signals | [`matmul`], [`transpose()`], [`conv1d`], [`conv2d`], [`fft()`] |
+//! | Run a network | [`attention()`], [`conv2d_channels`], [`softmax`], [`layer_norm`], [`matvec_quantized`] |
+//! | Scan within your own kernel | [`blocks`] |
+//! | Find the fastest tiles on your card | [`tuning`] |
 
 // A call keeps that promise in one of two ways: only its last launch writes anything but scratch memory, or it queues
 // its launches through `all_or_nothing`, which takes a little longer for each.

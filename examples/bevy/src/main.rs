@@ -17,7 +17,6 @@ const COUNT: usize = 50_000;
 #[device]
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
-#[bytemuck(crate = "kernel_core::bytemuck")]
 struct Particle {
     position: Vec2,
     velocity: Vec2,
