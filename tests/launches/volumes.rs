@@ -40,9 +40,12 @@ fn positions([width, height, depth]: [usize; 3], alpha: f32) -> Vec<[f32; 4]> {
 
 #[test]
 fn each_level_starts_as_zeros_and_keeps_its_own_texels() -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(1);
     for device in every_device() {
+        let sides = [(); 3].map(|()| random.usize(4..24));
+        let seeded = [0, 1, 2].map(|level| sides.map(|side| side >> level));
         // The last takes CUDA several copies to zero.
-        for sizes in [&[[5, 3, 9], [2, 1, 4], [1, 1, 2], [1, 1, 1]][..], &[[3, 2, 1]], &[[2, 70, 130]]] {
+        for sizes in [&[[5, 3, 9], [2, 1, 4], [1, 1, 2], [1, 1, 1]][..], &[[3, 2, 1]], &seeded, &[[2, 70, 130]]] {
             let image = device.image(TextureFormat::Rgba16Float, sizes[0], sizes.len())?;
             for (level, &size) in sizes.iter().enumerate() {
                 let to = image.levels(level..level + 1)?;
