@@ -8,11 +8,13 @@ use crate::affine::Affine;
 use crate::machine::Machine;
 use crate::port::{AnyPort, Port, Unit};
 use crate::program::{Place, Register};
-use crate::registers::Word;
+use crate::records::{MAX_WORDS, Records};
+use crate::registers::{Word, chunks_of};
 use crate::shape::Rows;
-use crate::simd::{CHUNK, end_of_chunk, widest};
+use crate::simd::{Avx2, CHUNK, end_of_chunk, widest};
 use crate::vector::{Vector, transpose};
 use crate::workgroup::Workgroup;
+use smallvec::SmallVec;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -47,19 +49,59 @@ pub(crate) struct Transfer<'r, 'a> {
     pub workgroup: &'r Workgroup,
     pub machine: &'r Machine<'a>,
     pub place: &'r Place,
+    /// The position of its instruction.
+    pub instruction: usize,
 }
 
 impl Transfer<'_, '_> {
     /// Loads consecutive cells of this size, and extends them with zeros.
     #[inline(always)]
     pub fn load(&self, results: &[Register], cell_bytes: u8) -> Option<()> {
+        if results.len() >= 4 && cell_bytes == 4 && self.move_records(results, false).is_some() {
+            return Some(());
+        }
         in_pieces!(self.load_cells(results, cell_bytes))
     }
 
     /// Stores consecutive cells of this size. Unless `changed` is set already, it sets that if any byte changes.
     #[inline(always)]
     pub fn store(&self, values: &[Register], cell_bytes: u8, changed: &mut bool) -> Option<()> {
+        if values.len() >= 4 && cell_bytes == 4 && *changed && self.move_records(values, true).is_some() {
+            return Some(());
+        }
         in_pieces!(self.store_cells(values, cell_bytes, changed))
+    }
+
+    /// Moves whole vectors of words for whole chunks of lanes. It gives `None` for any other access.
+    #[inline(never)]
+    fn move_records(&self, words: &[Register], stores: bool) -> Option<()> {
+        let (Workgroup { registers, active, .. }, place) = (self.workgroup, self.place);
+        let (processor, span) = (Avx2::detect()?, active.span());
+        let has_whole_chunks = active.is_dense() && (span.start | span.end).is_multiple_of(CHUNK);
+        let has_records = words.len().is_multiple_of(4)
+            && words[0].ty.bits() == 32
+            && place.private_bytes == 0
+            && place.unit_bits == 2;
+        if !has_whole_chunks || !has_records || registers.uniform(place.index).is_some() {
+            return None;
+        }
+        registers.expand(place.index, &span);
+        let records = Records {
+            region: self.workgroup.region(self.machine, place.memory),
+            indices: registers.source(place.index, chunks_of(&span)),
+            offset: place.offset_bytes(),
+            ahead: self.predict_bytes(),
+        };
+        let mut columns = SmallVec::<[_; MAX_WORDS]>::new();
+        for &word in words {
+            columns.push(if stores {
+                registers.expand(word, &span);
+                registers.source(word, chunks_of(&span))
+            } else {
+                registers.target(word, chunks_of(&span))
+            });
+        }
+        processor.move_records(records, columns.as_chunks().0, stores)
     }
 
     #[inline(always)]
@@ -89,25 +131,26 @@ impl Transfer<'_, '_> {
         )
     }
 
-    /// How far a buffer's index has moved since this instruction last ran, in this workgroup or the one before.
+    /// How many bytes a buffer's index has moved since this instruction last ran, in this workgroup or the one before.
     ///
     /// It will most likely move as far again. The processor cannot learn that, since all instructions share its loops.
     #[inline(always)]
-    fn predict_stride(&self, skipped: u64) -> u64 {
-        let Workgroup { registers, active, last_indices, next, .. } = self.workgroup;
-        if skipped > 0 || self.place.memory.index() >= self.machine.bindings.len() {
+    pub fn predict_bytes(&self) -> u64 {
+        let Workgroup { registers, active, last_indices, .. } = self.workgroup;
+        if self.place.memory.index() >= self.machine.bindings.len() {
             return 0;
         }
         let index = registers.affine(self.place.index).map(|form| form.base);
         let index = index.unwrap_or_else(|| registers.get(self.place.index, active.span().start).bits);
-        index.wrapping_sub(last_indices[*next - 1].replace(index as u32).into())
+        let before = last_indices[self.instruction].replace(index as u32);
+        index.wrapping_sub(before.into()).wrapping_shl(self.place.unit_bits)
     }
 
     #[inline(always)]
     fn through<'r, T, const ATOMIC: bool>(&'r self, port: Port<'r, T, ATOMIC>, skipped: u64) -> Cells<'r, T, ATOMIC> {
-        let &Place { index, offset, unit_bits, private_bytes, .. } = self.place;
-        let offset = u64::from(offset).wrapping_shl(unit_bits).wrapping_add(skipped);
-        let ahead = self.predict_stride(skipped).wrapping_shl(unit_bits);
+        let &Place { index, unit_bits, private_bytes, .. } = self.place;
+        let offset = self.place.offset_bytes().wrapping_add(skipped);
+        let ahead = if skipped == 0 { self.predict_bytes() } else { 0 };
         Cells { workgroup: self.workgroup, port, ahead, index, unit_bits, offset, private_bytes: private_bytes.into() }
     }
 }

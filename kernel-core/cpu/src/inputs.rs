@@ -9,7 +9,7 @@ impl Machine<'_> {
     /// A register file with all that is the same for every workgroup of the launch.
     pub fn new_registers(&self) -> Registers {
         let program = self.program;
-        let registers = Registers::new(program.registers, program.words, program.shape.clone());
+        let registers = Registers::new(&program.register_starts, program.words, program.shape.clone());
         program.inputs.iter().for_each(|&(register, input)| self.fill_input(&registers, register, input));
         for compute in &program.invariants {
             compute.run(&registers, &program.all_lanes);

@@ -30,6 +30,13 @@ impl Mask {
         (self.0[lane / 64 % self.0.len()] >> (lane % 64)) as u32 & u32::MAX >> (32 - N)
     }
 
+    /// The bits of the `word`th run of 64 lanes.
+    #[inline(always)]
+    #[cfg(target_arch = "x86_64")]
+    pub fn word(&self, word: usize) -> u64 {
+        self.0[word]
+    }
+
     #[inline]
     pub fn add(&mut self, other: &Self) {
         self.0.iter_mut().zip(&other.0).for_each(|(bits, other)| *bits |= other);

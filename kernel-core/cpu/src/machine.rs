@@ -1,6 +1,7 @@
 //! One launch: the state that its workgroups share, and the second run that explains a race.
 
 use crate::absent_lanes::AbsentReads;
+use crate::pattern::Patterns;
 use crate::race::{Conflict, Shadow, Touch};
 use crate::region::{Region, SharedRegion};
 use crate::texture::{Stores, Texture};
@@ -31,7 +32,7 @@ impl Program {
         let workgroups = launch.workgroups.into_iter().map(u64::from).fold(1, u64::saturating_mul);
         assert!(workgroups <= MAX_WORKGROUPS, "the executor cannot run a grid of {:?}", launch.workgroups);
         let is_plain = !options.find_races && options.seed.is_none();
-        assert!(is_plain || self.shape.gang() == 1, "a gang of workgroups cannot be checked");
+        assert!(is_plain || !self.is_unchecked, "gangs and chains cannot be checked");
         let mut machine = Machine::new(self, options, launch.scalars, launch.views, launch.workgroups, textures);
         machine.bind(launch.buffers.iter_mut().map(Region::of_buffer).collect());
         let can_race = (0..self.uses.len()).any(|memory| machine.can_race(memory));
@@ -107,6 +108,7 @@ pub(crate) struct Machine<'a> {
     pub changes: Vec<u64>,
     /// For each lane, the byte at which the access under way starts.
     pub starts: Vec<usize>,
+    pub patterns: Patterns,
     pub outcome: Outcome,
 }
 
@@ -140,6 +142,7 @@ impl<'a> Machine<'a> {
             random: None,
             changes: vec![0; program.uses.len()],
             starts: vec![0; program.lanes],
+            patterns: Patterns::default(),
             outcome: Outcome::default(),
         }
     }

@@ -9,6 +9,32 @@ use crate::region::Region;
 use crate::workgroup::Workgroup;
 use crate::{AccessKind, FaultKind};
 use kernel_ir::{MemoryId, MemoryType, Scalar, Space};
+use std::cell::Cell;
+
+/// The bytes of a shared or a private memory. They start a cache line, so that vectors do not straddle two.
+#[derive(Default)]
+pub(crate) struct LocalMemory {
+    allocation: Vec<Cell<u8>>,
+    start: usize,
+}
+
+impl LocalMemory {
+    pub fn zeros(len: usize) -> Self {
+        let mut allocation = vec![Cell::new(0); len + 63];
+        let start = allocation.as_ptr().addr().wrapping_neg() % 64;
+        allocation.truncate(start + len);
+        Self { allocation, start }
+    }
+
+    pub fn clear(&mut self) {
+        self.allocation.iter_mut().for_each(|byte| *byte.get_mut() = 0);
+    }
+
+    #[inline(always)]
+    fn region(&self) -> Region<'_> {
+        Region::of_cells(&self.allocation[self.start..])
+    }
+}
 
 impl Workgroup {
     /// The bytes of a memory. For a private one, those are one lane's copy after another.
@@ -16,7 +42,7 @@ impl Workgroup {
     pub fn region<'r, 'a: 'r>(&'r self, machine: &Machine<'a>, memory: MemoryId) -> Region<'r> {
         match machine.bindings.get(memory.index()) {
             Some(binding) => binding.region,
-            None => Region::of_cells(&self.memories[memory.index()]),
+            None => self.memories[memory.index()].region(),
         }
     }
 
@@ -29,7 +55,10 @@ impl Workgroup {
     ) -> Result<(), Stop> {
         let size = usize::from(cell.bytes);
         self.observe(machine, place, results.len() * size, AccessKind::Read)?;
-        if (Transfer { workgroup: self, machine, place }).load(results, cell.bytes).is_none() {
+        if (Transfer { workgroup: self, machine, place, instruction: self.next - 1 })
+            .load(results, cell.bytes)
+            .is_none()
+        {
             self.locate(machine, *place, results.len() * size)?;
             let region = self.region(machine, place.memory);
             for (position, &result) in results.iter().enumerate() {
@@ -70,7 +99,10 @@ impl Workgroup {
     ) -> Result<(), Stop> {
         let (size, mut changed) = (usize::from(cell.bytes), !in_open_loop);
         self.observe(machine, place, values.len() * size, AccessKind::Write)?;
-        if (Transfer { workgroup: self, machine, place }).store(values, cell.bytes, &mut changed).is_none() {
+        if (Transfer { workgroup: self, machine, place, instruction: self.next - 1 })
+            .store(values, cell.bytes, &mut changed)
+            .is_none()
+        {
             self.locate(machine, *place, values.len() * size)?;
             let region = self.region(machine, place.memory);
             for (position, &value) in values.iter().enumerate() {

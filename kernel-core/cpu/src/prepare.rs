@@ -3,10 +3,14 @@
 use crate::MAX_INVOCATIONS;
 use crate::arithmetic::Compute;
 use crate::atomic_roles::{Role, roles};
+use crate::chain::{Chain, Fusion};
+use crate::fusion::{Fused, fuse};
 use crate::liveness::Liveness;
+use crate::pattern::Pattern;
 use crate::program::{Input, Instruction, MatrixPlace, Operation, Place, Program, Register, Use};
+use crate::records::merge_accesses;
 use crate::shape::{Shape, gang_size};
-use crate::simd::CHUNK;
+use crate::simd::{Avx2, CHUNK};
 use kernel_ir::{
     Address, AtomicOp, Block, Builtin, Expression, Kernel, Label, LocationId, MatrixType, Memory, MemoryId, Op,
     Operand, Scalar, Space, Statement, StatementId, SubgroupOp, Type, ValueId,
@@ -31,16 +35,16 @@ impl Program {
         Self::prepare(kernel, subgroup_size, false)
     }
 
-    /// As [`new`](Self::new), for launches that neither look for races nor have a seed. Small workgroups run faster.
+    /// As [`new`](Self::new), for launches that neither look for races nor have a seed. It runs faster.
     pub fn unchecked(kernel: Kernel, subgroup_size: Option<u32>) -> Self {
         Self::prepare(kernel, subgroup_size, true)
     }
 
-    fn prepare(kernel: Kernel, subgroup_size: Option<u32>, may_gang: bool) -> Self {
+    fn prepare(mut kernel: Kernel, subgroup_size: Option<u32>, is_unchecked: bool) -> Self {
         let size = kernel.fixed_workgroup_size().expect("a specialised kernel has a fixed workgroup size");
         let lanes = size.into_iter().fold(1, u32::saturating_mul);
         assert!((1..=MAX_INVOCATIONS).contains(&lanes), "the executor cannot run workgroups of {size:?}");
-        let shape = Arc::new(Shape::new(size, if may_gang { gang_size(&kernel, lanes) } else { 1 }));
+        let shape = Arc::new(Shape::new(size, if is_unchecked { gang_size(&kernel, lanes) } else { 1 }));
         let mut tile_memories = None::<FxHashSet<_>>;
         kernel_ir::walk(&kernel.body, &mut |statement| {
             if let Op::Tile { addresses, .. } = &statement.op {
@@ -50,6 +54,15 @@ impl Program {
                     .extend(memories.filter(|id| kernel.memories[id.index()].tile.is_some()));
             }
         });
+        // Operations on tiles watch each load and store.
+        let processor = Avx2::detect().filter(|_| is_unchecked && tile_memories.is_none());
+        if processor.is_some() {
+            merge_accesses(&mut kernel);
+        }
+        let fusion = processor.and_then(|processor| {
+            Some(Arc::new(Fusion { processor, register_patterns: Pattern::of_registers(&shape)? }))
+        });
+        let chains = if fusion.is_some() { fuse(&mut kernel) } else { FxHashMap::default() };
         let program = Self {
             kernel: Kernel::default(),
             size,
@@ -63,13 +76,14 @@ impl Program {
             invariants: Vec::new(),
             workgroup_id: [None; 3],
             variables: Vec::new(),
-            registers: 0,
+            register_starts: Vec::new(),
             words: 0,
             cost: 0,
             depth: 0,
             uses: vec![Use { written: false, plain: false, granule: 4 }; kernel.memories.len()],
             influences: (0..kernel.labels).map(|_| Default::default()).collect(),
             has_async_tiles: tile_memories.is_some(),
+            is_unchecked,
             host: None,
         };
         let mut assembler = Assembler {
@@ -85,7 +99,11 @@ impl Program {
             unchanging: FxHashSet::default(),
             repeats: 1,
             open_loops: 0,
-            loop_head: 0,
+            fresh_run: 0,
+            fusion,
+            chains,
+            temporaries: Vec::new(),
+            owners: vec![None; kernel.values.len()],
             free: FxHashMap::default(),
             live: Vec::new(),
             frames: Vec::new(),
@@ -128,8 +146,15 @@ struct Assembler<'a> {
     repeats: u64,
     /// How many open-ended loops it is in.
     open_loops: usize,
-    /// The first instruction of the latest loop's body, which cannot join the one before.
-    loop_head: usize,
+    /// The latest instruction that a loop or a chain jumps to, which cannot join the one before.
+    fresh_run: usize,
+    fusion: Option<Arc<Fusion>>,
+    /// The chains that have not been reached, by their first statements.
+    chains: FxHashMap<StatementId, Fused>,
+    /// The registers of values that only a chain reads. All chains share them, and most never fill them in.
+    temporaries: Vec<Register>,
+    /// For each value that has a register to itself, how many blocks were open where it was defined.
+    owners: Vec<Option<usize>>,
     /// Unused registers, by their size and whether they are of 64 bits or for a matrix.
     free: FxHashMap<(u32, bool, bool), Vec<Register>>,
     /// For each open block, the values that it defined, by last use. Only that block frees them, so a value outlasts
@@ -142,11 +167,17 @@ impl Assembler<'_> {
     /// Adds a block's instructions. The instruction that comes next must be the one that ends it.
     fn block(&mut self, block: &Block) {
         self.live.push(BinaryHeap::new());
-        let mut exits = Vec::new();
+        let (mut exits, mut chain) = (Vec::new(), None);
         for statement in block {
+            if let Some(fused) = self.chains.remove(&statement.id) {
+                chain = Some((self.position + fused.statements, self.begin_chain(statement.location, &fused), fused));
+            }
             self.position += 1;
             if !self.liveness.is_dead(&statement.op) {
                 self.statement(statement);
+            }
+            if let Some((_, head, fused)) = chain.take_if(|(end, ..)| *end == self.position) {
+                self.end_chain(head, &fused);
             }
             if matches!(statement.op, Op::Break(_)) || statement.op.blocks().next().is_some() {
                 exits.push(self.program.instructions.len() - 1);
@@ -162,10 +193,37 @@ impl Assembler<'_> {
         exits.into_iter().for_each(|exit| self.skip_to_here(exit));
     }
 
+    /// Keeps a place for the chain's instruction, and gives its position.
+    fn begin_chain(&mut self, location: LocationId, fused: &Fused) -> usize {
+        for (number, value) in fused.temporaries.iter().enumerate() {
+            if number == self.temporaries.len() {
+                let register = self.fresh(Scalar::U32.into());
+                self.temporaries.push(register);
+            }
+            let ty = self.kernel.scalar_of((*value).into());
+            self.registers[value.index()] = Some(Register { ty, ..self.temporaries[number] });
+        }
+        self.push(location, Instruction::Barrier { broadcasts: Box::default() })
+    }
+
+    fn end_chain(&mut self, head: usize, fused: &Fused) {
+        let links: Vec<_> = fused.links.iter().map(|&(link, it)| (link, it.map(|it| self.operand(it)))).collect();
+        let (result, fusion) = (self.operand(fused.result.into()), self.fusion.clone().expect("there are chains"));
+        let chain = Chain::new(fusion, links.into_iter(), result, &self.program.instructions, head + 1);
+        self.program.instructions[head] = Instruction::Chain(Box::new(chain));
+        self.fresh_run = self.program.instructions.len();
+    }
+
+    /// Whether the statement under way is the last to read an operand's register. In an inner block it may run again.
+    fn is_last_use(&self, operand: Operand) -> bool {
+        let Operand::Value(value) = operand else { return false };
+        self.owners[value.index()] == Some(self.live.len()) && self.liveness.last_use(value) == Some(self.position - 1)
+    }
+
     fn loop_body(&mut self, body: &Block, count: Option<Operand>) {
         let iterations = count.and_then(Operand::constant).map_or(GUESSED_ITERATIONS, |count| count.bits);
         let outer = (self.repeats, self.open_loops);
-        self.loop_head = self.program.instructions.len();
+        self.fresh_run = self.program.instructions.len();
         self.repeats = self.repeats.saturating_mul(iterations);
         self.open_loops += usize::from(count.is_none());
         self.block(body);
@@ -185,9 +243,9 @@ impl Assembler<'_> {
     fn push(&mut self, location: LocationId, instruction: Instruction) -> usize {
         let cycles = 16 + self.program.lanes as u64 / 8;
         self.program.cost = self.program.cost.saturating_add(self.repeats.saturating_mul(cycles));
-        let is_loop_head = self.loop_head == self.program.instructions.len();
+        let is_jumped_to = self.fresh_run == self.program.instructions.len();
         match (self.program.instructions.last_mut(), instruction) {
-            (Some(Instruction::Compute(run)), Instruction::Compute(more)) if !is_loop_head => run.extend(more),
+            (Some(Instruction::Compute(run)), Instruction::Compute(more)) if !is_jumped_to => run.extend(more),
             (_, instruction) => {
                 self.program.locations.push(location);
                 self.program.instructions.push(instruction);
@@ -216,9 +274,10 @@ impl Assembler<'_> {
                 }
             }
             Op::Set(id, value) => {
+                let is_last_use = self.is_last_use(value);
                 let (variable, value) = (self.program.variables[id.index()], self.operand(value));
                 match self.kernel.variables[id.index()].ty {
-                    Type::Scalar(_) => Instruction::Set { variable, value },
+                    Type::Scalar(_) => Instruction::Set { variable, value, is_last_use },
                     Type::Matrix(_) => Instruction::MatrixCopy { to: variable, from: value },
                 }
             }
@@ -449,6 +508,10 @@ impl Assembler<'_> {
     }
 
     fn define(&mut self, value: ValueId) -> Register {
+        if let Some(temporary) = self.registers[value.index()] {
+            return temporary;
+        }
+        self.owners[value.index()] = Some(self.live.len());
         let ty = self.kernel.values[value.index()];
         let next = self.next_register(ty);
         let register = match self.free.get_mut(&size_class(next)).and_then(Vec::pop) {
@@ -464,8 +527,8 @@ impl Assembler<'_> {
     fn fresh(&mut self, ty: Type) -> Register {
         let register = self.next_register(ty);
         let chunk_words = CHUNK * register.ty.bits().div_ceil(32) as usize;
+        self.program.register_starts.push(self.program.words as u32);
         self.program.words += (register.words as usize).next_multiple_of(chunk_words);
-        self.program.registers += 1;
         register
     }
 
@@ -478,6 +541,6 @@ impl Assembler<'_> {
                 (subgroups * u32::from(ty.rows) * u32::from(ty.columns), Scalar::F32)
             }
         };
-        Register { start: self.program.words as u32, words, number: self.program.registers as u32, ty, is_matrix }
+        Register { words, number: self.program.register_starts.len() as u32, ty, is_matrix }
     }
 }

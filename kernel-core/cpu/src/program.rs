@@ -2,6 +2,7 @@
 
 use crate::arithmetic::Compute;
 use crate::atomic_roles::Role;
+use crate::chain::Chain;
 use crate::lanes::Lanes;
 use crate::legal::Host;
 use crate::progress::Influences;
@@ -34,8 +35,8 @@ pub struct Program {
     pub(crate) workgroup_id: [Option<Register>; 3],
     /// The register of each variable.
     pub(crate) variables: Vec<Register>,
-    /// The registers in a workgroup's register file, and its size in 32-bit words.
-    pub(crate) registers: usize,
+    /// Where each register starts in a new register file, and the file's size, in 32-bit words.
+    pub(crate) register_starts: Vec<u32>,
     pub(crate) words: usize,
     /// A guess at the processor cycles that one workgroup takes.
     pub(crate) cost: u64,
@@ -47,6 +48,8 @@ pub struct Program {
     pub(crate) influences: Vec<OnceLock<Influences>>,
     /// Whether it has any of the copies and products of `tiles.rs`.
     pub(crate) has_async_tiles: bool,
+    /// Whether it was prepared for speed alone, and so may have gangs and chains.
+    pub(crate) is_unchecked: bool,
     /// How to launch the kernel, if it is legal IR.
     pub(crate) host: Option<Host>,
 }
@@ -76,7 +79,6 @@ impl Program {
 /// one subgroup after another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Register {
-    pub start: u32,
     pub words: u32,
     /// Its position among the registers.
     pub number: u32,
@@ -115,6 +117,13 @@ pub(crate) struct Place {
     pub private_bytes: u32,
 }
 
+impl Place {
+    #[inline(always)]
+    pub fn offset_bytes(&self) -> u64 {
+        u64::from(self.offset).wrapping_shl(self.unit_bits)
+    }
+}
+
 /// Where a cooperative matrix lies in memory.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MatrixPlace {
@@ -142,6 +151,8 @@ pub(crate) enum Operation {
 pub(crate) enum Instruction {
     /// A run of arithmetic, which spares a dispatch for each operation.
     Compute(Vec<Compute>),
+    /// Does the work of the next few instructions in one sweep, where that is quicker, and then skips them.
+    Chain(Box<Chain>),
     Get {
         result: Register,
         variable: Register,
@@ -149,6 +160,8 @@ pub(crate) enum Instruction {
     Set {
         variable: Register,
         value: Register,
+        /// Whether nothing reads `value` again before it is written.
+        is_last_use: bool,
     },
     Load {
         results: Box<[Register]>,

@@ -42,9 +42,9 @@ impl<'a> Region<'a> {
     }
 
     #[inline(always)]
-    pub fn of_cells(cells: &'a [Cell<u8>]) -> Self {
+    pub fn of_cells<T: Unit>(cells: &'a [Cell<T>]) -> Self {
         let start = cells.as_ptr().cast_mut().cast();
-        Self { start, len: cells.len(), sharing: Sharing::Exclusive, borrow: PhantomData }
+        Self { start, len: size_of_val(cells), sharing: Sharing::Exclusive, borrow: PhantomData }
     }
 
     pub fn len(self) -> usize {
@@ -89,6 +89,35 @@ impl<'a> Region<'a> {
             // SAFETY: either nobody writes the region, this port included, or no other thread accesses it.
             _ => AnyPort::Plain(unsafe { Port::new(start, len, writes, 1) }),
         }
+    }
+
+    /// The address of a byte, which may be outside the region.
+    #[inline(always)]
+    pub fn address_of(self, at: u64) -> *mut u8 {
+        self.start.wrapping_add(at as usize)
+    }
+
+    #[inline(always)]
+    fn locate(self, at: u64, bytes: u64) -> Option<*mut u8> {
+        (at.checked_add(bytes)? <= self.len as u64).then(|| self.address_of(at))
+    }
+
+    /// The address of some bytes, if they are inside the region and no other thread may write them.
+    #[inline(always)]
+    pub fn for_plain_reads(self, at: u64, bytes: u64) -> Option<*const u8> {
+        self.locate(at, bytes).filter(|_| !matches!(self.sharing, Sharing::Atomic(_))).map(<*mut u8>::cast_const)
+    }
+
+    /// The address of some bytes inside the region, if each word of them may be loaded as relaxed vectors do it, and
+    /// with `writes` stored too.
+    #[inline(always)]
+    pub fn for_relaxed_words(self, at: u64, bytes: u64, writes: bool) -> Option<*mut u8> {
+        let is_allowed = match self.sharing {
+            Sharing::ReadOnly => !writes,
+            Sharing::Exclusive => true,
+            Sharing::Atomic(width) => width <= 4 && at.is_multiple_of(4),
+        };
+        self.locate(at, bytes).filter(|_| is_allowed)
     }
 
     /// Copies out the bytes from `at` on, which must be inside the region.

@@ -48,6 +48,8 @@ struct Header {
     reach: Cell<u32>,
     /// Whether the words hold the value.
     filled: Cell<bool>,
+    /// Where the words start in the file. Registers of one size may trade theirs.
+    start: Cell<u32>,
 }
 
 /// Everything is in cells, so that an instruction can write one register while it reads others.
@@ -60,20 +62,21 @@ pub(crate) struct Registers {
 }
 
 impl Registers {
-    /// A file of this many registers and 32-bit words. Each register is a uniform zero.
-    pub fn new(registers: usize, words: usize, shape: Arc<Shape>) -> Self {
+    /// A file of this many 32-bit words, with a register at each of `starts`. Each register is a uniform zero.
+    pub fn new(starts: &[u32], words: usize, shape: Arc<Shape>) -> Self {
         // Zeroed integers come from the system untouched, so words that are never filled in cost nothing.
         let zeros = Box::into_raw(vec![0u64; words / 2 + 8].into_boxed_slice());
         // SAFETY: the pointer is a box's, and a cell has the layout of its content.
         let storage = unsafe { Box::from_raw(zeros as *mut [Cell<u64>]) };
         let first = storage.as_ptr().addr().wrapping_neg() % 64 / 8;
-        Self { storage, first, headers: vec![Header::default(); registers].into(), shape }
+        let headers = starts.iter().map(|&start| Header { start: start.into(), ..Header::default() }).collect();
+        Self { storage, first, headers, shape }
     }
 
     /// A second file with the same values.
     pub fn duplicate(&self) -> Self {
         let words = self.storage.len() - 8;
-        let twin = Self { headers: self.headers.clone(), ..Self::new(0, 2 * words, self.shape.clone()) };
+        let twin = Self { headers: self.headers.clone(), ..Self::new(&[], 2 * words, self.shape.clone()) };
         let pairs = twin.storage[twin.first..][..words].iter().zip(&self.storage[self.first..][..words]);
         pairs.for_each(|(to, from)| to.set(from.get()));
         twin
@@ -84,7 +87,8 @@ impl Registers {
     fn runs<W: Word, const N: usize>(&self, register: Register, runs: Range<usize>) -> &[Cell<[W; N]>] {
         const { assert!(size_of::<[W; N]>().is_multiple_of(8)) };
         let size = size_of::<[W; N]>() / 8;
-        let start = self.first.wrapping_add(register.start as usize / 2).wrapping_add(runs.start.wrapping_mul(size));
+        let start = self.header(register).start.get() as usize / 2;
+        let start = self.first.wrapping_add(start).wrapping_add(runs.start.wrapping_mul(size));
         let storage = &self.storage[start..][..runs.len().wrapping_mul(size)];
         // SAFETY: the result covers the same cells, needs no more alignment, and any bits are a value of either type.
         unsafe { std::slice::from_raw_parts(storage.as_ptr().cast(), storage.len() / size) }
@@ -92,7 +96,7 @@ impl Registers {
 
     /// The register's first `len` words, whether or not they hold its value.
     #[inline(always)]
-    fn cells<W: Word>(&self, register: Register, len: usize) -> &[Cell<W>] {
+    pub fn cells<W: Word>(&self, register: Register, len: usize) -> &[Cell<W>] {
         let pairs = self.runs::<W, 2>(register, 0..len.div_ceil(2));
         // SAFETY: a cell of an array has the layout of an array of cells, and the pairs have at least `len` of those.
         unsafe { std::slice::from_raw_parts(pairs.as_ptr().cast(), len) }
@@ -108,6 +112,13 @@ impl Registers {
     pub fn uniform(&self, register: Register) -> Option<u64> {
         let header = self.header(register);
         (header.reach.get() == 0).then(|| header.base.get())
+    }
+
+    /// As [`uniform`](Self::uniform), in place. Writing the register as a [`target`](Self::target) leaves it alone.
+    #[inline(always)]
+    pub fn uniform_cell(&self, register: Register) -> Option<&Cell<u64>> {
+        let header = self.header(register);
+        (header.reach.get() == 0).then_some(&header.base)
     }
 
     #[inline(always)]
@@ -250,6 +261,18 @@ impl Registers {
                 }
             },
         );
+    }
+
+    /// As [`copy`](Self::copy), but it takes over the words of `from`, which is left with any value.
+    #[inline]
+    pub fn take(&self, to: Register, from: Register) {
+        match self.affine(from) {
+            Some(form) => self.set_affine(to, form),
+            None => {
+                self.header(to).start.swap(&self.header(from).start);
+                self.mark_varying(to);
+            }
+        }
     }
 
     /// Copies these lanes, and keeps the others.

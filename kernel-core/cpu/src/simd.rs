@@ -24,6 +24,21 @@ pub(crate) fn boxed_widest<A, B, C>(work: impl Fn(&A, &B, &C) + Send + Sync + 's
 
 pub(crate) type Boxed<A, B, C> = Box<dyn Fn(&A, &B, &C) + Send + Sync>;
 
+/// Shows that the processor has AVX2 and fused multiply-adds.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Avx2(());
+
+impl Avx2 {
+    #[inline(always)]
+    pub fn detect() -> Option<Self> {
+        #[cfg(target_arch = "x86_64")]
+        let is_there = x86::level() >= x86::Level::Avx2;
+        #[cfg(not(target_arch = "x86_64"))]
+        let is_there = false;
+        is_there.then_some(Self(()))
+    }
+}
+
 /// Ends one step of a loop over chunks. It keeps LLVM from vectorising across chunks, which takes many shuffles.
 #[inline(always)]
 pub(crate) fn end_of_chunk() {
@@ -70,7 +85,7 @@ mod x86 {
     });
 
     #[inline(always)]
-    fn level() -> Level {
+    pub fn level() -> Level {
         #[cfg(test)]
         if CEILING.get() < *LEVEL {
             return CEILING.get();

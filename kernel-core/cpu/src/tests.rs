@@ -1,5 +1,7 @@
 //! Kernels written directly in IR, for what the language cannot say. `tests/debugging` has the rest.
 
+mod fast_paths;
+
 use crate::*;
 use kernel_ir::{BinaryOp::*, *};
 

@@ -107,4 +107,66 @@ mod x86 {
             }
         }
     }
+
+    /// As [`RelaxedVectors::store`], for eight words.
+    ///
+    /// # Safety
+    /// The words must be fit for relaxed atomic stores. So too for the next two.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn store_relaxed(to: *mut [Vector; 2], words: __m256) {
+        // SAFETY: the caller has promised it.
+        unsafe { asm!("vmovups [{}], {}", in(reg) to, in(ymm_reg) words, options(nostack, preserves_flags)) }
+    }
+
+    /// Stores the words whose bits are set in `mask`, and does not touch the others.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn store_relaxed_under(to: *mut [Vector; 2], words: __m256, mask: u8) {
+        // SAFETY: the caller has promised it.
+        unsafe {
+            // A masked store is slow on some processors.
+            if mask == u8::MAX {
+                store_relaxed(to, words);
+            } else if mask != 0 {
+                let shifts = _mm256_setr_epi32(31, 30, 29, 28, 27, 26, 25, 24);
+                let signs = _mm256_sllv_epi32(_mm256_set1_epi32(mask.into()), shifts);
+                asm!("vmaskmovps [{}], {}, {}", in(reg) to, in(ymm_reg) signs, in(ymm_reg) words, options(nostack));
+            }
+        }
+    }
+
+    /// Stores the low half and the high half of eight words in two places.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn store_relaxed_halves([low, high]: [*mut Vector; 2], words: __m256) {
+        // SAFETY: the caller has promised it.
+        unsafe {
+            asm!(
+                "vmovups [{low}], {words:x}",
+                "vextractf128 [{high}], {words}, 1",
+                low = in(reg) low, high = in(reg) high, words = in(ymm_reg) words, options(nostack, preserves_flags),
+            );
+        }
+    }
+
+    /// Loads the low half and the high half of eight words from two places.
+    ///
+    /// # Safety
+    /// The words must be fit for relaxed atomic loads.
+    #[inline]
+    #[target_feature(enable = "avx2")]
+    pub unsafe fn load_relaxed_halves([low, high]: [*mut Vector; 2]) -> __m256 {
+        let words;
+        // SAFETY: the caller has promised it.
+        unsafe {
+            asm!(
+                "vmovups {words:x}, [{low}]",
+                "vinsertf128 {words}, {words}, [{high}], 1",
+                low = in(reg) low, high = in(reg) high, words = out(ymm_reg) words,
+                options(nostack, readonly, preserves_flags),
+            );
+        }
+        words
+    }
 }

@@ -2,9 +2,11 @@
 
 use crate::affine::Affine;
 use crate::atomic_order::AtomicHistory;
+use crate::chain::Resume;
 use crate::in_flight::InFlight;
 use crate::lanes::Lanes;
 use crate::machine::{Machine, Mode, Stop};
+use crate::memory::LocalMemory;
 use crate::program::{Instruction, Register};
 use crate::progress::Snapshot;
 use crate::race::{Shadow, Ticket};
@@ -58,11 +60,13 @@ pub(crate) struct Workgroup {
     /// The lanes that run together: all of them, unless a seeded schedule has set some apart as the `rest`.
     pub lanes: Range<usize>,
     pub rest: Option<Strand>,
+    /// How many lanes of a gang lie outside the grid, and never run.
+    absent: usize,
     pub registers: Registers,
     pub active: Lanes,
     pub frames: Vec<Frame>,
     /// The bytes of each shared memory, and of each private one for lane after lane.
-    pub memories: Vec<Box<[Cell<u8>]>>,
+    pub memories: Vec<LocalMemory>,
     /// The shadow of each shared memory that is tracked.
     pub shadows: Vec<Option<Shadow>>,
     /// For each instruction that accesses a buffer, its first lane's index when it last ran.
@@ -84,6 +88,7 @@ impl Workgroup {
         let ([x, y, z], shape) = (machine.position(number), &program.shape);
         let members = machine.grid[0] - x;
         this.active = if members < shape.gang() { shape.lanes_of(members) } else { program.all_lanes.clone() };
+        this.absent = program.lanes - this.active.count();
         this.atomics.clear();
         this.ticket = Ticket::new(number, machine.workgroups);
         for &variable in &program.variables {
@@ -101,7 +106,7 @@ impl Workgroup {
     }
 
     fn cleared(mut self) -> Self {
-        self.memories.iter_mut().for_each(|bytes| bytes.iter_mut().for_each(|byte| *byte.get_mut() = 0));
+        self.memories.iter_mut().for_each(LocalMemory::clear);
         self.shadows.iter_mut().flatten().for_each(Shadow::clear);
         self.in_flight = InFlight::default();
         self
@@ -111,9 +116,9 @@ impl Workgroup {
         let program = machine.program;
         let spaces = || program.kernel.memories.iter().map(|memory| memory.space).enumerate();
         let memories = spaces().map(|(_, space)| match space {
-            Space::Buffer { .. } => Box::default(),
-            Space::Shared { bytes, .. } => vec![Cell::new(0); bytes as usize].into(),
-            Space::Private { bytes } => vec![Cell::new(0); bytes as usize * program.lanes].into(),
+            Space::Buffer { .. } => LocalMemory::default(),
+            Space::Shared { bytes, .. } => LocalMemory::zeros(bytes as usize),
+            Space::Private { bytes } => LocalMemory::zeros(bytes as usize * program.lanes),
         });
         let shadows = spaces().map(|(memory, space)| match (space, machine.mode) {
             (Space::Shared { .. }, Mode::Track) if machine.can_race(memory) => {
@@ -126,6 +131,7 @@ impl Workgroup {
             next: 0,
             lanes: 0..0,
             rest: None,
+            absent: 0,
             registers: machine.new_registers(),
             active: Lanes::default(),
             frames: (0..program.depth).map(|_| Frame::default()).collect(),
@@ -156,11 +162,23 @@ impl Workgroup {
             self.next += 1;
             match *instruction {
                 Instruction::Compute(ref run) => run.iter().for_each(|it| it.run(&self.registers, &self.active)),
-                Instruction::Get { result, variable } => self.registers.copy(result, variable, &self.active.span()),
-                Instruction::Set { variable, value } if self.active.count() == self.lanes.len() => {
-                    self.registers.copy(variable, value, &self.active.span());
+                Instruction::Chain(ref chain) => {
+                    machine.patterns.make_room();
+                    match self.run_chain(machine, chain) {
+                        Resume::Unfused => {}
+                        Resume::At(next) => self.next = next,
+                        Resume::AfterStore(next, memory) => {
+                            self.next = next;
+                            machine.changes[memory.index()] += 1;
+                        }
+                    }
                 }
-                Instruction::Set { variable, value } => self.registers.blend(variable, value, &self.active),
+                Instruction::Get { result, variable } => self.registers.copy(result, variable, &self.active.span()),
+                Instruction::Set { variable, value, .. } if self.active.count() + self.absent < self.lanes.len() => {
+                    self.registers.blend(variable, value, &self.active);
+                }
+                Instruction::Set { variable, value, is_last_use: true } => self.registers.take(variable, value),
+                Instruction::Set { variable, value, .. } => self.registers.copy(variable, value, &self.active.span()),
                 Instruction::Load { ref results, ref place, cell } => self.load(machine, results, place, cell)?,
                 Instruction::Store { ref values, ref place, cell, in_open_loop } => {
                     self.store(machine, values, place, cell, in_open_loop)?

@@ -74,10 +74,10 @@ fn randomise(random: &mut Rng, registers: &Registers, register: Register) {
 fn every_routine_agrees_with_the_evaluator() {
     let (mut random, mut folded) = (Rng::with_seed(1), 0);
     let shape = Arc::new(Shape::new([7, 3, 1], 1));
-    let register = |number: u32, ty| Register { start: 64 * number, words: 21, number, ty, is_matrix: false };
+    let register = |number: u32, ty| Register { words: 21, number, ty, is_matrix: false };
     at_each_width(|| {
         for (operation, types, result) in signatures() {
-            let registers = Registers::new(4, 256, shape.clone());
+            let registers = Registers::new(&[0, 64, 128, 192], 256, shape.clone());
             let arity = match operation {
                 Operation::Unary(_) => 1,
                 Operation::Binary(_) => 2,
