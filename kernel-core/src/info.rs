@@ -22,6 +22,9 @@ pub struct DeviceInfo {
     pub name: String,
     /// What sort of processor it is.
     pub kind: DeviceKind,
+    /// Whether it is the executor while it looks for races or follows a seed. A library that has other kernels for the
+    /// executor than for GPUs should then run those for GPUs.
+    pub is_checking: bool,
     /// How many processors run workgroups side by side: NVIDIA's SMs, AMD's compute units or Arm's shader cores.
     ///
     /// It is `None` where the driver does not say, as on Metal, on DirectX 12, in a browser and in software.

@@ -162,7 +162,12 @@ impl Backend for Cpu {
     }
 
     fn allocate(&self, bytes: u64) -> Result<Box<dyn Memory>> {
-        Ok(HostMemory::zeros("a buffer", bytes)?)
+        let memory = HostMemory::zeros("a buffer", bytes)?;
+        // A check should cost only as much as it touches.
+        if !self.info.is_checking {
+            memory.prefer_huge_pages();
+        }
+        Ok(memory)
     }
 
     fn allocate_texture(&self, description: &TextureDescription) -> Result<(Box<dyn Memory>, u64)> {

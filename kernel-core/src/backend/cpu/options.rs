@@ -193,6 +193,7 @@ impl CpuOptions {
             }
             .to_owned(),
             kind: DeviceKind::Executor,
+            is_checking: self.run.find_races || self.run.seed.is_some() || self.legalizes,
             compute_units: None,
             adapter: None,
             cuda: None,

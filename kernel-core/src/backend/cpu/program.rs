@@ -29,8 +29,7 @@ pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceIn
     }
     let subgroup_size = info.subgroup_sizes.map(|(size, _)| size as u32);
     if !options.legalizes {
-        let is_checked = options.run.find_races || options.run.seed.is_some();
-        return Ok(if is_checked {
+        return Ok(if info.is_checking {
             Program::new(kernel, subgroup_size)
         } else {
             Program::unchecked(kernel, subgroup_size)

@@ -66,6 +66,7 @@ impl Card {
         let info = DeviceInfo {
             name,
             kind: if attribute(INTEGRATED)? == 0 { DeviceKind::DiscreteGpu } else { DeviceKind::IntegratedGpu },
+            is_checking: false,
             compute_units: Some(attribute(MULTIPROCESSORS)? as usize),
             adapter: None,
             cuda: Some(CudaInfo {

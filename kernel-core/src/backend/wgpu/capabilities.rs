@@ -46,6 +46,7 @@ pub(super) fn device_info(adapter: Option<&wgpu::Adapter>, device: &wgpu::Device
             DeviceType::Cpu => DeviceKind::Software,
             DeviceType::Other => DeviceKind::Unknown,
         },
+        is_checking: false,
         compute_units: vulkan::compute_units(device),
         limits: device.limits(),
         features,
