@@ -16,3 +16,4 @@ pub use crate::fifo::{Queue, QueueHost, WorkgroupFifo};
 pub use lanes::{Scanned, subgroup_reduce, subgroup_scan};
 pub use tile::Tile;
 pub use workgroup::Workgroup;
+pub(crate) use workgroup::reduce_vector;

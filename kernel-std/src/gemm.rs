@@ -10,6 +10,7 @@ pub(crate) mod plan;
 mod routes;
 mod skinny;
 mod split;
+mod textbook;
 mod tiled;
 
 pub(crate) use affine::{Affine, Narrow, finish_tile};

@@ -284,7 +284,7 @@ fn scan_tiling(device: &Device, len: usize, bytes: usize, in_place: bool) -> Til
     let resident = if in_place && bytes <= 4 && tilings.family == Family::Cuda { 3 } else { 0 };
     let default = Tiling { resident, ..tilings.scan };
     let others = || {
-        let wider = (bytes == 8).then_some(Tiling { vector_width: 8, ..default });
+        let wider = (bytes == 8 && !default.scans_last).then_some(Tiling { vector_width: 8, ..default });
         default.reshaped(SCAN_SHAPES).chain(wider).map(|tiling| tiling.for_bytes(bytes)).collect()
     };
     SCAN.choose(device, &[size_class(len), bytes, in_place.into()], default.for_bytes(bytes), others)

@@ -3,7 +3,8 @@
 //!
 //! The entries for CUDA were measured on an NVIDIA H200. Those for other large devices were measured on an H100, but for
 //! the wide and short sorts, the merge and the segmented reduction, which only fit its limits. The portable ones fit
-//! WebGPU's default limits, and have not been measured. Each algorithm lists the other shapes that tuning tries.
+//! WebGPU's default limits, and have not been measured. The executor's own were measured on an AMD Zen 3. Each algorithm
+//! lists the other shapes that tuning tries.
 
 use crate::tuning::{Tunable, size_class};
 use kernel_core::prelude::*;
@@ -41,6 +42,9 @@ pub struct Tiling {
     /// Whether the sort publishes a tile's counts as soon as it has them. Barriers then come among the accesses to the
     /// statuses, which on Vulkan need slow fences.
     pub publishes_early: bool,
+    /// Whether a scan first only reduces each invocation's items, and scans them once it knows all that comes before. That
+    /// takes half the operations, but leaves a long chain of them for after the look-back. The items must be one vector.
+    pub scans_last: bool,
     /// See [`Launch::resident_workgroups`](kernel_core::Launch::resident_workgroups).
     pub resident: usize,
 }
@@ -62,20 +66,23 @@ pub enum Family {
     Large,
     /// Such a GPU on CUDA, which has more registers for an invocation, and barriers that need no fence.
     Cuda,
+    /// The executor, with its checks off. With them on it is `Portable`, so that it checks what GPUs run.
+    Executor,
 }
 
 impl Family {
-    fn of(device: &DeviceInfo) -> Self {
+    pub(crate) fn of(device: &DeviceInfo) -> Self {
         let limits = &device.limits;
-        // The executor imitates a large card's limits, but it gains nothing from that card's tiles.
-        let is_large = !matches!(device.kind, DeviceKind::Executor | DeviceKind::Software)
-            && device.subgroup_sizes.is_some_and(|(least, _)| least >= 32)
-            && limits.max_compute_workgroup_storage_size >= 48 << 10
+        let has_room = limits.max_compute_workgroup_storage_size >= 48 << 10
             && limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) >= 512;
-        match is_large {
-            true if device.cuda.is_some() => Self::Cuda,
-            true => Self::Large,
-            false => Self::Portable,
+        match device.kind {
+            _ if !has_room => Self::Portable,
+            DeviceKind::Executor if !device.is_checking => Self::Executor,
+            // The executor imitates a large card's limits, but it gains nothing from that card's tiles.
+            DeviceKind::Executor | DeviceKind::Software => Self::Portable,
+            _ if device.subgroup_sizes.is_none_or(|(least, _)| least < 32) => Self::Portable,
+            _ if device.cuda.is_some() => Self::Cuda,
+            _ => Self::Large,
         }
     }
 }
@@ -119,6 +126,7 @@ const fn large(invocations: usize, items: usize) -> Tiling {
         status_stride: 32,
         ticketed: false,
         publishes_early: false,
+        scans_last: false,
         resident: 0,
     }
 }
@@ -188,6 +196,15 @@ impl Tilings {
         counting_workgroups: 256,
     };
 
+    /// The executor has no accesses to coalesce, and subgroup operations cost it dearly. So each invocation takes one
+    /// long run of neighbours.
+    const EXECUTOR: Self = Self {
+        family: Family::Executor,
+        scan: Tiling { vector_width: 48, scans_last: true, spin_limit: 256, ..large(512, 48) },
+        reduce: Tiling { vector_width: 32, ..large(256, 32) },
+        ..Self::PORTABLE
+    };
+
     /// The defaults of calls on this device.
     pub fn of(device: &Device) -> Self {
         TILINGS.forced(device).unwrap_or_else(|| Self::for_family(device.info(), Family::of(device.info())))
@@ -201,6 +218,7 @@ impl Tilings {
             Family::Cuda => Self::CUDA,
             Family::Large => Self::LARGE,
             Family::Portable => Self::PORTABLE,
+            Family::Executor => Self::EXECUTOR,
         };
         let has_long_words = device.features.contains(Features::SHADER_INT64 | Features::SHADER_INT64_ATOMIC_ALL_OPS);
         table.map(|tiling| Tiling { long_words: tiling.long_words && has_long_words, ..tiling })
@@ -238,7 +256,11 @@ impl Tiling {
         let elements = self.size() / bytes.div_ceil(4).next_power_of_two();
         let items = (elements / self.invocations / 4).max(1) * 4;
         let vector_width = if bytes == 8 { self.vector_width / 2 } else { self.vector_width };
-        let vector_width = if items.is_multiple_of(vector_width) { vector_width } else { 4 };
+        let vector_width = match vector_width {
+            _ if self.scans_last => items,
+            width if items.is_multiple_of(width) => width,
+            _ => 4,
+        };
         // A limit on registers was chosen for the usual elements, and might make larger ones spill.
         let resident = if bytes > 8 { 0 } else { self.resident };
         // Without subgroups each invocation keeps an element in shared memory, of which WebGPU promises 16 KiB.

@@ -3,6 +3,7 @@
 use crate::matrices::{Host, Placing, Real, cases, dot, force_product, least_device, on_each};
 use crate::setups::stalling_executor;
 use fastrand::Rng;
+use kernel_core::CpuOptions;
 use kernel_core::prelude::*;
 use kernel_core::tile::TileTarget;
 use kernel_std::plans::{Method, methods};
@@ -110,6 +111,22 @@ fn each_tiling_either_side_of_its_edges() {
                 Case::plain(shape, placing).check::<f32>(device, random);
             }
         }
+    });
+}
+
+#[test]
+fn the_executors_own_kernel() {
+    let options = CpuOptions::default().tile_target(TileTarget::Plain);
+    let [fast, checking] = [options.clone().find_races(false), options.overflow_checks(true)];
+    on_each(vec![Device::cpu_with(fast).unwrap()], |device, random| {
+        for shape in [[64, 64, 64], [63, 130, 129], [129, 65, 63]] {
+            Case::random(shape, random).check::<f32>(device, random);
+        }
+        Case::random([64, 60, 70], random).check::<f16>(device, random);
+    });
+    on_each(vec![Device::cpu_with(checking).unwrap()], |device, random| {
+        force_product(device, Some(Method::Textbook), 2);
+        Case::plain([9, 65, 130], Placing::ASKEW).check::<f32>(device, random);
     });
 }
 

@@ -1,7 +1,7 @@
 //! Scans and reductions.
 
 use crate::operators::{Compose, ComposeBytes, Fieldwise, host_scans, random_maps};
-use crate::setups::{assert_same, everywhere, on_devices, on_hostile_devices, on_small_tiles};
+use crate::setups::{assert_same, everywhere, on_devices, on_executors_tilings, on_hostile_devices, on_small_tiles};
 use kernel_core::prelude::*;
 use kernel_std::*;
 
@@ -67,6 +67,28 @@ fn an_operator_need_not_commute() {
             inclusive_scan_in_place(device, &mut data, Compose).unwrap();
             assert_same(&data.to_vec().unwrap(), &inclusive);
         }
+    });
+}
+
+#[test]
+fn the_executors_own_tiles_keep_the_order_of_elements() {
+    on_executors_tilings(|setup| {
+        let len = setup.long_length(setup.tilings.scan);
+        let (words, maps) = (setup.words(len), random_maps(&mut setup.random, len / 2));
+        let (device, mut data, mut total) = (&setup.device, setup.embed(1, &words), setup.upload(&[7]));
+        sum(device, data.view(), &mut total).unwrap();
+        inclusive_scan_in_place(device, data.view_mut(), Sum).unwrap();
+        assert_same(&data.read(), &running_sums(&words));
+        assert_eq!(total.to_vec().unwrap(), running_sums(&words)[len - 1..]);
+        inclusive_sum(device, &setup.upload(&words), data.view_mut()).unwrap();
+        assert_same(&data.read(), &running_sums(&words));
+
+        let [exclusive, inclusive] = host_scans(&maps, Compose, |_| false);
+        let (input, mut output, mut total) = (setup.upload(&maps), setup.embed(2, &maps), setup.upload(&maps[..1]));
+        exclusive_scan(device, &input, output.view_mut(), Compose).unwrap();
+        assert_same(&output.read(), &exclusive);
+        reduce(device, &input, &mut total, Compose).unwrap();
+        assert_eq!(total.to_vec().unwrap(), inclusive[maps.len() - 1..]);
     });
 }
 

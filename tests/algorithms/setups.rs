@@ -16,14 +16,26 @@ pub struct Setup {
     many_tiles: usize,
 }
 
-/// Runs `test` on each device. The executor takes the tilings of large cards, which CI would otherwise never run.
+/// Runs `test` on each device. The executor, while it checks, takes the tilings of large cards, which CI would otherwise
+/// never run.
 pub fn on_devices(test: impl Fn(&mut Setup)) {
     for device in kernel_workspace::devices() {
         let is_hardware = !matches!(device.info().kind, DeviceKind::Executor | DeviceKind::Software);
         let large = Tilings::for_family(device.info(), Family::Large);
-        let tilings = if device.info().is_cpu() { large } else { Tilings::of(&device) };
+        let own = Tilings::of(&device);
+        let tilings = if device.info().is_cpu() && own.family != Family::Executor { large } else { own };
         run(device, tilings, if is_hardware { 300 } else { 5 }, &test);
     }
+}
+
+/// Runs `test` with the executor's own tilings: as users get them, and while it stalls workgroups and finds races.
+pub fn on_executors_tilings(test: impl Fn(&mut Setup)) {
+    let fast = Device::cpu_with(CpuOptions::default().find_races(false)).unwrap();
+    let tilings = Tilings::of(&fast);
+    assert_eq!((tilings.family, Tilings::of(&Device::cpu()).family), (Family::Executor, Family::Portable));
+    run(fast, tilings, 9, &test);
+    let stalling = Device::cpu_with(CpuOptions::default().overflow_checks(true).seed(seed())).unwrap();
+    run(stalling, tilings.map(|tiling| Tiling { spin_limit: 2, ..tiling }), 3, &test);
 }
 
 /// Runs `test` where look-backs fall back: on executors that stall workgroups, with each size of subgroup and WebGPU's

@@ -6,6 +6,7 @@ use crate::operator::Operator;
 use kernel_core::prelude::*;
 
 pub use collective::Workgroup;
+pub(crate) use collective::reduce_vector;
 
 #[device]
 mod collective {
@@ -131,7 +132,7 @@ mod collective {
     }
 
     /// Combines this invocation's vector in one row.
-    fn reduce_vector<T: Copy, O: Operator<T>>(tile: Tile, items: &[T], row: usize, operator: O) -> T {
+    pub(crate) fn reduce_vector<T: Copy, O: Operator<T>>(tile: Tile, items: &[T], row: usize, operator: O) -> T {
         let mut total = items[row * tile.run()];
         for offset in 1..tile.run() {
             total = operator.combine(total, items[row * tile.run() + offset]);

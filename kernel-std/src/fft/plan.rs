@@ -100,7 +100,8 @@ fn choose_tiling<F>(device: &Device, [batches, lines, len]: [usize; 3], side_by_
     let in_shared = limits.max_compute_workgroup_storage_size.min(160 << 10) as usize * 4 / 5 / (2 * size_of::<F>());
     let invocations = limits.max_compute_invocations_per_workgroup.min(limits.max_compute_workgroup_size_x) as usize;
     let most = 1 << in_shared.min(invocations * MAX_POINTS).ilog2();
-    let sizes = if Tilings::of(device).family == Family::Portable { [1024, 1024] } else { [4096, 8192] };
+    let is_large = matches!(Tilings::of(device).family, Family::Large | Family::Cuda);
+    let sizes = if is_large { [4096, 8192] } else { [1024, 1024] };
     let [usual, roomy] = sizes.map(|points| (points * 4 / size_of::<F>()).min(most));
     let default =
         FftTiling { points: if len == roomy && !side_by_side { roomy } else { usual }, across: 16, resident: 0 };

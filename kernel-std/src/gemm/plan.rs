@@ -4,7 +4,7 @@ use super::on_tiles::{self, Block};
 use super::operand::{BLOCK, Factor};
 use super::options::MatmulOutput;
 use super::output::{self, Sink};
-use super::{affine::Scale, skinny, tiled};
+use super::{affine::Scale, skinny, textbook, tiled};
 use crate::strided::{Access, Scratch, Shape};
 use crate::tiling::{Family, Tilings};
 use crate::tuning::{Tunable, size_class};
@@ -44,6 +44,9 @@ const TILED: [(tiled::Tiling, Speed); 6] = [
 /// tiles. Through Vulkan it gains nothing, and its code is twice as long to compile.
 const TILED_ON_CUDA: (tiled::Tiling, Speed) =
     (tiled::Tiling::new([128, 128, 8], [16, 8]), Speed { rates: [205.0, 100.0], resident: 2 });
+
+/// The executor's own kernel. On whole tiles it is about this many times as fast there as the tilings above.
+const TEXTBOOK_GAIN: f64 = 6.0;
 
 /// A tiling of the kernel on tiles: its block, its invocations, how many share a compute unit, and its rate.
 type TileRow = (Block, usize, usize, f64);
@@ -140,6 +143,8 @@ pub enum Method {
     Skinny,
     /// By multiply-adds, for `f32` and `f16`.
     Tiled(tiled::Tiling),
+    /// As `Tiled`, in the way that suits the executor.
+    Textbook,
     /// On [`kernel_core::tile`].
     Tiles(on_tiles::Tiling),
 }
@@ -156,7 +161,7 @@ pub struct Plan {
 /// The kernels that have been compiled for a product's types.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kernels {
-    /// [`Method::Tiled`] and [`Method::Skinny`].
+    /// [`Method::Tiled`], [`Method::Textbook`] and [`Method::Skinny`].
     Tiled,
     TilesOrSkinny,
     /// [`Method::Tiles`] alone, with no split-K.
@@ -247,6 +252,19 @@ fn tiled_candidates(device: &Device, is_large: bool) -> Vec<Candidate> {
     rows.map(candidate).collect()
 }
 
+fn textbook_candidate(device: &Device) -> Option<Candidate> {
+    let is_offered = Family::of(device.info()) == Family::Executor
+        && fits(device, textbook::INVOCATIONS, textbook::SHARED_BYTES)
+        && textbook::INVOCATIONS / textbook::SIDE <= device.info().limits.max_compute_workgroup_size_y as usize;
+    is_offered.then_some(Candidate {
+        method: Method::Textbook,
+        tile: [textbook::SIDE; 2],
+        invocations: textbook::INVOCATIONS,
+        speed: Speed { rates: [TEXTBOOK_GAIN * TILED[0].1.rates[0]; 2], resident: 1 },
+        has_tensor_cores: false,
+    })
+}
+
 fn tile_candidates(device: &Device, target: TileTarget, bytes: usize) -> Vec<Candidate> {
     let rows: &[TileRow] = match target {
         TileTarget::Plain => &ON_MULTIPLY_ADDS,
@@ -308,7 +326,10 @@ fn rank(device: &Device, problem: Problem, kernels: Kernels) -> Vec<Plan> {
         );
     } else {
         let candidates = match kernels {
-            Kernels::Tiled => tiled_candidates(device, problem.workgroups([128; 2]) >= 4 * units),
+            Kernels::Tiled => {
+                let tiled = tiled_candidates(device, problem.workgroups([128; 2]) >= 4 * units);
+                tiled.into_iter().chain(textbook_candidate(device)).collect()
+            }
             _ => tile_candidates(device, target(device, problem.bytes, problem.is_f16), problem.bytes),
         };
         for candidate in candidates {
@@ -358,7 +379,9 @@ pub(super) fn choose(device: &Device, problem: Problem, kernels: Kernels) -> Pla
     let class = [batches, rows, columns, k_len, bytes, kernels as usize, flags[0], flags[1], flags[2]];
     let Plan { method, k_splits } = PRODUCTS.choose(device, &class, best, others);
     // A forced plan may be meant for other types or shapes.
-    let suits = std::mem::discriminant(&method) == std::mem::discriminant(&best.method);
+    let is_by_multiply_adds = |method| matches!(method, Method::Tiled(_) | Method::Textbook);
+    let suits = std::mem::discriminant(&method) == std::mem::discriminant(&best.method)
+        || is_by_multiply_adds(method) && is_by_multiply_adds(best.method);
     let k_splits = problem.k_splits(device, if kernels == Kernels::Tiles { 1 } else { k_splits });
     Plan { method: if suits { method } else { best.method }, k_splits }
 }

@@ -6,6 +6,7 @@ use super::options::{MatmulOutput, Precision};
 use super::output::{self, Destination, Sink, reduce_splits};
 use super::plan::{self, Kernels, Method, Problem};
 use super::skinny::{self, multiply_skinny};
+use super::textbook::{self, multiply_plainly};
 use super::tiled::{self, multiply_tiles};
 use super::{affine, split};
 use crate::float::Float;
@@ -72,6 +73,7 @@ products! {
 fn without_tensor_cores<T: Float>(recorder: &impl Recorder, factors: [Factor<T>; 2], mut sink: Sink<T>) -> Result<()>
 where
     multiply_tiles<T>: Instance<T>,
+    multiply_plainly<T>: Instance<T>,
     multiply_skinny<T, T>: Instance<T, T>,
     reduce_splits<T>: Instance<T>,
 {
@@ -81,6 +83,7 @@ where
         let output = sink.prepare(destination, plan.k_splits, sums.target(), &spare);
         match plan.method {
             Method::Tiled(tiling) => tiled::multiply(recorder, tiling, factors, output),
+            Method::Textbook => textbook::multiply(recorder, factors, output),
             _ => skinny::multiply(recorder, factors, output),
         }
     })

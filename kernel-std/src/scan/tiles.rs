@@ -1,7 +1,7 @@
 //! The kernels of the scans and reductions. They differ in how they read and write elements, and share the rest.
 
 use crate::bits::{Bits, narrow, widen};
-use crate::blocks::{Tile, Workgroup};
+use crate::blocks::{Tile, Workgroup, reduce_vector};
 use crate::builtin::Builtin;
 use crate::index::index32;
 use crate::input::counted_len;
@@ -155,7 +155,12 @@ pub(crate) fn scan_tiles<A: Pod, U: Pod, O: Operator<A>>(
         }
         let mut items = [operator.identity(); MAX_ITEMS];
         load(tile, start..len, output, &mut items);
-        let total = workgroup.scan_tile(tile, &mut items, operator, step.inclusive);
+        let (earlier_invocations, total) = if tiling.scans_last {
+            let scanned = workgroup.scan(reduce_vector(tile, &items, 0, operator), operator);
+            (scanned.exclusive, scanned.total)
+        } else {
+            (operator.identity(), workgroup.scan_tile(tile, &mut items, operator, step.inclusive))
+        };
         let before = if step.has_prefixes {
             if number == 0 { operator.identity() } else { element(number) }
         } else if step.in_place {
@@ -167,8 +172,17 @@ pub(crate) fn scan_tiles<A: Pod, U: Pod, O: Operator<A>>(
             gather_total(chain, tiling, number, total, operator, &element)
         };
         let mut results = [U::zeroed(); MAX_ITEMS];
-        for item in 0..tile.items() {
-            results[item] = finish(operator.combine(before, items[item]));
+        if tiling.scans_last {
+            let mut before = operator.combine(before, earlier_invocations);
+            for item in 0..tile.items() {
+                let after = operator.combine(before, items[item]);
+                results[item] = finish(if step.inclusive { after } else { before });
+                before = after;
+            }
+        } else {
+            for item in 0..tile.items() {
+                results[item] = finish(operator.combine(before, items[item]));
+            }
         }
         tile.store(&results, &mut output[start..len]);
     });
