@@ -1,15 +1,22 @@
 """What kernels add to `cargo check`, with the macros unoptimised, as users build them.
 
     python3 kernel-std/benches/build_time.py [ROUNDS]
+    python3 kernel-std/benches/build_time.py shapes [ROUNDS]
 
 Each kernel has 50 lines and calls a `#[device]` function of its own. The time is that of checking the one crate that
 holds them, from nothing, less that of the same crate with no kernel. Each of the ROUNDS (5 by default) checks
 1,000 kernels once and 100 ten times.
+
+`shapes` checks large programs of several shapes, each at a tenth of its size and in full. It prints rustc's processor
+time, its peak memory and the size of the crate's metadata, as medians of the rounds. A program that is refused is timed
+until its first error.
 """
+import json
 import os
 import re
 import resource
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -114,7 +121,96 @@ def report(project: Path, write: Callable[[int], str], rounds: int) -> None:
         print(f"  {label}: median {statistics.median(values):.2f}, from {min(values):.2f} to {max(values):.2f}", flush=True)
 
 
+def function(number: int, inner: str, attribute: str = "") -> str:
+    return f"""{attribute}
+pub fn step{number}(x: u32) -> u32 {{
+    let y = {inner}.wrapping_mul({2 * number + 3}) ^ (x >> 7);
+    if y % 3 == 0 {{ y.rotate_left(5) }} else {{ y.wrapping_add({number}) }}
+}}
+"""
+
+
+def caller(expression: str) -> str:
+    return f"#[kernel(workgroup_size = 64)]\npub fn run(data: &mut [u32]) {{ let x = data[0]; data[1] = {expression}; }}\n"
+
+
+def module_of_functions(count: int) -> str:
+    functions = "".join(function(number, "x") for number in range(count))
+    return f"#[device]\npub mod all {{{functions}}}\n" + caller("all::step0(x)")
+
+
+def chained_modules(count: int) -> str:
+    def module(number: int) -> str:
+        functions = function(0, f"super::m{number - 1}::step0(x)" if number else "x")
+        functions += "".join(function(i, "step0(x)") for i in range(1, 5))
+        return f"#[device]\npub mod m{number} {{{functions}}}\n"
+
+    return "".join(map(module, range(count))) + caller(f"m{count - 1}::step4(x)")
+
+
+def free_functions(count: int) -> str:
+    return "".join(function(number, "x", "#[device]") for number in range(count)) + caller("step0(x)")
+
+
+def enum_variants(count: int) -> str:
+    variants = "".join(f"V{number}(u32),\n" for number in range(count))
+    arms = "".join(f"Large::V{number}(y) => y ^ {number},\n" for number in range(count))
+    return (
+        f"#[device]\n#[derive(Clone, Copy)]\npub enum Large {{{variants}}}\n"
+        f"#[kernel(workgroup_size = 64)]\npub fn run(large: Large, data: &mut [u32]) {{ data[0] = match large {{{arms}}}; }}\n"
+    )
+
+
+def doubling_aliases(count: int) -> str:
+    aliases = "".join(f"pub type T{number + 1} = (T{number}, T{number});\n" for number in range(count))
+    return f"#[device]\npub mod all {{\npub type T0 = u32;\n{aliases}}}\n" + caller(f"None::<all::T{count}>.map_or(x, |_| 0)")
+
+
+SHAPES = [(module_of_functions, 500), (chained_modules, 80), (free_functions, 500), (enum_variants, 300), (doubling_aliases, 24)]
+
+
+def built_core() -> Path:
+    """kernel-core's library. It is built for an example, to share the work with the tests' build."""
+    build = "cargo build -q --no-default-features --features wgpu-31,glam --example pytorch --message-format=json"
+    lines = subprocess.run(build.split(), cwd=CHECKOUT, stdout=subprocess.PIPE, text=True, check=True).stdout.splitlines()
+    files = (Path(name) for line in lines for name in json.loads(line).get("filenames", []))
+    return next(file for file in files if file.match("libkernel_core-*.rlib"))
+
+
+def costs(folder: Path, core: Path, code: str) -> tuple[float, float, float]:
+    """Seconds, megabytes of memory and kilobytes of metadata, of which a crate that is refused has none."""
+    source, metadata = folder / "shape.rs", folder / "libshape.rmeta"
+    source.write_text("pub use kernel_core::prelude::*;\n" + code)
+    metadata.unlink(missing_ok=True)
+    options = ["--edition=2024", "--crate-type=lib", "--emit=metadata", "--error-format=short", "-Awarnings"]
+    libraries = [f"-Ldependency={core.parent}", f"--extern=kernel_core={core}"]
+    rustc = subprocess.Popen(["rustc", source.name, *options, *libraries], cwd=folder, stderr=subprocess.PIPE, text=True)
+    if rustc.stderr and (error := rustc.stderr.readline()):
+        os.kill(rustc.pid, signal.SIGKILL)
+        print(error, end="", file=sys.stderr)
+    _, status, usage = os.wait4(rustc.pid, 0)
+    rustc.returncode = status
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, metadata.stat().st_size / 1024 if status == 0 else 0
+
+
+def report_shapes(rounds: int) -> None:
+    core = built_core()
+    with tempfile.TemporaryDirectory() as folder:
+
+        def medians(label: str, code: str) -> list[float]:
+            row = [statistics.median(column) for column in zip(*(costs(Path(folder), core, code) for _ in range(rounds)))]
+            print(f"{label:28} {row[0]:6.2f} s {row[1]:5.0f} MB {f'{row[2]:7.0f} kB' if row[2] else '   refused'}", flush=True)
+            return row
+
+        medians("one kernel", caller("x"))
+        for write, size in SHAPES:
+            small, large = (medians(f"{write.__name__} {count}", write(count)) for count in [size // 10, size])
+            print(f"{'  ratios':28}", *(f"{b / a:6.1f}  " for a, b in zip(small, large) if a and b))
+
+
 def main() -> None:
+    if sys.argv[1:2] == ["shapes"]:
+        return report_shapes(rounds=int(sys.argv[2]) if sys.argv[2:] else 5)
     os.environ.setdefault("CARGO_TARGET_DIR", str(CHECKOUT / "target"))
     with tempfile.TemporaryDirectory() as folder:
         project = Path(folder)
