@@ -63,7 +63,6 @@ impl Device {
     /// Its format is one that every device can write: `Rgba8` (but not sRGB), `Rgba16` as floats or integers, `R32`,
     /// `Rg32` or `Rgba32`. On CUDA and the executor, this is the only way to an [`Image`].
     pub fn image<const D: usize>(&self, format: TextureFormat, size: [usize; D], levels: usize) -> Result<Image<D>> {
-        const { assert!(D == 2 || D == 3, "an image has two or three dimensions") };
         self.backend().check_alive()?;
         let (size, sample_type) = (self.check_image(format, &size, levels)?, self.sample_type(format)?);
         let description = TextureDescription {
@@ -80,6 +79,11 @@ impl Device {
     }
 
     fn check_image(&self, format: TextureFormat, size: &[usize], levels: usize) -> Result<[u32; 3]> {
+        if !matches!(size.len(), 2 | 3) {
+            return Err(Error::InvalidArgument(format!(
+                "an image has two or three dimensions, but its size is {size:?}"
+            )));
+        }
         if !format.guaranteed_format_features(wgpu::Features::empty()).allowed_usages.contains(USAGES)
             || !format.required_features().is_empty()
         {

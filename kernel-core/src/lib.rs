@@ -63,6 +63,8 @@ mod block_on;
 mod buffer;
 mod builtin;
 mod cache;
+#[doc(hidden)]
+pub mod checks;
 mod choice;
 mod cuda_interop;
 mod deferred;

@@ -185,7 +185,7 @@ macro_rules! stored {
             type Element = $element;
         }
 
-        impl<'a> crate::generated::Lent<'a> for $ty {
+        impl<'a> crate::checks::Lent<'a> for $ty {
             type View = crate::view::$view<'a, $element>;
 
             fn lend(view: Self::View, arguments: &mut Arguments<'a>) {

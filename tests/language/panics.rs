@@ -129,3 +129,21 @@ fn overflow_is_reported_on_request_where_a_debug_build_reports_it() {
         assert_eq!(result.err().map(|error| error.fault().unwrap().kind()), (which < 4).then_some(FaultKind::Overflow));
     }
 }
+
+#[test]
+fn reaching_the_unreachable_panics() {
+    #[kernel(workgroup_size = 1)]
+    fn halve(x: u32, output: &mut [u32]) {
+        // SAFETY: a kernel checks this.
+        output[0] = if x.is_multiple_of(2) { x / 2 } else { unsafe { core::hint::unreachable_unchecked() } };
+    }
+    for device in devices() {
+        let run = |x| {
+            let mut output = device.zeros::<u32>(1)?;
+            device.dispatch(Grid::workgroups(1), halve(x, &mut output))?;
+            output.to_vec()
+        };
+        assert_eq!(run(6).unwrap(), [3]);
+        assert!(run(7).unwrap_err().to_string().contains("unreachable_unchecked"));
+    }
+}

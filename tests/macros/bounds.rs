@@ -147,3 +147,34 @@ agree_on! {
     iterators_of_iterators => 17,
     pointers_and_containers => 1110,
 }
+
+#[device]
+mod sealed {
+    pub trait Supported {}
+
+    pub struct Lanes<const N: usize>(pub u32);
+
+    impl Supported for Lanes<4> {}
+
+    impl<const N: usize> Lanes<N>
+    where
+        Lanes<N>: Supported,
+    {
+        fn once(&self) -> u32 {
+            self.0
+        }
+
+        pub fn twice(&self) -> u32 {
+            self.once() * 2
+        }
+    }
+}
+
+#[test]
+fn a_bound_on_a_type_with_a_const_parameter() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = sealed::Lanes::<4>(x).twice();
+    }
+    crate::assert_writes(&[6], |output| run(3, output));
+}

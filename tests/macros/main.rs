@@ -28,10 +28,12 @@ mod imports;
 mod lookups;
 mod names;
 mod own_macros;
+mod packs;
 mod parameters;
 mod scopes;
 mod stamped;
 mod structure;
+mod unimported;
 
 use kernel_core::{Buffer, Grid, Launch};
 

@@ -158,3 +158,46 @@ fn a_macro_inside_a_kernel() {
     }
     crate::assert_writes(&[6, 15], |output| run(3, output));
 }
+
+#[device]
+mod statements {
+    macro_rules! choose {
+        () => {};
+        ($($tokens:tt)+) => {
+            #[cfg(true)]
+            same! { $($tokens)+ }
+            #[cfg(false)]
+            same! { 0 }
+            choose! {}
+        };
+    }
+
+    macro_rules! same {
+        ($($tokens:tt)+) => { $($tokens)+ };
+    }
+
+    pub trait Halved {
+        fn halved(self) -> Self;
+    }
+
+    macro_rules! halved {
+        ($ty:ty) => {
+            impl Halved for $ty {
+                fn halved(self) -> Self {
+                    assert!(self % 2 == 0, "{self} is odd");
+                    choose! { self / 2 }
+                }
+            }
+        };
+    }
+    halved!(u32);
+}
+
+#[test]
+fn a_call_is_the_value_of_a_block_if_nothing_follows_once_expanded() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        output[0] = statements::Halved::halved(x);
+    }
+    crate::assert_writes(&[3], |output| run(6, output));
+}

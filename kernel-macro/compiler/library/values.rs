@@ -186,6 +186,10 @@ fn swap<T>(a: &mut T, b: &mut T) {
 #[rust(core::hint::black_box)]
 fn black_box<T>(value: T) -> T { value }
 
+// Reaching it is undefined on the host. In a kernel it must not be, so it panics.
+#[rust(core::hint::unreachable_unchecked)]
+fn unreachable_unchecked() -> ! { panic!("`unreachable_unchecked` was reached") }
+
 #[rust(core::mem::take)]
 fn take<T>(place: &mut T) -> T { replace(place, <T as Default>::default()) }
 

@@ -29,6 +29,11 @@ pub fn hygiene(span: Span) -> Option<String> {
     format!("{span:?}").strip_prefix('#')?.split(' ').next().map(str::to_owned)
 }
 
+/// Whether a token stands in the source as rustc reads it, and came out of no macro's definition.
+pub fn is_written_directly(span: Span) -> bool {
+    hygiene(span).is_some_and(|context| context == "0")
+}
+
 pub fn mentions(tokens: &impl ToTokens, test: &impl Fn(&TokenTree) -> bool) -> bool {
     tokens.to_token_stream().into_iter().any(|tree| match &tree {
         TokenTree::Group(group) => mentions(&group.stream(), test),

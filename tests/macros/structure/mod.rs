@@ -276,3 +276,63 @@ fn private_modules_hold_impls_and_namesakes() {
     }
     assert_writes(&[26, 1], |output| run(3, output));
 }
+
+/// Each module is private, and is reached through the one around it, as in libm.
+#[device]
+mod facade {
+    pub use self::magnitude::magnitude;
+
+    mod support {
+        mod number {
+            pub trait Number: Copy + PartialOrd {
+                const ZERO: Self;
+                fn negated(self) -> Self;
+                fn size(self) -> Self;
+            }
+
+            macro_rules! number {
+                ($ty:ty, $function:ident) => {
+                    impl Number for $ty {
+                        const ZERO: Self = 0;
+                        fn negated(self) -> Self {
+                            -self
+                        }
+                        fn size(self) -> Self {
+                            super::super::generic::$function(self)
+                        }
+                    }
+                };
+            }
+            number!(i32, magnitude);
+        }
+        pub use number::Number;
+    }
+
+    mod generic {
+        mod magnitude {
+            use super::super::support::Number;
+
+            pub fn magnitude<T: Number>(x: T) -> T {
+                if x < T::ZERO { x.negated() } else { x }
+            }
+        }
+        pub use magnitude::magnitude;
+    }
+
+    mod magnitude {
+        use super::support::Number;
+
+        pub fn magnitude(x: i32) -> i32 {
+            super::generic::magnitude(x) + Number::size(x - 1)
+        }
+    }
+}
+
+#[test]
+fn a_cycle_may_run_through_private_modules_and_macros() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: i32, output: &mut [u32]) {
+        output[0] = facade::magnitude(x).cast_unsigned();
+    }
+    assert_writes(&[7], |output| run(-3, output));
+}

@@ -7,6 +7,8 @@ mod marked {
 
 use marked::*;
 
+// With this attribute the source gives no hint, so it takes the guard to find the item.
+#[cfg_attr(any(), inline)]
 type Word = u8;
 
 #[kernel(workgroup_size = 1)]

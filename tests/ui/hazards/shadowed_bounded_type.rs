@@ -15,6 +15,8 @@ mod marked {
 
 use marked::*;
 
+// With this attribute the source gives no hint, so it takes the guard to find the item.
+#[cfg_attr(any(), inline)]
 struct Scale<T: Unit>(T);
 
 impl<T: Unit> Scale<T> {

@@ -7,6 +7,8 @@ mod marked {
 
 use marked::*;
 
+// With this attribute the source gives no hint, so it takes the guard to find the item.
+#[cfg_attr(any(), inline)]
 const TABLE: [u32; 100] = {
     let mut table = [1; 100];
     table[99] = 2;

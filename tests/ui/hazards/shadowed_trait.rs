@@ -11,6 +11,8 @@ mod marked {
 
 use marked::*;
 
+// With this attribute the source gives no hint, so it takes the guard to find the item.
+#[cfg_attr(any(), inline)]
 trait Limit {
     const LIMIT: u32 = 2;
 }

@@ -1,25 +1,27 @@
 //! The tokens that a chain carries.
 //!
 //! ```text
-//! input  = { id { header } { items } [ "path"* ] } bundle*    one bundle for each path, in order
-//! bundle = { id "name" (unit | part)* } | { }                   the item, its unit and all that it needs; or unmarked
+//! input  = { id { header } { items } [ "path"* ] } bundle*    one bundle for each path, in order, and any fetched packs
+//! bundle = { id "name" (unit | part | pack)* } | { }            the item, its unit and all that it needs; or unmarked
 //! unit   = ( id is_broken { items } [ ("path" id "name")* ] fact* )
 //! part   = [ id "name" { function } ]                         a function that its unit's items leave out
 //! fact   = inside id                                          a device module around the unit
 //!        | home "crate"                                       the unit's crate, if a device module that it needs is there too
+//!        | lacks "Trait"                                      a trait that is not in scope
 //!        | unchecked (position "reason")                      an item that rustc cannot cross-check
 //!        | refused (position "reason")                        an item that is for the host alone
 //! ```
 //!
-//! An empty path links to a module that is fetched for its `impl`s. The items may start with an inner attribute that tells their [`Origin`].
+//! [`packs`](super::packs) has the forms of packs. An empty path links to a module that is fetched for its `impl`s. The items may start with an inner attribute that tells their [`Origin`].
 
+use super::packs::{self, Carried};
 use super::slicing::Slices;
 use super::{Dependencies, LibraryUse, PastGlob};
 use crate::error::{Error, Result};
-use crate::items::{ItemId, Origin, Program, ScopeId, Segment};
+use crate::items::{ItemId, ItemKind, Origin, Program, ScopeId, Segment};
 use proc_macro2::{Delimiter, Literal, Span, TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
 /// A unit with everything that it depends on.
@@ -43,7 +45,7 @@ pub struct Linked {
     unit_ids: Vec<(ScopeId, TokenTree)>,
     pub items: TokenStream,
     links: TokenStream,
-    dependencies: Vec<TokenTree>,
+    pub carried: Carried,
     /// The chain's own list of paths, and the bundle of each.
     chain: (TokenStream, Vec<TokenTree>),
 }
@@ -72,6 +74,11 @@ fn fact_subject(program: &Program, id: ItemId, error: &Error) -> TokenStream {
     let mut reason = Literal::string(&error.message);
     reason.set_span(error.span);
     quote!((#position #reason))
+}
+
+/// The name of the crate being compiled, which its package's other targets may share.
+pub(super) fn crate_name() -> String {
+    std::env::var("CARGO_CRATE_NAME").unwrap_or_default()
 }
 
 pub(super) fn malformed() -> Error {
@@ -145,23 +152,21 @@ impl Linked {
         let (scope, Dependencies { outside, library, primitives, past_globs, refused }) =
             super::load(&program, &contents(items))?;
         let chain = (contents(paths), bundles.to_vec());
-        let bundles: Vec<_> = bundles.iter().map(parts).collect();
+        let (bundles, fetched) = packs::split(bundles);
+        let carried = Carried::new(&bundles, &fetched);
+        program.expanded_unit.set(Some(scope));
 
         let (mut units, mut scopes) = (Vec::new(), FxHashMap::default());
         let mut unit_ids = vec![(scope, id.clone())];
-        let (mut dependencies, mut has_broken_dependency) = (Vec::new(), false);
+        let mut has_broken_dependency = false;
         let is_part =
             |tree: &&TokenTree| matches!(tree, TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket);
-        let carried = bundles.iter().flat_map(|bundle| bundle.iter().skip(2));
-        let (mut functions, mut seen) = (FxHashMap::<_, TokenStream>::default(), FxHashSet::default());
-        for part in carried.clone().filter(is_part) {
-            let [id, name, function] = &parts(part)[..] else { return Err(malformed()) };
-            if seen.insert((text(id), text(name))) {
-                functions.entry(text(id)).or_default().extend(contents(function));
-                dependencies.push(part.clone());
-            }
+        let mut functions = FxHashMap::<_, TokenStream>::default();
+        for part in carried.contents().filter(is_part) {
+            let [id, _, function] = &parts(part)[..] else { return Err(malformed()) };
+            functions.entry(text(id)).or_default().extend(contents(function));
         }
-        for unit in carried.filter(|tree| !is_part(tree)) {
+        for unit in carried.contents().filter(|tree| !is_part(tree)) {
             let [id, is_broken, items, links, facts @ ..] = &parts(unit)[..] else { return Err(malformed()) };
             if let Entry::Vacant(place) = scopes.entry(text(id)) {
                 let mut items = contents(items);
@@ -170,7 +175,6 @@ impl Linked {
                 place.insert(unit_scope);
                 units.push((unit_scope, parts(links), facts.to_vec()));
                 unit_ids.push((unit_scope, id.clone()));
-                dependencies.push(unit.clone());
                 has_broken_dependency |= text(is_broken) == "true";
             }
         }
@@ -206,6 +210,8 @@ impl Linked {
                         true => drop(program.refusals.borrow_mut().insert(item, reason)),
                         false => unchecked.push((item, reason)),
                     }
+                } else if text(kind) == "lacks" {
+                    program.add_unimported_trait(*unit, text(subject));
                 } else if text(kind) == "home" {
                     program.set_crate(*unit, text(subject));
                 } else if let Some(module) = find_unit(&text(subject)) {
@@ -213,7 +219,7 @@ impl Linked {
                 }
             }
             if let Origin::DeviceModule { braces, crate_name } = program.origin(*unit)
-                && crate_name == *own_crate.get_or_insert_with(|| std::env::var("CARGO_CRATE_NAME").unwrap_or_default())
+                && crate_name == *own_crate.get_or_insert_with(self::crate_name)
             {
                 has_module_at_home = true;
                 let place =
@@ -265,7 +271,7 @@ impl Linked {
             unit_ids,
             items: contents(items),
             links,
-            dependencies,
+            carried,
             chain,
         })
     }
@@ -310,25 +316,24 @@ impl Linked {
 
     fn unit_with(&self, items: &TokenStream, is_broken: bool) -> TokenStream {
         let Self { id, links, facts, .. } = self;
-        quote!((#id #is_broken { #items } [#links] #facts))
+        let traits = self.program.unimported_traits(self.scope);
+        quote!((#id #is_broken { #items } [#links] #facts #(lacks #traits)*))
     }
 
-    /// The unit and all that it needs.
-    pub fn units(&self, is_broken: bool) -> TokenStream {
-        let (unit, dependencies) = (self.unit(is_broken), &self.dependencies);
-        quote!(#unit #(#dependencies)*)
+    /// Whether another unit can be checked without this one's dependencies.
+    pub(super) fn is_sealed(&self) -> bool {
+        let has_members = |id| matches!(self.program.item(id).kind, ItemKind::Impl { .. } | ItemKind::Trait { .. });
+        // This unit's own paths are linked by now, so it is read anew.
+        let fresh = Program::new();
+        !self.unit_ids[1..].iter().any(|&(unit, _)| self.program.items_in(unit).into_iter().any(has_members))
+            && declare(&fresh, self.items.clone())
+                .and_then(|scope| Dependencies::of_interface(&fresh, scope))
+                .is_ok_and(|found| found.outside.is_empty())
     }
 
-    /// What the macro of each of the unit's items carries, given the item's name.
-    pub fn bundles(&self, is_broken: bool) -> impl Fn(&str) -> TokenStream {
+    /// The unit without the functions that travel as parts, and those.
+    pub fn sliced(&self, is_broken: bool) -> (TokenStream, Option<Slices>) {
         let slices = self.is_inner().then(|| Slices::new(&self.id, &self.items)).flatten();
-        let unit = self.unit_with(slices.as_ref().map_or(&self.items, |slices| &slices.rest), is_broken);
-        let dependencies = &self.dependencies;
-        let shared = quote!(#unit #(#dependencies)*);
-        move |name| {
-            let mut bundle = shared.clone();
-            bundle.extend(slices.as_ref().map(|slices| slices.parts_for(name)));
-            bundle
-        }
+        (self.unit_with(slices.as_ref().map_or(&self.items, |slices| &slices.rest), is_broken), slices)
     }
 }

@@ -205,3 +205,8 @@ pub fn leave(unit: &TokenStream, export: &TokenStream, routes: &[TokenStream], c
     let call = parking::resume(routes.iter().map(|route| quote!(#route checked)), "leave", export, core);
     quote!(#link #call)
 }
+
+/// The routes that the stage `member` starts with. That stage goes on from `join`, once it has fetched its packs.
+pub fn routes(list: Option<TokenTree>) -> Vec<TokenStream> {
+    list.iter().flat_map(parts).map(|route| contents(&route)).collect()
+}

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::infer::{captured_names, missing_type, unresolved};
 use crate::items::{Item, ItemId, ItemKind, Namespace, Program, Resolved, ScopeId, Segment, segments_of};
 use crate::source::SourceFile;
-use crate::syntax::{hygiene, name_of, without_parentheses};
+use crate::syntax::{hygiene, mentions_word, name_of, without_parentheses};
 use crate::types::Ty;
 use syn::visit::{self, Visit};
 
@@ -71,6 +71,7 @@ struct Finder<'p> {
     is_under_glob: bool,
     /// Whether the pattern being read cannot fail. A lone name there is a variable, even in capitals.
     is_irrefutable: bool,
+    skips_plain_bodies: bool,
     found: Dependencies,
     error: Option<Error>,
 }
@@ -85,6 +86,15 @@ impl Dependencies {
         let mut found = Finder::run(program, scope, |finder| finder.items(skipped))?;
         found.outside.extend(program.trait_candidates(scope));
         Ok(found)
+    }
+
+    /// The dependencies that inferring another unit could come upon. That reads only the bodies which it must evaluate,
+    /// or whose result may be hidden behind `impl Trait`.
+    pub fn of_interface(program: &Program, scope: ScopeId) -> Result<Self> {
+        Finder::run(program, scope, |finder| {
+            finder.skips_plain_bodies = true;
+            finder.items(&[]);
+        })
     }
 
     /// The dependencies of a unit that declares nothing and names these paths.
@@ -106,6 +116,7 @@ impl<'p> Finder<'p> {
             is_in_impl_header: false,
             is_under_glob: false,
             is_irrefutable: false,
+            skips_plain_bodies: false,
             found,
             error: None,
         };
@@ -149,7 +160,16 @@ impl<'p> Finder<'p> {
             ItemKind::Function(function) => {
                 self.visit_signature(&function.signature);
                 function.workgroup_size.iter().for_each(|size| self.visit_expr(size));
-                function.body.iter().for_each(|body| self.visit_block(body));
+                let is_plain = || {
+                    let is_inherent =
+                        |parent| matches!(self.program.item(parent).kind, ItemKind::Impl { trait_path: None, .. });
+                    function.signature.constness.is_none()
+                        && !mentions_word(&function.signature.output, "impl")
+                        && item.parent.is_none_or(is_inherent)
+                };
+                if !(self.skips_plain_bodies && is_plain()) {
+                    function.body.iter().for_each(|body| self.visit_block(body));
+                }
             }
             ItemKind::Const { ty, value } => {
                 self.visit_type(ty);

@@ -8,6 +8,7 @@ use super::cycle::Membership;
 use super::{MAX_LINKS, optional};
 use crate::items::Segment;
 use crate::lints::allow_everything;
+use crate::source::Module;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -16,6 +17,7 @@ pub(super) fn chain(
     unit: &TokenStream,
     header: &TokenStream,
     exports: &[(syn::Visibility, syn::Ident)],
+    module: Option<&Module>,
     membership: Option<&Membership>,
     core: &syn::Path,
 ) -> TokenStream {
@@ -23,32 +25,52 @@ pub(super) fn chain(
     let (peers, stage) = membership.map(Membership::entrance).unwrap_or_default();
     let input = super::first_input(id, header, unit, paths);
     let (inner, allow) = (format_ident!("__device_module"), allow_everything());
-    // An optional link takes more of rustc's `recursion_limit`, so in a long chain only the first links can be.
+    // An optional link takes more of rustc's `recursion_limit`, so in a long chain only some links can be.
     let room = MAX_LINKS - membership.map_or(0, Membership::depth);
-    let optional_links = room.saturating_sub(paths.len()) / (optional::DEPTH_OF_LINK - 1);
+    let spare = room.saturating_sub(paths.len()) / (optional::DEPTH_OF_LINK - 1);
+    let is_marked: Vec<_> =
+        paths.iter().map(|path| module.is_some_and(|module| module.resolve(&Segment::names(path)).is_some())).collect();
+    let mut order: Vec<_> = (0..paths.len()).collect();
+    order.sort_by_key(|&i| is_marked[i]);
     let (mut imports, mut modules, mut links) = (TokenStream::new(), TokenStream::new(), Vec::new());
     for (i, path) in paths.iter().enumerate() {
         if super::imports::is_misspelt(path) || super::imports::has_no_macro(path, true) {
             links.push(quote!(#core::__private::missing_dependency));
             continue;
         }
-        let last = &path[path.len() - 1];
-        let import = format_ident!("__device_{id}_link_{i}", span = last.span);
-        // The import is of the item's module where there is one. To tell that an import of the item itself brought no
-        // macro, rustc would wait for every module that this one has a glob of.
-        let (imported, rest) = match &path[..] {
-            [_] => (Segment::tokens(path), None),
-            [root, _] if root.name == "self" || root.name.is_empty() => (Segment::tokens(path), None),
-            _ => (Segment::tokens(&path[..path.len() - 1]), Some(&last.ident)),
+        let Segment { ident: last, span, .. } = &path[path.len() - 1];
+        let name = format_ident!("device_item_{i}", span = *span);
+        // The import is of the item's module. To tell that an import of the item itself brought no macro, rustc would
+        // wait for every module that this one has a glob of.
+        let home = match &path[..] {
+            [_] => None,
+            [root, _] if root.name == "self" => None,
+            // `::name` is a crate.
+            [root, _] if root.name.is_empty() => {
+                links.push(quote!(#core::__private::missing_dependency));
+                continue;
+            }
+            _ => {
+                let (import, home) = (format_ident!("__device_{id}_link_{i}", span = *span), &path[..path.len() - 1]);
+                let home = Segment::tokens(home);
+                imports.extend(quote!(#allow use #home as #import;));
+                Some(quote!(::#import))
+            }
         };
-        let (rest, name) = (rest.map(|last| quote!(::#last)), format_ident!("device_item_{i}", span = last.span));
-        imports.extend(quote!(#allow use #imported as #import;));
-        if i < optional_links {
-            modules.extend(optional::link(&name, &quote!(pub(super) use super::super::#import #rest), core));
-            links.push(quote!(#name::link));
-        } else {
-            links.push(quote!(super::#import #rest));
+        if order.iter().take(spare).all(|&chosen| chosen != i) {
+            links.push(quote!(super #home::#last));
+            continue;
         }
+        let import = match is_marked[i] {
+            true => quote!(pub(super) use super::super #home::#last),
+            // The name may be a mistake, which rustc reports where it is used. Its import must not fail and end the chain.
+            false => quote! {
+                mod names { pub use super::super::super #home::*; pub mod #last {} }
+                pub(super) use names::#last
+            },
+        };
+        modules.extend(optional::link(&name, &import, core));
+        links.push(quote!(#name::link));
     }
     let call = optional::call(links.into_iter(), &quote!(#stage #input), "define", core);
     let exports = exports.iter().enumerate().map(|(position, (visibility, name))| {
@@ -62,7 +84,7 @@ pub(super) fn chain(
         pub(crate) mod #inner { #peers #modules #call }
         #(#exports)*
         #allow
-        const _: () = { self::#inner::checks! {} };
+        const _: () = { use self::#inner::checks as device_code; device_code! {} };
     }
 }
 

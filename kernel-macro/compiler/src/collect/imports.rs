@@ -6,8 +6,8 @@
 use super::{Dependencies, LibraryUse};
 use crate::items::{REAL, Segment, exported_paths, is_of_tiles};
 use crate::source::{Import, Module, SourceFile, is_in_editor};
-use crate::syntax::is_capitalized;
-use proc_macro2::TokenStream;
+use crate::syntax::{is_capitalized, is_written_directly};
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 
 /// What the source file suggests that some of a unit's names mean.
@@ -97,15 +97,60 @@ pub fn is_misspelt(path: &[Segment]) -> bool {
 
 /// Whether a device item's chain had better not import this path.
 pub fn has_no_macro(path: &[Segment], is_in_module: bool) -> bool {
-    let (names, span): (Vec<_>, _) = (path.iter().map(|segment| segment.name.as_str()).collect(), path[0].span);
-    // A macro's path means what it does where the macro is called.
-    let is_written_here = span.file().ends_with(".rs")
-        && span.file() == proc_macro2::Span::call_site().file()
-        && SourceFile::of(span).is_some_and(|source| !source.may_define_by_macro());
     is_in_doubt(path)
         || is_never_marked(path)
         || is_unmarked(path, is_in_module)
-        || (is_written_here && Module::leads_to_unmarked(&names, span))
+        || (is_written_here(path[0].span) && Module::leads_to_unmarked(&Segment::names(path), path[0].span))
+}
+
+/// Whether a token is in the file of the item being expanded, and in no macro's definition. A macro's path means what it
+/// does where the macro is called.
+pub fn is_written_here(span: Span) -> bool {
+    let file = span.file();
+    is_written_directly(span) && file.ends_with(".rs") && file == Span::call_site().file()
+}
+
+/// Whether the source shows that a path names an unmarked item, whatever macro of that name is in scope.
+pub fn names_unmarked_item(path: &[Segment]) -> bool {
+    is_hidden_in_file(path)
+        || (is_written_here(path[0].span) && Module::leads_to_unmarked(&Segment::names(path), path[0].span))
+}
+
+/// Whether the source shows that a lone name means an unmarked item of the same module, which is no other item's alias.
+pub fn is_hidden_in_file(path: &[Segment]) -> bool {
+    let [Segment { name, span, .. }] = path else { return false };
+    let Some(source) = is_written_directly(*span).then(|| SourceFile::of(*span)).flatten() else { return false };
+    source.nearest_definition(name, *span).is_some_and(|found| {
+        // A module hides only a crate.
+        found.is_plain
+            && found.keyword != "type"
+            && (found.keyword == "mod") == matches!(name.as_str(), "core" | "std")
+            && source.line(span.start().line).contains(name)
+    })
+}
+
+/// Whether a guard can import a standard item under its own name, which rustc's error then shows. It cannot if the right
+/// item may itself hide another, since rustc compares the import with every scope around it.
+pub fn has_one_binding(used: &LibraryUse) -> bool {
+    let [name] = &used.written[..] else { return false };
+    let Some(source) = Some(name.span).filter(|&span| is_written_directly(span)).and_then(SourceFile::of) else {
+        return false;
+    };
+    let imports = source.imports_at(name.span);
+    let is_standard = |import: &Import| {
+        import.path.iter().any(|segment| matches!(segment.as_str(), "core" | "std" | "kernel_core" | "super"))
+    };
+    match imports.iter().filter(|import| import.name.as_ref() == Some(&name.name)).collect::<Vec<_>>()[..] {
+        [] if used.path.starts_with(&["std", "prelude"]) => true,
+        [] => name.name != "Ordering" && used.path.len() > 1 && Module::around(&name.name, name.span).is_some(),
+        [only] => {
+            !is_standard(only)
+                && name.name != "Ordering"
+                && source.definitions(&name.name).is_empty()
+                && imports.iter().all(|import| import.name.is_some() || is_prelude(import))
+        }
+        _ => false,
+    }
 }
 
 /// Whether a lone name seems to be imported from glam or the standard library, and so is an item that kernels lack.
@@ -133,8 +178,7 @@ fn is_unmarked(path: &[Segment], is_in_module: bool) -> bool {
         [parent, name] if parent.name == "super" => (name, 1..=1),
         _ => return false,
     };
-    let is_in_same_file =
-        name.span.file().ends_with(".rs") && name.span.file() == proc_macro2::Span::call_site().file();
+    let is_in_same_file = name.span.file().ends_with(".rs") && name.span.file() == Span::call_site().file();
     let Some(source) = is_in_same_file.then(|| SourceFile::of(name.span)).flatten() else { return false };
     let definitions = source.definitions(&name.name);
     !definitions.is_empty()

@@ -13,8 +13,10 @@ mod export;
 mod globs;
 pub mod group;
 mod imports;
+mod lone_item;
 mod normalize;
 mod optional;
+pub mod packs;
 pub mod parking;
 mod prescan;
 mod slicing;
@@ -26,7 +28,7 @@ pub use conditional::split_on_condition;
 pub use dependencies::{Dependencies, LibraryUse};
 pub use export::{exported_names, exports, exports_of_member};
 pub use globs::{Meaning, PastGlob};
-pub use imports::is_real;
+pub use imports::{has_one_binding, is_hidden_in_file, is_real, names_unmarked_item};
 pub use normalize::{MAX_NESTING, normalize, without_attribute};
 pub use prescan::outside_paths;
 pub use standalone::declare_source;
@@ -62,7 +64,7 @@ fn fingerprint(unit: &TokenStream) -> u64 {
 /// Where a chain's last link puts its output.
 #[derive(Clone, Copy)]
 pub enum Placement<'a> {
-    /// Beside the item, where it can define names. An unmarked dependency is then rustc's "cannot find macro".
+    /// Beside the item, where it can define names. See [`lone_item`].
     Module,
     /// In a module of its own inside a `#[device] mod`, which then re-exports these items. See [`device_module`].
     Inner { exports: &'a [(syn::Visibility, syn::Ident)], module: Option<&'a Module> },
@@ -112,9 +114,14 @@ pub fn chain(
             "this names more than {MAX_LINKS} device items from outside itself: move part of it to a `#[device] fn`"
         );
     }
+    if let (Placement::Module, "define") = (placement, last)
+        && let [(_, name)] = &exported_names(header.clone())?[..]
+    {
+        lone_item::refuse_cycle(name, &outside)?;
+    }
     let links = match placement {
-        Placement::Inner { exports, .. } => {
-            device_module::chain(&outside, &unit, header, exports, membership.as_ref(), core)
+        Placement::Inner { exports, module } => {
+            device_module::chain(&outside, &unit, header, exports, module, membership.as_ref(), core)
         }
         _ => chain_through(&outside, &unit, last, header, placement, core),
     };
@@ -136,40 +143,22 @@ pub fn chain_through(
     placement: Placement,
     core: &syn::Path,
 ) -> TokenStream {
-    let is_exported = last == "define";
     // Only a unit that is exported needs telling apart.
-    let (id, last) = (if is_exported { fingerprint(unit) } else { 0 }, format_ident!("{last}"));
-    let paths = outside.iter().map(|path| {
-        let has_no_macro = imports::is_misspelt(path) || (is_exported && imports::has_no_macro(path, false));
-        if has_no_macro { quote!(#core::__private::missing_dependency) } else { Segment::tokens(path) }
-    });
-    let input = first_input(id, header, unit, outside);
-    // rustc's error for a missing macro shows this name, so it says what to do. A header ends with the name of an item,
-    // which keeps the names of one module's chains apart.
-    let user =
-        header.clone().into_iter().last().map_or_else(|| "this".to_owned(), |name| name.to_string().replace("r#", ""));
-    let names = outside.iter().enumerate().map(|(i, path)| {
-        let item = &path[path.len() - 1];
-        match placement {
-            Placement::Module | Placement::Inner { .. } => format_ident!(
-                "{}_must_be_marked_device_and_not_be_recursive_for_{user}_{i}",
-                item.name,
-                span = item.span
-            ),
-            Placement::Block(_) => format_ident!("device_item_{i}", span = item.span),
-            Placement::AfterChain => format_ident!("device_item_{i}_again", span = item.span),
-        }
-    });
-    let names: Vec<_> = names.collect();
-    let mut links = names.iter().map(|name| quote!(#name)).chain([quote!(#core::__private::#last)]);
-    let first = links.next();
-    let call = quote!(#first! { #([#links])* #input });
-    let allow = allow("unused_imports", "clippy::single_component_path_imports");
-    let neighbours = match placement {
-        Placement::Module | Placement::Inner { .. } => return quote!(#(#allow use #paths as #names;)* #call),
-        Placement::Block(neighbours) => Some(neighbours),
-        Placement::AfterChain => None,
+    let id = (last == "define").then(|| fingerprint(unit));
+    let input = first_input(id.unwrap_or(0), header, unit, outside);
+    let (neighbours, suffix) = match placement {
+        Placement::Module | Placement::Inner { .. } => return lone_item::chain(outside, id, &input, last, core),
+        Placement::Block(neighbours) => (Some(neighbours), ""),
+        Placement::AfterChain => (None, "_again"),
     };
+    let paths = outside.iter().map(|path| {
+        if imports::is_misspelt(path) { quote!(#core::__private::missing_dependency) } else { Segment::tokens(path) }
+    });
+    let name =
+        |(i, path): (usize, &Vec<Segment>)| format_ident!("device_item_{i}{suffix}", span = path[path.len() - 1].span);
+    let names: Vec<_> = outside.iter().enumerate().map(name).collect();
+    let call = optional::call(names.iter().map(|name| quote!(#name)), &input, last, core);
+    let allow = allow("unused_imports", "clippy::single_component_path_imports");
     // The call needs a block of its own, or rustc cannot tell which import it means.
     quote! {
         const _: () = {

@@ -64,6 +64,11 @@ pub fn in_module(
 /// The only scope outside a module is the prelude. So the item is imported under the name of the prelude's
 /// `cfg_select!`, and that name is called with two arms. The standard macro takes the second, and a device item's the first.
 pub fn link(module: &syn::Ident, import: &TokenStream, core: &syn::Path) -> TokenStream {
+    link_to(module, import, &quote!(#module::either), core)
+}
+
+/// As [`link`], but if the imported item is marked, the link is the macro at the path `target`.
+pub fn link_to(module: &syn::Ident, import: &TokenStream, target: &TokenStream, core: &syn::Path) -> TokenStream {
     quote! {
         mod #module {
             #import as cfg_select;
@@ -71,7 +76,7 @@ pub fn link(module: &syn::Ident, import: &TokenStream, core: &syn::Path) -> Toke
             macro_rules! optional_link {
                 ($($input:tt)*) => {
                     #module::either! {
-                        any() => { #module::either! { $($input)* } }
+                        any() => { #target! { $($input)* } }
                         _ => { #core::__private::missing_dependency! { $($input)* } }
                     }
                 };

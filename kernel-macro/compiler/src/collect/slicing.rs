@@ -1,6 +1,6 @@
 //! Leaves out of an item's macro the functions of its module that it cannot reach.
 //!
-//! Each item's macro holds its whole unit, so a module of many functions would take quadratic room. Its free functions
+//! A kernel parses all that its chain brings, and it seldom needs much of a large module. Such a module's free functions
 //! therefore travel apart, as *parts*, and the unit is put together again from whichever have arrived.
 
 use crate::syntax::name_of;
@@ -10,6 +10,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A module with fewer free functions is not worth taking apart.
 const MIN_FUNCTIONS: usize = 16;
+/// How many macros may hold a function, on average.
+const MAX_COPIES: usize = 8;
 
 pub struct Slices {
     /// The unit's items other than its free functions.
@@ -65,17 +67,35 @@ impl Slices {
         Some(Self { mentioned_by_rest: mentioned(&rest), rest, functions, positions })
     }
 
-    /// The parts that the item of this name may need.
-    pub fn parts_for(&self, name: &str) -> TokenStream {
-        let mut next: Vec<_> = self.mentioned_by_rest.iter().chain(self.positions.get(name)).copied().collect();
-        let (mut seen, mut parts) = (FxHashSet::default(), Vec::new());
+    /// The parts that the item of each name carries itself. Those that every item needs go to `shared`, as do all if the
+    /// functions call each other so much that the copies would outweigh them.
+    pub fn distribute(&self, names: impl Iterator<Item = String>, shared: &mut Vec<TokenTree>) -> Vec<TokenStream> {
+        let mut common = self.reached(self.mentioned_by_rest.clone(), &FxHashSet::default());
+        let (mut own, mut copies): (Vec<FxHashSet<_>>, _) = (Vec::new(), 0);
+        for name in names {
+            let start = self.positions.get(&name).filter(|_| copies <= MAX_COPIES * self.functions.len());
+            own.push(self.reached(start.into_iter().copied().collect(), &common));
+            copies += own[own.len() - 1].len();
+        }
+        if copies > MAX_COPIES * self.functions.len() {
+            common.extend(0..self.functions.len());
+            own.iter_mut().for_each(FxHashSet::clear);
+        }
+        let parts = |positions: &FxHashSet<usize>| -> TokenStream {
+            positions.iter().map(|&position| self.functions[position].0.clone()).collect()
+        };
+        shared.extend(parts(&common));
+        own.iter().map(parts).collect()
+    }
+
+    /// These functions and all that they mention, apart from the `known` ones.
+    fn reached(&self, mut next: Vec<usize>, known: &FxHashSet<usize>) -> FxHashSet<usize> {
+        let mut reached = FxHashSet::default();
         while let Some(position) = next.pop() {
-            if seen.insert(position) {
-                let (part, mentioned) = &self.functions[position];
-                parts.push(part.clone());
-                next.extend(mentioned);
+            if !known.contains(&position) && reached.insert(position) {
+                next.extend(&self.functions[position].1);
             }
         }
-        parts.into_iter().collect()
+        reached
     }
 }

@@ -19,6 +19,9 @@ use quote::quote;
 /// If the chain has a header, it names a function that will launch the one instance.
 pub fn compile(input: TokenStream) -> Result<TokenStream> {
     let core = core_path();
+    if let Some(longer_chain) = collect::packs::fetch(&input, &TokenStream::new(), "compile", &core) {
+        return Ok(longer_chain);
+    }
     let give_up = |error| collect::first_unit(&input).and_then(|unit| unreadable(unit, &error, &core)).ok_or(error);
     let mut linked = match Linked::new(input.clone()) {
         Ok(linked) if linked.is_whole => linked,
@@ -60,7 +63,9 @@ pub fn compile(input: TokenStream) -> Result<TokenStream> {
         let used = linked.unchecked.iter().filter(|&&(item, _)| is_used(item) || !has_body(item));
         errors.extend(used.map(|(_, reason)| reason.clone()));
         // A generic kernel has its cross-check where it is exported, which leaves the arguments of its instances.
-        let own = if program.item(items[0]).is_generic() { &items[1..] } else { &items[..1] };
+        let is_generic = program.item(items[0]).is_generic();
+        errors.extend(is_generic.then(|| cross_check(&linked, items[0], &core).err()).flatten());
+        let own = if is_generic { &items[1..] } else { &items[..1] };
         let copies = own.iter().map(|&id| cross_check(&linked, id, &core));
         for outcome in copies.chain([unseen_impl_guards(&linked, &core)]) {
             match outcome {

@@ -6,9 +6,10 @@ use super::report::{error_after_checking, report};
 use super::spelling::filing;
 use super::{core_path, out_of_sight};
 use crate::collect::cycle::{self, Joined};
-use crate::collect::{self, Linked, parking};
+use crate::collect::{self, Linked, packs, parking};
 use crate::error::Result;
 use crate::items::{ItemId, Program};
+use crate::syntax::mentions_word;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::quote;
 
@@ -24,13 +25,22 @@ pub fn define(input: TokenStream) -> Result<TokenStream> {
             Joined::Fetch(call) => Ok(call),
             Joined::Whole(input, routes) => define_unit(input, Some(&routes)),
         },
+        ("member", rest) => {
+            let mut trees = TokenStream::into_iter(rest);
+            let routes = cycle::routes(trees.next());
+            define_unit(trees.collect(), Some(&routes))
+        }
         (_, rest) => collect::exports_of_member(rest),
     }
 }
 
 /// The chain's header lists the visibility and name of each item to export. In a cycle, `routes` lead to the other members.
 fn define_unit(input: TokenStream, routes: Option<&[TokenStream]>) -> Result<TokenStream> {
-    let (mut linked, core) = (Linked::new(input)?, core_path());
+    let (core, stage) = (core_path(), routes.map(|routes| quote!(member [#({ #routes })*])).unwrap_or_default());
+    if let Some(longer_chain) = packs::fetch(&input, &stage, "define", &core) {
+        return Ok(longer_chain);
+    }
+    let mut linked = Linked::new(input)?;
     let exports = collect::exported_names(linked.header.clone())?;
     let items = linked.program.items_in(linked.scope);
     // A unit with an error leaves no items, but a module may also hold only other modules.
@@ -49,10 +59,12 @@ fn define_unit(input: TokenStream, routes: Option<&[TokenStream]>) -> Result<Tok
             match outcome.map(|()| cross_check(&linked, id, &core)) {
                 Ok(Ok(copy)) if copy.is_empty() => {}
                 Ok(Ok(copy)) => checks.extend(quote!({ #copy })),
-                // The chain that compiles a kernel's own instances does not come this way.
-                Ok(Err(reason)) if linked.program.item(id).is_kernel() => checks.extend(error_after_checking(&reason)),
                 // The host may still call it.
                 Ok(Err(reason)) => {
+                    // The chain of a kernel's own instances finds the reason too. Should it not, they must not be built.
+                    if linked.program.item(id).is_kernel() && mentions_word(&linked.items, "instances") {
+                        checks.extend(error_after_checking(&reason));
+                    }
                     linked.add_unchecked(id, &reason);
                     unusable.push(id);
                 }
@@ -72,10 +84,11 @@ fn define_unit(input: TokenStream, routes: Option<&[TokenStream]>) -> Result<Tok
     }
     output.extend(if linked.is_inner() { collect::device_module::hand_back(&checks) } else { out_of_sight(&checks) });
     output.extend(match routes {
-        None => collect::exports(&linked.id, linked.bundles(is_broken), &exports, linked.is_inner()),
+        None => collect::exports(&linked, is_broken, &exports),
         Some(routes) => {
-            let (header, units) = (&linked.header, linked.units(is_broken));
-            cycle::leave(&linked.unit(is_broken), &quote!({ #header } #units), routes, &core)
+            let (header, unit) = (&linked.header, linked.unit(is_broken));
+            let others = linked.carried.merged(&mut packs::Writer::new(&linked.id, None));
+            cycle::leave(&unit, &quote!({ #header } #unit #(#others)*), routes, &core)
         }
     });
     Ok(output)

@@ -6,12 +6,13 @@ use super::guards::{companion, module_as_companion};
 use super::{compile_error, core_path, encode, host_type, out_of_sight};
 use crate::collect::{self, Placement};
 use crate::error::{Error, Result, refuse};
-use crate::items::{Origin, destructors, is_inert, is_reserved};
+use crate::items::{Origin, check_capital, destructors, is_inert, is_reserved};
+use crate::lints::allow_everything;
 use crate::preprocess::{Preprocessed, preprocess};
-use crate::source::{Module, SourceFile, is_in_editor};
-use crate::syntax::{declaration, is_capitalized, name_of};
+use crate::source::{Module, SourceFile, door, is_in_editor};
+use crate::syntax::{declaration, name_of};
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use rustc_hash::FxBuildHasher;
 use std::hash::BuildHasher;
 
@@ -97,6 +98,7 @@ fn lone_item(
             "`#[device]` goes on a `fn`, `const`, `static`, `struct`, `enum`, `type`, `trait`, `impl` or inline `mod`"
         ),
     }
+    check_capital(item)?;
     let is_value = matches!(item, syn::Item::Fn(_) | syn::Item::Const(_) | syn::Item::Static(_));
     let file = is_value.then(SourceFile::around_outermost_attribute).flatten();
     let origin = match file {
@@ -166,7 +168,15 @@ fn module_body(
         error: preprocessed.err(),
     };
     let additions = additions(&unit).unwrap_or_else(|error| compile_error(&error));
-    let mut marked = Group::new(body.delimiter(), quote!(#(#trees)* #guards #additions));
+    let doors = all.iter().filter_map(|item| match item {
+        syn::Item::Mod(module) if module.attrs.iter().all(|attribute| !attribute.path().is_ident("cfg")) => {
+            let (name, door, allow) =
+                (&module.ident, format_ident!("{}", door(&name_of(&module.ident))), allow_everything());
+            Some(quote!(#[doc(hidden)] #allow pub(crate) mod #door { pub(crate) use super::#name::*; }))
+        }
+        _ => None,
+    });
+    let mut marked = Group::new(body.delimiter(), quote!(#(#trees)* #guards #additions #(#doors)*));
     marked.set_span(body.span());
     marked
 }
@@ -248,18 +258,12 @@ fn is_left_alone(item: &syn::Item) -> bool {
     }
 }
 
-fn check_name(item: &syn::Item, name: &syn::Ident, is_exported: bool) -> Result<()> {
+fn check_name(name: &syn::Ident, is_exported: bool) -> Result<()> {
     let text = name_of(name);
     if is_exported && (is_reserved(&text) || MACRO_NAMES.split_whitespace().any(|taken| taken == text)) {
         refuse!(
             name.span(),
             "`{text}` already has a meaning in device code or as a standard macro: give this item another name"
-        );
-    }
-    if !is_capitalized(&text) && !matches!(item, syn::Item::Fn(_)) {
-        refuse!(
-            name.span(),
-            "device code tells constants and types from variables and modules by their capitals: start this name with one"
         );
     }
     Ok(())
@@ -299,7 +303,7 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
         let Some((visibility, name)) = declaration(item) else { continue };
         let is_exported = unit.exports_private_items || !matches!(visibility, syn::Visibility::Inherited);
         // The other items keep their macros, or each kernel would call them unmarked.
-        match check_name(item, name, is_exported) {
+        match check_name(name, is_exported) {
             Err(error) if origin.is_whole_module() => {
                 companions.extend(compile_error(&error));
                 continue;
@@ -310,7 +314,7 @@ fn additions(unit: &Unit) -> Result<TokenStream> {
             item
             && destructors.iter().all(|(owner, _)| name != owner)
         {
-            destructor_guards.extend(super::guards::no_destructor(name, generics));
+            destructor_guards.extend(super::guards::no_destructor(name, generics, &core));
         }
         if !is_exported {
             continue;

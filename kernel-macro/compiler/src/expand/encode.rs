@@ -28,7 +28,7 @@ pub fn for_struct(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStrea
     };
     let (name, (parameters, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
     let is_not_pod = (reprs.next().is_none() && item.fields.len() > 1)
-        .then(|| quote!(impl #parameters __private::APodStructNeedsReprC for #name #arguments #bounds {}));
+        .then(|| quote!(impl #parameters #core::checks::PodNeedsReprC for #name #arguments #bounds {}));
     implementation(name, &item.generics, &item.fields, &members, is_not_pod, core)
 }
 

@@ -4,14 +4,15 @@
 //! take a name that we read as the library's. Either would have the host run one thing and the device another.
 
 use super::constant_guard::{same_value, type_of_numbers};
-use super::cross_check::trait_mark;
+use super::cross_check::call_of_mark;
+use super::report::expect;
 use super::spelling::{library_path, library_path_text, number, privacy, sample_arguments, spell, spell_arguments};
 use crate::choices::UnseenImpl;
 use crate::collect::cycle::Peer;
-use crate::collect::{LibraryUse, Linked, Meaning, PastGlob};
+use crate::collect::{LibraryUse, Linked, Meaning, PastGlob, has_one_binding, is_hidden_in_file, names_unmarked_item};
 use crate::error::{Error, Result, refuse};
 use crate::infer::{aliased, own_argument_count, with_stand_ins};
-use crate::items::{ItemId, ItemKind, Origin, Program, Segment};
+use crate::items::{ItemId, ItemKind, Origin, Program, Segment, is_reserved};
 use crate::lexing::lex;
 use crate::lints::allow_everything;
 use crate::syntax::name_of;
@@ -19,16 +20,25 @@ use crate::types::Ty;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 
-/// The alias that guards import items under. When one fails, rustc's error shows this name at the user's path.
+/// The alias that guards import items under. rustc's error shows it where the source files give no hint of the cause.
 const SHADOWED: &str = "an_unmarked_item_shadows_the_device_one";
 
 /// The guards of every name that a unit takes from outside, for [`out_of_sight`](super::out_of_sight).
 pub fn guards(linked: &Linked, core: &syn::Path) -> TokenStream {
     let library = library_statements(&linked.library, core);
-    let items = linked.outside.iter().filter_map(|(path, item)| item_guard(linked, path, (*item)?, core));
+    let items = linked.outside.iter().filter_map(|(path, item)| match *item {
+        Some(_) if names_unmarked_item(path) => Some(hidden(path, "hides the `#[device]` one: give it another name")),
+        item => item_guard(linked, path, item?, core),
+    });
     let primitives = same_primitives(&linked.primitives);
     let past_globs = linked.past_globs.iter().map(not_in_glob);
     quote!(#library #primitives #({ #items })* #({ #past_globs })*)
+}
+
+/// Our error for a path that the source shows to name an unmarked item. A guard would fail too, but in rustc's words.
+fn hidden(path: &[Segment], advice: &str) -> TokenStream {
+    let message = format!("`{}` here is an unmarked item, which {advice}", Segment::join(path));
+    super::compile_error(&Error::new(path[path.len() - 1].span, message))
 }
 
 /// Items that fail if a glob gives a name another meaning. rustc rejects an import of a name that a glob and an outer
@@ -78,8 +88,8 @@ pub fn unseen_impl_guards(linked: &Linked, core: &syn::Path) -> Result<TokenStre
             arguments.iter().map(|ty| matches!(ty, Ty::Slice(_) | Ty::Str).then(|| quote!(?::core::marker::Sized)));
         let (path, others) = (library_path(path, core), &names[1..]);
         let check = quote! {
-            fn the_marked_impl_needs_this_bound<#(#names: #sizes),*>() where T0: #path<#(#others),*> {}
-            let _ = the_marked_impl_needs_this_bound::<#(#spelled),*>;
+            fn device_code<#(#names: #sizes),*>() where T0: #path<#(#others),*> {}
+            let _ = device_code::<#(#spelled),*>;
         };
         guards.extend(super::at_span(quote!({ #check }), *span));
     }
@@ -109,11 +119,21 @@ pub fn peer_guards(peers: &[Peer]) -> TokenStream {
 }
 
 fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
-    let (mut intended, mut pairs, mut types) = (String::new(), Vec::new(), TokenStream::new());
+    let (mut intended, mut pairs, mut types) = (String::new(), Vec::<(_, String)>::new(), TokenStream::new());
     for used in uses {
         let root = used.written.iter().find(|segment| segment.ident.is_some()).unwrap_or(&used.written[0]);
         // Nothing inside `core` can be shadowed, and the name itself has a use of its own.
         if matches!(root.name.as_str(), "core" | "std") && used.written.len() > 1 {
+            continue;
+        }
+        let (name, is_macro) = (&used.written[used.written.len() - 1].name, used.path.starts_with(&["std", "prelude"]));
+        if !is_macro && name != "Result" && is_hidden_in_file(&used.written) {
+            let advice =
+                match is_reserved(name) || matches!(name.as_str(), "core" | "std" | "Some" | "None" | "Ok" | "Err") {
+                    true => "hides the standard one: give it another name",
+                    false => "kernels would take for the standard one: put `#[device]` on it",
+                };
+            types.extend(hidden(&used.written, advice));
             continue;
         }
         // `Result` is often an alias with an error of its own, so only its variant is compared.
@@ -132,7 +152,11 @@ fn library_statements(uses: &[LibraryUse], core: &syn::Path) -> TokenStream {
             ));
             continue;
         }
-        let alias = format!("{SHADOWED}_{}", pairs.len() + 1);
+        let is_taken = pairs.iter().any(|(_, alias)| alias == name);
+        let alias = match !is_taken && has_one_binding(used) {
+            true => name.clone(),
+            false => format!("{SHADOWED}_{}", pairs.len() + 1),
+        };
         intended += &format!("pub(super) use {} as {alias};", library_path_text(used.path, core));
         pairs.push((&used.written[..], alias));
     }
@@ -151,7 +175,9 @@ fn same_items(pairs: Vec<(&[Segment], String)>, module: &TokenStream) -> TokenSt
     for (written, alias) in pairs {
         let (path, span) = (Segment::tokens(written), written[written.len() - 1].span);
         let alias = syn::Ident::new(&alias, span);
-        outer.extend(quote_spanned!(span=> use #path as #alias;));
+        if alias != Segment::join(written) {
+            outer.extend(quote_spanned!(span=> use #path as #alias;));
+        }
         inner.extend(quote_spanned!(span=> use #alias as _;));
     }
     quote!(#outer { use #module::*; #inner })
@@ -193,13 +219,14 @@ pub fn companion(name: &syn::Ident, visibility: &syn::Visibility, is_in_plain_vi
 /// For a function that has its module's name, and is imported beside that module. A companion would clash with the
 /// module there, so the module takes its place.
 pub fn module_as_companion(name: &syn::Ident, visibility: &syn::Visibility) -> TokenStream {
-    let (alias, allow) = (format_ident!("{}", alias_in_module(&name_of(name))), allow_everything());
-    quote!(#[doc(hidden)] #allow #[allow(unreachable_pub)] #visibility use self::#name as #alias;)
+    let (module, alias, allow) = (inner_companion(&name_of(name)), format_ident!("{SHADOWED}"), allow_everything());
+    let inner = visibility_below(visibility, 1);
+    quote!(#[doc(hidden)] #allow #[allow(unreachable_pub)] #visibility mod #module { #inner use super::#name as #alias; })
 }
 
-/// An alias that is in scope for all the guards of a module must be none that they use for another item.
-fn alias_in_module(function: &str) -> String {
-    format!("{SHADOWED}_named_{function}")
+/// Where such a module keeps the alias, which must not be in scope for its own guards.
+fn inner_companion(function: &str) -> syn::Ident {
+    format_ident!("__companion_{function}")
 }
 
 /// The same visibility, as written some modules further in.
@@ -304,9 +331,8 @@ fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &syn::Path
             same_value(linked, written, id, &ty, core)
         }
         ItemKind::Function(_) | ItemKind::Const { .. } if !item.is_kernel() => {
-            let alias =
-                if program.has_module_as_companion(id) { alias_in_module(&item.name) } else { SHADOWED.to_owned() };
-            let same = same_items(vec![(written, alias)], &quote!(__device_item));
+            let inner = program.has_module_as_companion(id).then(|| inner_companion(&item.name)).into_iter();
+            let same = same_items(vec![(written, SHADOWED.to_owned())], &quote!(__device_item #(::#inner)*));
             // A module cannot see into a body. But rustc also rejects a name that a later expansion gives to another item.
             let in_body = second_name(linked, id, span).filter(|_| written.len() == 1).map(
                 |alias| quote_spanned!(span=> { #core::__private::later! { use #path as #alias; } use #alias as _; }),
@@ -341,7 +367,9 @@ fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &syn::Path
             };
             let arguments = spell_arguments(linked, id, valid.parts(), core)?;
             if item.as_adt().is_some() {
-                return Some(quote_spanned!(span=> let () = <#path<#(#arguments),*>>::__IS_A_DEVICE_TYPE;));
+                let mark = quote_spanned!(span=> <#path<#(#arguments),*>>::__IS_A_DEVICE_TYPE);
+                let check = expect(quote!(Marked), &mark, span, core);
+                return Some(quote!(use #core::__private::Hidden as _; #check));
             }
             let intended = spell(linked, &aliased(program, id, valid.parts()).ok()?, core)?;
             Some(same_type(&quote_spanned!(span=> #path<#(#arguments),*>), span, &intended))
@@ -349,25 +377,26 @@ fn item_guard(linked: &Linked, written: &[Segment], id: ItemId, core: &syn::Path
         // rustc checks no bounds in an alias, so the arguments need not be valid.
         ItemKind::Trait { .. } if item.is_generic() => {
             let arguments = sample_arguments(program, id, &quote!(()));
-            Some(quote_spanned!(span=> type __Check<T: #path<#(#arguments),*>> = T::__IsADeviceTrait;))
+            Some(quote_spanned!(span=> type __Check<T: #path<#(#arguments),*>> = T::DeviceMark;))
         }
         ItemKind::Trait { .. } => {
-            let mark = trait_mark(&item.name, span);
-            Some(quote_spanned!(span=> fn check<T: ?::core::marker::Sized + #path>(value: &T) { value.#mark() }))
+            let mark = call_of_mark(&item.name, &quote_spanned!(span=> *value), span);
+            let check = expect(quote!(Marked), &mark, span, core);
+            Some(quote_spanned!(span=> fn check<T: ?::core::marker::Sized + #path>(value: &T) { #check }))
         }
         _ => None,
     }
 }
 
-/// Items that conflict with any `impl Drop` for the type, even one that no macro sees.
-pub fn no_destructor(name: &syn::Ident, generics: &syn::Generics) -> TokenStream {
+/// Items that fail if the type has an `impl Drop`, even one that no macro sees.
+pub fn no_destructor(name: &syn::Ident, generics: &syn::Generics, core: &syn::Path) -> TokenStream {
     let (allow, (parameters, arguments, bounds)) = (allow_everything(), generics.split_for_impl());
-    let own = quote_spanned!(name.span()=> impl #parameters KernelsRunNoDestructors for #name #arguments #bounds {});
+    let found = quote_spanned!(name.span()=> <#core::checks::DropProbe<Self>>::FOUND);
+    let check = expect(quote!(NoDrop), &found, name.span(), core);
     quote! {
         #allow const _: () = {
-            trait KernelsRunNoDestructors {}
-            impl<T: ::core::ops::Drop> KernelsRunNoDestructors for T {}
-            #own
+            use #core::checks::HasNoDrop as _;
+            impl #parameters #name #arguments #bounds { fn __has_no_destructor() { #check } }
         };
     }
 }

@@ -249,7 +249,7 @@ fn atomic_host_type(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStr
         unsafe impl #parameters #core::bytemuck::Zeroable for #host_name #arguments #bounds {}
         #[allow(clippy::undocumented_unsafe_blocks)]
         unsafe impl #parameters #core::bytemuck::Pod for #host_name #arguments #bounds {}
-        impl #launch_parameters #core::__private::Element<#lifetime> for #name #arguments #bounds {
+        impl #launch_parameters #core::checks::Element<#lifetime> for #name #arguments #bounds {
             type View = #core::ViewMut<#lifetime, #host_name #arguments>;
             type ViewMut = Self::View;
             fn read(view: Self::View, arguments: &mut #list) { arguments.write(view); }

@@ -203,7 +203,9 @@ fn chains(
     let body = if outside.is_some() { quote!(#body) } else { collect::normalize(quote!(#body))? };
     let signature = collect::normalize(quote!(#sig))?;
     let fast_math = options.fast_math.then(|| quote!(, fast_math));
-    let kernel = quote!(#[kernel(workgroup_size = #sizes #fast_math)] #signature #body);
+    let instances = Parameters::new(&sig.generics, &options.instances).instances(&options.instances);
+    let has_instances = (is_generic(&sig.generics) && !instances.is_empty()).then(|| quote!(, instances()));
+    let kernel = quote!(#[kernel(workgroup_size = #sizes #fast_math #has_instances)] #signature #body);
     if !is_generic(&sig.generics) {
         let (unit, header) = (quote!(#kernel type __Instance = #name;), TokenStream::new());
         let placement = Placement::Block(checked_body);
@@ -214,7 +216,6 @@ fn chains(
     }
     let mut chains = collect::chain(&kernel, "define", &quote!(#vis #name), Placement::Module, core)?;
     chains.extend(checked_body.clone());
-    let instances = Parameters::new(&sig.generics, &options.instances).instances(&options.instances);
     if !instances.is_empty() {
         let aliases = (0..instances.len()).map(|i| format_ident!("__Instance{i}"));
         let aliases = collect::normalize(quote!(#(type #aliases = #name #instances;)*))?;

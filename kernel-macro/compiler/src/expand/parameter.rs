@@ -139,13 +139,13 @@ pub fn host_side(
             encode,
         )
     } else if plain && !is_mutable && is_stored_parameter(element, generics) {
-        let bound = quote!(#core::__private::Lent<#lifetime>);
+        let bound = quote!(#core::checks::Lent<#lifetime>);
         view(quote!(<#element as #bound>::View), quote!(#element: #bound), quote!(<#element as #bound>::lend))
     } else if is_numbers(element) || mentions_type_parameter(element, generics) {
         view(quote!(#core::#kind<#lifetime, #element>), quote!(for<'any> #element: ::core::marker::Sized), encode)
     } else {
         // Only its trait tells whether a struct holds atomics, and so must be lent mutably.
-        let bound = quote!(#core::__private::Element<#lifetime>);
+        let bound = quote!(#core::checks::Element<#lifetime>);
         view(quote!(<#element as #bound>::#kind), quote!(#element: #bound), quote!(<#element as #bound>::#method))
     }
 }

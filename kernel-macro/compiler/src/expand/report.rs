@@ -5,11 +5,17 @@ use crate::error::{Error, ErrorKind, KERNEL_IS_CALLED};
 use crate::items::{Item, Resolved, Segment};
 use crate::lints::allow_everything;
 use crate::source::SourceFile;
+use crate::syntax::is_written_directly;
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 
 pub fn compile_error(error: &Error) -> TokenStream {
-    syn::Error::new(error.span, &error.message).into_compile_error()
+    syn::Error::new(as_ours(error.span), &error.message).into_compile_error()
+}
+
+/// The same place. A token that a chain carried would have rustc name the link that brought it.
+fn as_ours(span: Span) -> Span {
+    if is_written_directly(span) { span } else { span.resolved_at(Span::call_site()) }
 }
 
 /// An expression that fails the build only once it has no other error. It stands where rustc ought to report one.
@@ -116,19 +122,36 @@ fn unless_rustc_objects(error: &Error, item: &Item) -> TokenStream {
         &error.message,
         allow_everything(),
     );
-    let failure = assertion(&quote!({ let _ = #copy; false }), message, error.span);
+    let failure = assertion(&quote!({ let _ = #copy; false }), message, as_ours(error.span));
     quote!(#allow const _: () = { #failure };)
 }
 
 /// Statements that fail with this message unless a constant condition holds. A failed `assert!` would put "evaluation
 /// panicked" before the message.
 pub fn assertion(condition: &TokenStream, message: &str, span: Span) -> TokenStream {
+    has_type(&quote_spanned!(span=> [(); #condition as ::core::primitive::usize]), &quote!([(); 1]), message, span)
+}
+
+/// A block that fails with this message unless an expression has the type `()`.
+pub fn typed_assertion(value: &TokenStream, message: &str, span: Span) -> TokenStream {
+    let statements = has_type(value, &quote!(()), message, span);
+    quote!({ #statements })
+}
+
+fn has_type(value: &TokenStream, ty: &TokenStream, message: &str, span: Span) -> TokenStream {
     let message = message.replace('{', "{{").replace('}', "}}");
     quote_spanned! {span=>
         #[diagnostic::on_unimplemented(message = #message, label = "in this device code")]
         trait DeviceCodeAgrees {}
         #[diagnostic::do_not_recommend]
-        impl DeviceCodeAgrees for [(); 1] {}
-        let _: &dyn DeviceCodeAgrees = &[(); #condition as ::core::primitive::usize];
+        impl DeviceCodeAgrees for #ty {}
+        let _: &dyn DeviceCodeAgrees = &#value;
     }
+}
+
+/// A statement that fails unless an expression's type has one of the traits of `kernel_core::checks`, with that trait's
+/// message. It costs less than an [`assertion`], which defines a trait.
+pub fn expect(bound: TokenStream, value: &TokenStream, span: Span, core: &syn::Path) -> TokenStream {
+    let checks = super::at_span(quote!(#core::checks), span);
+    quote_spanned!(span=> let _: &dyn #checks::#bound = &#value;)
 }

@@ -143,7 +143,7 @@ fn with_self_as(tokens: TokenStream, ty: &TokenStream) -> TokenStream {
 pub fn number(linked: &Linked, id: ItemId, core: &syn::Path) -> Option<TokenStream> {
     let program = &linked.program;
     let scope = program.item(id).scope;
-    let (unit, position) = (linked.unit_id(scope)?, program.items_in(scope).iter().position(|&item| item == id)?);
+    let (unit, position) = (linked.unit_id(scope)?, program.position(id));
     Some(quote!(#core::__private::Filed<#unit, #position>))
 }
 

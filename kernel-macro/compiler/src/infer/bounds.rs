@@ -117,6 +117,13 @@ impl Solver<'_> {
         bounds.iter().any(|assumed| is_abstract || self.try_out(|solver| solver.unify_all(assumed, arguments)).0)
     }
 
+    /// Whether a bound such as `Table<N>: Trait` says just this, where `N` stands for any value.
+    pub fn is_assumed_for_any_constant(&self, trait_id: ItemId, arguments: &[Ty]) -> bool {
+        let is_generic = |ty: &Ty| self.mentions(ty, &|part| *part == Ty::Const(super::UNLIKELY_VALUE));
+        self.assumed(trait_id, &arguments[0])
+            .any(|assumed| assumed.iter().any(is_generic) && self.are_same(assumed, arguments))
+    }
+
     /// If just one bound of this trait is on a parameter, takes the trait's other arguments from it.
     pub fn use_assumption(&mut self, trait_id: ItemId, arguments: &[Ty]) {
         if !self.is_parameter(&arguments[0]) && !self.rests_on_bound(trait_id, arguments) {

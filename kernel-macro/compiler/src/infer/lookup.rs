@@ -50,7 +50,7 @@ struct Choice {
     container: ItemId,
     subject: Ty,
     rank: Rank,
-    /// Whether it applies only by an `impl` that we do not see, or by what a type parameter stands for.
+    /// Whether it applies only by an `impl` that we do not see, by a trait that seems out of scope, or by what a type parameter stands for.
     is_doubtful: bool,
 }
 
@@ -183,10 +183,8 @@ impl Inference<'_> {
     /// A doubtful member is taken only if there is no other. With `only`, no other place is tried.
     fn search(&mut self, query: Query, members: &[ItemId], only: Option<Resolution>) -> Result<Found> {
         let (mut ty, span) = (query.ty.clone(), query.span);
-        let has_users_members = members.first().is_some_and(|&member| !self.program.in_library(member));
         if !query.is_method_call {
-            let choice =
-                self.choose(members.iter().map(|&member| (member, ty.clone())).collect(), has_users_members, span)?;
+            let choice = self.choose(members.iter().map(|&member| (member, ty.clone())).collect(), members, span)?;
             let choice = choice.ok_or_else(|| self.no_member(&ty, query.name, span))?;
             return Ok(Found { choice, steps: Vec::new(), borrow: None });
         }
@@ -207,7 +205,7 @@ impl Inference<'_> {
                 let passed = borrow.map_or_else(|| ty.clone(), |mutable| ty.clone().reference(mutable));
                 let candidates =
                     members.iter().filter_map(|&member| Some((member, self.self_when_passed(member, &passed)?)));
-                match self.choose(candidates.collect(), has_users_members, span)? {
+                match self.choose(candidates.collect(), members, span)? {
                     Some(choice) if !choice.is_doubtful => return Ok(Found { choice, steps, borrow }),
                     Some(choice) => _ = doubtful.get_or_insert((choice, steps.len(), borrow)),
                     None => {}
@@ -265,7 +263,9 @@ impl Inference<'_> {
     }
 
     /// The member that rustc would pick among those of one name, each given with the `Self` that it would have.
-    fn choose(&mut self, candidates: Vec<(ItemId, Ty)>, has_users_members: bool, span: Span) -> Result<Option<Choice>> {
+    fn choose(&mut self, candidates: Vec<(ItemId, Ty)>, members: &[ItemId], span: Span) -> Result<Option<Choice>> {
+        let has_users_members = members.first().is_some_and(|&member| !self.program.in_library(member));
+        let has_rivals = has_users_members && members.len() > 1;
         let (mut best, mut competitor) = (None::<Choice>, None);
         for (member, subject) in candidates {
             let Some(container) = self.program.parent(member) else { continue };
@@ -288,6 +288,7 @@ impl Inference<'_> {
                 Fit::No => continue,
                 _ if rank == Rank::Bound => false,
                 Fit::Unseen => true,
+                _ if has_rivals && self.seems_out_of_scope(container, span) => true,
                 _ => has_users_members && self.needs_hidden_type(container, &subject),
             };
             match best.as_ref().map(|best| (best.is_doubtful, best.rank).cmp(&(is_doubtful, rank))) {
@@ -308,6 +309,17 @@ impl Inference<'_> {
             span,
             "{other} has a `{name}` too, and device code cannot see which is in scope: call it as `Trait::{name}(..)`"
         )
+    }
+
+    /// Whether this is a user's trait that rustc would pass over. If that is wrong, rustc finds the call ambiguous, or a
+    /// probe finds the trait's method.
+    fn seems_out_of_scope(&self, container: ItemId, span: Span) -> bool {
+        let program = self.program;
+        let is_own = |parent| parent == container || program.implemented_trait(parent) == Some(container);
+        !program.in_library(container)
+            && program.is_trait(container)
+            && !program.parent(self.env.item).is_some_and(is_own)
+            && program.lacks_trait(self.env.scope, container, span)
     }
 
     /// Whether a trait or an `impl` applies only to the type behind a parameter or an `impl Trait`, which rustc hides.
@@ -426,10 +438,23 @@ impl Inference<'_> {
         }
     }
 
-    fn no_member(&self, ty: &Ty, name: &str, span: Span) -> Error {
+    fn no_member(&mut self, ty: &Ty, name: &str, span: Span) -> Error {
         self.program.note_missed_member(self.env.scope, span);
         let ty = self.solver.peel(ty);
+        let program = self.program;
+        let owners = program.members_named(name, self.env.scope).into_iter().filter_map(|id| program.parent(id));
+        let mut impls = owners.filter(|&id| !program.in_library(id) && !program.is_trait(id));
+        let is_bounded = impls.any(|id| {
+            program.item(id).has_bounds()
+                && self.solver.try_out(|solver| solver.match_header(id, std::slice::from_ref(&ty)).is_some()).0
+        });
         let advice = match ty {
+            _ if is_bounded => {
+                "its `impl` has a bound that device code does not see to hold; mark the `impl` that meets it"
+            }
+            Ty::Adt(id, _) if !program.in_library(id) && program.item(id).span.file() != span.file() => {
+                "if the type is yours, put `#[device]` on its `impl`, in the module of the type; if not, write a `#[device]` function"
+            }
             Ty::Adt(id, _) if !self.program.in_library(id) => {
                 "put `#[device]` on its `impl`, in the module of the type"
             }

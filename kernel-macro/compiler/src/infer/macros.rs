@@ -34,7 +34,7 @@ fn parse_format(format: &str) -> Option<Vec<Written>> {
 }
 
 fn captured(name: &str, span: Span) -> Option<syn::Ident> {
-    syn::parse_str::<syn::Ident>(name).ok().map(|_| syn::Ident::new(name, span))
+    (name == "self" || syn::parse_str::<syn::Ident>(name).is_ok()).then(|| syn::Ident::new(name, span))
 }
 
 /// Whether this is one of the macros that kernels have, whose arguments are Rust as it stands.

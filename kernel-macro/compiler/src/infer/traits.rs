@@ -414,7 +414,7 @@ impl Solver<'_> {
     }
 
     /// Unifies an impl's header with `arguments`, which may stop after `Self`. `None` if they differ.
-    fn match_header(&mut self, id: ItemId, arguments: &[Ty]) -> Option<(Env, Vec<Ty>)> {
+    pub fn match_header(&mut self, id: ItemId, arguments: &[Ty]) -> Option<(Env, Vec<Ty>)> {
         let item = self.program.item(id);
         let ItemKind::Impl { trait_path, self_ty } = &item.kind else { return None };
         let impl_arguments = self.fresh_list(own_argument_count(&item));
@@ -486,6 +486,7 @@ impl Solver<'_> {
         let subject = self.shallow(&arguments[0]);
         if (self.is_opaque(&arguments[0]) && self.assumed(trait_id, &subject).next().is_some())
             || self.rests_on_bound(trait_id, arguments)
+            || self.is_assumed_for_any_constant(trait_id, arguments)
         {
             return Fit::Yes;
         }

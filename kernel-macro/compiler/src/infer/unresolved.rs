@@ -19,6 +19,12 @@ pub fn missing_type(path: &[Segment]) -> Option<Error> {
     Some(Error::new(heap.span, message))
 }
 
+/// Whether a name seems to be that of a crate which this one depends on.
+fn is_dependency(name: &str) -> bool {
+    let lists_it = |line: &str| line.split([' ', '=', '.', ']']).any(|word| word.replace('-', "_") == name);
+    matches!(name, "core" | "std" | "alloc") || crate::expand::manifest().is_some_and(|text| text.lines().any(lists_it))
+}
+
 /// The other crate that an item seems to be from, where the user cannot mark it.
 fn foreign_crate(item: &[Segment]) -> Option<String> {
     let first = item.iter().find(|segment| segment.ident.is_some())?;
@@ -27,7 +33,11 @@ fn foreign_crate(item: &[Segment]) -> Option<String> {
     let root = match imports.iter().find(|import| import.name.as_ref() == Some(&first.name)) {
         Some(import) => import.path.iter().find(|segment| !segment.is_empty())?,
         None if item.len() > 1 => &first.name,
-        None => return None,
+        None => {
+            let mut globs = imports.iter().filter(|import| import.name.is_none() && import.path[0] != "kernel_core");
+            let only = globs.next().filter(|_| globs.next().is_none() && source.definitions(&first.name).is_empty())?;
+            return Some(only.path[0].clone()).filter(|root| is_dependency(root));
+        }
     };
     if item.iter().any(|segment| segment.name == "glam")
         || imports.iter().any(|import| import.path.ends_with(&["glam".to_owned(), first.name.clone()]))
@@ -36,9 +46,9 @@ fn foreign_crate(item: &[Segment]) -> Option<String> {
     }
     let is_local = matches!(root.as_str(), "crate" | "self" | "super")
         || !source.definitions(root).is_empty()
-        || imports
-            .iter()
-            .any(|import| import.name.is_none() && import.path != ["kernel_core", "prelude"] && item.len() > 1);
+        || (imports.iter().any(|import| import.name.is_none() && import.path != ["kernel_core", "prelude"])
+            && item.len() > 1
+            && !is_dependency(root));
     (!is_local).then(|| root.clone())
 }
 

@@ -5,8 +5,8 @@
 
 use super::attributes::refuse_macros;
 use super::{Item, ItemKind, ScopeId};
-use crate::error::Error;
-use crate::syntax::{bare_type, last_segment, name_of};
+use crate::error::{Error, Result, refuse};
+use crate::syntax::{bare_type, declaration, is_capitalized, last_segment, name_of};
 use proc_macro2::Span;
 
 /// The names of the types that have an `impl Drop` among these items, each with that `impl`'s position.
@@ -23,6 +23,17 @@ pub fn destructors<'a>(items: impl IntoIterator<Item = &'a syn::Item>) -> Vec<(S
     items.into_iter().filter_map(destructor).collect()
 }
 
+/// Refuses a constant or a type whose name looks like a variable's or a module's.
+pub fn check_capital(item: &syn::Item) -> Result<()> {
+    match declaration(item) {
+        Some((_, name)) if !matches!(item, syn::Item::Fn(_)) && !is_capitalized(&name_of(name)) => refuse!(
+            name.span(),
+            "device code tells constants and types from variables and modules by their capitals: start this name with one"
+        ),
+        _ => Ok(()),
+    }
+}
+
 /// As [`Item::new`], with a stand-in where that fails.
 pub fn reduce(mut item: syn::Item, scope: ScopeId, destructors: &[(String, Span)]) -> (Item, Vec<Item>) {
     if let syn::Item::Impl(syn::ItemImpl { trait_: None, items, .. }) = &mut item {
@@ -34,12 +45,12 @@ pub fn reduce(mut item: syn::Item, scope: ScopeId, destructors: &[(String, Span)
     }
     let name = match &item {
         syn::Item::Union(syn::ItemUnion { ident, .. }) => Some(ident),
-        other => crate::syntax::declaration(other).map(|(_, name)| name),
+        other => declaration(other).map(|(_, name)| name),
     };
     let (name, span) = name.map_or_else(|| (String::new(), Span::call_site()), |name| (name_of(name), name.span()));
     let reduced = match destructors.iter().find(|(owner, _)| *owner == name) {
         Some(&(_, span)) => Err(Error::new(span, "kernels run no destructors: remove this, and call a method instead")),
-        None => Item::new(item, scope),
+        None => check_capital(&item).and_then(|()| Item::new(item, scope)),
     };
     reduced.unwrap_or_else(|error| {
         (Item::with_name(name, span, scope, Default::default(), ItemKind::Refused(error)), Vec::new())

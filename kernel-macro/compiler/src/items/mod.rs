@@ -2,6 +2,7 @@
 
 mod attributes;
 mod host_only;
+mod index;
 mod item;
 mod library;
 mod library_cache;
@@ -10,7 +11,7 @@ mod privacy;
 mod resolve;
 
 pub use attributes::is_inert;
-pub use host_only::destructors;
+pub use host_only::{check_capital, destructors};
 pub use item::{FieldStyle, Item, ItemKind, Receiver};
 pub use privacy::Origin;
 pub use resolve::{Namespace, REAL, Resolved, Segment, exported_paths, is_of_tiles, is_reserved, segments_of};
@@ -20,6 +21,7 @@ use crate::error::{Error, Result};
 use crate::lower::{Layout, Value};
 use crate::typed::{Body, Callee};
 use crate::types::Ty;
+use index::Index;
 use library::{Form, LIBRARY, Unpacked};
 use proc_macro2::Span;
 use resolve::Scope;
@@ -49,6 +51,7 @@ type Arguments = Rc<[syn::Expr]>;
 pub struct Program {
     library_items: RefCell<Unpacked>,
     user_items: RefCell<Vec<Rc<Item>>>,
+    index: RefCell<Index>,
     scopes: RefCell<Vec<Scope>>,
     /// The scope of each block that declares items, by the scope around it and the text of those items.
     block_scopes: RefCell<FxHashMap<(ScopeId, String), ScopeId>>,
@@ -65,6 +68,8 @@ pub struct Program {
     /// The constants inside types, such as arrays' lengths, each with the item where it is written.
     pub type_constants: RefCell<Vec<(ItemId, Rc<Body>)>>,
     pub unseen_impls: RefCell<Vec<UnseenImpl>>,
+    /// The unit that is being expanded. Only its source file may be asked what is in scope.
+    pub expanded_unit: Cell<Option<ScopeId>>,
     /// How deep inference and lowering are nested, across all functions.
     depth: Cell<u32>,
 }
@@ -147,19 +152,15 @@ impl Program {
         self.member(self.known(container), name).unwrap_or_else(|| panic!("the library has no `{container}::{name}`"))
     }
 
-    fn user_items_where(&self, test: impl Fn(&Item) -> bool) -> Vec<ItemId> {
-        let items = self.user_items.borrow();
-        (0..items.len()).filter(|&i| test(&items[i])).map(|i| ItemId(LIBRARY.entries.len() + i)).collect()
-    }
-
     /// The items declared in a scope, members included, in source order.
     pub fn items_in(&self, scope: ScopeId) -> Vec<ItemId> {
-        self.user_items_where(|item| item.scope == scope)
+        self.index.borrow().in_scope.get(&scope).cloned().unwrap_or_default()
     }
 
     /// An item's place among the [items of its scope](Self::items_in).
     pub fn position(&self, id: ItemId) -> usize {
-        self.items_in(self.item(id).scope).iter().position(|&item| item == id).expect("an item is in its scope")
+        let items = &self.index.borrow().in_scope[&self.item(id).scope];
+        items.binary_search_by_key(&id.0, |item| item.0).expect("an item is in its scope")
     }
 
     pub fn member(&self, container: ItemId, name: &str) -> Option<ItemId> {
@@ -167,7 +168,7 @@ impl Program {
             Some(entry) => {
                 entry.members.iter().find(|&&member| LIBRARY.entries[member].name == name).copied().map(ItemId)
             }
-            None => self.user_items_where(|item| item.parent == Some(container) && item.name == name).pop(),
+            None => self.index.borrow().member.get(&(container, name.to_owned())).copied(),
         }
     }
 
@@ -175,13 +176,8 @@ impl Program {
     pub fn members_named(&self, name: &str, from: ScopeId) -> Vec<ItemId> {
         let mut members = Vec::new();
         if from != ScopeId::LIBRARY {
-            members = self.user_items_where(|item| item.name == name && item.parent.is_some());
+            members = self.index.borrow().members_named.get(name).cloned().unwrap_or_default();
             members.retain(|&member| self.considers(from, self.item(member).scope));
-            members.retain(|&member| {
-                !self
-                    .parent(member)
-                    .is_some_and(|parent| matches!(self.item(parent).kind, ItemKind::Impl { trait_path: Some(_), .. }))
-            });
         }
         members.extend(LIBRARY.members.get(name).iter().copied().map(ItemId));
         members
@@ -211,7 +207,7 @@ impl Program {
 
     /// The user's impls of any trait.
     pub fn user_impls(&self) -> Vec<ItemId> {
-        self.user_items_where(|item| matches!(item.kind, ItemKind::Impl { trait_path: Some(_), .. }))
+        self.index.borrow().trait_impls.clone()
     }
 
     /// Whether an item is declared in a function's body.
@@ -221,8 +217,7 @@ impl Program {
 
     /// The impls of a trait, the user's first.
     pub fn impls_of(&self, trait_id: ItemId) -> Vec<ItemId> {
-        let mut impls = self.user_impls();
-        impls.retain(|&id| self.implemented_trait(id) == Some(trait_id));
+        let mut impls = self.user_impls_of(trait_id);
         let built_in = self.library_name(trait_id).map_or(&[][..], |name| LIBRARY.impls.get(name));
         impls.extend(built_in.iter().copied().map(ItemId));
         impls
@@ -242,8 +237,9 @@ impl Program {
     }
 
     fn add_item(&self, item: Item) -> ItemId {
-        let mut items = self.user_items.borrow_mut();
-        items.push(Rc::new(item));
-        ItemId(LIBRARY.entries.len() + items.len() - 1)
+        let id = ItemId(LIBRARY.entries.len() + self.user_items.borrow().len());
+        self.index.borrow_mut().add(id, &item, item.parent.map(|parent| self.item(parent)).as_deref());
+        self.user_items.borrow_mut().push(Rc::new(item));
+        id
     }
 }

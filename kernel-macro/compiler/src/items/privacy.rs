@@ -1,10 +1,12 @@
-//! Decides which fields and members a unit can see.
+//! Decides which fields, members and traits a unit can see.
 //!
 //! rustc's lookups pass over what is private. A macro knows no module paths, so it can only guess what that is.
 //! The cross-check has rustc confirm each guess that a lookup relied on.
 
-use super::{Program, ScopeId};
+use super::{ItemId, Program, ScopeId};
+use crate::source::SourceFile;
 use proc_macro2::Span;
+use rustc_hash::FxHashSet;
 use syn::Visibility;
 
 /// Where a unit is written.
@@ -37,16 +39,15 @@ impl Program {
 
     /// Whether `unit` is the unit of `from`, or one that it depends on, however indirectly.
     fn depends_on(&self, from: ScopeId, unit: ScopeId) -> bool {
-        let mut reached = vec![self.unit_of(from)];
-        for position in 0.. {
-            let Some(&next) = reached.get(position).filter(|&&next| next != unit) else { break };
-            for linked in self.linked_units(next) {
-                if !reached.contains(&linked) {
-                    reached.push(linked);
-                }
+        let from = self.unit_of(from);
+        let reach = || {
+            let (mut reached, mut next) = (FxHashSet::from_iter([from]), vec![from]);
+            while let Some(unit) = next.pop() {
+                next.extend(self.linked_units(unit).into_iter().filter(|&linked| reached.insert(linked)));
             }
-        }
-        reached.contains(&unit)
+            reached
+        };
+        from == unit || self.index.borrow_mut().linked.reached.entry(from).or_insert_with(reach).contains(&unit)
     }
 
     /// Whether lookups in `from` consider the members that `scope` declares. A kernel may load more than a function's
@@ -73,6 +74,29 @@ impl Program {
 
     pub fn set_crate(&self, unit: ScopeId, name: String) {
         self.scopes.borrow_mut()[unit.0].crate_name = Some(name);
+    }
+
+    /// Whether a user's trait seems to be out of scope for the code at `span`. A unit keeps each answer, since a kernel
+    /// must read it as the cross-check did, and may be in a crate that cannot read its file.
+    pub fn lacks_trait(&self, from: ScopeId, id: ItemId, span: Span) -> bool {
+        let (unit, name) = (self.unit_of(from), self.name(id));
+        if self.shows_trait(from, id) {
+            return false;
+        }
+        let is_known = self.unimported_traits(unit).contains(&name);
+        let is_new = !is_known && self.expanded_unit.get() == Some(unit) && SourceFile::lacks_trait(&name, span);
+        if is_new {
+            self.add_unimported_trait(unit, name);
+        }
+        is_known || is_new
+    }
+
+    pub fn unimported_traits(&self, unit: ScopeId) -> Vec<String> {
+        self.scopes.borrow()[unit.0].unimported_traits.clone()
+    }
+
+    pub fn add_unimported_trait(&self, unit: ScopeId, name: String) {
+        self.scopes.borrow_mut()[unit.0].unimported_traits.push(name);
     }
 
     /// Whether code in `from` seems to see what `owner` declares with this visibility. `None` if it certainly does.

@@ -33,7 +33,8 @@ pub struct Scope {
     fetched: Vec<ScopeId>,
     /// In a unit's own scope: its crate, where that matters to what it can see.
     pub(super) crate_name: Option<String>,
-    items: Vec<(String, ItemId)>,
+    /// The items of each name. A type and a value may share one.
+    items: FxHashMap<String, Vec<ItemId>>,
     imports: Vec<(String, Vec<Segment>)>,
     globs: Vec<Vec<Segment>>,
     /// In a unit's own scope: the outside paths that were added because they may lead to traits.
@@ -44,6 +45,8 @@ pub struct Scope {
     namesake: Option<String>,
     /// In a unit's own scope: where its code first looked in vain for a method or another member.
     missed_member: Option<Span>,
+    /// In a unit's own scope: the names of the traits that its source file showed to be out of scope.
+    pub(super) unimported_traits: Vec<String>,
     /// In a unit's own scope: the item behind each outside path, or `None` if it turned out not to be marked.
     links: FxHashMap<String, Option<ItemId>>,
 }
@@ -129,6 +132,10 @@ impl Segment {
         quote::quote_spanned!(path[0].span=> #(#idents)::*)
     }
 
+    pub fn names(path: &[Self]) -> Vec<&str> {
+        path.iter().map(|segment| segment.name.as_str()).collect()
+    }
+
     pub fn is_capitalized(&self) -> bool {
         is_capitalized(&self.name)
     }
@@ -136,7 +143,7 @@ impl Segment {
     pub fn join(path: &[Self]) -> String {
         match path {
             [only] => only.name.clone(),
-            _ => path.iter().map(|segment| segment.name.as_str()).collect::<Vec<_>>().join("::"),
+            _ => Self::names(path).join("::"),
         }
     }
 }
@@ -180,7 +187,9 @@ impl Program {
             let name = item.name.clone();
             let item = self.add_item(item);
             // An `impl` has no name, and nor has the root of `::core::mem`.
-            scope.items.push((if name.is_empty() { "impl".to_owned() } else { name }, item));
+            if !name.is_empty() {
+                scope.items.entry(name).or_default().push(item);
+            }
             for member in members {
                 self.add_item(Item { parent: Some(item), ..member });
             }
@@ -224,10 +233,12 @@ impl Program {
     /// Records what an outside path of a unit names.
     pub fn link(&self, unit: ScopeId, path: String, item: Option<ItemId>) {
         self.scopes.borrow_mut()[unit.0].links.insert(path, item);
+        self.index.borrow_mut().linked = Default::default();
     }
 
     pub fn link_unnamed(&self, unit: ScopeId, module: ScopeId) {
         self.scopes.borrow_mut()[unit.0].fetched.push(module);
+        self.index.borrow_mut().linked = Default::default();
     }
 
     /// The units of the items that a unit's outside paths name, and those that it fetches.
@@ -249,8 +260,7 @@ impl Program {
         let lacks_name = |scope: &&Scope| {
             name.is_none_or(|(name, wants_value)| {
                 let fits = |item| wants_value || !self.item(item).is_value();
-                scope.items.iter().all(|&(ref declared, item)| declared != name || !fits(item))
-                    && scope.imports.iter().all(|(imported, _)| imported != name)
+                !scope.named(name).any(fits) && scope.imports.iter().all(|(imported, _)| imported != name)
             })
         };
         let blocks = self.blocks_between(inner, outer).into_iter().map(|block| &scopes[block.0]);
@@ -277,14 +287,11 @@ impl Program {
     }
 
     pub fn declared(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
-        self.scopes.borrow()[scope.0].items.iter().find(|(declared, _)| declared == name).map(|&(_, item)| item)
+        self.scopes.borrow()[scope.0].named(name).next()
     }
 
     pub fn declared_function(&self, scope: ScopeId, name: &str) -> Option<ItemId> {
-        let is_it = |&(ref declared, item): &(String, ItemId)| {
-            (declared == name && self.item(item).as_function().is_some()).then_some(item)
-        };
-        self.scopes.borrow()[scope.0].items.iter().find_map(is_it)
+        self.scopes.borrow()[scope.0].named(name).find(|&item| self.item(item).as_function().is_some())
     }
 
     /// The paths that a scope imports by name, and those whose contents it imports.
@@ -363,7 +370,7 @@ impl Program {
             let scope = &self.scopes.borrow()[block.0];
             let mut imports = scope.imports.iter().filter(|(imported, _)| *imported == name.name);
             let in_glob = |glob: &Vec<Segment>| names_value(block, &[&glob[..], std::slice::from_ref(name)].concat());
-            scope.items.iter().any(|(declared, item)| *declared == name.name && is_value(*item))
+            scope.named(&name.name).any(is_value)
                 || imports.any(|(_, path)| names_value(block, path).unwrap_or(may_be_function || name.is_capitalized()))
                 || scope.globs.iter().any(|glob| in_glob(glob) == Some(true))
         })
@@ -373,7 +380,7 @@ impl Program {
     pub fn shows_trait(&self, id: ScopeId, wanted: ItemId) -> bool {
         let scope = &self.scopes.borrow()[id.0];
         let is_imported = |(_, path): &(String, Vec<Segment>)| matches!(self.resolve(id, path, Namespace::Trait), Resolved::Item(item, 0) | Resolved::Library { item, rest: 0, .. } if item == wanted);
-        scope.items.iter().any(|&(_, item)| item == wanted)
+        scope.named(&self.name(wanted)).any(|item| item == wanted)
             || scope.links.iter().any(|(path, item)| *item == Some(wanted) && !path.contains(':'))
             || scope.imports.iter().any(is_imported)
             || scope.parent.is_some_and(|parent| self.shows_trait(parent, wanted))
@@ -425,7 +432,7 @@ impl Program {
         let (first, rest) = (&path[0], path.len() - 1);
         let wants_value = rest == 0 && namespace == Namespace::Value;
         let fits = |item| wants_value || !self.item(item).is_value();
-        if let Some(&(_, item)) = scope.items.iter().find(|&&(ref name, item)| *name == first.name && fits(item)) {
+        if let Some(item) = scope.named(&first.name).find(|&item| fits(item)) {
             return Resolved::Item(item, rest);
         }
         // `use a::a;` must not lead to itself for ever.
@@ -586,6 +593,10 @@ fn names_export(written: &[Segment], export: &Export) -> bool {
 }
 
 impl Scope {
+    fn named(&self, name: &str) -> impl Iterator<Item = ItemId> + use<'_> {
+        self.items.get(name).into_iter().flatten().copied()
+    }
+
     fn add_use(&mut self, mut prefix: Vec<Segment>, tree: &syn::UseTree) {
         let (ident, alias) = match tree {
             syn::UseTree::Path(path) => {

@@ -63,6 +63,8 @@ impl<'a> Expander<'a> {
     fn walk(&mut self, mut tokens: &[Token], context: Context) -> Result<Vec<Token>> {
         // The item or the statement being written starts at `start`, and what follows its attributes at `bare`.
         let (mut output, mut start, mut bare, mut is_disabled) = (Vec::<Token>::new(), 0, 0, false);
+        // A call with no semicolon gives the block's value if all that follows it expands to nothing.
+        let mut end_of_value = None;
         while let [first, rest @ ..] = tokens {
             let Some(fuel) = self.fuel.checked_sub(1) else {
                 refuse!(first.span(), "the macros of this item expand to too much code: use a loop or a function")
@@ -115,9 +117,15 @@ impl<'a> Expander<'a> {
                         Some((_, definition, Some(rules))) if !is_disabled && is_whole => {
                             output.truncate(start);
                             output.extend(self.call(name, definition, &rules, input, context)?);
-                            if context == Context::Statements && !rest.is_empty() {
+                            if context == Context::Statements && (has_semicolon || output.len() > start) {
                                 output.push(Token::Operator(";".into(), *span));
+                                end_of_value = (!has_semicolon).then_some(output.len());
                             }
+                            is_end = true;
+                            &rest[usize::from(has_semicolon)..]
+                        }
+                        Some(_) if is_disabled && is_whole => {
+                            output.truncate(start);
                             is_end = true;
                             &rest[usize::from(has_semicolon)..]
                         }
@@ -183,6 +191,9 @@ impl<'a> Expander<'a> {
             if is_end {
                 (start, bare) = (output.len(), output.len());
             }
+        }
+        if end_of_value == Some(output.len()) {
+            output.pop();
         }
         Ok(output)
     }
@@ -274,7 +285,8 @@ impl<'a> Expander<'a> {
             if let [Token::Literal(literal, calls)] = argument
                 && let syn::Lit::Str(format) = syn::Lit::new(literal.clone())
             {
-                captures.extend(captured_names(&format).into_iter().map(|name| (with_calls(&name, calls), name)));
+                let names = captured_names(&format).into_iter().filter(|name| name != "self");
+                captures.extend(names.map(|name| (with_calls(&name, calls), name)));
             }
         }
         for (variable, name) in captures {

@@ -1,9 +1,11 @@
 //! The text of the user's files. It serves messages and hints, and never decides what a kernel computes.
 
+mod item_cycles;
 mod modules;
 mod outline;
 
-pub use modules::Module;
+pub use item_cycles::leads_back;
+pub use modules::{Module, door};
 pub use outline::Import;
 
 use outline::{Definition, Outline};
@@ -162,6 +164,11 @@ impl SourceFile {
         self.offset(span).is_some_and(|offset| self.outline().defines_around(name, offset, level))
     }
 
+    /// The definition that a lone name at this span seems to mean, if it is in the same module.
+    pub fn nearest_definition(&self, name: &str, span: Span) -> Option<&Definition> {
+        self.outline().nearest_definition(name, self.offset(span)?)
+    }
+
     /// Whether a `use` seems to import from an enum. It spares most files their outline.
     pub fn may_import_variants(&self) -> bool {
         let from_enum = |statement: &str| {
@@ -184,6 +191,22 @@ impl SourceFile {
                 && source.imports_at(span).iter().all(is_harmless)
         };
         span.file().ends_with(".rs") && span.file() == Span::call_site().file() && Self::of(span).is_some_and(lacks_it)
+    }
+
+    /// Whether nothing around this token seems to bring in a trait of this name.
+    pub fn lacks_trait(name: &str, span: Span) -> bool {
+        let is_harmless = |import: &Import| match import.name {
+            Some(_) => import.path.last().is_some_and(|last| last != name),
+            None => matches!(import.path[0].as_str(), "core" | "std" | "kernel_core"),
+        };
+        let lacks_it = |source: Arc<Self>| {
+            let is_hidden = |statement: &str| statement.contains(name) && source.text.contains("#[cfg");
+            !source.defines_around(name, span, 0)
+                && !source.may_define_by_macro()
+                && !source.use_statements().any(is_hidden)
+                && source.imports_at(span).iter().all(is_harmless)
+        };
+        span.file().ends_with(".rs") && Self::of(span).is_some_and(lacks_it)
     }
 
     /// The imports that seem to be in force at a token of this file, innermost first.

@@ -16,8 +16,8 @@ const MAX_STEPS: u32 = 200;
 /// A file, or an inline module in one.
 #[derive(Clone)]
 pub struct Module {
-    file: Arc<SourceFile>,
-    block: usize,
+    pub(super) file: Arc<SourceFile>,
+    pub(super) block: usize,
 }
 
 /// What tells one module from another.
@@ -87,7 +87,7 @@ impl Module {
             .map(|file| Self { file, block: *block })
     }
 
-    fn block(&self) -> &Block {
+    pub(super) fn block(&self) -> &Block {
         &self.file.outline().blocks[self.block]
     }
 
@@ -98,7 +98,7 @@ impl Module {
 
     /// Whether its lone items are one unit. They are if one is an `impl` or a trait, or if it is in a cycle with such a
     /// module, since only whole modules can name each other.
-    fn is_group(&self) -> bool {
+    pub(super) fn is_group(&self) -> bool {
         let is_in_cycle_with_impl = || {
             let has_items = |module: &Self| module.block().is_in_device_module || !module.lone_items().is_empty();
             let leads_back = |module: &Self| module.block().has_lone_impl && module.reached(&has_items).contains(self);
@@ -187,12 +187,24 @@ impl Module {
         }
     }
 
+    /// The module in which a name that is written at this span is looked up, unless a block could have that name.
+    pub fn around(name: &str, span: Span) -> Option<Self> {
+        let file = SourceFile::of(span)?;
+        let block = file.outline().module_without_inner_names(file.offset(span)?, name)?;
+        Some(Self { file, block })
+    }
+
+    /// Whether the module defines a name, or imports it by that name.
+    pub fn binds(&self, name: &str) -> bool {
+        self.file.definitions(name).iter().any(|definition| definition.block == self.block)
+            || self.block().imports.iter().any(|import| import.name.as_deref() == Some(name))
+    }
+
     /// Whether a path, written at this span of an item, seems to name an unmarked item of another module.
     pub fn leads_to_unmarked(path: &[&str], span: Span) -> bool {
         let follow = || {
-            let file = SourceFile::of(span).filter(|file| file.names_modules)?;
-            let block = file.outline().module_without_inner_names(file.offset(span)?, path[0])?;
-            Self { file, block }.follow(path, false, &mut { MAX_STEPS })
+            SourceFile::of(span).filter(|file| file.names_modules)?;
+            Self::around(path[0], span)?.follow(path, false, &mut { MAX_STEPS })
         };
         matches!(follow(), Some(Found::Unmarked))
     }
@@ -219,7 +231,12 @@ impl Module {
         let fits = |definition: &&Definition| definition.keyword != if is_prefix { "fn" } else { "mod" };
         match own.filter(fits).collect::<Vec<_>>()[..] {
             [] => {}
-            [only] if only.keyword == "mod" => return self.child(name, only).map(Found::Module),
+            // Under conditions that exclude each other, a file may be declared twice.
+            [first, ref others @ ..]
+                if first.keyword == "mod" && others.iter().all(|it| self.is_file(it) && self.is_file(first)) =>
+            {
+                return self.child(name, first).map(Found::Module);
+            }
             [only] if only.is_plain => return Some(Found::Unmarked),
             [first, ..] => {
                 let (module, name, is_trait) = (self.clone(), name.to_owned(), first.keyword == "trait");
@@ -237,7 +254,9 @@ impl Module {
             *steps = steps.checked_sub(1)?;
             let mut path: Vec<_> = import.path.iter().map(String::as_str).collect();
             // The start of an import's path does not come by that import.
-            if path[0] == name || matches!(path[0], "" | "core" | "std" | "kernel_core") {
+            if (path[0] == name && (is_prefix || path.len() == 1))
+                || matches!(path[0], "" | "core" | "std" | "kernel_core")
+            {
                 return None;
             }
             path.extend(import.name.is_none().then_some(name));
@@ -245,8 +264,12 @@ impl Module {
         })
     }
 
+    fn is_file(&self, module: &Definition) -> bool {
+        !self.file.text[module.end..].trim_start().starts_with('{')
+    }
+
     fn child(&self, name: &str, definition: &Definition) -> Option<Self> {
-        if self.file.text[definition.end..].trim_start().starts_with('{') {
+        if !self.is_file(definition) {
             let block = self.file.outline().blocks.partition_point(|block| block.range.start <= definition.end);
             return Some(Self { file: self.file.clone(), block });
         }
@@ -291,9 +314,19 @@ impl Module {
         self.ancestors().iter().enumerate().find_map(|(up, (shared, _))| {
             let down = theirs.iter().position(|(module, _)| module == shared)?;
             let start = if up == 0 { vec!["self".to_owned()] } else { vec!["super".to_owned(); up] };
-            Some(start.into_iter().chain(theirs[1..=down].iter().rev().map(|(_, name)| name.clone())).collect())
+            let step = |(i, (parent, name)): (usize, &(Self, String))| match i > 0 && parent.block().is_in_device_module
+            {
+                true => door(name),
+                false => name.clone(),
+            };
+            Some(start.into_iter().chain(theirs[1..=down].iter().rev().enumerate().map(step)).collect())
         })
     }
+}
+
+/// The module through which a device module offers the contents of one inside it, which may be private, to its crate.
+pub fn door(module: &str) -> String {
+    format!("__device_door_{module}")
 }
 
 /// Whether the item after an attribute seems to be an `impl` or a trait.

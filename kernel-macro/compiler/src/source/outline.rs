@@ -3,6 +3,7 @@
 //! syn would parse the file, but its tokens inside a macro have no positions, and it would take far longer.
 
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::ops::Range;
 use std::sync::OnceLock;
 
 /// One path of a `use` statement.
@@ -16,9 +17,13 @@ pub struct Import {
 
 #[derive(Default)]
 pub struct Block {
-    pub range: std::ops::Range<usize>,
+    pub range: Range<usize>,
     pub parent: Option<usize>,
     pub is_module: bool,
+    /// Whether these are the braces of an `impl` or a trait, whose members no lone name means.
+    has_members: bool,
+    /// Whether these are a macro's braces, which it may turn into anything.
+    is_in_macro: bool,
     /// The word before the braces.
     pub name: String,
     pub is_in_device_module: bool,
@@ -46,6 +51,10 @@ pub struct Definition {
     pub block: usize,
     /// Where the name ends.
     pub end: usize,
+    /// Whether the lone items that it seems to name, however indirectly, are free of cycles.
+    pub is_acyclic: OnceLock<bool>,
+    /// The paths that leave it, as the compiler finds them.
+    pub outside: OnceLock<Vec<Vec<String>>>,
 }
 
 const KEYWORDS: [&str; 9] = ["const", "enum", "fn", "mod", "static", "struct", "trait", "type", "union"];
@@ -100,6 +109,12 @@ impl Outline {
                         range: words.at..text.len(),
                         parent: Some(current),
                         is_module,
+                        has_members: header
+                            .iter()
+                            .find(|word| matches!(**word, "fn" | "impl" | "trait"))
+                            .is_some_and(|word| *word != "fn"),
+                        is_in_macro: blocks[current].is_in_macro
+                            || matches!(header[..], [.., "!"] | [.., "macro_rules", "!", _]),
                         name: header.last().filter(|_| is_module).map_or_else(String::new, |&name| name.to_owned()),
                         is_in_device_module: (blocks[current].is_in_device_module && !is_for_tests)
                             || (is_module && is_marked(&header)),
@@ -124,7 +139,15 @@ impl Outline {
                     {
                         let is_marked = blocks[current].is_in_device_module || is_marked(&header);
                         let is_plain = !is_marked && !blocks[current].has_attributes && header.windows(3).all(is_inert);
-                        let definition = Definition { keyword, is_marked, is_plain, block: current, end: words.at };
+                        let definition = Definition {
+                            keyword,
+                            is_marked,
+                            is_plain,
+                            block: current,
+                            end: words.at,
+                            is_acyclic: OnceLock::new(),
+                            outside: OnceLock::new(),
+                        };
                         definitions.entry(word.to_owned()).or_default().push(definition);
                     }
                     header.push(word);
@@ -152,28 +175,8 @@ impl Outline {
     pub fn paths_in<'a>(&'a self, module: usize, text: &'a str) -> FxHashSet<Vec<&'a str>> {
         let range = &self.blocks[module].range;
         let inside = self.blocks[module + 1..].iter().take_while(|block| block.range.start < range.end);
-        let mut inner = inside.filter(|block| block.is_module).peekable();
-        let (mut words, mut paths) = (Words { text: &text[..range.end], at: range.start }, FxHashSet::default());
-        let (mut path, mut before) = (Vec::new(), ["", ""]);
-        while let Some(word) = words.next() {
-            while let Some(block) = inner.next_if(|block| block.range.start <= words.at) {
-                words.at = words.at.max(block.range.end);
-            }
-            // An import, or a module's name, uses nothing yet.
-            if word == "use" || word == "mod" {
-                _ = words.find(|&end| end == ";" || word == "mod");
-                continue;
-            }
-            let is_name = word.starts_with(|first: char| first.is_alphabetic() || first == '_');
-            if word != ":" && !(is_name && before == [":", ":"]) && !path.is_empty() {
-                paths.insert(std::mem::take(&mut path));
-            }
-            // A field or a method is no item, but what follows `..` may be.
-            if is_name && (before[1] != "." || before[0] == ".") {
-                path.push(word);
-            }
-            before = [before[1], word];
-        }
+        let inner = inside.filter(|block| block.is_module).map(|block| block.range.clone());
+        let mut paths = paths_among(text, range.clone(), inner);
         // The names that a body imports cannot be looked up from the module.
         let bodies = self.blocks[module + 1..].iter().take_while(|block| block.range.start < range.end);
         for body in bodies.filter(|block| !block.imports.is_empty()) {
@@ -207,14 +210,30 @@ impl Outline {
         })
     }
 
-    /// The module around a byte of the file, unless a block on the way could give this name a meaning of its own.
+    /// The definition that a lone name at a byte of the file means, if that is in its module and nothing could hide it.
+    pub fn nearest_definition(&self, name: &str, offset: usize) -> Option<&Definition> {
+        let definitions = Some(self.definitions(name)).filter(|definitions| !definitions.is_empty())?;
+        for block in self.around(offset).take_while(|block| !block.is_in_macro).filter(|block| !block.has_members) {
+            let mut own = definitions.iter().filter(|known| std::ptr::eq(&self.blocks[known.block], block));
+            let is_imported = block.imports.iter().any(|import| import.name.as_deref() == Some(name));
+            match (own.next(), own.next()) {
+                (Some(only), None) if !is_imported => return Some(only),
+                (None, _) if !block.is_module && block.imports.is_empty() => {}
+                _ => return None,
+            }
+        }
+        None
+    }
+
+    /// The innermost module around a byte of the file, unless that is in a macro, or a block on the way could give this name a
+    /// meaning of its own.
     pub fn module_without_inner_names(&self, offset: usize, name: &str) -> Option<usize> {
         let has_name = |block: &Block| {
-            !block.imports.is_empty()
+            block.imports.iter().any(|import| import.name.as_deref().is_none_or(|imported| imported == name))
                 || self.definitions(name).iter().any(|known| std::ptr::eq(&self.blocks[known.block], block))
         };
-        let module =
-            self.around(offset).find(|block| block.is_module || has_name(block)).filter(|block| block.is_module)?;
+        let mut around = self.around(offset).take_while(|block| !block.is_in_macro);
+        let module = around.find(|block| block.is_module || has_name(block)).filter(|block| block.is_module)?;
         Some(self.blocks.partition_point(|block| block.range.start < module.range.start))
     }
 
@@ -241,6 +260,55 @@ impl Outline {
         }
         imports
     }
+}
+
+/// Where the item ends whose name ends at `start`.
+pub fn end_of_item(text: &str, start: usize) -> usize {
+    let (mut words, mut depth) = (Words { text, at: start }, 0);
+    while let Some(word) = words.next() {
+        depth += i32::from(matches!(word, "(" | "[" | "{")) - i32::from(matches!(word, ")" | "]" | "}"));
+        if depth <= 0 && (word == ";" || (word == "}" && !text[words.at..].starts_with(';'))) {
+            break;
+        }
+    }
+    words.at.min(text.len())
+}
+
+/// The paths and lone names in some text, outside its imports and the ranges in `skipped`, which are in order.
+pub fn paths_among(
+    text: &str,
+    range: Range<usize>,
+    skipped: impl Iterator<Item = Range<usize>>,
+) -> FxHashSet<Vec<&str>> {
+    let (mut words, mut paths) = (Words { text: &text[..range.end], at: range.start }, FxHashSet::default());
+    let (mut skipped, mut open) = (skipped.peekable(), FxHashSet::default());
+    let (mut path, mut before) = (Vec::new(), ["", ""]);
+    while let Some(word) = words.next() {
+        while let Some(range) = skipped.next_if(|range| range.start <= words.at) {
+            words.at = words.at.max(range.end);
+        }
+        // An import, or a module's name, uses nothing yet.
+        if word == "use" || word == "mod" {
+            _ = words.find(|&end| end == ";" || word == "mod");
+            continue;
+        }
+        let is_name = word.starts_with(|first: char| first.is_alphabetic() || first == '_');
+        if word == "$" && before == [":", ":"] && !path.is_empty() {
+            open.insert(path.clone());
+        }
+        if word != ":" && !(is_name && before == [":", ":"]) && !path.is_empty() {
+            paths.insert(std::mem::take(&mut path));
+        }
+        // A field or a method is no item, but what follows `..` may be.
+        if is_name && (before[1] != "." || before[0] == ".") {
+            path.push(word);
+        }
+        before = [before[1], word];
+    }
+    // A macro may end a path with any name that it is given.
+    let names: Vec<_> = paths.iter().filter(|path| path.len() == 1).map(|path| path[0]).collect();
+    paths.extend(open.iter().flat_map(|start| names.iter().map(|&name| [&start[..], &[name]].concat())));
+    paths
 }
 
 /// The capitalized names outside angle brackets, if these words start an `impl`.

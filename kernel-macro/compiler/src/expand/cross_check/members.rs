@@ -12,10 +12,11 @@
 use crate::choices::{Access, Choices, MemberUse, MethodLookup, Namesakes, Step};
 use crate::collect::Linked;
 use crate::error::{Result, refuse};
+use crate::expand::report::{expect, typed_assertion};
 use crate::expand::spelling::{library_path, privacy, spell};
 use crate::expand::{at_span, core_path};
 use crate::infer::{instance_in_impl, own_argument_count};
-use crate::items::{ItemId, Program};
+use crate::items::{ItemId, Program, Receiver};
 use crate::lints::allow_everything;
 use crate::syntax::{mentions_word, name_of};
 use crate::types::{Mutable, Ty};
@@ -27,9 +28,10 @@ pub fn receiver() -> syn::Ident {
     syn::Ident::new("__receiver", Span::mixed_site())
 }
 
-/// The type that probes have. rustc's errors show its name.
-fn probe_type(core: &syn::Path, span: Span) -> TokenStream {
-    at_span(quote!(#core::__private::AnUnmarkedItemWinsOverTheDeviceOne), span)
+/// The type that probes have, and a value of it.
+fn probe(core: &syn::Path, span: Span) -> (TokenStream, TokenStream) {
+    let ty = at_span(quote!(#core::checks::Probe), span);
+    (ty.clone(), quote_spanned!(span=> #ty(::core::marker::PhantomData)))
 }
 
 fn borrow(mutable: Mutable) -> TokenStream {
@@ -39,10 +41,10 @@ fn borrow(mutable: Mutable) -> TokenStream {
 /// Statements that compile only if a call finds no method before ours.
 pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCall, core: &syn::Path) -> TokenStream {
     let (receiver, name, span, mut probes) = (receiver(), &call.method, call.method.span(), TokenStream::new());
-    // A shadowing method takes as many arguments as the call has, so a probe takes one more.
+    // A shadowing method takes these arguments too, and then its result gives it away.
     let (parameters, arguments) =
         (vec![quote!(_: ()); call.args.len()], vec![quote_spanned!(span=> loop {}); call.args.len()]);
-    let (mut place, probe) = (quote!(#receiver), probe_type(core, span));
+    let (mut place, (probe, value)) = (quote!(#receiver), probe(core, span));
     for (i, Step { references, may_be_unsized, was_array }) in lookup.steps.iter().enumerate() {
         place = if *was_array { quote_spanned!(span=> #place[..]) } else { quote_spanned!(span=> (*#place)) };
         // rustc tries each step as it is, then borrowed, then mutably borrowed.
@@ -55,27 +57,35 @@ pub fn probes(program: &Program, lookup: &MethodLookup, call: &syn::ExprMethodCa
         // With a reference for each that the step has, the pattern fits no receiver that is tried earlier.
         let pattern: Vec<_> = last_passed_over.iter().chain(references).copied().map(borrow).collect();
         let maybe_unsized = (!pattern.is_empty()).then(|| quote!(?::core::marker::Sized));
+        let check = expect(quote!(Member), &quote_spanned!(span=> #place.#name(#(#arguments),*)), span, core);
         probes.extend(quote_spanned! {span=> {
-            trait __LooksForAnUnmarkedMethod: ::core::marker::Sized { fn #name(self, #(#parameters,)* _: #probe) {} }
-            impl<T: #maybe_unsized> __LooksForAnUnmarkedMethod for #(#pattern)* T {}
-            #place.#name(#(#arguments,)* #probe);
+            trait DeviceCode: ::core::marker::Sized { fn #name(self, #(#parameters),*) -> #probe { #value } }
+            impl<T: #maybe_unsized> DeviceCode for #(#pattern)* T {}
+            #check
         }});
     }
     if let Some(id) = lookup.unseen_trait {
-        let (borrow, mark) = (lookup.borrow.map(borrow), trait_mark(&program.name(id), span));
-        probes.extend(quote_spanned!(span=> (#borrow #place).#mark();));
+        let trait_name = program.name(id);
+        let borrowed = lookup.borrow.map(borrow);
+        place = match program.member(id, &name_of(name)).and_then(|member| program.receiver(member)) {
+            Some(Receiver::Reference { .. }) => quote_spanned!(span=> (*#borrowed #place)),
+            _ => quote_spanned!(span=> (#borrowed #place)),
+        };
+        let message = format!("device code took this method from `{trait_name}`, which is not in scope: import it");
+        probes.extend(typed_assertion(&call_of_mark(&trait_name, &place, span), &message, span));
     }
     probes
 }
 
 /// Statements that compile only if no type before the one that was indexed has an `Index`.
 pub fn index_probes(steps: &[bool], span: Span, core: &syn::Path) -> TokenStream {
-    let (receiver, core) = (receiver(), at_span(quote!(#core), span));
-    let (mut place, mut probes) = (quote!(#receiver), quote!(use #core::__private::{HasIndex as _, HasNoIndex as _};));
+    let (receiver, checks) = (receiver(), at_span(quote!(#core::checks), span));
+    let (mut place, mut probes) = (quote!(#receiver), quote!(use #checks::{HasIndex as _, HasNoIndex as _};));
     for &may_have_index in steps {
         place = quote_spanned!(span=> (*#place));
         if may_have_index {
-            probes.extend(quote_spanned!(span=> let () = (&#core::__private::IndexProbe(&#place)).__look_for_index();));
+            let found = quote_spanned!(span=> (&#checks::IndexProbe(&#place)).__look_for_index());
+            probes.extend(expect(quote!(Member), &found, span, core));
         }
     }
     probes
@@ -86,9 +96,9 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<To
     let (program, mut checks) = (&linked.program, super::primitives::same_constants(&choices.primitive_constants));
     for &Namesakes { used, declared, are_one } in &choices.namesakes {
         let [used, declared] = [used, declared].map(|span| syn::Ident::new("__variable", span));
-        let wrong = at_span(quote!(#core::__private::RenameOneOfTheseVariables), used.span());
-        let (outer, inner) = if are_one { (wrong, quote!(())) } else { (quote!(()), wrong) };
-        checks.extend(quote_spanned!(used.span()=> { let #used = #outer; let #declared = #inner; let () = #used; }));
+        let (outer, inner) = if are_one { (quote!(false), quote!(())) } else { (quote!(()), quote!(false)) };
+        let check = expect(quote!(Variable), &quote!(#used), used.span(), core);
+        checks.extend(quote_spanned!(used.span()=> { let #used = #outer; let #declared = #inner; #check }));
     }
     let mut guesses = Vec::new();
     for Access { name, owner, visibility, is_visible, span } in &choices.accesses {
@@ -147,25 +157,18 @@ pub fn checks(linked: &Linked, choices: &Choices, core: &syn::Path) -> Result<To
                 subject.describe(program)
             );
         };
-        let (name, probe) = (syn::Ident::new_raw(name, *span), probe_type(core, *span));
+        let (name, (probe, value)) = (syn::Ident::new_raw(name, *span), probe(core, *span));
         if *is_inherent {
             probes.push(quote_spanned!(*span=> let _ = <#ty>::#name;));
             continue;
         }
-        if has_holes {
-            // rustc looks the name up while each `_` could still be any type, so every inherent `impl` counts.
-            let open = spell(linked, subject, core);
-            probes.push(quote_spanned! {*span=> {
-                trait __Probe { const #name: (#probe, ::core::marker::PhantomData<Self>) = (#probe, ::core::marker::PhantomData); }
-                impl<T: ?::core::marker::Sized> __Probe for T {}
-                let _: (#probe, ::core::marker::PhantomData<#ty>) = <#open>::#name;
-            }});
-            continue;
-        }
+        // rustc looks the name up while each `_` could still be any type, so every inherent `impl` counts.
+        let open = if has_holes { spell(linked, subject, core) } else { Some(ty.clone()) };
+        let check = expect(quote!(Member<#ty>), &quote_spanned!(*span=> <#open>::#name), *span, core);
         probes.push(quote_spanned! {*span=> {
-            trait __Probe { const #name: #probe = #probe; }
-            impl<T: ?::core::marker::Sized> __Probe for T {}
-            let _: #probe = <#ty>::#name;
+            trait DeviceCode { const #name: #probe<Self> = #value; }
+            impl<T: ?::core::marker::Sized> DeviceCode for T {}
+            #check
         }});
     }
     if !probes.is_empty() {
@@ -199,8 +202,19 @@ fn only_inherent(
     Ok(quote_spanned!(span=> { let mut __member = <#instance>::#name; __member = <#open>::#name; }))
 }
 
-/// A hidden method of each marked trait. rustc's error for a trait that is not in scope shows its name.
-pub fn trait_mark(trait_name: &str, span: Span) -> syn::Ident {
+/// An expression that has the type `()` only if this marked trait is in scope for `place`, whose type is its `Self`.
+/// Otherwise it finds a method that rustc tries later.
+pub fn call_of_mark(trait_name: &str, place: &TokenStream, span: Span) -> TokenStream {
+    let mark = trait_mark(trait_name, span);
+    quote_spanned! {span=> {
+        trait __Fallback { fn #mark(&mut self) -> ::core::primitive::bool { false } }
+        impl<T: ?::core::marker::Sized> __Fallback for T {}
+        (&#place).#mark()
+    }}
+}
+
+/// A hidden method of each marked trait.
+fn trait_mark(trait_name: &str, span: Span) -> syn::Ident {
     format_ident!("__device_trait_{trait_name}_is_in_scope", span = span)
 }
 
@@ -230,7 +244,7 @@ pub fn with_trait_mark(items: TokenStream) -> TokenStream {
                 trees[i] = marked.into();
                 if is_generic {
                     let (core, keyword) = (core_path(), where_keyword.is_none().then(|| quote!(where)));
-                    let bound = quote!(#keyword Self: #core::__private::DeviceTrait,);
+                    let bound = quote!(#keyword Self: #core::checks::DeviceTrait,);
                     insertions.push((where_keyword.map_or(i, |keyword| keyword + 1), bound));
                 }
             }

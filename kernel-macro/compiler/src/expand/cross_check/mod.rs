@@ -8,7 +8,7 @@ mod primitives;
 mod rewrite;
 mod trait_impl;
 
-pub use members::{trait_mark, with_trait_mark};
+pub use members::{call_of_mark, with_trait_mark};
 
 use crate::collect::Linked;
 use crate::error::Result;
@@ -21,7 +21,11 @@ pub fn cross_check(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<Toke
     let (program, item) = (&linked.program, linked.program.item(id));
     let (block, checks) = body_and_types(linked, id, core)?;
     let Some(block) = block else { return Ok(checks) };
-    let ident = format_ident!("__cross_check_of_{}", item.name);
+    // rustc's errors may show the copy's name. A member's must differ from the original's.
+    let ident = match item.parent.is_none() && item.as_function().is_some() {
+        true => syn::Ident::new_raw(&item.name, proc_macro2::Span::call_site()),
+        false => format_ident!("__cross_check_of_{}", item.name),
+    };
     let (mut signature, block) = match &item.kind {
         ItemKind::Function(function) => (
             syn::Signature { ident, generics: item.generics.clone(), constness: None, ..function.signature.clone() },

@@ -48,8 +48,7 @@ pub fn same_constants(constants: &[PrimitiveConstant]) -> TokenStream {
             assertion(&is_same, &message, *span)
         } else {
             // A trait's constant may have a type that cannot be compared, so no module may have the name at all.
-            let alias = format_ident!("a_module_has_this_types_name_so_put_the_type_in_angle_brackets");
-            quote!(mod __intended { pub use ::core::primitive::#ty as #alias; } use #ty as #alias; { use __intended::*; use #alias as _; })
+            quote!(mod __intended { pub use ::core::primitive::#ty; } { use __intended::*; use #ty as _; })
         };
         checks.extend(at_span(quote!({ #check }), *span));
     }

@@ -65,7 +65,7 @@ pub fn checked_body(linked: &Linked, id: ItemId, core: &syn::Path) -> Result<(Op
         block.stmts = vec![syn::Stmt::Expr(syn::Expr::Verbatim(quote!(#(let _ = #sizes;)* #block)), None)];
     }
     // One import costs less than a long path at each literal.
-    let import = syn::Stmt::Item(syn::Item::Verbatim(quote!(use #core::__private::is as __is;)));
+    let import = syn::Stmt::Item(syn::Item::Verbatim(quote!(use #core::checks::is as __is;)));
     block.stmts.splice(..0, [import, diverge()]);
     Ok((changed.then_some(block), members::checks(linked, &body.choices, core)?))
 }
