@@ -17,6 +17,7 @@ mod direct3d;
 mod drivers;
 mod encoded;
 mod floats;
+mod functions;
 mod fuzz;
 mod generated;
 mod int128;

@@ -25,6 +25,7 @@ impl Program {
     /// As [`new`](Self::new), for the kernel's legal IR. Every launch must fit the target's layout.
     pub fn legalized(kernel: Kernel, subgroup_size: Option<u32>, target: &Target) -> Result<Self, TargetError> {
         let mut legal = legalize(kernel, target)?;
+        legal.kernel.inline_functions();
         branch_around_guarded_loads(&mut legal.kernel);
         dirty_memories(&mut legal.kernel, target);
         let host = Host {

@@ -334,7 +334,8 @@ impl Assembler<'_> {
                 }
                 self.close()
             }
-            Op::Scope { label, ref body } => {
+            Op::Call { .. } => unreachable!("functions are inlined before they come here"),
+            Op::Scope { label, ref body, .. } => {
                 self.open(Some(label));
                 self.block(body);
                 self.close()

@@ -366,7 +366,7 @@ impl Builder {
     pub fn scope(&mut self, body: impl FnOnce(&mut Self, Label)) {
         let label = self.kernel.add_label();
         let body = self.block(|b| body(b, label));
-        self.push(Op::Scope { label, body });
+        self.push(Op::Scope { label, body, callee: None });
     }
 
     /// A loop that runs until a break leaves it.

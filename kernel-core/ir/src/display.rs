@@ -11,6 +11,13 @@ impl Display for Kernel {
         for (id, memory) in (0..).zip(&self.memories) {
             writeln!(f, "memory {}: {:?}, unit {}", listing.memory(MemoryId(id)), memory.space, memory.unit)?;
         }
+        for (id, function) in self.functions.iter().enumerate() {
+            let parameters: Vec<_> = function.parameters.iter().map(|&parameter| parameter.into()).collect();
+            let name = &self.callees[function.callee.index()].name;
+            writeln!(f, "function {id} {name}({}) {{", listing.arguments(&parameters, &function.memories))?;
+            listing.block(f, &function.body, 1)?;
+            writeln!(f, "}} returns ({})", list(&function.results))?;
+        }
         listing.block(f, &self.body, 0)
     }
 }
@@ -79,7 +86,13 @@ impl Listing<'_> {
                 format!("{defined}tile {op:?} {}", parts.join(", "))
             }
             Op::If { condition, .. } => format!("if {}", operand(condition)),
-            Op::Scope { label, .. } => format!("'{}: scope", label.0),
+            Op::Scope { label, callee: None, .. } => format!("'{}: scope", label.0),
+            Op::Scope { label, callee: Some(callee), .. } => {
+                format!("'{}: scope of {}", label.0, self.0.callees[callee.index()].name)
+            }
+            Op::Call { function, arguments, memories, results } => {
+                format!("{} = call {}({})", self.define(results), function.0, self.arguments(arguments, memories))
+            }
             Op::Loop { label, .. } => format!("'{}: loop", label.0),
             Op::For { label, index, count, .. } => format!("'{}: for v{} < {}", label.0, index.0, operand(count)),
             Op::Break(label) => format!("break '{}", label.0),
@@ -121,6 +134,11 @@ impl Listing<'_> {
             None => "()".to_owned(),
         };
         format!("{}: {ty}", names.join(", "))
+    }
+
+    fn arguments(&self, scalars: &[Operand], memories: &[MemoryId]) -> String {
+        let all: Vec<_> = scalars.iter().map(operand).chain(memories.iter().map(|&it| self.memory(it))).collect();
+        all.join(", ")
     }
 
     fn variable(&self, id: VariableId) -> String {

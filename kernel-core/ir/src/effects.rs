@@ -131,6 +131,7 @@ impl Op {
             Self::If { .. } | Self::Scope { .. } | Self::Loop { .. } | Self::For { .. } | Self::Break(_) => {
                 Effects { controls: true, ..NONE }
             }
+            Self::Call { .. } => Effects { memory: Some(Update), texture: Some(Update), ..NONE },
             Self::Check { .. } | Self::Overflow { .. } | Self::Print { .. } => Effects { reports: true, ..NONE },
             Self::Assume(_) => Effects { informs: true, ..NONE },
         }

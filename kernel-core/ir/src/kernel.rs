@@ -34,6 +34,10 @@ ids! {
     LocationId
     /// An index into [`Kernel::messages`].
     MessageId
+    /// An index into [`Kernel::callees`].
+    CalleeId
+    /// An index into [`Kernel::functions`].
+    FunctionId
     /// What a [`Break`](crate::Op::Break) names. Less than [`Kernel::labels`], and unique in a kernel.
     Label
     /// What analyses key a statement by. Less than [`Kernel::statements`], and unique in a kernel. A pass may renumber.
@@ -70,6 +74,37 @@ pub struct Kernel {
     pub statements: u32,
     /// What each invocation does.
     pub body: Block,
+    /// The functions of the source that marked scopes are calls of.
+    pub callees: Vec<Callee>,
+    /// Only legal IR has any. Each calls only earlier ones.
+    #[serde(skip)]
+    pub functions: Vec<Function>,
+}
+
+/// A function of the source, whose inlined calls may become calls again.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Callee {
+    /// Its name in the source.
+    pub name: String,
+    /// Whether it has `#[inline(never)]`. Any other stays a function only to shorten a very long kernel.
+    pub is_never_inlined: bool,
+}
+
+/// What a [`Call`](Op::Call) runs. Its ids index the kernel's tables, and no invocation waits for another in it.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Function {
+    /// What it was made from.
+    pub callee: CalleeId,
+    /// The scalars that a call supplies. It sees no other value of its caller's.
+    pub parameters: Vec<ValueId>,
+    /// The private memories that it names. In each call they stand for those that the call supplies.
+    pub memories: Vec<MemoryId>,
+    /// Its variables, which nothing else names. It assigns each before it reads it.
+    pub variables: Vec<VariableId>,
+    /// What it does. No break leaves it.
+    pub body: Block,
+    /// The scalars that it returns, as they are at the end of its body.
+    pub results: Vec<Operand>,
 }
 
 impl Kernel {
@@ -92,6 +127,11 @@ impl Kernel {
             statement.id = StatementId(self.statements);
             self.statements += 1;
         });
+    }
+
+    /// The bodies of the functions, and then the kernel's own.
+    pub fn bodies(&self) -> impl Iterator<Item = &Block> {
+        self.functions.iter().map(|function| &function.body).chain([&self.body])
     }
 
     /// A statement with a new id, which is in no block yet.
@@ -281,7 +321,7 @@ fn all_at_once<S: serde::Serializer>(bytes: &[u8], serializer: S) -> Result<S::O
 }
 
 /// Who shares a memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Space {
     /// A view of a buffer. Address 0 is the view's first element.
     Buffer {

@@ -4,6 +4,7 @@
 //! Legal IR is ordinary IR, which the executor can run, with these limits:
 //!
 //! - It has no `Check`, `Print`, `Assume`, `Overflow` or `Broadcast`, and every loop ends by itself.
+//! - It may have functions, if the target has calls.
 //! - Only a load or an atomic load has a guard. Each back end has its own best way to predicate one.
 //! - Shared and private memory may start with any contents, unless the target says that it is zeroed.
 //! - The workgroup's id and count are those of the dispatch, which need not be the launch's whole grid.
@@ -29,6 +30,7 @@ mod inputs;
 mod lifetimes;
 mod loops;
 mod matrices;
+mod outline;
 mod panics;
 mod placement;
 mod prints;
@@ -45,7 +47,7 @@ mod zeroing;
 pub use alignment::{Alignment, Alignments, VECTOR_BYTES};
 pub(crate) use placement::mailbox_footprint;
 pub use placement::shared_bytes;
-pub use usage::{Uses, memory_uses};
+pub use usage::Uses;
 
 use crate::abi::{Feature, FieldSource, GridMode, Reports, Target, TargetError, required_features};
 use crate::{Kernel, MemoryId, ParameterId, StatementId, verify_after};
@@ -53,6 +55,7 @@ use contents::Contents;
 use inputs::Inputs;
 use reporter::Reporter;
 use rustc_hash::FxHashSet;
+use usage::memory_uses;
 
 /// A kernel that an emitter can take, and what the passes have added to it.
 #[derive(Clone, Debug)]
@@ -75,6 +78,8 @@ pub struct Legal {
     pub fences: FxHashSet<StatementId>,
     /// How the code's addresses are aligned.
     pub alignments: Alignments,
+    /// How each memory is used, by the kernel and by its functions.
+    pub uses: Vec<Uses>,
 }
 
 impl Legal {
@@ -109,7 +114,7 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
         contents = Contents::of(&kernel.body);
         converges = invocations > 1 && (contents.barriers || features.contains(&Feature::CooperativeMatrices));
     }
-    let alignments = Alignments::new(&kernel, target);
+    let mut alignments = Alignments::new(&kernel, target);
     if target.verifies_uniformity && invocations > 1 {
         run("uniformity", &mut kernel, |kernel| uniformity::prove_uniformity(kernel, &alignments, target));
     }
@@ -140,6 +145,12 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
     if target.layout.grid != GridMode::Whole {
         run("grid", &mut kernel, |kernel| grid::map_to_grid(kernel, target.layout.grid, &mut inputs));
     }
+    let uses = memory_uses(&kernel, &alignments);
+    // WGSL's rules take all of a function's results to diverge if one does.
+    let hides_uniformity = target.verifies_uniformity && (converges || features.contains(&Feature::Subgroups));
+    if !kernel.callees.is_empty() && target.has_calls && !hides_uniformity {
+        run("outlining", &mut kernel, |kernel| outline::outline_calls(kernel, &mut alignments, &uses));
+    }
     let added_parameters = inputs.sources;
     Ok(Legal {
         kernel,
@@ -151,6 +162,7 @@ pub fn legalize(mut kernel: Kernel, target: &Target) -> Result<Legal, TargetErro
         mailbox,
         fences,
         alignments,
+        uses,
     })
 }
 

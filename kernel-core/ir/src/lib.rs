@@ -2,16 +2,19 @@
 //!
 //! A [`Kernel`] is one function with every call inlined, on scalars alone. The macro builds it, [`simplify`]s and
 //! [`check`]s it, and embeds it. When a pipeline is made, [`specialize`] settles what depends on the device or the
-//! launch, and [`legalize`] leaves only what an emitter can spell. This crate knows nothing of syn, naga or wgpu.
+//! launch, and [`legalize`] leaves only what an emitter can spell, and makes some calls [`Function`]s again. This crate
+//! knows nothing of syn, naga or wgpu.
 
 pub mod abi;
 mod builder;
+mod calls;
 pub mod check;
 mod display;
 mod effects;
 mod eval;
 mod kernel;
 pub mod legalize;
+pub mod liveness;
 mod message;
 mod optimize;
 #[cfg(any(test, feature = "random"))]

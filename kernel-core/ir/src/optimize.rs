@@ -49,7 +49,8 @@ use rewrite::Plan;
 /// Kernels settle in three or four rounds. Stopping early only leaves one less simple.
 const MAX_ROUNDS: usize = 8;
 
-/// A kernel that unrolls to more than this takes a driver seconds to compile, and fits no instruction cache.
+/// A kernel that unrolls to more than this takes a driver seconds to compile, and fits no instruction cache. It
+/// keeps its loops and its calls instead.
 const MAX_FREELY_UNROLLED_STATEMENTS: u32 = 30_000;
 
 /// Folds constants, forwards variables, and drops proved checks and dead code. Loops stay rolled, so it is quick.
@@ -135,18 +136,18 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
         *extent = Extent::Fixed(size.ok_or(SpecializeError::WorkgroupSize)?);
     }
     let unroll = !(settings.tiles.keeps_loops && kernel.has_tiles());
-    let plan = Plan { settings: Some(settings), loop_ranges: true, unroll, ..Plan::default() };
+    let mut plan = Plan { settings: Some(settings), loop_ranges: true, unroll, inline_freely: true, ..Plan::default() };
     if specialized.has_tiles() {
         // The lowering needs to know what the settled values rule out, and what they make aligned.
         run_rounds(&mut specialized, Plan { unroll: false, ..plan });
         run("tiles", &mut specialized, |kernel| tile::lower_tiles(kernel, settings, false))?;
     }
-    let unrolled_from = specialized.has_tiles().then(|| specialized.clone());
-    let workgroup_size = specialized.workgroup_size.clone();
+    let rolled = specialized.clone();
     run_rounds(&mut specialized, plan);
     if specialized.statements > MAX_FREELY_UNROLLED_STATEMENTS {
-        specialized = unrolled_from.unwrap_or_else(|| Kernel { workgroup_size, ..kernel.clone() });
-        run_rounds(&mut specialized, Plan { unroll_sparingly: true, ..plan });
+        specialized = rolled;
+        plan = Plan { unroll_sparingly: true, inline_freely: settings.for_executor, ..plan };
+        run_rounds(&mut specialized, plan);
     }
     let plan = Plan { unroll: false, ..plan };
     if specialized.values.iter().any(|ty| ty.is_int64()) {

@@ -2,8 +2,8 @@
 
 use crate::tile::TileOp;
 use crate::{
-    BinaryOp, Constant, Label, LocationId, MemoryId, MessageId, ParameterId, Scalar, StatementId, UnaryOp, ValueId,
-    VariableId,
+    BinaryOp, CalleeId, Constant, FunctionId, Label, LocationId, MemoryId, MessageId, ParameterId, Scalar, StatementId,
+    UnaryOp, ValueId, VariableId,
 };
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub type Block = Vec<Statement>;
 
 /// An operation and where it came from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Statement {
     /// Tells it from the kernel's other statements. The embedded form leaves it out, and reading numbers them anew.
     #[serde(skip)]
@@ -177,7 +177,7 @@ impl Address {
 }
 
 /// What a statement does.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Op {
     /// Defines a value.
@@ -209,8 +209,11 @@ pub enum Op {
     Tile { op: TileOp, addresses: Vec<Address>, operands: Vec<Operand>, results: Vec<ValueId> },
     /// Runs one of two blocks.
     If { condition: Operand, accept: Block, reject: Block },
-    /// Runs `body` once. `return` and `continue` are breaks out of one of these.
-    Scope { label: Label, body: Block },
+    /// Runs `body` once. `return` and `continue` are breaks out of one of these. One with a `callee` is *marked*: it is
+    /// an inlined call, which passes keep in one piece so that it can become a call again.
+    Scope { label: Label, body: Block, callee: Option<CalleeId> },
+    /// Runs a [`Function`](crate::Function) on these scalars and private memories.
+    Call { function: FunctionId, arguments: Vec<Operand>, memories: Vec<MemoryId>, results: Vec<ValueId> },
     /// Runs `body` until something breaks out.
     Loop { label: Label, body: Block },
     /// Runs `body` with the `U32` `index` from 0 to `count - 1`. `index` is visible in `body` alone.

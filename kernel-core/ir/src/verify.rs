@@ -34,7 +34,14 @@ pub fn verify(kernel: &Kernel) -> Result<(), VerifyError> {
         statements: vec![false; kernel.statements as usize],
         labels: vec![false; kernel.labels as usize],
         open: Vec::new(),
+        functions: 0,
     };
+    for function in &kernel.functions {
+        function.parameters.iter().for_each(|parameter| verifier.values[parameter.index()] = Visibility::Visible);
+        verifier.block(&function.body)?;
+        function.parameters.iter().for_each(|parameter| verifier.values[parameter.index()] = Visibility::OutOfScope);
+        verifier.functions += 1;
+    }
     verifier.block(&kernel.body)
 }
 
@@ -84,6 +91,8 @@ struct Verifier<'a> {
     labels: Vec<bool>,
     /// The labels of the enclosing scopes and loops.
     open: Vec<Label>,
+    /// How many functions may be called here.
+    functions: usize,
 }
 
 impl Verifier<'_> {
@@ -241,7 +250,21 @@ impl Verifier<'_> {
             Op::Overflow { left, right, .. } => {
                 require(self.scalar(left)?.is_integer() && self.scalar(right)?.is_integer(), NO_SUCH_OPERATION)
             }
-            Op::Barrier | Op::Scope { .. } | Op::Loop { .. } | Op::Break(_) => Ok(()),
+            Op::Scope { callee, .. } => {
+                require(callee.is_none_or(|it| it.index() < self.kernel.callees.len()), "the callee does not exist")
+            }
+            Op::Call { function, ref arguments, ref memories, ref results } => {
+                let earlier = &self.kernel.functions[..self.functions];
+                let function = earlier.get(function.index()).ok_or("the function does not come before its call")?;
+                let counts = [function.parameters.len(), function.memories.len(), function.results.len()];
+                require(counts == [arguments.len(), memories.len(), results.len()], WRONG_COUNT)?;
+                for (&own, &passed) in function.memories.iter().zip(memories) {
+                    require(self.space(own)? == self.space(passed)?, "the memory is not like the function's own")?;
+                }
+                let mut pairs = function.parameters.iter().zip(arguments).chain(results.iter().zip(&function.results));
+                pairs.try_for_each(|(&value, &operand)| self.is(value, self.scalar(operand)?))
+            }
+            Op::Barrier | Op::Loop { .. } | Op::Break(_) => Ok(()),
         }
     }
 

@@ -68,6 +68,7 @@ macro_rules! accessors {
                     | Self::Broadcast { values, .. }
                     | Self::Texture { operands: values, .. }
                     | Self::Tile { operands: values, .. }
+                    | Self::Call { arguments: values, .. }
                     | Self::Print { arguments: values, .. } => values.into_iter().for_each(visit),
                     Self::Check { condition, arguments, .. } => {
                         visit(condition);
@@ -94,6 +95,7 @@ macro_rules! accessors {
                     | Self::Broadcast { results, .. }
                     | Self::Subgroup { results, .. }
                     | Self::Texture { results, .. }
+                    | Self::Call { results, .. }
                     | Self::Tile { results, .. } => results,
                     Self::Set(..)
                     | Self::Store { .. }
@@ -137,6 +139,7 @@ macro_rules! accessors {
                     | Self::Subgroup { .. }
                     | Self::Texture { .. }
                     | Self::Tile { .. }
+                    | Self::Call { .. }
                     | Self::If { .. }
                     | Self::Scope { .. }
                     | Self::Loop { .. }
@@ -170,6 +173,7 @@ macro_rules! accessors {
                     | Self::MatrixStore { .. }
                     | Self::Texture { .. }
                     | Self::Tile { .. }
+                    | Self::Call { .. }
                     | Self::Break(_)
                     | Self::Check { .. }
                     | Self::Assume(_)

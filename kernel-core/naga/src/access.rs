@@ -105,7 +105,7 @@ impl Emitter<'_> {
         let (view, guard) = (address.memory.index(), self.operand(address.guard));
         let memory = &self.kernel.memories[view];
         let mut dynamic = if address.index.constant().is_some() { 0u32.into() } else { self.operand(address.index) };
-        let (storage, mut start) = (self.backings[view].for_cell(cell_bytes), 0u32.into());
+        let (storage, mut start) = (self.storage(address.memory, cell_bytes), 0u32.into());
         if view < self.target.layout.views.len() && self.target.view_offsets {
             let offset = self.field(FieldSource::Offset { view, unit: memory.unit });
             if self.target.layout.views[view].aligned && storage.element.bytes() > memory.unit {

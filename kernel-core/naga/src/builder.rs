@@ -91,18 +91,38 @@ impl Builder {
         }
     }
 
+    /// Sets the function aside, and starts another. [`finish_function`](Self::finish_function) takes what this returns.
+    pub fn start_function(&mut self) -> Self {
+        let module = mem::take(&mut self.module);
+        let Self { dialect, emulates_64_bits, scalar_types, .. } = *self;
+        mem::replace(self, Self { module, emulates_64_bits, scalar_types, ..Self::new(dialect) })
+    }
+
+    /// Ends a function, which returns a value of a type or nothing, and goes on with the one that was set aside.
+    pub fn finish_function(
+        &mut self,
+        name: String,
+        result: Option<(Handle<naga::Type>, Expr)>,
+        outer: Self,
+    ) -> naga::Function {
+        self.push(Statement::Return { value: result.map(|(_, value)| value) });
+        let Self { module, function, prologue, block, .. } = mem::replace(self, outer);
+        self.module = module;
+        let mut body = prologue.unwrap_or_default();
+        body.extend_block(block);
+        let result = result.map(|(ty, _)| naga::FunctionResult { ty, binding: None });
+        naga::Function { name: Some(name), result, body, ..function }
+    }
+
     pub fn finish(mut self, name: String, workgroup_size: [u32; 3]) -> naga::Module {
-        self.push(Statement::Return { value: None });
-        self.function.body = self.prologue.unwrap_or_default();
-        self.function.body.extend_block(self.block);
-        self.function.name = Some(name.clone());
+        let function = self.finish_function(name.clone(), None, Self::new(self.dialect));
         self.module.entry_points.push(naga::EntryPoint {
             name,
             stage: naga::ShaderStage::Compute,
             early_depth_test: None,
             workgroup_size,
             workgroup_size_overrides: None,
-            function: self.function,
+            function,
             mesh_info: None,
             task_payload: None,
             incoming_ray_payload: None,
@@ -285,6 +305,12 @@ impl Builder {
         };
         let handle = self.module.global_variables.append(variable, Span::UNDEFINED);
         (handle, self.declare(Expression::GlobalVariable(handle)))
+    }
+
+    /// A new parameter of the function.
+    pub fn add_argument(&mut self, name: &str, ty: Handle<naga::Type>, binding: Option<naga::Binding>) -> Expr {
+        self.function.arguments.push(naga::FunctionArgument { name: Some(name.to_owned()), ty, binding });
+        self.declare(Expression::FunctionArgument(self.function.arguments.len() as u32 - 1))
     }
 
     /// A pointer to a new variable, which has its first value, or zero, when the function starts.

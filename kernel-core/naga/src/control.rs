@@ -32,7 +32,7 @@ fn merge(into: &mut Flagged, more: Flagged) {
 impl<'a> Emitter<'a> {
     /// Writes a block that nothing follows within any open scope.
     pub fn body(&mut self, block: &'a [Statement]) {
-        self.block(block, self.frames.len());
+        self.block(block, self.own.frames.len());
     }
 
     /// The frames from `tail` on end where this block does, so a break to one of them needs only to stop.
@@ -46,7 +46,7 @@ impl<'a> Emitter<'a> {
         }
         for (position, statement) in statements.iter().enumerate() {
             let rest = &statements[position + 1..];
-            let own_tail = if rest.is_empty() { tail } else { self.frames.len() };
+            let own_tail = if rest.is_empty() { tail } else { self.own.frames.len() };
             let mut flagged = match &statement.op {
                 Op::If { condition, accept, reject } => {
                     let condition = self.operand(*condition);
@@ -57,7 +57,7 @@ impl<'a> Emitter<'a> {
                     }
                     self.two_ways(condition, &sides, own_tail)
                 }
-                Op::Scope { label, body } => self.scope(*label, |this| this.block(body, own_tail)),
+                Op::Scope { label, body, .. } => self.scope(*label, |this| this.block(body, own_tail)),
                 Op::Break(label) => return self.leave(*label, tail),
                 _ => self.undivided(statement),
             };
@@ -97,13 +97,13 @@ impl<'a> Emitter<'a> {
                         merge(&mut flagged, self.flat(&side.iter().collect::<Vec<_>>(), active));
                     }
                 }
-                Op::Scope { label, body } => {
+                Op::Scope { label, body, .. } => {
                     flagged = self.scope(*label, |this| this.flat(&body.iter().collect::<Vec<_>>(), active));
                 }
                 _ => self.when(active, |this| {
                     for statement in run {
                         flagged = match statement.op {
-                            Op::Break(label) => this.leave(label, this.frames.len()),
+                            Op::Break(label) => this.leave(label, this.own.frames.len()),
                             _ => this.undivided(statement),
                         };
                         if is_simple(statement) {
@@ -124,7 +124,7 @@ impl<'a> Emitter<'a> {
             self.statement(statement);
             return Flagged::new();
         };
-        self.frames.push(Frame { label, is_loop: true, flag: None, leaving: Flagged::new() });
+        self.own.frames.push(Frame { label, is_loop: true, flag: None, leaving: Flagged::new() });
         self.write_loop(statement);
         let leaving = self.end_frame().leaving;
         let innermost = self.innermost_loop();
@@ -135,7 +135,7 @@ impl<'a> Emitter<'a> {
             let flagged = self.any_flag(&further);
             self.b.break_if(flagged);
             merge(
-                &mut self.frames[innermost].leaving,
+                &mut self.own.frames[innermost].leaving,
                 further.into_iter().filter(|&frame| frame < innermost).collect(),
             );
         }
@@ -163,15 +163,15 @@ impl<'a> Emitter<'a> {
     }
 
     fn scope(&mut self, label: Label, body: impl FnOnce(&mut Self) -> Flagged) -> Flagged {
-        self.frames.push(Frame { label, is_loop: false, flag: None, leaving: Flagged::new() });
+        self.own.frames.push(Frame { label, is_loop: false, flag: None, leaving: Flagged::new() });
         let mut flagged = body(self);
         self.end_frame();
-        flagged.retain(|&frame| frame < self.frames.len());
+        flagged.retain(|&frame| frame < self.own.frames.len());
         flagged
     }
 
     fn end_frame(&mut self) -> Frame {
-        let frame = self.frames.pop().expect("a frame is open");
+        let frame = self.own.frames.pop().expect("a frame is open");
         if let Some(flag) = frame.flag {
             self.b.set(flag, false);
         }
@@ -184,12 +184,12 @@ impl<'a> Emitter<'a> {
             return Flagged::new();
         }
         if Some(target) != innermost {
-            let flag = *self.frames[target].flag.get_or_insert_with(|| self.b.local("leaving", Scalar::Bool));
+            let flag = *self.own.frames[target].flag.get_or_insert_with(|| self.b.local("leaving", Scalar::Bool));
             self.b.set(flag, true);
         }
         let Some(innermost) = innermost.filter(|&innermost| target <= innermost) else { return vec![target] };
         if target < innermost {
-            merge(&mut self.frames[innermost].leaving, vec![target]);
+            merge(&mut self.own.frames[innermost].leaving, vec![target]);
         }
         self.b.push(naga::Statement::Break);
         Flagged::new()
@@ -202,7 +202,7 @@ impl<'a> Emitter<'a> {
 
     fn any_flag(&mut self, frames: &[usize]) -> Value {
         let mut any = false.into();
-        for flag in frames.iter().filter_map(|&frame| self.frames[frame].flag) {
+        for flag in frames.iter().filter_map(|&frame| self.own.frames[frame].flag) {
             let set = self.b.get(flag);
             any = self.b.or(any, set);
         }
@@ -216,10 +216,10 @@ impl<'a> Emitter<'a> {
     }
 
     fn frame_of(&self, label: Label) -> usize {
-        self.frames.iter().rposition(|frame| frame.label == label).expect("a break is inside what it leaves")
+        self.own.frames.iter().rposition(|frame| frame.label == label).expect("a break is inside what it leaves")
     }
 
     fn innermost_loop(&self) -> Option<usize> {
-        self.frames.iter().rposition(|frame| frame.is_loop)
+        self.own.frames.iter().rposition(|frame| frame.is_loop)
     }
 }

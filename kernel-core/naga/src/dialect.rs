@@ -29,6 +29,7 @@ impl Dialect {
         Target {
             zeroed_private_bytes,
             zeroes_shared: in_browser,
+            has_calls: matches!(self, Self::SpirV | Self::Msl | Self::Wgsl),
             verifies_uniformity: in_browser,
             ..Target::plain(layout)
         }

@@ -2,6 +2,7 @@
 
 use crate::builder::{Builder, Expr, Nest, Value};
 use crate::control::Frame;
+use crate::functions::{Capture, Signature};
 use crate::inputs::{Inputs, identifier};
 use crate::matrices::MatrixPlace;
 use crate::packing::Origin;
@@ -29,18 +30,38 @@ pub(crate) struct Emitter<'a> {
     pub target: &'a Target,
     pub b: Builder,
     pub interface: Interface,
-    pub inputs: Inputs,
+    /// The parameter block, once it has a field.
+    pub parameter_block: Option<naga::Handle<naga::GlobalVariable>>,
     /// The arrays that hold each memory.
     pub backings: Vec<Backing>,
     /// The contents of the mailbox, from a broadcast's first load until its closing barrier.
     pub mail: Option<Expr>,
-    pub texture_globals: Vec<(Resource, Expr)>,
+    pub texture_globals: Vec<(Resource, naga::Handle<naga::GlobalVariable>)>,
     /// The parameter that each value is, if the launch has textures for one to name.
     pub parameters: FxHashMap<ValueId, ParameterId>,
-    pub frames: Vec<Frame>,
-    pub origins: FxHashMap<Value, Origin>,
+    /// How to call each function that has been written.
+    pub signatures: Vec<Option<Signature>>,
+    pub own: Body,
     definitions: Vec<Definition>,
     variables: Vec<Option<Expr>>,
+}
+
+/// The state that belongs to the function being written.
+#[derive(Default)]
+pub(crate) struct Body {
+    pub inputs: Inputs,
+    pub frames: Vec<Frame>,
+    pub origins: FxHashMap<Value, Origin>,
+    /// The parameters that it has gained, unless it is the entry point.
+    pub captures: Option<Vec<Capture>>,
+    /// Its own pointers to the arrays that the entry point has these pointers to.
+    pub arrays: FxHashMap<Expr, Expr>,
+}
+
+impl Body {
+    pub fn of_function() -> Self {
+        Self { captures: Some(Vec::new()), ..Self::default() }
+    }
 }
 
 impl Nest for Emitter<'_> {
@@ -62,13 +83,13 @@ pub(crate) fn translate(legal: &Legal, target: &Target, dialect: Dialect) -> Res
         target,
         b: Builder::new(dialect),
         interface: Interface { entry_point, workgroup_size, reports, ..Interface::default() },
-        inputs: Inputs::new(kernel),
+        parameter_block: None,
         backings: vec![Backing::default(); kernel.memories.len()],
         mail: None,
         texture_globals: Vec::new(),
         parameters: FxHashMap::default(),
-        frames: Vec::new(),
-        origins: FxHashMap::default(),
+        signatures: vec![None; kernel.functions.len()],
+        own: Body { inputs: Inputs::new(kernel), ..Body::default() },
         definitions: vec![Definition::Pending; kernel.values.len()],
         variables: vec![None; kernel.variables.len()],
     };
@@ -147,6 +168,7 @@ impl Emitter<'_> {
                 let old = self.atomic(ty, op, address, value);
                 self.define(result, old);
             }
+            Op::Call { function, arguments, memories, results } => self.call(*function, arguments, memories, results),
             Op::Barrier => self.barrier(statement.id),
             Op::Subgroup { results, op, value } => {
                 let value = self.operand(*value);

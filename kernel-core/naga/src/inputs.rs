@@ -8,8 +8,9 @@ use kernel_ir::{BinaryOp, Builtin, Kernel, ParameterId, Scalar};
 use naga::{AddressSpace, BuiltIn};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
+#[derive(Default)]
 pub(crate) struct Inputs {
-    block: Option<(naga::Handle<naga::GlobalVariable>, Expr)>,
+    block: Option<Expr>,
     fields: FxHashMap<FieldSource, Value>,
     builtins: FxHashMap<Builtin, Value>,
     arguments: Vec<(BuiltIn, Expr)>,
@@ -34,11 +35,12 @@ impl Emitter<'_> {
     }
 
     pub fn builtin(&mut self, builtin: Builtin) -> Value {
-        if let Some(&value) = self.inputs.builtins.get(&builtin) {
+        if let Some(&value) = self.own.inputs.builtins.get(&builtin) {
             return value;
         }
-        let value = self.in_prologue(|this| this.compute_builtin(builtin));
-        self.inputs.builtins.insert(builtin, value);
+        let value =
+            self.capture_builtin(builtin).unwrap_or_else(|| self.in_prologue(|this| this.compute_builtin(builtin)));
+        self.own.inputs.builtins.insert(builtin, value);
         value
     }
 
@@ -88,13 +90,11 @@ impl Emitter<'_> {
     }
 
     fn argument(&mut self, builtin: BuiltIn, name: &str, ty: naga::Handle<naga::Type>) -> Expr {
-        if let Some(&(_, expr)) = self.inputs.arguments.iter().find(|(known, _)| *known == builtin) {
+        if let Some(&(_, expr)) = self.own.inputs.arguments.iter().find(|(known, _)| *known == builtin) {
             return expr;
         }
-        let expr = self.b.declare(naga::Expression::FunctionArgument(self.inputs.arguments.len() as u32));
-        let binding = Some(naga::Binding::BuiltIn(builtin));
-        self.b.function.arguments.push(naga::FunctionArgument { name: Some(name.to_owned()), ty, binding });
-        self.inputs.arguments.push((builtin, expr));
+        let expr = self.b.add_argument(name, ty, Some(naga::Binding::BuiltIn(builtin)));
+        self.own.inputs.arguments.push((builtin, expr));
         expr
     }
 
@@ -113,24 +113,36 @@ impl Emitter<'_> {
 
     /// A word of the parameter block, which gains it on first use.
     pub fn field(&mut self, source: FieldSource) -> Value {
-        if let Some(&value) = self.inputs.fields.get(&source) {
+        if let Some(&value) = self.own.inputs.fields.get(&source) {
             return value;
         }
-        let (field, position) = (self.describe(source), self.interface.parameters.fields.len() as u32);
+        let (field, fields) = (self.describe(source), &mut self.interface.parameters.fields);
+        // Only a function can have added the field already.
+        let known = if self.signatures.is_empty() { None } else { fields.iter().position(|it| it.source == source) };
+        let position = known.unwrap_or(fields.len()) as u32;
         let value = self.in_prologue(|this| {
-            let (_, block) = *this.inputs.block.get_or_insert_with(|| {
-                // `finish_parameters` settles the type and the space.
-                let ty = this.b.scalar_type(Scalar::U32);
-                this.b.global("parameters", AddressSpace::Uniform, ty)
-            });
+            let block = this.parameter_block();
             let pointer = this.b.index(block, position);
             let loaded = this.b.load(pointer);
             this.b.function.named_expressions.insert(loaded, field.name.clone());
             Value::Held(loaded, field.ty)
         });
-        self.interface.parameters.fields.push(field);
-        self.inputs.fields.insert(source, value);
+        self.interface.parameters.fields.extend(known.is_none().then_some(field));
+        self.own.inputs.fields.insert(source, value);
         value
+    }
+
+    fn parameter_block(&mut self) -> Expr {
+        *self.own.inputs.block.get_or_insert_with(|| match self.parameter_block {
+            Some(global) => self.b.declare(naga::Expression::GlobalVariable(global)),
+            None => {
+                // `finish_parameters` settles the type and the space.
+                let ty = self.b.scalar_type(Scalar::U32);
+                let (global, block) = self.b.global("parameters", AddressSpace::Uniform, ty);
+                self.parameter_block = Some(global);
+                block
+            }
+        })
     }
 
     fn describe(&self, source: FieldSource) -> Field {
@@ -150,7 +162,7 @@ impl Emitter<'_> {
     }
 
     pub fn finish_parameters(&mut self) {
-        let Some((global, _)) = self.inputs.block else { return };
+        let Some(global) = self.parameter_block else { return };
         let block = &mut self.interface.parameters;
         block.immediate = 4 * block.fields.len() as u32 <= self.target.immediate_bytes;
         let ty =

@@ -23,6 +23,7 @@ mod direct3d;
 mod emitter;
 mod f64_emulation;
 mod formats;
+mod functions;
 mod inputs;
 mod int64;
 mod interface;

@@ -36,7 +36,7 @@ impl Emitter<'_> {
             value
         };
         if value.bits().is_none() {
-            self.origins.insert(value, Origin::Part { word, at, bytes });
+            self.own.origins.insert(value, Origin::Part { word, at, bytes });
         }
         value
     }
@@ -64,7 +64,7 @@ impl Emitter<'_> {
     }
 
     fn repack(&mut self, parts: &[Value], bytes: u32) -> Option<Value> {
-        let origins: Vec<_> = parts.iter().map(|part| self.origins.get(part).copied()).collect::<Option<_>>()?;
+        let origins: Vec<_> = parts.iter().map(|part| self.own.origins.get(part).copied()).collect::<Option<_>>()?;
         match origins[0] {
             Origin::Part { word, .. } => {
                 let in_order = (0..).map(|n| Origin::Part { word, at: n * bytes, bytes });
@@ -86,15 +86,15 @@ impl Emitter<'_> {
     pub fn choose(&mut self, condition: Value, accept: Value, reject: Value) -> Value {
         let value = self.b.select(condition, accept, reject);
         // One level only: packing visits both sides of each choice.
-        let is_part = |side| matches!(self.origins.get(&side), Some(Origin::Part { .. }));
+        let is_part = |side| matches!(self.own.origins.get(&side), Some(Origin::Part { .. }));
         if value != accept && value != reject && (is_part(accept) || is_part(reject)) {
-            self.origins.insert(value, Origin::Choice { condition, accept, reject });
+            self.own.origins.insert(value, Origin::Choice { condition, accept, reject });
         }
         value
     }
 
     pub fn half_to_float(&mut self, bits: Value) -> Value {
-        match self.origins.get(&bits) {
+        match self.own.origins.get(&bits) {
             Some(&Origin::Part { word, at, bytes: 2 }) => self.b.half_to_float(word, at / 2),
             _ => self.b.unary(UnaryOp::HalfToFloat, bits),
         }

@@ -89,6 +89,7 @@ pub fn write(shader: &Shader, info: &naga::valid::ModuleInfo, profile: Profile) 
     module.remove_private_layouts();
     module.remove_initializers(MAX_INITIALIZED_ELEMENTS);
     module.share_memory();
+    module.forbid_inlining();
     if !shader.fast_math {
         module.forbid_contraction();
         module.control_floats(32, profile.single);

@@ -7,7 +7,7 @@ use crate::builder::{Expr, naga_scalar};
 use crate::emitter::Emitter;
 use crate::{Dialect, Resource};
 use kernel_ir::abi::{Feature, TargetError};
-use kernel_ir::legalize::{Uses, VECTOR_BYTES, memory_uses};
+use kernel_ir::legalize::{Uses, VECTOR_BYTES};
 use kernel_ir::{MemoryId, Scalar, Space};
 use naga::{AddressSpace, GlobalVariable, Handle, StorageAccess, TypeInner};
 
@@ -15,6 +15,10 @@ use naga::{AddressSpace, GlobalVariable, Handle, StorageAccess, TypeInner};
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Storage {
     pub pointer: Expr,
+    /// The variable, unless it is a local one of the entry point.
+    pub global: Option<Handle<GlobalVariable>>,
+    /// Whether the array is the second member of that variable.
+    pub is_wrapped: bool,
     pub element: Element,
     /// The number of elements, or `None` for a storage buffer, whose binding decides it.
     pub len: Option<u32>,
@@ -98,8 +102,7 @@ struct SharedArray {
 impl Emitter<'_> {
     /// Gives the report buffer, if the kernel uses it. The caller binds it, after all else.
     pub fn declare_memories(&mut self) -> Result<Option<Handle<GlobalVariable>>, TargetError> {
-        let (all_uses, mut shared, mut report_buffer) =
-            (memory_uses(self.kernel, &self.legal.alignments), Vec::new(), None);
+        let (all_uses, mut shared, mut report_buffer) = (&self.legal.uses, Vec::new(), None);
         for (index, memory) in self.kernel.memories.iter().enumerate() {
             let (id, uses) = (Some(MemoryId(index as u32)), all_uses[index]);
             for class in classes(uses) {
@@ -111,7 +114,7 @@ impl Emitter<'_> {
                     }
                     Space::Buffer { .. } if self.backing_slot(index, class).is_some() => {}
                     Space::Buffer { .. } => {
-                        self.declare_buffer(self.target.layout.views[index].buffer, class, &all_uses)?
+                        self.declare_buffer(self.target.layout.views[index].buffer, class, all_uses)?
                     }
                     Space::Shared { bytes, .. } => {
                         let element = if id == self.legal.mailbox {
@@ -175,7 +178,7 @@ impl Emitter<'_> {
             let (element, len) = (Element { scalar, form: Form::Vector }, Some(bytes / VECTOR_BYTES));
             let ty = self.array_of(element, len);
             let (global, pointer) = self.b.global(name, AddressSpace::Uniform, ty);
-            return (global, Storage { pointer, element, len });
+            return (global, Storage { pointer, global: Some(global), is_wrapped: false, element, len });
         }
         // A uniform array has a stride of 16 bytes. Any other size is a struct, copied to where it can be indexed.
         let copy = self.declare_private(name, Element { scalar, form: Form::Plain }, bytes);
@@ -194,14 +197,14 @@ impl Emitter<'_> {
         self.interface.private_bytes += u64::from(bytes);
         let len = Some(bytes.div_ceil(element.bytes()).max(1));
         let ty = self.array_of(element, len);
-        Storage { pointer: self.b.variable(name, ty, None), element, len }
+        Storage { pointer: self.b.variable(name, ty, None), global: None, is_wrapped: false, element, len }
     }
 
     fn declare_storage(&mut self, name: &str, element: Element, writable: bool) -> (Handle<GlobalVariable>, Storage) {
         let access = if writable { StorageAccess::LOAD | StorageAccess::STORE } else { StorageAccess::LOAD };
         let ty = self.array_of(element, None);
         let (global, pointer) = self.b.global(name, AddressSpace::Storage { access }, ty);
-        (global, Storage { pointer, element, len: None })
+        (global, Storage { pointer, global: Some(global), is_wrapped: false, element, len: None })
     }
 
     /// NVIDIA's Vulkan driver aligns a shared array only to its element, and packs the arrays in an order of its own.
@@ -229,11 +232,12 @@ impl Emitter<'_> {
             if is_wrapped {
                 ty = self.with_vector_alignment(ty, bytes);
             }
-            let mut pointer = self.b.global(name, AddressSpace::WorkGroup, ty).1;
+            let (global, mut pointer) = self.b.global(name, AddressSpace::WorkGroup, ty);
             if is_wrapped {
                 pointer = self.b.index(pointer, 1u32);
             }
-            *self.backing_slot(array.memory, array.class) = Some(Storage { pointer, element, len });
+            *self.backing_slot(array.memory, array.class) =
+                Some(Storage { pointer, global: Some(global), is_wrapped, element, len });
         }
     }
 

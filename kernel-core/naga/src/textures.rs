@@ -81,7 +81,7 @@ impl Emitter<'_> {
     /// A texture or its sampler, which is bound on first use.
     fn texture_global(&mut self, resource: Resource, number: usize) -> Expr {
         if let Some(&(_, global)) = self.texture_globals.iter().find(|(known, _)| *known == resource) {
-            return global;
+            return self.b.declare(naga::Expression::GlobalVariable(global));
         }
         let texture = self.target.layout.textures[number];
         let mut name = identifier(texture.name(self.kernel));
@@ -101,7 +101,7 @@ impl Emitter<'_> {
         let ty = self.b.ty(inner);
         let (handle, global) = self.b.global(&name, AddressSpace::Handle, ty);
         self.bind(handle, resource);
-        self.texture_globals.push((resource, global));
+        self.texture_globals.push((resource, handle));
         global
     }
 }

@@ -72,6 +72,7 @@ impl Architecture {
             },
             untyped_memory: true,
             has_cheap_exits: true,
+            has_calls: true,
             strict_floats: true,
             exact_division: true,
             exact_from_f16: true,

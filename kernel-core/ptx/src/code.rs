@@ -136,6 +136,11 @@ impl Code {
         _ = writeln!(self.body, "\t{instruction};");
     }
 
+    /// Appends a line that is no instruction.
+    pub fn line(&mut self, text: &str) {
+        _ = writeln!(self.body, "\t{text}");
+    }
+
     /// A new register.
     pub fn register(&mut self, ty: Scalar) -> Value {
         self.registers[class(ty)] += 1;

@@ -9,8 +9,8 @@ use crate::code::{Value, instruction};
 use crate::divergence::Region;
 use crate::emitter::Emitter;
 use crate::joins::Join;
-use crate::liveness::Assignments;
 use crate::load_merging::lets_loads_pass;
+use kernel_ir::liveness::Assignments;
 use kernel_ir::{Block, Label, Op, Operand, Statement, StatementId, ValueId, always_breaks};
 
 /// A branch, a scope or a loop that is being written.
@@ -45,7 +45,7 @@ impl Emitter<'_> {
                 Op::If { condition, ref accept, ref reject } => {
                     self.region(statement.id, None, |this, region| this.branch(region, condition, [accept, reject]));
                 }
-                Op::Scope { label, ref body } => {
+                Op::Scope { label, ref body, .. } => {
                     self.region(statement.id, Some(label), |this, it| {
                         this.block_then(body, |this| this.prepare(&it.end))
                     });

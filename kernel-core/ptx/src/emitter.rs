@@ -3,12 +3,13 @@
 use crate::code::{Code, Value, instruction};
 use crate::control::Frame;
 use crate::divergence::Divergence;
-use crate::liveness::{self, Assignments};
+use crate::functions::{Parameters, Signature};
 use crate::load_merging::Vectors;
 use crate::memories::Backing;
 use crate::{Architecture, Argument, Interface, Module};
 use kernel_ir::abi::{Target, TargetError};
 use kernel_ir::legalize::Legal;
+use kernel_ir::liveness::{self, Assignments};
 use kernel_ir::{Expression, Kernel, MemoryId, Op, Operand, Scalar, Statement, StatementId, Type, ValueId};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -50,6 +51,12 @@ pub(crate) struct Emitter<'a> {
     pub assignments: FxHashMap<StatementId, Assignments>,
     /// The registers that hold each variable at this point: one for a scalar, and several for a matrix.
     pub variables: Vec<Vec<Value>>,
+    /// The parameters of the function that is being written, unless that is the kernel.
+    pub parameters: Option<Parameters>,
+    /// How to call each function that has been written.
+    pub signatures: Vec<Option<Signature>>,
+    /// The text of those functions.
+    pub functions: String,
     /// The registers of each value.
     values: Vec<Vec<Value>>,
 }
@@ -57,7 +64,7 @@ pub(crate) struct Emitter<'a> {
 pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architecture) -> Result<Module, TargetError> {
     let kernel = &legal.kernel;
     let interface = Interface {
-        entry_point: entry_point(&kernel.name),
+        entry_point: symbol("kernel", &kernel.name),
         invocations: legal.workgroup_size.iter().product(),
         reports: legal.reports.clone(),
         // Waiting for the kernel before promises nothing about the texture cache.
@@ -90,6 +97,9 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         values: vec![Vec::new(); kernel.values.len()],
         assignments: liveness::assignments(kernel),
         variables: Vec::new(),
+        parameters: None,
+        signatures: vec![None; kernel.functions.len()],
+        functions: String::new(),
     };
     let declarations = emitter.declare_memories();
     emitter.lanes = emitter.all_lanes();
@@ -98,7 +108,7 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         this.block(&kernel.body);
     });
 
-    let Emitter { code, interface, refusal, .. } = emitter;
+    let Emitter { code, interface, refusal, functions, .. } = emitter;
     let (bytes, name, threads) = (interface.parameter_bytes(), &interface.entry_point, interface.invocations);
     if bytes > MAX_PARAMETER_BYTES {
         let excess = format!("its parameters take {bytes} bytes, and CUDA allows {MAX_PARAMETER_BYTES}: pass a buffer");
@@ -111,7 +121,7 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
     let occupancy = blocks.map_or(String::new(), |blocks| format!(".minnctapersm {blocks}\n"));
     let alignment = if interface.tensor_maps.is_empty() { 8 } else { 64 };
     let text = format!(
-        ".version 8.0\n.target {}\n.address_size 64\n\n{}\
+        ".version 8.0\n.target {}\n.address_size 64\n\n{}{functions}\
          .visible .entry {name}(.param .align {alignment} .b8 arguments[{bytes}])\n.reqntid {threads}, 1, 1\n{occupancy}{{\n{}{}\tret;\n}}\n",
         architecture.name(),
         declarations.of_module,
@@ -121,10 +131,10 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
     Ok(Module { text, interface })
 }
 
-/// The kernel's name as profilers will show it. The prefix keeps it apart from PTX's own words and from ours.
-fn entry_point(name: &str) -> String {
+/// A name as profilers will show it. The prefix keeps it apart from PTX's own words and from ours.
+pub(crate) fn symbol(prefix: &str, name: &str) -> String {
     let words = name.split(|character: char| !character.is_ascii_alphanumeric()).filter(|word| !word.is_empty());
-    words.fold("kernel".to_owned(), |name, word| name + "_" + word)
+    words.fold(prefix.to_owned(), |name, word| name + "_" + word)
 }
 
 impl Emitter<'_> {
@@ -167,6 +177,9 @@ impl Emitter<'_> {
             Op::Store { address, cell, values } => return self.store(address, *cell, values),
             &Op::Atomic { result, op, ref address, value } => {
                 vec![self.atomic(self.kernel.scalar_of(result.into()), op, address, value)]
+            }
+            Op::Call { function, arguments, memories, results } => {
+                return self.call(*function, arguments, memories, results);
             }
             Op::Barrier => return instruction!(self.code, "bar.sync 0"),
             &Op::Subgroup { op, value, .. } => self.subgroup(op, value),

@@ -2,6 +2,7 @@
 
 use crate::code::{Value, bits_name, instruction};
 use crate::emitter::Emitter;
+use crate::functions::Capture;
 use crate::{Argument, SUBGROUP_SIZE};
 use kernel_ir::abi::{FieldSource, GridMode};
 use kernel_ir::{BinaryOp, Builtin, MemoryId, ParameterId, Scalar};
@@ -10,7 +11,8 @@ impl Emitter<'_> {
     pub fn builtin(&mut self, builtin: Builtin) -> Value {
         let size = self.legal.workgroup_size;
         let along = |axis: u8| ["x", "y", "z"][usize::from(axis)];
-        match (builtin, self.folded_workgroup) {
+        let folded_workgroup = if let Builtin::WorkgroupId(_) = builtin { self.folded_workgroup() } else { None };
+        match (builtin, folded_workgroup) {
             (Builtin::LocalIndex, _) => self.special("tid.x"),
             (Builtin::LocalId(axis), _) => {
                 let (before, rest) = size.split_at(axis.into());
@@ -38,6 +40,11 @@ impl Emitter<'_> {
                 unreachable!("{builtin:?} is settled by `specialize`")
             }
         }
+    }
+
+    /// Under a folded grid, the number of the workgroup that this block is running.
+    pub fn folded_workgroup(&mut self) -> Option<Value> {
+        self.folded_workgroup.map(|number| self.captured(Capture::FoldedWorkgroup, number.ty()).unwrap_or(number))
     }
 
     /// One of PTX's special registers.
@@ -88,11 +95,15 @@ impl Emitter<'_> {
 
     /// An item of the parameter block, which gains it on first use. For a tensor map it is the address.
     pub fn argument(&mut self, argument: Argument) -> Value {
+        let ty = if argument.bytes() == 4 { Scalar::U32 } else { Scalar::U64 };
+        if let Some(parameter) = self.captured(Capture::Argument(argument), ty) {
+            return parameter;
+        }
         *self.arguments.entry(argument).or_insert_with(|| {
             self.interface.arguments.push(argument);
             let offset = self.interface.parameter_bytes() - argument.bytes();
             self.code.in_prologue(|code| {
-                let value = code.register(if argument.bytes() == 4 { Scalar::U32 } else { Scalar::U64 });
+                let value = code.register(ty);
                 if let Argument::TensorMap(_) = argument {
                     instruction!(code, "mov.u64 {value}, arguments");
                     let start = code.compute(Scalar::U64, "cvta.param.u64", &[value]);

@@ -3,10 +3,11 @@
 use crate::Argument;
 use crate::code::{Value, instruction};
 use crate::emitter::Emitter;
+use crate::functions::Capture;
 use crate::tile_copies::{BARRIER_BYTES, bulk_panels};
 use crate::tile_products::sums;
 use kernel_ir::abi::Target;
-use kernel_ir::legalize::{Legal, Uses, VECTOR_BYTES, memory_uses};
+use kernel_ir::legalize::{Legal, Uses, VECTOR_BYTES};
 use kernel_ir::tile::PANEL_ALIGNMENT;
 use kernel_ir::{Address, MemoryId, Operand, Scalar, Space};
 use std::fmt::{self, Display, Write};
@@ -69,16 +70,14 @@ impl Display for Pointer {
 
 /// For each memory, whether it is a view of a buffer that the launch writes through no view.
 pub(crate) fn constant_views(legal: &Legal, target: &Target) -> Vec<bool> {
-    let (uses, views) = (memory_uses(&legal.kernel, &legal.alignments), &target.layout.views);
-    let is_written =
-        |buffer| views.iter().zip(&uses).any(|(view, uses)| view.buffer == buffer && uses.any(Uses::WRITE));
+    let (uses, views) = (&legal.uses, &target.layout.views);
+    let is_written = |buffer| views.iter().zip(uses).any(|(view, uses)| view.buffer == buffer && uses.any(Uses::WRITE));
     (0..uses.len()).map(|memory| views.get(memory).is_some_and(|view| !is_written(view.buffer))).collect()
 }
 
 impl Emitter<'_> {
     pub fn declare_memories(&mut self) -> Declarations {
-        let (uses, constant) =
-            (memory_uses(self.kernel, &self.legal.alignments), constant_views(self.legal, self.target));
+        let (uses, constant) = (&self.legal.uses, constant_views(self.legal, self.target));
         let shared_size = |memory: usize| match self.kernel.memories[memory].space {
             Space::Shared { bytes, .. } if uses[memory] != Uses::default() => padded(bytes),
             _ => 0,
@@ -145,11 +144,19 @@ impl Emitter<'_> {
         address
     }
 
+    /// Where a shared or a private memory starts.
+    pub fn address_of_memory(&mut self, memory: MemoryId) -> Value {
+        let (Backing::Shared(base) | Backing::Local(base)) = self.backings[memory.index()] else {
+            unreachable!("it is a shared or a private memory")
+        };
+        self.captured(Capture::Address(memory), base.ty()).unwrap_or(base)
+    }
+
     pub fn pointer(&mut self, address: &Address) -> Pointer {
         let (space, is_constant, base) = match self.backings[address.memory.index()] {
             Backing::Global { argument, is_constant } => ("global", is_constant, self.argument(argument)),
-            Backing::Shared(base) => ("shared", false, base),
-            Backing::Local(base) => ("local", false, base),
+            Backing::Shared(_) => ("shared", false, self.address_of_memory(address.memory)),
+            Backing::Local(_) => ("local", false, self.address_of_memory(address.memory)),
             Backing::Registers(_) | Backing::Unused => unreachable!("the memory has an address"),
         };
         let (mut pointer, unit) =

@@ -8,11 +8,13 @@ use kernel_ir::{BinaryOp, Expression, Kernel, Op, Operand, Scalar, UnaryOp, walk
 /// For each value, the expression that defines it.
 pub(crate) fn definitions(kernel: &Kernel) -> Vec<Option<Expression>> {
     let mut definitions = vec![None; kernel.values.len()];
-    walk(&kernel.body, &mut |statement| {
-        if let Op::Let(value, expression) = statement.op {
-            definitions[value.index()] = Some(expression);
-        }
-    });
+    for body in kernel.bodies() {
+        walk(body, &mut |statement| {
+            if let Op::Let(value, expression) = statement.op {
+                definitions[value.index()] = Some(expression);
+            }
+        });
+    }
     definitions
 }
 

@@ -23,6 +23,7 @@ fn run_both(
         shared_bytes: if rng.bool() { 0 } else { 1 << 16 },
         verifies_uniformity: rng.bool(),
         has_cheap_exits: rng.bool(),
+        has_calls: rng.u8(..4) > 0,
         untyped_memory: rng.bool(),
         ..Target::plain(LaunchLayout::plain(kernel))
     };

@@ -22,6 +22,8 @@ pub struct Target {
     pub untyped_memory: bool,
     /// Whether a break out of the whole kernel is one branch. In a shading language it is a flag that each loop tests.
     pub has_cheap_exits: bool,
+    /// Whether the device's compiler may keep a function as one. Those for HLSL and GLSL inline every call.
+    pub has_calls: bool,
     /// Whether the device refuses a barrier that WGSL's rules do not show to be uniform, as a browser does.
     pub verifies_uniformity: bool,
     /// Whether the code may go to FXC, the older of DirectX's compilers, which needs workarounds of its own.
@@ -59,6 +61,7 @@ impl Target {
             zeroed_private_bytes: 0,
             untyped_memory: false,
             has_cheap_exits: false,
+            has_calls: false,
             verifies_uniformity: false,
             for_fxc: false,
             strict_floats: false,

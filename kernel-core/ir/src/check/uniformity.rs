@@ -252,7 +252,7 @@ impl Analysis<'_> {
                 self.frames.pop();
                 return Variables::merge(ends.0, ends.1);
             }
-            Op::Scope { label, ref body } => {
+            Op::Scope { label, ref body, .. } => {
                 self.frames.push(Frame { label: Some(label), split: split(Spread::UNIFORM, false), exits: None });
                 let end = self.block(body, variables);
                 return Variables::merge(end, self.frames.pop()?.exits);
@@ -273,6 +273,7 @@ impl Analysis<'_> {
                 frame.exits = Variables::merge(frame.exits.take(), Some(variables));
                 return None;
             }
+            Op::Call { .. } => unreachable!("only legal IR has calls"),
             // Every value starts as uniform. The results of a broadcast are, and a matrix steers nothing.
             Op::Broadcast { .. }
             | Op::MatrixLoad { .. }

@@ -1,7 +1,8 @@
 //! Alignment analysis: what is known of each address, so that an emitter can use wide accesses.
 
 use crate::abi::Target;
-use crate::{Address, Kernel, Operand, Ranges};
+use crate::{Address, Kernel, Operand, Ranges, ValueId};
+use rustc_hash::FxHashMap;
 
 /// The bytes in the widest access.
 pub const VECTOR_BYTES: u32 = 16;
@@ -38,6 +39,8 @@ pub struct Alignments {
     ranges: Option<Ranges>,
     /// How many values the kernel had.
     values: usize,
+    /// The later values that are as aligned as one of those.
+    copies: FxHashMap<ValueId, ValueId>,
     /// For each view, whether it may start between two multiples of 16 bytes.
     unaligned: Vec<bool>,
 }
@@ -47,8 +50,14 @@ impl Alignments {
         Self {
             ranges: (!target.validation_only).then(|| Ranges::of(kernel)),
             values: kernel.values.len(),
+            copies: FxHashMap::default(),
             unaligned: target.layout.views.iter().map(|view| !view.aligned).collect(),
         }
+    }
+
+    /// Notes that a new value is as aligned as another.
+    pub(super) fn add_copy(&mut self, copy: ValueId, of: ValueId) {
+        self.copies.insert(copy, self.copies.get(&of).copied().unwrap_or(of));
     }
 
     /// What is known of an address whose scalars take `scalar_bytes` each.
@@ -74,7 +83,10 @@ impl Alignments {
     pub(super) fn divisor(&self, count: Operand, bytes: u32) -> u32 {
         let zeros = match count {
             Operand::Constant(constant) => constant.bits.trailing_zeros(),
-            value => self.ranges_of(value).map_or(0, |ranges| ranges.divisor(value).trailing_zeros()),
+            Operand::Value(value) => {
+                let value = self.copies.get(&value).copied().unwrap_or(value).into();
+                self.ranges_of(value).map_or(0, |ranges| ranges.divisor(value).trailing_zeros())
+            }
         };
         (bytes << zeros.min(4)).min(VECTOR_BYTES)
     }

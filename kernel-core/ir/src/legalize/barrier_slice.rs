@@ -74,7 +74,7 @@ impl Slicer<'_> {
         let is_in_slice = match *op {
             // A broadcast's results are the same everywhere, whatever went in.
             Op::Broadcast { .. } => return true,
-            Op::Scope { label, ref body } => return self.labelled(label, body),
+            Op::Scope { label, ref body, .. } => return self.labelled(label, body),
             Op::Break(target) => return self.skips_some(target),
             Op::If { ref accept, ref reject, .. } => self.block(reject) | self.block(accept),
             Op::Loop { label, ref body } | Op::For { label, ref body, .. } => {

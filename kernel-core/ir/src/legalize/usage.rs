@@ -4,7 +4,7 @@ use super::{Alignments, VECTOR_BYTES};
 use crate::{Address, Kernel, MemoryType, Op, Operand, Scalar, Type, walk};
 
 /// A set of the ways in which a memory is used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Uses(u32);
 
 impl Uses {
@@ -93,7 +93,7 @@ impl Uses {
 }
 
 /// How each of a kernel's memories is used.
-pub fn memory_uses(kernel: &Kernel, alignments: &Alignments) -> Vec<Uses> {
+pub(super) fn memory_uses(kernel: &Kernel, alignments: &Alignments) -> Vec<Uses> {
     let mut all = vec![Uses::default(); kernel.memories.len()];
     walk(&kernel.body, &mut |statement| {
         if let Op::Tile { addresses, .. } = &statement.op {

@@ -125,7 +125,7 @@ impl Liveness {
                 live.extend(&otherwise);
                 needed
             }
-            Op::Scope { label, body } => {
+            Op::Scope { label, body, .. } => {
                 self.at_exit[label.index()].clone_from(live);
                 self.block(body, live)
             }
@@ -141,6 +141,7 @@ impl Liveness {
             }
             Op::Barrier
             | Op::Broadcast { .. }
+            | Op::Call { .. }
             | Op::MatrixStore { .. }
             | Op::Check { .. }
             | Op::Assume(_)

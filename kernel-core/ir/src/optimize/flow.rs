@@ -5,7 +5,10 @@ use super::facts::Arm;
 use super::range::Range;
 use super::rewrite::Rewriter;
 use super::variables::{Changes, Entry, Held, Leaving, changed_on};
-use crate::{Block, Label, Op, Operand, Scalar, Statement, Type, ValueId};
+use crate::{Block, CalleeId, Label, Op, Operand, Scalar, Statement, Type, ValueId};
+
+/// Straight code with fewer operations than this is not worth the cost of a call.
+const MIN_CALLED_OPERATIONS: usize = 128;
 
 /// How a block ends.
 #[derive(Clone, Copy, PartialEq)]
@@ -139,19 +142,25 @@ impl Rewriter<'_> {
         self.exits.extract_if(start.., |exit| exit.0 == label).map(|exit| exit.1).collect()
     }
 
-    /// A `Scope`, or only its statements if nothing leaves it early.
-    pub fn scope(&mut self, original: Label, body: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    /// A `Scope`, or only its statements if it has no mark and nothing leaves it early.
+    pub fn scope(&mut self, original: Label, callee: Option<CalleeId>, body: impl FnOnce(&mut Self) -> Flow) -> Flow {
         let (location, start, mark, exits) = (self.location, self.output.len(), self.facts.mark(), self.exits.len());
         let entry = self.variables.enter(&self.facts);
-        let label = self.open(original, Some(entry));
+        let (label, operations, stalls) =
+            (self.open(original, Some(entry)), self.effort.operations, self.effort.stalls);
         let mut flow = body(self);
+        let is_long = self.effort.stalls > stalls || self.effort.operations - operations >= MIN_CALLED_OPERATIONS;
+        let callee = callee.filter(|callee| {
+            is_long && !self.plan.inline_freely || self.kernel.callees[callee.index()].is_never_inlined
+        });
+        self.effort.stalls += usize::from(callee.is_some());
         if matches!(self.output[start..].last(), Some(Statement { op: Op::Break(last), .. }) if *last == label) {
             self.output.pop();
             self.exits.pop();
             flow = Flow::Continues;
         }
         let mut paths = self.close(label, exits);
-        if paths.is_empty() {
+        if paths.is_empty() && (callee.is_none() || flow == Flow::Breaks) {
             return flow;
         }
         if flow == Flow::Continues {
@@ -162,7 +171,7 @@ impl Rewriter<'_> {
         self.join(&paths, entry);
         let body = self.output.split_off(start);
         self.location = location;
-        self.emit(Op::Scope { label, body });
+        self.emit(Op::Scope { label, body, callee });
         Flow::Continues
     }
 

@@ -95,7 +95,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
             Op::If { condition, ref accept, ref reject } => {
                 return self.block(if self.read(condition).bits != 0 { accept } else { reject });
             }
-            Op::Scope { label, ref body } => return Some(self.block(body)?.filter(|&target| target != label)),
+            Op::Scope { label, ref body, .. } => return Some(self.block(body)?.filter(|&target| target != label)),
             Op::Loop { label, ref body } => return self.repeat(label, None, u64::MAX, body),
             Op::For { label, index, count, ref body } => {
                 return self.repeat(label, Some(index), self.read(count).bits, body);
@@ -109,6 +109,7 @@ impl<'a, S: Surroundings> Interpreter<'a, S> {
             | Op::Subgroup { .. }
             | Op::Texture { .. }
             | Op::Tile { .. }
+            | Op::Call { .. }
             | Op::MatrixLoad { .. }
             | Op::MatrixStore { .. } => return None,
         }

@@ -28,6 +28,8 @@ pub(super) struct Plan<'a> {
     pub unroll: bool,
     /// Whether to leave rolled all but the shortest loops, and those that keep an array out of registers.
     pub unroll_sparingly: bool,
+    /// Whether the only scopes that keep their marks are those of functions that are never inlined.
+    pub inline_freely: bool,
     /// Whether narrowing follows, for which this rewrite finds the [`Widths`] of values.
     pub narrow: bool,
     /// Whether this is the last rewrite, which shapes addresses for the driver and drops assumptions.
@@ -137,7 +139,7 @@ impl Rewriter<'_> {
                     self.branch(condition, true, |this| this.block(accept), |this| this.block(reject))
                 };
             }
-            Op::Scope { label, ref body } => return self.scope(label, |this| this.block(body)),
+            Op::Scope { label, ref body, callee } => return self.scope(label, callee, |this| this.block(body)),
             Op::Loop { label, ref body } => {
                 if let Some(flow) = self.unroll_loop(label, body) {
                     return flow;

@@ -35,7 +35,7 @@ impl Scopes {
         }
         for statement in std::mem::take(block) {
             match statement.op {
-                Op::Scope { label, mut body } if self.is_removable(label, &body) => {
+                Op::Scope { label, mut body, callee: None } if self.is_removable(label, &body) => {
                     if self.breaks[label.index()] > 0 {
                         remove_breaks(&mut body, label);
                     }
@@ -96,7 +96,7 @@ fn remove_breaks(block: &mut Block, label: Label) {
             }
         }
         // Nothing follows it, so leaving it is leaving the scope.
-        Op::Scope { label: inner, body } | Op::Loop { label: inner, body } | Op::For { label: inner, body, .. } => {
+        Op::Scope { label: inner, body, .. } | Op::Loop { label: inner, body } | Op::For { label: inner, body, .. } => {
             walk_mut(body, &mut |Statement { op, .. }| {
                 if *op == Op::Break(label) {
                     *op = Op::Break(*inner);

@@ -41,7 +41,7 @@ const KERNEL_VISITS: usize = 1_000_000;
 pub(super) struct Effort {
     /// The operations emitted that will be instructions.
     pub operations: usize,
-    /// The barriers and loops emitted.
+    /// The barriers, loops and marked scopes emitted.
     pub stalls: usize,
     pub visited: usize,
     /// Whether it unrolled a loop, or learnt something of one.
@@ -164,7 +164,7 @@ impl Rewriter<'_> {
         let entry = self.variables.enter(&self.facts);
 
         let mut kept = false;
-        let flow = self.scope(label, |this| {
+        let flow = self.scope(label, None, |this| {
             let flow = iterations(this, trial);
             kept = flow.is_some();
             flow.unwrap_or(Flow::Breaks)

@@ -3,7 +3,8 @@
 use super::Generator;
 use crate::BinaryOp::*;
 use crate::Scalar::U32;
-use crate::{Block, Label, Op, Operand};
+use crate::{Block, Callee, CalleeId, Label, Op, Operand};
+use fastrand::Rng;
 use std::mem;
 
 impl Generator {
@@ -64,6 +65,7 @@ impl Generator {
                     self.if_else(condition, |this| this.arm(0), |this| this.arm(0));
                 }
             }
+            24 if self.chance(2) => self.calls(depth - 1),
             _ => self.labelled(depth - 1),
         }
     }
@@ -106,7 +108,7 @@ impl Generator {
             }
         });
         self.labels.pop();
-        self.b.push(Op::Scope { label, body });
+        self.b.push(Op::Scope { label, body, callee: None });
     }
 
     /// A long `else if`.
@@ -117,11 +119,33 @@ impl Generator {
         self.if_else(condition, accept, reject);
     }
 
+    /// A few marked scopes from the same random numbers, on other values. They are alike, or differ in some detail.
+    fn calls(&mut self, depth: u32) {
+        let callee = Some(CalleeId(self.b.kernel.callees.len() as u32));
+        self.b.kernel.callees.push(Callee { name: "helper".to_owned(), is_never_inlined: self.rng.bool() });
+        let seed = self.rng.u64(..);
+        for _ in 0..self.rng.u32(1..4) {
+            let (label, outer) = (self.b.kernel.add_label(), self.visible.clone());
+            for _ in 0..self.rng.u32(..3) {
+                let position = self.visible.len() - 1 - self.rng.usize(..self.visible.len().min(8));
+                let ty = self.b.scalar(self.visible[position]);
+                let other = self.operand(ty);
+                self.visible[position] = other;
+            }
+            let rng = mem::replace(&mut self.rng, Rng::with_seed(seed));
+            self.labels.push(label);
+            let body = self.block(|this| this.statements(depth));
+            self.labels.pop();
+            (self.rng, self.visible) = (rng, outer);
+            self.b.push(Op::Scope { label, body, callee });
+        }
+    }
+
     fn labelled(&mut self, depth: u32) {
         let label = self.b.kernel.add_label();
         self.labels.push(label);
         let op = match self.rng.u32(..5) {
-            0 | 1 => Op::Scope { label, body: self.block(|this| this.statements(depth)) },
+            0 | 1 => Op::Scope { label, body: self.block(|this| this.statements(depth)), callee: None },
             2 => self.range_loop(label, depth),
             3 => self.stepping_loop(label, depth),
             _ => self.dividing_loop(label, depth),

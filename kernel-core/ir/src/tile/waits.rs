@@ -83,7 +83,7 @@ fn block(
                 *reject = block(b, std::mem::take(reject), &mut otherwise, exits);
                 in_flight.extend(otherwise);
             }
-            Op::Scope { label, body } => {
+            Op::Scope { label, body, .. } => {
                 *body = block(b, std::mem::take(body), in_flight, exits);
                 in_flight.extend(exits.remove(label).unwrap_or_default());
             }

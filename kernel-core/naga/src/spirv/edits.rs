@@ -3,8 +3,8 @@
 use super::FloatControls;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{
-    Capability, Decoration, ExecutionMode, GlslStd450Op, MemoryAccess, MemoryModel, MemorySemantics, Op, Scope,
-    StorageClass,
+    Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, MemoryAccess, MemoryModel, MemorySemantics,
+    Op, Scope, StorageClass,
 };
 
 const HEADER_WORDS: usize = 5;
@@ -72,6 +72,16 @@ impl Module {
             }
             *op != Op::ConstantNull || !zeros.contains(&operands[1])
         });
+    }
+
+    /// Asks the driver to keep each function that is called.
+    pub fn forbid_inlining(&mut self) {
+        let called: FxHashSet<u32> = self.all(Op::FunctionCall).map(|operands| operands[2]).collect();
+        for (op, operands) in &mut self.instructions {
+            if *op == Op::Function && called.contains(&operands[1]) {
+                operands[2] |= FunctionControl::DONT_INLINE.bits();
+            }
+        }
     }
 
     /// Forbids the driver to fuse or regroup float arithmetic.

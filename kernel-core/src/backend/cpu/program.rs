@@ -38,6 +38,7 @@ pub(super) fn compile(launch: &Launch<'_>, options: &CpuOptions, info: &DeviceIn
     let target = Target {
         features: Feature::ALL.into_iter().filter(|&feature| info.has(feature)).collect(),
         shared_bytes: shared_limit,
+        has_calls: true,
         iteration_limit: options.run_options(launch).iteration_limit.try_into().unwrap_or(u32::MAX),
         ..Target::plain(LaunchLayout::plain(&kernel))
     };

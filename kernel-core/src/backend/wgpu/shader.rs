@@ -61,10 +61,12 @@ fn as_spirv(shader: &Shader, features: wgpu::Features, profile: Profile) -> Resu
 fn as_wgsl(shader: &Shader) -> Result<String, String> {
     // The writer recurses into each expression that has no name, and a module made for SPIR-V nests them without limit.
     let mut shader = shader.clone();
-    let function = &mut shader.module.entry_points[0].function;
-    for (handle, expression) in function.expressions.iter() {
-        if matches!(expression, Expression::Binary { .. } | Expression::Select { .. } | Expression::Math { .. }) {
-            function.named_expressions.entry(handle).or_insert_with(|| "v".to_owned());
+    let wgpu::naga::Module { functions, entry_points, .. } = &mut shader.module;
+    for function in functions.iter_mut().map(|(_, function)| function).chain([&mut entry_points[0].function]) {
+        for (handle, expression) in function.expressions.iter() {
+            if matches!(expression, Expression::Binary { .. } | Expression::Select { .. } | Expression::Math { .. }) {
+                function.named_expressions.entry(handle).or_insert_with(|| "v".to_owned());
+            }
         }
     }
     let info = shader.validate(Capabilities::all())?;

@@ -67,6 +67,11 @@ pub fn repr(attributes: &[Attribute]) -> Vec<String> {
     entries(attributes, "repr").into_iter().flatten().flatten().map(|word| word.name).collect()
 }
 
+/// Whether they include `#[inline(never)]`.
+pub fn is_never_inlined(attributes: &[Attribute]) -> bool {
+    entries(attributes, "inline").iter().flatten().flatten().any(|word| word.name == "never")
+}
+
 /// The derives that are written as the standard library's or bytemuck's. A guard has rustc confirm each lone name.
 #[derive(Default)]
 pub struct Derives {

@@ -60,6 +60,8 @@ pub struct Function {
     pub workgroup_size: Vec<Expr>,
     /// Whether it is a kernel that asks for `fast_math`.
     pub fast_math: bool,
+    /// Whether it has `#[inline(never)]`.
+    pub is_never_inlined: bool,
 }
 
 /// How a method takes `self`.
@@ -227,6 +229,7 @@ impl Item {
                 anonymous_parameters,
                 workgroup_size,
                 fast_math,
+                is_never_inlined: super::attributes::is_never_inlined(attrs),
             })),
         ))
     }

@@ -95,8 +95,13 @@ impl Lowering<'_> {
         let body = body_of(program, &callee, span).map_err(Stop::Failed)?;
         let frame = Frame::new(body.clone(), (!in_library).then(|| self.location()));
         self.active.push(callee);
+        let start = self.start_of_call();
         let result = program.nested(span, || self.inline(&frame, &body.function, arguments));
-        self.active.pop();
+        if let Some(callee) = self.active.pop()
+            && result.is_ok()
+        {
+            self.mark_call(callee, start);
+        }
         result
     }
 

@@ -50,7 +50,7 @@ impl Lowering<'_> {
 
     fn scope(&mut self, exit: &Exit, body: impl FnOnce(&mut Self) -> Flow<Value>) -> Flow<Value> {
         let (body, _) = self.nested_block(|this| body(this).and_then(|value| this.arrive(exit, &value)))?;
-        self.emit(Op::Scope { label: exit.label, body });
+        self.emit(Op::Scope { label: exit.label, body, callee: None });
         self.result_of(exit)
     }
 

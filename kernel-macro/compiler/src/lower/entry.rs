@@ -55,6 +55,7 @@ impl Lowering<'_> {
             return Err(Stop::Failed(errors));
         }
         self.workgroup_size(&frame, &arguments)?;
+        self.marks = Some(Default::default());
         self.inline(&frame, &body.function, arguments).map(drop)
     }
 

@@ -10,6 +10,7 @@ mod gpu;
 mod int128;
 mod intrinsics;
 mod layout;
+mod marks;
 mod message;
 mod operator;
 mod pattern;
@@ -94,6 +95,8 @@ struct Lowering<'p> {
     loops: Vec<slots::OpenLoop>,
     /// The calls that are being inlined, since the innermost closure began.
     active: Vec<Callee>,
+    /// The calls that may stay calls. `None` outside a kernel's body.
+    marks: Option<marks::Marks>,
     /// Constant arrays that are indexed at run time, each with its layout.
     tables: Vec<(Value, *const Layout, Place)>,
     /// The token behind each of the kernel's source locations.
@@ -164,6 +167,7 @@ impl<'p> Lowering<'p> {
             position: Position { span, caller: None, location: None },
             loops: Vec::new(),
             active: Vec::new(),
+            marks: None,
             tables: Vec::new(),
             spans: Vec::new(),
             locations: FxHashMap::default(),
@@ -174,7 +178,9 @@ impl<'p> Lowering<'p> {
 
     fn finish(mut self) -> (Kernel, Vec<Span>) {
         self.prologue.append(&mut self.block);
-        (Kernel { body: self.prologue, ..self.kernel }, self.spans)
+        let mut kernel = Kernel { body: self.prologue, ..self.kernel };
+        self.marks.into_iter().for_each(|marks| marks.settle(&mut kernel));
+        (kernel, self.spans)
     }
 
     fn depth(&self) -> usize {

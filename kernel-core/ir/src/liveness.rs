@@ -1,22 +1,26 @@
 //! Liveness of variables: which of the variables that a region assigns are read afterwards, or in its next iteration.
 
-use kernel_ir::{Kernel, Label, Op, Statement, StatementId, VariableId};
+use crate::{Kernel, Label, Op, Statement, StatementId, VariableId};
 use rustc_hash::FxHashMap;
 
-/// What a branch, a scope or a loop does to variables.
+/// What a branch, a scope or a loop does to variables. Each list is in order.
 #[derive(Clone, Default)]
-pub(crate) struct Assignments {
+pub struct Assignments {
+    /// The variables that it assigns.
     pub all: Vec<VariableId>,
     /// The assigned variables that are live just past the region.
     pub live_after: Vec<VariableId>,
     /// For a loop, the assigned variables that are live at the start of an iteration.
     pub live_at_head: Vec<VariableId>,
+    /// For a marked scope, the variables that it may read before it assigns them, or fail to assign though they are live after.
+    pub inputs: Vec<VariableId>,
 }
 
-pub(crate) fn assignments(kernel: &Kernel) -> FxHashMap<StatementId, Assignments> {
+/// What each region of a kernel and of its functions does to variables.
+pub fn assignments(kernel: &Kernel) -> FxHashMap<StatementId, Assignments> {
     let none = Set(vec![0; kernel.variables.len().div_ceil(64)]);
     let mut analysis = Analysis { none: none.clone(), targets: Vec::new(), regions: FxHashMap::default() };
-    analysis.block(&kernel.body, none.clone(), Some(&mut none.clone()));
+    kernel.bodies().for_each(|body| _ = analysis.block(body, none.clone(), Some(&mut none.clone())));
     analysis.regions
 }
 
@@ -70,7 +74,8 @@ impl Analysis {
                     if let Some((assigned, inner)) = assigned.as_mut().zip(inner) {
                         assigned.add(&inner);
                         let [all, live_after, live_at_head] = [&inner, &live, &before].map(|it| inner.shared_with(it));
-                        self.regions.insert(statement.id, Assignments { all, live_after, live_at_head });
+                        let inputs = self.inputs(&statement.op, &live_after);
+                        self.regions.insert(statement.id, Assignments { all, live_after, live_at_head, inputs });
                     }
                     live = before;
                 }
@@ -80,6 +85,14 @@ impl Analysis {
         live
     }
 
+    fn inputs(&mut self, op: &Op, outputs: &[VariableId]) -> Vec<VariableId> {
+        let Op::Scope { callee: Some(_), .. } = op else { return Vec::new() };
+        let mut after = self.none.clone();
+        outputs.iter().for_each(|&output| after.put(output, true));
+        let before = self.region(op, &after, None);
+        before.shared_with(&before)
+    }
+
     fn region(&mut self, op: &Op, after: &Set, mut assigned: Option<&mut Set>) -> Set {
         let (label, body) = match op {
             Op::If { accept, reject, .. } => {
@@ -87,7 +100,7 @@ impl Analysis {
                 live.add(&self.block(reject, after.clone(), assigned));
                 return live;
             }
-            Op::Scope { label, body } | Op::Loop { label, body } | Op::For { label, body, .. } => (*label, body),
+            Op::Scope { label, body, .. } | Op::Loop { label, body } | Op::For { label, body, .. } => (*label, body),
             _ => unreachable!("it is no region"),
         };
         self.targets.push((label, after.clone()));
