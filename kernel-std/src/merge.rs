@@ -15,8 +15,17 @@ use kernel_core::{Error, Instance, Result};
 use stage::{Stage, merge_path};
 
 static TILING: Tunable<Tiling> = Tunable::new("kernel_std::merge");
-const SHAPES: &[[usize; 3]] =
-    &[[128, 11, 12], [128, 15, 8], [256, 7, 8], [256, 11, 6], [256, 15, 4], [256, 15, 5], [256, 19, 4], [512, 15, 2]];
+const SHAPES: &[[usize; 3]] = &[
+    [128, 11, 12],
+    [128, 15, 10],
+    [128, 23, 8],
+    [128, 31, 6],
+    [256, 7, 8],
+    [256, 11, 6],
+    [256, 15, 5],
+    [256, 19, 4],
+    [512, 15, 2],
+];
 
 /// Merges two sequences that are sorted in `order` into `output`, which is as long as both together.
 ///
@@ -128,7 +137,9 @@ where
     merge_tiles<B>: Instance<B>,
 {
     let (device, has_values) = (recorder.device(), values.is_some());
-    let tiling = choose_tiling::<B>(&TILING, device, output.len(), has_values);
+    let tilings = Tilings::of(device);
+    let default = if has_values || size_of::<B>() > 4 { tilings.wide_merge } else { tilings.merge };
+    let tiling = choose_tiling::<B>(&TILING, device, default, output.len(), has_values);
     let tiles = tiling.tiles(output.len());
     let (mut splits, mut nothing) = (recorder.scratch(tiles + 1)?, recorder.scratch(0)?);
     let split = split_merge::<B>(order, tiling.size() as u32, left, right, counts[0], counts[1], &mut splits);
@@ -160,10 +171,11 @@ where
 pub(crate) fn choose_tiling<B: Bits>(
     tunable: &Tunable<Tiling>,
     device: &Device,
+    default: Tiling,
     len: usize,
     has_values: bool,
 ) -> Tiling {
-    let (default, bytes) = (Tilings::of(device).merge, size_of::<B::Word>() + 4 * usize::from(has_values));
+    let bytes = size_of::<B::Word>() + 4 * usize::from(has_values);
     // Each further word of an item takes a register. It costs a quarter of the items, and the first a resident workgroup.
     let fit = |tiling: Tiling| {
         let resident = tiling.resident.saturating_sub((bytes > 4).into());

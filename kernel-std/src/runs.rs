@@ -1,13 +1,14 @@
 //! Runs of equal neighbours: their keys and their lengths.
 
 use crate::bits::Bits;
-use crate::blocks::lanes::{from_lane, own_lane, width};
+use crate::blocks::lanes::{from_lane, own_lane, scan_lanes, width};
 use crate::blocks::{Tile, Workgroup};
 use crate::index::index32;
 use crate::input::{Count, Input, check_same_len, check_single, counted_len};
 use crate::look_back::{Chain, Statuses, gather_total, take_tile};
 use crate::number::{SortKey, with_bits};
 use crate::operator::Sum;
+use crate::segmented::heads::Heads;
 use crate::selection::places::{MAX_ITEMS, bits_where, visit_places};
 use crate::selection::tiling_for;
 use crate::tiling::{MAX_INVOCATIONS, Tiling, Tilings};
@@ -28,7 +29,9 @@ pub fn unique<'a, K: SortKey>(
     check_same_len(NAME, keys.items.len(), "output", output.len())?;
     check_single(NAME, "the number of runs", runs.len())?;
     let count = Count::new(recorder, NAME, keys.count)?;
-    with_bits!(K as B => unique_bits::<B>(recorder, keys.items.cast()?, count.view(), output.cast()?, None, runs))
+    with_bits!(K as B => {
+        unique_bits::<B>(recorder, keys.items.cast()?, count.view(), output.cast()?, Notes::Nothing, runs)
+    })
 }
 
 /// As [`unique`], and writes the length of each run to the start of `lengths`, which is as long as `keys` too.
@@ -60,12 +63,21 @@ pub fn run_lengths<'a, K: SortKey>(
     recorder.all_or_nothing(|recorder| {
         let (count, mut starts) = (Count::new(recorder, NAME, keys.count)?, recorder.scratch(len)?);
         with_bits!(K as B => {
-            let (keys, starts) = (keys.items.cast()?, Some((&mut starts).into()));
+            let (keys, starts) = (keys.items.cast()?, Notes::Starts((&mut starts).into()));
             unique_bits::<B>(recorder, keys, count.view(), output.cast()?, starts, (&mut runs).into())?;
         });
         let grid = Grid::workgroups(len.div_ceil(256).min(4 * Tilings::of(recorder.device()).counting_workgroups));
         recorder.dispatch(grid, measure_runs(&starts, &runs, count.view(), lengths))
     })
+}
+
+/// What [`find_runs`] writes beside the keys.
+pub(crate) enum Notes<'a> {
+    Nothing,
+    /// The index at which each run starts.
+    Starts(ViewMut<'a, u32>),
+    /// Which keys start a run, for a reduction with this tiling.
+    Heads(Tiling, &'a mut Heads),
 }
 
 /// Queues [`find_runs`] on checked arguments.
@@ -74,31 +86,44 @@ pub(crate) fn unique_bits<B: Bits>(
     keys: View<'_, B>,
     count: View<'_, u32>,
     output: ViewMut<'_, B>,
-    starts: Option<ViewMut<'_, u32>>,
+    notes: Notes<'_>,
     runs: ViewMut<'_, u32>,
 ) -> Result<()>
 where
     find_runs<B>: Instance<B>,
 {
-    let tiling = tiling_for::<B>(recorder.device(), keys.len());
-    let (size, tiles, has_starts) = (tiling.invocations, tiling.tiles(keys.len()), starts.is_some());
-    let mut statuses = Statuses::new::<u32>(recorder, tiling, tiles)?;
+    let has_starts = matches!(notes, Notes::Starts(_));
     let (nothing, runs) = runs.split_at_mut(0);
-    let (starts, chain) = (starts.unwrap_or(nothing), statuses.chain()?);
-    let launch = find_runs::<B>(size, tiling, has_starts, keys, count, output, starts, runs, chain);
+    let usual = tiling_for::<B>(recorder.device(), keys.len());
+    let (tiling, part, (notes, earlier_heads)) = match notes {
+        Notes::Nothing => (usual, 0, nothing.split_at_mut(0)),
+        Notes::Starts(starts) => (usual, 0, (starts, nothing)),
+        // A look-back is quicker with long tiles, so one of these may stand for several of the reduction's.
+        Notes::Heads(theirs, heads) => {
+            let invocations = (usual.invocations / theirs.invocations).max(1) * theirs.invocations;
+            (Tiling { invocations, items: theirs.items, ..usual }, theirs.invocations, heads.parts_mut())
+        }
+    };
+    let (size, tiles) = (tiling.invocations, tiling.tiles(keys.len()));
+    let mut statuses = Statuses::new::<u32>(recorder, tiling, tiles)?;
+    let chain = statuses.chain()?;
+    let launch = find_runs::<B>(size, tiling, has_starts, part, keys, count, output, notes, earlier_heads, runs, chain);
     recorder.dispatch(Grid::workgroups(tiles), launch)
 }
 
-/// Selects the keys that differ from the one before them, and notes their indices if it `has_starts`.
+/// Selects the keys that differ from the one before them, and notes their indices if it `has_starts`, or, unless `part` is 0,
+/// the [`Heads`] for tiles of that many invocations.
 #[kernel(workgroup_size = invocations, instances(<u8>, <u16>, <u32>, <[u32; 2]>))]
 pub(crate) fn find_runs<B: Bits>(
     #[specialize] invocations: usize,
     #[specialize] tiling: Tiling,
     #[specialize] has_starts: bool,
+    #[specialize] part: usize,
     keys: &[B],
     count: &[u32],
     output: &mut [B],
-    starts: &mut [u32],
+    notes: &mut [u32],
+    earlier_heads: &mut [u32],
     runs: &mut [u32],
     chain: Chain<'_>,
 ) {
@@ -135,24 +160,25 @@ pub(crate) fn find_runs<B: Bits>(
         if is_head && run < output.len() {
             output[run] = items[item];
         }
-        if has_starts && is_head && run < starts.len() {
-            starts[run] = (start + tile.position(item)) as u32;
+        if has_starts && is_head && run < notes.len() {
+            notes[run] = (start + tile.position(item)) as u32;
         }
     });
+    if part > 0 {
+        let (bits, word) = (tile.bits_in_order(heads), index32(number * invocations) + local_index());
+        let earlier = before + from_lane(counts.exclusive, 0) + scan_lanes(bits.count_ones(), Sum).exclusive;
+        if word < notes.len() {
+            notes[word] = bits;
+            if word.is_multiple_of(part) {
+                earlier_heads[word / part] = earlier;
+            }
+        }
+    }
 }
 
 #[device]
 fn is_head<B: Bits>(keys: &[B], at: usize) -> bool {
     at == 0 || keys[at].value() != keys[at - 1].value()
-}
-
-/// Flags each key that starts a run.
-#[kernel(workgroup_size = 256, instances(<u8>, <u16>, <u32>, <[u32; 2]>))]
-pub(crate) fn mark_heads<B: Bits>(keys: &[B], heads: &mut [u32]) {
-    let at = global_id().x;
-    if at < keys.len() {
-        heads[at] = is_head(keys, at) as u32;
-    }
 }
 
 /// Turns the starts of the runs into their lengths.

@@ -1,6 +1,8 @@
 //! Scans and reductions that start afresh at each segment.
 
+pub(crate) mod heads;
 mod launches;
+mod stage;
 pub(crate) mod tiles;
 
 use crate::bits::Bits;
@@ -8,11 +10,12 @@ use crate::builtin::Builtin;
 use crate::input::{Count, Input, check_same_len, check_single};
 use crate::number::{SortKey, with_bits};
 use crate::operator::{Max, Min, Operator, Sum};
-use crate::runs::{mark_heads, unique_bits};
+use crate::runs::{Notes, unique_bits};
 use crate::scan::check_whole_words;
+use heads::Heads;
 use kernel_core::prelude::*;
 use kernel_core::{Instance, Parameter, Result};
-use launches::{Arguments, Call};
+use launches::{Arguments, Call, tiling_for};
 use tiles::{Job, segmented_scan, segmented_scan_numbers};
 
 /// An [`Operator`] that the segmented calls and [`reduce_by_key`] can launch on elements `T`.
@@ -176,22 +179,20 @@ pub fn reduce_by_key<'a, K: SortKey, T: Pod>(
     }
     check_single(NAME, "the number of runs", runs.len())?;
     let count = Count::new(recorder, NAME, keys.count)?;
-    if const { size_of::<K>() >= 4 } {
-        let (marks, keys, segments) = (keys.items.cast()?, Some(unique.cast()?), Some(runs));
-        let (job, key_words, count) = (Job::Reduce, size_of::<K>() / 4, count.view());
-        return operator
-            .queue(recorder, Call { operation: NAME, job, key_words, input, count, output, marks, keys, segments });
-    }
-    // The kernel reads keys as words, so narrower ones are turned into heads first.
+    let (job, count) = (Job::Reduce, count.view());
+    let tiling = tiling_for::<T>(recorder.device(), job, input.len(), Some(size_of::<K>()));
     recorder.all_or_nothing(|recorder| {
-        let mut heads = recorder.scratch(input.len())?;
+        let mut heads = Heads::new(recorder, tiling, input.len())?;
         with_bits!(K as B => {
-            let keys = keys.items.cast::<B>()?;
-            recorder.dispatch(Grid::covering(keys.len()), mark_heads::<B>(keys, &mut heads))?;
-            unique_bits::<B>(recorder, keys, count.view(), unique.cast()?, None, (&mut runs).into())?;
+            let notes = Notes::Heads(tiling, &mut heads);
+            unique_bits::<B>(recorder, keys.items.cast()?, count, unique.cast()?, notes, (&mut runs).into())?;
         });
-        let input = Input { items: input, count: keys.count };
-        by_heads(recorder, NAME, Job::Reduce, input, (&heads).into(), output, Some(runs), operator)
+        let ((marks, earlier_heads), segments) = (heads.parts(), Some(runs));
+        let earlier_heads = Some(earlier_heads);
+        operator.queue(
+            recorder,
+            Call { operation: NAME, job, tiling, input, count, output, marks, earlier_heads, segments },
+        )
     })
 }
 
@@ -210,8 +211,14 @@ fn by_heads<T: Pod>(
     segments.as_ref().map_or(Ok(()), |it| check_single(operation, "the number of segments", it.len()))?;
     let count = Count::new(recorder, operation, input.count)?;
     let (input, count) = (input.items, count.view());
-    operator.queue(
-        recorder,
-        Call { operation, job, key_words: 0, input, count, output, marks: heads, keys: None, segments },
-    )
+    let tiling = tiling_for::<T>(recorder.device(), job, input.len(), None);
+    let call = Call { operation, job, tiling, input, count, output, marks: heads, earlier_heads: None, segments };
+    if job != Job::Reduce || input.len() <= tiling.size() {
+        return operator.queue(recorder, call);
+    }
+    recorder.all_or_nothing(|recorder| {
+        let heads = Heads::of_flags(recorder, tiling, heads, count)?;
+        let (marks, earlier_heads) = heads.parts();
+        operator.queue(recorder, Call { marks, earlier_heads: Some(earlier_heads), ..call })
+    })
 }

@@ -106,8 +106,10 @@ pub struct Tilings {
     pub wide_stable_sort: Tiling,
     /// The sort of an input that fits one tile.
     pub short_sort: Tiling,
-    /// Merging, and the segmented sort.
+    /// Merging keys alone, of at most 4 bytes.
     pub merge: Tiling,
+    /// Any other merge, and the segmented sort.
+    pub wide_merge: Tiling,
     /// The most workgroups that count into one histogram.
     pub counting_workgroups: usize,
 }
@@ -150,6 +152,7 @@ impl Tilings {
         wide_stable_sort: Tiling { spin_limit: 256, ..large(512, 9) },
         short_sort: large(512, 9),
         merge: large(256, 11),
+        wide_merge: large(256, 11),
         counting_workgroups: 2048,
     };
 
@@ -157,13 +160,14 @@ impl Tilings {
         family: Family::Cuda,
         scan: large(256, 48),
         segmented_scan: large(256, 16),
-        segmented_reduce: large(256, 32),
+        segmented_reduce: Tiling { vector_width: 8, ..large(256, 32) },
         select: large(256, 32),
         sort: Tiling { spin_limit: 256, publishes_early: true, resident: 3, ..large(256, 31) },
         stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 31) },
         wide_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 23) },
         wide_stable_sort: Tiling { spin_limit: 256, publishes_early: true, resident: 2, ..large(256, 23) },
-        merge: Tiling { resident: 5, ..large(256, 15) },
+        merge: Tiling { resident: 6, ..large(128, 31) },
+        wide_merge: Tiling { resident: 5, ..large(256, 15) },
         counting_workgroups: 1024,
         ..Self::LARGE
     };
@@ -193,6 +197,7 @@ impl Tilings {
         wide_stable_sort: Tiling { spin_limit: 256, ..portable(256, 4) },
         short_sort: portable(256, 7),
         merge: portable(128, 7),
+        wide_merge: portable(128, 7),
         counting_workgroups: 256,
     };
 
@@ -239,6 +244,7 @@ impl Tilings {
             wide_stable_sort: change(self.wide_stable_sort),
             short_sort: change(self.short_sort),
             merge: change(self.merge),
+            wide_merge: change(self.wide_merge),
             ..self
         }
     }

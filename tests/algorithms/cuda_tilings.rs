@@ -90,5 +90,31 @@ fn so_do_those_of_wide_keys_floats_and_merges() -> Result<()> {
     let (mut keys, mut indices) = (device.upload(&wide)?, device.upload(&Vec::from_iter(0..6000u32))?);
     sort_pairs_segmented(&device, &mut keys, &mut indices, &device.upload(&[0, 6000])?, order)?;
     assert_same(&indices.to_vec()?, &stable_order(&wide, order));
+
+    let mut words = Vec::from_iter((0..len).map(|_| random.u32(..4000)));
+    words.chunks_mut(7000).for_each(<[u32]>::sort);
+    let (sides, mut merged) = (device.upload(&words)?, device.zeros(len)?);
+    merge(&device, sides.slice(..7000), sides.slice(7000..), &mut merged, order)?;
+    words.sort();
+    assert_same(&merged.to_vec()?, &words);
+
+    // The first tile has as many runs as elements.
+    words[..8200].iter_mut().zip(10_000..).for_each(|(word, distinct)| *word = distinct);
+    sum_runs(&device, &words, |word| word as f32)?;
+    sum_runs(&device, &words, |word| u64::from(word) << 24)
+}
+
+fn sum_runs<T>(device: &Device, keys: &[u32], value_of: fn(u32) -> T) -> Result<()>
+where
+    T: Number + PartialEq + std::fmt::Debug + std::iter::Sum,
+    Sum: SegmentedOperator<T>,
+{
+    let values = device.upload(&Vec::from_iter(keys.iter().map(|&key| value_of(key))))?;
+    let (mut firsts, mut totals, mut runs) = (device.zeros(keys.len())?, device.zeros(keys.len())?, device.zeros(1)?);
+    reduce_by_key(device, &device.upload(keys)?, &values, &mut firsts, &mut totals, &mut runs, Sum)?;
+    let (expected, runs) = (keys.chunk_by(u32::eq), runs.to_vec()?[0] as usize);
+    assert_same(&firsts.to_vec()?[..runs], &Vec::from_iter(expected.clone().map(|run| run[0])));
+    let sums = expected.map(|run| run.iter().map(|&key| value_of(key)).sum::<T>());
+    assert_same(&totals.to_vec()?[..runs], &Vec::from_iter(sums));
     Ok(())
 }

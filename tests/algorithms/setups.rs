@@ -93,6 +93,7 @@ pub fn small_tilings(device: &Device) -> Tilings {
         select: small(4, usual.select),
         short_sort: small(3, usual.short_sort),
         merge: small(3, usual.merge),
+        wide_merge: small(3, usual.wide_merge),
         counting_workgroups: 2,
         ..usual
     }

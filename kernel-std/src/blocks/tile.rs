@@ -1,6 +1,6 @@
 //! Moving a workgroup's share of a slice between memory and registers.
 
-use super::lanes::{full_width, invocations};
+use super::lanes::{from_lane, full_width, invocations, own_lane, width};
 use kernel_core::prelude::*;
 
 pub use layout::Tile;
@@ -110,6 +110,29 @@ mod layout {
                     data[self.position(item)] = items[item];
                 }
             }
+        }
+
+        /// Takes a bit for each of this invocation's items, and gives those of the `items` consecutive elements from
+        /// `local_index() * items` on. That form is the same for any vector width and any size of subgroup.
+        pub(crate) fn bits_in_order(self, of_items: u32) -> u32 {
+            let (run, mut in_order) = (self.vector_width, 0);
+            for part in 0..self.items / run {
+                let vector = own_lane() * (self.items / run) + part;
+                let bits = from_lane(of_items, vector % width()) >> (vector / width() * run);
+                in_order |= (bits & u32::MAX >> (32 - run)) << (part * run);
+            }
+            in_order
+        }
+
+        /// The inverse of [`bits_in_order`](Self::bits_in_order).
+        pub(crate) fn bits_of_items(self, in_order: u32) -> u32 {
+            let (run, rows, mut of_items) = (self.vector_width, self.items / self.vector_width, 0);
+            for row in 0..rows {
+                let vector = row * width() + own_lane();
+                let bits = from_lane(in_order, vector / rows) >> (vector % rows * run);
+                of_items |= (bits & u32::MAX >> (32 - run)) << (row * run);
+            }
+            of_items
         }
 
         fn load_vectors<T: Copy, const N: usize>(self, data: &[T], items: &mut [T]) {

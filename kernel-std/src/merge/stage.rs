@@ -24,7 +24,7 @@ mod definitions {
     use kernel_core::prelude::*;
 
     // A pipeline takes only the registers and the shared memory that its tiling reaches.
-    const MAX_ITEMS: usize = 19;
+    const MAX_ITEMS: usize = 31;
     const MAX_SLOTS: usize = 8192;
     const MAX_INVOCATIONS: usize = 1024;
 

@@ -1,13 +1,15 @@
 //! The kernels of the segmented scans and reductions.
 //!
 //! A scan is one pass with a look-back, which ends at the nearest tile that has a head. A reduction must also know how
-//! many segments come before each tile, and a look-back for that waits for every earlier tile. So it waits for none, in
-//! three steps that together read the input once:
+//! many segments come before each tile, and a look-back for that waits for every earlier tile. So it takes three steps
+//! that together read the input once:
 //!
-//! 1. [`count_heads`] reads the marks. It leaves a bit for each, and each tile's number of heads, which the host scans.
+//! 1. The flags or the keys are boiled down to [`Heads`](super::heads::Heads).
 //! 2. [`Job::Reduce`] reads the values, and writes the total of each segment that lies within one tile.
 //! 3. [`Job::Join`], in one workgroup, puts together the segments that cross from one tile to another.
 
+use super::heads::flagged_items;
+use super::stage::Stage;
 use crate::bits::{Bits, narrow, widen};
 use crate::blocks::lanes::{from_lane, invocations, own_lane};
 use crate::blocks::{Tile, Workgroup};
@@ -15,14 +17,14 @@ use crate::builtin::Builtin;
 use crate::index::index32;
 use crate::input::counted_len;
 use crate::look_back::{Chain, Total, reduce_in_subgroup, take_tile};
-use crate::operator::{Operator, Sum};
+use crate::operator::Operator;
 use crate::scan::tiles::load_numbers;
-use crate::selection::places::{MAX_ITEMS, bits_where};
+use crate::selection::places::MAX_ITEMS;
 use crate::tiling::{MAX_INVOCATIONS, Tiling};
 use kernel_core::prelude::*;
 
+use definitions::do_job;
 pub use definitions::{Job, Segments, SegmentsHost, Step};
-use definitions::{do_job, find_heads};
 
 /// The kernel of the segmented calls and of [`reduce_by_key`](crate::reduce_by_key), for elements `T` and the operator `O`.
 #[kernel(workgroup_size = invocations)]
@@ -61,27 +63,6 @@ pub fn segmented_scan_numbers<B: Bits<Word = W>, W: Bits>(
     do_job(tiling, step, operator, input, count, output, partials, segments, &chain, load, read, finish);
 }
 
-/// Writes each tile's number of heads, and for each invocation a word with a bit for each of its items that is one.
-#[kernel(workgroup_size = invocations)]
-pub fn count_heads(
-    #[specialize] invocations: usize,
-    #[specialize] tiling: Tiling,
-    #[specialize] key_words: usize,
-    marks: &[u32],
-    count: &[u32],
-    head_counts: &mut [u32],
-    head_bits: &mut [u32],
-) {
-    let (tile, number) = (Tile::in_vectors(tiling.items, tiling.vector_width), workgroup_id().x);
-    let (start, len) = (index32(number * tile.size()), counted_len(marks.len() / key_words.max(1), count));
-    let heads = if start < len { find_heads(tile, key_words, marks, start, len) } else { 0 };
-    let total = Workgroup::<u32, MAX_INVOCATIONS>::new().reduce(heads.count_ones(), Sum);
-    head_bits[global_id().x] = heads;
-    if local_index() == 0 {
-        head_counts[number] = total;
-    }
-}
-
 #[device]
 mod definitions {
     use super::*;
@@ -101,24 +82,21 @@ mod definitions {
     #[derive(Clone, Copy)]
     pub struct Step {
         pub job: Job,
-        /// The words of a key, or 0 if the marks are flags.
-        pub key_words: usize,
-        /// Whether `head_bits` tells the heads. Otherwise they are found from the marks.
+        /// Whether the marks are bits. Otherwise they are flags.
         pub has_bits: bool,
+        /// Whether a reduction gathers a tile's totals in shared memory, so that it can write them side by side.
+        pub stages: bool,
     }
 
     /// Where the segments start, and what a reduction tells of them. A scan has only the marks.
     pub struct Segments<'a> {
-        /// A flag or a key for each element. A segment starts where the flag is not 0, or where the key changes.
+        /// A flag for each element, or a word of bits for each invocation. Any but 0 starts a segment.
         pub marks: &'a [u32],
-        /// The key of each segment.
-        pub keys: &'a mut [u32],
         /// The number of segments.
         pub count: &'a mut [u32],
-        pub head_bits: &'a [u32],
         /// The heads in each tile.
         pub head_counts: &'a mut [u32],
-        /// The heads before each tile. It is empty if there is only one.
+        /// The heads before each tile. It may be empty if there is only one.
         pub earlier_heads: &'a [u32],
     }
 
@@ -164,7 +142,7 @@ mod definitions {
     ) {
         let (tile, restarting) = (Tile::in_vectors(tiling.items, tiling.vector_width), Restarting(operator));
         let (marks, len) = (segments.marks, input.len().min(output.len()));
-        let len = counted_len(len.min(marks.len() / step.key_words.max(1)), count);
+        let len = counted_len(if step.has_bits { len } else { len.min(marks.len()) }, count);
         let mut workgroup = Workgroup::<Stretch<A>, MAX_INVOCATIONS>::new();
         if step.job == Job::Join {
             let tiles = len.div_ceil(tile.size());
@@ -175,18 +153,11 @@ mod definitions {
         if start >= len {
             return;
         }
-        let (mut values, mut keys) = ([operator.identity(); MAX_ITEMS], [[0; 2]; MAX_ITEMS]);
+        let mut values = [operator.identity(); MAX_ITEMS];
         let earlier_heads = segments.earlier_heads.get(number).copied().unwrap_or(0);
-        let mut heads = if step.has_bits { segments.head_bits[global_id().x] } else { 0 };
+        let bits = if step.has_bits { marks[global_id().x] } else { 0 };
         load(tile, &input[start..len], &mut values);
-        if !step.has_bits {
-            heads = find_heads(tile, step.key_words, marks, start, len);
-        }
-        for item in 0..tile.items() {
-            if step.key_words > 0 && heads >> item & 1 != 0 {
-                keys[item] = key_at(step.key_words, marks, index32(start + tile.position(item)).min(len - 1));
-            }
-        }
+        let heads = if step.has_bits { tile.bits_of_items(bits) } else { flagged_items(tile, marks, start, len) };
         let stretch = |heads: u32, item: usize| Stretch { value: values[item], heads: heads >> item & 1 };
 
         // Only a whole vector's stretch is kept across the barriers, which spares a register for each item.
@@ -212,21 +183,26 @@ mod definitions {
 
         // The shuffle changes nothing. It keeps the compiler from holding each bit in a register across the barriers.
         let (heads, mut results) = (from_lane(heads, own_lane()), [T::zeroed(); MAX_ITEMS]);
-        let (mut holds_first_head, mut before_first_head) = (false, operator.identity());
+        let mut stage = Stage::new(tile.size());
+        // A head ends the segment before it, which for the tile's first head began in an earlier tile.
+        let mut write_total = |head: u32, value: A, output: &mut [T]| {
+            if head == 0 {
+                partials[number] = value;
+            } else if let Some(total) = output.get_mut((earlier_heads + head - 1) as usize) {
+                *total = finish(value);
+            }
+        };
         for row in 0..rows {
             let mut running =
                 if step.job == Job::Reduce { vectors[row] } else { restarting.combine(before, vectors[row]) };
             for item in row * run..(row + 1) * run {
                 let (is_head, next) = (heads >> item & 1 != 0, restarting.combine(running, stretch(heads, item)));
                 if step.job == Job::Reduce && is_head {
-                    // A head ends the segment before it, which for the tile's first head began in an earlier tile.
-                    let segment = earlier_heads + running.heads;
-                    if running.heads == 0 {
-                        (holds_first_head, before_first_head) = (true, running.value);
-                    } else if let Some(total) = output.get_mut(segment.wrapping_sub(1) as usize) {
-                        *total = finish(running.value);
+                    if step.stages {
+                        stage.set(running.heads, running.value);
+                    } else {
+                        write_total(running.heads, running.value, output);
                     }
-                    write_key(step.key_words, segments.keys, segment as usize, keys[item]);
                 }
                 let exclusive = if is_head { operator.identity() } else { running.value };
                 results[item] = finish(if step.job == Job::Inclusive { next.value } else { exclusive });
@@ -236,8 +212,14 @@ mod definitions {
         if step.job != Job::Reduce {
             return tile.store(&results, &mut output[start..len]);
         }
-        if holds_first_head {
-            partials[number] = before_first_head;
+        if step.stages {
+            barrier();
+            for round in 0..own.heads.div_ceil(invocations() as u32) {
+                let head = round * invocations() as u32 + local_index() as u32;
+                if head < own.heads {
+                    write_total(head, stage.get(head), output);
+                }
+            }
         }
         if local_index() == 0 {
             partials[partials.len() / 2 + number] = own.value;
@@ -286,50 +268,6 @@ mod definitions {
             if let Some(last) = output.get_mut(earlier.heads.wrapping_sub(1) as usize) {
                 *last = finish(earlier.value);
             }
-        }
-    }
-
-    /// A bit for each item of the tile at `start` that starts a segment.
-    pub fn find_heads(tile: Tile, key_words: usize, marks: &[u32], start: usize, len: usize) -> u32 {
-        let mut keys = [[0; 2]; MAX_ITEMS];
-        if key_words == 2 {
-            tile.load(&marks.as_chunks::<2>().0[start..len], &mut keys);
-        } else {
-            let mut words = [0; MAX_ITEMS];
-            tile.load(&marks[start..len], &mut words);
-            for item in 0..tile.items() {
-                keys[item][0] = words[item];
-            }
-        }
-        let heads = bits_where(tile.items(), |item| {
-            let previous = if key_words == 0 {
-                [0; 2]
-            } else if item % tile.run() > 0 {
-                keys[item - 1]
-            } else {
-                key_at(key_words, marks, index32(start + tile.position(item)).saturating_sub(1).min(len - 1))
-            };
-            (keys[item][0] != previous[0]) | (keys[item][1] != previous[1])
-        });
-        let (heads, present) = (heads | (start == 0 && local_index() == 0) as u32, len - start);
-        if present >= tile.size() {
-            heads
-        } else {
-            heads & bits_where(tile.items(), |item| tile.position(item) < present)
-        }
-    }
-
-    fn key_at(key_words: usize, marks: &[u32], at: usize) -> [u32; 2] {
-        if key_words == 2 { marks.as_chunks::<2>().0[at] } else { [marks[at], 0] }
-    }
-
-    fn write_key(key_words: usize, keys: &mut [u32], segment: usize, key: [u32; 2]) {
-        if key_words == 1 && segment < keys.len() {
-            keys[segment] = key[0];
-        } else if key_words == 2
-            && let Some(pair) = keys.as_chunks_mut::<2>().0.get_mut(segment)
-        {
-            *pair = key;
         }
     }
 }

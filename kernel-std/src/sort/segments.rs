@@ -90,7 +90,7 @@ where
     merge_tiles<B>: Instance<B>,
 {
     let (device, len, has_values) = (recorder.device(), keys.len(), values.is_some());
-    let tiling = choose_tiling::<B>(&TILING, device, len, has_values);
+    let tiling = choose_tiling::<B>(&TILING, device, Tilings::of(device).wide_merge, len, has_values);
     let (size, slack) = (tiling.invocations, tiling.size() as u32 / 16);
     let spacing = Spacing { stride: tiling.size() as u32 - slack, slack };
     let tiles = len.div_ceil(spacing.stride as usize).max(1);

@@ -35,7 +35,7 @@ fn random_offsets(setup: &mut Setup, len: usize, longest: usize) -> Vec<u32> {
 #[test]
 fn segments_of_any_lengths_are_sorted() {
     on_small_tiles(|setup| {
-        let tile = setup.tilings.merge.size();
+        let tile = setup.tilings.wide_merge.size();
         let (stride, slack) = ((tile - tile / 16) as u32, tile as u32 / 16);
         // Ends on either side of a cut, and of the furthest that a cut moves.
         let near_cuts =
@@ -58,7 +58,7 @@ fn segments_of_any_lengths_are_sorted() {
 }
 
 fn check_segments_of<K: Tested>(setup: &mut Setup) {
-    let (tile, order) = (setup.tilings.merge.size(), setup.order());
+    let (tile, order) = (setup.tilings.wide_merge.size(), setup.order());
     let mut offsets = random_offsets(setup, tile / 2, 64);
     offsets.push(2 * tile as u32 + 200);
     check_segments::<K, u16>(setup, 2 * tile + 207, &offsets, order, K::IS_FLOAT);
