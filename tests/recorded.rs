@@ -169,7 +169,11 @@ fn replay() {
         if print != fingerprint(&grammar, seed) {
             return Err(format!("program {seed} has changed since its answers were saved"));
         }
-        let text = format!("{}{KERNEL}\n{}", grammar.program(seed).for_kernel(""), source::vocabulary(""));
+        let mut text = format!("{}{KERNEL}\n{}", grammar.program(seed).for_kernel(""), source::vocabulary(""));
+        // Half of the programs keep most of their calls.
+        if seed % 2 == 1 {
+            text = text.replace("pub fn ", "#[inline(never)] pub fn ").replace("{ fn ", "{ #[inline(never)] fn ");
+        }
         let outcome = std::panic::catch_unwind(|| replay_program(&text, &answers));
         outcome.unwrap_or_else(|_| Err("makes the compiler or the runtime panic".into())).map_err(|failure| {
             fs::write(folder().join(format!("{seed}.rs")), &text).unwrap();
