@@ -72,11 +72,29 @@ pub trait Lent<'a> {
     fn lend(view: Self::View, arguments: &mut Arguments<'a>);
 }
 
-/// `#[device]` implements this for a struct with no `repr`, which conflicts if the struct claims to be `Pod`. Its bytes
-/// would be uploaded in rustc's order, and read in the kernel's.
-pub trait PodNeedsReprC {}
+/// Has a constant of its own for a `Pod` type. Any other falls back on [`Absent`].
+pub struct PodProbe<T>(PhantomData<T>);
 
-impl<T: Pod> PodNeedsReprC for T {}
+impl<T: Pod> PodProbe<T> {
+    /// Has a type that the guard does not expect.
+    pub const FOUND: bool = true;
+}
+
+impl<T> Absent for PodProbe<T> {}
+
+/// Holds for what [`Absent`] gives. A struct with no `repr` must not claim to be `Pod`: its bytes would be uploaded in
+/// rustc's order, and read in the kernel's.
+#[diagnostic::on_unimplemented(message = "a `Pod` struct needs `#[repr(C)]`", label = "in this device code")]
+pub trait NotPod {}
+
+#[diagnostic::do_not_recommend]
+impl NotPod for () {}
+
+/// A generic struct with no `repr` may be `Pod` for some arguments, which no probe finds. So `#[device]` implements this
+/// for it, and the two conflict.
+pub trait NeedsReprC {}
+
+impl<T: Pod> NeedsReprC for T {}
 
 /// What a probe gives, where rustc finds no member of that name before it.
 pub struct Probe<T: ?Sized = ()>(pub PhantomData<T>);
@@ -112,7 +130,7 @@ pub trait Variable {}
 #[diagnostic::do_not_recommend]
 impl Variable for () {}
 
-/// Has a constant of its own for a type with an `impl Drop`. Any other falls back on [`HasNoDrop`].
+/// Has a constant of its own for a type with an `impl Drop`. Any other falls back on [`Absent`].
 pub struct DropProbe<T: ?Sized>(PhantomData<T>);
 
 #[expect(drop_bounds)]
@@ -121,15 +139,15 @@ impl<T: ?Sized + Drop> DropProbe<T> {
     pub const FOUND: bool = true;
 }
 
-/// Applies to the probe of any type.
-pub trait HasNoDrop {
+/// Applies to the [`PodProbe`] and the [`DropProbe`] of any type.
+pub trait Absent {
     /// Has the type that the guard expects.
     const FOUND: () = ();
 }
 
-impl<T: ?Sized> HasNoDrop for DropProbe<T> {}
+impl<T: ?Sized> Absent for DropProbe<T> {}
 
-/// Holds for what [`HasNoDrop`] gives.
+/// Holds for what [`Absent`] gives.
 #[diagnostic::on_unimplemented(
     message = "kernels run no destructors: remove this type's `impl Drop`, and call a method instead",
     label = "in this device code"

@@ -49,9 +49,10 @@ fn no_error_is_in_the_macros_own_terms() {
         // Each item that an error calls unmarked is defined in the test, with no mark.
         for (before, _) in message.match_indices("` is not marked").map(|(at, _)| message.split_at(at)) {
             let item = before.rsplit(['`', ':']).next().unwrap();
-            let marked = ["fn", "pub fn", "const", "struct"].map(|keyword| format!("#[device]\n{keyword} {item}"));
-            let is_imported = source.lines().any(|line| line.starts_with("use ") && line.contains(item));
-            assert!(!is_imported && !marked.iter().any(|text| source.contains(text)), "{name}:\n{message}");
+            let definitions = ["fn ", "const ", "struct ", "!("].map(|start| source.find(&format!("{start}{item}")));
+            let start = definitions.into_iter().flatten().next().unwrap_or_else(|| panic!("{name}:\n{message}"));
+            let attributes = source[..start].rsplit(['{', '}', ';']).next().unwrap();
+            assert!(!attributes.contains("#[device]"), "{name}:\n{message}");
         }
     }
 }

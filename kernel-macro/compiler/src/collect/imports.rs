@@ -92,7 +92,10 @@ fn own_namesake(used: &LibraryUse, has_optional_links: bool) -> Option<Segment> 
 
 /// rustc reports a misspelt name where it is used, and would again if we imported it.
 pub fn is_misspelt(path: &[Segment]) -> bool {
-    matches!(path, [name] if SourceFile::is_misspelt(&name.name, name.span))
+    match path {
+        [name] => SourceFile::is_misspelt(&name.name, name.span),
+        _ => is_written_here(path[0].span) && Module::is_dead_end(&Segment::names(path), path[0].span),
+    }
 }
 
 /// Whether a device item's chain had better not import this path.

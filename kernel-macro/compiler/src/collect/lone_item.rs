@@ -7,7 +7,7 @@ use super::{imports, optional};
 use crate::error::{Result, refuse};
 use crate::items::{Program, Segment};
 use crate::lints::allow_everything;
-use crate::source::{Module, SourceFile, leads_back};
+use crate::source::{Module, SourceFile, is_crate, leads_back};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
@@ -64,9 +64,9 @@ fn import_elsewhere(written: &[Segment]) -> Option<TokenStream> {
     Some(match path[0] {
         "" | "crate" => quote!(pub(super) use #tokens),
         root if matches!(root, "self" | "super") || module.binds(root) => quote!(pub(super) use super::#tokens),
-        // A glob for each link of a long file would take quadratic time, and most files cannot bring in a root unseen.
-        _ if source.has_globs || source.may_define_by_macro() => quote!(use super::*; pub(super) use #tokens),
-        _ => quote!(pub(super) use #tokens),
+        // A glob for each link of a long file would take quadratic time.
+        root if is_crate(root) && module.is_whole() && !source.may_define_by_macro() => quote!(pub(super) use #tokens),
+        _ => quote!(use super::*; pub(super) use #tokens),
     })
 }
 

@@ -27,8 +27,14 @@ pub fn for_struct(item: &syn::ItemStruct, core: &syn::Path) -> Option<TokenStrea
         }
     };
     let (name, (parameters, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
-    let is_not_pod = (reprs.next().is_none() && item.fields.len() > 1)
-        .then(|| quote!(impl #parameters #core::checks::PodNeedsReprC for #name #arguments #bounds {}));
+    let is_not_pod = (reprs.next().is_none() && item.fields.len() > 1).then(|| {
+        if !item.generics.params.is_empty() {
+            return quote!(impl #parameters #core::checks::NeedsReprC for #name #arguments #bounds {});
+        }
+        let found = quote!(<#core::checks::PodProbe<#name>>::FOUND);
+        let check = super::report::expect(quote!(NotPod), &super::at_span(found, name.span()), name.span(), core);
+        quote!(const _: () = { use #core::checks::Absent as _; #check };)
+    });
     implementation(name, &item.generics, &item.fields, &members, is_not_pod, core)
 }
 

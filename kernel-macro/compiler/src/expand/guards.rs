@@ -395,7 +395,7 @@ pub fn no_destructor(name: &syn::Ident, generics: &syn::Generics, core: &syn::Pa
     let check = expect(quote!(NoDrop), &found, name.span(), core);
     quote! {
         #allow const _: () = {
-            use #core::checks::HasNoDrop as _;
+            use #core::checks::Absent as _;
             impl #parameters #name #arguments #bounds { fn __has_no_destructor() { #check } }
         };
     }

@@ -28,15 +28,12 @@ use proc_macro_crate::FoundCrate;
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{format_ident, quote};
 
-/// The text of the `Cargo.toml` of the crate being compiled.
-pub fn manifest() -> Option<String> {
-    std::fs::read_to_string(std::path::Path::new(&std::env::var_os("CARGO_MANIFEST_DIR")?).join("Cargo.toml")).ok()
-}
-
 /// The path of kernel-core in the crate being compiled, which may have renamed it.
 pub fn core_path() -> syn::Path {
     // Asking `proc_macro_crate` starts Cargo, which takes longer than compiling a kernel.
-    let has_usual_name = manifest()
+    let manifest = std::env::var_os("CARGO_MANIFEST_DIR")
+        .and_then(|folder| std::fs::read_to_string(std::path::Path::new(&folder).join("Cargo.toml")).ok());
+    let has_usual_name = manifest
         .is_none_or(|manifest| manifest.contains("\nkernel-core") || manifest.contains("name = \"kernel-core\""));
     let name = match (!has_usual_name).then(|| proc_macro_crate::crate_name("kernel-core")) {
         Some(Ok(FoundCrate::Name(name))) => format_ident!("{name}"),

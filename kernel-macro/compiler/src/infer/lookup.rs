@@ -6,6 +6,7 @@ use super::{Inference, Role};
 use crate::choices::{Access, MemberUse, MethodLookup, Resolution, Step};
 use crate::error::{Error, Result, invalid, refuse};
 use crate::items::{ItemId, REAL, Receiver, is_reserved};
+use crate::source::SourceFile;
 use crate::syntax::name_of;
 use crate::typed::{Callee, CalleeId, Expr, Kind};
 use crate::types::{Mutable, Ty};
@@ -448,7 +449,22 @@ impl Inference<'_> {
             program.item(id).has_bounds()
                 && self.solver.try_out(|solver| solver.match_header(id, std::slice::from_ref(&ty)).is_some()).0
         });
+        let source = SourceFile::of(span);
+        let is_marked_elsewhere =
+            source.as_ref().is_some_and(|it| it.definitions(name).iter().any(|found| found.is_marked));
+        let is_derived_first = |id| {
+            let attributes = |keyword| source.as_ref()?.before_definition(keyword, &program.name(id));
+            let before_mark =
+                ["struct", "enum"].into_iter().find_map(attributes).and_then(|text| text.split_once("device]"));
+            before_mark.is_some_and(|(before, _)| before.contains("#[derive"))
+        };
         let advice = match ty {
+            Ty::Adt(id, _) if !program.in_library(id) && is_derived_first(id) => {
+                "if it is derived, write `#[device]` above the `#[derive]`"
+            }
+            Ty::Adt(id, _) if !program.in_library(id) && is_marked_elsewhere && !is_bounded => {
+                "its `impl` must be marked, and be in the module of the type or of its trait"
+            }
             _ if is_bounded => {
                 "its `impl` has a bound that device code does not see to hold; mark the `impl` that meets it"
             }

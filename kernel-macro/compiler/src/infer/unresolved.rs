@@ -2,7 +2,7 @@
 
 use crate::error::{Error, KERNEL_IS_CALLED};
 use crate::items::{Resolved, Segment};
-use crate::source::SourceFile;
+use crate::source::{Module, SourceFile, is_crate};
 use std::sync::Arc;
 
 const HEAP_TYPES: [&str; 11] =
@@ -21,8 +21,7 @@ pub fn missing_type(path: &[Segment]) -> Option<Error> {
 
 /// Whether a name seems to be that of a crate which this one depends on.
 fn is_dependency(name: &str) -> bool {
-    let lists_it = |line: &str| line.split([' ', '=', '.', ']']).any(|word| word.replace('-', "_") == name);
-    matches!(name, "core" | "std" | "alloc") || crate::expand::manifest().is_some_and(|text| text.lines().any(lists_it))
+    matches!(name, "core" | "std" | "alloc") || is_crate(name)
 }
 
 /// The other crate that an item seems to be from, where the user cannot mark it.
@@ -62,6 +61,16 @@ fn may_be_variant(name: &Segment) -> bool {
     name.is_capitalized() && SourceFile::of(name.span).is_some_and(|source| !defines(source))
 }
 
+/// Whether a lone name seems to be that of a marked item which is refused for its lowercase.
+fn is_marked_in_lowercase(path: &[Segment]) -> bool {
+    let [name] = path else { return false };
+    let is_it = |source: Arc<SourceFile>| {
+        let found = source.nearest_definition(&name.name, name.span);
+        found.is_some_and(|found| found.is_marked && !matches!(found.keyword, "fn" | "mod"))
+    };
+    !name.is_capitalized() && SourceFile::of(name.span).is_some_and(is_it)
+}
+
 /// The error for a path that names nothing that device code can use.
 pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
     if let Some(error) = missing_type(path) {
@@ -69,6 +78,17 @@ pub fn unresolved(path: &[Segment], resolved: &Resolved) -> Error {
     }
     let (name, span) = (Segment::join(path), path[path.len() - 1].span);
     let message = match resolved {
+        Resolved::Outside(item) | Resolved::Unmarked(item) if Module::is_dead_end(&Segment::names(item), span) => {
+            return Error::invalid(span, format!("`{name}` is in a module that does not exist"));
+        }
+        Resolved::Outside(item) | Resolved::Unmarked(item) if is_marked_in_lowercase(item) => {
+            format!("device code takes `{name}` for a variable or a module: start its name with a capital")
+        }
+        Resolved::Outside(item) | Resolved::Unmarked(item)
+            if Module::is_missing_from_device_module(&Segment::names(item), span) && foreign_crate(item).is_none() =>
+        {
+            format!("device code finds no `{name}`: if a macro writes it, define that macro inside the `#[device] mod`")
+        }
         Resolved::Outside(item) | Resolved::Unmarked(item) if let Some(home) = foreign_crate(item) => {
             let item = &item[item.len() - 1].name;
             match home.as_str() {

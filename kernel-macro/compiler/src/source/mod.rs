@@ -1,9 +1,11 @@
 //! The text of the user's files. It serves messages and hints, and never decides what a kernel computes.
 
+mod command;
 mod item_cycles;
 mod modules;
 mod outline;
 
+pub use command::is_crate;
 pub use item_cycles::leads_back;
 pub use modules::{Module, door};
 pub use outline::Import;
@@ -201,7 +203,8 @@ impl SourceFile {
         };
         let lacks_it = |source: Arc<Self>| {
             let is_hidden = |statement: &str| statement.contains(name) && source.text.contains("#[cfg");
-            !source.defines_around(name, span, 0)
+            Module::around(name, span).is_some_and(|module| module.is_whole())
+                && !source.defines_around(name, span, 0)
                 && !source.may_define_by_macro()
                 && !source.use_statements().any(is_hidden)
                 && source.imports_at(span).iter().all(is_harmless)

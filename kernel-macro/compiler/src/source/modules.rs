@@ -4,6 +4,7 @@
 //! A wrong guess makes a chain wait for ever or fail a guard. It cannot change what a kernel computes.
 
 use super::SourceFile;
+use super::command::{is_crate_root, lacks_crate};
 use super::outline::{Block, Definition};
 use proc_macro2::Span;
 use rustc_hash::FxHashSet;
@@ -12,6 +13,9 @@ use std::sync::Arc;
 
 /// How many imports a lookup follows in all, since globs can form cycles.
 const MAX_STEPS: u32 = 200;
+
+/// The modules in `kernel_core::prelude`.
+const PRELUDE_MODULES: [&str; 4] = ["cooperative", "fast", "packed", "subgroup"];
 
 /// A file, or an inline module in one.
 #[derive(Clone)]
@@ -198,6 +202,58 @@ impl Module {
     pub fn binds(&self, name: &str) -> bool {
         self.file.definitions(name).iter().any(|definition| definition.block == self.block)
             || self.block().imports.iter().any(|import| import.name.as_deref() == Some(name))
+    }
+
+    /// Whether the source shows that a path, written at this span, goes through a module that does not exist.
+    pub fn is_dead_end(path: &[&str], span: Span) -> bool {
+        let Some((mut module, (_, modules))) = Self::around(path[0], span).zip(path.split_last()) else { return false };
+        for (i, &name) in modules.iter().enumerate() {
+            let next = match name {
+                "self" => Some(module.clone()),
+                // The way to another file is only a guess.
+                "super" => module.block().parent.and(module.parent()).map(|(parent, _)| parent),
+                "crate" => Some(Self { block: 0, ..module.clone() }).filter(|root| is_crate_root(root.file.path())),
+                "" => None,
+                _ if module.lacks(name) => return i > 0 || lacks_crate(name),
+                _ => match module.file.definitions(name) {
+                    [only] if only.keyword == "mod" && only.block == module.block => module.child(name, only),
+                    _ => None,
+                },
+            };
+            let Some(next) = next.filter(|next| next.file.path() == module.file.path()) else { return false };
+            module = next;
+        }
+        false
+    }
+
+    /// Whether this is surely all of a module. A file that is included by a macro sees the names of its includer.
+    pub fn is_whole(&self) -> bool {
+        self.block != 0 || is_crate_root(self.file.path()) || self.parent().is_some()
+    }
+
+    /// Whether nothing can have brought a module of this name into this one.
+    fn lacks(&self, name: &str) -> bool {
+        let is_harmless = |glob: &super::Import| match &glob.path[..] {
+            [root, last] if root == "kernel_core" && last == "prelude" => !PRELUDE_MODULES.contains(&name),
+            [only] if only == "super" => self.block().parent.and(self.parent()).is_some_and(|(it, _)| it.lacks(name)),
+            _ => false,
+        };
+        let mut globs = self.block().imports.iter().filter(|import| import.name.is_none());
+        !self.binds(name) && !self.block().has_unseen_names && self.is_whole() && globs.all(is_harmless)
+    }
+
+    /// Whether a name is missing from the device module that a path, written at this span, leads into.
+    pub fn is_missing_from_device_module(path: &[&str], span: Span) -> bool {
+        let found = || {
+            let (last, modules) = path.split_last()?;
+            let Found::Module(module) = Self::around(path[0], span)?.follow(modules, true, &mut { MAX_STEPS })? else {
+                return None;
+            };
+            let has_no_glob =
+                module.block().imports.iter().all(|import| import.name.is_some() || import.path[0] == "kernel_core");
+            Some(module.block().is_in_device_module && !module.binds(last) && has_no_glob)
+        };
+        found().unwrap_or(false)
     }
 
     /// Whether a path, written at this span of an item, seems to name an unmarked item of another module.

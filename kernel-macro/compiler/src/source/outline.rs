@@ -30,6 +30,8 @@ pub struct Block {
     /// Whether this or a module around it has an attribute other than `cfg`, which could mark its items.
     has_attributes: bool,
     pub imports: Vec<Import>,
+    /// Whether it has a macro call, an `extern` or a conditional `use`, any of which could bring in names unseen.
+    pub has_unseen_names: bool,
     /// In a module: where the `#[device]` of each item starts, unless another attribute could remove or change the item.
     pub lone_items: Vec<usize>,
     /// Whether one of those is an `impl` or a trait.
@@ -76,6 +78,8 @@ impl Outline {
         while let Some(word) = words.next() {
             match (word, &header[..]) {
                 ("#", _) => pound = words.at - 1,
+                ("!", [.., name]) if !matches!(*name, "#" | "instantiate") => blocks[current].has_unseen_names = true,
+                ("extern", _) => blocks[current].has_unseen_names = true,
                 ("]", [.., "[" | ":", "device"]) => mark = Some(pound),
                 _ => {}
             }
@@ -93,6 +97,7 @@ impl Outline {
                 "use" => {
                     let statement: Vec<_> = words.by_ref().take_while(|&word| word != ";").collect();
                     // A path under a condition may lead nowhere.
+                    blocks[current].has_unseen_names |= header.contains(&"cfg");
                     if !header.contains(&"cfg") {
                         read_tree(&mut statement.into_iter().peekable(), Vec::new(), &mut blocks[current].imports);
                     }
