@@ -262,7 +262,8 @@ fn chains_and_records_give_what_single_instructions_give() {
     }
 }
 
-/// Any numbers may come of a race. Run this under a thread sanitizer too: see `CONTRIBUTING.md`.
+/// Any numbers may come of a race, so this says most under `-Zsanitizer=thread`. That sees neither assembly nor the locks
+/// of a prebuilt `std`: first put relaxed atomics in the place of `vector.rs`'s moves, and joined threads in that of the pool.
 #[test]
 fn racing_kernels_stay_inside_their_views() {
     const MARGIN: usize = 64;
