@@ -139,13 +139,17 @@ def module_of_functions(count: int) -> str:
     return f"#[device]\npub mod all {{{functions}}}\n" + caller("all::step0(x)")
 
 
-def chained_modules(count: int) -> str:
+def chained_modules(count: int, more: str = "") -> str:
     def module(number: int) -> str:
-        functions = function(0, f"super::m{number - 1}::step0(x)" if number else "x")
-        functions += "".join(function(i, "step0(x)") for i in range(1, 5))
-        return f"#[device]\npub mod m{number} {{{functions}}}\n"
+        inner = f"super::m{number - 1}::entry(x)" if number else "x"
+        functions = "".join(function(i, f"step{i - 1}(x)" if i else "x") for i in range(4))
+        return f"#[device]\npub mod m{number} {{{functions}{more}pub fn entry(x: u32) -> u32 {{ {inner} ^ step3(x) }}\n}}\n"
 
-    return "".join(map(module, range(count))) + caller(f"m{count - 1}::step4(x)")
+    return "".join(map(module, range(count))) + caller(f"m{count - 1}::entry(x)")
+
+
+def chained_modules_with_impls(count: int) -> str:
+    return chained_modules(count, "pub struct Cell(pub u32);\nimpl Cell { pub fn get(&self) -> u32 { self.0 } }\n")
 
 
 def free_functions(count: int) -> str:
@@ -166,7 +170,14 @@ def doubling_aliases(count: int) -> str:
     return f"#[device]\npub mod all {{\npub type T0 = u32;\n{aliases}}}\n" + caller(f"None::<all::T{count}>.map_or(x, |_| 0)")
 
 
-SHAPES = [(module_of_functions, 500), (chained_modules, 80), (free_functions, 500), (enum_variants, 300), (doubling_aliases, 24)]
+SHAPES: list[tuple[Callable[[int], str], int]] = [
+    (module_of_functions, 500),
+    (chained_modules, 80),
+    (chained_modules_with_impls, 80),
+    (free_functions, 500),
+    (enum_variants, 300),
+    (doubling_aliases, 24),
+]
 
 
 def built_core() -> Path:
@@ -199,13 +210,13 @@ def report_shapes(rounds: int) -> None:
 
         def medians(label: str, code: str) -> list[float]:
             row = [statistics.median(column) for column in zip(*(costs(Path(folder), core, code) for _ in range(rounds)))]
-            print(f"{label:28} {row[0]:6.2f} s {row[1]:5.0f} MB {f'{row[2]:7.0f} kB' if row[2] else '   refused'}", flush=True)
+            print(f"{label:30} {row[0]:6.2f} s {row[1]:5.0f} MB {f'{row[2]:7.0f} kB' if row[2] else '   refused'}", flush=True)
             return row
 
         medians("one kernel", caller("x"))
         for write, size in SHAPES:
             small, large = (medians(f"{write.__name__} {count}", write(count)) for count in [size // 10, size])
-            print(f"{'  ratios':28}", *(f"{b / a:6.1f}  " for a, b in zip(small, large) if a and b))
+            print(f"{'  ratios':30}", *(f"{b / a:6.1f}  " for a, b in zip(small, large) if a and b))
 
 
 def main() -> None:

@@ -414,3 +414,14 @@ fn an_arrays_method_through_a_reference_whose_type_is_settled_late() {
     }
     crate::assert_writes(&[6, 2, 3, 1], |output| run(3, output));
 }
+
+#[test]
+fn an_array_is_mapped_through_a_reference() {
+    #[kernel(workgroup_size = 1)]
+    fn run(x: u32, output: &mut [u32]) {
+        if let Some(pair) = output.first_chunk_mut::<2>() {
+            *pair = pair.map(|zero| zero + x);
+        }
+    }
+    crate::assert_writes(&[3, 3], |output| run(3, output));
+}
