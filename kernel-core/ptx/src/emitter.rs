@@ -108,7 +108,8 @@ pub(crate) fn translate(legal: &Legal, target: &Target, architecture: Architectu
         this.block(&kernel.body);
     });
 
-    let Emitter { code, interface, refusal, functions, .. } = emitter;
+    let functions = emitter.take_functions();
+    let Emitter { code, interface, refusal, .. } = emitter;
     let (bytes, name, threads) = (interface.parameter_bytes(), &interface.entry_point, interface.invocations);
     if bytes > MAX_PARAMETER_BYTES {
         let excess = format!("its parameters take {bytes} bytes, and CUDA allows {MAX_PARAMETER_BYTES}: pass a buffer");

@@ -136,6 +136,23 @@ impl Emitter<'_> {
         Signature { name, captures: captures.into_iter().map(|(capture, _)| capture).collect() }
     }
 
+    /// The text of all the functions that have been written.
+    ///
+    /// A table takes their addresses, which holds the assembler to the calling convention. Otherwise it allocates
+    /// registers across calls, and may then recompute one call's result from registers that a later call has changed.
+    pub fn take_functions(&mut self) -> String {
+        let names: Vec<_> = self.signatures.iter().flatten().map(|signature| signature.name.as_str()).collect();
+        if !names.is_empty() {
+            _ = writeln!(
+                self.functions,
+                ".visible .global .u64 functions[{}] = {{{}}};\n",
+                names.len(),
+                names.join(", ")
+            );
+        }
+        mem::take(&mut self.functions)
+    }
+
     /// The parameter for something of the kernel's, if a function is being written.
     pub fn captured(&mut self, capture: Capture, ty: Scalar) -> Option<Value> {
         if let Some(&(_, value)) = self.parameters.as_ref()?.captures.iter().find(|(known, _)| *known == capture) {
