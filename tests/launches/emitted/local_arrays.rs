@@ -67,6 +67,44 @@ fn compare(bytes: usize, native: fn(u32) -> u32, launch: fn(&mut Buffer<u32>) ->
     }
 }
 
+/// Three arrays of 4 KiB, with many copies from one to another.
+#[device]
+fn look_up_in_copies(seed: u32) -> u32 {
+    let (mut table, mut at) = ([0u128; 256], 0);
+    while at < 256 {
+        table[at] = (at as u128 * 0x1234_5677) << 50 | u128::from(seed);
+        at += 1;
+    }
+    let (copy, mut state) = (table, u128::from(seed));
+    let step = |table: [u128; 256], state: u128| table[state as u8 as usize] ^ state >> 8;
+    for _ in 0..8 {
+        state = step(copy, state);
+    }
+    (state ^ state >> 64) as u32
+}
+
+#[kernel(workgroup_size = 64)]
+fn many_copies(values: &mut [u32]) {
+    values[global_id().x] = look_up_in_copies(values[global_id().x]);
+}
+
+#[test]
+fn arrays_that_the_driver_cannot_compile_do_not_lose_the_device() {
+    let input = Vec::from_iter(0..64);
+    for device in devices() {
+        let mut values = device.upload(&input).unwrap();
+        let expected = match device.dispatch(Grid::workgroups(1), many_copies(&mut values)) {
+            Ok(()) => Vec::from_iter(input.iter().map(|&seed| look_up_in_copies(seed))),
+            Err(error) => {
+                let is_nvidia = device.info().adapter.as_ref().is_some_and(|it| it.vendor == 0x10de);
+                assert!(is_nvidia && error.to_string().contains("local arrays"), "{error}");
+                input.clone()
+            }
+        };
+        assert_eq!(values.to_vec().unwrap(), expected, "{device}");
+    }
+}
+
 #[test]
 fn arrays_of_4_12_16_and_32_kib() {
     compare(4 << 10, scatter::<1024>, |values| one_array::<1024>(values));

@@ -82,7 +82,7 @@ pub(super) fn check_limits(
 }
 
 /// NVIDIA's shader compiler fails on a little under 16 KiB of local memory, and wgpu then loses the device. The limit
-/// here leaves room for the registers that it spills.
+/// here leaves room for the registers that it usually spills, and a trial compilation catches the rest.
 fn check_private_bytes(info: &DeviceInfo, name: &str, bytes: u64) -> Result<()> {
     let has_limit = |adapter: &wgpu::AdapterInfo| {
         adapter.vendor == NVIDIA && matches!(adapter.backend, wgpu::Backend::Vulkan | wgpu::Backend::Gl)

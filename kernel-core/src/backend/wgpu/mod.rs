@@ -34,6 +34,8 @@ mod staging;
 mod stream;
 mod texture;
 mod timeline;
+#[cfg(any(windows, target_os = "linux", target_os = "android", target_os = "freebsd"))]
+mod trial;
 mod upload;
 mod versions;
 mod vulkan;

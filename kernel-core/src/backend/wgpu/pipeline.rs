@@ -129,9 +129,9 @@ impl Pipelines {
         entries: &[wgpu::BindGroupLayoutEntry],
         dump: Option<&Dump>,
     ) -> Result<(wgpu::BindGroupLayout, wgpu::ComputePipeline)> {
-        let (device, label, parameters) = (&self.context.device, Some(name), &shader.interface.parameters);
-        let immediate_size = if parameters.immediate { parameters.bytes() } else { 0 };
-        let module = shader::create_module(&self.context, name, shader, dump)?;
+        let (device, label) = (&self.context.device, Some(name));
+        let immediate_size = shader::immediate_bytes(&shader.interface);
+        let module = shader::create_module(&self.context, name, shader, entries, dump)?;
         let bindings = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries });
         let layout = device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
             label,

@@ -3,8 +3,8 @@
 use super::context::Context;
 use crate::backend::dump::Dump;
 use crate::error::{Error, Result};
-use kernel_naga::Shader;
 use kernel_naga::spirv::{self, Profile};
+use kernel_naga::{Interface, Shader};
 use std::borrow::Cow;
 use wgpu::naga::Expression;
 use wgpu::naga::back::wgsl;
@@ -17,6 +17,7 @@ pub(super) fn create_module(
     context: &Context,
     name: &str,
     shader: Shader,
+    entries: &[wgpu::BindGroupLayoutEntry],
     dump: Option<&Dump>,
 ) -> Result<wgpu::ShaderModule> {
     if let Some(dump) = dump {
@@ -38,6 +39,7 @@ pub(super) fn create_module(
     if let Some(dump) = dump {
         dump.write("spv", bytemuck::cast_slice::<u32, u8>(&words));
     }
+    try_out(device, &shader.interface, &words, entries)?;
     let entry_point = Cow::Borrowed(shader.interface.entry_point.as_str());
     let entry_point =
         wgpu::PassthroughShaderEntryPoint { name: entry_point, workgroup_size: shader.interface.workgroup_size.into() };
@@ -50,6 +52,38 @@ pub(super) fn create_module(
     // SAFETY: as above. naga has validated the module against the device's features, and the pipeline's layout and limits
     // are taken from the same interface as its bindings.
     Ok(unsafe { device.create_shader_module_passthrough(descriptor) })
+}
+
+/// Local arrays and spilled registers together may pass a limit of the driver's, which only compiling them shows.
+#[cfg(any(windows, target_os = "linux", target_os = "android", target_os = "freebsd"))]
+fn try_out(
+    device: &wgpu::Device,
+    interface: &Interface,
+    words: &[u32],
+    entries: &[wgpu::BindGroupLayoutEntry],
+) -> Result<()> {
+    const MAX_UNTRIED_PRIVATE_BYTES: u64 = 4 << 10;
+    let (bytes, immediates) = (interface.private_bytes, immediate_bytes(interface));
+    if bytes <= MAX_UNTRIED_PRIVATE_BYTES {
+        return Ok(());
+    }
+    // SAFETY: naga has validated the module, and the layout is from the same interface.
+    unsafe { super::trial::compile(device, words, &interface.entry_point, entries, immediates) }.map_err(|why| {
+        Error::Backend(format!(
+            "the driver cannot compile it ({why:?}), probably for its {bytes} bytes of local arrays: move the largest to a buffer"
+        ))
+    })
+}
+
+/// wgpu has no Vulkan back end on this system.
+#[cfg(not(any(windows, target_os = "linux", target_os = "android", target_os = "freebsd")))]
+fn try_out(_: &wgpu::Device, _: &Interface, _: &[u32], _: &[wgpu::BindGroupLayoutEntry]) -> Result<()> {
+    Ok(())
+}
+
+/// The bytes of parameters that a launch passes as immediates.
+pub(super) fn immediate_bytes(interface: &Interface) -> u32 {
+    if interface.parameters.immediate { interface.parameters.bytes() } else { 0 }
 }
 
 fn as_spirv(shader: &Shader, features: wgpu::Features, profile: Profile) -> Result<Vec<u32>, String> {
