@@ -6,15 +6,21 @@ use kernel_core::Result;
 use kernel_core::prelude::*;
 use kernel_workspace::devices;
 
-agree!(integers: scalars_and_aggregates local_arrays nested_calls closures_and_methods);
+agree!(integers: results_used_after_later_calls scalars_and_aggregates local_arrays nested_calls closures_and_methods);
 
 #[device]
 mod helpers {
-    use crate::differential::Record;
+    use crate::differential::{Record, float};
 
     #[inline(never)]
     pub fn blend(a: u32, b: u32) -> u32 {
         (a ^ b.rotate_left(7)).wrapping_mul(0x9e37_79b9)
+    }
+
+    #[inline(never)]
+    pub fn as_float(bits: u32) -> f32 {
+        let value = float(bits);
+        if value.is_nan() { f32::NAN } else { value }
     }
 
     #[inline(never)]
@@ -95,6 +101,15 @@ fn scalars_and_aggregates(a: u32, b: u32, out: &mut Record) {
     only_sometimes(&mut kept, a);
     only_sometimes(&mut attempts, b);
     out.put((attempts, kept));
+}
+
+/// In such code NVIDIA's assembler may work an early result out again, from what a later call has left in a register.
+#[device]
+fn results_used_after_later_calls(a: u32, b: u32, out: &mut Record) {
+    let early: [f64; 3] = core::array::from_fn(|_| as_float(b).into());
+    let mut attempts = 0;
+    out.put((first_factor(a, &mut attempts), as_float(a)));
+    out.put(early);
 }
 
 #[device]
@@ -292,6 +307,9 @@ fn each_is_written_once_where_the_language_has_calls() -> Result<()> {
     let (mut values, mut counter, mut states) = (device.zeros(8)?, device.zeros(1)?, device.zeros(8)?);
     assert_eq!(count(blend_thrice(1, 2, &mut counter), "blend")?, [4, 1]);
     assert_eq!(count(very_long(&mut states), "scramble_well")?, [17, 1]);
+    // Unless its address is taken, NVIDIA's assembler may give a function's callers a wrong result.
+    let ptx = very_long(&mut states).export(Language::Ptx)?;
+    assert!(ptx.text().unwrap().contains("functions[1] = {function0_scramble_well}"));
     // A function with a barrier is inlined.
     assert_eq!(count(mirror_twice(&mut values, &mut counter), "from_mirror")?, [0, 1]);
     Ok(())

@@ -53,6 +53,9 @@ pub struct Kernel {
     pub workgroup_size: [Extent; 3],
     /// Whether the device may fuse, regroup and approximate float operations, and assume that floats are finite.
     pub fast_math: bool,
+    /// Whether specialising has left its loops rolled because it would be too long. A driver should leave them too.
+    #[serde(skip)]
+    pub keeps_loops: bool,
     /// The scalars of the by-value parameters, in the order that a launch supplies them.
     pub parameters: Vec<Parameter>,
     /// The buffers come first, in the order that a launch supplies them. Passes never remove or reorder those.

@@ -144,10 +144,18 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
     }
     let rolled = specialized.clone();
     run_rounds(&mut specialized, plan);
+    let redo = |plan| {
+        let mut kernel = Kernel { keeps_loops: true, ..rolled.clone() };
+        run_rounds(&mut kernel, plan);
+        kernel
+    };
     if specialized.statements > MAX_FREELY_UNROLLED_STATEMENTS {
-        specialized = rolled;
         plan = Plan { unroll_sparingly: true, inline_freely: settings.for_executor, ..plan };
-        run_rounds(&mut specialized, plan);
+        specialized = redo(plan);
+    }
+    // As a last resort every loop stays, but a tile's slots must be in registers.
+    if specialized.statements > MAX_FREELY_UNROLLED_STATEMENTS && !kernel.has_tiles() {
+        specialized = redo(Plan { unroll: false, ..plan });
     }
     let plan = Plan { unroll: false, ..plan };
     if specialized.values.iter().any(|ty| ty.is_int64()) {

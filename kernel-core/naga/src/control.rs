@@ -6,6 +6,7 @@
 
 use crate::builder::{Local, Nest, Value};
 use crate::emitter::Emitter;
+use kernel_ir::abi::FieldSource;
 use kernel_ir::{BinaryOp, Label, Op, Scalar, Statement};
 
 const MAX_DEPTH: u32 = 24;
@@ -146,7 +147,12 @@ impl<'a> Emitter<'a> {
         match statement.op {
             Op::Loop { ref body, .. } => self.repeat(|this| this.body(body)),
             Op::For { index, count, ref body, .. } => {
-                let (count, counter) = (self.operand(count), self.b.local("iteration", Scalar::U32));
+                let (mut count, counter) = (self.operand(count), self.b.local("iteration", Scalar::U32));
+                // NVIDIA's driver unrolls a loop whose count it knows, whatever it is told.
+                if self.kernel.keeps_loops && count.bits().is_some() {
+                    let zero = self.field(FieldSource::Zero);
+                    count = self.b.add(count, zero);
+                }
                 self.b.set(counter, 0u32);
                 self.repeat(|this| {
                     let iteration = this.b.get(counter);

@@ -111,6 +111,7 @@ pub(crate) fn translate(legal: &Legal, target: &Target, dialect: Dialect) -> Res
         module: b.finish(interface.entry_point.clone(), interface.workgroup_size),
         interface,
         fast_math: legal.kernel.fast_math,
+        keeps_loops: legal.kernel.keeps_loops,
     })
 }
 

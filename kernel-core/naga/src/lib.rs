@@ -55,6 +55,8 @@ pub struct Shader {
     pub interface: Interface,
     /// Whether the driver is free to fuse and regroup float operations.
     pub fast_math: bool,
+    /// Whether the code is so long that the driver should unroll no loop.
+    pub keeps_loops: bool,
 }
 
 /// Emits a kernel that has been legalised for `target`, which comes from [`Dialect::target`].

@@ -89,7 +89,9 @@ pub fn write(shader: &Shader, info: &naga::valid::ModuleInfo, profile: Profile) 
     module.remove_private_layouts();
     module.remove_initializers(MAX_INITIALIZED_ELEMENTS);
     module.share_memory();
-    module.forbid_inlining();
+    if shader.keeps_loops {
+        module.forbid_unrolling();
+    }
     if !shader.fast_math {
         module.forbid_contraction();
         module.control_floats(32, profile.single);

@@ -3,8 +3,8 @@
 use super::FloatControls;
 use rustc_hash::{FxHashMap, FxHashSet};
 use spirv::{
-    Capability, Decoration, ExecutionMode, FunctionControl, GlslStd450Op, MemoryAccess, MemoryModel, MemorySemantics,
-    Op, Scope, StorageClass,
+    Capability, Decoration, ExecutionMode, GlslStd450Op, LoopControl, MemoryAccess, MemoryModel, MemorySemantics, Op,
+    Scope, StorageClass,
 };
 
 const HEADER_WORDS: usize = 5;
@@ -74,13 +74,10 @@ impl Module {
         });
     }
 
-    /// Asks the driver to keep each function that is called.
-    pub fn forbid_inlining(&mut self) {
-        let called: FxHashSet<u32> = self.all(Op::FunctionCall).map(|operands| operands[2]).collect();
-        for (op, operands) in &mut self.instructions {
-            if *op == Op::Function && called.contains(&operands[1]) {
-                operands[2] |= FunctionControl::DONT_INLINE.bits();
-            }
+    /// Asks the driver to leave every loop rolled.
+    pub fn forbid_unrolling(&mut self) {
+        for (_, operands) in self.instructions.iter_mut().filter(|(op, _)| *op == Op::LoopMerge) {
+            operands[2] |= LoopControl::DONT_UNROLL.bits();
         }
     }
 
