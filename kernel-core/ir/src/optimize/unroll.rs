@@ -140,10 +140,7 @@ impl Rewriter<'_> {
         let fits = |budget: Budget| iterations <= budget.iterations && operations <= budget.operations;
         let small = match trial.over_registers {
             _ if iterations == 1 => true,
-            true if trial.over_tile => fits(OVER_TILE),
-            // Beside iterations that hold a loop or a call, an array in memory costs little.
-            true if self.plan.unroll_sparingly && self.effort.stalls > trial.stalls => fits(SPARING),
-            true => fits(OVER_REGISTERS),
+            true => fits(if trial.over_tile { OVER_TILE } else { OVER_REGISTERS }),
             false if self.plan.unroll_sparingly => fits(SPARING),
             false if self.effort.stalls > trial.stalls => fits(STALLING_ITERATIONS),
             false => fits(FEW_ITERATIONS) || fits(SHORT_ITERATIONS),
