@@ -95,7 +95,8 @@ impl Lowering<'_> {
 
     pub fn multiply_fragments(&mut self, b: &mut Builder, blocks: Blocks, sums: MemoryId, factors: [Factor; 2]) {
         let (variables, own) = (self.variables(b, blocks, sums), blocks.own(b));
-        let mut multiply = |b: &mut Builder, k: Operand| {
+        b.each(factors[0].depth() / blocks.side, |b, step| {
+            let k = b.times(step, blocks.side);
             let loaded = [0, 1].map(|axis| {
                 let factor = factors[axis];
                 let load = |fragment| {
@@ -107,10 +108,6 @@ impl Lowering<'_> {
             });
             let ready = self.exchange_deferred(b, blocks, &loaded).unwrap_or(loaded);
             add_products(b, &variables, ready);
-        };
-        b.each(factors[0].depth() / blocks.side, |b, step| {
-            let k = b.times(step, blocks.side);
-            multiply(b, k);
         });
     }
 
