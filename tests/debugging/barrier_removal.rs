@@ -8,7 +8,7 @@ use kernel_core::{FaultKind, Result};
 use kernel_ir::{Op, Statement, walk_mut};
 use kernel_std::blocks::{Queue, Workgroup, WorkgroupFifo};
 use kernel_std::plans::{PRODUCTS, Plan, methods};
-use kernel_std::tiling::{Family, TILINGS, Tilings};
+use kernel_std::tiling::{Family, TILINGS, Tiling, Tilings};
 use kernel_std::{Activation, EvenBins, Fifo, Float, Input, Matrix, Order, Sum, reference};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -37,6 +37,7 @@ const WORKLOADS: &[(Work, Option<usize>)] = &[
     (sort_short, Some(8)),
     (merge, Some(8)),
     (top_k, Some(8)),
+    (reduce_by_key, Some(32)),
     (fft, Some(32)),
     (long_filter, Some(32)),
     (matmul::<f32, 1, 300>, Some(32)),
@@ -241,6 +242,15 @@ fn top_k(device: &Device) -> Result<Vec<u8>> {
     let (keys, mut top, mut indices) = (keys.slice(..).cast::<u8>()?, device.zeros(9)?, device.zeros(9)?);
     kernel_std::top_k(device, Input::counted(keys, &count), &mut top, &mut indices, Order::Ascending)?;
     bytes(&indices)
+}
+
+fn reduce_by_key(device: &Device) -> Result<Vec<u8>> {
+    // Only CUDA's tilings gather the totals in shared memory.
+    let small = |tiling| Tiling { invocations: 64, items: 8, ..tiling };
+    TILINGS.force(device, Some(Tilings::for_family(device.info(), Family::Cuda).map(small)));
+    let (keys, mut unique, mut totals) = (words(device, 300)?, device.zeros(300)?, device.zeros(300)?);
+    kernel_std::reduce_by_key(device, &keys, &keys, &mut unique, &mut totals, &mut device.zeros(1)?, Sum)?;
+    bytes(&totals)
 }
 
 fn fft(device: &Device) -> Result<Vec<u8>> {
