@@ -7,7 +7,7 @@ use kernel_core::prelude::*;
 use kernel_core::{FaultKind, Result};
 use kernel_ir::{Op, Statement, walk_mut};
 use kernel_std::blocks::{Queue, Workgroup, WorkgroupFifo};
-use kernel_std::plans::{PRODUCTS, Plan, methods};
+use kernel_std::plans::{Method, PRODUCTS, Plan, methods};
 use kernel_std::tiling::{Family, TILINGS, Tiling, Tilings};
 use kernel_std::{Activation, EvenBins, Fifo, Float, Input, Matrix, Order, Sum, reference};
 use std::collections::BTreeSet;
@@ -42,6 +42,7 @@ const WORKLOADS: &[(Work, Option<usize>)] = &[
     (long_filter, Some(32)),
     (matmul::<f32, 1, 300>, Some(32)),
     (matmul::<f32, 32, 80>, Some(32)),
+    (textbook_product, Some(32)),
     (conv2d_channels, Some(32)),
 ];
 
@@ -269,6 +270,18 @@ fn matmul<T: Float, const M: usize, const K: usize>(device: &Device) -> Result<V
     let (a, b, mut c) = (device.zeros::<T>(M * K)?, device.zeros::<T>(K * 64)?, device.zeros::<T>(M * 64)?);
     PRODUCTS.force(device, methods(device, None).pop().map(|method| Plan { method, k_splits: 1 }));
     kernel_std::matmul(device, Matrix::new(&a, M, K), Matrix::new(&b, K, 64), Matrix::new(&mut c, M, 64))?;
+    bytes(&c)
+}
+
+fn textbook_product(device: &Device) -> Result<Vec<u8>> {
+    let (factor, mut c) = (device.zeros::<f32>(32 * 80)?, device.zeros::<f32>(32 * 32)?);
+    PRODUCTS.force(device, Some(Plan { method: Method::Textbook, k_splits: 1 }));
+    kernel_std::matmul(
+        device,
+        Matrix::new(&factor, 32, 80),
+        Matrix::new(&factor, 80, 32),
+        Matrix::new(&mut c, 32, 32),
+    )?;
     bytes(&c)
 }
 
