@@ -5,8 +5,9 @@ use kernel_core::prelude::*;
 
 #[device]
 const FORMS: usize = 27;
+/// A multiple of four, so that results are stored as vectors. A software driver is slow to compile each store.
 #[device]
-const USES: usize = 14;
+const USES: usize = 16;
 
 /// An expression whose sign, range or value a compiler may think that it knows.
 #[device]
@@ -49,7 +50,7 @@ fn uses(a: f32, b: f32) -> [f32; USES] {
     let choice = |condition: bool| if condition { a } else { b };
     let compared = [a < b, a <= b, a == b, a > b, a >= b];
     let ([t0, t1, t2, t3, t4], [c0, c1, c2, c3, c4]) = (compared.map(truth), compared.map(choice));
-    [t0, t1, t2, t3, t4, c0, c1, c2, c3, c4, a + b, a - b, a * b, a.mul_add(b, 0.0)]
+    [t0, t1, t2, t3, t4, c0, c1, c2, c3, c4, a + b, a - b, a * b, a.mul_add(b, 0.0), b - a, a * b + a]
 }
 
 #[kernel(workgroup_size = 64)]
