@@ -145,7 +145,7 @@ pub fn specialize(kernel: &Kernel, settings: &Specialization) -> Result<Kernel, 
     let rolled = specialized.clone();
     run_rounds(&mut specialized, plan);
     let redo = |plan| {
-        let mut kernel = Kernel { keeps_loops: true, ..rolled.clone() };
+        let mut kernel = Kernel { keeps_loops: !kernel.has_tiles(), ..rolled.clone() };
         run_rounds(&mut kernel, plan);
         kernel
     };
